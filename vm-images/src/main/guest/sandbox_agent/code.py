@@ -1,0 +1,83 @@
+"""Runs code in a language's interpreter, which is replaced when it has died."""
+
+from __future__ import annotations
+
+import signal
+
+from . import wire
+from .call import Call
+from .guest import Guest
+from .interpreter import Interpreter
+from .languages import Submission, launch
+from .link import Stream
+from .loop import until
+
+_START_SECONDS = 20
+
+
+async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    interpreter, _ = await _claim(guest, "python")
+    interpreter.busy = False
+    return {}
+
+
+async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    language = request["language"]
+    interpreter, replaced = await _claim(guest, language)
+    try:
+        if stream.cancelled:
+            return {}
+        call = Call(guest, stream, request)
+        reply = await _run(guest, call, interpreter, Submission(guest, call, language, request["code"]))
+        died = reply is None or interpreter.process.ended()
+        if died:
+            await _retire(guest, language)
+            reply = {**(reply or {}), "exit_code": interpreter.process.exit_code}
+    finally:
+        interpreter.busy = False
+    assert reply is not None
+    outcome = await call.outcome(failed=bool(reply.get("exit_code") or reply.get("exception")))
+    return {**reply, **outcome, "interpreter_died": died, "interpreter_replaced": replaced}
+
+
+async def _run(
+    guest: Guest, call: Call, interpreter: Interpreter, submission: Submission
+) -> wire.Json | None:
+    try:
+        interpreter.used = True
+        interpreter.lend_output(call)
+        guest.processes.retag(interpreter.process, call.tag)
+        interpreter.send(submission.request)
+        await call.supervise(interpreter.answered, survivor=interpreter.process)
+        return interpreter.take_reply()
+    finally:
+        interpreter.reclaim_output()
+        submission.close()
+
+
+async def _claim(guest: Guest, language: str) -> tuple[Interpreter, bool]:
+    """Gives the free, ready interpreter, and whether one with state died since its last call."""
+    known = guest.interpreters
+    await until(lambda: language not in known or not known[language].busy)
+    replaced = False
+    if language in known and known[language].process.ended():
+        replaced = known[language].used
+        known.pop(language).close()
+    if language not in known:
+        known[language] = launch(guest, language)
+    interpreter = known[language]
+    interpreter.busy = True
+    if not interpreter.ready:
+        try:
+            await interpreter.wait_until_ready(_START_SECONDS * guest.patience)
+        except Exception:
+            await _retire(guest, language)
+            raise
+    return interpreter, replaced
+
+
+async def _retire(guest: Guest, language: str) -> None:
+    interpreter = guest.interpreters[language]
+    interpreter.process.send(signal.SIGKILL)
+    await until(interpreter.process.ended, guest.patience)
+    guest.interpreters.pop(language).close()

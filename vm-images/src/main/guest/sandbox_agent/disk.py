@@ -1,0 +1,117 @@
+"""Holds a sandbox near its disk limit where the file system cannot: a soft limit.
+
+Adding up every file is slow, so it happens only when the file system has lost enough free space
+for the limit to have been reached, or when the last sum is old.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .errors import DISK_FULL, RefusalError
+from .loop import Loop, pause, until
+from .processes import Processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .wire import Json
+
+_BUSY_INTERVAL = 0.1
+_IDLE_INTERVAL = 2.0
+_SUM_LIFETIME = 30.0
+_RUNAWAY_BYTES = 16 << 20
+
+
+class DiskWatch:
+    def __init__(self, loop: Loop, processes: Processes, config: Json | None) -> None:
+        self._processes = processes
+        self._limit: int = config["limit"] if config else 0
+        self._folders: list[str] = config["folders"] if config else []
+        self._used = 0
+        self._used_when_filled = 0
+        self._summing = False
+        self._summed_at = time.monotonic()
+        self._free_at_sum = self._free()
+        self.calls_running = 0
+        self.full = False
+        if config:
+            loop.start(self._watch())
+
+    async def refresh(self, incoming: int = 0) -> None:
+        """Brings `full` up to date, cheaply while the limit is out of reach."""
+        if not self._limit:
+            return
+        await until(lambda: not self._summing)
+        most_used = self._used + max(0, self._free_at_sum - self._free())
+        if self.full or most_used + incoming >= self._limit * 0.9:
+            await self._sum()
+
+    async def reserve(self, size: int, path: str) -> None:
+        await self.refresh(size)
+        if self._limit and self._used + size > self._limit:
+            raise RefusalError("quota_exceeded", f"{path!r} was not written: {DISK_FULL}")
+
+    async def _watch(self) -> None:
+        await until(lambda: self.calls_running)  # A pooled sandbox never wakes.
+        while True:
+            if self.calls_running:
+                await pause(_BUSY_INTERVAL)
+            else:
+                await until(lambda: self.calls_running, _IDLE_INTERVAL)
+            old = time.monotonic() - self._summed_at > _SUM_LIFETIME
+            if old and not self._summing and self._free() != self._free_at_sum:
+                await self._sum()  # A neighbour that frees space hides what is written here.
+            elif not self.full or self._free() < self._free_at_sum:
+                await self.refresh()
+
+    async def _sum(self) -> None:
+        self._summing = True
+        try:
+            free = self._free()
+            self._used = await _size_of(self._folders)
+            self._free_at_sum, self._summed_at = free, time.monotonic()
+        finally:
+            self._summing = False
+        if self.full != (self._used >= self._limit):
+            self.full = not self.full
+            self._used_when_filled = 0
+            self._processes.allow_writing(not self.full)
+        elif self.full and not self._used_when_filled:
+            self._used_when_filled = self._used  # Writes have been failing since the sum before.
+        elif self.full and self._used > self._used_when_filled + _RUNAWAY_BYTES:
+            self._used_when_filled = 0
+            await self._processes.kill(None)  # Something lifted its own limit.
+
+    def _free(self) -> int:
+        if not self._folders:
+            return 0
+        status = os.statvfs(self._folders[0])
+        return status.f_bfree * status.f_frsize
+
+
+async def _size_of(folders: list[str]) -> int:
+    total = count = 0
+    linked: set[int] = set()
+    pending = list(folders)
+    while pending:
+        try:
+            entries = list(os.scandir(pending.pop()))
+        except OSError:
+            continue
+        for entry in entries:
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            elif status.st_ino in linked:
+                continue
+            elif status.st_nlink > 1:
+                linked.add(status.st_ino)
+            total += status.st_blocks * 512
+            count += 1
+            if count % 500 == 0:
+                await pause()
+    return total

@@ -1,0 +1,38 @@
+"""The state of a sandbox that outlasts requests and connections."""
+
+from __future__ import annotations
+
+import os
+
+from .disk import DiskWatch
+from .limits import LimitCounters
+from .loop import Loop
+from .processes import Processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .interpreter import Interpreter
+    from .wire import Json
+
+
+class Guest:
+    def __init__(self, config: Json, files: dict[str, bytes]) -> None:
+        self.files = files
+        self.attach_key: str | None = config.get("attach_key")
+        self.environment: dict[str, str] = config["environment"]
+        self.workspace: str = config["workspace"]
+        self.home = self.environment["HOME"]
+        self.output_folder: str = config["output_folder"]
+        self.scratch_folder: str = config["scratch_folder"]
+        self.patience: float = config.get("patience", 1)
+        """Multiplies the agent's own waits, for emulated machines."""
+        self.loop = Loop()
+        self.processes = Processes(self.loop)
+        self.counters = LimitCounters(config.get("counters", {}))
+        self.disk = DiskWatch(self.loop, self.processes, config.get("watched_disk"))
+        self.interpreters: dict[str, Interpreter] = {}
+
+    def resolve(self, path: str) -> str:
+        if path == "~" or path.startswith("~/"):
+            return self.home + path[1:]
+        return os.path.join(self.workspace, path)

@@ -1,0 +1,117 @@
+"""A long-lived interpreter process and its control pipes, which are apart from its output."""
+
+from __future__ import annotations
+
+import os
+
+from . import wire
+from .call import Call
+from .errors import RefusalError
+from .guest import Guest
+from .loop import until
+from .output import Capture, Pump
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .output import Sink
+
+# High, so that `exec 3>file` and its like cannot hit them. The runners name the same numbers.
+_REQUESTS_FD = 61
+_REPLIES_FD = 62
+_LONGEST_REPLY = 48 << 20
+
+
+class Interpreter:
+    """A runner says one line of JSON when it is ready, and one after each request."""
+
+    def __init__(self, guest: Guest, arguments: list[str], stdin: bytes) -> None:
+        self._guest = guest
+        self._received = bytearray()
+        self._unsent = bytearray()
+        self._stray = Capture(None), Capture(None)
+        self.busy = False
+        self.ready = False
+        self.used = False
+        program = os.memfd_create("runner")
+        os.pwrite(program, stdin, 0)
+        requests, self._requests = os.pipe()
+        replies, replies_end = os.pipe()
+        stdout, stdout_end = os.pipe()
+        stderr, stderr_end = os.pipe()
+        os.set_blocking(self._requests, False)
+        self._replies = Pump(guest.loop, replies, self._receive)
+        self._outputs = [
+            Pump(guest.loop, fd, capture.add) for fd, capture in zip((stdout, stderr), self._stray)
+        ]
+        fds = {0: program, 1: stdout_end, 2: stderr_end}
+        fds.update({_REQUESTS_FD: requests, _REPLIES_FD: replies_end})
+        try:
+            tag = guest.processes.new_tag()
+            self.process = guest.processes.spawn(
+                arguments, guest.environment, guest.workspace, fds, tag
+            )
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            for fd in fds.values():
+                os.close(fd)
+
+    def answered(self) -> bool:
+        return self._received.endswith(b"\n") or self.process.ended()
+
+    def take_reply(self) -> wire.Json | None:
+        """Gives None if the interpreter died instead, or said something that is no reply."""
+        line, self._received = bytes(self._received), bytearray()
+        try:
+            reply = wire.decode(line)
+        except ValueError:
+            return None
+        return reply if isinstance(reply, dict) else None
+
+    async def wait_until_ready(self, timeout: float) -> None:
+        await until(self.answered, timeout)
+        self.ready = self.take_reply() is not None
+        if not self.ready:
+            self._outputs[1].redirect(self._stray[1].add)
+            complaint = self._stray[1].finish()["head"][-500:]
+            raise RefusalError(
+                "not_ready", f"The interpreter did not start. Try again, or use exec. {complaint}"
+            )
+
+    def send(self, request: bytes) -> None:
+        self._unsent += request
+        self._write()
+
+    def lend_output(self, call: Call) -> None:
+        """Sends the process's own output to a call, after what it wrote since the last one."""
+        for pump, stray, kind in zip(self._outputs, self._stray, (wire.DATA, wire.ERROR_DATA)):
+            sink: Sink = call.sink(kind)
+            pump.redirect(sink, call.throttle)
+            if stray.size:
+                kept = stray.finish()
+                sink(kept.get("tail", kept["head"]).encode())
+
+    def reclaim_output(self) -> None:
+        self._stray = Capture(None), Capture(None)
+        for pump, stray in zip(self._outputs, self._stray):
+            pump.redirect(stray.add)
+
+    def close(self) -> None:
+        self._replies.close()
+        self._guest.loop.on_writable(self._requests, None)
+        os.close(self._requests)
+
+    def _receive(self, data: bytes) -> None:
+        if len(self._received) > _LONGEST_REPLY:
+            self._received.clear()
+        self._received += data
+
+    def _write(self) -> None:
+        try:
+            del self._unsent[: os.write(self._requests, self._unsent)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._unsent.clear()
+        self._guest.loop.on_writable(self._requests, self._write if self._unsent else None)

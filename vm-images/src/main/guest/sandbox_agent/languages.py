@@ -1,0 +1,94 @@
+"""How each language's runner is started and spoken to."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import wire
+from .call import Call
+from .errors import RefusalError
+from .guest import Guest
+from .interpreter import Interpreter
+
+# The working folder must not be searched while the runner imports what it needs.
+_PYTHON_BOOTSTRAP = (
+    "import sys;sys.path[:]=filter(None,sys.path);"
+    "exec(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())),{'__name__':'__main__'})"
+)
+_NODE_BOOTSTRAP = "new Function('require',require('fs').readFileSync(0,'utf8'))(require)"
+
+
+def launch(guest: Guest, language: str) -> Interpreter:
+    if language == "python":
+        arguments, program = [sys.executable, "-u", "-c", _PYTHON_BOOTSTRAP], _python_runner(guest)
+    elif language == "javascript":
+        arguments, program = ["node", "-e", _NODE_BOOTSTRAP], guest.files["shells/node_runner.js"]
+    else:
+        arguments, program = ["bash", "-s"], guest.files["shells/bash_runner.sh"]
+    try:
+        return Interpreter(guest, arguments, program)
+    except FileNotFoundError:
+        raise RefusalError(
+            "unsupported",
+            f"This sandbox's image has no {arguments[0]}. Use another language, "
+            "or ask the operator to run `agentic-sandbox image build`.",
+        ) from None
+
+
+def _python_runner(guest: Guest) -> bytes:
+    loader = guest.files["loader.py"]
+    parts = [b"%d\n" % len(loader), loader, b"sandbox_runner.main\n"]
+    for path, content in guest.files.items():
+        if path.startswith("sandbox_runner/"):
+            parts += [b"%s %d\n" % (path.encode(), len(content)), content]
+    return b"".join([*parts, b"\n"])
+
+
+class Submission:
+    """One piece of code on its way to a runner, with the files that it needs meanwhile.
+
+    Python and bash get new output pipes for each call, so that a process which an earlier call
+    left running cannot write into a later result. Node cannot swap its descriptors.
+    """
+
+    def __init__(self, guest: Guest, call: Call, language: str, code: str) -> None:
+        self._paths: list[str] = []
+        self._held: list[int] = []
+        if language == "javascript":
+            self.request = wire.encode({"code": code}) + b"\n"
+            return
+        os.makedirs(guest.scratch_folder, exist_ok=True)
+        stem = f"{guest.scratch_folder}/{call.tag}"
+        try:
+            call.read_from(self._fifo(stem + ".out"), self._fifo(stem + ".err"))
+            if language == "bash":
+                self._script(f"{guest.scratch_folder}/cell.sh", code)
+                self.request = stem.encode() + b"\n"
+            else:
+                self.request = wire.encode({"code": code, "output": stem}) + b"\n"
+        except OSError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        for fd in self._held:
+            os.close(fd)
+        for path in self._paths:
+            try:
+                os.unlink(path)
+            except OSError:
+                continue
+
+    def _fifo(self, path: str) -> int:
+        os.mkfifo(path, 0o600)
+        self._paths.append(path)
+        reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        # With a writer held, the pipe cannot end before the runner has opened it.
+        self._held.append(os.open(path, os.O_WRONLY))
+        return reader
+
+    def _script(self, path: str, code: str) -> None:
+        self._paths.append(path)
+        with open(path, "wb") as script:
+            script.write(code.encode(errors="replace"))

@@ -1,0 +1,143 @@
+"""One connection to the host, and the streams that share it."""
+
+from __future__ import annotations
+
+import os
+
+from . import wire
+from .loop import Loop, until
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Stream:
+    """One request: its input, its output within the host's window, and its exit frame."""
+
+    def __init__(self, link: Link, number: int) -> None:
+        self._link = link
+        self._number = number
+        self._credit = wire.WINDOW
+        self._backlog: list[tuple[int, bytes]] = []
+        self._inbox: list[bytes] = []
+        self._input_ended = False
+        self.cancelled = False
+
+    @property
+    def congested(self) -> bool:
+        return bool(self._backlog)
+
+    def send(self, kind: int, data: bytes) -> None:
+        for start in range(0, len(data), wire.WINDOW // 4):
+            self._backlog.append((kind, data[start : start + wire.WINDOW // 4]))
+        self._flush()
+
+    def finish(self, outcome: wire.Json) -> None:
+        self._input_ended = True
+        self._backlog.append((wire.EXIT, wire.encode(outcome)))
+        self._flush()
+
+    async def read(self) -> bytes:
+        """Gives the next piece of input, or nothing at its end or after a cancel."""
+        await until(lambda: self._inbox or self._input_ended or self.cancelled)
+        data = b"" if self.cancelled else b"".join(self._inbox)
+        self._inbox.clear()
+        if data and not self._input_ended:
+            self._link.send(self._number, wire.CREDIT, wire.COUNT.pack(len(data)))
+        return data
+
+    def receive(self, kind: int, payload: bytes) -> None:
+        if kind == wire.DATA:
+            self._inbox.append(payload)
+        elif kind == wire.END:
+            self._input_ended = True
+        elif kind == wire.CREDIT:
+            self._credit += wire.COUNT.unpack(payload)[0]
+        elif kind == wire.CANCEL:
+            self.cancelled = True
+        self._flush()
+
+    def _flush(self) -> None:
+        while self._backlog:
+            kind, data = self._backlog[0]
+            if kind == wire.EXIT:
+                self._link.streams.pop(self._number, None)
+                self._link.send(self._number, kind, data)
+            elif not self.cancelled:
+                if len(data) + wire.FRAME_COST > self._credit:
+                    return
+                self._credit -= len(data) + wire.FRAME_COST
+                self._link.send(self._number, kind, data)
+            del self._backlog[0]
+
+
+class Link:
+    def __init__(
+        self,
+        loop: Loop,
+        fds: tuple[int, int],
+        on_frame: Callable[[Link, int, int, bytes], None],
+        on_close: Callable[[Link], None],
+    ) -> None:
+        self._loop = loop
+        self._input, self._output = fds
+        self._on_frame = on_frame
+        self._on_close = on_close
+        self._received = bytearray()
+        self._unsent = bytearray()
+        self._closed = False
+        self.streams: dict[int, Stream] = {}
+        for fd in fds:
+            os.set_blocking(fd, False)
+        loop.on_readable(self._input, self._read)
+
+    def send(self, number: int, kind: int, payload: bytes) -> None:
+        if not self._closed:
+            self._unsent += wire.HEADER.pack(len(payload), number, kind)
+            self._unsent += payload
+            self._write()
+
+    def close(self) -> None:
+        """Cancels this connection's requests: nobody is left to hear their answers."""
+        if self._closed:
+            return
+        self._closed = True
+        self._loop.on_readable(self._input, None)
+        self._loop.on_writable(self._output, None)
+        for fd in {self._input, self._output}:
+            os.close(fd)
+        for stream in list(self.streams.values()):
+            stream.receive(wire.CANCEL, b"")
+        self._on_close(self)
+
+    def _write(self) -> None:
+        try:
+            del self._unsent[: os.write(self._output, self._unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._unsent.clear()  # The reading side sees the end and closes.
+        self._loop.on_writable(self._output, self._write if self._unsent else None)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(self._input, wire.CHUNK)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if not data:
+            self.close()
+        self._received += data
+        while len(self._received) >= wire.HEADER.size and not self._closed:
+            length, number, kind = wire.HEADER.unpack_from(self._received)
+            end = wire.HEADER.size + length
+            if len(self._received) < end:
+                return
+            payload = bytes(self._received[wire.HEADER.size : end])
+            del self._received[:end]
+            if number in self.streams:
+                self.streams[number].receive(kind, payload)
+            else:
+                self._on_frame(self, number, kind, payload)

@@ -1,0 +1,59 @@
+"""Starts the agent: shields it from the user's code, then serves the host."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import resource
+import signal
+
+from . import wire
+from .guest import Guest
+from .server import Server
+
+_PR_SET_DUMPABLE = 4
+_PR_SET_CHILD_SUBREAPER = 36
+_OPEN_FILES = 16384
+
+
+def main(files: dict[str, bytes]) -> None:
+    config = wire.decode(files["config.json"])
+    pipes = _take_standard_streams()
+    _apply_limits(config.get("rlimits", {}))
+    guest = Guest(config, files)
+    _shield()
+    server = Server(guest)
+    if "listener" in config:
+        os.set_inheritable(config["listener"], False)
+        server.serve_listener(config["listener"])
+    else:
+        server.serve_pipes(pipes)
+    guest.loop.run_forever()
+
+
+def _take_standard_streams() -> tuple[int, int]:
+    """Moves the channel to descriptors that no child inherits and no stray print reaches."""
+    pipes = os.dup(0), os.dup(1)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
+    os.close(nothing)
+    return pipes
+
+
+def _apply_limits(limits: dict[str, int]) -> None:
+    for name, wanted in {"CORE": 0, "NOFILE": _OPEN_FILES, **limits}.items():
+        kind = getattr(resource, "RLIMIT_" + name)
+        ceiling = resource.getrlimit(kind)[1]
+        value = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+        resource.setrlimit(kind, (value, value))
+
+
+def _shield() -> None:
+    # PID 1 gets only the signals that it has a handler for, and Python installs one for SIGINT.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    libc = ctypes.CDLL(None, use_errno=True)
+    # Not dumpable: code with the same uid can neither trace the agent nor open its descriptors.
+    for option, value in ((_PR_SET_DUMPABLE, 0), (_PR_SET_CHILD_SUBREAPER, 1)):
+        if libc.prctl(option, value, 0, 0, 0):
+            raise OSError(ctypes.get_errno(), "prctl failed")

@@ -1,0 +1,26 @@
+"""What the host may ask for. A module is compiled when its first request comes."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable
+
+    from .guest import Guest
+    from .link import Stream
+    from .wire import Json
+
+    Operation = Callable[[Guest, Stream, Json], Awaitable[Json]]
+
+_MODULES = {
+    "warm_up": "code",
+    "run_code": "code",
+    "execute": "commands",
+    "read_file": "reading",
+    "write_file": "writing",
+}
+
+
+def find(name: str) -> Operation:
+    operation: Operation = getattr(__import__(_MODULES[name], globals(), level=1), name)
+    return operation

@@ -1,0 +1,123 @@
+"""Reads what processes write, and keeps a bounded part of it."""
+
+from __future__ import annotations
+
+import codecs
+import fcntl
+import os
+
+from . import wire
+from .loop import Loop, until
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .link import Stream
+
+    Sink = Callable[[bytes], object]
+
+_KEPT_AT_EACH_END = 32 << 10
+_FILE_LIMIT = 64 << 20
+_F_GETPIPE_SZ = 1032
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+def discard(_: bytes) -> None:
+    """The sink for processes that outlive their call: they must not block or get SIGPIPE."""
+
+
+class Pump:
+    """Moves a pipe's bytes to a sink until the last writer closes it."""
+
+    def __init__(self, loop: Loop, fd: int, sink: Sink, throttle: Stream | None = None) -> None:
+        self._loop = loop
+        self._fd = fd
+        self._sink = sink
+        self._throttle = throttle
+        os.set_blocking(fd, False)
+        loop.on_readable(fd, self._on_readable)
+
+    def redirect(self, sink: Sink, throttle: Stream | None = None) -> None:
+        """Gives the old sink what the pipe holds now, and the new one what comes later."""
+        left = fcntl.fcntl(self._fd, _F_GETPIPE_SZ) if self._fd >= 0 else 0
+        while left > 0 and (moved := self._move()):
+            left -= moved
+        self._sink, self._throttle = sink, throttle
+
+    def close(self) -> None:
+        if self._fd >= 0:
+            self._loop.on_readable(self._fd, None)
+            os.close(self._fd)
+            self._fd = -1
+
+    def _on_readable(self) -> None:
+        self._move()
+        if self._fd >= 0 and self._throttled():
+            self._loop.on_readable(self._fd, None)
+            self._loop.start(self._resume())
+
+    def _throttled(self) -> bool:
+        return self._throttle is not None and self._throttle.congested
+
+    async def _resume(self) -> None:
+        await until(lambda: not self._throttled())
+        if self._fd >= 0:
+            self._loop.on_readable(self._fd, self._on_readable)
+
+    def _move(self) -> int:
+        try:
+            data = os.read(self._fd, wire.CHUNK)
+        except BlockingIOError:
+            return 0
+        if data:
+            self._sink(data)
+        else:
+            self.close()
+        return len(data)
+
+
+class Capture:
+    """Keeps the head and tail of one output in memory, and a longer one in a file as well."""
+
+    def __init__(self, path: str | None) -> None:
+        self._path = path
+        self._file = -1
+        self._filed = 0
+        self._head = bytearray()
+        self._tail = bytearray()
+        self.size = 0
+
+    def add(self, data: bytes) -> None:
+        if self.size + len(data) > 2 * _KEPT_AT_EACH_END:
+            self._file_away(data)
+        self.size += len(data)
+        room = _KEPT_AT_EACH_END - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[:-_KEPT_AT_EACH_END]
+
+    def finish(self) -> wire.Json:
+        if self._file >= 0:
+            os.close(self._file)
+            self._file = -1
+        if self.size <= 2 * _KEPT_AT_EACH_END:
+            return {"head": (self._head + self._tail).decode(errors="replace"), "size": self.size}
+        # Both cuts may fall inside a character.
+        head = codecs.utf_8_decode(self._head, "replace", False)[0]
+        tail = (self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]).decode(errors="replace")
+        kept = {"head": head, "tail": tail, "size": self.size}
+        return {**kept, "file": self._path, "filed": self._filed} if self._filed else kept
+
+    def _file_away(self, data: bytes) -> None:
+        try:
+            if self._path and self.size <= 2 * _KEPT_AT_EACH_END:
+                os.makedirs(os.path.dirname(self._path), exist_ok=True)
+                self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+                data = bytes(self._head + self._tail) + data
+            if self._file >= 0 and self._filed < _FILE_LIMIT:
+                self._filed += os.write(self._file, data[: _FILE_LIMIT - self._filed])
+        except OSError:
+            if self._file >= 0:  # The disk is full. The host reports how much the file holds.
+                os.close(self._file)
+                self._file = -1

@@ -1,0 +1,166 @@
+"""Starts, collects and kills the user's processes.
+
+Every call has a tag, kept in the soft RLIMIT_LOCKS of its processes. Linux has ignored that limit
+since 2.4, and it passes through fork, exec, setsid and `env -i`. So a call's whole tree can be
+found with no cgroup of its own and no supervisor process.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import resource
+import signal
+
+from .errors import RefusalError
+from .loop import Loop, pause
+
+_RLIMIT_LOCKS = 10
+_FIRST_TAG = 1 << 20
+_KILL_ROUNDS = 200
+_INHERITED_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT)
+
+
+class Process:
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self.exit_code: int | None = None
+
+    def ended(self) -> bool:
+        return self.exit_code is not None
+
+    def send(self, number: int) -> None:
+        if not self.ended():
+            _signal(self.pid, number)
+
+
+class Processes:
+    def __init__(self, loop: Loop) -> None:
+        self._children: dict[int, Process] = {}
+        self._last_tag = _FIRST_TAG
+        self._may_write = True
+        # Opened now, because the file belongs to root once the agent is not dumpable.
+        self._oom_score = os.open("/proc/self/oom_score_adj", os.O_RDWR)
+        self._own_oom_score = os.read(self._oom_score, 16)
+        self._wakeups, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        loop.on_readable(self._wakeups, self._collect)
+
+    def new_tag(self) -> int:
+        self._last_tag += 1
+        return self._last_tag
+
+    def retag(self, process: Process, tag: int) -> None:
+        _set_soft_limit(process.pid, _RLIMIT_LOCKS, tag)
+
+    def spawn(
+        self, arguments: list[str], env: dict[str, str], cwd: str, fds: dict[int, int], tag: int
+    ) -> Process:
+        """Starts a program in a session of its own. `fds` maps its descriptors to the agent's."""
+        # posix_spawn runs none of our code in the child, so the agent briefly takes on all that
+        # the child must inherit. That leaves no moment in which a grandchild could miss it.
+        os.chdir(cwd)
+        _set_soft_limit(0, _RLIMIT_LOCKS, tag)
+        os.pwrite(self._oom_score, b"1000", 0)
+        if not self._may_write:
+            _set_soft_limit(0, resource.RLIMIT_FSIZE, 0)
+        try:
+            pid = os.posix_spawn(
+                find_program(arguments[0], env),
+                arguments,
+                env,
+                file_actions=[(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in fds.items()],
+                setsid=True,
+                setsigdef=_INHERITED_SIGNALS,
+            )
+        except OSError as error:
+            if error.errno in (errno.EAGAIN, errno.ENOMEM):
+                raise RefusalError(
+                    "quota_exceeded",
+                    "The sandbox is at its limit of processes or memory, so nothing was started. "
+                    "Wait for its processes to end, or use another sandbox.",
+                ) from None
+            raise
+        finally:
+            if not self._may_write:
+                _set_soft_limit(0, resource.RLIMIT_FSIZE, None)
+            os.pwrite(self._oom_score, self._own_oom_score, 0)
+            os.chdir("/")
+        self._children[pid] = Process(pid)
+        return self._children[pid]
+
+    def interrupt(self, tag: int) -> None:
+        for pid in _tagged(tag):
+            _signal(pid, signal.SIGINT)
+
+    async def kill(self, tag: int | None, spare: Process | None = None) -> None:
+        """Kills a call's processes, or with no tag those of every call, until none is left."""
+        for _ in range(_KILL_ROUNDS):
+            victims = [pid for pid in _tagged(tag) if not (spare and pid == spare.pid)]
+            if not victims:
+                return
+            # Stopped processes keep their slots, so a fork loop cannot refill what a kill frees.
+            for number in (signal.SIGSTOP, signal.SIGKILL):
+                for pid in victims:
+                    _signal(pid, number)
+            await pause(0.002)
+
+    def allow_writing(self, allowed: bool) -> None:
+        """Makes every write to a file fail, or work again. Deleting always works."""
+        self._may_write = allowed
+        for pid in _tagged(None):
+            _set_soft_limit(pid, resource.RLIMIT_FSIZE, None if allowed else 0)
+
+    def _collect(self) -> None:
+        os.read(self._wakeups, 4096)
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            if not pid:
+                return
+            if child := self._children.pop(pid, None):
+                code = os.waitstatus_to_exitcode(status)
+                child.exit_code = code if code >= 0 else 128 - code
+
+
+def find_program(name: str, env: dict[str, str]) -> str:
+    if "/" in name:
+        return name
+    for folder in env.get("PATH", "").split(":"):
+        path = os.path.join(folder, name)
+        if os.access(path, os.X_OK) and not os.path.isdir(path):
+            return path
+    raise FileNotFoundError(errno.ENOENT, "command not found", name)
+
+
+def _tagged(tag: int | None) -> list[int]:
+    if os.getpid() != 1:
+        raise RuntimeError("the agent must be PID 1: elsewhere /proc lists other people's work")
+    pids = [int(name) for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+    return [pid for pid in pids if tag is None or _tag_of(pid) == tag]
+
+
+def _tag_of(pid: int) -> int | None:
+    try:
+        return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+    except OSError:
+        return None
+
+
+def _set_soft_limit(pid: int, kind: int, value: int | None) -> None:
+    """None lifts it to the hard limit."""
+    try:
+        hard = resource.prlimit(pid, kind)[1]
+        resource.prlimit(pid, kind, (hard if value is None else value, hard))
+    except (OSError, ValueError):
+        return  # It has ended, or has lowered its own hard limit.
+
+
+def _signal(pid: int, number: int) -> None:
+    try:
+        os.kill(pid, number)
+    except OSError:
+        return

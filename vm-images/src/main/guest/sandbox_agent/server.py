@@ -1,0 +1,68 @@
+"""Turns the host's frames into running operations, for one attached host at a time."""
+
+from __future__ import annotations
+
+import os
+
+from . import operations, wire
+from .errors import RefusalError, refusal_for
+from .guest import Guest
+from .link import Link, Stream
+
+
+class Server:
+    def __init__(self, guest: Guest) -> None:
+        self._guest = guest
+        self._attached: Link | None = None
+
+    def serve_pipes(self, fds: tuple[int, int]) -> None:
+        """Serves the stream that brought the agent. Nothing can replace it, so its end is ours."""
+        self._attach(Link(self._guest.loop, fds, self._on_frame, lambda _: os._exit(0)))
+
+    def serve_listener(self, listener: int) -> None:
+        """Serves whoever last connected and said hello. State outlasts every connection."""
+        import _socket
+
+        server = _socket.socket(fileno=listener)
+
+        def accept() -> None:
+            fd, _ = server._accept()  # type: ignore[attr-defined]
+            Link(self._guest.loop, (fd, fd), self._on_frame, lambda _: None)
+
+        self._guest.loop.on_readable(listener, accept)
+
+    def _attach(self, link: Link) -> None:
+        older, self._attached = self._attached, link
+        if older and older is not link:
+            older.close()
+        link.send(0, wire.HELLO, b"")
+
+    def _on_frame(self, link: Link, number: int, kind: int, payload: bytes) -> None:
+        if kind == wire.HELLO and payload.decode(errors="replace") == self._guest.attach_key:
+            self._attach(link)
+        elif link is not self._attached:
+            link.close()
+        elif kind == wire.OPEN:
+            link.streams[number] = Stream(link, number)
+            self._guest.loop.start(self._answer(link.streams[number], payload))
+
+    async def _answer(self, stream: Stream, payload: bytes) -> None:
+        try:
+            request = wire.decode(payload)
+            outcome = await operations.find(request["op"])(self._guest, stream, request)
+        except Exception as failure:  # One bad request must not end PID 1.
+            refusal = _as_refusal(failure)
+            outcome = {"error": refusal.code, "message": str(refusal)}
+        stream.finish(outcome)
+
+
+def _as_refusal(failure: Exception) -> RefusalError:
+    if isinstance(failure, RefusalError):
+        return failure
+    if isinstance(failure, OSError):
+        return refusal_for(failure, repr(failure.filename or "The request"))
+    if isinstance(failure, UnicodeError):
+        return RefusalError("invalid_argument", "An argument is not valid Unicode. Send it again.")
+    if isinstance(failure, MemoryError):
+        return RefusalError("quota_exceeded", "The sandbox is out of memory. Send less at once.")
+    return RefusalError("internal", f"The sandbox's agent failed with {failure!r}. Try again.")

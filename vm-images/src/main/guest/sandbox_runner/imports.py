@@ -1,0 +1,46 @@
+"""Keeps imports true to the disk, and the runner's own imports safe from the user's files."""
+
+from __future__ import annotations
+
+import os
+import site
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class ImportPaths:
+    def __init__(self) -> None:
+        self._user_site = site.getusersitepackages()
+        self._user_site_changed = 0
+        # Python leaves the folder out while it does not exist, which is until the first install.
+        if self._user_site not in sys.path:
+            shared = [index for index, path in enumerate(sys.path) if path.endswith("-packages")]
+            sys.path.insert(shared[0] if shared else len(sys.path), self._user_site)
+        sys.path.insert(0, "")
+
+    def refresh(self) -> None:
+        """Makes modules and packages that appeared since the last call importable."""
+        for finder in sys.meta_path:
+            if invalidate := getattr(finder, "invalidate_caches", None):
+                invalidate()
+        try:
+            changed = os.stat(self._user_site).st_mtime_ns
+        except OSError:
+            return
+        if changed != self._user_site_changed:
+            self._user_site_changed = changed
+            site.addsitedir(self._user_site)  # Editable installs are .pth files.
+
+
+class own_imports:  # noqa: N801 - reads as a phrase after `with`
+    """Hides the working folder, where a user's `token.py` would break the standard library."""
+
+    def __enter__(self) -> None:
+        self._path = sys.path
+        sys.path = [folder for folder in sys.path if folder not in ("", ".", os.environ.get("PWD"))]
+
+    def __exit__(self, *_: Any) -> None:
+        sys.path = self._path

@@ -1,0 +1,59 @@
+"""Takes requests from the agent, one line of JSON each, and answers with one line."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from .cells import Session
+from .imports import ImportPaths
+
+_REQUESTS_FD = 61
+_REPLIES_FD = 62
+
+
+def main(files: dict[str, bytes]) -> None:
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    for fd in (_REQUESTS_FD, _REPLIES_FD):
+        os.set_inheritable(fd, False)
+    paths = ImportPaths()
+    session = Session()
+    pid = os.getpid()
+    encode, decode = json.dumps, json.loads  # The user's code may patch the module.
+    with open(_REQUESTS_FD, "rb") as requests, open(_REPLIES_FD, "wb") as replies:
+        reply: dict[str, object] = {}
+        while True:
+            replies.write(encode(reply).encode() + b"\n")
+            replies.flush()
+            if not (line := requests.readline()):
+                return
+            request = decode(line)
+            _write_to(request["output"])
+            paths.refresh()
+            reply = session.run(request["code"])
+            _flush_output()
+            if os.getpid() != pid:
+                os._exit(0)  # The code forked, and this is the copy.
+
+
+def _write_to(stem: str) -> None:
+    for fd, suffix, name in ((1, ".out", "stdout"), (2, ".err", "stderr")):
+        pipe = os.open(stem + suffix, os.O_WRONLY)
+        if pipe == fd:
+            os.set_inheritable(fd, True)
+        else:
+            os.dup2(pipe, fd)
+            os.close(pipe)
+        if getattr(getattr(sys, name), "closed", False):
+            setattr(sys, name, open(fd, "w", buffering=1, closefd=False))  # noqa: SIM115
+
+
+def _flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except Exception:  # The user's code may have put anything there.
+            continue

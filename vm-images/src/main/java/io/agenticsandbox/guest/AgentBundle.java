@@ -1,0 +1,84 @@
+package io.agenticsandbox.guest;
+
+import java.io.ByteArrayOutputStream;
+import java.util.Collections;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.JarURLConnection;
+import java.util.List;
+import java.nio.file.Path;
+import java.util.SortedMap;
+import java.util.stream.Stream;
+import java.util.TreeMap;
+import java.net.URISyntaxException;
+import java.net.URL;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+
+/** The agent's code as the bytes that start it. loader.py describes the format. */
+public final class AgentBundle {
+    /** Starts a Python that reads the bundle from standard input, blind to the user's files and packages. */
+    public static final List<String> COMMAND = List.of(
+            "python3", "-I", "-S", "-X", "utf8", "-c", "import sys;f=sys.stdin.buffer;exec(f.read(int(f.readline())))");
+
+    private static final String FOLDER = "io/agenticsandbox/guest/files/";
+    private static final String LOADER = "loader.py";
+    private static final SortedMap<String, byte[]> FILES = readFiles();
+
+    private AgentBundle() {}
+
+    /** What to write to {@link #COMMAND}, given the agent's configuration as JSON. */
+    public static byte[] agent(byte[] configuration) {
+        ByteArrayOutputStream bundle = new ByteArrayOutputStream(1 << 17);
+        byte[] loader = requireNonNull(FILES.get(LOADER));
+        bundle.writeBytes((loader.length + "\n").getBytes(UTF_8));
+        bundle.writeBytes(loader);
+        bundle.writeBytes("sandbox_agent.main\n".getBytes(UTF_8));
+        FILES.forEach((path, content) -> add(bundle, path, content));
+        add(bundle, "config.json", configuration);
+        bundle.write('\n');
+        return bundle.toByteArray();
+    }
+
+    private static void add(ByteArrayOutputStream bundle, String path, byte[] content) {
+        bundle.writeBytes((path + " " + content.length + "\n").getBytes(UTF_8));
+        bundle.writeBytes(content);
+    }
+
+    private static SortedMap<String, byte[]> readFiles() {
+        URL loader = requireNonNull(AgentBundle.class.getResource("/" + FOLDER + LOADER));
+        try {
+            return loader.openConnection() instanceof JarURLConnection jar
+                    ? readJar(jar.getJarFile())
+                    : readFolder(requireNonNull(Path.of(loader.toURI()).getParent()));
+        } catch (IOException | URISyntaxException e) {
+            throw new IllegalStateException("cannot read the agent from " + loader, e);
+        }
+    }
+
+    private static SortedMap<String, byte[]> readJar(JarFile jar) throws IOException {
+        SortedMap<String, byte[]> files = new TreeMap<>();
+        for (JarEntry entry : Collections.list(jar.entries())) {
+            if (entry.getName().startsWith(FOLDER) && !entry.isDirectory()) {
+                try (InputStream content = jar.getInputStream(entry)) {
+                    files.put(entry.getName().substring(FOLDER.length()), content.readAllBytes());
+                }
+            }
+        }
+        return files;
+    }
+
+    private static SortedMap<String, byte[]> readFolder(Path folder) throws IOException {
+        SortedMap<String, byte[]> files = new TreeMap<>();
+        try (Stream<Path> paths = Files.walk(folder)) {
+            for (Path path : paths.filter(Files::isRegularFile).toList()) {
+                files.put(folder.relativize(path).toString(), Files.readAllBytes(path));
+            }
+        }
+        return files;
+    }
+}
