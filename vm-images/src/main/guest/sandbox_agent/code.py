@@ -21,6 +21,14 @@ async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
     return {}
 
 
+async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """Comes before any of the user's work. Python reads some variables only when it starts."""
+    guest.environment.update(request["env"])
+    await _claim(guest, "python")
+    await _retire(guest, "python")
+    return {}
+
+
 async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     language = request["language"]
     interpreter, replaced = await _claim(guest, language)

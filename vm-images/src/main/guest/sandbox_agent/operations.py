@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "warm_up": "code",
+    "set_environment": "code",
     "run_code": "code",
     "execute": "commands",
     "read_file": "reading",

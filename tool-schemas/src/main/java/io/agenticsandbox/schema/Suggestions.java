@@ -1,5 +1,7 @@
 package io.agenticsandbox.schema;
 
+import java.util.Optional;
+
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.stream.IntStream;
@@ -22,6 +24,11 @@ public final class Suggestions {
                 .min(Comparator.comparingInt(name -> distance(wanted, simplify(name))))
                 .map(name -> " Did you mean " + name + "?")
                 .orElse("");
+    }
+
+    /** The known name that this one differs from by at most two letters. */
+    public static Optional<String> misspeltFrom(String given, Collection<String> known) {
+        return known.stream().filter(name -> distance(simplify(given), simplify(name)) <= 2).findFirst();
     }
 
     private static boolean isNear(String given, String known) {

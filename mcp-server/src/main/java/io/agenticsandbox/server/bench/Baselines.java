@@ -1,0 +1,69 @@
+package io.agenticsandbox.server.bench;
+
+import java.util.function.Consumer;
+import io.agenticsandbox.Host;
+import java.io.IOException;
+import io.agenticsandbox.ImageBuilder;
+import io.agenticsandbox.Isolation;
+import java.util.List;
+import java.util.Optional;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** The same work without a sandbox server. */
+final class Baselines {
+    /** A baseline has no job where its program is not installed. */
+    record Baseline(String name, Optional<Job> job) {}
+
+    private static final String CODE = "print(6 * 7)";
+
+    private final Settings settings;
+    private final Consumer<String> progress;
+
+    Baselines(Settings settings, Consumer<String> progress) {
+        this.settings = settings;
+        this.progress = progress;
+    }
+
+    /** The system's own: a version manager's shim would add its own start. */
+    Baseline python() throws InterruptedException {
+        return program("python3 -c", List.of("/usr/bin/python3", "-c", CODE), "42\n");
+    }
+
+    Baseline bash() throws InterruptedException {
+        return program("bash -c true", List.of("/bin/bash", "-c", "true"), "");
+    }
+
+    Baseline dockerRun() throws InterruptedException {
+        String name = "docker run --rm IMAGE python3 -c";
+        try {
+            Host docker = Host.with(settings.withRuntime(RuntimeKind.DOCKER).withMinIsolation(Isolation.CONTAINER));
+            docker.chooseRuntime();
+            String image = docker.buildImage(ImageBuilder.AUTO, progress);
+            // With no network to set up, this is Docker's quicker case.
+            return program(name, List.of("docker", "run", "--rm", "--network=none", image, "python3", "-c", CODE), "42\n");
+        } catch (SandboxException noDocker) {
+            return new Baseline(name, Optional.empty());
+        }
+    }
+
+    private static Baseline program(String name, List<String> command, String expected) throws InterruptedException {
+        Job job = () -> run(command, expected);
+        try {
+            job.run();
+            return new Baseline(name, Optional.of(job));
+        } catch (IOException absent) {
+            return new Baseline(name, Optional.empty());
+        }
+    }
+
+    static void run(List<String> command, String expected) throws IOException, InterruptedException {
+        Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+        if (process.waitFor() != 0 || !output.equals(expected)) {
+            throw new IOException(command.getFirst() + " gave a wrong answer: " + output);
+        }
+    }
+}

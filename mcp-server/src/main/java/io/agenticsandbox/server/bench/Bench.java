@@ -1,0 +1,50 @@
+package io.agenticsandbox.server.bench;
+
+import java.util.ArrayList;
+import java.util.function.Consumer;
+import io.agenticsandbox.Host;
+import java.io.IOException;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.server.client.ServerCommand;
+import io.agenticsandbox.Settings;
+
+/** Runs the benchmarks that apply to the chosen runtime. */
+public final class Bench {
+    private final Settings settings;
+    private final ServerCommand server;
+    private final int rounds;
+
+    public Bench(Settings settings, ServerCommand server, int rounds) {
+        this.settings = settings;
+        this.server = server;
+        this.rounds = rounds;
+    }
+
+    public BenchReport run(String only, Consumer<String> progress) throws IOException, InterruptedException {
+        RuntimeKind runtime = Host.with(settings).chooseRuntime().runtime();
+        Workbench bench = new Workbench(server.with("--runtime=" + runtime.label()), new Baselines(settings, progress), runtime, rounds);
+        List<Comparison> rows = new ArrayList<>();
+        for (Map.Entry<String, Benchmark> benchmark : benchmarks().entrySet()) {
+            if (benchmark.getKey().contains(only)) {
+                progress.accept("Measuring: " + benchmark.getKey());
+                rows.addAll(benchmark.getValue().measure(benchmark.getKey(), bench));
+            }
+        }
+        if (rows.isEmpty()) {
+            throw new InvalidValueException("No benchmark's name holds that. They are: " + String.join("; ", benchmarks().keySet()));
+        }
+        return new BenchReport(runtime.label(), rows);
+    }
+
+    private static Map<String, Benchmark> benchmarks() {
+        Map<String, Benchmark> benchmarks = new LinkedHashMap<>();
+        benchmarks.put("run_code in a live sandbox", CallBenchmarks::liveCode);
+        benchmarks.put("exec true in a live sandbox", CallBenchmarks::liveCommand);
+        benchmarks.put("first result from the pool", CallBenchmarks::fromPool);
+        return benchmarks;
+    }
+}

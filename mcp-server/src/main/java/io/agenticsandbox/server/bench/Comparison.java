@@ -1,0 +1,12 @@
+package io.agenticsandbox.server.bench;
+
+/** One row of the report. A baseline that is not installed has no samples. */
+record Comparison(String work, Samples own, String baseline, Samples theirs) {
+    boolean hasBaseline() {
+        return theirs.count() > 0;
+    }
+
+    double ratio() {
+        return own.percentile(50) / theirs.percentile(50);
+    }
+}

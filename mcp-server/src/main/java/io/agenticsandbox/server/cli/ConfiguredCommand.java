@@ -1,0 +1,71 @@
+package io.agenticsandbox.server.cli;
+
+import java.util.concurrent.Callable;
+import io.agenticsandbox.server.config.Configuration;
+import java.util.EnumMap;
+import java.io.IOException;
+import io.agenticsandbox.server.mcp.Instructions;
+import java.util.List;
+import java.util.Map;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.config.Option;
+import io.agenticsandbox.Sandboxes;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.server.tools.Toolbox;
+import io.agenticsandbox.server.config.Values;
+
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+
+/** A command that takes every setting as a flag. */
+abstract class ConfiguredCommand implements Callable<Integer> {
+    private final Map<Option, OptionSpec> flags = new EnumMap<>(Option.class);
+
+    abstract int run(Values values) throws IOException, InterruptedException;
+
+    final CommandLine withSettings() {
+        CommandSpec command = CommandSpec.forAnnotatedObject(this).mixinStandardHelpOptions(true);
+        command.usageMessage().sortOptions(false).abbreviateSynopsis(true);
+        for (Option option : Option.values()) {
+            boolean showsDefault = !option.defaultValue().isEmpty() && !option.isSwitch();
+            OptionSpec.Builder flag = OptionSpec.builder(option.flag())
+                    .description(option.help() + (showsDefault ? " Default: " + option.defaultValue() + "." : ""));
+            if (!option.isSwitch()) {
+                flag.paramLabel(option.valueLabel()).type(String[].class).arity("1");
+            }
+            OptionSpec built = flag.build();
+            flags.put(option, built);
+            command.addOption(built);
+        }
+        return new CommandLine(command);
+    }
+
+    @Override
+    public final Integer call() throws IOException, InterruptedException {
+        Map<Option, List<String>> given = new EnumMap<>(Option.class);
+        flags.forEach((option, flag) -> {
+            if (!flag.stringValues().isEmpty()) {
+                given.put(option, flag.stringValues());
+            }
+        });
+        return run(new Values(given, System.getenv()));
+    }
+
+    /** Opens the sandboxes for the rest of the process. If it is killed before they are closed, a reaper ends them. */
+    static Sandboxes openUntilExit(Settings settings) {
+        Sandboxes sandboxes = Sandboxes.open(settings);
+        Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close));
+        return sandboxes;
+    }
+
+    static McpService mcpService(Configuration configuration) {
+        String instructions = Instructions.of(configuration.settings(), configuration.scopedToCall());
+        return new McpService(openUntilExit(configuration.settings()), new Toolbox(), instructions, configuration.scopedToCall());
+    }
+
+    /** For commands whose own output says what a server would log. Must come before the first logger is made. */
+    static void logOnlyWarnings() {
+        System.setProperty("org.slf4j.simpleLogger.log.io.agenticsandbox", "warn");
+    }
+}

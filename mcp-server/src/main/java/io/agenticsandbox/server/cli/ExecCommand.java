@@ -1,0 +1,17 @@
+package io.agenticsandbox.server.cli;
+
+import java.util.List;
+import io.agenticsandbox.Work;
+
+import picocli.CommandLine;
+
+@CommandLine.Command(description = "Run a command in a fresh sandbox: exec -- CMD...")
+final class ExecCommand extends OneCallCommand {
+    @CommandLine.Parameters(arity = "1..*", paramLabel = "CMD", description = "A program and its arguments.")
+    private List<String> words = List.of();
+
+    @Override
+    Work work() {
+        return Work.arguments(words).withStdin(System.in);
+    }
+}

@@ -1,0 +1,93 @@
+package io.agenticsandbox.server.cli;
+
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import java.io.IOException;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import io.agenticsandbox.server.mcp.Product;
+import io.agenticsandbox.SandboxException;
+import java.util.Set;
+import io.agenticsandbox.schema.Suggestions;
+import java.util.function.Supplier;
+
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** Chooses the command and turns failures into a message and an exit code. */
+public final class Main {
+    private static final int USAGE_ERROR = 2;
+
+    /** As with `docker run`: told apart from the codes of a command that ran. */
+    private static final int FAILURE = 125;
+
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        System.exit(commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments));
+    }
+
+    /** Builds only the named command if there is one: reflection on the others would slow every start. */
+    static CommandLine commandLine(String wanted) {
+        CommandSpec root = CommandSpec.create().name(Product.NAME).version(Product.NAME + " " + Product.version());
+        root.mixinStandardHelpOptions(true).usageMessage().description("Isolated machines for AI agents, over MCP.");
+        CommandLine line = new CommandLine(root);
+        Map<String, Supplier<CommandLine>> commands = commands();
+        commands.forEach((name, command) -> {
+            if (name.equals(wanted) || !commands.containsKey(wanted)) {
+                line.addSubcommand(name, command.get());
+            }
+        });
+        return line.setExpandAtFiles(false)
+                .setInterpolateVariables(false)
+                .setOverwrittenOptionsAllowed(true)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setUsageHelpAutoWidth(true)
+                .setParameterExceptionHandler((failure, arguments) -> refuseUsage(failure))
+                .setExecutionExceptionHandler((failure, command, parsed) -> report(failure));
+    }
+
+    private static Map<String, Supplier<CommandLine>> commands() {
+        Map<String, Supplier<CommandLine>> commands = new LinkedHashMap<>();
+        commands.put("stdio", () -> new StdioCommand().withSettings());
+        commands.put("serve", () -> new ServeCommand().withSettings());
+        commands.put("run", () -> new RunCommand().withSettings());
+        commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
+        commands.put("doctor", () -> new DoctorCommand().withSettings());
+        commands.put("image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
+        commands.put("demo", () -> new DemoCommand().withSettings());
+        commands.put("bench", () -> new BenchCommand().withSettings());
+        return commands;
+    }
+
+    private static CommandLine group(String description) {
+        CommandSpec group = CommandSpec.create().mixinStandardHelpOptions(true);
+        group.usageMessage().description(description);
+        return new CommandLine(group);
+    }
+
+    private static int refuseUsage(CommandLine.ParameterException failure) {
+        CommandSpec command = failure.getCommandLine().getCommandSpec();
+        String suggestion = "";
+        if (failure instanceof CommandLine.UnmatchedArgumentException unmatched && !unmatched.getUnmatched().isEmpty()) {
+            Set<String> known = unmatched.isUnknownOption() ? command.optionsMap().keySet() : command.subcommands().keySet();
+            suggestion = Suggestions.didYouMean(unmatched.getUnmatched().getFirst().replaceFirst("=.*", ""), known);
+        }
+        System.err.println(INVALID_ARGUMENT.label() + ": " + failure.getMessage() + "." + suggestion + " See `" + command.qualifiedName() + " --help`.");
+        return USAGE_ERROR;
+    }
+
+    private static int report(Exception failure) throws Exception {
+        switch (failure) {
+            case InvalidValueException invalid -> {
+                System.err.println(INVALID_ARGUMENT.label() + ": " + invalid.getMessage());
+                return USAGE_ERROR;
+            }
+            case SandboxException refused -> System.err.println(refused.code().label() + ": " + refused.getMessage());
+            case IOException broken -> System.err.println(INTERNAL.label() + ": " + broken.getMessage());
+            default -> throw failure;
+        }
+        return FAILURE;
+    }
+}

@@ -1,0 +1,63 @@
+package io.agenticsandbox.server.client;
+
+import java.time.Duration;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.List;
+import java.util.Map;
+import io.agenticsandbox.SandboxException;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.modelcontextprotocol.client.McpClient;
+import io.modelcontextprotocol.client.McpSyncClient;
+import io.modelcontextprotocol.client.transport.ServerParameters;
+import io.modelcontextprotocol.client.transport.StdioClientTransport;
+import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
+import io.modelcontextprotocol.spec.McpSchema;
+
+/** A server of its own, and an MCP client on its standard streams. */
+public final class ToolClient implements AutoCloseable {
+    private static final Duration PATIENCE = Duration.ofMinutes(10);
+
+    private final McpSyncClient client;
+
+    public ToolClient(ServerCommand server) {
+        List<String> words = server.words();
+        ServerParameters parameters = ServerParameters.builder(words.getFirst()).args(words.subList(1, words.size())).build();
+        StdioClientTransport transport = new StdioClientTransport(parameters, new JacksonMcpJsonMapper(new ObjectMapper()));
+        transport.setStdErrorHandler(line -> {
+            if (!line.startsWith("INFO")) {
+                System.err.println(line);
+            }
+        });
+        client = McpClient.sync(transport).requestTimeout(PATIENCE).initializationTimeout(PATIENCE).build();
+        client.initialize();
+    }
+
+    public List<String> toolNames() {
+        return client.listTools().tools().stream().map(McpSchema.Tool::name).toList();
+    }
+
+    /** The structured result of a call that must succeed. */
+    public JsonObject call(String tool, Map<String, Object> arguments) {
+        McpSchema.CallToolResult result = client.callTool(McpSchema.CallToolRequest.builder(tool).arguments(arguments).build());
+        if (Boolean.TRUE.equals(result.isError())) {
+            throw new SandboxException(INTERNAL, tool + " failed with " + ((McpSchema.TextContent) result.content().getFirst()).text());
+        }
+        return JsonObject.of(result.structuredContent());
+    }
+
+    /** Gives the result, after checking one of its fields. */
+    public JsonObject expect(String tool, Map<String, Object> arguments, String field, Object wanted) {
+        JsonObject result = call(tool, arguments);
+        if (!wanted.equals(result.get(field))) {
+            throw new SandboxException(INTERNAL, tool + " should have given " + field + " " + wanted + ", but gave " + result);
+        }
+        return result;
+    }
+
+    @Override
+    public void close() {
+        client.closeGracefully();
+    }
+}

@@ -1,0 +1,72 @@
+package io.agenticsandbox.server.config;
+
+import java.util.Locale;
+
+/** Every setting, with its default and its help. The command line and the reference are made from this list. */
+public enum Option {
+    RUNTIME("NAME", "auto", "auto, docker or bubblewrap. auto takes the first that works; a named one never falls back."),
+    MIN_ISOLATION("LEVEL", "container", "container or vm. vm refuses to share the host's kernel."),
+    IMAGE("NAME", "base", "base, or a local Docker image that has Python 3.9 or later."),
+    SCOPE("SCOPE", "session", "session or call. With call, a call that names no sandbox is ephemeral."),
+    POOL("N", "2", "Started sandboxes that wait for a caller. 0 turns the pool off."),
+    VCPU("N", "2", "Processors of a sandbox."),
+    MEMORY("SIZE", "1G", "Memory of a sandbox."),
+    DISK("SIZE", "5G", "Disk of a sandbox: /workspace, HOME and /tmp together."),
+    MAX_SANDBOXES("N", "64", "Running sandboxes, the pool aside. When full, the longest idle one is stopped and keeps its files."),
+    QUEUE_TIMEOUT("TIME", "30s", "How long a call waits when every sandbox is busy, or the image is being built."),
+    IDLE_TIMEOUT("TIME", "", "Idle time after which a sandbox is deleted, or never. Default: 1h under serve, otherwise never."),
+    RETAIN("TIME", "7d", "Under serve, an idle named sandbox is only stopped, and keeps its files this long."),
+    MAX_TIMEOUT("TIME", "1h", "The longest call."),
+    STATE_DIR("DIR", "", "Sandboxes' files and the token. Default: agentic-sandbox in the XDG state folder."),
+    CACHE_DIR("DIR", "", "Images. Default: agentic-sandbox in the XDG cache folder."),
+    PORT("N", "8080", "The port of serve. 0 takes a free one."),
+    BIND("ADDR", "127.0.0.1", "The address of serve."),
+    PUBLIC_HOST("NAME...", "", "A host name by which clients reach serve, besides localhost and addresses."),
+    NO_AUTH("", "false", "Serve without a token. Only on loopback."),
+    CONFIG("FILE", "", "A YAML or JSON file of these settings.");
+
+    static final String VARIABLE_PREFIX = "AGENTIC_SANDBOX_";
+
+    private final String valueLabel;
+    private final String defaultValue;
+    private final String help;
+
+    Option(String valueLabel, String defaultValue, String help) {
+        this.valueLabel = valueLabel;
+        this.defaultValue = defaultValue;
+        this.help = help;
+    }
+
+    public String key() {
+        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    public String flag() {
+        return "--" + key();
+    }
+
+    public String variable() {
+        return VARIABLE_PREFIX + name();
+    }
+
+    public String valueLabel() {
+        return valueLabel.replace("...", "");
+    }
+
+    public boolean isSwitch() {
+        return valueLabel.isEmpty();
+    }
+
+    public boolean isRepeatable() {
+        return valueLabel.endsWith("...");
+    }
+
+    /** Empty if it has none, or its help gives it. */
+    public String defaultValue() {
+        return defaultValue;
+    }
+
+    public String help() {
+        return help;
+    }
+}

@@ -1,0 +1,137 @@
+package io.agenticsandbox.server.config;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import java.util.EnumMap;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.nio.file.Path;
+import io.agenticsandbox.schema.Quantities;
+import java.util.Set;
+import java.util.stream.Stream;
+import io.agenticsandbox.schema.Suggestions;
+
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
+/** The text of each option, from the first of flags, variables, config file and default, read as a type. */
+public final class Values {
+    public static final String TOKEN_VARIABLE = Option.VARIABLE_PREFIX + "TOKEN";
+
+    private static final List<String> OTHER_VARIABLES = List.of(TOKEN_VARIABLE, Option.VARIABLE_PREFIX + "JAVA_OPTS");
+
+    /** What was given, and where, as an error should name it. */
+    record Given(String source, List<String> texts) {}
+
+    private final Map<Option, Given> given = new EnumMap<>(Option.class);
+
+    public Values(Map<Option, List<String>> flags, Map<String, String> environment) {
+        flags.forEach((option, texts) -> given.put(option, new Given(option.flag(), texts)));
+        for (Option option : Option.values()) {
+            String text = environment.getOrDefault(option.variable(), "");
+            if (!text.isEmpty()) {
+                given.putIfAbsent(option, new Given(option.variable(), option.isRepeatable() ? List.of(text.split(",")) : List.of(text)));
+            }
+        }
+        refuseMisspeltVariables(environment.keySet());
+        path(Option.CONFIG).ifPresent(file -> ConfigFile.read(file).forEach(given::putIfAbsent));
+    }
+
+    public boolean isGiven(Option option) {
+        return given.containsKey(option);
+    }
+
+    /** The same settings as flags, for a server that this process starts. */
+    public List<String> asFlags() {
+        List<String> flags = new ArrayList<>();
+        given.forEach((option, value) -> value.texts().forEach(text -> flags.add(option.flag() + "=" + text)));
+        return flags;
+    }
+
+    public List<String> texts(Option option) {
+        Given value = given.get(option);
+        return value == null ? List.of() : value.texts();
+    }
+
+    public String text(Option option) {
+        return texts(option).isEmpty() ? option.defaultValue() : texts(option).getLast();
+    }
+
+    public Optional<Path> path(Option option) {
+        return text(option).isEmpty() ? Optional.empty() : Optional.of(toPath(text(option)));
+    }
+
+    public String choice(Option option, List<String> allowed) {
+        String word = text(option).strip().toLowerCase(Locale.ROOT);
+        if (!allowed.contains(word)) {
+            throw new InvalidValueException(source(option) + " must be one of " + String.join(", ", allowed) + ", not "
+                    + quote(text(option)) + "." + Suggestions.didYouMean(word, allowed));
+        }
+        return word;
+    }
+
+    public boolean isOn(Option option) {
+        return List.of("true", "yes", "1").contains(choice(option, List.of("true", "false", "yes", "no", "1", "0")));
+    }
+
+    public int count(Option option, int least, int most) {
+        String digits = text(option).strip();
+        if (!digits.matches("\\d{1,9}") || Integer.parseInt(digits) < least || Integer.parseInt(digits) > most) {
+            throw wrong(option, "a whole number from " + least + " to " + most);
+        }
+        return Integer.parseInt(digits);
+    }
+
+    public long size(Option option, long least) {
+        long bytes = Quantities.parseSize(source(option), text(option));
+        if (bytes < least) {
+            throw wrong(option, "at least " + Quantities.formatSize(least) + " (a bare number counts bytes)");
+        }
+        return bytes;
+    }
+
+    public Duration duration(Option option) {
+        Duration duration = Quantities.parseDuration(source(option), text(option));
+        if (duration.isZero()) {
+            throw wrong(option, "longer than 0");
+        }
+        return duration;
+    }
+
+    /** Empty for `never`. */
+    public Optional<Duration> durationOrNever(Option option, Optional<Duration> unlessGiven) {
+        if (!isGiven(option)) {
+            return unlessGiven;
+        }
+        return text(option).strip().equalsIgnoreCase("never") ? Optional.empty() : Optional.of(duration(option));
+    }
+
+    public InvalidValueException wrong(Option option, String wanted) {
+        return new InvalidValueException(source(option) + " must be " + wanted + ", not " + quote(text(option)) + ".");
+    }
+
+    private String source(Option option) {
+        Given value = given.get(option);
+        return value == null ? option.flag() : value.source();
+    }
+
+    /** Clients pass arguments without a shell, so nothing has expanded a tilde. */
+    private static Path toPath(String text) {
+        String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+        return Path.of(text.equals("~") || text.startsWith("~/") ? home + text.substring(1) : text);
+    }
+
+    /** Only near misses: other software sets variables with our prefix, as Kubernetes does for a service. */
+    private static void refuseMisspeltVariables(Set<String> names) {
+        List<String> known = Stream.concat(Stream.of(Option.values()).map(Option::variable), OTHER_VARIABLES.stream()).toList();
+        for (String name : names) {
+            if (name.startsWith(Option.VARIABLE_PREFIX) && !known.contains(name)) {
+                Suggestions.misspeltFrom(name, known).ifPresent(meant -> {
+                    throw new InvalidValueException("There is no variable " + name + ". Did you mean " + meant + "?");
+                });
+            }
+        }
+    }
+}

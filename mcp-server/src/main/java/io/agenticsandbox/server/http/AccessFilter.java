@@ -1,0 +1,42 @@
+package io.agenticsandbox.server.http;
+
+import static io.agenticsandbox.ErrorCode.DENIED;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import io.agenticsandbox.SandboxException;
+import jakarta.servlet.ServletException;
+
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.http.HttpFilter;
+
+/** Applies the access policy to every request, and gives every refusal a code. */
+final class AccessFilter extends HttpFilter {
+    private static final long serialVersionUID = 1;
+
+    private final transient AccessPolicy policy;
+
+    AccessFilter(AccessPolicy policy) {
+        this.policy = policy;
+    }
+
+    @Override
+    protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        String host = request.getHeader("Host");
+        if (!policy.allowsHost(host)) {
+            Replies.refuse(response, 403, DENIED, "The server does not answer to this Host. Name it with --public-host.");
+        } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
+            Replies.refuse(response, 403, DENIED, "Pages from another Origin may not call the server.");
+        } else if (!request.getRequestURI().equals(StatusServlet.HEALTH) && !policy.allowsCredentials(request.getHeader("Authorization"))) {
+            response.setHeader("WWW-Authenticate", "Bearer");
+            Replies.refuse(response, 401, DENIED, "Send the header Authorization: Bearer TOKEN, with the token shown at the server's start.");
+        } else {
+            try {
+                chain.doFilter(request, response);
+            } catch (SandboxException badParameter) {
+                Replies.refuse(response, 400, badParameter.code(), String.valueOf(badParameter.getMessage()));
+            }
+        }
+    }
+}

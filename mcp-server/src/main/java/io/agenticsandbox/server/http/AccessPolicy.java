@@ -1,0 +1,43 @@
+package io.agenticsandbox.server.http;
+
+import java.util.List;
+import java.util.Locale;
+import java.security.MessageDigest;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/**
+ * Who may talk to the server.
+ *
+ * @param token empty for --no-auth
+ * @param hostNames the names, besides localhost and plain addresses, by which clients reach it
+ */
+public record AccessPolicy(Optional<String> token, List<String> hostNames) {
+    private static final Pattern ADDRESS = Pattern.compile("\\d{1,3}(\\.\\d{1,3}){3}|\\[[0-9a-f:.]+]");
+    private static final String BEARER = "Bearer ";
+
+    /** DNS rebinding needs a name that the attacker controls, so addresses are safe. */
+    boolean allowsHost(@Nullable String header) {
+        String host = String.valueOf(header).toLowerCase(Locale.ROOT).replaceFirst(":\\d+$", "");
+        return host.equals("localhost") || ADDRESS.matcher(host).matches() || hostNames.stream().anyMatch(host::equalsIgnoreCase);
+    }
+
+    /** Only browsers send one, and only the server's own pages may call it. */
+    boolean allowsOrigin(@Nullable String origin, String host) {
+        return origin == null || origin.equalsIgnoreCase("http://" + host) || origin.equalsIgnoreCase("https://" + host);
+    }
+
+    boolean allowsCredentials(@Nullable String header) {
+        return token.isEmpty()
+                || (header != null
+                        && header.regionMatches(true, 0, BEARER, 0, BEARER.length())
+                        && MessageDigest.isEqual(header.substring(BEARER.length()).strip().getBytes(UTF_8), token.get().getBytes(UTF_8)));
+    }
+
+    @Override
+    public String toString() {
+        return "AccessPolicy" + hostNames;
+    }
+}

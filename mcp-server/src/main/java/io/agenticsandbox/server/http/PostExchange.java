@@ -1,0 +1,65 @@
+package io.agenticsandbox.server.http;
+
+import java.util.concurrent.BlockingQueue;
+import io.agenticsandbox.server.mcp.Conversation;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.concurrent.LinkedBlockingQueue;
+import io.agenticsandbox.server.mcp.Message;
+import java.util.Optional;
+import io.agenticsandbox.server.mcp.RpcError;
+import java.util.concurrent.TimeUnit;
+
+/** One POST. A quick request is answered with plain JSON, a slow one as a stream, whose closing cancels it. */
+record PostExchange(HttpServletRequest request, HttpServletResponse response, Message message, boolean modern) {
+    private static final JsonObject OVER = new JsonObject();
+
+    void carryOut(Conversation conversation) throws IOException {
+        BlockingQueue<JsonObject> outbox = new LinkedBlockingQueue<>();
+        Optional<Thread> worker = conversation.accept(message, modern, outbox::add, () -> outbox.add(OVER));
+        if (worker.isEmpty()) {
+            response.setStatus(202);
+            return;
+        }
+        try {
+            relay(outbox);
+        } catch (IOException | InterruptedException clientGone) {
+            worker.get().interrupt();
+        }
+    }
+
+    private void relay(BlockingQueue<JsonObject> outbox) throws IOException, InterruptedException {
+        boolean mayStream = String.valueOf(request.getHeader("Accept")).contains(EventStream.MEDIA_TYPE);
+        EventStream events = null;
+        while (true) {
+            JsonObject next = outbox.poll(EventStream.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+            boolean isReply = next != null && next.has("id");
+            if (events == null && next != null && isReply) {
+                Replies.json(response, statusOf(next), next);
+                return;
+            }
+            if (OVER.equals(next)) {
+                response.setStatus(events == null ? 202 : 200);
+                return;
+            }
+            if (mayStream) {
+                events = events == null ? new EventStream(response) : events;
+                events.send(next);
+            }
+        }
+    }
+
+    /** The older era reports every error under 200. */
+    private int statusOf(JsonObject reply) {
+        if (!modern || !reply.has("error")) {
+            return 200;
+        }
+        return switch (reply.object("error").integer("code").orElse(0L).intValue()) {
+            case RpcError.METHOD_NOT_FOUND -> 404;
+            case RpcError.INTERNAL_ERROR -> 500;
+            default -> 400;
+        };
+    }
+}

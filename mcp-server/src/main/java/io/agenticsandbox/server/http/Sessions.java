@@ -1,0 +1,51 @@
+package io.agenticsandbox.server.http;
+
+import java.util.HexFormat;
+import jakarta.servlet.http.HttpServletRequest;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import java.util.Optional;
+import io.agenticsandbox.SandboxException;
+import java.security.SecureRandom;
+import io.agenticsandbox.SessionOptions;
+import java.util.stream.Stream;
+import java.net.URLDecoder;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+/** What a request says about its session. */
+final class Sessions {
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private Sessions() {}
+
+    static SessionOptions optionsOf(HttpServletRequest request, SessionOptions.Ending ending) {
+        SessionOptions options = SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
+        return parameter(request, "sandbox").map(options::withDefaultSandbox).orElse(options);
+    }
+
+    static String namespaceOf(HttpServletRequest request) {
+        // A proxy sets the header to confine its users, so the query cannot override it.
+        return Optional.ofNullable(request.getHeader("Sandbox-Namespace"))
+                .filter(header -> !header.isEmpty())
+                .or(() -> parameter(request, "namespace"))
+                .orElse("");
+    }
+
+    /** From the query alone: getParameter would swallow a body that was sent as a form. */
+    static Optional<String> parameter(HttpServletRequest request, String name) {
+        try {
+            return Stream.of(requireNonNullElse(request.getQueryString(), "").split("&"))
+                    .filter(pair -> pair.startsWith(name + "=") && pair.length() > name.length() + 1)
+                    .map(pair -> URLDecoder.decode(pair.substring(name.length() + 1), UTF_8))
+                    .findFirst();
+        } catch (IllegalArgumentException e) {
+            throw new SandboxException(INVALID_ARGUMENT, "The query's " + name + " is not URL-encoded. Encode it.", e);
+        }
+    }
+
+    static String newId() {
+        byte[] id = new byte[16];
+        RANDOM.nextBytes(id);
+        return HexFormat.of().formatHex(id);
+    }
+}

@@ -1,0 +1,65 @@
+package io.agenticsandbox.server.http;
+
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import io.agenticsandbox.server.mcp.Conversation;
+import jakarta.servlet.http.HttpServlet;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.Map;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.mcp.Message;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import java.util.Optional;
+import io.agenticsandbox.SessionOptions;
+import java.util.concurrent.TimeUnit;
+
+/** The HTTP+SSE transport of revision 2024-11-05: a GET is the session, and POSTs carry its requests. */
+final class SseServlet extends HttpServlet {
+    private static final long serialVersionUID = 1;
+
+    private record Listener(Conversation conversation, BlockingQueue<JsonObject> outbox) {}
+
+    private final transient McpService service;
+    private final transient Map<String, Listener> listeners = new ConcurrentHashMap<>();
+
+    SseServlet(McpService service) {
+        this.service = service;
+    }
+
+    @Override
+    protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
+        String id = Sessions.newId();
+        try (Conversation conversation = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED))) {
+            Listener listener = new Listener(conversation, new LinkedBlockingQueue<>());
+            listeners.put(id, listener);
+            EventStream events = new EventStream(response);
+            events.sendEndpoint("/sse/message?session=" + id);
+            while (true) {
+                events.send(listener.outbox().poll(EventStream.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS));
+            }
+        } catch (IOException | InterruptedException clientGone) {
+            // That is how every session of this transport ends.
+        } finally {
+            listeners.remove(id);
+        }
+    }
+
+    @Override
+    protected void doPost(HttpServletRequest request, HttpServletResponse response) throws IOException {
+        Optional<String> id = Sessions.parameter(request, "session");
+        Listener listener = id.map(listeners::get).orElse(null);
+        if (listener == null) {
+            Replies.refuse(response, id.isPresent() ? 404 : 405, NOT_FOUND, "There is no such session. GET /sse starts one; Streamable HTTP is at /mcp.");
+            return;
+        }
+        Message message = Message.read(request.getInputStream());
+        if (!Replies.refuseIfBroken(response, message)) {
+            listener.conversation().accept(message, listener.outbox()::add);
+            response.setStatus(202);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+package io.agenticsandbox.server.http;
+
+import io.agenticsandbox.server.mcp.Conversation;
+import java.time.Duration;
+import jakarta.servlet.http.HttpServlet;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.mcp.Message;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import io.agenticsandbox.server.mcp.RpcError;
+import io.agenticsandbox.SessionOptions;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+import static java.util.Objects.requireNonNull;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.RemovalCause;
+
+/** Streamable HTTP for both eras at one URL: with sessions for those that initialize, and without for the others. */
+final class StreamableServlet extends HttpServlet {
+    private static final long serialVersionUID = 1;
+    private static final String SESSION_HEADER = "Mcp-Session-Id";
+
+    // Most clients never end their sessions.
+    private static final Duration SESSION_LIFETIME = Duration.ofDays(1);
+    private static final int MOST_SESSIONS = 100_000;
+
+    private record SessionKey(String namespace, String id) {}
+
+    private final transient McpService service;
+    private final transient Cache<SessionKey, Conversation> sessions = Caffeine.newBuilder()
+            .expireAfterAccess(SESSION_LIFETIME)
+            .maximumSize(MOST_SESSIONS)
+            .evictionListener((@Nullable SessionKey key, @Nullable Conversation ended, RemovalCause cause) -> requireNonNull(ended).close())
+            .build();
+
+    StreamableServlet(McpService service) {
+        this.service = service;
+    }
+
+    @Override
+    protected void service(HttpServletRequest request, HttpServletResponse response) throws IOException {
+        String id = request.getHeader(SESSION_HEADER);
+        if (request.getMethod().equals("POST")) {
+            post(request, response, id);
+        } else if (request.getMethod().equals("DELETE") && id != null) {
+            end(request, response, id);
+        } else {
+            response.setHeader("Allow", "POST, DELETE");
+            Replies.refuse(response, 405, UNSUPPORTED, "POST a JSON-RPC message. The server sends nothing unasked.");
+        }
+    }
+
+    private void post(HttpServletRequest request, HttpServletResponse response, @Nullable String id) throws IOException {
+        Message message = Message.read(request.getInputStream());
+        if (Replies.refuseIfBroken(response, message)) {
+            return;
+        }
+        boolean modern = ModernHeaders.isModern(request, message);
+        Optional<RpcError> mismatch = modern && message.isRequest() ? ModernHeaders.check(request, message) : Optional.empty();
+        PostExchange exchange = new PostExchange(request, response, message, modern);
+        if (mismatch.isPresent()) {
+            Replies.json(response, 400, mismatch.get().replyTo(message.id()));
+        } else if (!modern && message.method().equals("initialize")) {
+            exchange.carryOut(begin(request, response));
+        } else if (modern || id == null) {
+            try (Conversation once = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.SESSIONLESS))) {
+                exchange.carryOut(once);
+            }
+        } else {
+            Conversation conversation = sessions.getIfPresent(new SessionKey(Sessions.namespaceOf(request), id));
+            if (conversation == null) {
+                refuseUnknownSession(response);
+            } else {
+                exchange.carryOut(conversation);
+            }
+        }
+    }
+
+    private Conversation begin(HttpServletRequest request, HttpServletResponse response) {
+        Conversation conversation = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED));
+        SessionKey key = new SessionKey(Sessions.namespaceOf(request), Sessions.newId());
+        sessions.put(key, conversation);
+        response.setHeader(SESSION_HEADER, key.id());
+        return conversation;
+    }
+
+    private void end(HttpServletRequest request, HttpServletResponse response, String id) throws IOException {
+        Conversation conversation = sessions.asMap().remove(new SessionKey(Sessions.namespaceOf(request), id));
+        if (conversation == null) {
+            refuseUnknownSession(response);
+        } else {
+            conversation.close();
+        }
+    }
+
+    private static void refuseUnknownSession(HttpServletResponse response) throws IOException {
+        Replies.refuse(response, 404, NOT_FOUND, "The session has ended. Initialize again.");
+    }
+}

@@ -1,0 +1,88 @@
+package io.agenticsandbox.server.mcp;
+
+import io.agenticsandbox.server.tools.Caller;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.time.Duration;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import io.agenticsandbox.schema.JsonObject;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.Map;
+import java.util.Optional;
+import static java.util.Objects.requireNonNull;
+
+/** One client's requests in flight, each on a virtual thread that a cancel interrupts. */
+public final class Conversation implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Conversation.class);
+
+    private final McpService service;
+    private final Caller caller;
+    private final Map<Thread, Object> inFlight = new ConcurrentHashMap<>();
+
+    Conversation(McpService service, Caller caller) {
+        this.service = service;
+        this.caller = caller;
+    }
+
+    /** Acts on a message without waiting. Gives the thread that answers a request; interrupting it cancels. */
+    public Optional<Thread> accept(Message message, Consumer<JsonObject> client) {
+        return accept(message, message.isModern(), client, () -> {});
+    }
+
+    /** The same, for a transport that knows the era, and wants to hear when a request is over, answered or not. */
+    public Optional<Thread> accept(Message message, boolean modern, Consumer<JsonObject> client, Runnable whenOver) {
+        if (message.refusal() != null) {
+            client.accept(message.refusal().replyTo(message.id()));
+        } else if (message.isRequest()) {
+            Thread worker = Thread.ofVirtual().unstarted(() -> {
+                try {
+                    answer(message, modern, client).ifPresent(client);
+                } finally {
+                    inFlight.remove(Thread.currentThread());
+                    whenOver.run();
+                }
+            });
+            inFlight.put(worker, requireNonNull(message.id()));
+            worker.start();
+            return Optional.of(worker);
+        } else if (message.method().equals("notifications/cancelled")) {
+            inFlight.forEach((worker, id) -> {
+                if (id.equals(message.params().get("requestId"))) {
+                    worker.interrupt();
+                }
+            });
+        }
+        return Optional.empty();
+    }
+
+    /** Gives the requests in flight some time to be answered. */
+    public void drain(Duration patience) throws InterruptedException {
+        long deadline = System.nanoTime() + patience.toNanos();
+        for (Thread worker : inFlight.keySet()) {
+            worker.join(Duration.ofNanos(deadline - System.nanoTime()));
+        }
+    }
+
+    /** Cancels what is in flight, and ends the session. */
+    @Override
+    public void close() {
+        inFlight.keySet().forEach(Thread::interrupt);
+        caller.session().close();
+    }
+
+    /** A cancelled request gets no reply. */
+    private Optional<JsonObject> answer(Message request, boolean modern, Consumer<JsonObject> client) {
+        try (Progress unused = Progress.of(request, client)) {
+            return Optional.of(modern ? service.modernEra().answer(request, caller) : LegacyEra.answer(service, request, caller));
+        } catch (InterruptedException cancelled) {
+            return Optional.empty();
+        } catch (RpcError e) {
+            return Optional.of(e.replyTo(request.id()));
+        } catch (RuntimeException | OutOfMemoryError e) {
+            LOG.error("{} failed", request.method(), e);
+            return Optional.of(new RpcError(RpcError.INTERNAL_ERROR, INTERNAL, "The server failed; its log has the cause. Try again.")
+                    .replyTo(request.id()));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package io.agenticsandbox.server.mcp;
+
+import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.Settings;
+
+/** What a model should know before its first call. */
+public final class Instructions {
+    private Instructions() {}
+
+    public static String of(Settings settings, boolean scopedToCall) {
+        String persistence = scopedToCall
+                ? "A call that names no `sandbox` runs in a fresh one that is then destroyed; pass a name to keep state."
+                : "Calls share one sandbox unless they pass `sandbox`; its files and interpreter state persist between calls.";
+        String expiry = settings.idleTimeout()
+                .map(idle -> " After " + Quantities.formatDuration(idle) + " without a call a sandbox expires"
+                        + (settings.retain().isPresent() ? "; a named one keeps its files." : "."))
+                .orElse("");
+        String installed = settings.image().equals(Settings.BASE_IMAGE)
+                ? "The standard image has Python (numpy, pandas, matplotlib, openpyxl), Node, gcc, git, curl and ripgrep."
+                : "The image is " + settings.image() + ".";
+        return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
+                + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "
+                + installed + " There is no network. A sandbox has " + Quantities.formatSize(settings.memoryBytes())
+                + " of memory and " + Quantities.formatSize(settings.diskBytes()) + " of disk. Read a result's `notices`.";
+    }
+}

@@ -1,0 +1,67 @@
+package io.agenticsandbox.server.mcp;
+
+import io.agenticsandbox.server.tools.Caller;
+import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.Map;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import org.jspecify.annotations.Nullable;
+import io.agenticsandbox.Sandboxes;
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.schema.Suggestions;
+import io.agenticsandbox.server.tools.Toolbox;
+
+/** What the server offers, whichever era or transport asks. */
+public final class McpService {
+    /** One of MCP's methods. */
+    interface Method {
+        JsonObject answer(JsonObject params, Caller caller) throws InterruptedException;
+    }
+
+    private final Sandboxes sandboxes;
+    private final Toolbox toolbox;
+    private final String instructions;
+    private final boolean scopedToCall;
+    private final Map<String, Method> methods = Map.of("tools/list", (params, caller) -> listTools(), "tools/call", this::callTool);
+    private @Nullable ModernEra modernEra;
+
+    public McpService(Sandboxes sandboxes, Toolbox toolbox, String instructions, boolean scopedToCall) {
+        this.sandboxes = sandboxes;
+        this.toolbox = toolbox;
+        this.instructions = instructions;
+        this.scopedToCall = scopedToCall;
+    }
+
+    public Conversation converse(SessionOptions options) {
+        return new Conversation(this, new Caller(sandboxes.session(options), scopedToCall));
+    }
+
+    String instructions() {
+        return instructions;
+    }
+
+    Map<String, Method> methods() {
+        return methods;
+    }
+
+    /** Loaded by the first request of that era, so that other clients never wait for it. */
+    synchronized ModernEra modernEra() {
+        if (modernEra == null) {
+            modernEra = new ModernEra(instructions, methods);
+        }
+        return modernEra;
+    }
+
+    private JsonObject listTools() {
+        return new JsonObject().put("tools", toolbox.schemas().stream().map(schema -> schema.listing().asMap()).toList());
+    }
+
+    private JsonObject callTool(JsonObject params, Caller caller) throws InterruptedException {
+        String name = params.text("name");
+        if (!toolbox.names().contains(name)) {
+            throw new RpcError(RpcError.INVALID_PARAMS, NOT_FOUND, "There is no tool " + InvalidValueException.quote(name) + "."
+                    + Suggestions.didYouMean(name, toolbox.names()) + " The tools are " + String.join(", ", toolbox.names()) + ".");
+        }
+        return toolbox.call(name, params.get("arguments"), caller);
+    }
+}

@@ -1,0 +1,113 @@
+package io.agenticsandbox.server.mcp;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import java.io.IOException;
+import java.io.InputStream;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.io.SequenceInputStream;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+
+/** What a client sent: a request, a notification, a reply to us, or something that must be refused. */
+public record Message(@Nullable Object id, String method, JsonObject params, @Nullable RpcError refusal) {
+    public static final int LARGEST_BYTES = 64 << 20;
+
+    private static final String VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
+
+    /** Reads a whole message, however long or broken, holding no more of it than the limit. */
+    public static Message read(InputStream input) throws IOException {
+        ByteArrayOutputStream start = new ByteArrayOutputStream(1024);
+        byte[] buffer = new byte[8192];
+        try {
+            for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
+                if (start.size() + count > LARGEST_BYTES) {
+                    InputStream rest = new SequenceInputStream(new ByteArrayInputStream(buffer, 0, count), input);
+                    return tooLarge(new SequenceInputStream(new ByteArrayInputStream(start.toByteArray()), rest));
+                }
+                start.write(buffer, 0, count);
+            }
+        } catch (OutOfMemoryError e) {
+            return tooLarge(InputStream.nullInputStream());
+        }
+        return parse(start.toByteArray());
+    }
+
+    public static Message parse(byte[] bytes) {
+        try {
+            return of(Json.parse(bytes));
+        } catch (IOException | RuntimeException e) {
+            String why = e instanceof JsonProcessingException json ? json.getOriginalMessage() : e.getMessage();
+            String shown = String.valueOf(why).lines().findFirst().orElse("");
+            return refused(findId(new ByteArrayInputStream(bytes)), new RpcError(RpcError.PARSE_ERROR, INVALID_ARGUMENT,
+                    "The message is not valid JSON (" + shown + "). Send one JSON-RPC object."));
+        } catch (OutOfMemoryError e) {
+            return tooLarge(new ByteArrayInputStream(bytes));
+        }
+    }
+
+    public boolean isRequest() {
+        return id != null && !method.isEmpty() && refusal == null;
+    }
+
+    /** Revision 2026-07-28 and later put the version in every request. A client may use both eras on one stream. */
+    public boolean isModern() {
+        return method.equals("server/discover") || params.object("_meta").has(VERSION_KEY);
+    }
+
+    public Optional<String> modernVersion() {
+        return params.object("_meta").string(VERSION_KEY);
+    }
+
+    private static Message of(@Nullable Object json) {
+        JsonObject fields = JsonObject.of(json);
+        Object id = fields.get("id") instanceof String || fields.get("id") instanceof Number ? fields.get("id") : null;
+        boolean isReply = fields.names().contains("result") || fields.has("error");
+        boolean wellFormed = fields.text("jsonrpc").equals("2.0")
+                && (isReply || !fields.text("method").isEmpty())
+                && (id != null || !fields.has("id"))
+                && (!fields.has("params") || fields.get("params") instanceof Map);
+        if (!wellFormed) {
+            return refused(id, new RpcError(RpcError.INVALID_REQUEST, INVALID_ARGUMENT,
+                    "The message is not JSON-RPC 2.0. Send one object, not a batch, with jsonrpc, id, method and params."));
+        }
+        return new Message(id, fields.text("method"), fields.object("params"), null);
+    }
+
+    private static Message tooLarge(InputStream whole) {
+        return refused(findId(whole), new RpcError(RpcError.INVALID_REQUEST, TOO_LARGE, "A message may have at most "
+                + (LARGEST_BYTES >> 20) + " MiB, and must fit the server's memory. Write large files in parts, with append."));
+    }
+
+    private static Message refused(@Nullable Object id, RpcError refusal) {
+        return new Message(id, "", new JsonObject(), refusal);
+    }
+
+    /** Without the id the client would wait for ever. Some clients write it last, so values are skipped unread. */
+    private static @Nullable Object findId(InputStream message) {
+        try (JsonParser parser = Json.parser(message)) {
+            parser.disable(JsonParser.Feature.AUTO_CLOSE_SOURCE);
+            if (parser.nextToken() != JsonToken.START_OBJECT) {
+                return null;
+            }
+            for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+                JsonToken value = parser.nextToken();
+                if (name.equals("id") && (value.isNumeric() || value == JsonToken.VALUE_STRING)) {
+                    return value.isNumeric() ? parser.getNumberValue() : parser.getText();
+                }
+                parser.skipChildren();
+            }
+            return null;
+        } catch (IOException | OutOfMemoryError brokenBeforeTheId) {
+            return null;
+        }
+    }
+}

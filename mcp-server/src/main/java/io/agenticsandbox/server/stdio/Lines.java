@@ -1,0 +1,59 @@
+package io.agenticsandbox.server.stdio;
+
+import java.io.IOException;
+import java.io.InputStream;
+
+/** Shows a stream one line at a time, each as a stream that ends with the line, so that no line is held whole. */
+final class Lines extends InputStream {
+    private final InputStream input;
+    private final byte[] buffer = new byte[64 << 10];
+    private int position;
+    private int limit;
+    private boolean lineEnded = true;
+
+    Lines(InputStream input) {
+        this.input = input;
+    }
+
+    /** Moves to the next line that is not blank. False at the end of the input. */
+    boolean next() throws IOException {
+        while (!lineEnded && fill()) {
+            lineEnded = buffer[position++] == '\n';
+        }
+        while (fill()) {
+            if (!Character.isWhitespace(buffer[position])) {
+                lineEnded = false;
+                return true;
+            }
+            position++;
+        }
+        return false;
+    }
+
+    @Override
+    public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 1 ? -1 : Byte.toUnsignedInt(one[0]);
+    }
+
+    @Override
+    public int read(byte[] target, int offset, int length) throws IOException {
+        if (lineEnded || !fill()) {
+            return -1;
+        }
+        int count = 0;
+        while (count < length && position < limit && !lineEnded) {
+            lineEnded = buffer[position] == '\n';
+            target[offset + count++] = buffer[position++];
+        }
+        return count;
+    }
+
+    private boolean fill() throws IOException {
+        if (position == limit) {
+            position = 0;
+            limit = Math.max(0, input.read(buffer));
+        }
+        return position < limit;
+    }
+}

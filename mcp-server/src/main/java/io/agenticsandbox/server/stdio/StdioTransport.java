@@ -1,0 +1,48 @@
+package io.agenticsandbox.server.stdio;
+
+import java.io.BufferedOutputStream;
+import io.agenticsandbox.server.mcp.Conversation;
+import java.time.Duration;
+import java.io.IOException;
+import java.io.InputStream;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.mcp.Message;
+import java.io.OutputStream;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Serves one conversation until its input ends. */
+public final class StdioTransport {
+    /** For `echo request | server`, and still well inside the time that a client allows for leaving. */
+    private static final Duration LAST_REPLIES = Duration.ofSeconds(4);
+
+    private final Lines lines;
+    private final OutputStream output;
+    private final ReentrantLock writing = new ReentrantLock();
+
+    public StdioTransport(InputStream input, OutputStream output) {
+        this.lines = new Lines(input);
+        this.output = new BufferedOutputStream(output);
+    }
+
+    public void serve(Conversation conversation) throws IOException, InterruptedException {
+        while (lines.next()) {
+            conversation.accept(Message.read(lines), this::send);
+        }
+        conversation.drain(LAST_REPLIES);
+    }
+
+    private void send(JsonObject message) {
+        byte[] line = Json.bytes(message);
+        writing.lock();
+        try {
+            output.write(line);
+            output.write('\n');
+            output.flush();
+        } catch (IOException clientGone) {
+            // The end of the input follows, and ends the server.
+        } finally {
+            writing.unlock();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package io.agenticsandbox.server.tools;
+
+import java.io.ByteArrayInputStream;
+import java.time.Duration;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.Language;
+import java.util.Locale;
+import io.agenticsandbox.RunResult;
+import io.agenticsandbox.Sandbox;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import io.agenticsandbox.Work;
+
+/** run_code and exec. */
+final class RunTools {
+    private RunTools() {}
+
+    static ToolResult runCode(ToolCall call) throws InterruptedException {
+        return run(call, timed(code(call.arguments()), call.arguments()));
+    }
+
+    static ToolResult exec(ToolCall call) throws InterruptedException {
+        JsonObject arguments = call.arguments();
+        Work work = command(arguments).withEnv(arguments.stringMap("env"));
+        if (arguments.has("cwd")) {
+            work = work.withCwd(arguments.text("cwd"));
+        }
+        if (arguments.has("stdin")) {
+            work = work.withStdin(new ByteArrayInputStream(arguments.text("stdin").getBytes(UTF_8)));
+        }
+        return run(call, timed(work, arguments));
+    }
+
+    static Work code(JsonObject arguments) {
+        String language = arguments.string("language").orElse("python");
+        return Work.code(Language.valueOf(language.toUpperCase(Locale.ROOT)), arguments.text("code"));
+    }
+
+    static Work command(JsonObject arguments) {
+        return arguments.string("command").map(Work::shell).orElseGet(() -> Work.arguments(arguments.strings("command")));
+    }
+
+    static Work timed(Work work, JsonObject arguments) {
+        return arguments.number("timeout")
+                .map(seconds -> work.withTimeout(Duration.ofNanos((long) Math.ceil(seconds.doubleValue() * 1e9))))
+                .orElse(work);
+    }
+
+    static JsonObject fields(RunResult result) {
+        return new JsonObject()
+                .putIfSet("stdout", result.stdout())
+                .putIfSet("stderr", result.stderr())
+                .putIfSet("result", result.result())
+                .put("exception", result.exception().map(RunTools::fields).orElse(null))
+                .put("exit_code", result.exitCode().isPresent() ? result.exitCode().getAsInt() : null)
+                .putIfSet("timed_out", result.timedOut())
+                .putIfSet("state_lost", result.stateLost())
+                .putIfSet("truncated", result.truncated())
+                .put("stdout_file", result.stdoutFile().orElse(null))
+                .put("stderr_file", result.stderrFile().orElse(null))
+                .put("duration_ms", result.duration().toMillis());
+    }
+
+    private static JsonObject fields(RunResult.Failure failure) {
+        return new JsonObject().put("name", failure.name()).put("message", failure.message()).put("traceback", failure.traceback());
+    }
+
+    private static ToolResult run(ToolCall call, Work work) throws InterruptedException {
+        try (Sandbox sandbox = call.acquire(call.arguments().flag("ephemeral"))) {
+            return ToolResult.in(sandbox, fields(sandbox.run(work)));
+        }
+    }
+}

@@ -1,0 +1,28 @@
+package io.agenticsandbox;
+
+import java.util.List;
+import java.util.Optional;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** One page of a file or a folder. */
+public sealed interface FilePage {
+    /** How a file's bytes are given as text. */
+    enum Encoding {
+        UTF_8,
+        BASE64;
+
+        public String label() {
+            return this == BASE64 ? "base64" : "utf-8";
+        }
+    }
+
+    /** Part of a file of {@code size} bytes. If more follows, one of the two positions says where. */
+    record Content(String content, Encoding encoding, long size, Optional<Long> nextLine, Optional<Long> nextByte)
+            implements FilePage {}
+
+    /** Part of a folder, by name. */
+    record Folder(List<Entry> entries, Optional<Long> nextEntry) implements FilePage {}
+
+    /** The type is file, directory, link or other. */
+    record Entry(String name, String type, long size) {}
+}

@@ -1,0 +1,63 @@
+package io.agenticsandbox;
+
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
+/** Which page of which file or folder to read. Immutable. */
+public final class FileRead implements Cloneable {
+    private final String path;
+    private long line;
+    private long lineLimit;
+    private long byteOffset = -1;
+    private FilePage.@Nullable Encoding encoding;
+
+    private FileRead(String path) {
+        this.path = path;
+    }
+
+    public static FileRead of(String path) {
+        return new FileRead(path);
+    }
+
+    /** Lines, and a folder's entries, count from 1. */
+    public FileRead fromLine(long value) {
+        return with(copy -> copy.line = value);
+    }
+
+    public FileRead withLineLimit(long value) {
+        return with(copy -> copy.lineLimit = value);
+    }
+
+    public FileRead fromByte(long value) {
+        return with(copy -> copy.byteOffset = value);
+    }
+
+    public FileRead withEncoding(FilePage.Encoding value) {
+        return with(copy -> copy.encoding = value);
+    }
+
+    public String path() {
+        return path;
+    }
+
+    public Optional<Long> line() {
+        return line > 0 ? Optional.of(line) : Optional.empty();
+    }
+
+    public Optional<Long> lineLimit() {
+        return lineLimit > 0 ? Optional.of(lineLimit) : Optional.empty();
+    }
+
+    public Optional<Long> byteOffset() {
+        return byteOffset >= 0 ? Optional.of(byteOffset) : Optional.empty();
+    }
+
+    public Optional<FilePage.Encoding> encoding() {
+        return Optional.ofNullable(encoding);
+    }
+
+    private FileRead with(Consumer<FileRead> change) {
+        return Copies.changed(super::clone, change);
+    }
+}

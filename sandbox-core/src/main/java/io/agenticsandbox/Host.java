@@ -1,0 +1,37 @@
+package io.agenticsandbox;
+
+import java.util.function.Consumer;
+import java.util.List;
+import java.util.ServiceLoader;
+
+/** This machine as a place for sandboxes: what works on it, and how to prepare it. */
+public interface Host {
+    /** Starts nothing and changes nothing. */
+    static Host with(Settings settings) {
+        return ServiceLoader.load(Factory.class, Host.class.getClassLoader())
+                .findFirst()
+                .orElseThrow()
+                .create(settings);
+    }
+
+    /** Probes every runtime, in the order of preference. */
+    List<RuntimeReport> diagnose() throws InterruptedException;
+
+    /** The runtime that the settings lead to here. Throws, with the remedies, if there is none. */
+    RuntimeReport chooseRuntime() throws InterruptedException;
+
+    /**
+     * Builds the settings' image for the runtime that they lead to, unless it is cached.
+     *
+     * @return where the image is: a path, or a name in Docker
+     */
+    String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException;
+
+    /** Returns at once, even where no runtime works. The pool fills in the background. */
+    Sandboxes open();
+
+    /** How this package finds its implementation. Not for users. */
+    interface Factory {
+        Host create(Settings settings);
+    }
+}

@@ -1,0 +1,15 @@
+package io.agenticsandbox;
+
+import java.util.Locale;
+
+/** What stands between a sandbox and its host, weakest first. */
+public enum Isolation {
+    /** Namespaces and seccomp on the host's kernel. */
+    CONTAINER,
+    /** A kernel of its own. */
+    VM;
+
+    public String label() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

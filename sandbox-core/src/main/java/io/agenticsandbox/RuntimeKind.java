@@ -1,0 +1,23 @@
+package io.agenticsandbox;
+
+import java.util.Locale;
+
+/** The ways of making a machine. */
+public enum RuntimeKind {
+    DOCKER(Isolation.CONTAINER),
+    BUBBLEWRAP(Isolation.CONTAINER);
+
+    private final Isolation isolation;
+
+    RuntimeKind(Isolation isolation) {
+        this.isolation = isolation;
+    }
+
+    public Isolation isolation() {
+        return isolation;
+    }
+
+    public String label() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

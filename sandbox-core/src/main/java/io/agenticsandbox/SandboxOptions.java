@@ -1,0 +1,65 @@
+package io.agenticsandbox;
+
+import java.util.function.Consumer;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
+/** What a new sandbox should be like. Immutable. */
+public final class SandboxOptions implements Cloneable {
+    /** What a child takes over from its parent. */
+    public enum Inherit {
+        /** A copy of /workspace and HOME, which holds the packages that the user installed. */
+        FILES,
+        NONE
+    }
+
+    private @Nullable String name;
+    private Map<String, String> env = Map.of();
+    private Inherit inherit = Inherit.FILES;
+    private boolean ephemeral;
+
+    private SandboxOptions() {}
+
+    public static SandboxOptions defaults() {
+        return new SandboxOptions();
+    }
+
+    public SandboxOptions withName(String value) {
+        return with(copy -> copy.name = value);
+    }
+
+    /** Variables for all that runs in it. */
+    public SandboxOptions withEnv(Map<String, String> value) {
+        return with(copy -> copy.env = Map.copyOf(value));
+    }
+
+    public SandboxOptions withInherit(Inherit value) {
+        return with(copy -> copy.inherit = value);
+    }
+
+    /** An ephemeral sandbox is destroyed when it is closed. */
+    public SandboxOptions withEphemeral(boolean value) {
+        return with(copy -> copy.ephemeral = value);
+    }
+
+    public Optional<String> name() {
+        return Optional.ofNullable(name);
+    }
+
+    public Map<String, String> env() {
+        return env;
+    }
+
+    public Inherit inherit() {
+        return inherit;
+    }
+
+    public boolean isEphemeral() {
+        return ephemeral;
+    }
+
+    private SandboxOptions with(Consumer<SandboxOptions> change) {
+        return Copies.changed(super::clone, change);
+    }
+}

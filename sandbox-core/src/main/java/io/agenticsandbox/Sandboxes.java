@@ -1,0 +1,19 @@
+package io.agenticsandbox;
+
+/** The sandboxes of one server. None outlives it, even if the JVM is killed. */
+public interface Sandboxes extends AutoCloseable {
+    static Sandboxes open(Settings settings) {
+        return Host.with(settings).open();
+    }
+
+    /** A session whose own sandbox ends with it. */
+    default Session session() {
+        return session(SessionOptions.defaults());
+    }
+
+    Session session(SessionOptions options);
+
+    /** Ends every sandbox and deletes its files. */
+    @Override
+    void close();
+}

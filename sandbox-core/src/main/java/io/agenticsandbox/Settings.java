@@ -1,0 +1,163 @@
+package io.agenticsandbox;
+
+import java.util.function.Consumer;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.nio.file.Path;
+
+/** What the operator decides. Immutable. */
+public final class Settings implements Cloneable {
+    public static final String BASE_IMAGE = "base";
+
+    private @Nullable RuntimeKind runtime;
+    private Isolation minIsolation = Isolation.CONTAINER;
+    private String image = BASE_IMAGE;
+    private int pool = 2;
+    private int vcpu = 2;
+    private long memoryBytes = 1L << 30;
+    private long diskBytes = 5L << 30;
+    private int maxSandboxes = 64;
+    private Duration queueTimeout = Duration.ofSeconds(30);
+    private @Nullable Duration idleTimeout;
+    private @Nullable Duration retain;
+    private Duration maxTimeout = Duration.ofHours(1);
+    private Path stateDir = userFolder("XDG_STATE_HOME", ".local/state");
+    private Path cacheDir = userFolder("XDG_CACHE_HOME", ".cache");
+
+    private Settings() {}
+
+    public static Settings defaults() {
+        return new Settings();
+    }
+
+    /** A named runtime never falls back. Without one, the first that works is used. */
+    public Settings withRuntime(RuntimeKind value) {
+        return with(copy -> copy.runtime = value);
+    }
+
+    public Optional<RuntimeKind> runtime() {
+        return Optional.ofNullable(runtime);
+    }
+
+    public Settings withMinIsolation(Isolation value) {
+        return with(copy -> copy.minIsolation = value);
+    }
+
+    public Isolation minIsolation() {
+        return minIsolation;
+    }
+
+    /** {@link #BASE_IMAGE}, or the name of a local Docker image. */
+    public Settings withImage(String value) {
+        return with(copy -> copy.image = value);
+    }
+
+    public String image() {
+        return image;
+    }
+
+    /** How many started sandboxes wait for a caller; 0 turns the pool off. */
+    public Settings withPool(int value) {
+        return with(copy -> copy.pool = value);
+    }
+
+    public int pool() {
+        return pool;
+    }
+
+    public Settings withVcpu(int value) {
+        return with(copy -> copy.vcpu = value);
+    }
+
+    public int vcpu() {
+        return vcpu;
+    }
+
+    public Settings withMemoryBytes(long value) {
+        return with(copy -> copy.memoryBytes = value);
+    }
+
+    public long memoryBytes() {
+        return memoryBytes;
+    }
+
+    public Settings withDiskBytes(long value) {
+        return with(copy -> copy.diskBytes = value);
+    }
+
+    public long diskBytes() {
+        return diskBytes;
+    }
+
+    /** How many may run at once, the pool aside. */
+    public Settings withMaxSandboxes(int value) {
+        return with(copy -> copy.maxSandboxes = value);
+    }
+
+    public int maxSandboxes() {
+        return maxSandboxes;
+    }
+
+    /** How long a call waits for room, or for an image that is being built. */
+    public Settings withQueueTimeout(Duration value) {
+        return with(copy -> copy.queueTimeout = value);
+    }
+
+    public Duration queueTimeout() {
+        return queueTimeout;
+    }
+
+    /** Without one, idle sandboxes stay. */
+    public Settings withIdleTimeout(Duration value) {
+        return with(copy -> copy.idleTimeout = value);
+    }
+
+    public Optional<Duration> idleTimeout() {
+        return Optional.ofNullable(idleTimeout);
+    }
+
+    /** With it, an idle named sandbox is only stopped, and its files are kept this long. */
+    public Settings withRetain(Duration value) {
+        return with(copy -> copy.retain = value);
+    }
+
+    public Optional<Duration> retain() {
+        return Optional.ofNullable(retain);
+    }
+
+    /** The longest call. */
+    public Settings withMaxTimeout(Duration value) {
+        return with(copy -> copy.maxTimeout = value);
+    }
+
+    public Duration maxTimeout() {
+        return maxTimeout;
+    }
+
+    public Settings withStateDir(Path value) {
+        return with(copy -> copy.stateDir = value.toAbsolutePath().normalize());
+    }
+
+    public Path stateDir() {
+        return stateDir;
+    }
+
+    public Settings withCacheDir(Path value) {
+        return with(copy -> copy.cacheDir = value.toAbsolutePath().normalize());
+    }
+
+    public Path cacheDir() {
+        return cacheDir;
+    }
+
+    private Settings with(Consumer<Settings> change) {
+        return Copies.changed(super::clone, change);
+    }
+
+    private static Path userFolder(String variable, String fallback) {
+        String chosen = System.getenv().getOrDefault(variable, "");
+        String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+        return (chosen.startsWith("/") ? Path.of(chosen) : Path.of(home, fallback)).resolve("agentic-sandbox");
+    }
+}

@@ -1,0 +1,39 @@
+package io.agenticsandbox;
+
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
+/** Which sandbox a call uses. */
+public final class Target {
+    /** The session's default sandbox. */
+    public static final Target SESSION = new Target(null, false);
+
+    /** A fresh sandbox that is destroyed after the call. */
+    public static final Target EPHEMERAL = new Target(null, true);
+
+    private final @Nullable String reference;
+    private final boolean ephemeral;
+
+    private Target(@Nullable String reference, boolean ephemeral) {
+        this.reference = reference;
+        this.ephemeral = ephemeral;
+    }
+
+    /** A sandbox by id or name. A new name is created on first use; an id never is. */
+    public static Target of(String reference) {
+        return new Target(reference, false);
+    }
+
+    /** A copy of that sandbox which is destroyed after the call. */
+    public static Target copyOf(String reference) {
+        return new Target(reference, true);
+    }
+
+    public Optional<String> reference() {
+        return Optional.ofNullable(reference);
+    }
+
+    public boolean isEphemeral() {
+        return ephemeral;
+    }
+}

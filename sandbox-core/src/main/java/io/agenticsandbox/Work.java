@@ -1,0 +1,104 @@
+package io.agenticsandbox;
+
+import java.util.function.Consumer;
+import java.time.Duration;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
+/** A command or a piece of code to run. Immutable. */
+public final class Work implements Cloneable {
+    /** Under the 60 s after which MCP clients give up. */
+    public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(50);
+
+    /** What to run. */
+    public sealed interface Program {}
+
+    /** Code for a stateful interpreter. */
+    public record Code(Language language, String source) implements Program {}
+
+    /** A command line for a new bash. */
+    public record Shell(String line) implements Program {}
+
+    /** A program and its arguments, which meet no shell. */
+    public record Arguments(List<String> words) implements Program {}
+
+    /** Hears all output as it is written. The work waits while the listener does. */
+    public interface OutputListener {
+        void onOutput(byte[] bytes, boolean isStderr);
+    }
+
+    private final Program program;
+    private @Nullable Duration timeout;
+    private Map<String, String> env = Map.of();
+    private @Nullable String cwd;
+    private @Nullable InputStream stdin;
+    private @Nullable OutputListener listener;
+
+    private Work(Program program) {
+        this.program = program;
+    }
+
+    public static Work code(Language language, String source) {
+        return new Work(new Code(language, source));
+    }
+
+    public static Work shell(String line) {
+        return new Work(new Shell(line));
+    }
+
+    public static Work arguments(List<String> words) {
+        return new Work(new Arguments(List.copyOf(words)));
+    }
+
+    public Work withTimeout(Duration value) {
+        return with(copy -> copy.timeout = value);
+    }
+
+    /** For commands only, as are the working folder and standard input. */
+    public Work withEnv(Map<String, String> value) {
+        return with(copy -> copy.env = Map.copyOf(value));
+    }
+
+    public Work withCwd(String value) {
+        return with(copy -> copy.cwd = value);
+    }
+
+    public Work withStdin(InputStream value) {
+        return with(copy -> copy.stdin = value);
+    }
+
+    public Work withListener(OutputListener value) {
+        return with(copy -> copy.listener = value);
+    }
+
+    public Program program() {
+        return program;
+    }
+
+    public Optional<Duration> timeout() {
+        return Optional.ofNullable(timeout);
+    }
+
+    public Map<String, String> env() {
+        return env;
+    }
+
+    public Optional<String> cwd() {
+        return Optional.ofNullable(cwd);
+    }
+
+    public Optional<InputStream> stdin() {
+        return Optional.ofNullable(stdin);
+    }
+
+    public Optional<OutputListener> listener() {
+        return Optional.ofNullable(listener);
+    }
+
+    private Work with(Consumer<Work> change) {
+        return Copies.changed(super::clone, change);
+    }
+}

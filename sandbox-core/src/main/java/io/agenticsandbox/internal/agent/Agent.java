@@ -1,0 +1,188 @@
+package io.agenticsandbox.internal.agent;
+
+import io.agenticsandbox.internal.channel.Channel;
+import io.agenticsandbox.internal.channel.ChannelClosedException;
+import java.util.concurrent.CompletableFuture;
+import java.time.Duration;
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.internal.channel.Exchange;
+import java.util.concurrent.ExecutionException;
+import io.agenticsandbox.internal.channel.Frame;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import java.io.IOException;
+import java.io.InputStream;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
+import io.agenticsandbox.SandboxException;
+import java.util.stream.Stream;
+import io.agenticsandbox.internal.system.Threads;
+
+/** Makes requests of one agent, under the host's own deadlines. */
+public final class Agent {
+    /** Beyond the time that a request may take, how long the agent has to stop it and say so. */
+    private static final Duration GRACE = Duration.ofSeconds(30);
+
+    private static final int LONGEST_MESSAGE = 2000;
+    private static final int INPUT_BUFFER = 64 << 10;
+
+    /** Takes a request's data frames. */
+    public interface Receiver {
+        Receiver NONE = frame -> {};
+
+        void accept(Frame frame) throws IOException, InterruptedException;
+    }
+
+    private final Channel channel;
+    private final Duration grace;
+
+    /** Patience multiplies the deadlines, for emulated machines. */
+    public Agent(Channel channel, int patience) {
+        this.channel = channel;
+        this.grace = GRACE.multipliedBy(patience);
+    }
+
+    public static JsonObject request(String operation) {
+        return new JsonObject().put("op", operation);
+    }
+
+    public boolean isAlive() {
+        return channel.isOpen();
+    }
+
+    /** Fails the requests in flight, for a reason that completes "The sandbox was lost: …". */
+    public void disconnect(String reason) {
+        channel.close(reason);
+    }
+
+    public JsonObject call(JsonObject request) throws InterruptedException {
+        return call(request, Duration.ZERO, null, Receiver.NONE);
+    }
+
+    /** An interrupt, or a failure of the input or the receiver, cancels the work and waits until it has stopped. */
+    public JsonObject call(JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
+            throws InterruptedException {
+        Exchange exchange = begin(request, input != null);
+        CompletableFuture<IOException> inputFailure = new CompletableFuture<>();
+        Thread feeder = input == null
+                ? null
+                : Thread.startVirtualThread(() -> feed(exchange, input, timeout.plus(grace), inputFailure));
+        try {
+            JsonObject answer = await(exchange, timeout, receiver);
+            if (inputFailure.isDone()) {
+                throw unreadable(inputFailure.join());
+            }
+            return unlessRefused(answer);
+        } finally {
+            if (feeder != null) {
+                feeder.interrupt();
+            }
+        }
+    }
+
+    public Exchange begin(JsonObject request, boolean hasInput) throws InterruptedException {
+        try {
+            return channel.begin(Json.bytes(request), hasInput);
+        } catch (ChannelClosedException e) {
+            throw lost(e);
+        }
+    }
+
+    /** Waits for the exit frame of an exchange from {@link #begin}. */
+    public JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
+        return unlessRefused(await(exchange, timeout, receiver));
+    }
+
+    /** Stops an exchange that has not ended. Even an interrupted caller waits, so that the work is gone on return. */
+    public void cancel(Exchange exchange) {
+        exchange.cancel();
+        try {
+            Threads.awaitUninterruptibly(Threads.inBackground(() -> receive(exchange, Duration.ZERO, Receiver.NONE)));
+        } catch (ExecutionException machineGone) {
+            // Then so is the work.
+        }
+    }
+
+    private JsonObject await(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
+        try {
+            return parse(receive(exchange, timeout, receiver));
+        } catch (ChannelClosedException e) {
+            throw lost(e);
+        } catch (IOException e) {
+            cancel(exchange);
+            throw unreadable(e);
+        } catch (InterruptedException | RuntimeException e) {
+            cancel(exchange);
+            throw e;
+        }
+    }
+
+    private byte[] receive(Exchange exchange, Duration timeout, Receiver receiver)
+            throws ChannelClosedException, IOException, InterruptedException {
+        long deadline = System.nanoTime() + timeout.plus(grace).toNanos();
+        while (true) {
+            Optional<Frame> frame = exchange.next(deadline);
+            if (frame.isPresent() && frame.get().type() == Frame.Type.EXIT) {
+                return frame.get().payload();
+            }
+            if (frame.isEmpty() || System.nanoTime() > deadline) {
+                channel.close("it stopped answering");
+            } else {
+                receiver.accept(frame.get());
+            }
+        }
+    }
+
+    private JsonObject parse(byte[] answer) {
+        try {
+            return JsonObject.of(Json.parse(answer));
+        } catch (IOException | RuntimeException e) {
+            channel.close("its agent's answer was not JSON");
+            return new JsonObject().put("error", SANDBOX_LOST.label()).put("message", lostMessage("its agent broke"));
+        }
+    }
+
+    private static void feed(Exchange exchange, InputStream input, Duration patience, CompletableFuture<IOException> failure) {
+        byte[] buffer = new byte[INPUT_BUFFER];
+        try {
+            for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
+                if (!exchange.write(buffer, count, patience)) {
+                    return;
+                }
+            }
+            exchange.endInput();
+        } catch (IOException e) {
+            // Ending the input instead would pass half of it off as the whole.
+            failure.complete(e);
+            exchange.cancel();
+        } catch (InterruptedException callEnded) {
+            // Nobody reads the rest.
+        }
+    }
+
+    private static JsonObject unlessRefused(JsonObject answer) {
+        if (!answer.has("error")) {
+            return answer;
+        }
+        ErrorCode code = Stream.of(ErrorCode.values())
+                .filter(known -> known.label().equals(answer.text("error")))
+                .findFirst()
+                .orElse(INTERNAL);
+        throw new SandboxException(code, Clip.of(answer.text("message")).within(LONGEST_MESSAGE));
+    }
+
+    private static SandboxException unreadable(IOException cause) {
+        return new SandboxException(INTERNAL, "The transfer failed on the host: " + cause + ". Try again.", cause);
+    }
+
+    private static SandboxException lost(ChannelClosedException cause) {
+        return new SandboxException(SANDBOX_LOST, lostMessage(String.valueOf(cause.getMessage())), cause);
+    }
+
+    private static String lostMessage(String reason) {
+        return "The sandbox was lost: " + reason + ". The call may have run in part and was not repeated. "
+                + "Unless the sandbox was deleted, the next call restarts it with its files but without its variables.";
+    }
+}

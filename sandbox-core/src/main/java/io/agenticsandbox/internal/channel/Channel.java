@@ -1,0 +1,179 @@
+package io.agenticsandbox.internal.channel;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.BlockingQueue;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.ByteArrayOutputStream;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.io.DataInputStream;
+import java.time.Duration;
+import java.io.EOFException;
+import java.util.concurrent.ExecutionException;
+import java.io.IOException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.List;
+import java.util.Map;
+import java.io.OutputStream;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadFactory;
+import io.agenticsandbox.internal.system.Threads;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.UncheckedIOException;
+import static java.util.Objects.requireNonNullElse;
+
+/**
+ * Multiplexes exchanges on a connection. One thread reads and one writes, so a caller never blocks in I/O: an agent
+ * that stops reading cannot hold it, and its interrupt cannot close the connection.
+ */
+public final class Channel implements AutoCloseable {
+    private static final int BUFFER_BYTES = 16 << 10;
+    private static final int MOST_EXCHANGES = 256;
+    private static final ThreadFactory THREADS = Threads.platform("channel");
+
+    private final Connection connection;
+    private final BlockingQueue<List<Frame>> outbox = new LinkedBlockingQueue<>();
+    private final Map<Integer, Exchange> exchanges = new ConcurrentHashMap<>();
+    private final Semaphore room = new Semaphore(MOST_EXCHANGES, true);
+    private final AtomicInteger lastStream = new AtomicInteger();
+    private final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
+    private final CompletableFuture<String> closed = new CompletableFuture<>();
+
+    private Channel(Connection connection) {
+        this.connection = connection;
+    }
+
+    /** Sends the bytes that start an agent or attach to one, and waits for its hello. */
+    public static Channel open(Connection connection, byte[] greeting, Duration deadline)
+            throws ChannelClosedException, InterruptedException {
+        Channel channel = new Channel(connection);
+        THREADS.newThread(channel::readFrames).start();
+        THREADS.newThread(() -> channel.writeFrames(greeting)).start();
+        try {
+            channel.greeted.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | ExecutionException e) {
+            channel.close("its agent did not answer within " + deadline.toSeconds() + " s");
+        } catch (InterruptedException e) {
+            channel.close();
+            throw e;
+        }
+        channel.requireOpen();
+        return channel;
+    }
+
+    /** The greeting for an agent that already runs. It fences whoever was attached before. */
+    public static byte[] attachGreeting(String key) {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try {
+            new Frame(0, Frame.Type.HELLO, key.getBytes(UTF_8)).write(bytes);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return bytes.toByteArray();
+    }
+
+    /** Starts a request. One with input must end it. */
+    public Exchange begin(byte[] request, boolean hasInput) throws ChannelClosedException, InterruptedException {
+        room.acquire();
+        int stream = lastStream.incrementAndGet();
+        Exchange exchange = new Exchange(this, stream);
+        exchanges.put(stream, exchange);
+        if (!isOpen()) {
+            forget(stream);
+            requireOpen();
+        }
+        Frame open = new Frame(stream, Frame.Type.OPEN, request);
+        outbox.add(hasInput ? List.of(open) : List.of(open, new Frame(stream, Frame.Type.END, Frame.EMPTY)));
+        return exchange;
+    }
+
+    public boolean isOpen() {
+        return !closed.isDone();
+    }
+
+    @Override
+    public void close() {
+        close("it was stopped");
+    }
+
+    /** Fails every exchange. The reason completes "The sandbox was lost: …". */
+    public void close(String reason) {
+        if (!closed.complete(reason)) {
+            return;
+        }
+        greeted.complete(false);
+        outbox.clear();
+        outbox.add(List.of());
+        for (int stream : exchanges.keySet()) {
+            forget(stream);
+        }
+        try {
+            connection.closer().close();
+        } catch (IOException alreadyBroken) {
+            // Ending it was the aim.
+        }
+    }
+
+    void send(Frame frame) {
+        if (isOpen()) {
+            outbox.add(List.of(frame));
+        }
+    }
+
+    void requireOpen() throws ChannelClosedException {
+        if (!isOpen()) {
+            throw new ChannelClosedException(closed.join());
+        }
+    }
+
+    private void forget(int stream) {
+        Exchange exchange = exchanges.remove(stream);
+        if (exchange != null) {
+            exchange.finish();
+            room.release();
+        }
+    }
+
+    private void readFrames() {
+        try (DataInputStream input = new DataInputStream(new BufferedInputStream(connection.input(), BUFFER_BYTES))) {
+            if (Frame.read(input).type() != Frame.Type.HELLO) {
+                throw new IOException("the agent did not begin with hello");
+            }
+            greeted.complete(true);
+            while (isOpen()) {
+                Frame frame = Frame.read(input);
+                Exchange exchange = exchanges.get(frame.stream());
+                if (exchange == null) {
+                    throw new IOException("the agent sent a frame that nobody asked for");
+                }
+                exchange.receive(frame);
+                if (frame.type() == Frame.Type.EXIT) {
+                    forget(frame.stream());
+                }
+            }
+        } catch (EOFException e) {
+            close("its machine ended");
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
+            close(requireNonNullElse(e.getMessage(), "its connection broke"));
+        }
+    }
+
+    private void writeFrames(byte[] greeting) {
+        try (OutputStream output = new BufferedOutputStream(connection.output(), BUFFER_BYTES)) {
+            output.write(greeting);
+            while (isOpen()) {
+                if (outbox.isEmpty()) {
+                    output.flush();
+                }
+                for (Frame frame : outbox.take()) {
+                    frame.write(output);
+                }
+            }
+        } catch (IOException | InterruptedException e) {
+            close("its machine ended");
+        }
+    }
+}

@@ -1,0 +1,115 @@
+package io.agenticsandbox.internal.docker;
+
+import java.util.concurrent.ConcurrentHashMap;
+import io.agenticsandbox.internal.channel.Connection;
+import java.time.Duration;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.io.IOException;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.system.Threads;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.net.URI;
+
+import com.github.dockerjava.api.DockerClient;
+import com.github.dockerjava.core.DefaultDockerClientConfig;
+import com.github.dockerjava.core.DockerClientConfig;
+import com.github.dockerjava.core.DockerClientImpl;
+import com.github.dockerjava.transport.DockerHttpClient;
+import com.github.dockerjava.zerodep.ZerodepDockerHttpClient;
+
+/**
+ * The engine that DOCKER_HOST or the current Docker context names. Requests run on platform threads under our own
+ * deadline, because the client's timeouts do not fire on a Unix socket.
+ */
+public final class DockerEngine {
+    public static final Duration USUAL_DEADLINE = Duration.ofSeconds(60);
+
+    private static final int MOST_CONNECTIONS = 10_000;
+    private static final ExecutorService REQUESTS = Executors.newCachedThreadPool(Threads.platform("docker"));
+    private static final Map<String, DockerEngine> ENGINES = new ConcurrentHashMap<>();
+
+    /** Requests made with docker-java. */
+    public interface Request<T extends @Nullable Object> {
+        T send(DockerClient client) throws IOException, InterruptedException;
+    }
+
+    private final URI address;
+    private final DockerHttpClient http;
+    private final DockerClient client;
+
+    private DockerEngine(DockerClientConfig config) {
+        address = config.getDockerHost();
+        http = new ZerodepDockerHttpClient.Builder()
+                .dockerHost(address)
+                .sslConfig(config.getSSLConfig())
+                .maxConnections(MOST_CONNECTIONS)
+                .build();
+        client = DockerClientImpl.getInstance(config, http);
+    }
+
+    public static DockerEngine configured() throws IOException {
+        return at("");
+    }
+
+    /** The empty address stands for the configured one. */
+    public static DockerEngine at(String address) throws IOException {
+        try {
+            return ENGINES.computeIfAbsent(address, chosen -> {
+                DefaultDockerClientConfig.Builder config = DefaultDockerClientConfig.createDefaultConfigBuilder();
+                return new DockerEngine((chosen.isEmpty() ? config : config.withDockerHost(chosen)).build());
+            });
+        } catch (RuntimeException e) {
+            throw new IOException("the Docker settings cannot be used: " + e.getMessage(), e);
+        }
+    }
+
+    public String address() {
+        return address.toString();
+    }
+
+    public <T extends @Nullable Object> T call(Request<T> request) throws IOException, InterruptedException {
+        return call(USUAL_DEADLINE, request);
+    }
+
+    public <T extends @Nullable Object> T call(Duration deadline, Request<T> request) throws IOException, InterruptedException {
+        Future<T> answer = REQUESTS.submit(() -> request.send(client));
+        try {
+            return answer.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException e) {
+            throw new IOException("Docker at " + address + " did not answer within " + deadline.toSeconds() + " s", e);
+        } catch (ExecutionException e) {
+            Throwable cause = e;
+            while (cause.getCause() != null) {
+                cause = cause.getCause();
+            }
+            throw new IOException("Docker at " + address + ": " + String.valueOf(cause.getMessage()).strip(), e);
+        } finally {
+            answer.cancel(true);
+        }
+    }
+
+    /** Attaches to a container's standard streams, before it starts. What it writes to stderr goes to the tail. */
+    public Connection attach(String container, OutputTail errors) throws IOException, InterruptedException {
+        Handover input = new Handover();
+        DockerHttpClient.Request request = DockerHttpClient.Request.builder()
+                .method(DockerHttpClient.Request.Method.POST)
+                .path("/containers/" + container + "/attach?stream=1&stdin=1&stdout=1&stderr=1")
+                .hijackedInput(input.reader())
+                .build();
+        DockerHttpClient.Response response = call(unused -> http.execute(request));
+        if (response.getStatusCode() >= 300) {
+            response.close();
+            throw new IOException("Docker refused to attach with status " + response.getStatusCode());
+        }
+        return new Connection(new StandardOutput(response.getBody(), errors), input, () -> {
+            input.close();
+            REQUESTS.execute(response::close);
+        });
+    }
+}

@@ -1,0 +1,128 @@
+package io.agenticsandbox.internal.docker;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.util.function.Consumer;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.util.function.Function;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.Set;
+import java.nio.file.StandardCopyOption;
+import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
+
+import com.github.dockerjava.api.command.BuildImageResultCallback;
+import com.github.dockerjava.api.command.InspectImageResponse;
+import com.github.dockerjava.api.exception.NotFoundException;
+import com.github.dockerjava.api.model.BuildResponseItem;
+import com.github.dockerjava.api.model.ContainerConfig;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+
+/** Builds, imports, exports and adapts the images of an engine. */
+public final class DockerImages {
+    public static final String REPOSITORY = "agentic-sandbox";
+
+    private static final Duration LONGEST_JOB = Duration.ofHours(1);
+
+    /** An image's content id and its ENV. */
+    public record Description(String id, Map<String, String> environment) {}
+
+    private final DockerEngine engine;
+
+    public DockerImages(DockerEngine engine) {
+        this.engine = engine;
+    }
+
+    public Optional<Description> find(String name) throws IOException, InterruptedException {
+        return engine.call(client -> {
+            try {
+                InspectImageResponse image = client.inspectImageCmd(name).exec();
+                return Optional.of(new Description(requireNonNull(image.getId()), environment(image.getConfig())));
+            } catch (NotFoundException absent) {
+                return Optional.empty();
+            }
+        });
+    }
+
+    /** Builds from a folder that holds a Dockerfile. */
+    public void build(Path context, String tag, Consumer<String> progress) throws IOException, InterruptedException {
+        engine.call(LONGEST_JOB, client -> client.buildImageCmd(context.toFile())
+                .withTags(Set.of(REPOSITORY + ":" + tag))
+                .withForcerm(true)
+                .exec(new BuildImageResultCallback() {
+                    @Override
+                    public void onNext(BuildResponseItem item) {
+                        Objects.toString(item.getStream(), "").lines().filter(line -> !line.isBlank()).forEach(progress);
+                        super.onNext(item);
+                    }
+                })
+                .awaitImageId());
+    }
+
+    public void importArchive(Path archive, String tag) throws IOException, InterruptedException {
+        engine.call(LONGEST_JOB, client -> {
+            try (InputStream content = Files.newInputStream(archive)) {
+                return client.createImageCmd(REPOSITORY, content).withTag(tag).exec();
+            }
+        });
+    }
+
+    /** Writes an image's whole file system as one tar file. */
+    public void export(String image, Path archive) throws IOException, InterruptedException {
+        withContainer(image, container -> client -> {
+            try (InputStream content = client.exportContainerCmd(container).exec()) {
+                return Files.copy(content, archive, StandardCopyOption.REPLACE_EXISTING);
+            }
+        });
+    }
+
+    /** Tags a copy of an image that has these folders, owned by a user: a new volume takes its folder's owner. */
+    public void addFolders(String image, List<String> folders, int owner, String tag) throws IOException, InterruptedException {
+        ByteArrayOutputStream archive = new ByteArrayOutputStream();
+        try (TarArchiveOutputStream tar = new TarArchiveOutputStream(archive)) {
+            for (String folder : folders) {
+                TarArchiveEntry entry = new TarArchiveEntry(folder + "/");
+                entry.setIds(owner, owner);
+                tar.putArchiveEntry(entry);
+                tar.closeArchiveEntry();
+            }
+        }
+        withContainer(image, container -> client -> {
+            client.copyArchiveToContainerCmd(container)
+                    .withRemotePath("/")
+                    .withTarInputStream(new ByteArrayInputStream(archive.toByteArray()))
+                    .exec();
+            return client.commitCmd(container).withRepository(REPOSITORY).withTag(tag).exec();
+        });
+    }
+
+    /** The container is only a view of the image's files, and never starts. */
+    private void withContainer(String image, Function<String, DockerEngine.Request<?>> job) throws IOException, InterruptedException {
+        String container = engine.call(client -> client.createContainerCmd(image).withCmd("true").exec().getId());
+        try {
+            engine.call(LONGEST_JOB, job.apply(container));
+        } finally {
+            engine.call(client -> client.removeContainerCmd(container).withRemoveVolumes(true).exec());
+        }
+    }
+
+    private static Map<String, String> environment(@Nullable ContainerConfig config) {
+        Map<String, String> environment = new TreeMap<>();
+        for (String variable : config == null || config.getEnv() == null ? new String[0] : config.getEnv()) {
+            int equals = variable.indexOf('=');
+            if (equals > 0) {
+                environment.put(variable.substring(0, equals), variable.substring(equals + 1));
+            }
+        }
+        return environment;
+    }
+}

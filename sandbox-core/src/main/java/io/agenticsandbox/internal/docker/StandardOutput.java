@@ -1,0 +1,45 @@
+package io.agenticsandbox.internal.docker;
+
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import io.agenticsandbox.internal.system.OutputTail;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** A container's stdout, taken out of Docker's multiplexed stream of 8-byte headers and payloads. */
+final class StandardOutput extends InputStream {
+    private static final int STDOUT = 1;
+    private static final int ERROR_PIECE = 1024;
+
+    private final DataInputStream multiplexed;
+    private final OutputTail errors;
+    private int left;
+
+    StandardOutput(InputStream multiplexed, OutputTail errors) {
+        this.multiplexed = new DataInputStream(multiplexed);
+        this.errors = errors;
+    }
+
+    @Override
+    public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+    }
+
+    @Override
+    public int read(byte[] buffer, int offset, int length) throws IOException {
+        while (left <= 0) {
+            long header = multiplexed.readLong();
+            left = (int) header;
+            while (header >>> 56 != STDOUT && left > 0) {
+                byte[] piece = new byte[Math.min(left, ERROR_PIECE)];
+                multiplexed.readFully(piece);
+                errors.add(new String(piece, UTF_8));
+                left -= piece.length;
+            }
+        }
+        int count = multiplexed.read(buffer, offset, Math.min(length, left));
+        left -= Math.max(count, 0);
+        return count;
+    }
+}

@@ -1,0 +1,80 @@
+package io.agenticsandbox.internal.host;
+
+import java.util.ArrayList;
+import java.util.function.Consumer;
+import io.agenticsandbox.internal.image.Form;
+import io.agenticsandbox.Host;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import java.io.IOException;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageBuild;
+import io.agenticsandbox.ImageBuilder;
+import java.util.List;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.RuntimeReport;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.sandbox.SandboxService;
+import io.agenticsandbox.Sandboxes;
+import io.agenticsandbox.Settings;
+
+/** The machine that this process runs on. */
+public final class LocalHost implements Host {
+    /** Found through {@link ServiceLoader}. */
+    public static final class Factory implements Host.Factory {
+        @Override
+        public Host create(Settings settings) {
+            return new LocalHost(settings);
+        }
+    }
+
+    private interface Job<T> {
+        T run(Runtimes runtimes) throws IOException, InterruptedException;
+    }
+
+    private final Settings settings;
+
+    private LocalHost(Settings settings) {
+        this.settings = settings;
+    }
+
+    @Override
+    public List<RuntimeReport> diagnose() throws InterruptedException {
+        return briefly(runtimes -> {
+            List<RuntimeReport> reports = new ArrayList<>();
+            for (RuntimeKind kind : RuntimeKind.values()) {
+                reports.add(runtimes.probe(kind));
+            }
+            return reports;
+        });
+    }
+
+    @Override
+    public RuntimeReport chooseRuntime() throws InterruptedException {
+        return briefly(Runtimes::choose);
+    }
+
+    @Override
+    public String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException {
+        return briefly(runtimes -> {
+            // A named runtime is not probed: the image may be just what it lacks.
+            RuntimeKind kind = settings.runtime().isPresent() ? settings.runtime().get() : runtimes.choose().runtime();
+            Form form = runtimes.get(kind).imageForm();
+            Image image = Image.resolve(settings.image(), settings.cacheDir());
+            ImageBuild.run(image, form, builder, progress);
+            return image.location(form);
+        });
+    }
+
+    @Override
+    public Sandboxes open() {
+        return new SandboxService(settings, PooledSupply.start(settings));
+    }
+
+    private <T> T briefly(Job<T> job) throws InterruptedException {
+        try (Runtimes runtimes = Runtimes.open(settings)) {
+            return job.run(runtimes);
+        } catch (IOException e) {
+            throw new SandboxException(INTERNAL, String.valueOf(e.getMessage()), e);
+        }
+    }
+}

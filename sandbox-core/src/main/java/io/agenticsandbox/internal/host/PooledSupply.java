@@ -1,0 +1,127 @@
+package io.agenticsandbox.internal.host;
+
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.io.IOException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.Map;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.locks.ReentrantLock;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.pool.Started;
+import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.pool.WarmPool;
+import static java.util.Objects.requireNonNull;
+
+/** Supplies sandboxes from the chosen runtime, and those of the default shape from a pool. */
+final class PooledSupply implements Supply {
+    private static final Logger LOG = LoggerFactory.getLogger(PooledSupply.class);
+
+    private final Settings settings;
+    private final Shape defaultShape;
+    private final ReentrantLock choosing = new ReentrantLock();
+    private final Map<Shape, WarmPool> pools = new ConcurrentHashMap<>();
+    private final Thread warmUp = Thread.ofVirtual().unstarted(this::warmUp);
+    private @Nullable Runtimes runtimes;
+    private volatile @Nullable SandboxRuntime runtime;
+    private volatile boolean closed;
+
+    private PooledSupply(Settings settings) {
+        this.settings = settings;
+        this.defaultShape = Shape.defaultOf(settings);
+    }
+
+    static Supply start(Settings settings) {
+        PooledSupply supply = new PooledSupply(settings);
+        supply.warmUp.start();
+        Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
+        return supply;
+    }
+
+    @Override
+    public void prepare(Shape shape) throws InterruptedException {
+        try {
+            runtime().prepare(shape);
+        } catch (IOException e) {
+            throw Started.notStarted(e);
+        }
+    }
+
+    @Override
+    public Started take(Shape shape) {
+        return pool(shape).take();
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        warmUp.interrupt();
+        choosing.lock();
+        try {
+            synchronized (pools) {
+                pools.values().forEach(WarmPool::close);
+            }
+            if (runtimes != null) {
+                runtimes.close();
+                runtimes = null;
+            }
+        } finally {
+            choosing.unlock();
+        }
+    }
+
+    private WarmPool pool(Shape shape) {
+        SandboxRuntime chosen = requireNonNull(runtime);
+        Callable<Started> starter = () -> Started.fresh(chosen, shape);
+        if (!shape.equals(defaultShape)) {
+            return new WarmPool(0, starter);
+        }
+        synchronized (pools) {
+            return pools.computeIfAbsent(shape, key -> new WarmPool(closed ? 0 : settings.pool(), starter));
+        }
+    }
+
+    /** A failed choice is made again by each call, so that installing a runtime needs no restart. */
+    private SandboxRuntime runtime() throws IOException, InterruptedException {
+        SandboxRuntime chosen = runtime;
+        if (chosen != null) {
+            return chosen;
+        }
+        choosing.lockInterruptibly();
+        try {
+            if (closed) {
+                throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
+            }
+            if (runtimes == null) {
+                runtimes = Runtimes.open(settings);
+            }
+            if (runtime == null) {
+                RuntimeKind kind = runtimes.choose().runtime();
+                runtimes.use(kind);
+                runtime = runtimes.get(kind);
+            }
+            return runtime;
+        } finally {
+            choosing.unlock();
+        }
+    }
+
+    private void warmUp() {
+        try {
+            prepare(defaultShape);
+            pool(defaultShape).fill();
+        } catch (SandboxException e) {
+            if (!closed) {
+                LOG.warn("{}", e.getMessage());
+            }
+        } catch (InterruptedException closing) {
+            // Nothing is needed any more.
+        }
+    }
+}

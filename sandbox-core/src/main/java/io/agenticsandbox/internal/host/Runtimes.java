@@ -1,0 +1,111 @@
+package io.agenticsandbox.internal.host;
+
+import java.util.ArrayList;
+import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
+import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
+import java.util.EnumMap;
+import io.agenticsandbox.internal.system.Folders;
+import java.util.HashSet;
+import java.io.IOException;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.Map;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import org.jspecify.annotations.Nullable;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.RuntimeReport;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.util.Set;
+import io.agenticsandbox.Settings;
+
+/** The runtimes of one server, and the folder in which they record what they make. */
+final class Runtimes implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Runtimes.class);
+    private static final String USED_NOTE = "runtimes";
+    private static final List<RuntimeKind> PREFERENCE = List.of(RuntimeKind.DOCKER, RuntimeKind.BUBBLEWRAP);
+
+    private final RuntimeContext context;
+    private final Map<RuntimeKind, SandboxRuntime> loaded = new EnumMap<>(RuntimeKind.class);
+    private @Nullable Reaper reaper;
+
+    Runtimes(Settings settings, ServerFolder folder) {
+        this.context = new RuntimeContext(settings, folder);
+    }
+
+    static Runtimes open(Settings settings) {
+        try {
+            return new Runtimes(settings, ServerFolder.create(settings.stateDir()));
+        } catch (IOException e) {
+            throw new SandboxException(NOT_READY, "The state folder " + settings.stateDir() + " cannot be used (" + e
+                    + "). Pass a writable one as --state-dir.", e);
+        }
+    }
+
+    SandboxRuntime get(RuntimeKind kind) {
+        return loaded.computeIfAbsent(kind, wanted -> switch (wanted) {
+            case DOCKER -> new DockerRuntime(context);
+            case BUBBLEWRAP -> new BubblewrapRuntime(context);
+        });
+    }
+
+    RuntimeReport probe(RuntimeKind kind) throws InterruptedException {
+        return get(kind).probe();
+    }
+
+    /** The report of the first runtime that the settings allow and that works, with the reasons for passing others. */
+    RuntimeReport choose() throws InterruptedException {
+        Settings settings = context.settings();
+        List<String> refusals = new ArrayList<>();
+        for (RuntimeKind kind : settings.runtime().map(List::of).orElse(PREFERENCE)) {
+            if (kind.isolation().compareTo(settings.minIsolation()) < 0) {
+                refusals.add(kind.label() + ": it shares the host's kernel, which --min-isolation vm refuses.");
+                continue;
+            }
+            RuntimeReport report = probe(kind);
+            if (report.usable()) {
+                refusals.forEach(refusal -> LOG.info("Not using {}", refusal));
+                LOG.info("Using {} ({}). {}", kind.label(), report.detail(), report.remedy());
+                return report;
+            }
+            refusals.add(kind.label() + ": " + report.detail() + ". " + report.remedy());
+        }
+        throw new SandboxException(NOT_READY, "No sandbox runtime works on this machine. Ask the user to mend one of these,"
+                + " then call again. " + String.join(" ", refusals));
+    }
+
+    /** Sees to it that what this runtime makes from now on cannot outlive the process. */
+    void use(RuntimeKind kind) throws IOException {
+        context.folder().note(USED_NOTE, List.of(kind.name()));
+        if (reaper == null) {
+            reaper = Reaper.start(context.folder(), kind);
+        }
+    }
+
+    /** Removes all that the server made. The folder goes last, so that a failed sweep is tried again. */
+    void sweep(List<String> alsoUsed) throws IOException, InterruptedException {
+        Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
+        used.addAll(alsoUsed);
+        for (RuntimeKind kind : RuntimeKind.values()) {
+            if (used.contains(kind.name())) {
+                get(kind).sweep();
+            }
+        }
+        Folders.delete(context.folder().path());
+    }
+
+    @Override
+    public void close() {
+        try (ServerFolder unused = context.folder()) {
+            sweep(List.of());
+            if (reaper != null) {
+                reaper.dismiss();
+            }
+        } catch (IOException | InterruptedException e) {
+            LOG.warn("The next start will remove what is left in {}: {}", context.folder().path(), e.toString());
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package io.agenticsandbox.internal.image;
+
+import java.util.concurrent.ConcurrentHashMap;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.io.IOException;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import io.agenticsandbox.ImageBuilder;
+import java.util.List;
+import java.util.Map;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import java.nio.file.Path;
+import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.SandboxException;
+import java.nio.file.StandardOpenOption;
+import java.util.concurrent.TimeUnit;
+
+/** Builds missing images in a process of their own, which goes on when the client ends the server. */
+public final class BackgroundBuilds {
+    private static final String FAILED = "The build failed: ";
+    private static final int SHOWN_CHARACTERS = 600;
+
+    private final Map<String, Process> running = new ConcurrentHashMap<>();
+    private final Duration patience;
+
+    public BackgroundBuilds(Duration patience) {
+        this.patience = patience;
+    }
+
+    /** Returns when the form exists. Throws {@code not_ready}, with the progress, if that takes too long. */
+    public void await(Image image, Form form) throws IOException, InterruptedException {
+        if (image.has(form)) {
+            return;
+        }
+        String job = image.key() + "/" + form;
+        Process build = start(job, image, form);
+        if (!build.waitFor(patience.toMillis(), TimeUnit.MILLISECONDS)) {
+            throw new SandboxException(NOT_READY, "The sandbox image is being built, which happens once and takes a few"
+                    + " minutes. Call again in a minute. Progress: " + progress(image));
+        }
+        running.remove(job, build);
+        if (!image.has(form)) {
+            throw new SandboxException(NOT_READY, "The sandbox image could not be built. Run `agentic-sandbox image build`"
+                    + " to see all of why. " + progress(image));
+        }
+    }
+
+    /** The build process. Arguments: the image's name, the form and the cache folder. */
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        Image image = Image.resolve(arguments[0], Path.of(arguments[2]));
+        try {
+            ImageBuild.run(image, Form.valueOf(arguments[1]), ImageBuilder.AUTO, line -> {});
+        } catch (IOException | SandboxException e) {
+            String reason = FAILED + String.valueOf(e.getMessage()).replace('\n', ' ') + "\n";
+            Files.writeString(ImageBuild.log(image), reason, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+        }
+        System.exit(0);
+    }
+
+    private synchronized Process start(String job, Image image, Form form) throws IOException {
+        Process build = running.get(job);
+        if (build == null) {
+            List<String> arguments = List.of(image.name(), form.name(), image.cacheDir().toString());
+            build = Programs.startDetached("exec \"$@\" </dev/null", Programs.javaCommand(BackgroundBuilds.class, arguments));
+            running.put(job, build);
+        }
+        return build;
+    }
+
+    private static String progress(Image image) {
+        try {
+            List<String> lines = Files.readAllLines(ImageBuild.log(image), ISO_8859_1);
+            String last = lines.isEmpty() ? "starting" : lines.getLast();
+            return "line " + lines.size() + " of " + ImageBuild.log(image) + ": "
+                    + last.substring(Math.max(0, last.length() - SHOWN_CHARACTERS));
+        } catch (IOException notYetWritten) {
+            return "starting";
+        }
+    }
+}

@@ -1,0 +1,71 @@
+package io.agenticsandbox.internal.image;
+
+import io.agenticsandbox.guest.BaseImageDefinition;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import io.agenticsandbox.internal.docker.DockerImages;
+import java.nio.file.Files;
+import java.io.IOException;
+import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.util.Map;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import java.util.Optional;
+import java.nio.file.Path;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
+
+/**
+ * One version of an image, and its place in the cache.
+ *
+ * @param name as the operator gave it
+ * @param key names the content, so that a changed definition or a moved Docker tag is a new image
+ */
+public record Image(String name, String key, Map<String, String> environment, Path cacheDir) {
+    public static Image resolve(String name, Path cacheDir) throws IOException, InterruptedException {
+        if (name.equals(Settings.BASE_IMAGE)) {
+            return new Image(name, "base-" + Ids.fingerprint(BaseImageDefinition.load().toString()), Map.of(), cacheDir);
+        }
+        Optional<DockerImages.Description> found = name.matches("\\w[\\w.:/@-]{0,300}") && !name.contains("..")
+                ? new DockerImages(DockerEngine.configured()).find(name)
+                : Optional.empty();
+        DockerImages.Description image = found.orElseThrow(() -> new SandboxException(
+                NOT_FOUND, "Docker has no local image " + InvalidValueException.quote(name) + ". Pull or build it first."));
+        return new Image(name, "docker-" + Ids.fingerprint(image.id()), image.environment(), cacheDir);
+    }
+
+    public boolean isBase() {
+        return name.equals(Settings.BASE_IMAGE);
+    }
+
+    public Path home() {
+        return cacheDir.resolve("images").resolve(key);
+    }
+
+    /** The whole file system as a tar file, from which the forms are made. */
+    public Path archive() {
+        return home().resolve("rootfs.tar");
+    }
+
+    public Path folder() {
+        return home().resolve("rootfs");
+    }
+
+    public String dockerName() {
+        return DockerImages.REPOSITORY + ":" + key;
+    }
+
+    /** Each form appears whole or not at all. */
+    public boolean has(Form form) throws IOException, InterruptedException {
+        return switch (form) {
+            case DOCKER -> new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent();
+            case FOLDER -> Files.isDirectory(folder());
+        };
+    }
+
+    public String location(Form form) {
+        return switch (form) {
+            case DOCKER -> dockerName();
+            case FOLDER -> folder().toString();
+        };
+    }
+}

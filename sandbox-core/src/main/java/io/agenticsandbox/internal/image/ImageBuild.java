@@ -1,0 +1,139 @@
+package io.agenticsandbox.internal.image;
+
+import io.agenticsandbox.guest.BaseImageDefinition;
+import java.util.function.Consumer;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import io.agenticsandbox.internal.docker.DockerImages;
+import java.time.Duration;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.guest.GuestLayout;
+import java.io.IOException;
+import io.agenticsandbox.ImageBuilder;
+import java.util.List;
+import java.nio.file.Path;
+import java.io.PrintStream;
+import io.agenticsandbox.internal.system.Programs;
+import java.nio.file.StandardOpenOption;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Makes one form of an image. Builds of the same image take turns, across processes too. */
+public final class ImageBuild {
+    static final Duration LONGEST_STEP = Duration.ofHours(1);
+
+    private final Image image;
+    private final ImageBuilder builder;
+    private final Consumer<String> progress;
+
+    private ImageBuild(Image image, ImageBuilder builder, Consumer<String> progress) {
+        this.image = image;
+        this.builder = builder;
+        this.progress = progress;
+    }
+
+    public static void run(Image image, Form form, ImageBuilder builder, Consumer<String> listener)
+            throws IOException, InterruptedException {
+        Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
+        try (FileChannel lock = FileChannel.open(lockFile, StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+            if (lock.tryLock() == null) {
+                listener.accept("Waiting for another build of this image; its log is " + log(image));
+                lock.lock();
+            }
+            if (image.has(form)) {
+                return;
+            }
+            try (PrintStream log = new PrintStream(Files.newOutputStream(log(image)), true, UTF_8)) {
+                new ImageBuild(image, builder, listener.andThen(log::println)).make(form);
+            }
+        }
+    }
+
+    static Path log(Image image) {
+        return image.home().resolve("build.log");
+    }
+
+    private void make(Form form) throws IOException, InterruptedException {
+        switch (form) {
+            case DOCKER -> makeDockerImage();
+            case FOLDER -> RootFolder.unpack(archive(), image.folder(), progress);
+        }
+    }
+
+    private void makeDockerImage() throws IOException, InterruptedException {
+        if (!image.isBase()) {
+            progress.accept("Adding the sandbox's folders to " + image.name());
+            docker().addFolders(image.name(), List.of(GuestLayout.WORKSPACE, GuestLayout.HOME), GuestLayout.UID, image.key());
+        } else if (Files.exists(image.archive()) || !buildBaseWithDocker()) {
+            bootstrapUnlessCached();
+            progress.accept("Importing the image into Docker");
+            docker().importArchive(image.archive(), image.key());
+        }
+    }
+
+    private Path archive() throws IOException, InterruptedException {
+        if (!Files.exists(image.archive()) && (!image.isBase() || buildBaseWithDocker())) {
+            progress.accept("Exporting the image from Docker");
+            docker().export(image.isBase() ? image.dockerName() : image.name(), partialArchive());
+            Files.move(partialArchive(), image.archive());
+        }
+        bootstrapUnlessCached();
+        return image.archive();
+    }
+
+    /** False if mmdebstrap should do it instead. */
+    private boolean buildBaseWithDocker() throws IOException, InterruptedException {
+        if (builder == ImageBuilder.MMDEBSTRAP) {
+            return false;
+        }
+        try {
+            if (!image.has(Form.DOCKER)) {
+                progress.accept("Building the base image with Docker");
+                docker().build(context(), image.key(), progress);
+            }
+            return true;
+        } catch (IOException e) {
+            if (builder == ImageBuilder.DOCKER) {
+                throw e;
+            }
+            progress.accept("Docker cannot build it (" + e.getMessage() + "), so mmdebstrap will");
+            return false;
+        }
+    }
+
+    private void bootstrapUnlessCached() throws IOException, InterruptedException {
+        if (Files.exists(image.archive())) {
+            return;
+        }
+        progress.accept("Building the base image with mmdebstrap; this takes a few minutes");
+        BaseImageDefinition definition = BaseImageDefinition.load();
+        Files.deleteIfExists(partialArchive());
+        // The script travels in the environment: without root, mmdebstrap's hooks cannot read our cache folder.
+        List<String> command = List.of(
+                "/usr/bin/env", "SANDBOX_SETUP=" + definition.setupScript(),
+                Programs.require("mmdebstrap", "mmdebstrap uidmap debian-archive-keyring"),
+                "--verbose", "--variant=minbase", "--format=tar",
+                "--include=" + String.join(",", definition.packages()),
+                "--customize-hook=chroot \"$1\" sh -c \"$SANDBOX_SETUP\"",
+                "--customize-hook=rm -f \"$1/etc/resolv.conf\" \"$1/etc/hostname\"",
+                definition.suite(), partialArchive().toString());
+        Programs.check(LONGEST_STEP, command, progress);
+        Files.move(partialArchive(), image.archive());
+    }
+
+    private Path context() throws IOException {
+        BaseImageDefinition definition = BaseImageDefinition.load();
+        Path context = Files.createDirectories(image.home().resolve("context"));
+        Files.writeString(context.resolve("Dockerfile"), definition.dockerfile());
+        Files.writeString(context.resolve("setup.sh"), definition.setupScript());
+        return context;
+    }
+
+    private Path partialArchive() {
+        return image.home().resolve("partial.tar");
+    }
+
+    private static DockerImages docker() throws IOException {
+        return new DockerImages(DockerEngine.configured());
+    }
+}

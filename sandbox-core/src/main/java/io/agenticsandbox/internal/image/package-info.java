@@ -1,0 +1,8 @@
+/**
+ * Images and their cache. An {@link io.agenticsandbox.internal.image.Image} comes from the base definition or from
+ * Docker, and each runtime takes it in its own {@link io.agenticsandbox.internal.image.Form}.
+ */
+@NullMarked
+package io.agenticsandbox.internal.image;
+
+import org.jspecify.annotations.NullMarked;

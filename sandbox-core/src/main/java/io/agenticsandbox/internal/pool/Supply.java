@@ -1,0 +1,15 @@
+package io.agenticsandbox.internal.pool;
+
+import io.agenticsandbox.internal.runtime.Shape;
+
+/** Where new sandboxes come from. */
+public interface Supply extends AutoCloseable {
+    /** Waits for a runtime and the shape's image, or says what is missing. */
+    void prepare(Shape shape) throws InterruptedException;
+
+    /** A sandbox that nobody has used. It waits through an interrupt. */
+    Started take(Shape shape);
+
+    @Override
+    void close();
+}

@@ -1,0 +1,73 @@
+package io.agenticsandbox.internal.runtime;
+
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.internal.channel.Channel;
+import io.agenticsandbox.internal.channel.ChannelClosedException;
+import io.agenticsandbox.internal.channel.Connection;
+import java.time.Duration;
+import io.agenticsandbox.guest.GuestLayout;
+import java.io.IOException;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.List;
+import java.util.Map;
+import io.agenticsandbox.internal.system.OutputTail;
+
+/** Configures an agent and sends it to a machine that is waiting for it. */
+public final class AgentLaunch {
+    private static final Duration START_DEADLINE = Duration.ofSeconds(30);
+    private static final Duration LAST_WORDS = Duration.ofMillis(200);
+
+    private final Shape shape;
+    private final Image image;
+    private final JsonObject rlimits = new JsonObject();
+    private final JsonObject configuration;
+
+    public AgentLaunch(Shape shape, Image image) {
+        this.shape = shape;
+        this.image = image;
+        this.configuration = new JsonObject()
+                .put("environment", GuestLayout.environment(image.environment(), shape.vcpu()))
+                .put("workspace", GuestLayout.WORKSPACE)
+                .put("output_folder", GuestLayout.OUTPUT_FOLDER)
+                .put("scratch_folder", GuestLayout.SCRATCH_FOLDER)
+                .put("rlimits", rlimits);
+    }
+
+    /** The name is that of a resource limit without RLIMIT_. */
+    public AgentLaunch withRlimit(String name, long value) {
+        rlimits.put(name, value);
+        return this;
+    }
+
+    /** For a disk that has no size of its own. */
+    public AgentLaunch withWatchedDisk() {
+        List<String> folders = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP);
+        configuration.put("watched_disk", new JsonObject().put("limit", shape.diskBytes()).put("folders", folders));
+        return withRlimit("FSIZE", shape.diskBytes());
+    }
+
+    /** For a machine that sees its own cgroup, of either version, in the usual place. */
+    public AgentLaunch withCgroupCounters() {
+        configuration.put("counters", Map.of(
+                "memory", List.of(
+                        List.of("/sys/fs/cgroup/memory.events", "oom_kill"),
+                        List.of("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill")),
+                "processes", List.of(
+                        List.of("/sys/fs/cgroup/pids.events", "max"),
+                        List.of("/sys/fs/cgroup/pids/pids.events", "max"))));
+        return this;
+    }
+
+    /** The errors are what the machine wrote beside the channel, and explain a failed start. */
+    public Agent connect(Connection connection, OutputTail errors) throws IOException, InterruptedException {
+        try {
+            return new Agent(Channel.open(connection, AgentBundle.agent(Json.bytes(configuration)), START_DEADLINE), 1);
+        } catch (ChannelClosedException e) {
+            Thread.sleep(LAST_WORDS);
+            throw new IOException(e.getMessage() + " (image " + image.name() + ", which needs Python 3.9 or later). " + errors.text(), e);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+package io.agenticsandbox.internal.runtime;
+
+import java.io.IOException;
+
+/** A sandbox's files, which outlast its machines. */
+public interface Disk {
+    /** Starts a machine on this disk, which must have no other. A failed start leaves nothing behind. */
+    Machine start() throws IOException, InterruptedException;
+
+    void delete() throws IOException, InterruptedException;
+}

@@ -1,0 +1,52 @@
+package io.agenticsandbox.internal.runtime;
+
+import io.agenticsandbox.internal.image.BackgroundBuilds;
+import java.util.concurrent.ConcurrentHashMap;
+import io.agenticsandbox.internal.image.Form;
+import java.io.IOException;
+import io.agenticsandbox.internal.image.Image;
+import java.util.Map;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.util.Set;
+import io.agenticsandbox.Settings;
+
+/** What a runtime gets from its server. */
+public final class RuntimeContext {
+    private final Settings settings;
+    private final ServerFolder folder;
+    private final BackgroundBuilds builds;
+    private final Map<String, Image> images = new ConcurrentHashMap<>();
+    private final Set<String> built = ConcurrentHashMap.newKeySet();
+
+    public RuntimeContext(Settings settings, ServerFolder folder) {
+        this.settings = settings;
+        this.folder = folder;
+        this.builds = new BackgroundBuilds(settings.queueTimeout());
+    }
+
+    public Settings settings() {
+        return settings;
+    }
+
+    public ServerFolder folder() {
+        return folder;
+    }
+
+    /** A name means the same image for as long as the server runs. */
+    public Image image(String name) throws IOException, InterruptedException {
+        Image image = images.get(name);
+        if (image == null) {
+            image = Image.resolve(name, settings.cacheDir());
+            images.put(name, image);
+        }
+        return image;
+    }
+
+    /** Builds the form in the background if it is missing, and waits a while for it. */
+    public void awaitImage(String name, Form form) throws IOException, InterruptedException {
+        if (!built.contains(form + name)) {
+            builds.await(image(name), form);
+            built.add(form + name);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+package io.agenticsandbox.internal.runtime.bubblewrap;
+
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.cgroup.Cgroup;
+import io.agenticsandbox.internal.channel.Connection;
+import java.io.IOException;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.system.OutputTail;
+import java.nio.file.Path;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
+import java.util.concurrent.TimeUnit;
+
+/** A bwrap process whose standard streams are the channel. */
+record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements Machine {
+    private static final int KEPT_ERRORS = 2000;
+
+    static Machine start(ProcessBuilder builder, Cgroup cgroup, AgentLaunch launch) throws IOException, InterruptedException {
+        Process process = null;
+        try {
+            Process started = Programs.start(builder);
+            process = started;
+            OutputTail errors = new OutputTail(KEPT_ERRORS);
+            errors.follow(started.getErrorStream());
+            Connection connection = new Connection(started.getInputStream(), started.getOutputStream(), () -> killInit(started));
+            return new BubblewrapMachine(launch.connect(connection, errors), started, cgroup);
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            if (process != null) {
+                awaitEnd(process);
+            }
+            cgroup.remove();
+            throw e;
+        }
+    }
+
+    @Override
+    public void destroy() throws IOException, InterruptedException {
+        agent.disconnect("it was stopped");
+        awaitEnd(process);
+        cgroup.remove();
+    }
+
+    /**
+     * Kills the sandbox's PID 1, below the wrappers that each have one child. They then end only after the kernel has
+     * ended all else in the sandbox, so their end means that nothing writes to the disk any more.
+     */
+    private static void killInit(Process wrapper) {
+        if (!wrapper.isAlive()) {
+            return;
+        }
+        String pid = Long.toString(wrapper.pid());
+        while (!Platform.kernelFile(Path.of("/proc", pid, "status")).lines().anyMatch(line -> line.matches("NSpid:.*\\d\\s+1"))) {
+            String child = Platform.kernelFile(Path.of("/proc", pid, "task", pid, "children"));
+            if (!child.matches("\\d+")) {
+                break;
+            }
+            pid = child;
+        }
+        ProcessHandle.of(Long.parseLong(pid)).ifPresent(ProcessHandle::destroyForcibly);
+    }
+
+    private static void awaitEnd(Process process) throws InterruptedException {
+        if (!process.waitFor(5, TimeUnit.SECONDS)) {
+            process.toHandle().destroyForcibly();
+        }
+    }
+}

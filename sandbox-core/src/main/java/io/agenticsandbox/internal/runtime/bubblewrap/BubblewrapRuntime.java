@@ -1,0 +1,133 @@
+package io.agenticsandbox.internal.runtime.bubblewrap;
+
+import io.agenticsandbox.internal.cgroup.Cgroups;
+import java.util.concurrent.ConcurrentHashMap;
+import io.agenticsandbox.internal.runtime.Disk;
+import java.time.Duration;
+import io.agenticsandbox.internal.image.Form;
+import java.io.IOException;
+import io.agenticsandbox.internal.image.Image;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.RuntimeReport;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.runtime.Shape;
+import static java.util.Objects.requireNonNull;
+
+/** Runs each sandbox in namespaces of its own, on a folder of the server's. */
+public final class BubblewrapRuntime implements SandboxRuntime {
+    private static final Shape PROBE_SHAPE = new Shape(Settings.BASE_IMAGE, 1, 256L << 20, 16L << 20);
+    private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
+
+    private final RuntimeContext context;
+    private final Map<String, RootMounts> roots = new ConcurrentHashMap<>();
+    private volatile @Nullable Launcher launcher;
+
+    public BubblewrapRuntime(RuntimeContext context) {
+        this.context = context;
+    }
+
+    @Override
+    public RuntimeReport probe() throws InterruptedException {
+        if (!Platform.isLinux()) {
+            return unusable("it needs Linux", "Install Docker Desktop or Podman instead.");
+        }
+        if (Programs.find("bwrap").isEmpty()) {
+            return unusable("bwrap is not installed", "Install bubblewrap (on Debian or Ubuntu: sudo apt install bubblewrap).");
+        }
+        try {
+            RootMounts root = root(Settings.BASE_IMAGE);
+            Launcher working = firstWorkingLauncher(root);
+            launcher = working;
+            String remedy = root.isHost() ? "Run `agentic-sandbox image build` for a root with Node, pandas and a compiler." : "";
+            String detail = root.isHost() ? "root: the host's system folders, read-only" : "root: the base image";
+            return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
+        } catch (IOException | SandboxException e) {
+            String reason = String.valueOf(e.getMessage());
+            return unusable(reason, remedyFor(reason));
+        }
+    }
+
+    @Override
+    public Form imageForm() {
+        return Form.FOLDER;
+    }
+
+    @Override
+    public void prepare(Shape shape) throws IOException, InterruptedException {
+        if (!shape.image().equals(Settings.BASE_IMAGE)) {
+            context.awaitImage(shape.image(), Form.FOLDER);
+        }
+    }
+
+    @Override
+    public Disk createDisk(Shape shape) throws IOException, InterruptedException {
+        return FolderDisk.create(context, requireNonNull(launcher), root(shape.image()), shape);
+    }
+
+    @Override
+    public void sweep() throws IOException, InterruptedException {
+        Cgroups.sweep(context.folder());
+    }
+
+    /** A base image that is built while the server runs serves the sandboxes made after it. */
+    private RootMounts root(String name) throws IOException, InterruptedException {
+        Image image = context.image(name);
+        boolean built = image.has(Form.FOLDER);
+        String key = built ? image.key() : "host";
+        synchronized (roots) {
+            RootMounts root = roots.get(key);
+            if (root == null) {
+                root = built ? RootMounts.ofImage(image.folder()) : RootMounts.ofHost(context.folder(), context.settings());
+                roots.put(key, root);
+            }
+            return root;
+        }
+    }
+
+    private Launcher firstWorkingLauncher(RootMounts root) throws IOException, InterruptedException {
+        Cgroups cgroups = Cgroups.discover();
+        cgroups.recordIn(context.folder());
+        Launcher limited = Launcher.create(context.folder(), cgroups);
+        try {
+            return tried(limited, root);
+        } catch (IOException e) {
+            return tried(limited.withoutCgroups(), root);
+        }
+    }
+
+    private Launcher tried(Launcher candidate, RootMounts root) throws IOException, InterruptedException {
+        FolderDisk disk = FolderDisk.create(context, candidate, root, PROBE_SHAPE);
+        try {
+            disk.runOnce(List.of("python3", "-I", "-S", "-c", "import sys; assert sys.version_info >= (3, 9), 'python3 is too old'"), PROBE_DEADLINE);
+            return candidate;
+        } finally {
+            disk.delete();
+        }
+    }
+
+    static String remedyFor(String failure) {
+        if (failure.contains("python3")) {
+            return "Install Python 3.9 or later in /usr/bin, or run `agentic-sandbox image build`.";
+        }
+        if (failure.contains("Unknown option")) {
+            return "Install bubblewrap 0.6 or later.";
+        }
+        if (Platform.kernelFile(Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")).equals("1")) {
+            return "AppArmor blocks user namespaces. Enable the bwrap-userns-restrict profile of the apparmor-profiles package.";
+        }
+        return "Allow user namespaces (sysctl user.max_user_namespaces and kernel.unprivileged_userns_clone), or use Docker.";
+    }
+
+    private static RuntimeReport unusable(String reason, String remedy) {
+        return new RuntimeReport(RuntimeKind.BUBBLEWRAP, false, reason, remedy, Map.of());
+    }
+}

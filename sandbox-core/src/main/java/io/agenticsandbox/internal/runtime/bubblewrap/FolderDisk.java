@@ -1,0 +1,103 @@
+package io.agenticsandbox.internal.runtime.bubblewrap;
+
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.cgroup.Cgroup;
+import io.agenticsandbox.internal.runtime.Disk;
+import java.time.Duration;
+import java.io.File;
+import java.nio.file.Files;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.guest.GuestLayout;
+import java.io.IOException;
+import io.agenticsandbox.internal.system.Ids;
+import java.util.List;
+import io.agenticsandbox.internal.runtime.Machine;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.nio.file.Path;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.SpareUsers;
+
+/** A disk that is a folder of the server's. The host makes it and deletes it, and never looks inside. */
+final class FolderDisk implements Disk {
+    static final Map<String, String> FOLDERS =
+            Map.of("workspace", GuestLayout.WORKSPACE, "home", GuestLayout.HOME, "tmp", GuestLayout.TMP);
+
+    private final RuntimeContext context;
+    private final Launcher launcher;
+    private final RootMounts root;
+    private final Shape shape;
+    private final Path path;
+    private final OptionalInt hostUser = Platform.isRoot() ? OptionalInt.of(SpareUsers.next()) : OptionalInt.empty();
+
+    private FolderDisk(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape) {
+        this.context = context;
+        this.launcher = launcher;
+        this.root = root;
+        this.shape = shape;
+        this.path = context.folder().path().resolve("disk-" + Ids.randomHex(6));
+    }
+
+    static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape) throws IOException {
+        FolderDisk disk = new FolderDisk(context, launcher, root, shape);
+        disk.createFolder(disk.path);
+        for (String name : FOLDERS.keySet()) {
+            disk.createFolder(disk.path.resolve(name));
+        }
+        return disk;
+    }
+
+    @Override
+    public Machine start() throws IOException, InterruptedException {
+        AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image())).withWatchedDisk().withCgroupCounters();
+        if (!launcher.cgroups().controls("memory")) {
+            // RLIMIT_AS would also count what V8 and the JVM merely reserve.
+            launch.withRlimit("DATA", shape.memoryBytes());
+        }
+        if (!launcher.cgroups().controls("pids")) {
+            launch.withRlimit("NPROC", GuestLayout.MAX_PROCESSES);
+        }
+        Cgroup cgroup = createCgroup();
+        return BubblewrapMachine.start(process(cgroup, AgentBundle.COMMAND), cgroup, launch);
+    }
+
+    /** Runs a program in place of the agent, and fails with its output unless it succeeds. */
+    void runOnce(List<String> program, Duration deadline) throws IOException, InterruptedException {
+        Cgroup cgroup = createCgroup();
+        try {
+            Programs.Outcome outcome = Programs.run(process(cgroup, program), deadline, line -> {});
+            if (!outcome.succeeded()) {
+                throw new IOException(outcome.output());
+            }
+        } finally {
+            cgroup.remove();
+        }
+    }
+
+    @Override
+    public void delete() throws IOException, InterruptedException {
+        Folders.delete(path);
+    }
+
+    private Cgroup createCgroup() throws IOException, InterruptedException {
+        return launcher.cgroups().create(context.folder(), shape.vcpu(), shape.memoryBytes(), GuestLayout.MAX_PROCESSES);
+    }
+
+    private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
+        ProcessBuilder builder = new ProcessBuilder(launcher.command(root, path, hostUser, cgroup, shape, program));
+        builder.environment().clear();
+        builder.environment().put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
+        return builder.directory(new File("/"));
+    }
+
+    private void createFolder(Path folder) throws IOException {
+        Files.createDirectory(folder);
+        if (hostUser.isPresent()) {
+            SpareUsers.give(folder, hostUser.getAsInt());
+        }
+    }
+}

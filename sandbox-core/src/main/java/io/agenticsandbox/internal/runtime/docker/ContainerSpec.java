@@ -1,0 +1,80 @@
+package io.agenticsandbox.internal.runtime.docker;
+
+import io.agenticsandbox.guest.AgentBundle;
+import java.util.ArrayList;
+import io.agenticsandbox.internal.seccomp.DockerProfile;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.image.Image;
+import java.util.List;
+import java.util.Map;
+import io.agenticsandbox.internal.runtime.Shape;
+import static java.util.Objects.requireNonNullElse;
+
+import com.github.dockerjava.api.DockerClient;
+import com.github.dockerjava.api.command.CreateContainerCmd;
+import com.github.dockerjava.api.model.Capability;
+import com.github.dockerjava.api.model.HealthCheck;
+import com.github.dockerjava.api.model.HostConfig;
+import com.github.dockerjava.api.model.Info;
+import com.github.dockerjava.api.model.LogConfig;
+import com.github.dockerjava.api.model.Mount;
+import com.github.dockerjava.api.model.MountType;
+import com.github.dockerjava.api.model.VolumeOptions;
+
+/** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
+record ContainerSpec(String owner, Image image, Shape shape, Info engine) {
+    private static final String SECCOMP = "seccomp=" + DockerProfile.json();
+
+    static boolean supports(Info engine, String feature) {
+        return Boolean.TRUE.equals(engine.getRawValues().get(feature));
+    }
+
+    /** The engine makes the volumes, given by name and mount point, if they do not exist. */
+    CreateContainerCmd create(DockerClient client, String name, Map<String, String> volumes) {
+        return client.createContainerCmd(image.dockerName())
+                .withName(name)
+                .withLabels(labels())
+                .withEntrypoint(AgentBundle.COMMAND)
+                .withUser(GuestLayout.UID + ":" + GuestLayout.UID)
+                .withHostName(GuestLayout.HOSTNAME)
+                .withWorkingDir("/")
+                .withHealthcheck(new HealthCheck().withTest(List.of("NONE")))
+                // The agent's input then ends with our connection, and the agent with its input.
+                .withStdinOpen(true)
+                .withStdInOnce(true)
+                .withAttachStdin(true)
+                .withAttachStdout(true)
+                .withAttachStderr(true)
+                .withHostConfig(hostConfig(volumes));
+    }
+
+    private HostConfig hostConfig(Map<String, String> volumes) {
+        List<Mount> mounts = new ArrayList<>();
+        volumes.forEach((volume, target) -> mounts.add(new Mount()
+                .withType(MountType.VOLUME)
+                .withSource(volume)
+                .withTarget(target)
+                .withVolumeOptions(new VolumeOptions().withLabels(labels()))));
+        HostConfig config = HostConfig.newHostConfig()
+                .withNetworkMode("none")
+                .withCapDrop(Capability.ALL)
+                .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
+                .withReadonlyRootfs(true)
+                .withInit(false)
+                .withMemory(shape.memoryBytes())
+                .withMemorySwap(shape.memoryBytes())
+                .withShmSize(shape.memoryBytes() / 2)
+                .withPidsLimit((long) GuestLayout.MAX_PROCESSES)
+                .withMounts(mounts)
+                // A log would keep a copy of every frame.
+                .withLogConfig(new LogConfig(LogConfig.LoggingType.NONE))
+                .withAutoRemove(true);
+        // The engine refuses more cores than it has, and any number where it cannot limit them.
+        int cores = Math.min(shape.vcpu(), requireNonNullElse(engine.getNCPU(), 1));
+        return supports(engine, "CpuCfsQuota") ? config.withNanoCPUs(cores * 1_000_000_000L) : config;
+    }
+
+    private Map<String, String> labels() {
+        return Map.of(DockerRuntime.OWNER_LABEL, owner);
+    }
+}

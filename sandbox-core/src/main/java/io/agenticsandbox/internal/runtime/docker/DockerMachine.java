@@ -1,0 +1,65 @@
+package io.agenticsandbox.internal.runtime.docker;
+
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import java.time.Duration;
+import java.io.IOException;
+import io.agenticsandbox.internal.runtime.Machine;
+import java.util.Map;
+import io.agenticsandbox.internal.system.OutputTail;
+
+import com.github.dockerjava.api.exception.ConflictException;
+import com.github.dockerjava.api.exception.NotFoundException;
+
+/** A container whose attached standard streams are the channel. */
+record DockerMachine(Agent agent, DockerEngine engine, String container) implements Machine {
+    private static final int KEPT_ERRORS = 2000;
+    private static final Duration REMOVAL_PAUSE = Duration.ofMillis(50);
+
+    /** The name is chosen beforehand, so that a creation whose answer was lost can still be undone. */
+    static Machine start(DockerEngine engine, ContainerSpec spec, String name, Map<String, String> volumes)
+            throws IOException, InterruptedException {
+        Connection connection = null;
+        try {
+            engine.call(client -> spec.create(client, name, volumes).exec());
+            OutputTail errors = new OutputTail(KEPT_ERRORS);
+            connection = engine.attach(name, errors);
+            engine.call(client -> client.startContainerCmd(name).exec());
+            AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image()).withWatchedDisk().withCgroupCounters();
+            return new DockerMachine(launch.connect(connection, errors), engine, name);
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            try {
+                if (connection != null) {
+                    connection.closer().close();
+                }
+                remove(engine, name);
+            } catch (IOException alsoFailed) {
+                e.addSuppressed(alsoFailed);
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public void destroy() throws IOException, InterruptedException {
+        agent.disconnect("it was stopped");
+        remove(engine, container);
+    }
+
+    /** Returns when the container is gone, which frees its volumes. */
+    static void remove(DockerEngine engine, String container) throws IOException, InterruptedException {
+        engine.call(client -> {
+            while (true) {
+                try {
+                    return client.removeContainerCmd(container).withForce(true).withRemoveVolumes(true).exec();
+                } catch (NotFoundException gone) {
+                    return null;
+                } catch (ConflictException engineIsRemovingIt) {
+                    Thread.sleep(REMOVAL_PAUSE);
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,117 @@
+package io.agenticsandbox.internal.sandbox;
+
+import java.util.ArrayList;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.util.List;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.Session;
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.Target;
+import static java.util.Objects.requireNonNull;
+
+/** Decides which sandbox each of one caller's calls lands in. */
+final class CallerSession implements Session {
+    private final SandboxService service;
+    private final Registry registry;
+    private final SessionOptions options;
+
+    // Both guarded by the registry's lock.
+    private @Nullable SandboxRecord own;
+    private boolean closed;
+
+    CallerSession(SandboxService service, SessionOptions options) {
+        Checks.namespace(options.namespace());
+        options.defaultSandbox().filter(reference -> !Checks.isId(reference)).ifPresent(Checks::name);
+        this.service = service;
+        this.registry = service.registry;
+        this.options = options;
+    }
+
+    @Override
+    public Sandbox acquire(Target target) throws InterruptedException {
+        if (target.isEphemeral() && target.reference().isPresent()) {
+            return throwawayCopy(target.reference().get());
+        }
+        List<String> notices = new ArrayList<>();
+        return Lease.open(service, registry.locked(() -> registry.hold(resolve(target, notices))), notices);
+    }
+
+    @Override
+    public void close() {
+        registry.locked(() -> {
+            closed = true;
+            if (own != null && options.ending() == SessionOptions.Ending.DELETE) {
+                registry.delete(own, "ended with its session");
+            } else if (own != null) {
+                registry.leaveUnclaimed(own);
+            }
+            own = null;
+            return closed;
+        });
+    }
+
+    private Sandbox throwawayCopy(String reference) throws InterruptedException {
+        SandboxRecord original = registry.locked(() -> registry.hold(existing(reference)));
+        try (Lease parent = Lease.open(service, original, List.of())) {
+            return parent.spawn(SandboxOptions.defaults().withEphemeral(true));
+        }
+    }
+
+    private SandboxRecord resolve(Target target, List<String> notices) {
+        if (closed) {
+            throw new SandboxException(NOT_FOUND, "The session has ended. Connect again.");
+        }
+        if (target.isEphemeral()) {
+            return create(SandboxOptions.defaults().withEphemeral(true), null);
+        }
+        Optional<String> reference = target.reference().or(options::defaultSandbox);
+        if (reference.isPresent()) {
+            return Checks.isId(reference.get()) ? existing(reference.get()) : named(Checks.name(reference.get()), notices);
+        }
+        return options.namespace().isEmpty() ? own(notices) : named("", notices);
+    }
+
+    private SandboxRecord existing(String reference) {
+        Registry.Key key = new Registry.Key(options.namespace(), reference);
+        Optional<SandboxRecord> found = Checks.isId(reference) ? registry.withId(options.namespace(), reference) : registry.named(key);
+        return found.orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox " + InvalidValueException.quote(reference) + " "
+                + registry.endingOf(key).orElse("does not exist") + ". Leave out `sandbox`, or pass a new name, for a fresh one."));
+    }
+
+    private SandboxRecord named(String name, List<String> notices) {
+        Registry.Key key = new Registry.Key(options.namespace(), name);
+        return registry.named(key).orElseGet(() -> {
+            registry.endingOf(key).ifPresent(ending -> notices.add(replaced(ending)));
+            return create(name.isEmpty() ? SandboxOptions.defaults() : SandboxOptions.defaults().withName(name), key);
+        });
+    }
+
+    private SandboxRecord own(List<String> notices) {
+        if (own != null && own.ending == null) {
+            return own;
+        }
+        if (own != null && own.instance.everStarted()) {
+            notices.add(replaced(requireNonNull(own.ending)));
+        }
+        own = create(SandboxOptions.defaults(), null);
+        if (options.ending() == SessionOptions.Ending.SESSIONLESS) {
+            notices.add("This connection has no session. To keep files and variables, pass sandbox: \"" + own.id
+                    + "\" in your next calls, within " + Registry.UNCLAIMED_LIFETIME.toMinutes() + " minutes.");
+        }
+        return own;
+    }
+
+    private SandboxRecord create(SandboxOptions wanted, Registry.@Nullable Key key) {
+        return registry.add(new SandboxRecord(options.namespace(), null, Shape.defaultOf(service.settings), wanted), key);
+    }
+
+    private static String replaced(String ending) {
+        return "The earlier sandbox " + ending + ". This is a new one, without its files and variables.";
+    }
+}

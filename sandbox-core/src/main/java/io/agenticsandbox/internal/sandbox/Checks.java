@@ -1,0 +1,68 @@
+package io.agenticsandbox.internal.sandbox;
+
+import java.util.Collections;
+import java.time.Duration;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.Work;
+
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
+/** Refuses a caller's values before anything is made or run. */
+final class Checks {
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,62}");
+    private static final int LONGEST_NAMESPACE = 256;
+
+    private Checks() {}
+
+    static boolean isId(String reference) {
+        return reference.startsWith(SandboxRecord.ID_PREFIX);
+    }
+
+    static String name(String name) {
+        if (!NAME.matcher(name).matches() || isId(name)) {
+            throw invalid("The sandbox name " + quote(name) + " cannot be used. Take up to 63 letters, digits, dots,"
+                    + " dashes and underscores, starting with a letter or digit and not with sb_.");
+        }
+        return name;
+    }
+
+    static void namespace(String namespace) {
+        if (namespace.length() > LONGEST_NAMESPACE) {
+            throw invalid("The namespace is too long. Keep it to " + LONGEST_NAMESPACE + " characters.");
+        }
+    }
+
+    static void env(Map<String, String> env) {
+        env.forEach((name, value) -> {
+            if (name.isEmpty() || name.contains("=") || name.contains("\0") || value.contains("\0")) {
+                throw invalid("env " + quote(name) + " cannot be set. A name is not empty and has no =, and nothing has a NUL.");
+            }
+        });
+    }
+
+    /** Gives the work's timeout. */
+    static Duration work(Work work, Settings settings) {
+        env(work.env());
+        if (work.program() instanceof Work.Code && (!work.env().isEmpty() || work.cwd().isPresent() || work.stdin().isPresent())) {
+            throw invalid("env, cwd and stdin are for commands. Set them in the code instead.");
+        }
+        if (work.program() instanceof Work.Arguments(List<String> words) && (words.isEmpty() || words.getFirst().isEmpty())) {
+            throw invalid("command must begin with a program's name.");
+        }
+        Duration timeout = work.timeout().orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
+        if (!timeout.isPositive() || timeout.compareTo(settings.maxTimeout()) > 0) {
+            throw invalid("timeout counts seconds, and must be above 0 and at most " + settings.maxTimeout().toSeconds()
+                    + " (--max-timeout). Pass a smaller one.");
+        }
+        return timeout;
+    }
+
+    private static SandboxException invalid(String message) {
+        return new SandboxException(INVALID_ARGUMENT, message);
+    }
+}

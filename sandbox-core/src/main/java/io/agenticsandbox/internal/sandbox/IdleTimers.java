@@ -1,0 +1,45 @@
+package io.agenticsandbox.internal.sandbox;
+
+import java.util.function.Consumer;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
+import com.github.benmanes.caffeine.cache.RemovalCause;
+import com.github.benmanes.caffeine.cache.Scheduler;
+
+/** One timer for each idle sandbox, on Caffeine's timer wheel. The registry's lock guards it. */
+final class IdleTimers {
+    private final Consumer<SandboxRecord> onExpiry;
+
+    // Made at the first need: by default nothing expires under stdio, whose start should not load Caffeine.
+    private @Nullable Cache<SandboxRecord, Duration> timers;
+
+    IdleTimers(Consumer<SandboxRecord> onExpiry) {
+        this.onExpiry = onExpiry;
+    }
+
+    void arm(SandboxRecord record, Duration time) {
+        if (timers == null) {
+            timers = Caffeine.newBuilder()
+                    .expireAfter(Expiry.writing((SandboxRecord key, Duration left) -> left))
+                    .scheduler(Scheduler.systemScheduler())
+                    .executor(Thread::startVirtualThread)
+                    .removalListener((@Nullable SandboxRecord key, @Nullable Duration left, RemovalCause cause) -> {
+                        if (key != null && cause == RemovalCause.EXPIRED) {
+                            onExpiry.accept(key);
+                        }
+                    })
+                    .build();
+        }
+        timers.put(record, time.isNegative() ? Duration.ZERO : time);
+    }
+
+    void cancel(SandboxRecord record) {
+        if (timers != null) {
+            timers.invalidate(record);
+        }
+    }
+}

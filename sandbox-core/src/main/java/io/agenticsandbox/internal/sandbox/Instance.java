@@ -1,0 +1,92 @@
+package io.agenticsandbox.internal.sandbox;
+
+import io.agenticsandbox.internal.agent.Agent;
+import java.util.function.Consumer;
+import io.agenticsandbox.internal.runtime.Disk;
+import java.util.concurrent.ExecutionException;
+import io.agenticsandbox.internal.runtime.Machine;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
+import io.agenticsandbox.internal.agent.Runs;
+import io.agenticsandbox.internal.pool.Started;
+import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.system.Threads;
+
+/** A sandbox's disk and its replaceable machine. Whoever starts or stops the machine holds the lock. */
+final class Instance {
+    /** A machine, and the calls that share it. */
+    record Running(Machine machine, Runs runs) {
+        Agent agent() {
+            return machine.agent();
+        }
+    }
+
+    final ReentrantLock lock = new ReentrantLock();
+    private @Nullable Disk disk;
+    private volatile @Nullable Running running;
+    private volatile boolean everStarted;
+    private String stopReason = "";
+
+    /** The machine, if it is alive. Needs no lock. */
+    Optional<Running> running() {
+        return Optional.ofNullable(running).filter(current -> current.agent().isAlive());
+    }
+
+    boolean everStarted() {
+        return everStarted;
+    }
+
+    /** Starts a machine, on the old disk if there is one, and then says what was lost. */
+    Running start(Supply supply, SandboxRecord record, Consumer<String> notices) throws InterruptedException {
+        stop("had died");
+        Started started = disk == null ? supply.take(record.shape) : restart(disk);
+        disk = started.disk();
+        Running now = new Running(started.machine(), new Runs(started.machine().agent()));
+        try {
+            if (!record.env.isEmpty()) {
+                now.agent().call(Agent.request("set_environment").put("env", record.env));
+            }
+        } catch (InterruptedException | RuntimeException e) {
+            Started.destroy(started.machine());
+            throw e;
+        }
+        running = now;
+        if (everStarted) {
+            notices.accept("The sandbox " + stopReason + " and was restarted. Its files are kept; its variables and processes are gone.");
+        }
+        everStarted = true;
+        return now;
+    }
+
+    /** The reason completes "The sandbox …". */
+    void stop(String reason) {
+        Running current = running;
+        running = null;
+        if (current != null) {
+            stopReason = reason;
+            Started.destroy(current.machine());
+        }
+    }
+
+    /** Fails the calls in flight at once. Needs no lock. */
+    void disconnect(String reason) {
+        running().ifPresent(current -> current.agent().disconnect(reason));
+    }
+
+    void delete() {
+        stop("was deleted");
+        if (disk != null) {
+            Started.delete(disk);
+            disk = null;
+        }
+    }
+
+    private static Started restart(Disk disk) {
+        try {
+            return Threads.awaitUninterruptibly(Threads.inBackground(() -> Started.on(disk)));
+        } catch (ExecutionException e) {
+            throw Threads.failureOf(e);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+package io.agenticsandbox.internal.sandbox;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.Collections;
+import java.time.Duration;
+import io.agenticsandbox.internal.agent.FileCopy;
+import io.agenticsandbox.FilePage;
+import io.agenticsandbox.FileRead;
+import io.agenticsandbox.FileWrite;
+import io.agenticsandbox.internal.agent.GuestFiles;
+import java.util.LinkedHashSet;
+import java.util.List;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import java.util.Optional;
+import io.agenticsandbox.RunResult;
+import io.agenticsandbox.internal.agent.Runs;
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxOptions;
+import java.util.Set;
+import io.agenticsandbox.Work;
+import io.agenticsandbox.WrittenFile;
+
+/** One caller's hold on a sandbox. */
+final class Lease implements Sandbox {
+    private final SandboxService service;
+    private final SandboxRecord record;
+    private final Set<String> notices = Collections.synchronizedSet(new LinkedHashSet<>());
+    private final AtomicBoolean released = new AtomicBoolean();
+    private final AtomicBoolean restarted = new AtomicBoolean();
+    private volatile boolean created;
+
+    private Lease(SandboxService service, SandboxRecord record) {
+        this.service = service;
+        this.record = record;
+    }
+
+    /** Takes over the registry's hold on a record, and makes sure that its machine runs. */
+    static Lease open(SandboxService service, SandboxRecord held, List<String> notices) throws InterruptedException {
+        Lease lease = new Lease(service, held);
+        lease.notices.addAll(notices);
+        try {
+            lease.running();
+            return lease;
+        } catch (InterruptedException | RuntimeException e) {
+            lease.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public String id() {
+        return record.id;
+    }
+
+    @Override
+    public Optional<String> name() {
+        return Optional.ofNullable(record.name);
+    }
+
+    @Override
+    public boolean created() {
+        return created;
+    }
+
+    @Override
+    public List<String> notices() {
+        return List.copyOf(notices);
+    }
+
+    @Override
+    public RunResult run(Work work) throws InterruptedException {
+        Duration timeout = Checks.work(work, service.settings);
+        Runs.Report report = running().runs().run(work, timeout, !record.ephemeral, restarted.getAndSet(false));
+        notices.addAll(RunNotices.about(report, record.shape, timeout));
+        return report.result();
+    }
+
+    @Override
+    public FilePage read(FileRead request) throws InterruptedException {
+        return new GuestFiles(running().agent()).read(request, notices::add);
+    }
+
+    @Override
+    public WrittenFile write(FileWrite request, byte[] content) throws InterruptedException {
+        return new GuestFiles(running().agent()).write(request, content);
+    }
+
+    @Override
+    public Sandbox spawn(SandboxOptions options) throws InterruptedException {
+        Checks.env(options.env());
+        Registry registry = service.registry;
+        Registry.Key key = options.name().map(name -> new Registry.Key(record.namespace, Checks.name(name))).orElse(null);
+        SandboxRecord born = new SandboxRecord(record.namespace, record, record.shape, options);
+        Lease child = open(service, registry.locked(() -> registry.hold(registry.add(born, key))), List.of());
+        try {
+            if (options.inherit() == SandboxOptions.Inherit.FILES) {
+                FileCopy.between(running().agent(), child.running().agent(), child.notices::add);
+            }
+            return child;
+        } catch (InterruptedException | RuntimeException e) {
+            registry.delete(born, "could not be given its parent's files");
+            child.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public void close() {
+        if (released.compareAndSet(false, true)) {
+            service.registry.release(record);
+        }
+    }
+
+    private Instance.Running running() throws InterruptedException {
+        if (released.get()) {
+            throw new IllegalStateException("This Sandbox was closed. Acquire it again.");
+        }
+        Instance instance = record.instance;
+        if (!instance.everStarted()) {
+            service.supply.prepare(record.shape);
+        }
+        instance.lock.lockInterruptibly();
+        try {
+            if (record.ending != null) {
+                throw new SandboxException(NOT_FOUND, "The sandbox " + record.ending + ". Use another.");
+            }
+            Optional<Instance.Running> running = instance.running();
+            if (running.isPresent()) {
+                return running.get();
+            }
+            boolean first = !instance.everStarted();
+            service.registry.takeSlot(record);
+            Instance.Running started = instance.start(service.supply, record, notices::add);
+            created |= first;
+            restarted.set(!first);
+            return started;
+        } finally {
+            instance.lock.unlock();
+        }
+    }
+}

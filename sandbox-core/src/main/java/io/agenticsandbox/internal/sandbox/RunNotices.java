@@ -1,0 +1,42 @@
+package io.agenticsandbox.internal.sandbox;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import io.agenticsandbox.guest.GuestLayout;
+import java.util.List;
+import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.RunResult;
+import io.agenticsandbox.internal.agent.Runs;
+import io.agenticsandbox.internal.runtime.Shape;
+
+/** Explains in a result what its numbers alone would leave a model to guess. */
+final class RunNotices {
+    private RunNotices() {}
+
+    static List<String> about(Runs.Report report, Shape shape, Duration timeout) {
+        RunResult result = report.result();
+        List<String> notices = new ArrayList<>();
+        if (result.timedOut()) {
+            notices.add("Stopped at the timeout of " + Quantities.formatDuration(timeout) + ". Pass a larger `timeout` if it needs longer.");
+        }
+        if (report.limitsHit().contains("memory")) {
+            notices.add("A process was killed at the sandbox's memory limit of " + Quantities.formatSize(shape.memoryBytes())
+                    + ". Use less at once, or ask the operator to raise --memory.");
+        }
+        if (report.limitsHit().contains("processes")) {
+            notices.add("quota_exceeded: the sandbox reached its limit of " + GuestLayout.MAX_PROCESSES
+                    + " processes and threads. Start fewer at once.");
+        }
+        if (report.limitsHit().contains("disk")) {
+            notices.add("quota_exceeded: the sandbox's disk of " + Quantities.formatSize(shape.diskBytes())
+                    + " is full, and writes fail until you delete files.");
+        }
+        if (report.interpreterReplaced()) {
+            notices.add("The interpreter had died since its last call, so this code ran in a new one without the earlier variables.");
+        }
+        if (report.fileIsPartial()) {
+            notices.add("The output file holds only the start of the output, at most 64 MiB.");
+        }
+        return notices;
+    }
+}

@@ -1,0 +1,51 @@
+package io.agenticsandbox.internal.sandbox;
+
+import java.util.HashMap;
+import io.agenticsandbox.internal.system.Ids;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import io.agenticsandbox.SandboxOptions;
+import java.util.Set;
+import io.agenticsandbox.internal.runtime.Shape;
+
+/** A sandbox's identity and family. The registry's lock guards the mutable fields. */
+final class SandboxRecord {
+    static final String ID_PREFIX = "sb_";
+
+    final String id = ID_PREFIX + Ids.randomHex(16);
+    final String namespace;
+    final @Nullable String name;
+    final @Nullable SandboxRecord parent;
+    final boolean ephemeral;
+    final Shape shape;
+    final Map<String, String> env;
+    final Instance instance = new Instance();
+    final Set<SandboxRecord> children = new LinkedHashSet<>();
+
+    /** Leases on it. */
+    int users;
+
+    /** Leases on it and on its descendants. */
+    int familyUsers;
+
+    long idleSince = System.nanoTime();
+    boolean unclaimed;
+
+    /** It counts against the limit on running sandboxes. */
+    boolean holdsSlot;
+
+    /** Why it is gone, completing "The sandbox …". */
+    volatile @Nullable String ending;
+
+    SandboxRecord(String namespace, @Nullable SandboxRecord parent, Shape shape, SandboxOptions options) {
+        this.namespace = namespace;
+        this.name = options.name().orElse(null);
+        this.parent = parent;
+        this.ephemeral = options.isEphemeral();
+        this.shape = shape;
+        Map<String, String> variables = new HashMap<>(parent == null ? Map.of() : parent.env);
+        variables.putAll(options.env());
+        this.env = Map.copyOf(variables);
+    }
+}

@@ -1,0 +1,92 @@
+package io.agenticsandbox.internal.system;
+
+import java.util.concurrent.ConcurrentHashMap;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.List;
+import java.nio.file.NoSuchFileException;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import java.util.Set;
+import java.nio.file.StandardOpenOption;
+
+/**
+ * A server's folder in the state folder, whose lock shows that the server lives. All that a server makes is in it or
+ * bears its id, so whoever finds the lock free can remove everything.
+ */
+public final class ServerFolder implements AutoCloseable {
+    private static final String LOCK = "lock";
+    private static final Pattern ID = Pattern.compile("[0-9a-f]{12}");
+
+    // Closing any descriptor of a file drops this process's lock on it, so a held one must not even be opened.
+    private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
+
+    private final Path path;
+    private final @Nullable FileChannel lock;
+
+    private ServerFolder(Path path, @Nullable FileChannel lock) {
+        this.path = path;
+        this.lock = lock;
+    }
+
+    public static ServerFolder create(Path stateDir) throws IOException {
+        Path path = Folders.createPrivate(stateDir.resolve("servers")).toRealPath().resolve(Ids.randomHex(6));
+        // It gets its name only once it is locked, or another server could take it for a dead one's.
+        Path unnamed = Folders.createPrivate(path.resolveSibling("new-" + path.getFileName()));
+        FileChannel lock = FileChannel.open(unnamed.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        lock.lock();
+        HELD.add(path);
+        Files.move(unnamed, path);
+        return new ServerFolder(path, lock);
+    }
+
+    /** Takes over the folder of a dead server. Empty if the server lives, or another has taken it over. */
+    public static Optional<ServerFolder> adopt(Path path) throws IOException {
+        if (!ID.matcher(String.valueOf(path.getFileName())).matches() || !HELD.add(path)) {
+            return Optional.empty();
+        }
+        try {
+            FileChannel lock = FileChannel.open(path.resolve(LOCK), StandardOpenOption.WRITE);
+            if (lock.tryLock() != null) {
+                return Optional.of(new ServerFolder(path, lock));
+            }
+            lock.close();
+            HELD.remove(path);
+            return Optional.empty();
+        } catch (NoSuchFileException partlyDeleted) {
+            return Optional.of(new ServerFolder(path, null));
+        }
+    }
+
+    public String id() {
+        return String.valueOf(path.getFileName());
+    }
+
+    public Path path() {
+        return path;
+    }
+
+    /** Records something that a sweep will need, before the resources that it leads to are made. */
+    public void note(String name, List<String> lines) throws IOException {
+        Files.write(path.resolve(name), lines);
+    }
+
+    public List<String> noted(String name) throws IOException {
+        try {
+            return Files.readAllLines(path.resolve(name));
+        } catch (NoSuchFileException never) {
+            return List.of();
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (lock != null) {
+            lock.close();
+        }
+        HELD.remove(path);
+    }
+}
