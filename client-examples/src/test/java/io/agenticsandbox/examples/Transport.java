@@ -1,0 +1,7 @@
+package io.agenticsandbox.examples;
+
+enum Transport {
+    STDIO,
+    STREAMABLE_HTTP,
+    SSE
+}
