@@ -65,6 +65,7 @@
         <configuration>
           <systemPropertyVariables>
             <junit.jupiter.execution.timeout.default>10 m</junit.jupiter.execution.timeout.default>
+            <org.slf4j.simpleLogger.defaultLogLevel>warn</org.slf4j.simpleLogger.defaultLogLevel>
           </systemPropertyVariables>
         </configuration>
       </plugin>
