@@ -36,7 +36,9 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
         if stream.cancelled:
             return {}
         call = Call(guest, stream, request)
-        reply = await _run(guest, call, interpreter, Submission(guest, call, language, request["code"]))
+        reply = await _run(
+            guest, call, interpreter, Submission(guest, call, language, request["code"])
+        )
         died = reply is None or interpreter.process.ended()
         if died:
             await _retire(guest, language)

@@ -105,7 +105,9 @@ class Capture:
             return {"head": (self._head + self._tail).decode(errors="replace"), "size": self.size}
         # Both cuts may fall inside a character.
         head = codecs.utf_8_decode(self._head, "replace", False)[0]
-        tail = (self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]).decode(errors="replace")
+        tail = (self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]).decode(
+            errors="replace"
+        )
         kept = {"head": head, "tail": tail, "size": self.size}
         return {**kept, "file": self._path, "filed": self._filed} if self._filed else kept
 

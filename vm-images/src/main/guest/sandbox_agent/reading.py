@@ -86,7 +86,9 @@ async def _start_of_line(fd: int, stream: Stream, charset: text.Charset, line: i
 def _text_page(fd: int, charset: text.Charset, start: int, request: wire.Json) -> wire.Json:
     length = 4 * request["budget"] + 8
     data = os.pread(fd, length, start)
-    available = charset.decode(data[: len(data) - len(data) % len(charset.newline)], len(data) < length)
+    available = charset.decode(
+        data[: len(data) - len(data) % len(charset.newline)], len(data) < length
+    )
     content = _fitting_prefix(available, request["budget"])
     limit = request.get("limit")
     if limit and content.count("\n") >= limit:

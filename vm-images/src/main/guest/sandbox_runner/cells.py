@@ -1,7 +1,6 @@
 """Runs pieces of code one after another in a real `__main__` module."""
 
 from __future__ import annotations
-
 import __future__
 
 import _ast

@@ -12,7 +12,9 @@ def describe(failure: BaseException) -> dict[str, object]:
     while frames and not frames.tb_frame.f_code.co_filename.startswith("<cell "):
         frames = frames.tb_next
     report = traceback.TracebackException(type(failure), failure, frames)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith("<sandbox>")]
+    report.stack[:] = [
+        frame for frame in report.stack if not frame.filename.startswith("<sandbox>")
+    ]
     try:
         message = str(failure)
     except Exception:

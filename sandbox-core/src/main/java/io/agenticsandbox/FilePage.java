@@ -2,7 +2,6 @@ package io.agenticsandbox;
 
 import java.util.List;
 import java.util.Optional;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** One page of a file or a folder. */
 public sealed interface FilePage {

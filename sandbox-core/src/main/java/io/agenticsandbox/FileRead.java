@@ -1,8 +1,8 @@
 package io.agenticsandbox;
 
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 
 /** Which page of which file or folder to read. Immutable. */
 public final class FileRead implements Cloneable {

@@ -1,7 +1,7 @@
 package io.agenticsandbox;
 
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Where and how to write a file. Missing folders are made. Immutable. */
 public final class FileWrite {

@@ -1,8 +1,8 @@
 package io.agenticsandbox;
 
-import java.util.function.Consumer;
 import java.util.List;
 import java.util.ServiceLoader;
+import java.util.function.Consumer;
 
 /** This machine as a place for sandboxes: what works on it, and how to prepare it. */
 public interface Host {

@@ -9,4 +9,5 @@ import java.util.Map;
  * @param remedy what would make it usable or better; empty if nothing is needed
  * @param limits how each of memory, cpu, processes and disk is really enforced
  */
-public record RuntimeReport(RuntimeKind runtime, boolean usable, String detail, String remedy, Map<String, String> limits) {}
+public record RuntimeReport(
+        RuntimeKind runtime, boolean usable, String detail, String remedy, Map<String, String> limits) {}

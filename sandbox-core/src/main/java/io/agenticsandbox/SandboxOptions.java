@@ -1,9 +1,9 @@
 package io.agenticsandbox;
 
-import java.util.function.Consumer;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What a new sandbox should be like. Immutable. */
 public final class SandboxOptions implements Cloneable {

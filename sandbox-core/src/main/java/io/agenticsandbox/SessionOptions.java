@@ -1,7 +1,7 @@
 package io.agenticsandbox;
 
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Who is calling. Immutable. */
 public final class SessionOptions {

@@ -1,10 +1,10 @@
 package io.agenticsandbox;
 
-import java.util.function.Consumer;
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What the operator decides. Immutable. */
 public final class Settings implements Cloneable {

@@ -1,12 +1,12 @@
 package io.agenticsandbox;
 
-import java.util.function.Consumer;
-import java.time.Duration;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A command or a piece of code to run. Immutable. */
 public final class Work implements Cloneable {

@@ -1,28 +1,30 @@
 package io.agenticsandbox.schema;
 
-import java.util.ArrayList;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
-import static java.util.Objects.requireNonNull;
-
-import static io.agenticsandbox.schema.InvalidValueException.quote;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds arguments to a schema. It accepts the slips of models that have only one reading, such as {@code "15"} for
  * a number, and refuses everything else by name. It never trims or rewrites a string that is data.
  */
 final class ArgumentDecoder {
-    private static final Pattern NUMBER = Pattern.compile("[-+]?(\\d{1,18}(\\.\\d{0,18})?|\\.\\d{1,18})([eE][-+]?\\d{1,2})?");
+    private static final Pattern NUMBER =
+            Pattern.compile("[-+]?(\\d{1,18}(\\.\\d{0,18})?|\\.\\d{1,18})([eE][-+]?\\d{1,2})?");
 
     private ArgumentDecoder() {}
 
     static JsonObject decode(String tool, JsonObject schema, @Nullable Object arguments) {
         boolean absent = arguments == null || arguments.equals("");
-        return members(tool, "", schema, absent ? new JsonObject() : asObject("The arguments", requireNonNull(arguments)));
+        return members(
+                tool, "", schema, absent ? new JsonObject() : asObject("The arguments", requireNonNull(arguments)));
     }
 
     private static JsonObject members(String owner, String prefix, JsonObject schema, JsonObject given) {
@@ -123,10 +125,14 @@ final class ArgumentDecoder {
         if (whole && (value != Math.rint(value) || Math.abs(value) > 1e15)) {
             throw wrong(name, "a whole number of at most 15 digits", given);
         }
-        if (schema.number("minimum").filter(least -> value < least.doubleValue()).isPresent()) {
+        if (schema.number("minimum")
+                .filter(least -> value < least.doubleValue())
+                .isPresent()) {
             throw wrong(name, "at least " + schema.get("minimum"), given);
         }
-        if (schema.number("exclusiveMinimum").filter(bound -> value <= bound.doubleValue()).isPresent()) {
+        if (schema.number("exclusiveMinimum")
+                .filter(bound -> value <= bound.doubleValue())
+                .isPresent()) {
             throw wrong(name, "more than " + schema.get("exclusiveMinimum"), given);
         }
         if (whole) {

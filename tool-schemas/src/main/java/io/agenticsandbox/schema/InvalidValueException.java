@@ -13,9 +13,10 @@ public final class InvalidValueException extends RuntimeException {
 
     /** Shows a caller's value in a message: on one line, and short however long it was. */
     public static String quote(@Nullable Object value) {
-        String text = Json.text(value instanceof String string && string.length() > LONGEST_QUOTE
-                ? string.substring(0, LONGEST_QUOTE)
-                : value);
+        String text = Json.text(
+                value instanceof String string && string.length() > LONGEST_QUOTE
+                        ? string.substring(0, LONGEST_QUOTE)
+                        : value);
         return text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "…" : text;
     }
 }

@@ -39,9 +39,11 @@ public final class Quantities {
         Duration total = Duration.ZERO;
         int end = 0;
         // After another part a bare number is ambiguous: 1h30.
-        while (part.region(end, rest.length()).lookingAt() && (end == 0 || !part.group(2).isEmpty())) {
+        while (part.region(end, rest.length()).lookingAt()
+                && (end == 0 || !part.group(2).isEmpty())) {
             BigDecimal unit = BigDecimal.valueOf(MILLISECONDS.getOrDefault(part.group(2), 0L));
-            total = total.plusMillis(new BigDecimal(part.group(1)).multiply(unit).longValue());
+            total = total.plusMillis(
+                    new BigDecimal(part.group(1)).multiply(unit).longValue());
             end = part.end();
         }
         if (end == 0 || end < rest.length() || total.compareTo(LONGEST) > 0) {

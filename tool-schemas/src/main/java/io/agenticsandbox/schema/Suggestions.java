@@ -1,11 +1,10 @@
 package io.agenticsandbox.schema;
 
-import java.util.Optional;
-
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.stream.IntStream;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Finds the name that a misspelt one most likely meant. */
 public final class Suggestions {
@@ -28,11 +27,14 @@ public final class Suggestions {
 
     /** The known name that this one differs from by at most two letters. */
     public static Optional<String> misspeltFrom(String given, Collection<String> known) {
-        return known.stream().filter(name -> distance(simplify(given), simplify(name)) <= 2).findFirst();
+        return known.stream()
+                .filter(name -> distance(simplify(given), simplify(name)) <= 2)
+                .findFirst();
     }
 
     private static boolean isNear(String given, String known) {
-        boolean holdsIt = Math.min(given.length(), known.length()) >= 3 && (given.contains(known) || known.contains(given));
+        boolean holdsIt =
+                Math.min(given.length(), known.length()) >= 3 && (given.contains(known) || known.contains(given));
         return holdsIt || distance(given, known) <= Math.max(1, (known.length() + 2) / 3);
     }
 

@@ -1,11 +1,12 @@
 package io.agenticsandbox.schema;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import java.io.UncheckedIOException;
-import static java.util.Objects.requireNonNull;
 
 /**
  * One tool as its JSON file defines it. Keys that start with {@code x-} guide the decoder and the generated
@@ -20,7 +21,8 @@ public final class ToolSchema {
 
     public static ToolSchema load(String name) {
         try (InputStream file = ToolSchema.class.getResourceAsStream("tools/" + name + ".json")) {
-            return new ToolSchema(JsonObject.of(Json.parse(requireNonNull(file, name).readAllBytes())));
+            return new ToolSchema(
+                    JsonObject.of(Json.parse(requireNonNull(file, name).readAllBytes())));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -1,23 +1,23 @@
 package io.agenticsandbox.guest;
 
-import java.io.ByteArrayOutputStream;
-import java.util.Collections;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.io.InputStream;
-import java.net.JarURLConnection;
-import java.util.List;
-import java.nio.file.Path;
-import java.util.SortedMap;
-import java.util.stream.Stream;
-import java.util.TreeMap;
-import java.net.URISyntaxException;
-import java.net.URL;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.JarURLConnection;
+import java.net.URISyntaxException;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
+import java.util.stream.Stream;
 
 /** The agent's code as the bytes that start it. loader.py describes the format. */
 public final class AgentBundle {

@@ -1,11 +1,12 @@
 package io.agenticsandbox.guest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.UncheckedIOException;
-import static java.util.Objects.requireNonNull;
+import java.util.List;
 
 /** The one definition of the base image, from which every way of building it starts. */
 public record BaseImageDefinition(String suite, List<String> packages, String setupScript) {

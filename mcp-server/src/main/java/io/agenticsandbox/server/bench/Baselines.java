@@ -1,16 +1,17 @@
 package io.agenticsandbox.server.bench;
 
-import java.util.function.Consumer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.Host;
-import java.io.IOException;
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.Isolation;
-import java.util.List;
-import java.util.Optional;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
 
 /** The same work without a sandbox server. */
 final class Baselines {
@@ -43,7 +44,8 @@ final class Baselines {
             docker.chooseRuntime();
             String image = docker.buildImage(ImageBuilder.AUTO, progress);
             // With no network to set up, this is Docker's quicker case.
-            return program(name, List.of("docker", "run", "--rm", "--network=none", image, "python3", "-c", CODE), "42\n");
+            return program(
+                    name, List.of("docker", "run", "--rm", "--network=none", image, "python3", "-c", CODE), "42\n");
         } catch (SandboxException noDocker) {
             return new Baseline(name, Optional.empty());
         }

@@ -1,16 +1,16 @@
 package io.agenticsandbox.server.bench;
 
-import java.util.ArrayList;
-import java.util.function.Consumer;
 import io.agenticsandbox.Host;
-import java.io.IOException;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.server.client.ServerCommand;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.agenticsandbox.RuntimeKind;
-import io.agenticsandbox.server.client.ServerCommand;
-import io.agenticsandbox.Settings;
+import java.util.function.Consumer;
 
 /** Runs the benchmarks that apply to the chosen runtime. */
 public final class Bench {
@@ -26,7 +26,8 @@ public final class Bench {
 
     public BenchReport run(String only, Consumer<String> progress) throws IOException, InterruptedException {
         RuntimeKind runtime = Host.with(settings).chooseRuntime().runtime();
-        Workbench bench = new Workbench(server.with("--runtime=" + runtime.label()), new Baselines(settings, progress), runtime, rounds);
+        Workbench bench = new Workbench(
+                server.with("--runtime=" + runtime.label()), new Baselines(settings, progress), runtime, rounds);
         List<Comparison> rows = new ArrayList<>();
         for (Map.Entry<String, Benchmark> benchmark : benchmarks().entrySet()) {
             if (benchmark.getKey().contains(only)) {
@@ -35,7 +36,8 @@ public final class Bench {
             }
         }
         if (rows.isEmpty()) {
-            throw new InvalidValueException("No benchmark's name holds that. They are: " + String.join("; ", benchmarks().keySet()));
+            throw new InvalidValueException("No benchmark's name holds that. They are: "
+                    + String.join("; ", benchmarks().keySet()));
         }
         return new BenchReport(runtime.label(), rows);
     }

@@ -22,17 +22,30 @@ public final class BenchReport {
     }
 
     public String asTable() {
-        StringBuilder table = new StringBuilder("Runtime " + runtime + ", " + Runtime.getRuntime().availableProcessors() + " cores\n\n");
+        StringBuilder table = new StringBuilder(
+                "Runtime " + runtime + ", " + Runtime.getRuntime().availableProcessors() + " cores\n\n");
         table.append("| Work | p50 ms | p99 ms | Baseline | Its p50 ms | Ratio |\n|---|---:|---:|---|---:|---:|\n");
         for (Comparison row : rows) {
-            table.append(String.format(Locale.ROOT, "| %s | %.2f | %.2f | %s | ", row.work(), row.own().percentile(50), row.own().percentile(99), row.baseline()));
-            table.append(row.hasBaseline() ? String.format(Locale.ROOT, "%.2f | %s |%n", row.theirs().percentile(50), ratio(row.ratio())) : "absent | |\n");
+            table.append(String.format(
+                    Locale.ROOT,
+                    "| %s | %.2f | %.2f | %s | ",
+                    row.work(),
+                    row.own().percentile(50),
+                    row.own().percentile(99),
+                    row.baseline()));
+            table.append(
+                    row.hasBaseline()
+                            ? String.format(
+                                    Locale.ROOT, "%.2f | %s |%n", row.theirs().percentile(50), ratio(row.ratio()))
+                            : "absent | |\n");
         }
         return table.toString();
     }
 
     private static String ratio(double ratio) {
-        return ratio < 0.5 ? String.format(Locale.ROOT, "1/%.1f", 1 / ratio) : String.format(Locale.ROOT, "%.2f", ratio);
+        return ratio < 0.5
+                ? String.format(Locale.ROOT, "1/%.1f", 1 / ratio)
+                : String.format(Locale.ROOT, "%.2f", ratio);
     }
 
     private static JsonObject asJson(Comparison row) {

@@ -1,11 +1,11 @@
 package io.agenticsandbox.server.bench;
 
-import java.time.Duration;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.server.client.ToolClient;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 
 /** The time from request to reply of single calls. */
 final class CallBenchmarks {
@@ -16,21 +16,31 @@ final class CallBenchmarks {
 
     static List<Comparison> liveCode(String name, Workbench bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server())) {
-            return live(name, bench, () -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42"), bench.baselines().python());
+            return live(
+                    name,
+                    bench,
+                    () -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42"),
+                    bench.baselines().python());
         }
     }
 
     static List<Comparison> liveCommand(String name, Workbench bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server())) {
-            return live(name, bench, () -> client.expect("exec", Map.of("command", "true"), "exit_code", 0), bench.baselines().bash());
+            return live(
+                    name,
+                    bench,
+                    () -> client.expect("exec", Map.of("command", "true"), "exit_code", 0),
+                    bench.baselines().bash());
         }
     }
 
     static List<Comparison> fromPool(String name, Workbench bench) throws IOException, InterruptedException {
-        List<Baselines.Baseline> baselines = List.of(bench.baselines().python(), bench.baselines().dockerRun());
+        List<Baselines.Baseline> baselines =
+                List.of(bench.baselines().python(), bench.baselines().dockerRun());
         Duration refill = Duration.ofMillis(bench.runtime() == RuntimeKind.BUBBLEWRAP ? 400 : 1200);
         try (ToolClient client = new ToolClient(bench.server())) {
-            Job first = () -> client.expect("run_code", Map.of("code", "print(6 * 7)", "ephemeral", true), "stdout", "42\n");
+            Job first = () ->
+                    client.expect("run_code", Map.of("code", "print(6 * 7)", "ephemeral", true), "stdout", "42\n");
             first.run();
             Thread.sleep(refill.multipliedBy(2));
             return bench.compare(name, first, 1, () -> Thread.sleep(refill), baselines);

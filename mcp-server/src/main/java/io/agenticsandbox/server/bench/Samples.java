@@ -1,7 +1,7 @@
 package io.agenticsandbox.server.bench;
 
-import java.util.ArrayList;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The times that one job took. */

@@ -1,10 +1,10 @@
 package io.agenticsandbox.server.bench;
 
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.server.client.ServerCommand;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** What every benchmark works with. */
 record Workbench(ServerCommand server, Baselines baselines, RuntimeKind runtime, int rounds) {

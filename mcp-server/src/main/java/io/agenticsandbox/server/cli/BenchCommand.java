@@ -1,14 +1,13 @@
 package io.agenticsandbox.server.cli;
 
-import io.agenticsandbox.server.bench.Bench;
-import io.agenticsandbox.server.bench.BenchReport;
-import io.agenticsandbox.server.config.Configuration;
-import java.io.IOException;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.server.bench.Bench;
+import io.agenticsandbox.server.bench.BenchReport;
 import io.agenticsandbox.server.client.ServerCommand;
+import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
-
+import java.io.IOException;
 import picocli.CommandLine;
 
 @CommandLine.Command(description = "Measure calls through a real MCP client, beside their baselines.")
@@ -16,7 +15,10 @@ final class BenchCommand extends ConfiguredCommand {
     @CommandLine.Option(names = "--json", description = "Print JSON.")
     private boolean json;
 
-    @CommandLine.Option(names = "--only", paramLabel = "TEXT", description = "Run the benchmarks whose name holds this.")
+    @CommandLine.Option(
+            names = "--only",
+            paramLabel = "TEXT",
+            description = "Run the benchmarks whose name holds this.")
     private String only = "";
 
     @CommandLine.Option(names = "--rounds", paramLabel = "N", description = "Rounds of each benchmark. Default: 30.")
@@ -28,7 +30,8 @@ final class BenchCommand extends ConfiguredCommand {
         if (rounds < 1) {
             throw new InvalidValueException("--rounds must be at least 1.");
         }
-        Bench bench = new Bench(Configuration.of(values, false).settings(), new ServerCommand(Main.class, values.asFlags()), rounds);
+        Bench bench = new Bench(
+                Configuration.of(values, false).settings(), new ServerCommand(Main.class, values.asFlags()), rounds);
         BenchReport report = bench.run(only, System.err::println);
         System.out.println(json ? Json.pretty(report.asJson()) : report.asTable());
         return 0;

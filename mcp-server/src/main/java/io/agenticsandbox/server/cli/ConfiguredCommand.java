@@ -1,19 +1,18 @@
 package io.agenticsandbox.server.cli;
 
-import java.util.concurrent.Callable;
-import io.agenticsandbox.server.config.Configuration;
-import java.util.EnumMap;
-import java.io.IOException;
-import io.agenticsandbox.server.mcp.Instructions;
-import java.util.List;
-import java.util.Map;
-import io.agenticsandbox.server.mcp.McpService;
-import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.server.tools.Toolbox;
+import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
-
+import io.agenticsandbox.server.mcp.Instructions;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.tools.Toolbox;
+import java.io.IOException;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -61,7 +60,8 @@ abstract class ConfiguredCommand implements Callable<Integer> {
 
     static McpService mcpService(Configuration configuration) {
         String instructions = Instructions.of(configuration.settings(), configuration.scopedToCall());
-        return new McpService(openUntilExit(configuration.settings()), new Toolbox(), instructions, configuration.scopedToCall());
+        return new McpService(
+                openUntilExit(configuration.settings()), new Toolbox(), instructions, configuration.scopedToCall());
     }
 
     /** For commands whose own output says what a server would log. Must come before the first logger is made. */

@@ -1,13 +1,12 @@
 package io.agenticsandbox.server.cli;
 
-import io.agenticsandbox.server.config.Configuration;
-import io.agenticsandbox.server.client.Demo;
 import io.agenticsandbox.Host;
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.server.client.Demo;
 import io.agenticsandbox.server.client.ServerCommand;
+import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
-
 import picocli.CommandLine.Command;
 
 @Command(description = "Drive a server through a real MCP client, and show each call.")

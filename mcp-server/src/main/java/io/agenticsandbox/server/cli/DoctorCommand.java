@@ -1,15 +1,14 @@
 package io.agenticsandbox.server.cli;
 
-import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.Host;
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.List;
-import java.util.Optional;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
-
+import java.util.List;
+import java.util.Optional;
 import picocli.CommandLine;
 
 @CommandLine.Command(description = "Show which runtimes work here, why not, and which limits they really enforce.")
@@ -24,11 +23,14 @@ final class DoctorCommand extends ConfiguredCommand {
         List<RuntimeReport> reports = host.diagnose();
         Optional<String> chosen = chosen(host);
         if (json) {
-            List<JsonObject> runtimes = reports.stream().map(DoctorCommand::asJson).toList();
-            System.out.println(Json.pretty(new JsonObject().put("chosen", chosen.orElse(null)).put("runtimes", runtimes)));
+            List<JsonObject> runtimes =
+                    reports.stream().map(DoctorCommand::asJson).toList();
+            System.out.println(Json.pretty(
+                    new JsonObject().put("chosen", chosen.orElse(null)).put("runtimes", runtimes)));
         } else {
             reports.forEach(DoctorCommand::print);
-            System.out.println(chosen.map(name -> "Sandboxes will run on " + name + ".").orElse("No runtime that the settings allow works here."));
+            System.out.println(chosen.map(name -> "Sandboxes will run on " + name + ".")
+                    .orElse("No runtime that the settings allow works here."));
         }
         return chosen.isPresent() ? 0 : 1;
     }
@@ -52,7 +54,8 @@ final class DoctorCommand extends ConfiguredCommand {
     }
 
     private static void print(RuntimeReport report) {
-        System.out.println(report.runtime().label() + ": " + (report.usable() ? "usable" : "not usable") + "\n  " + report.detail());
+        System.out.println(report.runtime().label() + ": " + (report.usable() ? "usable" : "not usable") + "\n  "
+                + report.detail());
         report.limits().forEach((limit, how) -> System.out.println("  " + limit + " limit: " + how));
         System.out.println(report.remedy().isEmpty() ? "" : "  " + report.remedy() + "\n");
     }

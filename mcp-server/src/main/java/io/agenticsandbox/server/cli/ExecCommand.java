@@ -1,8 +1,7 @@
 package io.agenticsandbox.server.cli;
 
-import java.util.List;
 import io.agenticsandbox.Work;
-
+import java.util.List;
 import picocli.CommandLine;
 
 @CommandLine.Command(description = "Run a command in a fresh sandbox: exec -- CMD...")

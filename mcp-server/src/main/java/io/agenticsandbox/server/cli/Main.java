@@ -2,16 +2,16 @@ package io.agenticsandbox.server.cli;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import java.io.IOException;
+
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.Suggestions;
+import io.agenticsandbox.server.mcp.Product;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import io.agenticsandbox.server.mcp.Product;
-import io.agenticsandbox.SandboxException;
 import java.util.Set;
-import io.agenticsandbox.schema.Suggestions;
 import java.util.function.Supplier;
-
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -55,7 +55,8 @@ public final class Main {
         commands.put("run", () -> new RunCommand().withSettings());
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
         commands.put("doctor", () -> new DoctorCommand().withSettings());
-        commands.put("image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
+        commands.put(
+                "image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
         commands.put("demo", () -> new DemoCommand().withSettings());
         commands.put("bench", () -> new BenchCommand().withSettings());
         return commands;
@@ -70,11 +71,16 @@ public final class Main {
     private static int refuseUsage(CommandLine.ParameterException failure) {
         CommandSpec command = failure.getCommandLine().getCommandSpec();
         String suggestion = "";
-        if (failure instanceof CommandLine.UnmatchedArgumentException unmatched && !unmatched.getUnmatched().isEmpty()) {
-            Set<String> known = unmatched.isUnknownOption() ? command.optionsMap().keySet() : command.subcommands().keySet();
-            suggestion = Suggestions.didYouMean(unmatched.getUnmatched().getFirst().replaceFirst("=.*", ""), known);
+        if (failure instanceof CommandLine.UnmatchedArgumentException unmatched
+                && !unmatched.getUnmatched().isEmpty()) {
+            Set<String> known = unmatched.isUnknownOption()
+                    ? command.optionsMap().keySet()
+                    : command.subcommands().keySet();
+            suggestion =
+                    Suggestions.didYouMean(unmatched.getUnmatched().getFirst().replaceFirst("=.*", ""), known);
         }
-        System.err.println(INVALID_ARGUMENT.label() + ": " + failure.getMessage() + "." + suggestion + " See `" + command.qualifiedName() + " --help`.");
+        System.err.println(INVALID_ARGUMENT.label() + ": " + failure.getMessage() + "." + suggestion + " See `"
+                + command.qualifiedName() + " --help`.");
         return USAGE_ERROR;
     }
 

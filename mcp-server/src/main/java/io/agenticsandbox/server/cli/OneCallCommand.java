@@ -1,19 +1,19 @@
 package io.agenticsandbox.server.cli;
 
-import io.agenticsandbox.server.config.Configuration;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
-import java.io.PrintStream;
-import io.agenticsandbox.schema.Quantities;
+
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Target;
-import io.agenticsandbox.server.config.Values;
 import io.agenticsandbox.Work;
-
+import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.config.Values;
+import java.io.IOException;
+import java.io.PrintStream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
 /** Runs one piece of work in a fresh sandbox, and passes on its output and exit code. */
@@ -30,16 +30,20 @@ abstract class OneCallCommand extends ConfiguredCommand {
     final int run(Values values) throws IOException, InterruptedException {
         logOnlyWarnings();
         Settings settings = Configuration.of(values, false).settings().withPool(0);
-        Work work = work().withTimeout(timeout == null ? settings.maxTimeout() : Quantities.parseDuration("--timeout", timeout))
+        Work work = work().withTimeout(
+                        timeout == null ? settings.maxTimeout() : Quantities.parseDuration("--timeout", timeout))
                 .withListener(OneCallCommand::passOn);
         try (Sandbox sandbox = openUntilExit(settings).session().acquire(Target.EPHEMERAL)) {
             RunResult result = sandbox.run(work);
             if (!result.result().isEmpty()) {
                 System.out.println(result.result());
             }
-            result.exception().ifPresent(failure -> System.err.println(failure.traceback().stripTrailing()));
+            result.exception()
+                    .ifPresent(failure -> System.err.println(failure.traceback().stripTrailing()));
             sandbox.notices().forEach(System.err::println);
-            return result.timedOut() ? TIMED_OUT : result.exitCode().orElse(result.exception().isPresent() ? 1 : 0);
+            return result.timedOut()
+                    ? TIMED_OUT
+                    : result.exitCode().orElse(result.exception().isPresent() ? 1 : 0);
         }
     }
 

@@ -1,30 +1,39 @@
 package io.agenticsandbox.server.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.Language;
+import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
-import io.agenticsandbox.Language;
+import io.agenticsandbox.schema.ToolSchema;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import io.agenticsandbox.schema.ToolSchema;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.agenticsandbox.Work;
-import static java.util.Objects.requireNonNullElse;
-
 import picocli.CommandLine;
 
 @CommandLine.Command(description = "Run code in a fresh sandbox.")
 final class RunCommand extends OneCallCommand {
-    @CommandLine.Option(names = {"-l", "--language"}, paramLabel = "LANG", description = "python, javascript or bash. Default: by FILE's ending, else python.")
+    @CommandLine.Option(
+            names = {"-l", "--language"},
+            paramLabel = "LANG",
+            description = "python, javascript or bash. Default: by FILE's ending, else python.")
     private @Nullable String language;
 
-    @CommandLine.Option(names = {"-c", "--code"}, paramLabel = "CODE", description = "The code, in place of FILE.")
+    @CommandLine.Option(
+            names = {"-c", "--code"},
+            paramLabel = "CODE",
+            description = "The code, in place of FILE.")
     private @Nullable String code;
 
-    @CommandLine.Parameters(arity = "0..1", paramLabel = "FILE", description = "A file of code, or - for standard input.")
+    @CommandLine.Parameters(
+            arity = "0..1",
+            paramLabel = "FILE",
+            description = "A file of code, or - for standard input.")
     private @Nullable String file;
 
     @Override
@@ -33,10 +42,13 @@ final class RunCommand extends OneCallCommand {
             throw new InvalidValueException("Pass either -c CODE or a FILE.");
         }
         String name = requireNonNullElse(file, "");
-        String byEnding = name.matches(".*\\.[cm]?js") ? "javascript" : name.matches(".*\\.(ba)?sh") ? "bash" : "python";
+        String byEnding =
+                name.matches(".*\\.[cm]?js") ? "javascript" : name.matches(".*\\.(ba)?sh") ? "bash" : "python";
         // The tool's decoder knows the languages' other names.
-        JsonObject decoded = ToolSchema.load("run_code").decode(Map.of("code", "", "language", requireNonNullElse(language, byEnding)));
-        return Work.code(Language.valueOf(decoded.text("language").toUpperCase(Locale.ROOT)), code != null ? code : read(name));
+        JsonObject decoded = ToolSchema.load("run_code")
+                .decode(Map.of("code", "", "language", requireNonNullElse(language, byEnding)));
+        return Work.code(
+                Language.valueOf(decoded.text("language").toUpperCase(Locale.ROOT)), code != null ? code : read(name));
     }
 
     private static String read(String name) throws IOException {

@@ -1,15 +1,14 @@
 package io.agenticsandbox.server.cli;
 
+import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.config.Values;
 import io.agenticsandbox.server.mcp.Conversation;
+import io.agenticsandbox.server.stdio.StdioTransport;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import io.agenticsandbox.SessionOptions;
-import io.agenticsandbox.server.stdio.StdioTransport;
-import io.agenticsandbox.server.config.Values;
-
 import picocli.CommandLine.Command;
 
 @Command(description = "Serve MCP on standard input and output. The process is one session.")
@@ -19,7 +18,8 @@ final class StdioCommand extends ConfiguredCommand {
         // Nothing but MCP may reach standard output, whatever a library prints.
         System.setOut(System.err);
         Conversation conversation = mcpService(Configuration.of(values, false)).converse(SessionOptions.defaults());
-        new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out)).serve(conversation);
+        new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out))
+                .serve(conversation);
         return 0;
     }
 }

@@ -1,19 +1,21 @@
 package io.agenticsandbox.server.client;
 
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /** How to start a stdio server like this process, with the operator's settings. */
 public record ServerCommand(Class<?> main, List<String> flags) {
     /** Later flags win. */
     public ServerCommand with(String... more) {
-        return new ServerCommand(main, Stream.concat(flags.stream(), Stream.of(more)).toList());
+        return new ServerCommand(
+                main, Stream.concat(flags.stream(), Stream.of(more)).toList());
     }
 
     public List<String> words() {
-        List<String> words = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        List<String> words = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         words.addAll(java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments());
         words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName(), "stdio"));
         words.addAll(flags);

@@ -1,19 +1,19 @@
 package io.agenticsandbox.server.client;
 
-import java.time.Duration;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.List;
-import java.util.Map;
-import io.agenticsandbox.SandboxException;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.JsonObject;
 import io.modelcontextprotocol.client.McpClient;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.client.transport.ServerParameters;
 import io.modelcontextprotocol.client.transport.StdioClientTransport;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
 import io.modelcontextprotocol.spec.McpSchema;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 
 /** A server of its own, and an MCP client on its standard streams. */
 public final class ToolClient implements AutoCloseable {
@@ -23,14 +23,20 @@ public final class ToolClient implements AutoCloseable {
 
     public ToolClient(ServerCommand server) {
         List<String> words = server.words();
-        ServerParameters parameters = ServerParameters.builder(words.getFirst()).args(words.subList(1, words.size())).build();
-        StdioClientTransport transport = new StdioClientTransport(parameters, new JacksonMcpJsonMapper(new ObjectMapper()));
+        ServerParameters parameters = ServerParameters.builder(words.getFirst())
+                .args(words.subList(1, words.size()))
+                .build();
+        StdioClientTransport transport =
+                new StdioClientTransport(parameters, new JacksonMcpJsonMapper(new ObjectMapper()));
         transport.setStdErrorHandler(line -> {
             if (!line.startsWith("INFO")) {
                 System.err.println(line);
             }
         });
-        client = McpClient.sync(transport).requestTimeout(PATIENCE).initializationTimeout(PATIENCE).build();
+        client = McpClient.sync(transport)
+                .requestTimeout(PATIENCE)
+                .initializationTimeout(PATIENCE)
+                .build();
         client.initialize();
     }
 
@@ -40,9 +46,13 @@ public final class ToolClient implements AutoCloseable {
 
     /** The structured result of a call that must succeed. */
     public JsonObject call(String tool, Map<String, Object> arguments) {
-        McpSchema.CallToolResult result = client.callTool(McpSchema.CallToolRequest.builder(tool).arguments(arguments).build());
+        McpSchema.CallToolResult result = client.callTool(
+                McpSchema.CallToolRequest.builder(tool).arguments(arguments).build());
         if (Boolean.TRUE.equals(result.isError())) {
-            throw new SandboxException(INTERNAL, tool + " failed with " + ((McpSchema.TextContent) result.content().getFirst()).text());
+            throw new SandboxException(
+                    INTERNAL,
+                    tool + " failed with "
+                            + ((McpSchema.TextContent) result.content().getFirst()).text());
         }
         return JsonObject.of(result.structuredContent());
     }
@@ -51,7 +61,8 @@ public final class ToolClient implements AutoCloseable {
     public JsonObject expect(String tool, Map<String, Object> arguments, String field, Object wanted) {
         JsonObject result = call(tool, arguments);
         if (!wanted.equals(result.get(field))) {
-            throw new SandboxException(INTERNAL, tool + " should have given " + field + " " + wanted + ", but gave " + result);
+            throw new SandboxException(
+                    INTERNAL, tool + " should have given " + field + " " + wanted + ", but gave " + result);
         }
         return result;
     }

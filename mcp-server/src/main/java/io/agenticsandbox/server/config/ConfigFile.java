@@ -1,16 +1,5 @@
 package io.agenticsandbox.server.config;
 
-import java.util.ArrayList;
-import java.util.EnumMap;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.io.InputStream;
-import io.agenticsandbox.schema.InvalidValueException;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import io.agenticsandbox.schema.Suggestions;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
@@ -18,6 +7,17 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
 import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
+import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.Suggestions;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /** Reads settings from YAML or JSON. Keys may be written as max-sandboxes, max_sandboxes or maxSandboxes. */
 final class ConfigFile {
@@ -37,9 +37,11 @@ final class ConfigFile {
             return config.settings;
         } catch (JsonProcessingException e) {
             int line = e.getLocation() == null ? 1 : e.getLocation().getLineNr();
-            throw new InvalidValueException(file + ", near line " + line + ", is neither YAML nor JSON: " + e.getOriginalMessage());
+            throw new InvalidValueException(
+                    file + ", near line " + line + ", is neither YAML nor JSON: " + e.getOriginalMessage());
         } catch (IOException e) {
-            throw new InvalidValueException("The config file " + file + " cannot be read (" + e.getClass().getSimpleName() + ").");
+            throw new InvalidValueException("The config file " + file + " cannot be read ("
+                    + e.getClass().getSimpleName() + ").");
         }
     }
 
@@ -89,17 +91,25 @@ final class ConfigFile {
     }
 
     private Option option(JsonParser parser, String key) {
-        List<Option> options = Stream.of(Option.values()).filter(option -> option != Option.CONFIG).toList();
+        List<Option> options = Stream.of(Option.values())
+                .filter(option -> option != Option.CONFIG)
+                .toList();
         return options.stream()
                 .filter(option -> option.key().replace("-", "").equalsIgnoreCase(key.replaceAll("[-_]", "")))
                 .findFirst()
-                .orElseThrow(() -> refusal(parser, "there is no setting " + InvalidValueException.quote(key) + "."
-                        + Suggestions.didYouMean(key, options.stream().map(Option::key).toList())));
+                .orElseThrow(() -> refusal(
+                        parser,
+                        "there is no setting " + InvalidValueException.quote(key) + "."
+                                + Suggestions.didYouMean(
+                                        key, options.stream().map(Option::key).toList())));
     }
 
     private String scalar(YAMLParser parser, Option option) throws IOException {
         JsonToken token = parser.currentToken();
-        if (!token.isScalarValue() || token == JsonToken.VALUE_NULL || parser.isCurrentAlias() || parser.getText().isEmpty()) {
+        if (!token.isScalarValue()
+                || token == JsonToken.VALUE_NULL
+                || parser.isCurrentAlias()
+                || parser.getText().isEmpty()) {
             throw refusal(parser, option.key() + " needs a plain value.");
         }
         String text = parser.getText();

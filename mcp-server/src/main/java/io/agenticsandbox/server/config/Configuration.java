@@ -1,12 +1,12 @@
 package io.agenticsandbox.server.config;
 
-import java.time.Duration;
 import io.agenticsandbox.Isolation;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.Settings;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import io.agenticsandbox.RuntimeKind;
-import io.agenticsandbox.Settings;
 import java.util.stream.Stream;
 
 /**
@@ -22,7 +22,8 @@ public record Configuration(Settings settings, boolean scopedToCall, Values valu
     /** A shared server outlives its clients, so its sandboxes expire. */
     public static Configuration of(Values values, boolean shared) {
         Settings settings = Settings.defaults()
-                .withMinIsolation(Isolation.valueOf(upper(values.choice(Option.MIN_ISOLATION, List.of("container", "vm")))))
+                .withMinIsolation(
+                        Isolation.valueOf(upper(values.choice(Option.MIN_ISOLATION, List.of("container", "vm")))))
                 .withImage(values.text(Option.IMAGE))
                 .withPool(values.count(Option.POOL, 0, 1000))
                 .withVcpu(values.count(Option.VCPU, 1, 1024))
@@ -35,14 +36,19 @@ public record Configuration(Settings settings, boolean scopedToCall, Values valu
         settings = values.path(Option.STATE_DIR).map(settings::withStateDir).orElse(settings);
         settings = values.path(Option.CACHE_DIR).map(settings::withCacheDir).orElse(settings);
         Optional<Duration> usualIdleTimeout = shared ? Optional.of(Duration.ofHours(1)) : Optional.empty();
-        settings = values.durationOrNever(Option.IDLE_TIMEOUT, usualIdleTimeout).map(settings::withIdleTimeout).orElse(settings);
+        settings = values.durationOrNever(Option.IDLE_TIMEOUT, usualIdleTimeout)
+                .map(settings::withIdleTimeout)
+                .orElse(settings);
         Duration retain = values.duration(Option.RETAIN);
-        boolean scopedToCall = values.choice(Option.SCOPE, List.of("session", "call")).equals("call");
+        boolean scopedToCall =
+                values.choice(Option.SCOPE, List.of("session", "call")).equals("call");
         return new Configuration(shared ? settings.withRetain(retain) : settings, scopedToCall, values);
     }
 
     private static Optional<RuntimeKind> runtime(Values values) {
-        List<String> names = Stream.concat(Stream.of("auto"), Stream.of(RuntimeKind.values()).map(RuntimeKind::label)).toList();
+        List<String> names = Stream.concat(
+                        Stream.of("auto"), Stream.of(RuntimeKind.values()).map(RuntimeKind::label))
+                .toList();
         String name = values.choice(Option.RUNTIME, names);
         return name.equals("auto") ? Optional.empty() : Optional.of(RuntimeKind.valueOf(upper(name)));
     }

@@ -4,7 +4,10 @@ import java.util.Locale;
 
 /** Every setting, with its default and its help. The command line and the reference are made from this list. */
 public enum Option {
-    RUNTIME("NAME", "auto", "auto, docker or bubblewrap. auto takes the first that works; a named one never falls back."),
+    RUNTIME(
+            "NAME",
+            "auto",
+            "auto, docker or bubblewrap. auto takes the first that works; a named one never falls back."),
     MIN_ISOLATION("LEVEL", "container", "container or vm. vm refuses to share the host's kernel."),
     IMAGE("NAME", "base", "base, or a local Docker image that has Python 3.9 or later."),
     SCOPE("SCOPE", "session", "session or call. With call, a call that names no sandbox is ephemeral."),
@@ -12,9 +15,15 @@ public enum Option {
     VCPU("N", "2", "Processors of a sandbox."),
     MEMORY("SIZE", "1G", "Memory of a sandbox."),
     DISK("SIZE", "5G", "Disk of a sandbox: /workspace, HOME and /tmp together."),
-    MAX_SANDBOXES("N", "64", "Running sandboxes, the pool aside. When full, the longest idle one is stopped and keeps its files."),
+    MAX_SANDBOXES(
+            "N",
+            "64",
+            "Running sandboxes, the pool aside. When full, the longest idle one is stopped and keeps its files."),
     QUEUE_TIMEOUT("TIME", "30s", "How long a call waits when every sandbox is busy, or the image is being built."),
-    IDLE_TIMEOUT("TIME", "", "Idle time after which a sandbox is deleted, or never. Default: 1h under serve, otherwise never."),
+    IDLE_TIMEOUT(
+            "TIME",
+            "",
+            "Idle time after which a sandbox is deleted, or never. Default: 1h under serve, otherwise never."),
     RETAIN("TIME", "7d", "Under serve, an idle named sandbox is only stopped, and keeps its files this long."),
     MAX_TIMEOUT("TIME", "1h", "The longest call."),
     STATE_DIR("DIR", "", "Sandboxes' files and the token. Default: agentic-sandbox in the XDG state folder."),

@@ -1,20 +1,20 @@
 package io.agenticsandbox.server.config;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import java.util.EnumMap;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.schema.Suggestions;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.nio.file.Path;
-import io.agenticsandbox.schema.Quantities;
 import java.util.Set;
 import java.util.stream.Stream;
-import io.agenticsandbox.schema.Suggestions;
-
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** The text of each option, from the first of flags, variables, config file and default, read as a type. */
 public final class Values {
@@ -32,7 +32,9 @@ public final class Values {
         for (Option option : Option.values()) {
             String text = environment.getOrDefault(option.variable(), "");
             if (!text.isEmpty()) {
-                given.putIfAbsent(option, new Given(option.variable(), option.isRepeatable() ? List.of(text.split(",")) : List.of(text)));
+                given.putIfAbsent(
+                        option,
+                        new Given(option.variable(), option.isRepeatable() ? List.of(text.split(",")) : List.of(text)));
             }
         }
         refuseMisspeltVariables(environment.keySet());
@@ -125,7 +127,8 @@ public final class Values {
 
     /** Only near misses: other software sets variables with our prefix, as Kubernetes does for a service. */
     private static void refuseMisspeltVariables(Set<String> names) {
-        List<String> known = Stream.concat(Stream.of(Option.values()).map(Option::variable), OTHER_VARIABLES.stream()).toList();
+        List<String> known = Stream.concat(Stream.of(Option.values()).map(Option::variable), OTHER_VARIABLES.stream())
+                .toList();
         for (String name : names) {
             if (name.startsWith(Option.VARIABLE_PREFIX) && !known.contains(name)) {
                 Suggestions.misspeltFrom(name, known).ifPresent(meant -> {

@@ -1,14 +1,14 @@
 package io.agenticsandbox.server.http;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
+
+import io.agenticsandbox.SandboxException;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import io.agenticsandbox.SandboxException;
-import jakarta.servlet.ServletException;
-
-import jakarta.servlet.FilterChain;
-import jakarta.servlet.http.HttpFilter;
 
 /** Applies the access policy to every request, and gives every refusal a code. */
 final class AccessFilter extends HttpFilter {
@@ -25,12 +25,18 @@ final class AccessFilter extends HttpFilter {
             throws IOException, ServletException {
         String host = request.getHeader("Host");
         if (!policy.allowsHost(host)) {
-            Replies.refuse(response, 403, DENIED, "The server does not answer to this Host. Name it with --public-host.");
+            Replies.refuse(
+                    response, 403, DENIED, "The server does not answer to this Host. Name it with --public-host.");
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
             Replies.refuse(response, 403, DENIED, "Pages from another Origin may not call the server.");
-        } else if (!request.getRequestURI().equals(StatusServlet.HEALTH) && !policy.allowsCredentials(request.getHeader("Authorization"))) {
+        } else if (!request.getRequestURI().equals(StatusServlet.HEALTH)
+                && !policy.allowsCredentials(request.getHeader("Authorization"))) {
             response.setHeader("WWW-Authenticate", "Bearer");
-            Replies.refuse(response, 401, DENIED, "Send the header Authorization: Bearer TOKEN, with the token shown at the server's start.");
+            Replies.refuse(
+                    response,
+                    401,
+                    DENIED,
+                    "Send the header Authorization: Bearer TOKEN, with the token shown at the server's start.");
         } else {
             try {
                 chain.doFilter(request, response);

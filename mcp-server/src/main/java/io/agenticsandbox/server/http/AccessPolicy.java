@@ -1,12 +1,13 @@
 package io.agenticsandbox.server.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
 import java.util.List;
 import java.util.Locale;
-import java.security.MessageDigest;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Who may talk to the server.
@@ -21,19 +22,25 @@ public record AccessPolicy(Optional<String> token, List<String> hostNames) {
     /** DNS rebinding needs a name that the attacker controls, so addresses are safe. */
     boolean allowsHost(@Nullable String header) {
         String host = String.valueOf(header).toLowerCase(Locale.ROOT).replaceFirst(":\\d+$", "");
-        return host.equals("localhost") || ADDRESS.matcher(host).matches() || hostNames.stream().anyMatch(host::equalsIgnoreCase);
+        return host.equals("localhost")
+                || ADDRESS.matcher(host).matches()
+                || hostNames.stream().anyMatch(host::equalsIgnoreCase);
     }
 
     /** Only browsers send one, and only the server's own pages may call it. */
     boolean allowsOrigin(@Nullable String origin, String host) {
-        return origin == null || origin.equalsIgnoreCase("http://" + host) || origin.equalsIgnoreCase("https://" + host);
+        return origin == null
+                || origin.equalsIgnoreCase("http://" + host)
+                || origin.equalsIgnoreCase("https://" + host);
     }
 
     boolean allowsCredentials(@Nullable String header) {
         return token.isEmpty()
                 || (header != null
                         && header.regionMatches(true, 0, BEARER, 0, BEARER.length())
-                        && MessageDigest.isEqual(header.substring(BEARER.length()).strip().getBytes(UTF_8), token.get().getBytes(UTF_8)));
+                        && MessageDigest.isEqual(
+                                header.substring(BEARER.length()).strip().getBytes(UTF_8),
+                                token.get().getBytes(UTF_8)));
     }
 
     @Override

@@ -1,13 +1,14 @@
 package io.agenticsandbox.server.http;
 
-import java.time.Duration;
-import jakarta.servlet.http.HttpServletResponse;
-import java.io.IOException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
-import org.jspecify.annotations.Nullable;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 import java.io.OutputStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** A response of server-sent events. A closed connection shows only when it is written to, hence the heartbeats. */
 final class EventStream {
@@ -25,7 +26,10 @@ final class EventStream {
 
     /** Sends a message, or with none a heartbeat. */
     void send(@Nullable JsonObject message) throws IOException {
-        write(message == null ? ": alive\n\n" : "event: message\ndata: " + new String(Json.bytes(message), UTF_8) + "\n\n");
+        write(
+                message == null
+                        ? ": alive\n\n"
+                        : "event: message\ndata: " + new String(Json.bytes(message), UTF_8) + "\n\n");
     }
 
     void sendEndpoint(String path) throws IOException {

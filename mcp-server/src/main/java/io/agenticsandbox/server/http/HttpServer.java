@@ -1,13 +1,13 @@
 package io.agenticsandbox.server.http;
 
-import java.util.EnumSet;
-import java.util.concurrent.Executors;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import io.agenticsandbox.server.mcp.McpService;
 import static java.util.Objects.requireNonNullElse;
 
+import io.agenticsandbox.server.mcp.McpService;
 import jakarta.servlet.DispatcherType;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.EnumSet;
+import java.util.concurrent.Executors;
 import org.eclipse.jetty.ee10.servlet.FilterHolder;
 import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.ee10.servlet.ServletHolder;
@@ -55,8 +55,10 @@ public final class HttpServer {
             jetty.start();
             return connector.getLocalPort();
         } catch (Exception e) {
-            throw new IOException("Cannot listen on " + connector.getHost() + ":" + connector.getPort() + " ("
-                    + requireNonNullElse(e.getCause(), e).getMessage() + "). Choose another --port.", e);
+            throw new IOException(
+                    "Cannot listen on " + connector.getHost() + ":" + connector.getPort() + " ("
+                            + requireNonNullElse(e.getCause(), e).getMessage() + "). Choose another --port.",
+                    e);
         }
     }
 

@@ -1,15 +1,15 @@
 package io.agenticsandbox.server.http;
 
-import java.util.concurrent.BlockingQueue;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Conversation;
+import io.agenticsandbox.server.mcp.Message;
+import io.agenticsandbox.server.mcp.RpcError;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.concurrent.LinkedBlockingQueue;
-import io.agenticsandbox.server.mcp.Message;
 import java.util.Optional;
-import io.agenticsandbox.server.mcp.RpcError;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
 /** One POST. A quick request is answered with plain JSON, a slow one as a stream, whose closing cancels it. */

@@ -1,13 +1,14 @@
 package io.agenticsandbox.server.http;
 
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+
 import io.agenticsandbox.ErrorCode;
-import jakarta.servlet.http.HttpServletResponse;
-import java.io.IOException;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.mcp.RpcError;
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 
 /** Whole responses. */
 final class Replies {

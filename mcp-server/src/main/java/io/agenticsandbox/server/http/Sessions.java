@@ -1,16 +1,17 @@
 package io.agenticsandbox.server.http;
 
-import java.util.HexFormat;
-import jakarta.servlet.http.HttpServletRequest;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import java.util.Optional;
-import io.agenticsandbox.SandboxException;
-import java.security.SecureRandom;
-import io.agenticsandbox.SessionOptions;
-import java.util.stream.Stream;
-import java.net.URLDecoder;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SessionOptions;
+import jakarta.servlet.http.HttpServletRequest;
+import java.net.URLDecoder;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** What a request says about its session. */
 final class Sessions {
@@ -19,7 +20,8 @@ final class Sessions {
     private Sessions() {}
 
     static SessionOptions optionsOf(HttpServletRequest request, SessionOptions.Ending ending) {
-        SessionOptions options = SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
+        SessionOptions options =
+                SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
         return parameter(request, "sandbox").map(options::withDefaultSandbox).orElse(options);
     }
 

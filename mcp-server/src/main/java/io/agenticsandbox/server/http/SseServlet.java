@@ -1,20 +1,21 @@
 package io.agenticsandbox.server.http;
 
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.ConcurrentHashMap;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Conversation;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.mcp.Message;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.Map;
-import io.agenticsandbox.server.mcp.McpService;
-import io.agenticsandbox.server.mcp.Message;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import java.util.Optional;
-import io.agenticsandbox.SessionOptions;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
 /** The HTTP+SSE transport of revision 2024-11-05: a GET is the session, and POSTs carry its requests. */
@@ -33,7 +34,8 @@ final class SseServlet extends HttpServlet {
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         String id = Sessions.newId();
-        try (Conversation conversation = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED))) {
+        try (Conversation conversation =
+                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED))) {
             Listener listener = new Listener(conversation, new LinkedBlockingQueue<>());
             listeners.put(id, listener);
             EventStream events = new EventStream(response);
@@ -53,7 +55,11 @@ final class SseServlet extends HttpServlet {
         Optional<String> id = Sessions.parameter(request, "session");
         Listener listener = id.map(listeners::get).orElse(null);
         if (listener == null) {
-            Replies.refuse(response, id.isPresent() ? 404 : 405, NOT_FOUND, "There is no such session. GET /sse starts one; Streamable HTTP is at /mcp.");
+            Replies.refuse(
+                    response,
+                    id.isPresent() ? 404 : 405,
+                    NOT_FOUND,
+                    "There is no such session. GET /sse starts one; Streamable HTTP is at /mcp.");
             return;
         }
         Message message = Message.read(request.getInputStream());

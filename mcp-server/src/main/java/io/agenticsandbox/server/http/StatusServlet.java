@@ -1,11 +1,12 @@
 package io.agenticsandbox.server.http;
 
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
+import io.agenticsandbox.schema.JsonObject;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import io.agenticsandbox.schema.JsonObject;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 /** The health check, and the answer for paths that nothing serves. */
 final class StatusServlet extends HttpServlet {
@@ -18,7 +19,8 @@ final class StatusServlet extends HttpServlet {
         if (request.getRequestURI().equals(HEALTH)) {
             Replies.json(response, 200, new JsonObject().put("status", "ok"));
         } else {
-            Replies.refuse(response, 404, NOT_FOUND, "Nothing is served here. MCP is at /mcp, and at /sse for older clients.");
+            Replies.refuse(
+                    response, 404, NOT_FOUND, "Nothing is served here. MCP is at /mcp, and at /sse for older clients.");
         }
     }
 }

@@ -1,24 +1,24 @@
 package io.agenticsandbox.server.http;
 
-import io.agenticsandbox.server.mcp.Conversation;
-import java.time.Duration;
-import jakarta.servlet.http.HttpServlet;
-import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletResponse;
-import java.io.IOException;
-import io.agenticsandbox.server.mcp.McpService;
-import io.agenticsandbox.server.mcp.Message;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import io.agenticsandbox.server.mcp.RpcError;
-import io.agenticsandbox.SessionOptions;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.RemovalCause;
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.server.mcp.Conversation;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.mcp.Message;
+import io.agenticsandbox.server.mcp.RpcError;
+import jakarta.servlet.http.HttpServlet;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Streamable HTTP for both eras at one URL: with sessions for those that initialize, and without for the others. */
 final class StreamableServlet extends HttpServlet {
@@ -35,7 +35,8 @@ final class StreamableServlet extends HttpServlet {
     private final transient Cache<SessionKey, Conversation> sessions = Caffeine.newBuilder()
             .expireAfterAccess(SESSION_LIFETIME)
             .maximumSize(MOST_SESSIONS)
-            .evictionListener((@Nullable SessionKey key, @Nullable Conversation ended, RemovalCause cause) -> requireNonNull(ended).close())
+            .evictionListener((@Nullable SessionKey key, @Nullable Conversation ended, RemovalCause cause) ->
+                    requireNonNull(ended).close())
             .build();
 
     StreamableServlet(McpService service) {
@@ -55,13 +56,15 @@ final class StreamableServlet extends HttpServlet {
         }
     }
 
-    private void post(HttpServletRequest request, HttpServletResponse response, @Nullable String id) throws IOException {
+    private void post(HttpServletRequest request, HttpServletResponse response, @Nullable String id)
+            throws IOException {
         Message message = Message.read(request.getInputStream());
         if (Replies.refuseIfBroken(response, message)) {
             return;
         }
         boolean modern = ModernHeaders.isModern(request, message);
-        Optional<RpcError> mismatch = modern && message.isRequest() ? ModernHeaders.check(request, message) : Optional.empty();
+        Optional<RpcError> mismatch =
+                modern && message.isRequest() ? ModernHeaders.check(request, message) : Optional.empty();
         PostExchange exchange = new PostExchange(request, response, message, modern);
         if (mismatch.isPresent()) {
             Replies.json(response, 400, mismatch.get().replyTo(message.id()));
@@ -82,7 +85,8 @@ final class StreamableServlet extends HttpServlet {
     }
 
     private Conversation begin(HttpServletRequest request, HttpServletResponse response) {
-        Conversation conversation = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED));
+        Conversation conversation =
+                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED));
         SessionKey key = new SessionKey(Sessions.namespaceOf(request), Sessions.newId());
         sessions.put(key, conversation);
         response.setHeader(SESSION_HEADER, key.id());

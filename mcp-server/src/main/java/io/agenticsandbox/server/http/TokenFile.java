@@ -1,8 +1,8 @@
 package io.agenticsandbox.server.http;
 
+import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
-import java.io.IOException;
 import java.nio.file.Path;
 
 /** The bearer token that is generated when the operator gives none. */
@@ -13,7 +13,8 @@ public final class TokenFile {
         Path file = Files.createDirectories(stateDir).resolve("token");
         if (!Files.exists(file)) {
             // A temporary file has mode 0600 from the start, and the link makes it appear whole or not at all.
-            Path fresh = Files.writeString(Files.createTempFile(stateDir, "token", ""), Sessions.newId() + Sessions.newId() + "\n");
+            Path fresh = Files.writeString(
+                    Files.createTempFile(stateDir, "token", ""), Sessions.newId() + Sessions.newId() + "\n");
             try {
                 Files.createLink(file, fresh);
             } catch (FileAlreadyExistsException anotherServerWasFirst) {

@@ -1,16 +1,17 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.server.tools.Caller;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
-import java.time.Duration;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.schema.JsonObject;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import io.agenticsandbox.server.tools.Caller;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import static java.util.Objects.requireNonNull;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One client's requests in flight, each on a virtual thread that a cancel interrupts. */
 public final class Conversation implements AutoCloseable {
@@ -74,14 +75,16 @@ public final class Conversation implements AutoCloseable {
     /** A cancelled request gets no reply. */
     private Optional<JsonObject> answer(Message request, boolean modern, Consumer<JsonObject> client) {
         try (Progress unused = Progress.of(request, client)) {
-            return Optional.of(modern ? service.modernEra().answer(request, caller) : LegacyEra.answer(service, request, caller));
+            return Optional.of(
+                    modern ? service.modernEra().answer(request, caller) : LegacyEra.answer(service, request, caller));
         } catch (InterruptedException cancelled) {
             return Optional.empty();
         } catch (RpcError e) {
             return Optional.of(e.replyTo(request.id()));
         } catch (RuntimeException | OutOfMemoryError e) {
             LOG.error("{} failed", request.method(), e);
-            return Optional.of(new RpcError(RpcError.INTERNAL_ERROR, INTERNAL, "The server failed; its log has the cause. Try again.")
+            return Optional.of(new RpcError(
+                            RpcError.INTERNAL_ERROR, INTERNAL, "The server failed; its log has the cause. Try again.")
                     .replyTo(request.id()));
         }
     }

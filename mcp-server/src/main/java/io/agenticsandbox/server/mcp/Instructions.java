@@ -1,7 +1,7 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.schema.Quantities;
 
 /** What a model should know before its first call. */
 public final class Instructions {
@@ -21,6 +21,7 @@ public final class Instructions {
         return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
                 + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "
                 + installed + " There is no network. A sandbox has " + Quantities.formatSize(settings.memoryBytes())
-                + " of memory and " + Quantities.formatSize(settings.diskBytes()) + " of disk. Read a result's `notices`.";
+                + " of memory and " + Quantities.formatSize(settings.diskBytes())
+                + " of disk. Read a result's `notices`.";
     }
 }

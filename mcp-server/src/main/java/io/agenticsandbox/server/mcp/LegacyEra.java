@@ -1,11 +1,12 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.server.tools.Caller;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.tools.Caller;
 import java.util.List;
 import java.util.Map;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 /**
  * The revisions that begin with {@code initialize}. The SDK's stack for them cannot cancel a call and loses replies
@@ -36,7 +37,9 @@ public final class LegacyEra {
     private static McpService.Method shared(McpService service, String name) {
         McpService.Method method = service.methods().get(name);
         if (method == null) {
-            throw new RpcError(RpcError.METHOD_NOT_FOUND, UNSUPPORTED,
+            throw new RpcError(
+                    RpcError.METHOD_NOT_FOUND,
+                    UNSUPPORTED,
                     "There is no method " + InvalidValueException.quote(name) + ". Use tools/list and tools/call.");
         }
         return method;

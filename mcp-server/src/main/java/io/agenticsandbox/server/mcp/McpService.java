@@ -1,15 +1,16 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.server.tools.Caller;
-import io.agenticsandbox.schema.InvalidValueException;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.Map;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import org.jspecify.annotations.Nullable;
+
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Suggestions;
+import io.agenticsandbox.server.tools.Caller;
 import io.agenticsandbox.server.tools.Toolbox;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** What the server offers, whichever era or transport asks. */
 public final class McpService {
@@ -22,7 +23,8 @@ public final class McpService {
     private final Toolbox toolbox;
     private final String instructions;
     private final boolean scopedToCall;
-    private final Map<String, Method> methods = Map.of("tools/list", (params, caller) -> listTools(), "tools/call", this::callTool);
+    private final Map<String, Method> methods =
+            Map.of("tools/list", (params, caller) -> listTools(), "tools/call", this::callTool);
     private @Nullable ModernEra modernEra;
 
     public McpService(Sandboxes sandboxes, Toolbox toolbox, String instructions, boolean scopedToCall) {
@@ -53,14 +55,23 @@ public final class McpService {
     }
 
     private JsonObject listTools() {
-        return new JsonObject().put("tools", toolbox.schemas().stream().map(schema -> schema.listing().asMap()).toList());
+        return new JsonObject()
+                .put(
+                        "tools",
+                        toolbox.schemas().stream()
+                                .map(schema -> schema.listing().asMap())
+                                .toList());
     }
 
     private JsonObject callTool(JsonObject params, Caller caller) throws InterruptedException {
         String name = params.text("name");
         if (!toolbox.names().contains(name)) {
-            throw new RpcError(RpcError.INVALID_PARAMS, NOT_FOUND, "There is no tool " + InvalidValueException.quote(name) + "."
-                    + Suggestions.didYouMean(name, toolbox.names()) + " The tools are " + String.join(", ", toolbox.names()) + ".");
+            throw new RpcError(
+                    RpcError.INVALID_PARAMS,
+                    NOT_FOUND,
+                    "There is no tool " + InvalidValueException.quote(name) + "."
+                            + Suggestions.didYouMean(name, toolbox.names()) + " The tools are "
+                            + String.join(", ", toolbox.names()) + ".");
         }
         return toolbox.call(name, params.get("arguments"), caller);
     }

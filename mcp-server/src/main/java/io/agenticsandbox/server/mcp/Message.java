@@ -1,24 +1,28 @@
 package io.agenticsandbox.server.mcp;
 
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import java.io.IOException;
-import java.io.InputStream;
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.io.SequenceInputStream;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What a client sent: a request, a notification, a reply to us, or something that must be refused. */
-public record Message(@Nullable Object id, String method, JsonObject params, @Nullable RpcError refusal) {
+public record Message(
+        @Nullable Object id,
+        String method,
+        JsonObject params,
+        @Nullable RpcError refusal) {
     public static final int LARGEST_BYTES = 64 << 20;
 
     private static final String VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
@@ -47,8 +51,12 @@ public record Message(@Nullable Object id, String method, JsonObject params, @Nu
         } catch (IOException | RuntimeException e) {
             String why = e instanceof JsonProcessingException json ? json.getOriginalMessage() : e.getMessage();
             String shown = String.valueOf(why).lines().findFirst().orElse("");
-            return refused(findId(new ByteArrayInputStream(bytes)), new RpcError(RpcError.PARSE_ERROR, INVALID_ARGUMENT,
-                    "The message is not valid JSON (" + shown + "). Send one JSON-RPC object."));
+            return refused(
+                    findId(new ByteArrayInputStream(bytes)),
+                    new RpcError(
+                            RpcError.PARSE_ERROR,
+                            INVALID_ARGUMENT,
+                            "The message is not valid JSON (" + shown + "). Send one JSON-RPC object."));
         } catch (OutOfMemoryError e) {
             return tooLarge(new ByteArrayInputStream(bytes));
         }
@@ -76,15 +84,24 @@ public record Message(@Nullable Object id, String method, JsonObject params, @Nu
                 && (id != null || !fields.has("id"))
                 && (!fields.has("params") || fields.get("params") instanceof Map);
         if (!wellFormed) {
-            return refused(id, new RpcError(RpcError.INVALID_REQUEST, INVALID_ARGUMENT,
-                    "The message is not JSON-RPC 2.0. Send one object, not a batch, with jsonrpc, id, method and params."));
+            return refused(
+                    id,
+                    new RpcError(
+                            RpcError.INVALID_REQUEST,
+                            INVALID_ARGUMENT,
+                            "The message is not JSON-RPC 2.0. Send one object, not a batch, with jsonrpc, id, method and params."));
         }
         return new Message(id, fields.text("method"), fields.object("params"), null);
     }
 
     private static Message tooLarge(InputStream whole) {
-        return refused(findId(whole), new RpcError(RpcError.INVALID_REQUEST, TOO_LARGE, "A message may have at most "
-                + (LARGEST_BYTES >> 20) + " MiB, and must fit the server's memory. Write large files in parts, with append."));
+        return refused(
+                findId(whole),
+                new RpcError(
+                        RpcError.INVALID_REQUEST,
+                        TOO_LARGE,
+                        "A message may have at most " + (LARGEST_BYTES >> 20)
+                                + " MiB, and must fit the server's memory. Write large files in parts, with append."));
     }
 
     private static Message refused(@Nullable Object id, RpcError refusal) {

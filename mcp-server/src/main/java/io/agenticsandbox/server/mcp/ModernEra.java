@@ -1,16 +1,12 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.server.tools.Caller;
-import java.time.Duration;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.tools.Caller;
 import io.modelcontextprotocol.common.McpTransportContext;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
 import io.modelcontextprotocol.modern.JsonRpc;
@@ -21,6 +17,10 @@ import io.modelcontextprotocol.modern.server.McpFeature;
 import io.modelcontextprotocol.modern.server.McpRequestContext;
 import io.modelcontextprotocol.modern.server.McpServer;
 import io.modelcontextprotocol.modern.server.McpTransportResponse;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /**
@@ -36,7 +36,8 @@ final class ModernEra {
 
     ModernEra(String instructions, Map<String, McpService.Method> methods) {
         server = McpServer.builder()
-                .serverInfo(McpSchema.Implementation.builder(Product.NAME, Product.version()).build())
+                .serverInfo(McpSchema.Implementation.builder(Product.NAME, Product.version())
+                        .build())
                 .instructions(instructions)
                 .jsonMapper(new JacksonMcpJsonMapper(mapper))
                 .feature(new SharedMethods(methods))
@@ -46,7 +47,10 @@ final class ModernEra {
     JsonObject answer(Message request, Caller caller) throws InterruptedException {
         McpTransportResponse response = server.handle(
                         McpTransportContext.create(Map.of(CALLER, caller)),
-                        new JsonRpc.JSONRPCRequest(request.method(), requireNonNull(request.id()), request.params().asMap()))
+                        new JsonRpc.JSONRPCRequest(
+                                request.method(),
+                                requireNonNull(request.id()),
+                                request.params().asMap()))
                 .toFuture()
                 .join();
         if (Thread.interrupted()) {
@@ -74,12 +78,15 @@ final class ModernEra {
         @Override
         public Mono<McpAsyncResponse<Complete>> handle(McpRequestContext context, @Nullable Object params) {
             try {
-                Caller caller = (Caller) requireNonNull(context.transportContext().get(CALLER));
+                Caller caller =
+                        (Caller) requireNonNull(context.transportContext().get(CALLER));
                 JsonObject result = requireNonNull(byName.get(context.method())).answer(JsonObject.of(params), caller);
                 if (!context.method().equals("tools/call")) {
-                    result.put("ttlMs", context.method().equals("tools/list") ? LIST_LIFETIME_MILLIS : 0).put("cacheScope", "private");
+                    result.put("ttlMs", context.method().equals("tools/list") ? LIST_LIFETIME_MILLIS : 0)
+                            .put("cacheScope", "private");
                 }
-                return Mono.just(McpAsyncResponse.result(new Complete(result.put("resultType", "complete").asMap())));
+                return Mono.just(McpAsyncResponse.result(
+                        new Complete(result.put("resultType", "complete").asMap())));
             } catch (RpcError e) {
                 return Mono.error(new McpException(e.number(), String.valueOf(e.getMessage())));
             } catch (InterruptedException e) {

@@ -1,10 +1,10 @@
 package io.agenticsandbox.server.mcp;
 
-import java.util.function.Consumer;
-import java.time.Duration;
 import io.agenticsandbox.schema.JsonObject;
-import org.jspecify.annotations.Nullable;
+import java.time.Duration;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Tells a client that asked for it that its call still runs, so that it does not give up. */
 final class Progress implements AutoCloseable {
@@ -44,7 +44,12 @@ final class Progress implements AutoCloseable {
                         .put("progressToken", token)
                         .put("progress", seconds)
                         .put("message", "Running for " + seconds + " s");
-                send(client, new JsonObject().put("jsonrpc", "2.0").put("method", "notifications/progress").put("params", params));
+                send(
+                        client,
+                        new JsonObject()
+                                .put("jsonrpc", "2.0")
+                                .put("method", "notifications/progress")
+                                .put("params", params));
             }
         } catch (InterruptedException callEnded) {
             // Nothing is left to report.

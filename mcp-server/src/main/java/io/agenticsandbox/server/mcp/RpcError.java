@@ -33,7 +33,12 @@ public final class RpcError extends RuntimeException {
         Map<String, @Nullable Object> reply = new LinkedHashMap<>();
         reply.put("jsonrpc", "2.0");
         reply.put("id", id);
-        reply.put("error", new JsonObject().put("code", number).put("message", getMessage()).asMap());
+        reply.put(
+                "error",
+                new JsonObject()
+                        .put("code", number)
+                        .put("message", getMessage())
+                        .asMap());
         return JsonObject.of(reply);
     }
 }

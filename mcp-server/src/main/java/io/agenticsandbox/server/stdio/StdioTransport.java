@@ -1,14 +1,14 @@
 package io.agenticsandbox.server.stdio;
 
-import java.io.BufferedOutputStream;
-import io.agenticsandbox.server.mcp.Conversation;
-import java.time.Duration;
-import java.io.IOException;
-import java.io.InputStream;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.Message;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Serves one conversation until its input ends. */

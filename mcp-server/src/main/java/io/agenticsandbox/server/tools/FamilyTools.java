@@ -1,13 +1,13 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import io.agenticsandbox.Sandbox;
-import io.agenticsandbox.SandboxOptions;
-import io.agenticsandbox.Work;
 
 /** spawn_child. */
 final class FamilyTools {
@@ -19,7 +19,8 @@ final class FamilyTools {
         SandboxOptions options = SandboxOptions.defaults()
                 .withEnv(arguments.stringMap("env"))
                 .withEphemeral(arguments.flag("ephemeral"))
-                .withInherit(SandboxOptions.Inherit.valueOf(arguments.string("inherit").orElse("files").toUpperCase(Locale.ROOT)));
+                .withInherit(SandboxOptions.Inherit.valueOf(
+                        arguments.string("inherit").orElse("files").toUpperCase(Locale.ROOT)));
         if (arguments.has("name")) {
             options = options.withName(arguments.text("name"));
         }

@@ -1,15 +1,16 @@
 package io.agenticsandbox.server.tools;
 
-import java.util.Base64;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
+import java.util.Base64;
 import java.util.Map;
-import io.agenticsandbox.Sandbox;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.agenticsandbox.WrittenFile;
 
 /** read_file and write_file. */
 final class FileTools {
@@ -31,35 +32,48 @@ final class FileTools {
 
     static ToolResult write(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();
-        byte[] content = isBase64(arguments) ? decodeBase64(arguments.text("content")) : arguments.text("content").getBytes(UTF_8);
+        byte[] content = isBase64(arguments)
+                ? decodeBase64(arguments.text("content"))
+                : arguments.text("content").getBytes(UTF_8);
         FileWrite write = FileWrite.to(arguments.text("path")).appending(arguments.flag("append"));
         if (arguments.has("mode")) {
             write = write.withMode(Integer.parseInt(arguments.text("mode").replace("o", ""), 8));
         }
         try (Sandbox sandbox = call.acquire()) {
             WrittenFile written = sandbox.write(write, content);
-            return ToolResult.in(sandbox, new JsonObject().put("path", written.path()).put("size", written.size()));
+            return ToolResult.in(
+                    sandbox, new JsonObject().put("path", written.path()).put("size", written.size()));
         }
     }
 
     private static JsonObject fields(FilePage page) {
         return switch (page) {
-            case FilePage.Content file -> new JsonObject()
-                    .put("content", file.content())
-                    .put("encoding", file.encoding().label())
-                    .put("size", file.size())
-                    .putIfSet("truncated", file.nextLine().isPresent() || file.nextByte().isPresent())
-                    .put("next_offset", file.nextLine().orElse(null))
-                    .put("next_byte_offset", file.nextByte().orElse(null));
-            case FilePage.Folder folder -> new JsonObject()
-                    .put("entries", folder.entries().stream().map(FileTools::fields).toList())
-                    .putIfSet("truncated", folder.nextEntry().isPresent())
-                    .put("next_offset", folder.nextEntry().orElse(null));
+            case FilePage.Content file ->
+                new JsonObject()
+                        .put("content", file.content())
+                        .put("encoding", file.encoding().label())
+                        .put("size", file.size())
+                        .putIfSet(
+                                "truncated",
+                                file.nextLine().isPresent() || file.nextByte().isPresent())
+                        .put("next_offset", file.nextLine().orElse(null))
+                        .put("next_byte_offset", file.nextByte().orElse(null));
+            case FilePage.Folder folder ->
+                new JsonObject()
+                        .put(
+                                "entries",
+                                folder.entries().stream().map(FileTools::fields).toList())
+                        .putIfSet("truncated", folder.nextEntry().isPresent())
+                        .put("next_offset", folder.nextEntry().orElse(null));
         };
     }
 
     private static Map<String, Object> fields(FilePage.Entry entry) {
-        return new JsonObject().put("name", entry.name()).put("type", entry.type()).put("size", entry.size()).asMap();
+        return new JsonObject()
+                .put("name", entry.name())
+                .put("type", entry.type())
+                .put("size", entry.size())
+                .asMap();
     }
 
     private static boolean isBase64(JsonObject arguments) {
@@ -69,9 +83,11 @@ final class FileTools {
     /** Line breaks and the URL alphabet have only one reading. The MIME decoder would skip real garbage too. */
     private static byte[] decodeBase64(String text) {
         try {
-            return Base64.getDecoder().decode(text.replaceAll("\\s", "").replace('-', '+').replace('_', '/'));
+            return Base64.getDecoder()
+                    .decode(text.replaceAll("\\s", "").replace('-', '+').replace('_', '/'));
         } catch (IllegalArgumentException e) {
-            throw new InvalidValueException("content is not valid base64 (" + e.getMessage() + "). For text, leave out encoding.");
+            throw new InvalidValueException(
+                    "content is not valid base64 (" + e.getMessage() + "). For text, leave out encoding.");
         }
     }
 }

@@ -1,12 +1,12 @@
 package io.agenticsandbox.server.tools;
 
-import java.util.stream.Collectors;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Writes a result's fields for a model to read: short facts first, then each long text unescaped under its name. */
 final class ResultText {
@@ -26,14 +26,19 @@ final class ResultText {
     private void add(String prefix, String name, Object value) {
         switch (value) {
             case String text when BLOCKS.contains(name) || text.contains("\n") -> block(prefix + name, text);
-            case Map<?, ?> members -> JsonObject.of(members).asMap().forEach((key, member) -> add(prefix + name + ".", key, member));
+            case Map<?, ?> members ->
+                JsonObject.of(members).asMap().forEach((key, member) -> add(prefix + name + ".", key, member));
             case List<?> items when name.equals("notices") -> items.forEach(notice -> fact("notice", notice));
-            case List<?> items when name.equals("children") -> {
+            case List<?> items
+            when name.equals("children") -> {
                 for (int index = 0; index < items.size(); index++) {
                     block("child " + (index + 1), of(JsonObject.of(items.get(index))));
                 }
             }
-            case List<?> items -> block(prefix + name, items.stream().map(item -> Json.text(item) + "\n").collect(Collectors.joining()));
+            case List<?> items ->
+                block(
+                        prefix + name,
+                        items.stream().map(item -> Json.text(item) + "\n").collect(Collectors.joining()));
             default -> fact(prefix + name, value);
         }
     }
@@ -44,6 +49,9 @@ final class ResultText {
 
     private void block(String name, String text) {
         boolean lineIsOpen = !blocks.isEmpty() && blocks.charAt(blocks.length() - 1) != '\n';
-        blocks.append(lineIsOpen ? "\n--- " : "--- ").append(name).append(" ---\n").append(text);
+        blocks.append(lineIsOpen ? "\n--- " : "--- ")
+                .append(name)
+                .append(" ---\n")
+                .append(text);
     }
 }

@@ -1,14 +1,15 @@
 package io.agenticsandbox.server.tools;
 
-import java.io.ByteArrayInputStream;
-import java.time.Duration;
-import io.agenticsandbox.schema.JsonObject;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.Language;
-import java.util.Locale;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.Sandbox;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import io.agenticsandbox.Work;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.ByteArrayInputStream;
+import java.time.Duration;
+import java.util.Locale;
 
 /** run_code and exec. */
 final class RunTools {
@@ -25,7 +26,8 @@ final class RunTools {
             work = work.withCwd(arguments.text("cwd"));
         }
         if (arguments.has("stdin")) {
-            work = work.withStdin(new ByteArrayInputStream(arguments.text("stdin").getBytes(UTF_8)));
+            work = work.withStdin(
+                    new ByteArrayInputStream(arguments.text("stdin").getBytes(UTF_8)));
         }
         return run(call, timed(work, arguments));
     }
@@ -36,11 +38,15 @@ final class RunTools {
     }
 
     static Work command(JsonObject arguments) {
-        return arguments.string("command").map(Work::shell).orElseGet(() -> Work.arguments(arguments.strings("command")));
+        return arguments
+                .string("command")
+                .map(Work::shell)
+                .orElseGet(() -> Work.arguments(arguments.strings("command")));
     }
 
     static Work timed(Work work, JsonObject arguments) {
-        return arguments.number("timeout")
+        return arguments
+                .number("timeout")
                 .map(seconds -> work.withTimeout(Duration.ofNanos((long) Math.ceil(seconds.doubleValue() * 1e9))))
                 .orElse(work);
     }
@@ -51,7 +57,9 @@ final class RunTools {
                 .putIfSet("stderr", result.stderr())
                 .putIfSet("result", result.result())
                 .put("exception", result.exception().map(RunTools::fields).orElse(null))
-                .put("exit_code", result.exitCode().isPresent() ? result.exitCode().getAsInt() : null)
+                .put(
+                        "exit_code",
+                        result.exitCode().isPresent() ? result.exitCode().getAsInt() : null)
                 .putIfSet("timed_out", result.timedOut())
                 .putIfSet("state_lost", result.stateLost())
                 .putIfSet("truncated", result.truncated())
@@ -61,7 +69,10 @@ final class RunTools {
     }
 
     private static JsonObject fields(RunResult.Failure failure) {
-        return new JsonObject().put("name", failure.name()).put("message", failure.message()).put("traceback", failure.traceback());
+        return new JsonObject()
+                .put("name", failure.name())
+                .put("message", failure.message())
+                .put("traceback", failure.traceback());
     }
 
     private static ToolResult run(ToolCall call, Work work) throws InterruptedException {

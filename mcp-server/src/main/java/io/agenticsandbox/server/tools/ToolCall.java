@@ -1,9 +1,9 @@
 package io.agenticsandbox.server.tools;
 
-import io.agenticsandbox.schema.JsonObject;
-import java.util.Optional;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.Target;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.Optional;
 
 /** A call whose arguments fit its tool's schema. */
 record ToolCall(JsonObject arguments, Caller caller) {

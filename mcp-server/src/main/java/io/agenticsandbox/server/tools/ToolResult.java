@@ -1,10 +1,10 @@
 package io.agenticsandbox.server.tools;
 
 import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import java.util.Map;
-import io.agenticsandbox.Sandbox;
 
 /** A result, told once as structured content and once as text: some clients show the model only one of them. */
 record ToolResult(JsonObject fields) {
@@ -18,7 +18,9 @@ record ToolResult(JsonObject fields) {
     }
 
     static JsonObject error(ErrorCode code, String message) {
-        return new JsonObject().put("content", List.of(textBlock(code.label() + ": " + message))).put("isError", true);
+        return new JsonObject()
+                .put("content", List.of(textBlock(code.label() + ": " + message)))
+                .put("isError", true);
     }
 
     JsonObject render() {

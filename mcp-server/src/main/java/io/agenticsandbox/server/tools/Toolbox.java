@@ -2,19 +2,20 @@ package io.agenticsandbox.server.tools;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import static java.util.Objects.requireNonNull;
+
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.ToolSchema;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.agenticsandbox.SandboxException;
-import java.util.Set;
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
-import io.agenticsandbox.schema.ToolSchema;
-import static java.util.Objects.requireNonNull;
 
 /** Decodes a call's arguments, runs its tool and renders the result. No failure passes it uncoded. */
 public final class Toolbox {
@@ -44,7 +45,9 @@ public final class Toolbox {
     public JsonObject call(String name, @Nullable Object arguments, Caller caller) throws InterruptedException {
         Entry entry = requireNonNull(tools.get(name));
         try {
-            return entry.tool().call(new ToolCall(entry.schema().decode(arguments), caller)).render();
+            return entry.tool()
+                    .call(new ToolCall(entry.schema().decode(arguments), caller))
+                    .render();
         } catch (InvalidValueException e) {
             return ToolResult.error(INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         } catch (SandboxException e) {

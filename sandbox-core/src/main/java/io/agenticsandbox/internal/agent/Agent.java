@@ -1,24 +1,25 @@
 package io.agenticsandbox.internal.agent;
 
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
+
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.channel.Channel;
 import io.agenticsandbox.internal.channel.ChannelClosedException;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.internal.channel.Exchange;
-import java.util.concurrent.ExecutionException;
 import io.agenticsandbox.internal.channel.Frame;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import java.io.IOException;
-import java.io.InputStream;
+import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
-import org.jspecify.annotations.Nullable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
 import java.util.Optional;
-import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
-import io.agenticsandbox.SandboxException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
-import io.agenticsandbox.internal.system.Threads;
+import org.jspecify.annotations.Nullable;
 
 /** Makes requests of one agent, under the host's own deadlines. */
 public final class Agent {
@@ -144,7 +145,8 @@ public final class Agent {
         }
     }
 
-    private static void feed(Exchange exchange, InputStream input, Duration patience, CompletableFuture<IOException> failure) {
+    private static void feed(
+            Exchange exchange, InputStream input, Duration patience, CompletableFuture<IOException> failure) {
         byte[] buffer = new byte[INPUT_BUFFER];
         try {
             for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {

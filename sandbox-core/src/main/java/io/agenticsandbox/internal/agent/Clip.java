@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.agent;
 
-import java.util.Comparator;
-import java.util.stream.IntStream;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import java.util.Comparator;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +21,10 @@ record Clip(String head, @Nullable String tail, long size) {
     }
 
     static Clip from(JsonObject kept) {
-        return new Clip(kept.text("head"), kept.string("tail").orElse(null), kept.integer("size").orElse(0L));
+        return new Clip(
+                kept.text("head"),
+                kept.string("tail").orElse(null),
+                kept.integer("size").orElse(0L));
     }
 
     /** Cuts the clips so that together they take no more than the budget in JSON. Short ones stay whole. */
@@ -49,7 +52,8 @@ record Clip(String head, @Nullable String tail, long size) {
             return head;
         }
         int half = Math.max(0, budget - MARKER_WIDTH) / 2;
-        return start(head, half) + "\n[… middle cut, of " + size + " in all …]\n" + end(tail == null ? head : tail, half);
+        return start(head, half) + "\n[… middle cut, of " + size + " in all …]\n"
+                + end(tail == null ? head : tail, half);
     }
 
     private long width() {
@@ -86,6 +90,7 @@ record Clip(String head, @Nullable String tail, long size) {
         if (lineEnd >= 0 && lineEnd - start < (text.length() - start) / 4) {
             return text.substring(lineEnd + 1);
         }
-        return text.substring(start < text.length() && Character.isLowSurrogate(text.charAt(start)) ? start + 1 : start);
+        return text.substring(
+                start < text.length() && Character.isLowSurrogate(text.charAt(start)) ? start + 1 : start);
     }
 }

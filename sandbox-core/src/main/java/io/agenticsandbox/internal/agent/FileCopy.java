@@ -1,17 +1,18 @@
 package io.agenticsandbox.internal.agent;
 
-import java.util.function.Consumer;
-import java.time.Duration;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+
 import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.channel.Exchange;
 import io.agenticsandbox.internal.channel.Frame;
-import io.agenticsandbox.guest.GuestLayout;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
 import io.agenticsandbox.schema.JsonObject;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import io.agenticsandbox.SandboxException;
+import java.util.function.Consumer;
 
 /** Copies one sandbox's files to another as a tar stream, which the host passes on without reading it. */
 public final class FileCopy {
@@ -20,8 +21,16 @@ public final class FileCopy {
 
     // The POSIX format keeps nanoseconds, so that make and git see the same times.
     private static final List<String> PACK = List.of(
-            "tar", "-c", "--format=posix", "--sparse", "--ignore-failed-read", "--warning=no-file-ignored",
-            "-C", "/", GuestLayout.WORKSPACE.substring(1), GuestLayout.HOME.substring(1));
+            "tar",
+            "-c",
+            "--format=posix",
+            "--sparse",
+            "--ignore-failed-read",
+            "--warning=no-file-ignored",
+            "-C",
+            "/",
+            GuestLayout.WORKSPACE.substring(1),
+            GuestLayout.HOME.substring(1));
     private static final List<String> UNPACK = List.of("tar", "-x", "-p", "--warning=no-timestamp", "-C", "/");
 
     private FileCopy() {}
@@ -72,7 +81,9 @@ public final class FileCopy {
     }
 
     private static SandboxException failed(ErrorCode code, JsonObject answer) {
-        return new SandboxException(code, "The files could not be copied: " + complaint(answer)
-                + " Delete what is not needed, or pass inherit none.");
+        return new SandboxException(
+                code,
+                "The files could not be copied: " + complaint(answer)
+                        + " Delete what is not needed, or pass inherit none.");
     }
 }

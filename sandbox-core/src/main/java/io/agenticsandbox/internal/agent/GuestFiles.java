@@ -1,17 +1,18 @@
 package io.agenticsandbox.internal.agent;
 
-import java.io.ByteArrayInputStream;
-import java.util.function.Consumer;
-import java.time.Duration;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import io.agenticsandbox.schema.JsonObject;
-import java.util.List;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.WrittenFile;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.ByteArrayInputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** Reads and writes a sandbox's files through its agent. The host never opens a path that the guest chose. */
 public final class GuestFiles {
@@ -41,13 +42,17 @@ public final class GuestFiles {
         }
         if (page.has("entries")) {
             List<FilePage.Entry> entries = page.objects("entries").stream()
-                    .map(entry -> new FilePage.Entry(entry.text("name"), entry.text("type"), entry.integer("size").orElse(0L)))
+                    .map(entry -> new FilePage.Entry(
+                            entry.text("name"),
+                            entry.text("type"),
+                            entry.integer("size").orElse(0L)))
                     .toList();
             return new FilePage.Folder(entries, page.integer("next_offset"));
         }
         page.string("charset").ifPresent(charset -> notices.accept("The file is saved as " + charset + "."));
         if (page.flag("damaged")) {
-            notices.accept("Bytes that are not valid text are shown as \uFFFD. Read with encoding base64 for the exact ones.");
+            notices.accept(
+                    "Bytes that are not valid text are shown as \uFFFD. Read with encoding base64 for the exact ones.");
         }
         return new FilePage.Content(
                 page.text("content"),
@@ -63,13 +68,17 @@ public final class GuestFiles {
                 .put("size", content.length)
                 .put("append", write.isAppending())
                 .put("mode", write.mode().orElse(null));
-        JsonObject written = agent.call(request, LONGEST_TRANSFER, new ByteArrayInputStream(content), Agent.Receiver.NONE);
-        return new WrittenFile(Clip.of(written.text("path")).within(2 * LONGEST_PATH), written.integer("size").orElse(0L));
+        JsonObject written =
+                agent.call(request, LONGEST_TRANSFER, new ByteArrayInputStream(content), Agent.Receiver.NONE);
+        return new WrittenFile(
+                Clip.of(written.text("path")).within(2 * LONGEST_PATH),
+                written.integer("size").orElse(0L));
     }
 
     private static String checked(String path) {
         if (path.isEmpty() || path.length() > LONGEST_PATH || path.indexOf('\0') >= 0) {
-            throw new SandboxException(INVALID_ARGUMENT, "path must have 1 to " + LONGEST_PATH + " characters and no NUL.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT, "path must have 1 to " + LONGEST_PATH + " characters and no NUL.");
         }
         return path;
     }

@@ -1,29 +1,30 @@
 package io.agenticsandbox.internal.agent;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
-import java.time.Duration;
-import java.util.EnumMap;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.FileWrite;
-import io.agenticsandbox.internal.channel.Frame;
-import io.agenticsandbox.guest.GuestLayout;
-import java.util.stream.IntStream;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.Language;
-import java.util.List;
-import java.util.concurrent.locks.Lock;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.OptionalInt;
-import java.util.concurrent.locks.ReentrantLock;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.SandboxException;
-import java.util.stream.Stream;
+import io.agenticsandbox.Work;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.schema.JsonObject;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.agenticsandbox.Work;
-import static java.util.Objects.requireNonNull;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs commands and code through an agent. */
 public final class Runs {
@@ -33,7 +34,8 @@ public final class Runs {
     private static final int LONGEST_EXCEPTION_NAME = 200;
 
     /** A result, and what the agent noticed on the way. */
-    public record Report(RunResult result, List<String> limitsHit, boolean interpreterReplaced, boolean fileIsPartial) {}
+    public record Report(
+            RunResult result, List<String> limitsHit, boolean interpreterReplaced, boolean fileIsPartial) {}
 
     private final Agent agent;
     private final Map<Language, Lock> interpreters = new EnumMap<>(Language.class);
@@ -51,8 +53,10 @@ public final class Runs {
      * @param keepsOutput false if the sandbox is about to end, so that cut output should go to no file
      * @param machineIsNew this is the caller's first work since the sandbox lost its machine
      */
-    public Report run(Work work, Duration timeout, boolean keepsOutput, boolean machineIsNew) throws InterruptedException {
-        String outputName = keepsOutput ? Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) : null;
+    public Report run(Work work, Duration timeout, boolean keepsOutput, boolean machineIsNew)
+            throws InterruptedException {
+        String outputName =
+                keepsOutput ? Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) : null;
         JsonObject request = request(work)
                 .put("timeout", timeout.toNanos() / 1e9)
                 .put("output_name", outputName)
@@ -62,8 +66,10 @@ public final class Runs {
         }
         Lock interpreter = requireNonNull(interpreters.get(code.language()));
         if (!interpreter.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
-            throw new SandboxException(CONFLICT, "Another call kept the " + code.language().label()
-                    + " interpreter busy for this call's whole timeout, so the code did not run. Wait, or use exec.");
+            throw new SandboxException(
+                    CONFLICT,
+                    "Another call kept the " + code.language().label()
+                            + " interpreter busy for this call's whole timeout, so the code did not run. Wait, or use exec.");
         }
         try {
             return report(call(request, work, timeout), outputName, machineIsNew);
@@ -74,24 +80,33 @@ public final class Runs {
 
     private JsonObject call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
         Agent.Receiver receiver = work.listener()
-                .<Agent.Receiver>map(listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
+                .<Agent.Receiver>map(
+                        listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
                 .orElse(Agent.Receiver.NONE);
         return agent.call(request, timeout, work.stdin().orElse(null), receiver);
     }
 
     private static JsonObject request(Work work) {
         JsonObject request = switch (work.program()) {
-            case Work.Code code -> Agent.request("run_code").put("language", code.language().label()).put("code", code.source());
+            case Work.Code code ->
+                Agent.request("run_code")
+                        .put("language", code.language().label())
+                        .put("code", code.source());
             case Work.Shell shell -> Agent.request("execute").put("command", shell.line());
             case Work.Arguments arguments -> Agent.request("execute").put("command", arguments.words());
         };
         return request.putIfSet("env", work.env()).put("cwd", work.cwd().orElse(null));
     }
 
-    private Report report(JsonObject answer, @Nullable String outputName, boolean machineIsNew) throws InterruptedException {
+    private Report report(JsonObject answer, @Nullable String outputName, boolean machineIsNew)
+            throws InterruptedException {
         JsonObject exception = answer.object("exception");
-        List<Clip> clips = Stream.of(answer.object("stdout"), answer.object("stderr"), answer.object("result"),
-                        exception.object("message"), exception.object("traceback"))
+        List<Clip> clips = Stream.of(
+                        answer.object("stdout"),
+                        answer.object("stderr"),
+                        answer.object("result"),
+                        exception.object("message"),
+                        exception.object("traceback"))
                 .map(Clip::from)
                 .toList();
         List<String> texts = Clip.fit(clips, TEXT_BUDGET);
@@ -100,14 +115,20 @@ public final class Runs {
                 texts.get(0),
                 texts.get(1),
                 texts.get(2),
-                answer.has("exception") ? Optional.of(new RunResult.Failure(name, texts.get(3), texts.get(4))) : Optional.empty(),
-                answer.number("exit_code").map(code -> OptionalInt.of(code.intValue())).orElse(OptionalInt.empty()),
+                answer.has("exception")
+                        ? Optional.of(new RunResult.Failure(name, texts.get(3), texts.get(4)))
+                        : Optional.empty(),
+                answer.number("exit_code")
+                        .map(code -> OptionalInt.of(code.intValue()))
+                        .orElse(OptionalInt.empty()),
                 answer.flag("timed_out"),
                 machineIsNew || answer.flag("interpreter_died") || answer.flag("interpreter_replaced"),
-                IntStream.range(0, clips.size()).anyMatch(index -> !clips.get(index).isWhole(texts.get(index))),
+                IntStream.range(0, clips.size())
+                        .anyMatch(index -> !clips.get(index).isWhole(texts.get(index))),
                 wholeOutput(answer, "stdout", texts.get(0), outputName),
                 wholeOutput(answer, "stderr", texts.get(1), outputName),
-                Duration.ofNanos(1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)));
+                Duration.ofNanos(
+                        1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)));
         boolean partial = Stream.of("stdout", "stderr")
                 .map(answer::object)
                 .anyMatch(kept -> kept.has("filed") && !kept.integer("filed").equals(kept.integer("size")));

@@ -1,14 +1,14 @@
 package io.agenticsandbox.internal.cgroup;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import java.nio.file.Files;
+import io.agenticsandbox.internal.system.Platform;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Platform;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -29,9 +29,14 @@ public final class Cgroup {
     /** Wraps a command so that it joins before it runs, and none of its children can start outside. */
     public List<String> around(List<String> command) {
         List<String> wrapped = new ArrayList<>(List.of(
-                "/bin/sh", "-c", "while [ \"$1\" != -- ]; do echo 0 >\"$1\" || exit; shift; done; shift; exec \"$@\"", "sh"));
+                "/bin/sh",
+                "-c",
+                "while [ \"$1\" != -- ]; do echo 0 >\"$1\" || exit; shift; done; shift; exec \"$@\"",
+                "sh"));
         // A thread that moves itself through `tasks` skips a global lock that costs milliseconds.
-        distinctFolders().forEach(folder -> wrapped.add(folder.resolve(unified ? "cgroup.procs" : "tasks").toString()));
+        distinctFolders()
+                .forEach(folder -> wrapped.add(
+                        folder.resolve(unified ? "cgroup.procs" : "tasks").toString()));
         wrapped.add("--");
         wrapped.addAll(command);
         return wrapped;

@@ -1,18 +1,18 @@
 package io.agenticsandbox.internal.cgroup;
 
-import java.util.stream.Collectors;
-import java.nio.file.Files;
 import io.agenticsandbox.internal.system.Folders;
-import java.util.HashSet;
-import java.io.IOException;
 import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Platform;
-import io.agenticsandbox.internal.system.ServerFolder;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** The places in which this process may make cgroups, by controller. */
 public final class Cgroups {
@@ -57,10 +57,13 @@ public final class Cgroups {
     /** Version 2 gives controllers only to the children of a cgroup that holds no process, so never to ours. */
     private static Map<String, Path> delegatingAncestor(Path mount, Path own) {
         for (Path group = own; group != null && group.startsWith(mount); group = group.getParent()) {
-            List<String> offered = List.of(Platform.kernelFile(group.resolve("cgroup.subtree_control")).split(" "));
+            List<String> offered = List.of(
+                    Platform.kernelFile(group.resolve("cgroup.subtree_control")).split(" "));
             if (offered.contains("memory") && Files.isWritable(group.resolve("cgroup.procs"))) {
                 Path parent = group;
-                return CONTROLLERS.stream().filter(offered::contains).collect(Collectors.toMap(name -> name, name -> parent));
+                return CONTROLLERS.stream()
+                        .filter(offered::contains)
+                        .collect(Collectors.toMap(name -> name, name -> parent));
             }
         }
         return Map.of();
@@ -76,10 +79,12 @@ public final class Cgroups {
 
     /** Must come before the first {@link #create}, so that a sweep knows where to look. */
     public void recordIn(ServerFolder folder) throws IOException {
-        folder.note(NOTE, parents.values().stream().map(Path::toString).distinct().toList());
+        folder.note(
+                NOTE, parents.values().stream().map(Path::toString).distinct().toList());
     }
 
-    public Cgroup create(ServerFolder owner, int vcpu, long memoryBytes, int processes) throws IOException, InterruptedException {
+    public Cgroup create(ServerFolder owner, int vcpu, long memoryBytes, int processes)
+            throws IOException, InterruptedException {
         String name = prefix(owner) + Ids.randomHex(4);
         Map<String, Path> folders = new LinkedHashMap<>();
         parents.forEach((controller, parent) -> folders.put(controller, parent.resolve(name)));

@@ -1,29 +1,30 @@
 package io.agenticsandbox.internal.channel;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.BlockingQueue;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.internal.system.Threads;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.io.DataInputStream;
-import java.time.Duration;
 import java.io.EOFException;
-import java.util.concurrent.ExecutionException;
 import java.io.IOException;
-import java.util.concurrent.LinkedBlockingQueue;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.io.OutputStream;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadFactory;
-import io.agenticsandbox.internal.system.Threads;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
-import static java.util.Objects.requireNonNullElse;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Multiplexes exchanges on a connection. One thread reads and one writes, so a caller never blocks in I/O: an agent

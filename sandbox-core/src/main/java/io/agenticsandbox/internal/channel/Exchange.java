@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.channel;
 
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.util.concurrent.locks.Condition;
 import java.util.Deque;
-import java.time.Duration;
-import java.io.IOException;
 import java.util.Optional;
+import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** One request on a channel: input within the agent's window, output within ours, and an exit frame. */
@@ -87,7 +87,9 @@ public final class Exchange {
                 }
                 case EXIT -> inbox.add(frame);
                 case CREDIT -> {
-                    int granted = frame.payload().length == Integer.BYTES ? ByteBuffer.wrap(frame.payload()).getInt() : 0;
+                    int granted = frame.payload().length == Integer.BYTES
+                            ? ByteBuffer.wrap(frame.payload()).getInt()
+                            : 0;
                     maySend += granted > 0 ? granted : Frame.WINDOW + 1;
                 }
                 case HELLO, OPEN, END, CANCEL -> throw new IOException("the agent sent a stray " + frame.type());

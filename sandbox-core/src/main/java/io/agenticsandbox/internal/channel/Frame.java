@@ -1,9 +1,9 @@
 package io.agenticsandbox.internal.channel;
 
-import java.nio.ByteBuffer;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
 
 /** A length, a stream id, a type and raw bytes. The agent's wire.py mirrors it. */
 @SuppressWarnings("ArrayRecordComponent") // A frame is passed on, never shared or compared.
@@ -59,11 +59,18 @@ public record Frame(int stream, Type type, byte[] payload) {
     }
 
     static Frame credit(int stream, int bytes) {
-        return new Frame(stream, Type.CREDIT, ByteBuffer.allocate(Integer.BYTES).putInt(bytes).array());
+        return new Frame(
+                stream,
+                Type.CREDIT,
+                ByteBuffer.allocate(Integer.BYTES).putInt(bytes).array());
     }
 
     void write(OutputStream output) throws IOException {
-        output.write(ByteBuffer.allocate(HEADER_BYTES).putInt(payload.length).putInt(stream).put((byte) type.code).array());
+        output.write(ByteBuffer.allocate(HEADER_BYTES)
+                .putInt(payload.length)
+                .putInt(stream)
+                .put((byte) type.code)
+                .array());
         output.write(payload);
     }
 }

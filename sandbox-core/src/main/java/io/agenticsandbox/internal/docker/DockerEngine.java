@@ -1,27 +1,26 @@
 package io.agenticsandbox.internal.docker;
 
-import java.util.concurrent.ConcurrentHashMap;
-import io.agenticsandbox.internal.channel.Connection;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.agenticsandbox.internal.system.OutputTail;
-import io.agenticsandbox.internal.system.Threads;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.net.URI;
-
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.core.DefaultDockerClientConfig;
 import com.github.dockerjava.core.DockerClientConfig;
 import com.github.dockerjava.core.DockerClientImpl;
 import com.github.dockerjava.transport.DockerHttpClient;
 import com.github.dockerjava.zerodep.ZerodepDockerHttpClient;
+import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.system.Threads;
+import java.io.IOException;
+import java.net.URI;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The engine that DOCKER_HOST or the current Docker context names. Requests run on platform threads under our own
@@ -77,7 +76,8 @@ public final class DockerEngine {
         return call(USUAL_DEADLINE, request);
     }
 
-    public <T extends @Nullable Object> T call(Duration deadline, Request<T> request) throws IOException, InterruptedException {
+    public <T extends @Nullable Object> T call(Duration deadline, Request<T> request)
+            throws IOException, InterruptedException {
         Future<T> answer = REQUESTS.submit(() -> request.send(client));
         try {
             return answer.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
@@ -88,7 +88,10 @@ public final class DockerEngine {
             while (cause.getCause() != null) {
                 cause = cause.getCause();
             }
-            throw new IOException("Docker at " + address + ": " + String.valueOf(cause.getMessage()).strip(), e);
+            throw new IOException(
+                    "Docker at " + address + ": "
+                            + String.valueOf(cause.getMessage()).strip(),
+                    e);
         } finally {
             answer.cancel(true);
         }

@@ -1,22 +1,5 @@
 package io.agenticsandbox.internal.docker;
 
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.util.function.Consumer;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.util.function.Function;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.Set;
-import java.nio.file.StandardCopyOption;
-import java.util.TreeMap;
 import static java.util.Objects.requireNonNull;
 
 import com.github.dockerjava.api.command.BuildImageResultCallback;
@@ -24,8 +7,25 @@ import com.github.dockerjava.api.command.InspectImageResponse;
 import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.BuildResponseItem;
 import com.github.dockerjava.api.model.ContainerConfig;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.jspecify.annotations.Nullable;
 
 /** Builds, imports, exports and adapts the images of an engine. */
 public final class DockerImages {
@@ -55,17 +55,22 @@ public final class DockerImages {
 
     /** Builds from a folder that holds a Dockerfile. */
     public void build(Path context, String tag, Consumer<String> progress) throws IOException, InterruptedException {
-        engine.call(LONGEST_JOB, client -> client.buildImageCmd(context.toFile())
-                .withTags(Set.of(REPOSITORY + ":" + tag))
-                .withForcerm(true)
-                .exec(new BuildImageResultCallback() {
-                    @Override
-                    public void onNext(BuildResponseItem item) {
-                        Objects.toString(item.getStream(), "").lines().filter(line -> !line.isBlank()).forEach(progress);
-                        super.onNext(item);
-                    }
-                })
-                .awaitImageId());
+        engine.call(
+                LONGEST_JOB,
+                client -> client.buildImageCmd(context.toFile())
+                        .withTags(Set.of(REPOSITORY + ":" + tag))
+                        .withForcerm(true)
+                        .exec(new BuildImageResultCallback() {
+                            @Override
+                            public void onNext(BuildResponseItem item) {
+                                Objects.toString(item.getStream(), "")
+                                        .lines()
+                                        .filter(line -> !line.isBlank())
+                                        .forEach(progress);
+                                super.onNext(item);
+                            }
+                        })
+                        .awaitImageId());
     }
 
     public void importArchive(Path archive, String tag) throws IOException, InterruptedException {
@@ -86,7 +91,8 @@ public final class DockerImages {
     }
 
     /** Tags a copy of an image that has these folders, owned by a user: a new volume takes its folder's owner. */
-    public void addFolders(String image, List<String> folders, int owner, String tag) throws IOException, InterruptedException {
+    public void addFolders(String image, List<String> folders, int owner, String tag)
+            throws IOException, InterruptedException {
         ByteArrayOutputStream archive = new ByteArrayOutputStream();
         try (TarArchiveOutputStream tar = new TarArchiveOutputStream(archive)) {
             for (String folder : folders) {
@@ -101,17 +107,23 @@ public final class DockerImages {
                     .withRemotePath("/")
                     .withTarInputStream(new ByteArrayInputStream(archive.toByteArray()))
                     .exec();
-            return client.commitCmd(container).withRepository(REPOSITORY).withTag(tag).exec();
+            return client.commitCmd(container)
+                    .withRepository(REPOSITORY)
+                    .withTag(tag)
+                    .exec();
         });
     }
 
     /** The container is only a view of the image's files, and never starts. */
-    private void withContainer(String image, Function<String, DockerEngine.Request<?>> job) throws IOException, InterruptedException {
-        String container = engine.call(client -> client.createContainerCmd(image).withCmd("true").exec().getId());
+    private void withContainer(String image, Function<String, DockerEngine.Request<?>> job)
+            throws IOException, InterruptedException {
+        String container = engine.call(client ->
+                client.createContainerCmd(image).withCmd("true").exec().getId());
         try {
             engine.call(LONGEST_JOB, job.apply(container));
         } finally {
-            engine.call(client -> client.removeContainerCmd(container).withRemoveVolumes(true).exec());
+            engine.call(client ->
+                    client.removeContainerCmd(container).withRemoveVolumes(true).exec());
         }
     }
 

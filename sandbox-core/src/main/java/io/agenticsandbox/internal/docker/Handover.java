@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.docker;
 
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.Arrays;
-import java.util.concurrent.BlockingQueue;
-import java.nio.ByteBuffer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 
 /** Joins the channel's writer to the Docker client, which wants a stream to read. Piped streams poll; this does not. */
 final class Handover extends OutputStream {

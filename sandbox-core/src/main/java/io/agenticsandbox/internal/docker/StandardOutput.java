@@ -1,10 +1,11 @@
 package io.agenticsandbox.internal.docker;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.internal.system.OutputTail;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import io.agenticsandbox.internal.system.OutputTail;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** A container's stdout, taken out of Docker's multiplexed stream of 8-byte headers and payloads. */
 final class StandardOutput extends InputStream {

@@ -1,21 +1,22 @@
 package io.agenticsandbox.internal.host;
 
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import io.agenticsandbox.internal.image.Form;
-import io.agenticsandbox.Host;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
-import java.io.IOException;
-import io.agenticsandbox.internal.image.Image;
-import io.agenticsandbox.internal.image.ImageBuild;
+
+import io.agenticsandbox.Host;
 import io.agenticsandbox.ImageBuilder;
-import java.util.List;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.sandbox.SandboxService;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.image.Form;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageBuild;
+import io.agenticsandbox.internal.sandbox.SandboxService;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** The machine that this process runs on. */
 public final class LocalHost implements Host {
@@ -57,7 +58,9 @@ public final class LocalHost implements Host {
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException {
         return briefly(runtimes -> {
             // A named runtime is not probed: the image may be just what it lacks.
-            RuntimeKind kind = settings.runtime().isPresent() ? settings.runtime().get() : runtimes.choose().runtime();
+            RuntimeKind kind = settings.runtime().isPresent()
+                    ? settings.runtime().get()
+                    : runtimes.choose().runtime();
             Form form = runtimes.get(kind).imageForm();
             Image image = Image.resolve(settings.image(), settings.cacheDir());
             ImageBuild.run(image, form, builder, progress);

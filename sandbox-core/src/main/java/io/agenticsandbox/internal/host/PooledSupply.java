@@ -1,23 +1,24 @@
 package io.agenticsandbox.internal.host;
 
-import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
-import java.io.IOException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.locks.ReentrantLock;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.pool.WarmPool;
-import static java.util.Objects.requireNonNull;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.Shape;
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Supplies sandboxes from the chosen runtime, and those of the default shape from a pool. */
 final class PooledSupply implements Supply {

@@ -1,18 +1,18 @@
 package io.agenticsandbox.internal.host;
 
-import java.nio.file.Files;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Optional;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Programs;
-import io.agenticsandbox.RuntimeKind;
-import io.agenticsandbox.internal.system.ServerFolder;
-import io.agenticsandbox.Settings;
 
 /**
  * Cleans up after a server that was killed. A shell waits on a pipe from the server, costing next to nothing, and
@@ -28,7 +28,8 @@ public final class Reaper {
     }
 
     static Reaper start(ServerFolder folder, RuntimeKind runtime) throws IOException {
-        List<String> sweep = Programs.javaCommand(Reaper.class, List.of(folder.path().toString(), runtime.name()));
+        List<String> sweep =
+                Programs.javaCommand(Reaper.class, List.of(folder.path().toString(), runtime.name()));
         return new Reaper(Programs.startDetached("read -r _ || exec \"$@\"", sweep));
     }
 

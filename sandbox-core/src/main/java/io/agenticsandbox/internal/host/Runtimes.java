@@ -1,26 +1,27 @@
 package io.agenticsandbox.internal.host;
 
-import java.util.ArrayList;
-import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
-import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
-import java.util.EnumMap;
-import io.agenticsandbox.internal.system.Folders;
-import java.util.HashSet;
-import java.io.IOException;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
-import org.jspecify.annotations.Nullable;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.system.ServerFolder;
-import java.util.Set;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
+import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The runtimes of one server, and the folder in which they record what they make. */
 final class Runtimes implements AutoCloseable {
@@ -40,8 +41,11 @@ final class Runtimes implements AutoCloseable {
         try {
             return new Runtimes(settings, ServerFolder.create(settings.stateDir()));
         } catch (IOException e) {
-            throw new SandboxException(NOT_READY, "The state folder " + settings.stateDir() + " cannot be used (" + e
-                    + "). Pass a writable one as --state-dir.", e);
+            throw new SandboxException(
+                    NOT_READY,
+                    "The state folder " + settings.stateDir() + " cannot be used (" + e
+                            + "). Pass a writable one as --state-dir.",
+                    e);
         }
     }
 
@@ -73,8 +77,10 @@ final class Runtimes implements AutoCloseable {
             }
             refusals.add(kind.label() + ": " + report.detail() + ". " + report.remedy());
         }
-        throw new SandboxException(NOT_READY, "No sandbox runtime works on this machine. Ask the user to mend one of these,"
-                + " then call again. " + String.join(" ", refusals));
+        throw new SandboxException(
+                NOT_READY,
+                "No sandbox runtime works on this machine. Ask the user to mend one of these," + " then call again. "
+                        + String.join(" ", refusals));
     }
 
     /** Sees to it that what this runtime makes from now on cannot outlive the process. */
@@ -105,7 +111,10 @@ final class Runtimes implements AutoCloseable {
                 reaper.dismiss();
             }
         } catch (IOException | InterruptedException e) {
-            LOG.warn("The next start will remove what is left in {}: {}", context.folder().path(), e.toString());
+            LOG.warn(
+                    "The next start will remove what is left in {}: {}",
+                    context.folder().path(),
+                    e.toString());
         }
     }
 }

@@ -1,18 +1,19 @@
 package io.agenticsandbox.internal.image;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.agenticsandbox.ImageBuilder;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Programs;
-import io.agenticsandbox.SandboxException;
-import java.nio.file.StandardOpenOption;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
 /** Builds missing images in a process of their own, which goes on when the client ends the server. */
@@ -35,13 +36,17 @@ public final class BackgroundBuilds {
         String job = image.key() + "/" + form;
         Process build = start(job, image, form);
         if (!build.waitFor(patience.toMillis(), TimeUnit.MILLISECONDS)) {
-            throw new SandboxException(NOT_READY, "The sandbox image is being built, which happens once and takes a few"
-                    + " minutes. Call again in a minute. Progress: " + progress(image));
+            throw new SandboxException(
+                    NOT_READY,
+                    "The sandbox image is being built, which happens once and takes a few"
+                            + " minutes. Call again in a minute. Progress: " + progress(image));
         }
         running.remove(job, build);
         if (!image.has(form)) {
-            throw new SandboxException(NOT_READY, "The sandbox image could not be built. Run `agentic-sandbox image build`"
-                    + " to see all of why. " + progress(image));
+            throw new SandboxException(
+                    NOT_READY,
+                    "The sandbox image could not be built. Run `agentic-sandbox image build`" + " to see all of why. "
+                            + progress(image));
         }
     }
 
@@ -60,8 +65,10 @@ public final class BackgroundBuilds {
     private synchronized Process start(String job, Image image, Form form) throws IOException {
         Process build = running.get(job);
         if (build == null) {
-            List<String> arguments = List.of(image.name(), form.name(), image.cacheDir().toString());
-            build = Programs.startDetached("exec \"$@\" </dev/null", Programs.javaCommand(BackgroundBuilds.class, arguments));
+            List<String> arguments =
+                    List.of(image.name(), form.name(), image.cacheDir().toString());
+            build = Programs.startDetached(
+                    "exec \"$@\" </dev/null", Programs.javaCommand(BackgroundBuilds.class, arguments));
             running.put(job, build);
         }
         return build;

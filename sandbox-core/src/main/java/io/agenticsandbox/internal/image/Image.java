@@ -1,18 +1,19 @@
 package io.agenticsandbox.internal.image;
 
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.BaseImageDefinition;
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.docker.DockerImages;
-import java.nio.file.Files;
-import java.io.IOException;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.schema.InvalidValueException;
-import java.util.Map;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import java.util.Optional;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.Settings;
+import java.util.Map;
+import java.util.Optional;
 
 /**
  * One version of an image, and its place in the cache.
@@ -23,13 +24,15 @@ import io.agenticsandbox.Settings;
 public record Image(String name, String key, Map<String, String> environment, Path cacheDir) {
     public static Image resolve(String name, Path cacheDir) throws IOException, InterruptedException {
         if (name.equals(Settings.BASE_IMAGE)) {
-            return new Image(name, "base-" + Ids.fingerprint(BaseImageDefinition.load().toString()), Map.of(), cacheDir);
+            return new Image(
+                    name, "base-" + Ids.fingerprint(BaseImageDefinition.load().toString()), Map.of(), cacheDir);
         }
         Optional<DockerImages.Description> found = name.matches("\\w[\\w.:/@-]{0,300}") && !name.contains("..")
                 ? new DockerImages(DockerEngine.configured()).find(name)
                 : Optional.empty();
         DockerImages.Description image = found.orElseThrow(() -> new SandboxException(
-                NOT_FOUND, "Docker has no local image " + InvalidValueException.quote(name) + ". Pull or build it first."));
+                NOT_FOUND,
+                "Docker has no local image " + InvalidValueException.quote(name) + ". Pull or build it first."));
         return new Image(name, "docker-" + Ids.fingerprint(image.id()), image.environment(), cacheDir);
     }
 
@@ -57,7 +60,8 @@ public record Image(String name, String key, Map<String, String> environment, Pa
     /** Each form appears whole or not at all. */
     public boolean has(Form form) throws IOException, InterruptedException {
         return switch (form) {
-            case DOCKER -> new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent();
+            case DOCKER ->
+                new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent();
             case FOLDER -> Files.isDirectory(folder());
         };
     }

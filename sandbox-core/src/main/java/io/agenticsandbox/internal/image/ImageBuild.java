@@ -1,22 +1,23 @@
 package io.agenticsandbox.internal.image;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.guest.BaseImageDefinition;
-import java.util.function.Consumer;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.docker.DockerImages;
-import java.time.Duration;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.guest.GuestLayout;
-import java.io.IOException;
-import io.agenticsandbox.ImageBuilder;
-import java.util.List;
 import java.nio.file.Path;
-import java.io.PrintStream;
-import io.agenticsandbox.internal.system.Programs;
 import java.nio.file.StandardOpenOption;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** Makes one form of an image. Builds of the same image take turns, across processes too. */
 public final class ImageBuild {
@@ -63,7 +64,11 @@ public final class ImageBuild {
     private void makeDockerImage() throws IOException, InterruptedException {
         if (!image.isBase()) {
             progress.accept("Adding the sandbox's folders to " + image.name());
-            docker().addFolders(image.name(), List.of(GuestLayout.WORKSPACE, GuestLayout.HOME), GuestLayout.UID, image.key());
+            docker().addFolders(
+                            image.name(),
+                            List.of(GuestLayout.WORKSPACE, GuestLayout.HOME),
+                            GuestLayout.UID,
+                            image.key());
         } else if (Files.exists(image.archive()) || !buildBaseWithDocker()) {
             bootstrapUnlessCached();
             progress.accept("Importing the image into Docker");
@@ -110,13 +115,17 @@ public final class ImageBuild {
         Files.deleteIfExists(partialArchive());
         // The script travels in the environment: without root, mmdebstrap's hooks cannot read our cache folder.
         List<String> command = List.of(
-                "/usr/bin/env", "SANDBOX_SETUP=" + definition.setupScript(),
+                "/usr/bin/env",
+                "SANDBOX_SETUP=" + definition.setupScript(),
                 Programs.require("mmdebstrap", "mmdebstrap uidmap debian-archive-keyring"),
-                "--verbose", "--variant=minbase", "--format=tar",
+                "--verbose",
+                "--variant=minbase",
+                "--format=tar",
                 "--include=" + String.join(",", definition.packages()),
                 "--customize-hook=chroot \"$1\" sh -c \"$SANDBOX_SETUP\"",
                 "--customize-hook=rm -f \"$1/etc/resolv.conf\" \"$1/etc/hostname\"",
-                definition.suite(), partialArchive().toString());
+                definition.suite(),
+                partialArchive().toString());
         Programs.check(LONGEST_STEP, command, progress);
         Files.move(partialArchive(), image.archive());
     }

@@ -1,15 +1,16 @@
 package io.agenticsandbox.internal.image;
 
-import java.util.function.Consumer;
-import java.nio.file.Files;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.guest.GuestLayout;
-import java.io.IOException;
-import java.util.List;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import io.agenticsandbox.internal.system.Programs;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** Unpacks an image's archive for use as a read-only root. */
 final class RootFolder {

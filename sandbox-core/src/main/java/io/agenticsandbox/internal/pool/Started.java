@@ -1,15 +1,16 @@
 package io.agenticsandbox.internal.pool;
 
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.Shape;
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import io.agenticsandbox.internal.runtime.Machine;
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.runtime.Shape;
 
 /** A disk with a machine on it whose Python interpreter is up. */
 public record Started(Disk disk, Machine machine) {
@@ -70,7 +71,10 @@ public record Started(Disk disk, Machine machine) {
     }
 
     public static SandboxException notStarted(IOException cause) {
-        return new SandboxException(NOT_READY, "The sandbox could not be started: " + cause.getMessage()
-                + " Try again; `agentic-sandbox doctor` checks the host.", cause);
+        return new SandboxException(
+                NOT_READY,
+                "The sandbox could not be started: " + cause.getMessage()
+                        + " Try again; `agentic-sandbox doctor` checks the host.",
+                cause);
     }
 }

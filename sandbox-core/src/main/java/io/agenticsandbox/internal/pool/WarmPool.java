@@ -1,18 +1,19 @@
 package io.agenticsandbox.internal.pool;
 
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.system.Threads;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.Deque;
-import java.time.Duration;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.List;
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.system.Threads;
 
 /**
  * Started, never-used sandboxes of one shape.
@@ -82,7 +83,8 @@ public final class WarmPool implements AutoCloseable {
         if (closed) {
             throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
         }
-        CompletableFuture<Started> chosen = starts.stream().filter(Future::isDone).findFirst().orElse(starts.getFirst());
+        CompletableFuture<Started> chosen =
+                starts.stream().filter(Future::isDone).findFirst().orElse(starts.getFirst());
         starts.remove(chosen);
         boolean othersReady = starts.stream().anyMatch(Future::isDone);
         starts.add(Threads.inBackground(() -> {

@@ -1,19 +1,19 @@
 package io.agenticsandbox.internal.runtime;
 
-import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.channel.Channel;
 import io.agenticsandbox.internal.channel.ChannelClosedException;
 import io.agenticsandbox.internal.channel.Connection;
-import java.time.Duration;
-import io.agenticsandbox.guest.GuestLayout;
-import java.io.IOException;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.system.OutputTail;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import io.agenticsandbox.internal.system.OutputTail;
 
 /** Configures an agent and sends it to a machine that is waiting for it. */
 public final class AgentLaunch {
@@ -45,19 +45,24 @@ public final class AgentLaunch {
     /** For a disk that has no size of its own. */
     public AgentLaunch withWatchedDisk() {
         List<String> folders = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP);
-        configuration.put("watched_disk", new JsonObject().put("limit", shape.diskBytes()).put("folders", folders));
+        configuration.put(
+                "watched_disk", new JsonObject().put("limit", shape.diskBytes()).put("folders", folders));
         return withRlimit("FSIZE", shape.diskBytes());
     }
 
     /** For a machine that sees its own cgroup, of either version, in the usual place. */
     public AgentLaunch withCgroupCounters() {
-        configuration.put("counters", Map.of(
-                "memory", List.of(
-                        List.of("/sys/fs/cgroup/memory.events", "oom_kill"),
-                        List.of("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill")),
-                "processes", List.of(
-                        List.of("/sys/fs/cgroup/pids.events", "max"),
-                        List.of("/sys/fs/cgroup/pids/pids.events", "max"))));
+        configuration.put(
+                "counters",
+                Map.of(
+                        "memory",
+                                List.of(
+                                        List.of("/sys/fs/cgroup/memory.events", "oom_kill"),
+                                        List.of("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill")),
+                        "processes",
+                                List.of(
+                                        List.of("/sys/fs/cgroup/pids.events", "max"),
+                                        List.of("/sys/fs/cgroup/pids/pids.events", "max"))));
         return this;
     }
 
@@ -67,7 +72,9 @@ public final class AgentLaunch {
             return new Agent(Channel.open(connection, AgentBundle.agent(Json.bytes(configuration)), START_DEADLINE), 1);
         } catch (ChannelClosedException e) {
             Thread.sleep(LAST_WORDS);
-            throw new IOException(e.getMessage() + " (image " + image.name() + ", which needs Python 3.9 or later). " + errors.text(), e);
+            throw new IOException(
+                    e.getMessage() + " (image " + image.name() + ", which needs Python 3.9 or later). " + errors.text(),
+                    e);
         }
     }
 }

@@ -1,14 +1,14 @@
 package io.agenticsandbox.internal.runtime;
 
-import io.agenticsandbox.internal.image.BackgroundBuilds;
-import java.util.concurrent.ConcurrentHashMap;
-import io.agenticsandbox.internal.image.Form;
-import java.io.IOException;
-import io.agenticsandbox.internal.image.Image;
-import java.util.Map;
-import io.agenticsandbox.internal.system.ServerFolder;
-import java.util.Set;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.image.BackgroundBuilds;
+import io.agenticsandbox.internal.image.Form;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** What a runtime gets from its server. */
 public final class RuntimeContext {

@@ -1,8 +1,8 @@
 package io.agenticsandbox.internal.runtime;
 
+import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.internal.image.Form;
 import java.io.IOException;
-import io.agenticsandbox.RuntimeReport;
 
 /** One way of isolating sandboxes, working for one server. */
 public interface SandboxRuntime {

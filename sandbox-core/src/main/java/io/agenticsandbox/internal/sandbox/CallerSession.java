@@ -1,19 +1,20 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.ArrayList;
-import io.agenticsandbox.schema.InvalidValueException;
-import java.util.List;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Session;
 import io.agenticsandbox.SessionOptions;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.Target;
-import static java.util.Objects.requireNonNull;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Decides which sandbox each of one caller's calls lands in. */
 final class CallerSession implements Session {
@@ -72,23 +73,33 @@ final class CallerSession implements Session {
         }
         Optional<String> reference = target.reference().or(options::defaultSandbox);
         if (reference.isPresent()) {
-            return Checks.isId(reference.get()) ? existing(reference.get()) : named(Checks.name(reference.get()), notices);
+            return Checks.isId(reference.get())
+                    ? existing(reference.get())
+                    : named(Checks.name(reference.get()), notices);
         }
         return options.namespace().isEmpty() ? own(notices) : named("", notices);
     }
 
     private SandboxRecord existing(String reference) {
         Registry.Key key = new Registry.Key(options.namespace(), reference);
-        Optional<SandboxRecord> found = Checks.isId(reference) ? registry.withId(options.namespace(), reference) : registry.named(key);
-        return found.orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox " + InvalidValueException.quote(reference) + " "
-                + registry.endingOf(key).orElse("does not exist") + ". Leave out `sandbox`, or pass a new name, for a fresh one."));
+        Optional<SandboxRecord> found =
+                Checks.isId(reference) ? registry.withId(options.namespace(), reference) : registry.named(key);
+        return found.orElseThrow(() -> new SandboxException(
+                NOT_FOUND,
+                "The sandbox " + InvalidValueException.quote(reference) + " "
+                        + registry.endingOf(key).orElse("does not exist")
+                        + ". Leave out `sandbox`, or pass a new name, for a fresh one."));
     }
 
     private SandboxRecord named(String name, List<String> notices) {
         Registry.Key key = new Registry.Key(options.namespace(), name);
         return registry.named(key).orElseGet(() -> {
             registry.endingOf(key).ifPresent(ending -> notices.add(replaced(ending)));
-            return create(name.isEmpty() ? SandboxOptions.defaults() : SandboxOptions.defaults().withName(name), key);
+            return create(
+                    name.isEmpty()
+                            ? SandboxOptions.defaults()
+                            : SandboxOptions.defaults().withName(name),
+                    key);
         });
     }
 
@@ -108,7 +119,8 @@ final class CallerSession implements Session {
     }
 
     private SandboxRecord create(SandboxOptions wanted, Registry.@Nullable Key key) {
-        return registry.add(new SandboxRecord(options.namespace(), null, Shape.defaultOf(service.settings), wanted), key);
+        return registry.add(
+                new SandboxRecord(options.namespace(), null, Shape.defaultOf(service.settings), wanted), key);
     }
 
     private static String replaced(String ending) {

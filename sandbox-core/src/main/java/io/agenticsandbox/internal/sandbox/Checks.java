@@ -1,16 +1,16 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.Collections;
-import java.time.Duration;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Pattern;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Work;
-
-import static io.agenticsandbox.schema.InvalidValueException.quote;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
 
 /** Refuses a caller's values before anything is made or run. */
 final class Checks {
@@ -40,7 +40,8 @@ final class Checks {
     static void env(Map<String, String> env) {
         env.forEach((name, value) -> {
             if (name.isEmpty() || name.contains("=") || name.contains("\0") || value.contains("\0")) {
-                throw invalid("env " + quote(name) + " cannot be set. A name is not empty and has no =, and nothing has a NUL.");
+                throw invalid("env " + quote(name)
+                        + " cannot be set. A name is not empty and has no =, and nothing has a NUL.");
             }
         });
     }
@@ -48,16 +49,20 @@ final class Checks {
     /** Gives the work's timeout. */
     static Duration work(Work work, Settings settings) {
         env(work.env());
-        if (work.program() instanceof Work.Code && (!work.env().isEmpty() || work.cwd().isPresent() || work.stdin().isPresent())) {
+        if (work.program() instanceof Work.Code
+                && (!work.env().isEmpty()
+                        || work.cwd().isPresent()
+                        || work.stdin().isPresent())) {
             throw invalid("env, cwd and stdin are for commands. Set them in the code instead.");
         }
-        if (work.program() instanceof Work.Arguments(List<String> words) && (words.isEmpty() || words.getFirst().isEmpty())) {
+        if (work.program() instanceof Work.Arguments(List<String> words)
+                && (words.isEmpty() || words.getFirst().isEmpty())) {
             throw invalid("command must begin with a program's name.");
         }
         Duration timeout = work.timeout().orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
         if (!timeout.isPositive() || timeout.compareTo(settings.maxTimeout()) > 0) {
-            throw invalid("timeout counts seconds, and must be above 0 and at most " + settings.maxTimeout().toSeconds()
-                    + " (--max-timeout). Pass a smaller one.");
+            throw invalid("timeout counts seconds, and must be above 0 and at most "
+                    + settings.maxTimeout().toSeconds() + " (--max-timeout). Pass a smaller one.");
         }
         return timeout;
     }

@@ -1,14 +1,13 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.function.Consumer;
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
 import com.github.benmanes.caffeine.cache.RemovalCause;
 import com.github.benmanes.caffeine.cache.Scheduler;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One timer for each idle sandbox, on Caffeine's timer wheel. The registry's lock guards it. */
 final class IdleTimers {

@@ -1,17 +1,17 @@
 package io.agenticsandbox.internal.sandbox;
 
 import io.agenticsandbox.internal.agent.Agent;
-import java.util.function.Consumer;
-import io.agenticsandbox.internal.runtime.Disk;
-import java.util.concurrent.ExecutionException;
-import io.agenticsandbox.internal.runtime.Machine;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.system.Threads;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox's disk and its replaceable machine. Whoever starts or stops the machine holds the lock. */
 final class Instance {
@@ -53,7 +53,8 @@ final class Instance {
         }
         running = now;
         if (everStarted) {
-            notices.accept("The sandbox " + stopReason + " and was restarted. Its files are kept; its variables and processes are gone.");
+            notices.accept("The sandbox " + stopReason
+                    + " and was restarted. Its files are kept; its variables and processes are gone.");
         }
         everStarted = true;
         return now;

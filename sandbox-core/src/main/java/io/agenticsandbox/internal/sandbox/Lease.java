@@ -1,25 +1,26 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.Collections;
-import java.time.Duration;
-import io.agenticsandbox.internal.agent.FileCopy;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
-import io.agenticsandbox.internal.agent.GuestFiles;
-import java.util.LinkedHashSet;
-import java.util.List;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import java.util.Optional;
 import io.agenticsandbox.RunResult;
-import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
-import java.util.Set;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.WrittenFile;
+import io.agenticsandbox.internal.agent.FileCopy;
+import io.agenticsandbox.internal.agent.GuestFiles;
+import io.agenticsandbox.internal.agent.Runs;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** One caller's hold on a sandbox. */
 final class Lease implements Sandbox {
@@ -90,7 +91,9 @@ final class Lease implements Sandbox {
     public Sandbox spawn(SandboxOptions options) throws InterruptedException {
         Checks.env(options.env());
         Registry registry = service.registry;
-        Registry.Key key = options.name().map(name -> new Registry.Key(record.namespace, Checks.name(name))).orElse(null);
+        Registry.Key key = options.name()
+                .map(name -> new Registry.Key(record.namespace, Checks.name(name)))
+                .orElse(null);
         SandboxRecord born = new SandboxRecord(record.namespace, record, record.shape, options);
         Lease child = open(service, registry.locked(() -> registry.hold(registry.add(born, key))), List.of());
         try {

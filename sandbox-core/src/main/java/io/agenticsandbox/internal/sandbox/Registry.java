@@ -1,24 +1,25 @@
 package io.agenticsandbox.internal.sandbox;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
-import java.util.Comparator;
-import java.util.concurrent.locks.Condition;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import io.agenticsandbox.schema.Quantities;
+import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
-import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.Settings;
 import java.util.function.Supplier;
-import static java.util.Objects.requireNonNullElse;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sandboxes of a server: their names, families, leases and lifetimes.
@@ -96,7 +97,8 @@ final class Registry {
                 throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
             }
             if (key != null && byName.putIfAbsent(key, record) != null) {
-                throw new SandboxException(CONFLICT, "A sandbox named " + key.name() + " exists. Use it, or choose another name.");
+                throw new SandboxException(
+                        CONFLICT, "A sandbox named " + key.name() + " exists. Use it, or choose another name.");
             }
             byId.put(record.id, record);
             if (record.parent != null) {
@@ -178,9 +180,11 @@ final class Registry {
                 } else if (patience > 0) {
                     patience = changed.awaitNanos(patience);
                 } else {
-                    throw new SandboxException(QUOTA_EXCEEDED, "All " + settings.maxSandboxes() + " sandboxes stayed busy for "
-                            + Quantities.formatDuration(settings.queueTimeout())
-                            + ". Call again when others have ended, or ask the operator to raise --max-sandboxes.");
+                    throw new SandboxException(
+                            QUOTA_EXCEEDED,
+                            "All " + settings.maxSandboxes() + " sandboxes stayed busy for "
+                                    + Quantities.formatDuration(settings.queueTimeout())
+                                    + ". Call again when others have ended, or ask the operator to raise --max-sandboxes.");
                 }
             }
             if (victim != null && victim.unclaimed) {
@@ -208,7 +212,8 @@ final class Registry {
     private @Nullable SandboxRecord lockIdlest() {
         List<SandboxRecord> idle = byId.values().stream()
                 .filter(record -> record.holdsSlot && record.users == 0)
-                .sorted(Comparator.comparing((SandboxRecord record) -> !record.unclaimed).thenComparingLong(record -> record.idleSince))
+                .sorted(Comparator.comparing((SandboxRecord record) -> !record.unclaimed)
+                        .thenComparingLong(record -> record.idleSince))
                 .toList();
         for (SandboxRecord record : idle) {
             if (record.instance.lock.tryLock()) {
@@ -249,7 +254,9 @@ final class Registry {
 
     private Optional<Duration> allowedIdleTime(SandboxRecord record) {
         if (record.unclaimed) {
-            return Optional.of(settings.idleTimeout().filter(idle -> idle.compareTo(UNCLAIMED_LIFETIME) < 0).orElse(UNCLAIMED_LIFETIME));
+            return Optional.of(settings.idleTimeout()
+                    .filter(idle -> idle.compareTo(UNCLAIMED_LIFETIME) < 0)
+                    .orElse(UNCLAIMED_LIFETIME));
         }
         return isRetained(record) && !record.holdsSlot ? settings.retain() : settings.idleTimeout();
     }
@@ -261,7 +268,8 @@ final class Registry {
 
     private void armTimer(SandboxRecord record) {
         if (record.familyUsers == 0 && record.ending == null) {
-            allowedIdleTime(record).ifPresent(time -> timers.arm(record, time.minusNanos(System.nanoTime() - record.idleSince)));
+            allowedIdleTime(record)
+                    .ifPresent(time -> timers.arm(record, time.minusNanos(System.nanoTime() - record.idleSince)));
         }
     }
 

@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import io.agenticsandbox.guest.GuestLayout;
-import java.util.List;
-import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.RunResult;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.schema.Quantities;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Explains in a result what its numbers alone would leave a model to guess. */
 final class RunNotices {
@@ -17,10 +17,12 @@ final class RunNotices {
         RunResult result = report.result();
         List<String> notices = new ArrayList<>();
         if (result.timedOut()) {
-            notices.add("Stopped at the timeout of " + Quantities.formatDuration(timeout) + ". Pass a larger `timeout` if it needs longer.");
+            notices.add("Stopped at the timeout of " + Quantities.formatDuration(timeout)
+                    + ". Pass a larger `timeout` if it needs longer.");
         }
         if (report.limitsHit().contains("memory")) {
-            notices.add("A process was killed at the sandbox's memory limit of " + Quantities.formatSize(shape.memoryBytes())
+            notices.add("A process was killed at the sandbox's memory limit of "
+                    + Quantities.formatSize(shape.memoryBytes())
                     + ". Use less at once, or ask the operator to raise --memory.");
         }
         if (report.limitsHit().contains("processes")) {
@@ -32,7 +34,8 @@ final class RunNotices {
                     + " is full, and writes fail until you delete files.");
         }
         if (report.interpreterReplaced()) {
-            notices.add("The interpreter had died since its last call, so this code ran in a new one without the earlier variables.");
+            notices.add(
+                    "The interpreter had died since its last call, so this code ran in a new one without the earlier variables.");
         }
         if (report.fileIsPartial()) {
             notices.add("The output file holds only the start of the output, at most 64 MiB.");

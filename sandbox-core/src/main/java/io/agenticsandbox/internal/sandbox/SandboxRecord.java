@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.HashMap;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Ids;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.agenticsandbox.SandboxOptions;
 import java.util.Set;
-import io.agenticsandbox.internal.runtime.Shape;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox's identity and family. The registry's lock guards the mutable fields. */
 final class SandboxRecord {

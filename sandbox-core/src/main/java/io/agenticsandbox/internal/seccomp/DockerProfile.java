@@ -1,7 +1,7 @@
 package io.agenticsandbox.internal.seccomp;
 
-import java.util.ArrayList;
 import io.agenticsandbox.schema.JsonObject;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The allow-list as the JSON that Docker and Podman take. */
@@ -11,7 +11,10 @@ public final class DockerProfile {
     public static String json() {
         List<SyscallRule> rules = SyscallRule.all();
         List<JsonObject> entries = new ArrayList<>();
-        entries.add(allow(rules.stream().filter(SyscallRule::isUnconditional).map(SyscallRule::name).toList()));
+        entries.add(allow(rules.stream()
+                .filter(SyscallRule::isUnconditional)
+                .map(SyscallRule::name)
+                .toList()));
         for (SyscallRule rule : rules) {
             if (rule.forbiddenBits() != 0) {
                 entries.add(allowIf(rule, "SCMP_CMP_MASKED_EQ", rule.forbiddenBits()));
@@ -30,7 +33,11 @@ public final class DockerProfile {
     }
 
     private static JsonObject allowIf(SyscallRule rule, String comparison, long value) {
-        JsonObject argument = new JsonObject().put("index", 0).put("op", comparison).put("value", value).put("valueTwo", 0);
+        JsonObject argument = new JsonObject()
+                .put("index", 0)
+                .put("op", comparison)
+                .put("value", value)
+                .put("valueTwo", 0);
         return allow(List.of(rule.name())).put("args", List.of(argument));
     }
 }

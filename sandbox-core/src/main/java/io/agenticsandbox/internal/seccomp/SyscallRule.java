@@ -1,11 +1,12 @@
 package io.agenticsandbox.internal.seccomp;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.UncheckedIOException;
-import static java.util.Objects.requireNonNull;
+import java.util.List;
 
 /**
  * One allowed system call.

@@ -1,10 +1,11 @@
 package io.agenticsandbox.internal.system;
 
-import java.util.HexFormat;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.HexFormat;
 
 /** Random names and content hashes. */
 public final class Ids {

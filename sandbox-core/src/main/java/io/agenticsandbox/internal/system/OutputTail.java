@@ -1,8 +1,9 @@
 package io.agenticsandbox.internal.system;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The end of an output that may be endless, kept to explain a failure. */
 public final class OutputTail {

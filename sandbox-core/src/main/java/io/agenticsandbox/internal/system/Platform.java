@@ -1,8 +1,9 @@
 package io.agenticsandbox.internal.system;
 
-import java.nio.file.Files;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Facts about the host that the server runs on. */

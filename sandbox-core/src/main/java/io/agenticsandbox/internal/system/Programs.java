@@ -1,25 +1,26 @@
 package io.agenticsandbox.internal.system;
 
-import java.util.ArrayList;
-import java.io.BufferedReader;
-import java.util.stream.Collectors;
-import java.util.function.Consumer;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.io.File;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.util.Optional;
-import java.nio.file.Path;
-import io.agenticsandbox.SandboxException;
-import java.util.stream.Stream;
-import java.util.concurrent.TimeUnit;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.SandboxException;
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Finds and runs the host's programs. */
 public final class Programs {
@@ -51,7 +52,8 @@ public final class Programs {
     public static String require(String name, String debianPackage) {
         return find(name)
                 .orElseThrow(() -> new SandboxException(
-                        UNSUPPORTED, name + " is not installed. Install it (on Debian: apt install " + debianPackage + ")."))
+                        UNSUPPORTED,
+                        name + " is not installed. Install it (on Debian: apt install " + debianPackage + ")."))
                 .toString();
     }
 
@@ -86,7 +88,8 @@ public final class Programs {
         reader.start();
         try {
             if (!process.waitFor(deadline.toMillis(), TimeUnit.MILLISECONDS)) {
-                throw new IOException(builder.command().getFirst() + " did not end within " + deadline.toSeconds() + " s");
+                throw new IOException(
+                        builder.command().getFirst() + " did not end within " + deadline.toSeconds() + " s");
             }
             reader.join(1000);
             return new Outcome(process.exitValue(), tail.text());
@@ -117,7 +120,11 @@ public final class Programs {
                 .collect(Collectors.joining(File.pathSeparator));
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", classPath, main.getName()));
+                "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                classPath,
+                main.getName()));
         command.addAll(arguments);
         return command;
     }

@@ -1,17 +1,17 @@
 package io.agenticsandbox.internal.system;
 
-import java.util.concurrent.ConcurrentHashMap;
+import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
 import java.nio.file.NoSuchFileException;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.util.Set;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A server's folder in the state folder, whose lock shows that the server lives. All that a server makes is in it or
@@ -33,10 +33,12 @@ public final class ServerFolder implements AutoCloseable {
     }
 
     public static ServerFolder create(Path stateDir) throws IOException {
-        Path path = Folders.createPrivate(stateDir.resolve("servers")).toRealPath().resolve(Ids.randomHex(6));
+        Path path =
+                Folders.createPrivate(stateDir.resolve("servers")).toRealPath().resolve(Ids.randomHex(6));
         // It gets its name only once it is locked, or another server could take it for a dead one's.
         Path unnamed = Folders.createPrivate(path.resolveSibling("new-" + path.getFileName()));
-        FileChannel lock = FileChannel.open(unnamed.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        FileChannel lock =
+                FileChannel.open(unnamed.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
         lock.lock();
         HELD.add(path);
         Files.move(unnamed, path);

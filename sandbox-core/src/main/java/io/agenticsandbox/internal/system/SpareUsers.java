@@ -1,8 +1,9 @@
 package io.agenticsandbox.internal.system;
 
-import java.nio.file.Files;
-import java.io.IOException;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.ThreadLocalRandom;
 

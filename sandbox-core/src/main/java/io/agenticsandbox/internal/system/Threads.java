@@ -1,13 +1,14 @@
 package io.agenticsandbox.internal.system;
 
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.SandboxException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import io.agenticsandbox.SandboxException;
 import java.util.concurrent.ThreadFactory;
-import static java.util.Objects.requireNonNullElse;
 
 /** Blocking code runs on virtual threads; native blocking I/O would pin their carriers, so it gets platform threads. */
 public final class Threads {
@@ -16,7 +17,11 @@ public final class Threads {
     private Threads() {}
 
     public static ThreadFactory platform(String name) {
-        return Thread.ofPlatform().name(name + "-", 1).daemon().stackSize(STACK_BYTES).factory();
+        return Thread.ofPlatform()
+                .name(name + "-", 1)
+                .daemon()
+                .stackSize(STACK_BYTES)
+                .factory();
     }
 
     public static <T> CompletableFuture<T> inBackground(Callable<T> job) {
@@ -54,6 +59,7 @@ public final class Threads {
         Throwable cause = requireNonNullElse(wrapper.getCause(), wrapper);
         return cause instanceof SandboxException known
                 ? new SandboxException(known.code(), String.valueOf(known.getMessage()), known)
-                : new SandboxException(INTERNAL, cause + ". Try again; `agentic-sandbox doctor` checks the host.", cause);
+                : new SandboxException(
+                        INTERNAL, cause + ". Try again; `agentic-sandbox doctor` checks the host.", cause);
     }
 }

@@ -1,29 +1,31 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.channel.Connection;
-import java.io.IOException;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.system.OutputTail;
-import java.nio.file.Path;
 import io.agenticsandbox.internal.system.Platform;
 import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 
 /** A bwrap process whose standard streams are the channel. */
 record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements Machine {
     private static final int KEPT_ERRORS = 2000;
 
-    static Machine start(ProcessBuilder builder, Cgroup cgroup, AgentLaunch launch) throws IOException, InterruptedException {
+    static Machine start(ProcessBuilder builder, Cgroup cgroup, AgentLaunch launch)
+            throws IOException, InterruptedException {
         Process process = null;
         try {
             Process started = Programs.start(builder);
             process = started;
             OutputTail errors = new OutputTail(KEPT_ERRORS);
             errors.follow(started.getErrorStream());
-            Connection connection = new Connection(started.getInputStream(), started.getOutputStream(), () -> killInit(started));
+            Connection connection =
+                    new Connection(started.getInputStream(), started.getOutputStream(), () -> killInit(started));
             return new BubblewrapMachine(launch.connect(connection, errors), started, cgroup);
         } catch (IOException | InterruptedException | RuntimeException e) {
             if (process != null) {
@@ -50,7 +52,9 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements
             return;
         }
         String pid = Long.toString(wrapper.pid());
-        while (!Platform.kernelFile(Path.of("/proc", pid, "status")).lines().anyMatch(line -> line.matches("NSpid:.*\\d\\s+1"))) {
+        while (!Platform.kernelFile(Path.of("/proc", pid, "status"))
+                .lines()
+                .anyMatch(line -> line.matches("NSpid:.*\\d\\s+1"))) {
             String child = Platform.kernelFile(Path.of("/proc", pid, "task", pid, "children"));
             if (!child.matches("\\d+")) {
                 break;

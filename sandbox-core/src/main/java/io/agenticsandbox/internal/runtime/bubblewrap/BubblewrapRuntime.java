@@ -1,26 +1,27 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
-import io.agenticsandbox.internal.cgroup.Cgroups;
-import java.util.concurrent.ConcurrentHashMap;
-import io.agenticsandbox.internal.runtime.Disk;
-import java.time.Duration;
-import io.agenticsandbox.internal.image.Form;
-import java.io.IOException;
-import io.agenticsandbox.internal.image.Image;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Platform;
-import io.agenticsandbox.internal.system.Programs;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.image.Form;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
-import static java.util.Objects.requireNonNull;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in namespaces of its own, on a folder of the server's. */
 public final class BubblewrapRuntime implements SandboxRuntime {
@@ -41,13 +42,16 @@ public final class BubblewrapRuntime implements SandboxRuntime {
             return unusable("it needs Linux", "Install Docker Desktop or Podman instead.");
         }
         if (Programs.find("bwrap").isEmpty()) {
-            return unusable("bwrap is not installed", "Install bubblewrap (on Debian or Ubuntu: sudo apt install bubblewrap).");
+            return unusable(
+                    "bwrap is not installed", "Install bubblewrap (on Debian or Ubuntu: sudo apt install bubblewrap).");
         }
         try {
             RootMounts root = root(Settings.BASE_IMAGE);
             Launcher working = firstWorkingLauncher(root);
             launcher = working;
-            String remedy = root.isHost() ? "Run `agentic-sandbox image build` for a root with Node, pandas and a compiler." : "";
+            String remedy = root.isHost()
+                    ? "Run `agentic-sandbox image build` for a root with Node, pandas and a compiler."
+                    : "";
             String detail = root.isHost() ? "root: the host's system folders, read-only" : "root: the base image";
             return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
         } catch (IOException | SandboxException e) {
@@ -86,7 +90,9 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         synchronized (roots) {
             RootMounts root = roots.get(key);
             if (root == null) {
-                root = built ? RootMounts.ofImage(image.folder()) : RootMounts.ofHost(context.folder(), context.settings());
+                root = built
+                        ? RootMounts.ofImage(image.folder())
+                        : RootMounts.ofHost(context.folder(), context.settings());
                 roots.put(key, root);
             }
             return root;
@@ -107,7 +113,14 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     private Launcher tried(Launcher candidate, RootMounts root) throws IOException, InterruptedException {
         FolderDisk disk = FolderDisk.create(context, candidate, root, PROBE_SHAPE);
         try {
-            disk.runOnce(List.of("python3", "-I", "-S", "-c", "import sys; assert sys.version_info >= (3, 9), 'python3 is too old'"), PROBE_DEADLINE);
+            disk.runOnce(
+                    List.of(
+                            "python3",
+                            "-I",
+                            "-S",
+                            "-c",
+                            "import sys; assert sys.version_info >= (3, 9), 'python3 is too old'"),
+                    PROBE_DEADLINE);
             return candidate;
         } finally {
             disk.delete();
@@ -121,7 +134,8 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         if (failure.contains("Unknown option")) {
             return "Install bubblewrap 0.6 or later.";
         }
-        if (Platform.kernelFile(Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")).equals("1")) {
+        if (Platform.kernelFile(Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"))
+                .equals("1")) {
             return "AppArmor blocks user namespaces. Enable the bwrap-userns-restrict profile of the apparmor-profiles package.";
         }
         return "Allow user namespaces (sysctl user.max_user_namespaces and kernel.unprivileged_userns_clone), or use Docker.";

@@ -1,26 +1,26 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.guest.AgentBundle;
-import io.agenticsandbox.internal.runtime.AgentLaunch;
-import io.agenticsandbox.internal.cgroup.Cgroup;
-import io.agenticsandbox.internal.runtime.Disk;
-import java.time.Duration;
-import java.io.File;
-import java.nio.file.Files;
-import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.guest.GuestLayout;
-import java.io.IOException;
-import io.agenticsandbox.internal.system.Ids;
-import java.util.List;
+import io.agenticsandbox.internal.cgroup.Cgroup;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
-import java.util.Map;
-import java.util.OptionalInt;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Platform;
-import io.agenticsandbox.internal.system.Programs;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
 import io.agenticsandbox.internal.system.SpareUsers;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
 
 /** A disk that is a folder of the server's. The host makes it and deletes it, and never looks inside. */
 final class FolderDisk implements Disk {
@@ -42,7 +42,8 @@ final class FolderDisk implements Disk {
         this.path = context.folder().path().resolve("disk-" + Ids.randomHex(6));
     }
 
-    static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape) throws IOException {
+    static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape)
+            throws IOException {
         FolderDisk disk = new FolderDisk(context, launcher, root, shape);
         disk.createFolder(disk.path);
         for (String name : FOLDERS.keySet()) {
@@ -53,7 +54,9 @@ final class FolderDisk implements Disk {
 
     @Override
     public Machine start() throws IOException, InterruptedException {
-        AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image())).withWatchedDisk().withCgroupCounters();
+        AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image()))
+                .withWatchedDisk()
+                .withCgroupCounters();
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
             launch.withRlimit("DATA", shape.memoryBytes());
@@ -84,13 +87,15 @@ final class FolderDisk implements Disk {
     }
 
     private Cgroup createCgroup() throws IOException, InterruptedException {
-        return launcher.cgroups().create(context.folder(), shape.vcpu(), shape.memoryBytes(), GuestLayout.MAX_PROCESSES);
+        return launcher.cgroups()
+                .create(context.folder(), shape.vcpu(), shape.memoryBytes(), GuestLayout.MAX_PROCESSES);
     }
 
     private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
         ProcessBuilder builder = new ProcessBuilder(launcher.command(root, path, hostUser, cgroup, shape, program));
         builder.environment().clear();
-        builder.environment().put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
+        builder.environment()
+                .put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
         return builder.directory(new File("/"));
     }
 

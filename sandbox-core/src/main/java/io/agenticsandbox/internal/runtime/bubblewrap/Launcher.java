@@ -1,22 +1,22 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
-import java.util.ArrayList;
-import io.agenticsandbox.internal.seccomp.BpfProgram;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.cgroup.Cgroups;
-import java.time.Duration;
-import java.nio.file.Files;
-import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.seccomp.BpfProgram;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.system.Platform;
-import io.agenticsandbox.internal.system.Programs;
-import io.agenticsandbox.internal.system.ServerFolder;
-import io.agenticsandbox.internal.runtime.Shape;
 
 /** Builds the command line that puts a program in a sandbox. */
 record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProgram, Cgroups cgroups) {
@@ -26,7 +26,9 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
 
     static Launcher create(ServerFolder server, Cgroups cgroups) throws IOException, InterruptedException {
         String bwrap = Programs.require("bwrap", "bubblewrap");
-        String help = Programs.run(Duration.ofSeconds(10), "/bin/sh", "-c", "\"$0\" --help | grep -e --disable-userns", bwrap).output();
+        String help = Programs.run(
+                        Duration.ofSeconds(10), "/bin/sh", "-c", "\"$0\" --help | grep -e --disable-userns", bwrap)
+                .output();
         Path program = Files.write(server.path().resolve("seccomp.bpf"), BpfProgram.compile(Platform.isArm()));
         return new Launcher(bwrap, !help.isEmpty(), program, cgroups);
     }
@@ -45,7 +47,8 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
     }
 
     /** With a host user, the caller is root and the sandbox becomes that user. */
-    List<String> command(RootMounts root, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) {
+    List<String> command(
+            RootMounts root, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) {
         List<String> command = new ArrayList<>(
                 List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", seccompProgram.toString()));
         if (hostUser.isPresent()) {
@@ -61,20 +64,49 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
     /** That user cannot pass through root's private folders, so an outer bwrap first shows them where it can. */
     private List<String> becomeUser(int user, Path disk, Path rootSources) {
         return List.of(
-                bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp",
-                "--bind", disk.toString(), STAGED_DISK.toString(),
-                "--ro-bind", rootSources.toString(), STAGED_ROOT.toString(),
-                "--chdir", "/", "--",
-                Programs.require("setpriv", "util-linux"), "--reuid=" + user, "--regid=" + user, "--clear-groups",
-                "--pdeathsig=KILL", "--");
+                bwrap,
+                "--die-with-parent",
+                "--dev-bind",
+                "/",
+                "/",
+                "--tmpfs",
+                "/tmp",
+                "--bind",
+                disk.toString(),
+                STAGED_DISK.toString(),
+                "--ro-bind",
+                rootSources.toString(),
+                STAGED_ROOT.toString(),
+                "--chdir",
+                "/",
+                "--",
+                Programs.require("setpriv", "util-linux"),
+                "--reuid=" + user,
+                "--regid=" + user,
+                "--clear-groups",
+                "--pdeathsig=KILL",
+                "--");
     }
 
     private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) {
         String uid = Integer.toString(GuestLayout.UID);
         List<String> arguments = new ArrayList<>(List.of(
-                bwrap, "--unshare-all", "--unshare-user", "--uid", uid, "--gid", uid, "--hostname", GuestLayout.HOSTNAME,
-                "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
-                "--seccomp", Integer.toString(SECCOMP_FD)));
+                bwrap,
+                "--unshare-all",
+                "--unshare-user",
+                "--uid",
+                uid,
+                "--gid",
+                uid,
+                "--hostname",
+                GuestLayout.HOSTNAME,
+                "--as-pid-1",
+                "--die-with-parent",
+                "--new-session",
+                "--cap-drop",
+                "ALL",
+                "--seccomp",
+                Integer.toString(SECCOMP_FD)));
         // Older versions lack the option. The seccomp program refuses new namespaces on its own.
         if (canDisableUserNamespaces) {
             arguments.add("--disable-userns");
@@ -86,8 +118,11 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
             arguments.addAll(List.of("--size", Long.toString(shape.memoryBytes() / 2)));
         }
         arguments.addAll(List.of("--tmpfs", "/dev/shm", "--remount-ro", "/dev"));
-        FolderDisk.FOLDERS.forEach((name, target) -> arguments.addAll(List.of("--bind", disk.resolve(name).toString(), target)));
-        cgroup.counterFiles().forEach((name, file) -> arguments.addAll(List.of("--ro-bind", file.toString(), "/sys/fs/cgroup/" + name)));
+        FolderDisk.FOLDERS.forEach((name, target) ->
+                arguments.addAll(List.of("--bind", disk.resolve(name).toString(), target)));
+        cgroup.counterFiles()
+                .forEach((name, file) ->
+                        arguments.addAll(List.of("--ro-bind", file.toString(), "/sys/fs/cgroup/" + name)));
         arguments.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
         return arguments;
     }

@@ -1,19 +1,19 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.nio.file.attribute.PosixFilePermissions;
-import io.agenticsandbox.internal.system.ServerFolder;
 import java.util.Set;
-import io.agenticsandbox.Settings;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The read-only root of a sandbox, as arguments of bwrap. Each top-level entry is mounted on bwrap's own empty root,
@@ -29,7 +29,8 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
     private static final Pattern PUBLIC_SETTINGS = Pattern.compile(
             "alternatives|fonts|ld\\.so\\.cache|matplotlibrc|mime\\.types|os-release|protocols|services|python3[.0-9]*|java-.*");
 
-    private static final List<String> CERTIFICATES = List.of("ssl/certs", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust/extracted");
+    private static final List<String> CERTIFICATES =
+            List.of("ssl/certs", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust/extracted");
 
     /** One option of bwrap, with a source if the option takes one. */
     record Mount(String option, @Nullable Path source, String target) {}
@@ -80,7 +81,8 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
             arguments.add(mount.option());
             Path source = mount.source();
             if (source != null) {
-                arguments.add((source.startsWith(sources) ? sourcesAt.resolve(sources.relativize(source)) : source).toString());
+                arguments.add((source.startsWith(sources) ? sourcesAt.resolve(sources.relativize(source)) : source)
+                        .toString());
             }
             arguments.add(mount.target());
         }
@@ -99,11 +101,16 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
         Files.setPosixFilePermissions(etc, PosixFilePermissions.fromString("rwxr-xr-x"));
         String user = GuestLayout.USER + ":x:" + GuestLayout.UID + ":";
         Map<String, String> files = Map.of(
-                "passwd", "root:x:0:0::/:/bin/false\n" + user + GuestLayout.UID + "::" + GuestLayout.HOME + ":/bin/bash\n",
-                "group", "root:x:0:\n" + user + "\n",
-                "hosts", GuestLayout.HOSTS_FILE,
-                "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n",
-                "gitconfig", "[user]\nname = sandbox\nemail = sandbox@localhost\n[init]\ndefaultBranch = main\n");
+                "passwd",
+                "root:x:0:0::/:/bin/false\n" + user + GuestLayout.UID + "::" + GuestLayout.HOME + ":/bin/bash\n",
+                "group",
+                "root:x:0:\n" + user + "\n",
+                "hosts",
+                GuestLayout.HOSTS_FILE,
+                "nsswitch.conf",
+                "passwd: files\ngroup: files\nhosts: files\n",
+                "gitconfig",
+                "[user]\nname = sandbox\nemail = sandbox@localhost\n[init]\ndefaultBranch = main\n");
         for (Map.Entry<String, String> file : files.entrySet()) {
             Path written = Files.writeString(etc.resolve(file.getKey()), file.getValue());
             Files.setPosixFilePermissions(written, PosixFilePermissions.fromString("rw-r--r--"));

@@ -1,13 +1,5 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import io.agenticsandbox.guest.AgentBundle;
-import java.util.ArrayList;
-import io.agenticsandbox.internal.seccomp.DockerProfile;
-import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.image.Image;
-import java.util.List;
-import java.util.Map;
-import io.agenticsandbox.internal.runtime.Shape;
 import static java.util.Objects.requireNonNullElse;
 
 import com.github.dockerjava.api.DockerClient;
@@ -20,6 +12,14 @@ import com.github.dockerjava.api.model.LogConfig;
 import com.github.dockerjava.api.model.Mount;
 import com.github.dockerjava.api.model.MountType;
 import com.github.dockerjava.api.model.VolumeOptions;
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.seccomp.DockerProfile;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 
 /** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
 record ContainerSpec(String owner, Image image, Shape shape, Info engine) {

@@ -1,17 +1,16 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.runtime.AgentLaunch;
-import io.agenticsandbox.internal.channel.Connection;
-import io.agenticsandbox.internal.docker.DockerEngine;
-import java.time.Duration;
-import java.io.IOException;
-import io.agenticsandbox.internal.runtime.Machine;
-import java.util.Map;
-import io.agenticsandbox.internal.system.OutputTail;
-
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.system.OutputTail;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Map;
 
 /** A container whose attached standard streams are the channel. */
 record DockerMachine(Agent agent, DockerEngine engine, String container) implements Machine {
@@ -27,7 +26,9 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             OutputTail errors = new OutputTail(KEPT_ERRORS);
             connection = engine.attach(name, errors);
             engine.call(client -> client.startContainerCmd(name).exec());
-            AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image()).withWatchedDisk().withCgroupCounters();
+            AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
+                    .withWatchedDisk()
+                    .withCgroupCounters();
             return new DockerMachine(launch.connect(connection, errors), engine, name);
         } catch (IOException | InterruptedException | RuntimeException e) {
             try {
@@ -53,7 +54,10 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
         engine.call(client -> {
             while (true) {
                 try {
-                    return client.removeContainerCmd(container).withForce(true).withRemoveVolumes(true).exec();
+                    return client.removeContainerCmd(container)
+                            .withForce(true)
+                            .withRemoveVolumes(true)
+                            .exec();
                 } catch (NotFoundException gone) {
                     return null;
                 } catch (ConflictException engineIsRemovingIt) {

@@ -1,32 +1,32 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import java.util.ArrayList;
-import io.agenticsandbox.internal.runtime.Disk;
-import io.agenticsandbox.internal.docker.DockerEngine;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import java.nio.file.Files;
-import io.agenticsandbox.internal.image.Form;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.RuntimeKind;
-import io.agenticsandbox.RuntimeReport;
-import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.Threads;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.github.dockerjava.api.command.InspectVolumeResponse;
 import com.github.dockerjava.api.model.Container;
 import com.github.dockerjava.api.model.Info;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.RuntimeReport;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import io.agenticsandbox.internal.image.Form;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Threads;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in a container on volumes of its own. Both bear their server's id as a label. */
 public final class DockerRuntime implements SandboxRuntime {
@@ -52,20 +52,27 @@ public final class DockerRuntime implements SandboxRuntime {
             DockerEngine engine = DockerEngine.configured();
             Info info = engine.call(PROBE_DEADLINE, client -> client.infoCmd().exec());
             if (!"linux".equals(info.getOsType())) {
-                return unusable("the engine runs " + info.getOsType() + " containers", "Switch it to Linux containers.");
+                return unusable(
+                        "the engine runs " + info.getOsType() + " containers", "Switch it to Linux containers.");
             }
             engineInfo = info;
             context.folder().note(ENGINE_NOTE, List.of(engine.address()));
             boolean built = context.image(Settings.BASE_IMAGE).has(Form.DOCKER);
             String detail = "engine " + info.getServerVersion() + " at " + engine.address()
-                    + (String.valueOf(info.getSecurityOptions()).contains("apparmor") ? ", with AppArmor" : ", without AppArmor");
-            String remedy = built ? "" : "The base image is built at the first start, or now with `agentic-sandbox image build`.";
+                    + (String.valueOf(info.getSecurityOptions()).contains("apparmor")
+                            ? ", with AppArmor"
+                            : ", without AppArmor");
+            String remedy = built
+                    ? ""
+                    : "The base image is built at the first start, or now with `agentic-sandbox image build`.";
             return new RuntimeReport(RuntimeKind.DOCKER, true, detail, remedy, limits(info));
         } catch (IOException e) {
             String reason = String.valueOf(e.getMessage());
-            return unusable(reason, reason.contains("Permission denied")
-                    ? "Add this user to the docker group and log in again, or use rootless Docker."
-                    : INSTALL);
+            return unusable(
+                    reason,
+                    reason.contains("Permission denied")
+                            ? "Add this user to the docker group and log in again, or use rootless Docker."
+                            : INSTALL);
         }
     }
 
@@ -81,16 +88,20 @@ public final class DockerRuntime implements SandboxRuntime {
 
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
-        ContainerSpec spec = new ContainerSpec(context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo));
+        ContainerSpec spec = new ContainerSpec(
+                context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo));
         return new VolumeDisk(DockerEngine.configured(), spec);
     }
 
     @Override
     public void sweep() throws IOException, InterruptedException {
-        DockerEngine engine = DockerEngine.at(context.folder().noted(ENGINE_NOTE).stream().findFirst().orElse(""));
+        DockerEngine engine = DockerEngine.at(
+                context.folder().noted(ENGINE_NOTE).stream().findFirst().orElse(""));
         String owner = context.folder().id();
-        List<Container> containers = engine.call(client ->
-                client.listContainersCmd().withShowAll(true).withLabelFilter(Map.of(OWNER_LABEL, owner)).exec());
+        List<Container> containers = engine.call(client -> client.listContainersCmd()
+                .withShowAll(true)
+                .withLabelFilter(Map.of(OWNER_LABEL, owner))
+                .exec());
         List<Future<Boolean>> removals = new ArrayList<>();
         for (Container container : containers) {
             removals.add(Threads.inBackground(() -> {
@@ -105,8 +116,10 @@ public final class DockerRuntime implements SandboxRuntime {
                 throw new IOException(e.getCause());
             }
         }
-        List<InspectVolumeResponse> volumes = engine.call(client ->
-                client.listVolumesCmd().withFilter("label", List.of(OWNER_LABEL + "=" + owner)).exec().getVolumes());
+        List<InspectVolumeResponse> volumes = engine.call(client -> client.listVolumesCmd()
+                .withFilter("label", List.of(OWNER_LABEL + "=" + owner))
+                .exec()
+                .getVolumes());
         for (InspectVolumeResponse volume : requireNonNullElse(volumes, List.<InspectVolumeResponse>of())) {
             VolumeDisk.remove(engine, volume.getName());
         }
@@ -115,7 +128,8 @@ public final class DockerRuntime implements SandboxRuntime {
     /** Loading the client takes a second, which a host without Docker should not pay. */
     private static boolean plainlyAbsent() {
         Map<String, String> environment = System.getenv();
-        Path settings = Path.of(environment.getOrDefault("DOCKER_CONFIG", System.getProperty("user.home") + "/.docker"));
+        Path settings =
+                Path.of(environment.getOrDefault("DOCKER_CONFIG", System.getProperty("user.home") + "/.docker"));
         return !environment.containsKey("DOCKER_HOST")
                 && !Files.exists(settings.resolve("contexts"))
                 && !Files.exists(Path.of("/var/run/docker.sock"));

@@ -1,15 +1,14 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import io.agenticsandbox.internal.runtime.Disk;
-import io.agenticsandbox.internal.docker.DockerEngine;
-import io.agenticsandbox.guest.GuestLayout;
-import java.io.IOException;
-import io.agenticsandbox.internal.system.Ids;
-import io.agenticsandbox.internal.runtime.Machine;
-import java.util.Map;
-
 import com.github.dockerjava.api.exception.NotFoundException;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.system.Ids;
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A disk that is three volumes, since older engines cannot mount parts of one. */
 final class VolumeDisk implements Disk {
@@ -23,7 +22,13 @@ final class VolumeDisk implements Disk {
         this.engine = engine;
         this.spec = spec;
         this.name = "agentic-sandbox-" + spec.owner() + "-" + Ids.randomHex(4);
-        this.volumes = Map.of(name + "-workspace", GuestLayout.WORKSPACE, name + "-home", GuestLayout.HOME, name + "-tmp", GuestLayout.TMP);
+        this.volumes = Map.of(
+                name + "-workspace",
+                GuestLayout.WORKSPACE,
+                name + "-home",
+                GuestLayout.HOME,
+                name + "-tmp",
+                GuestLayout.TMP);
     }
 
     @Override
