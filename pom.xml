@@ -151,6 +151,9 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
+            <systemPropertyVariables>
+              <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
+            </systemPropertyVariables>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>
@@ -158,6 +161,7 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
+            <forkedProcessTimeoutInSeconds>14400</forkedProcessTimeoutInSeconds>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <classesDirectory>${project.build.outputDirectory}</classesDirectory>
           </configuration>

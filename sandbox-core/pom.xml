@@ -37,6 +37,13 @@
       <version>${docker-java.version}</version>
     </dependency>
     <dependency>
+      <!-- docker-java's classes name these annotations, and javac warns without them. -->
+      <groupId>org.immutables</groupId>
+      <artifactId>value-annotations</artifactId>
+      <version>2.10.1</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
     </dependency>

@@ -24,7 +24,7 @@ class BundleImporter:
         for origin in (stem + ".py", stem + "/__init__.py"):
             if origin in self._files:
                 # importlib.machinery would cost an import; every module's spec has the class.
-                spec: ModuleSpec = type(sys.__spec__)(name, self, origin=origin)  # type: ignore[arg-type, misc]
+                spec: ModuleSpec = type(sys.__spec__)(name, self, origin=origin)  # type: ignore[arg-type]
                 if origin.endswith("/__init__.py"):
                     spec.submodule_search_locations = []
                 return spec

@@ -31,7 +31,7 @@ class Call:
         self._pumps: list[Pump] = []
         stem = request.get("output_name")
         self._captures = {
-            kind: Capture(stem and f"{guest.output_folder}/{stem}.{suffix}")
+            kind: Capture(stem and f"{guest.output_folder}/{stem}.{suffix}", guest.output_room)
             for kind, suffix in ((wire.DATA, "stdout"), (wire.ERROR_DATA, "stderr"))
         }
         self.throttle = stream if request.get("stream") else None
@@ -76,13 +76,12 @@ class Call:
         finally:
             guest.disk.calls_running -= 1
 
-    async def outcome(self, failed: bool) -> wire.Json:
+    async def outcome(self) -> wire.Json:
         duration = time.monotonic() - self._started
         for pump in self._pumps:
             pump.redirect(discard)
         await self._guest.disk.refresh()
-        suspicious = failed or self._captures[wire.ERROR_DATA].size
-        limits = self._guest.counters.newly_hit() if suspicious else []
+        limits = self._guest.counters.newly_hit()
         return {
             "stdout": self._captures[wire.DATA].finish(),
             "stderr": self._captures[wire.ERROR_DATA].finish(),

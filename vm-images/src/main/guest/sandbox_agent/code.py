@@ -46,7 +46,7 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
     finally:
         interpreter.busy = False
     assert reply is not None
-    outcome = await call.outcome(failed=bool(reply.get("exit_code") or reply.get("exception")))
+    outcome = await call.outcome()
     return {**reply, **outcome, "interpreter_died": died, "interpreter_replaced": replaced}
 
 

@@ -35,12 +35,12 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
             raise RefusalError("too_large", message) from None
         call.sink(wire.ERROR_DATA)(f"{error.filename}: {error.strerror}\n".encode(errors="replace"))
         exit_code = 127 if error.errno == errno.ENOENT else 126
-        return {**await call.outcome(failed=True), "exit_code": exit_code}
+        return {**await call.outcome(), "exit_code": exit_code}
     finally:
         for fd in fds.values():
             os.close(fd)
     await call.supervise(process.ended)
-    return {**await call.outcome(failed=process.exit_code != 0), "exit_code": process.exit_code}
+    return {**await call.outcome(), "exit_code": process.exit_code}
 
 
 def _working_folder(guest: Guest, path: str) -> str:

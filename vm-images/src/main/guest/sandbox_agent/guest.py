@@ -21,8 +21,9 @@ class Guest:
         self.attach_key: str | None = config.get("attach_key")
         self.environment: dict[str, str] = config["environment"]
         self.workspace: str = config["workspace"]
-        self.home = self.environment["HOME"]
+        self.home: str = self.environment["HOME"]
         self.output_folder: str = config["output_folder"]
+        self.output_room: int = config["output_room"]
         self.scratch_folder: str = config["scratch_folder"]
         self.patience: float = config.get("patience", 1)
         """Multiplies the agent's own waits, for emulated machines."""

@@ -90,7 +90,7 @@ class Interpreter:
             pump.redirect(sink, call.throttle)
             if stray.size:
                 kept = stray.finish()
-                sink(kept.get("tail", kept["head"]).encode())
+                sink(kept["tail" if "tail" in kept else "head"].encode())
 
     def reclaim_output(self) -> None:
         self._stray = Capture(None), Capture(None)

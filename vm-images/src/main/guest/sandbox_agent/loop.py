@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 NEVER = float("inf")
 
 
-class until:  # noqa: N801 - reads as a verb at the await
+class until:  # In lower case, to read as a verb at the await.
     """Waits for a condition, and gives False if the timeout came first."""
 
     def __init__(self, condition: Callable[[], object], timeout: float = NEVER) -> None:

@@ -80,8 +80,11 @@ class Pump:
 class Capture:
     """Keeps the head and tail of one output in memory, and a longer one in a file as well."""
 
-    def __init__(self, path: str | None) -> None:
+    def __init__(self, path: str | None, room: int = 0) -> None:
+        """The room bounds the file, and the older files beside it, so they cannot fill the disk."""
         self._path = path
+        self._room = room
+        self._limit = min(room, _FILE_LIMIT)
         self._file = -1
         self._filed = 0
         self._head = bytearray()
@@ -115,11 +118,20 @@ class Capture:
         try:
             if self._path and self.size <= 2 * _KEPT_AT_EACH_END:
                 os.makedirs(os.path.dirname(self._path), exist_ok=True)
+                _drop_oldest(os.path.dirname(self._path), self._room)
                 self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
                 data = bytes(self._head + self._tail) + data
-            if self._file >= 0 and self._filed < _FILE_LIMIT:
-                self._filed += os.write(self._file, data[: _FILE_LIMIT - self._filed])
+            if self._file >= 0 and self._filed < self._limit:
+                self._filed += os.write(self._file, data[: self._limit - self._filed])
         except OSError:
             if self._file >= 0:  # The disk is full. The host reports how much the file holds.
                 os.close(self._file)
                 self._file = -1
+
+
+def _drop_oldest(folder: str, room: int) -> None:
+    files = sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns)
+    for entry in files:
+        room -= entry.stat().st_size
+        if room < 0:
+            os.unlink(entry.path)

@@ -121,7 +121,7 @@ def _list_folder(path: str, request: wire.Json) -> wire.Json:
     names = sorted(os.listdir(path))
     first = request.get("offset", 1) - 1
     room = request["budget"]
-    entries = []
+    entries: list[wire.Json] = []
     for name in names[first : first + request.get("limit", len(names))]:
         room -= len(wire.encode({"": name})) + _ENTRY_OVERHEAD
         if room < 0 and entries:

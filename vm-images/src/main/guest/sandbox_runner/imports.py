@@ -35,7 +35,7 @@ class ImportPaths:
             site.addsitedir(self._user_site)  # Editable installs are .pth files.
 
 
-class own_imports:  # noqa: N801 - reads as a phrase after `with`
+class own_imports:  # In lower case, to read as a phrase after `with`.
     """Hides the working folder, where a user's `token.py` would break the standard library."""
 
     def __enter__(self) -> None:

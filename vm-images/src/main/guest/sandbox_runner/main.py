@@ -32,6 +32,8 @@ def main(files: dict[str, bytes]) -> None:
                 return
             request = decode(line)
             _write_to(request["output"])
+            if getattr(sys.stdin, "closed", False):  # exit() closes it.
+                sys.stdin = open(os.devnull)  # noqa: SIM115
             paths.refresh()
             reply = session.run(request["code"])
             _flush_output()

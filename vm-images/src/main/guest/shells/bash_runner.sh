@@ -1,7 +1,7 @@
 #!/bin/bash
 # The stateful shell. For each line on descriptor 61 it sources the agent's cell.sh, with output to
 # the pipes that the line names, and reports the exit code on descriptor 62.
-# shellcheck disable=SC2317,SC1091
+# shellcheck disable=SC2317,SC1091,SC2043
 
 # Leaves the user's code from any depth and keeps the shell: before each of its commands, the DEBUG
 # trap returns from whichever function or file is running.
@@ -24,7 +24,10 @@ __sandbox_abandon() {
     # Under `set -e` a failure ends the call, where it would end the shell.
     builtin trap '__sandbox_failure=$?; [[ $- != *e* || $BASH_SUBSHELL != 0 ]] || __sandbox_abandon $__sandbox_failure' ERR
     builtin set -E
-    builtin source "${__sandbox_stem%/*}/cell.sh" >"$__sandbox_stem.out" 2>"$__sandbox_stem.err" 61<&- 62>&- </dev/null
+    # A loop of its own takes the user's stray `break` or `continue`.
+    for _ in once; do
+      builtin source "${__sandbox_stem%/*}/cell.sh" >"$__sandbox_stem.out" 2>"$__sandbox_stem.err" 61<&- 62>&- </dev/null
+    done
     __sandbox_status=${__sandbox_status:-$?}
     builtin trap - DEBUG ERR
     builtin set +euxvT +o pipefail

@@ -74,13 +74,17 @@ function evaluate(code) {
     const expression = `${code}\n//# sourceURL=cell-${++cellCount}`;
     const options = { expression, replMode: true, awaitPromise: true, objectGroup: "cell" };
     globals[Symbol.for(HANDOVER)] = () =>
-      session.post("Runtime.evaluate", options, (error, answer) => {
+      session.post("Runtime.evaluate", options, (error, /** @type {any} */ answer) => {
         if (error) reject(new Interrupted("The code was stopped."));
         else if (answer.exceptionDetails) reject(fetchValue(answer.result));
         else resolve({ value: fetchValue(answer.result) });
       });
     // A signal handler cannot run during a busy loop; breakOnSigint can.
-    vm.runInThisContext(`globalThis[Symbol.for("${HANDOVER}")]()`, { breakOnSigint: true });
+    try {
+      vm.runInThisContext(`globalThis[Symbol.for("${HANDOVER}")]()`, { breakOnSigint: true });
+    } catch {
+      reject(new Interrupted("The code was stopped."));
+    }
   });
 }
 

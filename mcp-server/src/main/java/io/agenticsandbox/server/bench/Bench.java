@@ -47,6 +47,7 @@ public final class Bench {
         benchmarks.put("run_code in a live sandbox", CallBenchmarks::liveCode);
         benchmarks.put("exec true in a live sandbox", CallBenchmarks::liveCommand);
         benchmarks.put("first result from the pool", CallBenchmarks::fromPool);
-        return benchmarks;
+        benchmarks.put("run_code beside 64 idle sandboxes", CallBenchmarks::amongIdle);
+return benchmarks;
     }
 }

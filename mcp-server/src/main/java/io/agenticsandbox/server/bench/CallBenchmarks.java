@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.bench;
 
+import java.util.Optional;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.server.client.ToolClient;
 import java.io.IOException;
@@ -11,6 +13,7 @@ import java.util.Map;
 final class CallBenchmarks {
     private static final int WARM_UP_CALLS = 500;
     private static final int CALLS_A_ROUND = 20;
+private static final int IDLE_SANDBOXES = 64;
 
     private CallBenchmarks() {}
 
@@ -47,7 +50,24 @@ final class CallBenchmarks {
         }
     }
 
-    private static List<Comparison> live(String name, Workbench bench, Job call, Baselines.Baseline baseline)
+    static List<Comparison> amongIdle(String name, Workbench bench) throws IOException, InterruptedException {
+    try (ToolClient crowded = new ToolClient(bench.server().with("--max-sandboxes=" + (IDLE_SANDBOXES + 1)));
+            ToolClient alone = new ToolClient(bench.server())) {
+        for (int number = 0; number < IDLE_SANDBOXES; number++) {
+            crowded.expect("run_code", Map.of("code", "6 * 7", "sandbox", "idle-" + number), "result", "42");
+        }
+        Job call = () -> crowded.expect("run_code", Map.of("code", "6 * 7"), "result", "42");
+        Job baseline = () -> alone.expect("run_code", Map.of("code", "6 * 7"), "result", "42");
+        for (int count = 0; count < WARM_UP_CALLS; count++) {
+            call.run();
+            baseline.run();
+        }
+        return bench.withRounds(bench.rounds() * CALLS_A_ROUND)
+                .compare(name, call, 1, () -> {}, List.of(new Baselines.Baseline("the same with none", Optional.of(baseline))));
+    }
+}
+
+private static List<Comparison> live(String name, Workbench bench, Job call, Baselines.Baseline baseline)
             throws IOException, InterruptedException {
         for (int count = 0; count < WARM_UP_CALLS; count++) {
             call.run();

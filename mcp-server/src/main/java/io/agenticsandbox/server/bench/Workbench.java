@@ -33,4 +33,6 @@ record Workbench(ServerCommand server, Baselines baselines, RuntimeKind runtime,
                 .mapToObj(index -> new Comparison(name, own, against.get(index).name(), theirs.get(index)))
                 .toList();
     }
+
+Workbench withRounds(int count) { return new Workbench(server, baselines, runtime, count); }
 }

@@ -16,7 +16,7 @@ public final class Instructions {
                         + (settings.retain().isPresent() ? "; a named one keeps its files." : "."))
                 .orElse("");
         String installed = settings.image().equals(Settings.BASE_IMAGE)
-                ? "The standard image has Python (numpy, pandas, matplotlib, openpyxl), Node, gcc, git, curl and ripgrep."
+                ? "Once its image is built, it has Python (numpy, pandas, matplotlib, openpyxl), Node, gcc, git, curl and ripgrep."
                 : "The image is " + settings.image() + ".";
         return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
                 + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "

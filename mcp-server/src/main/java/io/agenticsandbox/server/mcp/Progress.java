@@ -29,8 +29,7 @@ final class Progress implements AutoCloseable {
     @Override
     public void close() {
         sending.lock();
-        over = true;
-        sending.unlock();
+        try { over = true; } finally { sending.unlock(); }
         if (ticker != null) {
             ticker.interrupt();
         }

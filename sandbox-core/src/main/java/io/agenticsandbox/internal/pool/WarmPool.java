@@ -78,14 +78,15 @@ public final class WarmPool implements AutoCloseable {
         discards.forEach(discard -> discard.exceptionally(neverStarted -> null).join());
     }
 
-    private synchronized CompletableFuture<Started> next() {
+    @SuppressWarnings("ReferenceEquality") // A start is itself and no other.
+private synchronized CompletableFuture<Started> next() {
         fill();
         if (closed) {
             throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
         }
         CompletableFuture<Started> chosen =
                 starts.stream().filter(Future::isDone).findFirst().orElse(starts.getFirst());
-        starts.remove(chosen);
+        starts.removeIf(start -> start == chosen);
         boolean othersReady = starts.stream().anyMatch(Future::isDone);
         starts.add(Threads.inBackground(() -> {
             if (othersReady) {

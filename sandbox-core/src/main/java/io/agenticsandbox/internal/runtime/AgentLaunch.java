@@ -32,6 +32,7 @@ public final class AgentLaunch {
                 .put("environment", GuestLayout.environment(image.environment(), shape.vcpu()))
                 .put("workspace", GuestLayout.WORKSPACE)
                 .put("output_folder", GuestLayout.OUTPUT_FOLDER)
+                .put("output_room", shape.diskBytes() / 8)
                 .put("scratch_folder", GuestLayout.SCRATCH_FOLDER)
                 .put("rlimits", rlimits);
     }

@@ -54,12 +54,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
         engine.call(client -> {
             while (true) {
                 try {
-                    return client.removeContainerCmd(container)
-                            .withForce(true)
-                            .withRemoveVolumes(true)
-                            .exec();
-                } catch (NotFoundException gone) {
-                    return null;
+                    client.removeContainerCmd(container).withForce(true).withRemoveVolumes(true).exec(); return true; } catch (NotFoundException gone) { return false;
                 } catch (ConflictException engineIsRemovingIt) {
                     Thread.sleep(REMOVAL_PAUSE);
                 }

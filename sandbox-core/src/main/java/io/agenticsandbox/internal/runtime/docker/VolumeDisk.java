@@ -46,9 +46,7 @@ final class VolumeDisk implements Disk {
     static void remove(DockerEngine engine, String volume) throws IOException, InterruptedException {
         engine.call(client -> {
             try {
-                return client.removeVolumeCmd(volume).exec();
-            } catch (NotFoundException neverMade) {
-                return null;
+                client.removeVolumeCmd(volume).exec(); return true; } catch (NotFoundException neverMade) { return false;
             }
         });
     }

@@ -1,0 +1,49 @@
+package io.agenticsandbox.server.testing;
+
+import java.io.IOException;
+import java.util.List;
+
+/** The runtimes that the tests run on: all that need no KVM, or those of -Druntimes=a,b. */
+public final class Runtimes {
+    public static final String SOURCE = "io.agenticsandbox.server.testing.Runtimes#names";
+
+    private Runtimes() {}
+
+    public static List<String> names() {
+        return List.of(System.getProperty("runtimes", "bubblewrap,docker").split(","));
+    }
+
+    /** Multiplies time limits on emulated machines. */
+    public static int slowdown(String runtime) {
+        return Integer.getInteger("slowdown", 1);
+    }
+
+    /** Asks the runtime's own program, not the server: a fault in the server must fail the tests, not skip them. */
+    public static void require(String runtime) throws IOException, InterruptedException {
+        String check = switch (runtime) {
+            case "bubblewrap" -> "bwrap --unshare-all --ro-bind / / true";
+            case "docker" -> "docker info";
+            default -> throw new IllegalArgumentException(runtime);
+        };
+        Command.Outcome outcome = Command.run("sh", "-c", check);
+        if (outcome.exitCode() != 0) {
+            skipOutsideCi("`" + check + "` fails: " + outcome.stderr().strip());
+        }
+        if (!"true".equals(System.getProperty("built." + runtime))) {
+            Command.Outcome build = Command.launcher("image", "build", "--with", "mmdebstrap", "--runtime", runtime);
+            if (build.exitCode() != 0) {
+                skipOutsideCi("the image for " + runtime + " cannot be built: " + build.stderr().strip());
+            }
+            System.setProperty("built." + runtime, "true");
+        }
+    }
+
+    public static void skipOutsideCi(String reason) {
+        if ("true".equals(System.getenv("CI"))) {
+            throw new AssertionError(reason);
+        }
+        // Maven prints how many tests were skipped, but not why.
+        System.err.println("SKIPPED: " + reason);
+        org.junit.jupiter.api.Assumptions.abort(reason);
+    }
+}
