@@ -23,8 +23,11 @@ class ImportPaths:
 
     def refresh(self) -> None:
         """Makes modules and packages that appeared since the last call importable."""
-        for finder in sys.meta_path:
-            if invalidate := getattr(finder, "invalidate_caches", None):
+        # importlib.invalidate_caches() would first import importlib.metadata, which is slow.
+        for folder, finder in list(sys.path_importer_cache.items()):
+            if finder is None:
+                del sys.path_importer_cache[folder]
+            elif invalidate := getattr(finder, "invalidate_caches", None):
                 invalidate()
         try:
             changed = os.stat(self._user_site).st_mtime_ns

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.contract;
 
+import io.agenticsandbox.server.testing.StdioClient;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -20,13 +22,13 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The same cases on every runtime. -Dcases=REGEX picks some by name. Cases share a server, each in a namespace. */
+/** The same cases on every runtime. -Dcases=REGEX picks some by name. Cases that need no flags share a server. */
 class ContractIT {
     @TempDir
     Path state;
 
     private Server server;
-    private List<String> serverFlags = List.of();
+    private String serverRuntime;
 
     @TestFactory
     Stream<DynamicTest> contract() throws IOException {
@@ -43,23 +45,31 @@ class ContractIT {
     }
 
     private void run(String runtime, ContractCase one) throws Exception {
-        List<String> flags = new ArrayList<>(List.of("--runtime", runtime, "--max-sandboxes", "6"));
-        flags.addAll(one.serverFlags());
-        if (!flags.equals(serverFlags)) {
-            Runtimes.require(runtime);
-            stopServer();
-            server = Server.http(state, flags.toArray(String[]::new));
-            serverFlags = flags;
-        }
         try {
-            one.run(new StreamableClient(server.url(), one.name()), Runtimes.slowdown(runtime));
-        } catch (AssertionError | TimeoutException e) {
+    if (one.serverFlags().isEmpty()) {
+        one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), Runtimes.slowdown(runtime));
+    } else {
+        try (StdioClient own = StdioClient.on(runtime, state, one.serverFlags().toArray(String[]::new))) {
+            one.run(own, Runtimes.slowdown(runtime));
+        }
+    }
+} catch (AssertionError | TimeoutException e) {
             // Maven names a dynamic test by its number alone.
             throw new AssertionError(runtime + ": " + one.name() + ": " + e, e);
         }
     }
 
-    private static List<ContractCase> cases() throws IOException {
+    private Server sharedServer(String runtime) throws Exception {
+    if (!runtime.equals(serverRuntime)) {
+        Runtimes.require(runtime);
+        stopServer();
+        server = Server.http(state, "--runtime", runtime, "--max-sandboxes", "6");
+        serverRuntime = runtime;
+    }
+    return server;
+}
+
+private static List<ContractCase> cases() throws IOException {
         List<ContractCase> cases = new ArrayList<>();
         try (Stream<Path> files = Files.list(Path.of("src/test/resources/contract"))) {
             for (Path file : files.sorted().toList()) {
@@ -71,7 +81,7 @@ class ContractIT {
         Predicate<String> wanted = Pattern.compile(System.getProperty("cases", "")).asPredicate();
         return cases.stream()
                 .filter(one -> wanted.test(one.name()))
-                .sorted(Comparator.comparing(one -> one.serverFlags().toString()))
+                
                 .toList();
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.util.List;
 
@@ -31,9 +33,8 @@ public final class Runtimes {
         }
         if (!"true".equals(System.getProperty("built." + runtime))) {
             Command.Outcome build = Command.launcher("image", "build", "--with", "mmdebstrap", "--runtime", runtime);
-            if (build.exitCode() != 0) {
-                skipOutsideCi("the image for " + runtime + " cannot be built: " + build.stderr().strip());
-            }
+            if (build.stderr().contains("is not installed")) { skipOutsideCi(build.stderr().strip()); }
+assertThat(build.exitCode()).as(build.stderr()).isZero();
             System.setProperty("built." + runtime, "true");
         }
     }

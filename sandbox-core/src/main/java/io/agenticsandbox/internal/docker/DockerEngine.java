@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.docker;
 
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.core.DefaultDockerClientConfig;
 import com.github.dockerjava.core.DockerClientConfig;
@@ -115,4 +120,18 @@ public final class DockerEngine {
             REQUESTS.execute(response::close);
         });
     }
+
+/** POSTs a file, and gives the answer's body. */
+String upload(Duration deadline, String path, Path file) throws IOException, InterruptedException {
+    return call(deadline, unused -> {
+        try (InputStream content = Files.newInputStream(file);
+                DockerHttpClient.Response response = http.execute(DockerHttpClient.Request.builder()
+                        .method(DockerHttpClient.Request.Method.POST)
+                        .path(path)
+                        .body(content)
+                        .build())) {
+            return new String(response.getBody().readAllBytes(), UTF_8).strip();
+        }
+    });
+}
 }
