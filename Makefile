@@ -1,4 +1,4 @@
-.PHONY: demo test quick lint format
+.PHONY: demo test test-firecracker quick lint format
 
 # Drives the server through a real MCP client.
 demo:
@@ -9,6 +9,11 @@ demo:
 test:
 	@build-support/install-packages test
 	@build-support/with-docker build-support/check-all
+
+# The same on real Firecracker binaries, in an emulated host where there is no usable KVM.
+test-firecracker:
+	@build-support/install-packages firecracker
+	@build-support/test-firecracker "$(FIRECRACKER_DIR)"
 
 # Unit tests only, without Error Prone.
 quick:

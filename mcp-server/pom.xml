@@ -44,6 +44,12 @@
       <artifactId>slf4j-simple</artifactId>
     </dependency>
     <dependency>
+      <!-- Runs tests where Maven would be too slow: in the emulated KVM host. -->
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>

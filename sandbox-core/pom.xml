@@ -37,6 +37,11 @@
       <version>${docker-java.version}</version>
     </dependency>
     <dependency>
+      <groupId>com.github.jnr</groupId>
+      <artifactId>jnr-unixsocket</artifactId>
+      <version>0.39.9</version>
+    </dependency>
+    <dependency>
       <!-- docker-java's classes name these annotations, and javac warns without them. -->
       <groupId>org.immutables</groupId>
       <artifactId>value-annotations</artifactId>

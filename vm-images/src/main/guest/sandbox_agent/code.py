@@ -50,6 +50,21 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
     return {**reply, **outcome, "interpreter_died": died, "interpreter_replaced": replaced}
 
 
+async def ask(guest: Guest, language: str, request: wire.Json, timeout: float = 10) -> wire.Json:
+    """Makes a request of the runner itself. One that does not answer is ended."""
+    interpreter, _ = await _claim(guest, language)
+    try:
+        interpreter.send(wire.encode(request) + b"\n")
+        await until(interpreter.answered, timeout * guest.patience)
+        reply = interpreter.take_reply()
+        if reply is None:
+            interpreter.process.send(signal.SIGKILL)
+            await until(interpreter.process.ended, guest.patience)
+    finally:
+        interpreter.busy = False
+    return {"failure": "the interpreter ended"} if reply is None else reply
+
+
 async def _run(
     guest: Guest, call: Call, interpreter: Interpreter, submission: Submission
 ) -> wire.Json | None:

@@ -1,8 +1,4 @@
-"""Holds a sandbox near its disk limit where the file system cannot: a soft limit.
-
-Adding up every file is slow, so it happens only when the file system has lost enough free space
-for the limit to have been reached, or when the last sum is old.
-"""
+"""Knows when the sandbox's disk is full, and holds it near its limit where nothing else does."""
 
 from __future__ import annotations
 
@@ -21,27 +17,50 @@ _BUSY_INTERVAL = 0.1
 _IDLE_INTERVAL = 2.0
 _SUM_LIFETIME = 30.0
 _RUNAWAY_BYTES = 16 << 20
+_NEARLY_NOTHING = 1 << 20
 
 
-class DiskWatch:
-    def __init__(self, loop: Loop, processes: Processes, config: Json | None) -> None:
+class Disk:
+    """A file system of the sandbox's own, whose size is the limit."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self.calls_running = 0
+        self.full = False
+
+    async def refresh(self, incoming: int = 0) -> None:
+        self.full = self._free() < _NEARLY_NOTHING
+
+    async def reserve(self, size: int, path: str) -> None:
+        if size > self._free():
+            raise RefusalError("quota_exceeded", f"{path!r} was not written: {DISK_FULL}")
+
+    def _free(self) -> int:
+        status = os.statvfs(self._folder)
+        return status.f_bavail * status.f_frsize
+
+
+class DiskWatch(Disk):
+    """A soft limit on folders of a larger file system.
+
+    Adding up every file is slow, so it happens only when the file system has lost enough free
+    space for the limit to have been reached, or when the last sum is old.
+    """
+
+    def __init__(self, loop: Loop, processes: Processes, config: Json) -> None:
+        super().__init__(config["folders"][0])
         self._processes = processes
-        self._limit: int = config["limit"] if config else 0
-        self._folders: list[str] = config["folders"] if config else []
+        self._limit: int = config["limit"]
+        self._folders: list[str] = config["folders"]
         self._used = 0
         self._used_when_filled = 0
         self._summing = False
         self._summed_at = time.monotonic()
         self._free_at_sum = self._free()
-        self.calls_running = 0
-        self.full = False
-        if config:
-            loop.start(self._watch())
+        loop.start(self._watch())
 
     async def refresh(self, incoming: int = 0) -> None:
         """Brings `full` up to date, cheaply while the limit is out of reach."""
-        if not self._limit:
-            return
         await until(lambda: not self._summing)
         most_used = self._used + max(0, self._free_at_sum - self._free())
         if self.full or most_used + incoming >= self._limit * 0.9:
@@ -49,7 +68,7 @@ class DiskWatch:
 
     async def reserve(self, size: int, path: str) -> None:
         await self.refresh(size)
-        if self._limit and self._used + size > self._limit:
+        if self._used + size > self._limit:
             raise RefusalError("quota_exceeded", f"{path!r} was not written: {DISK_FULL}")
 
     async def _watch(self) -> None:
@@ -82,12 +101,6 @@ class DiskWatch:
         elif self.full and self._used > self._used_when_filled + _RUNAWAY_BYTES:
             self._used_when_filled = 0
             await self._processes.kill(None)  # Something lifted its own limit.
-
-    def _free(self) -> int:
-        if not self._folders:
-            return 0
-        status = os.statvfs(self._folders[0])
-        return status.f_bfree * status.f_frsize
 
 
 async def _size_of(folders: list[str]) -> int:

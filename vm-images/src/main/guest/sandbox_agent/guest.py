@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .disk import DiskWatch
+from .disk import Disk, DiskWatch
 from .limits import LimitCounters
 from .loop import Loop
 from .processes import Processes
@@ -27,10 +27,15 @@ class Guest:
         self.scratch_folder: str = config["scratch_folder"]
         self.patience: float = config.get("patience", 1)
         """Multiplies the agent's own waits, for emulated machines."""
+        self.is_vm = "vm" in config
         self.loop = Loop()
         self.processes = Processes(self.loop)
         self.counters = LimitCounters(config.get("counters", {}))
-        self.disk = DiskWatch(self.loop, self.processes, config.get("watched_disk"))
+        self.disk = (
+            DiskWatch(self.loop, self.processes, config["watched_disk"])
+            if "watched_disk" in config
+            else Disk(self.workspace)
+        )
         self.interpreters: dict[str, Interpreter] = {}
 
     def resolve(self, path: str) -> str:

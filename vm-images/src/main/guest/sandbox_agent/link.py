@@ -22,6 +22,7 @@ class Stream:
         self._backlog: list[tuple[int, bytes]] = []
         self._inbox: list[bytes] = []
         self._input_ended = False
+        self._abandoned = False
         self.cancelled = False
 
     @property
@@ -58,7 +59,13 @@ class Stream:
             self.cancelled = True
         self._flush()
 
+    def abandon(self) -> None:
+        self.cancelled = self._abandoned = True
+        self._flush()
+
     def _flush(self) -> None:
+        if self._abandoned:
+            self._backlog.clear()
         while self._backlog:
             kind, data = self._backlog[0]
             if kind == wire.EXIT:
@@ -98,8 +105,12 @@ class Link:
             self._unsent += payload
             self._write()
 
+    def abandon_streams(self) -> None:
+        """Cancels the requests in flight: nobody is left to hear their answers."""
+        while self.streams:
+            self.streams.popitem()[1].abandon()
+
     def close(self) -> None:
-        """Cancels this connection's requests: nobody is left to hear their answers."""
         if self._closed:
             return
         self._closed = True
@@ -107,8 +118,7 @@ class Link:
         self._loop.on_writable(self._output, None)
         for fd in {self._input, self._output}:
             os.close(fd)
-        for stream in list(self.streams.values()):
-            stream.receive(wire.CANCEL, b"")
+        self.abandon_streams()
         self._on_close(self)
 
     def _write(self) -> None:

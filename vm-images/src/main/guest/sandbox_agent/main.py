@@ -21,14 +21,27 @@ def main(files: dict[str, bytes]) -> None:
     pipes = _take_standard_streams()
     _apply_limits(config.get("rlimits", {}))
     guest = Guest(config, files)
-    _shield()
     server = Server(guest)
-    if "listener" in config:
+    if "vm" in config:
+        _serve_as_vm(server, config["vm"])
+    elif "listener" in config:
         os.set_inheritable(config["listener"], False)
         server.serve_listener(config["listener"])
     else:
         server.serve_pipes(pipes)
+    _shield()
     guest.loop.run_forever()
+
+
+def _serve_as_vm(server: Server, config: wire.Json) -> None:
+    from . import vm
+
+    if "vsock_port" in config:
+        server.serve_listener(vm.listen_on_vsock(config["vsock_port"]))
+    else:
+        server.serve_serial_port(vm.open_serial_port())
+    vm.become_user(config)
+    os.write(2, config["ready"].encode() + b"\n")
 
 
 def _take_standard_streams() -> tuple[int, int]:

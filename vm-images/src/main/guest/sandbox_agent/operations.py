@@ -19,9 +19,17 @@ _MODULES = {
     "execute": "commands",
     "read_file": "reading",
     "write_file": "writing",
+    "prepare_template": "clones",
+    "resume": "clones",
+    "sync": "clones",
 }
 
 
 def find(name: str) -> Operation:
     operation: Operation = getattr(__import__(_MODULES[name], globals(), level=1), name)
     return operation
+
+
+def load_all() -> None:
+    for name in _MODULES:
+        find(name)

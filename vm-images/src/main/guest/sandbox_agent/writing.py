@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import errno
 import os
 import stat
@@ -33,7 +34,10 @@ async def write_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.J
             raise IsADirectoryError(errno.EISDIR, "a folder")
         path = os.path.realpath(guest.resolve(shown))  # A link stays a link.
         write = _append if request.get("append") else replace
-        return {"path": path, "size": await write(path, source, request.get("mode"))}
+        size = await write(path, source, request.get("mode"))
+        if guest.is_vm:  # Its cache would go with the machine.
+            _sync(os.path.dirname(path))
+        return {"path": path, "size": size}
     except OSError as error:
         raise refusal_for(error, repr(shown)) from None
 
@@ -91,3 +95,11 @@ async def _copy(source: Source, fd: int, mode: int | None) -> int:
     if mode is not None:
         os.fchmod(fd, mode)
     return os.fstat(fd).st_size
+
+
+def _sync(folder: str) -> None:
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        ctypes.CDLL(None).syncfs(fd)
+    finally:
+        os.close(fd)

@@ -8,6 +8,7 @@ import sys
 
 from .cells import Session
 from .imports import ImportPaths
+from .seeds import reseed
 
 _REQUESTS_FD = 61
 _REPLIES_FD = 62
@@ -31,6 +32,9 @@ def main(files: dict[str, bytes]) -> None:
             if not (line := requests.readline()):
                 return
             request = decode(line)
+            if "action" in request:
+                reply = _act(request)
+                continue
             _write_to(request["output"])
             if getattr(sys.stdin, "closed", False):  # exit() closes it.
                 sys.stdin = open(os.devnull)  # noqa: SIM115
@@ -39,6 +43,15 @@ def main(files: dict[str, bytes]) -> None:
             _flush_output()
             if os.getpid() != pid:
                 os._exit(0)  # The code forked, and this is the copy.
+
+
+def _act(request: dict[str, str]) -> dict[str, object]:
+    """Serves the agent's own requests, which are no cells."""
+    try:
+        reseed()
+    except Exception as failure:  # The user's code may have replaced anything.
+        return {"failure": repr(failure)}
+    return {}
 
 
 def _write_to(stem: str) -> None:

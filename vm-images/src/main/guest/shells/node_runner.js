@@ -131,6 +131,19 @@ function trackTimers() {
   }
 }
 
+/** Gives a copy of this interpreter random numbers of its own. @returns {Promise<Reply>} */
+async function reseed() {
+  const crypto = require("node:crypto");
+  // Empties the caches that these keep.
+  for (let count = 0; count < 2048; count++) {
+    crypto.randomUUID();
+    crypto.randomInt(2);
+  }
+  // V8's own generator cannot be seeded again.
+  Math.random = () => crypto.randomInt(2 ** 47) / 2 ** 47;
+  return {};
+}
+
 /** @param {unknown} thrown */
 function onUncaught(thrown) {
   if (current) current.fail(thrown);
@@ -154,6 +167,9 @@ process.on("uncaughtException", onUncaught);
 process.on("unhandledRejection", onUncaught);
 readline
   .createInterface({ input: new net.Socket({ fd: REQUESTS_FD, readable: true, writable: false }) })
-  .on("line", (line) => run(parse(line).code).then(send))
+  .on("line", (line) => {
+    const request = parse(line);
+    (request.action ? reseed() : run(request.code)).then(send);
+  })
   .on("close", () => process.exit(0));
 send({});

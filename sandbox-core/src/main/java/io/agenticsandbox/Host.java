@@ -27,7 +27,10 @@ public interface Host {
      */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException;
 
-    /** Returns at once, even where no runtime works. The pool fills in the background. */
+    /** Downloads the pinned official release of Firecracker into the cache and verifies it, unless it is there. */
+void installFirecracker(Consumer<String> progress) throws InterruptedException;
+
+/** Returns at once, even where no runtime works. The pool fills in the background. */
     Sandboxes open();
 
     /** How this package finds its implementation. Not for users. */

@@ -4,8 +4,7 @@ import java.util.Locale;
 
 /** The ways of making a machine. */
 public enum RuntimeKind {
-    DOCKER(Isolation.CONTAINER),
-    BUBBLEWRAP(Isolation.CONTAINER);
+    FIRECRACKER(Isolation.VM), DOCKER(Isolation.CONTAINER), BUBBLEWRAP(Isolation.CONTAINER), QEMU(Isolation.VM);
 
     private final Isolation isolation;
 

@@ -11,7 +11,8 @@ public final class SandboxOptions implements Cloneable {
     public enum Inherit {
         /** A copy of /workspace and HOME, which holds the packages that the user installed. */
         FILES,
-        NONE
+/** The files, and the memory and processes too. */
+STATE, NONE
     }
 
     private @Nullable String name;

@@ -24,6 +24,9 @@ public final class Settings implements Cloneable {
     private Duration maxTimeout = Duration.ofHours(1);
     private Path stateDir = userFolder("XDG_STATE_HOME", ".local/state");
     private Path cacheDir = userFolder("XDG_CACHE_HOME", ".cache");
+private boolean gpu;
+private VmSettings vm = VmSettings.defaults();
+
 
     private Settings() {}
 
@@ -150,8 +153,18 @@ public final class Settings implements Cloneable {
     public Path cacheDir() {
         return cacheDir;
     }
+/** Gives each sandbox the host's GPUs. */ 
+public Settings withGpu(boolean value) { return with(copy -> copy.gpu = value); }
 
-    private Settings with(Consumer<Settings> change) {
+public boolean gpu() { return gpu; }
+
+
+public Settings withVm(VmSettings value) { return with(copy -> copy.vm = value); }
+
+public VmSettings vm() { return vm; }
+
+
+private Settings with(Consumer<Settings> change) {
         return Copies.changed(super::clone, change);
     }
 

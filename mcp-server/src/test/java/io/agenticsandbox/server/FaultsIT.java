@@ -21,9 +21,7 @@ class FaultsIT {
     @TempDir
     Path state;
 
-    @Test
-    void badLinesAreRefusedOneByOne() throws Exception {
-        try (StdioClient client = StdioClient.on("bubblewrap", state)) {
+    @Test void badLinesAreRefusedOneByOne() throws Exception { try (StdioClient client = StdioClient.on("bubblewrap", state)) {
             client.sendLine("");
             client.sendLine("  \r");
             for (String broken : List.of("{\"jsonrpc\":", "hello", "[]", "{\"id\":\"x\"}")) {

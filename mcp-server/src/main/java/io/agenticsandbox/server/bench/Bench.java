@@ -36,7 +36,7 @@ public final class Bench {
             }
         }
         if (rows.isEmpty()) {
-            throw new InvalidValueException("No benchmark's name holds that. They are: "
+            throw new InvalidValueException("No benchmark for this runtime has that in its name. They are: "
                     + String.join("; ", benchmarks().keySet()));
         }
         return new BenchReport(runtime.label(), rows);
@@ -48,6 +48,7 @@ public final class Bench {
         benchmarks.put("exec true in a live sandbox", CallBenchmarks::liveCommand);
         benchmarks.put("first result from the pool", CallBenchmarks::fromPool);
         benchmarks.put("run_code beside 64 idle sandboxes", CallBenchmarks::amongIdle);
+benchmarks.put("first result from a restored VM", CallBenchmarks::restoredVm);
 return benchmarks;
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.bench;
 
+import io.agenticsandbox.Isolation;
+
 import java.util.Optional;
 
 import io.agenticsandbox.RuntimeKind;
@@ -42,15 +44,32 @@ private static final int IDLE_SANDBOXES = 64;
                 List.of(bench.baselines().python(), bench.baselines().dockerRun());
         Duration refill = Duration.ofMillis(bench.runtime() == RuntimeKind.BUBBLEWRAP ? 400 : 1200);
         try (ToolClient client = new ToolClient(bench.server())) {
-            Job first = () ->
-                    client.expect("run_code", Map.of("code", "print(6 * 7)", "ephemeral", true), "stdout", "42\n");
+            Job first = firstResult(client);
             first.run();
             Thread.sleep(refill.multipliedBy(2));
             return bench.compare(name, first, 1, () -> Thread.sleep(refill), baselines);
         }
     }
 
-    static List<Comparison> amongIdle(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> restoredVm(String name, Workbench bench) throws IOException, InterruptedException {
+    if (bench.runtime().isolation() != Isolation.VM) {
+        return List.of();
+    }
+    try (ToolClient restoring = new ToolClient(bench.server().with("--pool=0"));
+            ToolClient booting = new ToolClient(bench.server().with("--pool=0", "--cold-boot"))) {
+        Job restore = firstResult(restoring);
+        Job boot = firstResult(booting);
+        restore.run();
+        boot.run();
+        return bench.compare(name, restore, 1, () -> {}, List.of(new Baselines.Baseline("the same from a cold boot", Optional.of(boot))));
+    }
+}
+
+private static Job firstResult(ToolClient client) {
+    return () -> client.expect("run_code", Map.of("code", "print(6 * 7)", "ephemeral", true), "stdout", "42\n");
+}
+
+static List<Comparison> amongIdle(String name, Workbench bench) throws IOException, InterruptedException {
     try (ToolClient crowded = new ToolClient(bench.server().with("--max-sandboxes=" + (IDLE_SANDBOXES + 1)));
             ToolClient alone = new ToolClient(bench.server())) {
         for (int number = 0; number < IDLE_SANDBOXES; number++) {

@@ -57,7 +57,8 @@ public final class Main {
         commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put(
                 "image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
-        commands.put("demo", () -> new DemoCommand().withSettings());
+        commands.put("setup", () -> new SetupCommand().withSettings());
+commands.put("demo", () -> new DemoCommand().withSettings());
         commands.put("bench", () -> new BenchCommand().withSettings());
         return commands;
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import io.agenticsandbox.VmSettings;
+
 import io.agenticsandbox.Isolation;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.Settings;
@@ -29,7 +31,9 @@ public record Configuration(Settings settings, boolean scopedToCall, Values valu
                 .withVcpu(values.count(Option.VCPU, 1, 1024))
                 .withMemoryBytes(values.size(Option.MEMORY, LEAST_MEMORY))
                 .withDiskBytes(values.size(Option.DISK, LEAST_DISK))
-                .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
+                .withGpu(values.isOn(Option.GPU))
+.withVm(vm(values))
+.withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
                 .withQueueTimeout(values.duration(Option.QUEUE_TIMEOUT))
                 .withMaxTimeout(values.duration(Option.MAX_TIMEOUT));
         settings = runtime(values).map(settings::withRuntime).orElse(settings);
@@ -53,7 +57,21 @@ public record Configuration(Settings settings, boolean scopedToCall, Values valu
         return name.equals("auto") ? Optional.empty() : Optional.of(RuntimeKind.valueOf(upper(name)));
     }
 
-    private static String upper(String word) {
+    private static VmSettings vm(Values values) {
+    if (!values.texts(Option.GPU_DEVICE).stream().allMatch(address -> address.matches("(\\p{XDigit}{4}:)?\\p{XDigit}{2}:\\p{XDigit}{2}\\.[0-7]"))) {
+        throw values.wrong(Option.GPU_DEVICE, "a PCI address such as 0000:01:00.0");
+    }
+    VmSettings vm = VmSettings.defaults()
+            .withKvm(VmSettings.Kvm.valueOf(upper(values.choice(Option.KVM, List.of("auto", "off", "force")))))
+            .withColdBoot(values.isOn(Option.COLD_BOOT))
+            .withSlowdown(values.count(Option.SLOWDOWN, 1, 1000))
+            .withGpuDevices(values.texts(Option.GPU_DEVICE));
+    vm = values.path(Option.FIRECRACKER_DIR).map(vm::withFirecrackerDir).orElse(vm);
+    vm = values.path(Option.KERNEL).map(vm::withKernel).orElse(vm);
+    return values.path(Option.ROOTFS).map(vm::withRootfs).orElse(vm);
+}
+
+private static String upper(String word) {
         return word.toUpperCase(Locale.ROOT);
     }
 }

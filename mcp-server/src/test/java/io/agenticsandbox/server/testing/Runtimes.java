@@ -9,15 +9,20 @@ import java.util.List;
 public final class Runtimes {
     public static final String SOURCE = "io.agenticsandbox.server.testing.Runtimes#names";
 
-    private Runtimes() {}
+    public static final String VMS = "io.agenticsandbox.server.testing.Runtimes#virtualMachines";
+
+private Runtimes() {}
 
     public static List<String> names() {
-        return List.of(System.getProperty("runtimes", "bubblewrap,docker").split(","));
-    }
+        return List.of(System.getProperty("runtimes", "bubblewrap,docker,qemu").split(",")); }
+
+public static List<String> virtualMachines() {
+    return names().stream().filter(List.of("qemu", "firecracker")::contains).toList();
+}
 
     /** Multiplies time limits on emulated machines. */
     public static int slowdown(String runtime) {
-        return Integer.getInteger("slowdown", 1);
+        return Integer.getInteger("slowdown", runtime.equals("qemu") ? 10 : 1);
     }
 
     /** Asks the runtime's own program, not the server: a fault in the server must fail the tests, not skip them. */
@@ -25,7 +30,9 @@ public final class Runtimes {
         String check = switch (runtime) {
             case "bubblewrap" -> "bwrap --unshare-all --ro-bind / / true";
             case "docker" -> "docker info";
-            default -> throw new IllegalArgumentException(runtime);
+            case "qemu" -> "command -v qemu-system-$(uname -m)";
+case "firecracker" -> "test -d \"$AGENTIC_SANDBOX_FIRECRACKER_DIR\"";
+default -> throw new IllegalArgumentException(runtime);
         };
         Command.Outcome outcome = Command.run("sh", "-c", check);
         if (outcome.exitCode() != 0) {

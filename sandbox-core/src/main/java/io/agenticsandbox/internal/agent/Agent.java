@@ -36,7 +36,7 @@ public final class Agent {
         void accept(Frame frame) throws IOException, InterruptedException;
     }
 
-    private final Channel channel;
+    private volatile Channel channel;
     private final Duration grace;
 
     /** Patience multiplies the deadlines, for emulated machines. */
@@ -53,7 +53,16 @@ public final class Agent {
         return channel.isOpen();
     }
 
-    /** Fails the requests in flight, for a reason that completes "The sandbox was lost: …". */
+    /** Leaves the agent running, for a later {@link #reattach}. Requests in flight fail. */
+public void detach(String key) throws InterruptedException {
+    channel.detach(key, grace);
+}
+
+public void reattach(Channel fresh) {
+    channel = fresh;
+}
+
+/** Fails the requests in flight, for a reason that completes "The sandbox was lost: …". */
     public void disconnect(String reason) {
         channel.close(reason);
     }

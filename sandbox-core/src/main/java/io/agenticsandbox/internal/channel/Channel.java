@@ -43,7 +43,9 @@ public final class Channel implements AutoCloseable {
     private final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
     private final CompletableFuture<String> closed = new CompletableFuture<>();
 
-    private Channel(Connection connection) {
+    private volatile boolean detaching;
+
+private Channel(Connection connection) {
         this.connection = connection;
     }
 
@@ -91,7 +93,21 @@ public final class Channel implements AutoCloseable {
         return exchange;
     }
 
-    public boolean isOpen() {
+    /**
+ * Ends the channel with no frame half sent either way, as a snapshot needs: the next connection to a serial port
+ * goes on where this one stopped. The agent answers a hello by dropping every request and saying hello.
+ */
+public void detach(String key, Duration deadline) throws InterruptedException {
+    detaching = true;
+    outbox.add(List.of(new Frame(0, Frame.Type.HELLO, key.getBytes(UTF_8))));
+    try {
+        closed.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException | ExecutionException e) {
+        close("it stopped answering");
+    }
+}
+
+public boolean isOpen() {
         return !closed.isDone();
     }
 
@@ -146,7 +162,10 @@ public final class Channel implements AutoCloseable {
             greeted.complete(true);
             while (isOpen()) {
                 Frame frame = Frame.read(input);
-                Exchange exchange = exchanges.get(frame.stream());
+                if (detaching && frame.type() == Frame.Type.HELLO) {
+    throw new IOException("its connection was renewed for a snapshot");
+}
+Exchange exchange = exchanges.get(frame.stream());
                 if (exchange == null) {
                     throw new IOException("the agent sent a frame that nobody asked for");
                 }
@@ -170,8 +189,13 @@ public final class Channel implements AutoCloseable {
                     output.flush();
                 }
                 for (Frame frame : outbox.take()) {
-                    frame.write(output);
-                }
+    frame.write(output);
+    if (frame.type() == Frame.Type.HELLO) {
+        output.flush();
+        closed.join();
+        return;
+    }
+}
             }
         } catch (IOException | InterruptedException e) {
             close("its machine ended");

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.internal.runtime.firecracker.Release;
+import java.util.ServiceLoader;
+
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 
 import io.agenticsandbox.Host;
@@ -61,15 +64,16 @@ public final class LocalHost implements Host {
             RuntimeKind kind = settings.runtime().isPresent()
                     ? settings.runtime().get()
                     : runtimes.choose().runtime();
-            Form form = runtimes.get(kind).imageForm();
-            Image image = Image.resolve(settings.image(), settings.cacheDir());
-            ImageBuild.run(image, form, builder, progress);
-            return image.location(form);
+            return runtimes.get(kind).buildImage(builder, progress);
         });
     }
 
     @Override
-    public Sandboxes open() {
+public void installFirecracker(Consumer<String> progress) throws InterruptedException {
+    briefly(runtimes -> Release.pinned().install(Release.folderIn(settings.cacheDir()), progress));
+}
+
+@Override public Sandboxes open() {
         return new SandboxService(settings, PooledSupply.start(settings));
     }
 

@@ -84,7 +84,7 @@ final class PooledSupply implements Supply {
             return new WarmPool(0, starter);
         }
         synchronized (pools) {
-            return pools.computeIfAbsent(shape, key -> new WarmPool(closed ? 0 : settings.pool(), starter));
+            return pools.computeIfAbsent(shape, key -> new WarmPool(closed ? 0 : Math.min(settings.pool(), chosen.mostPooled(shape)), starter));
         }
     }
 

@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
+import io.agenticsandbox.internal.runtime.qemu.Qemu;
+import io.agenticsandbox.internal.runtime.vm.VmRuntime;
+
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 
 import io.agenticsandbox.RuntimeKind;
@@ -27,7 +32,7 @@ import org.slf4j.LoggerFactory;
 final class Runtimes implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Runtimes.class);
     private static final String USED_NOTE = "runtimes";
-    private static final List<RuntimeKind> PREFERENCE = List.of(RuntimeKind.DOCKER, RuntimeKind.BUBBLEWRAP);
+    private static final List<RuntimeKind> PREFERENCE = List.of(RuntimeKind.FIRECRACKER, RuntimeKind.DOCKER, RuntimeKind.BUBBLEWRAP);
 
     private final RuntimeContext context;
     private final Map<RuntimeKind, SandboxRuntime> loaded = new EnumMap<>(RuntimeKind.class);
@@ -51,7 +56,9 @@ final class Runtimes implements AutoCloseable {
 
     SandboxRuntime get(RuntimeKind kind) {
         return loaded.computeIfAbsent(kind, wanted -> switch (wanted) {
-            case DOCKER -> new DockerRuntime(context);
+            case FIRECRACKER -> new VmRuntime(context, new Firecracker(context));
+case QEMU -> new VmRuntime(context, new Qemu(context));
+case DOCKER -> new DockerRuntime(context);
             case BUBBLEWRAP -> new BubblewrapRuntime(context);
         });
     }
@@ -93,7 +100,8 @@ final class Runtimes implements AutoCloseable {
 
     /** Removes all that the server made. The folder goes last, so that a failed sweep is tried again. */
     void sweep(List<String> alsoUsed) throws IOException, InterruptedException {
-        Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
+        Cgroups.sweep(context.folder());
+Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
         used.addAll(alsoUsed);
         for (RuntimeKind kind : RuntimeKind.values()) {
             if (used.contains(kind.name())) {

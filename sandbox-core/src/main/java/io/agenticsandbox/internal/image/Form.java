@@ -5,5 +5,8 @@ public enum Form {
     /** An image in the Docker engine. */
     DOCKER,
     /** A root file system unpacked in the cache. */
-    FOLDER
-}
+    FOLDER,
+/** A read-only ext4 file system, for a VM. */
+DISK,
+/** The kernel and initramfs that the kernel image holds. */
+KERNEL }

@@ -1,10 +1,12 @@
 package io.agenticsandbox.internal.image;
 
+import io.agenticsandbox.guest.ImageDefinition;
+
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.guest.BaseImageDefinition;
+
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.docker.DockerImages;
 import io.agenticsandbox.internal.system.Ids;
@@ -22,10 +24,14 @@ import java.util.Optional;
  * @param key names the content, so that a changed definition or a moved Docker tag is a new image
  */
 public record Image(String name, String key, Map<String, String> environment, Path cacheDir) {
+    /** No Docker image can have this name. */
+    public static final String KERNEL = ":kernel";
+
     public static Image resolve(String name, Path cacheDir) throws IOException, InterruptedException {
-        if (name.equals(Settings.BASE_IMAGE)) {
-            return new Image(
-                    name, "base-" + Ids.fingerprint(BaseImageDefinition.load().toString()), Map.of(), cacheDir);
+        Optional<ImageDefinition> own = definitionOf(name);
+        if (own.isPresent()) {
+            String content = own.get().dockerfile() + own.get().setupScript();
+            return new Image(name, name.replace(":", "") + "-" + Ids.fingerprint(content), Map.of(), cacheDir);
         }
         Optional<DockerImages.Description> found = name.matches("\\w[\\w.:/@-]{0,300}") && !name.contains("..")
                 ? new DockerImages(DockerEngine.configured()).find(name)
@@ -36,9 +42,27 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return new Image(name, "docker-" + Ids.fingerprint(image.id()), image.environment(), cacheDir);
     }
 
-    public boolean isBase() {
-        return name.equals(Settings.BASE_IMAGE);
-    }
+    /** Empty for an image that comes from Docker. */
+Optional<ImageDefinition> definition() {
+    return definitionOf(name);
+}
+
+private static Optional<ImageDefinition> definitionOf(String name) {
+    return switch (name) {
+        case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
+        case KERNEL -> Optional.of(ImageDefinition.kernel());
+        default -> Optional.empty();
+    };
+}
+
+public Path disk() {
+    return home().resolve("root.ext4");
+}
+
+/** Holds vmlinux and initramfs.cpio. */
+public Path kit() {
+    return home().resolve("kit");
+}
 
     public Path home() {
         return cacheDir.resolve("images").resolve(key);
@@ -62,7 +86,7 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return switch (form) {
             case DOCKER ->
                 new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent();
-            case FOLDER -> Files.isDirectory(folder());
+            case FOLDER, DISK, KERNEL -> Files.exists(Path.of(location(form)));
         };
     }
 
@@ -70,6 +94,8 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return switch (form) {
             case DOCKER -> dockerName();
             case FOLDER -> folder().toString();
+case DISK -> disk().toString();
+case KERNEL -> kit().toString();
         };
     }
 }

@@ -1,9 +1,11 @@
 package io.agenticsandbox.internal.image;
 
+import io.agenticsandbox.guest.ImageDefinition;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.ImageBuilder;
-import io.agenticsandbox.guest.BaseImageDefinition;
+
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.docker.DockerImages;
@@ -35,7 +37,10 @@ public final class ImageBuild {
 
     public static void run(Image image, Form form, ImageBuilder builder, Consumer<String> listener)
             throws IOException, InterruptedException {
-        Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
+        if (image.has(form)) {
+    return;
+}
+Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
         try (FileChannel lock = FileChannel.open(lockFile, StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             if (lock.tryLock() == null) {
                 listener.accept("Waiting for another build of this image; its log is " + log(image));
@@ -58,18 +63,26 @@ public final class ImageBuild {
         switch (form) {
             case DOCKER -> makeDockerImage();
             case FOLDER -> RootFolder.unpack(archive(), image.folder(), progress);
+        case DISK -> {
+            if (!image.has(Form.FOLDER)) {
+                make(Form.FOLDER);
+            }
+            VmFiles.makeRootDisk(image.folder(), image.disk(), progress);
         }
-    }
+        case KERNEL -> {
+            VmFiles.extractKit(archive(), image.kit());
+            Files.delete(image.archive());
+        }
+    } }
 
-    private void makeDockerImage() throws IOException, InterruptedException {
-        if (!image.isBase()) {
+    private void makeDockerImage() throws IOException, InterruptedException { if (image.definition().isEmpty()) {
             progress.accept("Adding the sandbox's folders to " + image.name());
             docker().addFolders(
                             image.name(),
                             List.of(GuestLayout.WORKSPACE, GuestLayout.HOME),
                             GuestLayout.UID,
                             image.key());
-        } else if (Files.exists(image.archive()) || !buildBaseWithDocker()) {
+        } else if (Files.exists(image.archive()) || !buildWithDocker()) {
             bootstrapUnlessCached();
             progress.accept("Importing the image into Docker");
             docker().importArchive(image.archive(), image.key());
@@ -77,9 +90,9 @@ public final class ImageBuild {
     }
 
     private Path archive() throws IOException, InterruptedException {
-        if (!Files.exists(image.archive()) && (!image.isBase() || buildBaseWithDocker())) {
+        if (!Files.exists(image.archive()) && (image.definition().isEmpty() || buildWithDocker())) {
             progress.accept("Exporting the image from Docker");
-            docker().export(image.isBase() ? image.dockerName() : image.name(), partialArchive());
+            docker().export(image.definition().isPresent() ? image.dockerName() : image.name(), partialArchive());
             Files.move(partialArchive(), image.archive());
         }
         bootstrapUnlessCached();
@@ -87,13 +100,13 @@ public final class ImageBuild {
     }
 
     /** False if mmdebstrap should do it instead. */
-    private boolean buildBaseWithDocker() throws IOException, InterruptedException {
+    private boolean buildWithDocker() throws IOException, InterruptedException {
         if (builder == ImageBuilder.MMDEBSTRAP) {
             return false;
         }
         try {
             if (!image.has(Form.DOCKER)) {
-                progress.accept("Building the base image with Docker");
+                progress.accept("Building " + image.key() + " with Docker");
                 docker().build(context(), image.key(), progress);
             }
             return true;
@@ -110,8 +123,8 @@ public final class ImageBuild {
         if (Files.exists(image.archive())) {
             return;
         }
-        progress.accept("Building the base image with mmdebstrap; this takes a few minutes");
-        BaseImageDefinition definition = BaseImageDefinition.load();
+        progress.accept("Building " + image.key() + " with mmdebstrap; this takes a few minutes");
+ImageDefinition definition = image.definition().orElseThrow();
         Files.deleteIfExists(partialArchive());
         // The script travels in the environment: without root, mmdebstrap's hooks cannot read our cache folder.
         List<String> command = List.of(
@@ -131,7 +144,7 @@ public final class ImageBuild {
     }
 
     private Path context() throws IOException {
-        BaseImageDefinition definition = BaseImageDefinition.load();
+        ImageDefinition definition = image.definition().orElseThrow();
         Path context = Files.createDirectories(image.home().resolve("context"));
         Files.writeString(context.resolve("Dockerfile"), definition.dockerfile());
         Files.writeString(context.resolve("setup.sh"), definition.setupScript());

@@ -67,10 +67,25 @@ public final class AgentLaunch {
         return this;
     }
 
-    /** The errors are what the machine wrote beside the channel, and explain a failed start. */
+    /** For an agent that is a VM's PID 1, on machines that are this many times slower than usual. */
+public AgentLaunch inVm(JsonObject vm, String attachKey, int slowdown) {
+    configuration.put("vm", vm).put("attach_key", attachKey).put("patience", slowdown);
+    return withCgroupCounters();
+}
+
+public AgentLaunch withVariable(String name, String value) {
+    configuration.object("environment").put(name, value);
+    return this;
+}
+
+public byte[] bundle() {
+    return AgentBundle.agent(Json.bytes(configuration));
+}
+
+/** The errors are what the machine wrote beside the channel, and explain a failed start. */
     public Agent connect(Connection connection, OutputTail errors) throws IOException, InterruptedException {
         try {
-            return new Agent(Channel.open(connection, AgentBundle.agent(Json.bytes(configuration)), START_DEADLINE), 1);
+            return new Agent(Channel.open(connection, bundle(), START_DEADLINE), 1);
         } catch (ChannelClosedException e) {
             Thread.sleep(LAST_WORDS);
             throw new IOException(

@@ -2,6 +2,7 @@ package io.agenticsandbox.internal.runtime;
 
 import io.agenticsandbox.internal.agent.Agent;
 import java.io.IOException;
+import java.util.Optional;
 
 /** A running kernel or container with an agent in it. */
 public interface Machine {
@@ -9,4 +10,12 @@ public interface Machine {
 
     /** Returns when nothing of it runs any more. Safe to repeat. */
     void destroy() throws IOException, InterruptedException;
+
+    /** Puts on the disk what is only in the machine's memory, for when the disk is to be used again. */
+    default void flush() throws InterruptedException {}
+
+    /** Its memory, processes and disk as they are now, or empty if the runtime cannot. Requests in flight fail. */
+    default Optional<Snapshot> snapshot() throws IOException, InterruptedException {
+        return Optional.empty();
+    }
 }

@@ -1,5 +1,11 @@
 package io.agenticsandbox.internal.runtime;
 
+import io.agenticsandbox.ImageBuilder;
+import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.image.ImageBuild;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.image.BackgroundBuilds;
 import io.agenticsandbox.internal.image.Form;
@@ -18,7 +24,9 @@ public final class RuntimeContext {
     private final Map<String, Image> images = new ConcurrentHashMap<>();
     private final Set<String> built = ConcurrentHashMap.newKeySet();
 
-    public RuntimeContext(Settings settings, ServerFolder folder) {
+    private @Nullable Cgroups cgroups;
+
+public RuntimeContext(Settings settings, ServerFolder folder) {
         this.settings = settings;
         this.folder = folder;
         this.builds = new BackgroundBuilds(settings.queueTimeout());
@@ -49,4 +57,18 @@ public final class RuntimeContext {
             built.add(form + name);
         }
     }
+
+public String build(String name, Form form, ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
+    ImageBuild.run(image(name), form, builder, progress);
+    return image(name).location(form);
+}
+
+/** Where this server may make cgroups. */
+public synchronized Cgroups cgroups() throws IOException {
+    if (cgroups == null) {
+        cgroups = Cgroups.discover();
+        cgroups.recordIn(folder);
+    }
+    return cgroups;
+}
 }

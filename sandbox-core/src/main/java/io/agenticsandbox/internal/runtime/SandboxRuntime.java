@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime;
 
+import io.agenticsandbox.ImageBuilder;
+import java.util.function.Consumer;
+
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.internal.image.Form;
 import java.io.IOException;
@@ -9,14 +12,19 @@ public interface SandboxRuntime {
     /** Finds out whether it works here, under a deadline. The other methods need a usable report first. */
     RuntimeReport probe() throws InterruptedException;
 
-    /** The form in which it takes images. */
-    Form imageForm();
+    /** Builds what the settings' image lacks for this runtime, and says where the image is. Needs no probe. */
+String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
+
+/** How many sandboxes of this shape can wait in a pool without keeping something from those in use. */
+default int mostPooled(Shape shape) {
+    return Integer.MAX_VALUE;
+}
 
     /** Waits for what sandboxes of this shape need, or throws {@code not_ready}. Quick once it has returned. */
     void prepare(Shape shape) throws IOException, InterruptedException;
 
     Disk createDisk(Shape shape) throws IOException, InterruptedException;
 
-    /** Removes all that it made for its server outside the server's folder. Needs no probe. */
-    void sweep() throws IOException, InterruptedException;
+    /** Removes all that it made for its server outside the server's folder and cgroups. Needs no probe. */
+    default void sweep() throws IOException, InterruptedException {}
 }

@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.sandbox;
 
+import java.io.IOException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.pool.Started;
@@ -15,7 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A sandbox's disk and its replaceable machine. Whoever starts or stops the machine holds the lock. */
 final class Instance {
-    /** A machine, and the calls that share it. */
+    private static final Logger LOG = LoggerFactory.getLogger(Instance.class);
+
+/** A machine, and the calls that share it. */
     record Running(Machine machine, Runs runs) {
         Agent agent() {
             return machine.agent();
@@ -60,8 +66,25 @@ final class Instance {
         return now;
     }
 
-    /** The reason completes "The sandbox …". */
-    void stop(String reason) {
+    /** Gives a new instance the disk that its first machine is to start on. */
+void adopt(Disk given) {
+    disk = given;
+}
+
+/** Stops the machine and keeps its files. The reason completes "The sandbox …". */
+void stop(String reason) {
+    try {
+        Optional<Running> alive = running();
+        if (alive.isPresent()) {
+            Threads.finish(alive.get().machine()::flush);
+        }
+    } catch (IOException e) {
+        LOG.warn("A sandbox's last writes may be lost: {}", e.toString());
+    }
+    destroyMachine(reason);
+}
+
+private void destroyMachine(String reason) {
         Running current = running;
         running = null;
         if (current != null) {
@@ -76,7 +99,7 @@ final class Instance {
     }
 
     void delete() {
-        stop("was deleted");
+        destroyMachine("was deleted");
         if (disk != null) {
             Started.delete(disk);
             disk = null;

@@ -1,5 +1,16 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.internal.pool.Started;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.Snapshot;
+import io.agenticsandbox.internal.system.Threads;
+import java.io.IOException;
+import java.security.Key;
+import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.FilePage;
@@ -95,7 +106,10 @@ final class Lease implements Sandbox {
                 .map(name -> new Registry.Key(record.namespace, Checks.name(name)))
                 .orElse(null);
         SandboxRecord born = new SandboxRecord(record.namespace, record, record.shape, options);
-        Lease child = open(service, registry.locked(() -> registry.hold(registry.add(born, key))), List.of());
+        if (options.inherit() == SandboxOptions.Inherit.STATE) {
+    return spawnFromSnapshot(born, key);
+}
+Lease child = open(service, registry.locked(() -> registry.hold(registry.add(born, key))), List.of());
         try {
             if (options.inherit() == SandboxOptions.Inherit.FILES) {
                 FileCopy.between(running().agent(), child.running().agent(), child.notices::add);
@@ -115,7 +129,37 @@ final class Lease implements Sandbox {
         }
     }
 
-    private Instance.Running running() throws InterruptedException {
+    private Sandbox spawnFromSnapshot(SandboxRecord born, Registry.@Nullable Key key) throws InterruptedException {
+    Machine machine = running().machine();
+    Registry registry = service.registry;
+    try {
+        Snapshot snapshot;
+        record.instance.lock.lockInterruptibly();
+        try {
+            if (registry.locked(() -> record.users > 1)) {
+                throw new SandboxException(CONFLICT, "State is taken between calls, and another call is running. Wait for it.");
+            }
+            snapshot = Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot))
+                    .orElseThrow(() -> new SandboxException(UNSUPPORTED, "This runtime takes no snapshots. Pass inherit files."));
+        } finally {
+            record.instance.lock.unlock();
+        }
+        try {
+            SandboxRecord held = registry.locked(() -> registry.hold(registry.add(born, key)));
+            born.instance.adopt(snapshot.newDisk());
+            return open(service, held, List.of());
+        } finally {
+            Threads.finish(snapshot::delete);
+        }
+    } catch (ExecutionException e) {
+        throw Threads.failureOf(e);
+    } catch (IOException e) {
+        registry.delete(born, "could not be started");
+        throw Started.notStarted(e);
+    }
+}
+
+private Instance.Running running() throws InterruptedException {
         if (released.get()) {
             throw new IllegalStateException("This Sandbox was closed. Acquire it again.");
         }

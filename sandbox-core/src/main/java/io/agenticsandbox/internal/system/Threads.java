@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.system;
 
+import java.io.IOException;
+
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static java.util.Objects.requireNonNullElse;
 
@@ -62,4 +64,21 @@ public final class Threads {
                 : new SandboxException(
                         INTERNAL, cause + ". Try again; `agentic-sandbox doctor` checks the host.", cause);
     }
+
+/** A step that waits. */
+public interface Step {
+    void run() throws IOException, InterruptedException;
+}
+
+/** Runs a bounded step to its end, whatever happens to the caller. An interrupt stays pending. */
+public static void finish(Step step) throws IOException {
+    try {
+        awaitUninterruptibly(inBackground(() -> {
+            step.run();
+            return true;
+        }));
+    } catch (ExecutionException e) {
+        throw e.getCause() instanceof IOException failure ? failure : new IOException(e.getCause());
+    }
+}
 }

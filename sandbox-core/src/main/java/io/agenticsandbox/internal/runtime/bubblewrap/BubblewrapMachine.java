@@ -16,11 +16,16 @@ import java.util.concurrent.TimeUnit;
 record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements Machine {
     private static final int KEPT_ERRORS = 2000;
 
-    static Machine start(ProcessBuilder builder, Cgroup cgroup, AgentLaunch launch)
+    /** Made inside the start, so that a failure to make it also removes the cgroup. */
+interface Command {
+    ProcessBuilder make() throws IOException, InterruptedException;
+}
+
+static Machine start(Command command, Cgroup cgroup, AgentLaunch launch)
             throws IOException, InterruptedException {
         Process process = null;
         try {
-            Process started = Programs.start(builder);
+            Process started = Programs.start(command.make());
             process = started;
             OutputTail errors = new OutputTail(KEPT_ERRORS);
             errors.follow(started.getErrorStream());

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
+import io.agenticsandbox.ImageBuilder;
+import java.util.function.Consumer;
+
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.RuntimeKind;
@@ -25,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in namespaces of its own, on a folder of the server's. */
 public final class BubblewrapRuntime implements SandboxRuntime {
-    private static final Shape PROBE_SHAPE = new Shape(Settings.BASE_IMAGE, 1, 256L << 20, 16L << 20);
+    private static final Shape PROBE_SHAPE = new Shape(Settings.BASE_IMAGE, 1, 256L << 20, 16L << 20, false);
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
 
     private final RuntimeContext context;
@@ -61,9 +64,9 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     }
 
     @Override
-    public Form imageForm() {
-        return Form.FOLDER;
-    }
+    public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
+    return context.build(context.settings().image(), Form.FOLDER, builder, progress);
+}
 
     @Override
     public void prepare(Shape shape) throws IOException, InterruptedException {
@@ -77,10 +80,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         return FolderDisk.create(context, requireNonNull(launcher), root(shape.image()), shape);
     }
 
-    @Override
-    public void sweep() throws IOException, InterruptedException {
-        Cgroups.sweep(context.folder());
-    }
+    
 
     /** A base image that is built while the server runs serves the sandboxes made after it. */
     private RootMounts root(String name) throws IOException, InterruptedException {
@@ -100,9 +100,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     }
 
     private Launcher firstWorkingLauncher(RootMounts root) throws IOException, InterruptedException {
-        Cgroups cgroups = Cgroups.discover();
-        cgroups.recordIn(context.folder());
-        Launcher limited = Launcher.create(context.folder(), cgroups);
+        Launcher limited = Launcher.create(context.folder(), context.cgroups());
         try {
             return tried(limited, root);
         } catch (IOException e) {

@@ -64,8 +64,11 @@ final class FolderDisk implements Disk {
         if (!launcher.cgroups().controls("pids")) {
             launch.withRlimit("NPROC", GuestLayout.MAX_PROCESSES);
         }
-        Cgroup cgroup = createCgroup();
-        return BubblewrapMachine.start(process(cgroup, AgentBundle.COMMAND), cgroup, launch);
+        if (shape.gpu()) {
+    launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
+}
+Cgroup cgroup = createCgroup();
+return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgroup, launch);
     }
 
     /** Runs a program in place of the agent, and fails with its output unless it succeeds. */

@@ -48,7 +48,7 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
 
     /** With a host user, the caller is root and the sandbox becomes that user. */
     List<String> command(
-            RootMounts root, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) {
+            RootMounts root, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) throws IOException {
         List<String> command = new ArrayList<>(
                 List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", seccompProgram.toString()));
         if (hostUser.isPresent()) {
@@ -88,7 +88,7 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
                 "--");
     }
 
-    private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) {
+    private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) throws IOException {
         String uid = Integer.toString(GuestLayout.UID);
         List<String> arguments = new ArrayList<>(List.of(
                 bwrap,
@@ -113,7 +113,10 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
         }
         arguments.addAll(rootArguments);
         arguments.addAll(List.of("--proc", "/proc", "--dev", "/dev"));
-        // Files in memory are outside every rlimit, so without a cgroup only a size bounds them.
+        if (shape.gpu()) {
+    arguments.addAll(GpuMounts.arguments(Path.of("/")));
+}
+// Files in memory are outside every rlimit, so without a cgroup only a size bounds them.
         if (canDisableUserNamespaces) {
             arguments.addAll(List.of("--size", Long.toString(shape.memoryBytes() / 2)));
         }

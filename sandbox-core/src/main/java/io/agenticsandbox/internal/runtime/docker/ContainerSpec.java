@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.command.CreateContainerCmd;
 import com.github.dockerjava.api.model.Capability;
+import com.github.dockerjava.api.model.DeviceRequest;
 import com.github.dockerjava.api.model.HealthCheck;
 import com.github.dockerjava.api.model.HostConfig;
 import com.github.dockerjava.api.model.Info;
@@ -69,7 +70,10 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine) {
                 // A log would keep a copy of every frame.
                 .withLogConfig(new LogConfig(LogConfig.LoggingType.NONE))
                 .withAutoRemove(true);
-        // The engine refuses more cores than it has, and any number where it cannot limit them.
+        if (shape.gpu()) {
+    config.withDeviceRequests(List.of(new DeviceRequest().withCount(-1).withCapabilities(List.of(List.of("gpu")))));
+}
+// The engine refuses more cores than it has, and any number where it cannot limit them.
         int cores = Math.min(shape.vcpu(), requireNonNullElse(engine.getNCPU(), 1));
         return supports(engine, "CpuCfsQuota") ? config.withNanoCPUs(cores * 1_000_000_000L) : config;
     }

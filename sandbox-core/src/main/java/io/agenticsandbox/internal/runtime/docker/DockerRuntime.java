@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.docker;
 
+import io.agenticsandbox.ImageBuilder;
+import java.util.function.Consumer;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -77,9 +80,9 @@ public final class DockerRuntime implements SandboxRuntime {
     }
 
     @Override
-    public Form imageForm() {
-        return Form.DOCKER;
-    }
+    public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
+    return context.build(context.settings().image(), Form.DOCKER, builder, progress);
+}
 
     @Override
     public void prepare(Shape shape) throws IOException, InterruptedException {

@@ -1,0 +1,72 @@
+package io.agenticsandbox;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What the operator decides for the runtimes with a kernel of their own. Immutable. */
+public final class VmSettings implements Cloneable {
+    /** Whether /dev/kvm is used. */
+    public enum Kvm {
+        /** If it opens and, on x86, the processor shows vmx or svm. */
+        AUTO,
+        OFF,
+        /** Without those checks. */
+        FORCE
+    }
+private Kvm kvm = Kvm.AUTO;
+private @Nullable Path firecrackerDir;
+private @Nullable Path kernel;
+private @Nullable Path rootfs;
+private boolean coldBoot;
+private int slowdown = 1;
+private List<String> gpuDevices = List.of();
+
+
+    private VmSettings() {}
+
+    public static VmSettings defaults() {
+        return new VmSettings();
+    }
+
+public VmSettings withKvm(Kvm value) { return with(copy -> copy.kvm = value); }
+
+public Kvm kvm() { return kvm; }
+
+/** Holds firecracker and its jailer. Without it, the cache and PATH are searched. */ 
+public VmSettings withFirecrackerDir(Path value) { return with(copy -> copy.firecrackerDir = value.toAbsolutePath().normalize()); }
+
+public Optional<Path> firecrackerDir() { return Optional.ofNullable(firecrackerDir); }
+
+/** An uncompressed kernel with its drivers built in, in place of Debian's. */ 
+public VmSettings withKernel(Path value) { return with(copy -> copy.kernel = value.toAbsolutePath().normalize()); }
+
+public Optional<Path> kernel() { return Optional.ofNullable(kernel); }
+
+/** An ext4 file system that holds Python, in place of the default image. */ 
+public VmSettings withRootfs(Path value) { return with(copy -> copy.rootfs = value.toAbsolutePath().normalize()); }
+
+public Optional<Path> rootfs() { return Optional.ofNullable(rootfs); }
+
+/** Boots every machine instead of restoring a template. */ 
+public VmSettings withColdBoot(boolean value) { return with(copy -> copy.coldBoot = value); }
+
+public boolean coldBoot() { return coldBoot; }
+
+/** Multiplies the deadlines for a machine's start and answers, on a host that is itself emulated. */ 
+public VmSettings withSlowdown(int value) { return with(copy -> copy.slowdown = value); }
+
+public int slowdown() { return slowdown; }
+
+/** PCI addresses of GPUs that are bound to vfio-pci, each for one QEMU sandbox at a time. */ 
+public VmSettings withGpuDevices(List<String> value) { return with(copy -> copy.gpuDevices = List.copyOf(value)); }
+
+public List<String> gpuDevices() { return gpuDevices; }
+
+
+    private VmSettings with(Consumer<VmSettings> change) {
+        return Copies.changed(super::clone, change);
+    }
+}

@@ -1,0 +1,45 @@
+package io.agenticsandbox.internal.runtime.firecracker;
+
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+
+/** Firecracker and, beside it, its jailer. */
+record Binaries(Path firecracker, Optional<Path> jailer, String version) {
+    /** The first with free page reporting. */
+    private static final int OLDEST_MINOR = 14;
+
+    private static final Pattern VERSION = Pattern.compile("Firecracker v(\\d{1,4})\\.(\\d{1,4})\\S*");
+
+    static Binaries find(Settings settings) throws IOException, InterruptedException {
+        Optional<Path> named = settings.vm().firecrackerDir();
+        Optional<Path> found = program(named.orElse(Release.folderIn(settings.cacheDir())), "firecracker");
+        Path firecracker = (named.isPresent() ? found : found.or(() -> Programs.find("firecracker")))
+                .orElseThrow(() -> new IOException(named.map(folder -> "there is no firecracker in " + folder).orElse("firecracker is not installed")));
+        String output = Programs.run(Duration.ofSeconds(10L * settings.vm().slowdown()), firecracker.toString(), "--version").output();
+        Matcher version = VERSION.matcher(output);
+        if (!version.find()) {
+            throw new IOException(firecracker + " is not Firecracker: --version gave " + quote(output));
+        }
+        if (version.group(1).equals("0") || (version.group(1).equals("1") && Integer.parseInt(version.group(2)) < OLDEST_MINOR)) {
+            throw new IOException(version.group() + " is older than 1." + OLDEST_MINOR);
+        }
+        return new Binaries(firecracker.toRealPath(), program(requireNonNull(firecracker.getParent()), "jailer"), version.group());
+    }
+
+    /** An unpacked release has the version and the architecture in each name. */
+    private static Optional<Path> program(Path folder, String name) throws IOException {
+        return Folders.list(folder).stream()
+                .filter(file -> String.valueOf(file.getFileName()).matches(name + "(-v[\\d.]+-\\w+)?") && Files.isRegularFile(file) && Files.isExecutable(file))
+                .findFirst();
+    }
+}

@@ -1,0 +1,56 @@
+package io.agenticsandbox.internal.runtime.firecracker;
+
+import io.agenticsandbox.guest.VmInit;
+import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.runtime.vm.Monitor;
+import io.agenticsandbox.internal.runtime.vm.Sockets;
+import io.agenticsandbox.internal.runtime.vm.Vm;
+import java.io.IOException;
+import java.nio.file.Path;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** A running Firecracker guest. */
+record MicroVm(Monitor monitor, Api api) implements Vm {
+    static final String VSOCK = "vsock";
+
+    
+
+    /** Right after a snapshot the guest resets its connections, and may take a new one with them. */
+    @Override
+    public Connection connect() throws IOException, InterruptedException {
+        return monitor.connect(VSOCK, api.deadline(), socket -> {
+            Connection connection = Sockets.open(socket);
+            try {
+                String answer = Sockets.within(api.deadline(), "vsock", () -> {
+                    connection.output().write(("CONNECT " + VmInit.VSOCK_PORT + "\n").getBytes(UTF_8));
+                    return Sockets.readLine(connection.input());
+                });
+                if (!answer.startsWith("OK ")) {
+                    throw new IOException("vsock answered " + quote(answer));
+                }
+                return connection;
+            } catch (IOException | InterruptedException e) {
+                connection.closer().close();
+                throw e;
+            }
+        });
+    }
+
+    @Override
+    public void pause() throws IOException, InterruptedException {
+        api.send(new ApiRequest.SetPaused(true));
+    }
+
+    @Override
+    public void save(Path folder) throws IOException, InterruptedException {
+        api.send(new ApiRequest.CreateSnapshot("new-state", "new-memory"));
+        monitor.takeFile("new-state", folder.resolve("state"));
+        monitor.takeFile("new-memory", folder.resolve("memory"));
+    }
+
+    @Override
+    public void resume() throws IOException, InterruptedException {
+        api.send(new ApiRequest.SetPaused(false));
+    }
+}

@@ -1,0 +1,76 @@
+package io.agenticsandbox.internal.runtime.vm;
+
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A disk that is a sparse file. Only its guest ever reads the file system in it. */
+final class VmDisk implements Disk {
+    private static final Logger LOG = LoggerFactory.getLogger(VmDisk.class);
+
+    private final Blueprint blueprint;
+    private final Path file;
+    private @Nullable VmSnapshot firstStart;
+
+    private VmDisk(Blueprint blueprint, @Nullable VmSnapshot firstStart) {
+        this.blueprint = blueprint;
+        this.file = blueprint.newPath("disk");
+        this.firstStart = firstStart;
+    }
+
+    static VmDisk empty(Blueprint blueprint) throws IOException, InterruptedException {
+        VmDisk disk = new VmDisk(blueprint, null);
+        // Nothing needs zeroing in a sparse file.
+        Programs.check(blueprint.startDeadline(), List.of(
+                Programs.require("mke2fs", "e2fsprogs"), "-q", "-t", "ext4", "-m", "0", "-b", "4096", "-i", "8192",
+                "-O", "sparse_super2,^resize_inode", "-E", "lazy_itable_init=1,lazy_journal_init=1,num_backup_sb=0,nodiscard",
+                disk.file.toString(), (blueprint.shape().diskBytes() >> 10) + "k"), line -> {});
+        return disk;
+    }
+
+    static VmDisk copyOf(VmSnapshot snapshot) throws IOException, InterruptedException {
+        VmDisk disk = new VmDisk(snapshot.blueprint(), snapshot);
+        try {
+            Folders.copySparse(snapshot.folder().resolve(Monitor.DISK), disk.file);
+            return disk;
+        } catch (IOException | InterruptedException e) {
+            disk.delete();
+            throw e;
+        }
+    }
+
+    @Override
+    public VmMachine start() throws IOException, InterruptedException {
+        VmSnapshot snapshot = firstStart;
+        firstStart = null;
+        if (snapshot != null) {
+            try {
+                return VmMachine.start(blueprint, file, new VmPlan.Restore(snapshot.folder()));
+            } catch (IOException e) {
+                if (!snapshot.isTemplate()) {
+                    throw new IOException("its snapshot could not be restored: " + e.getMessage(), e);
+                }
+                LOG.warn("A template could not be restored, and will be made again: {}", e.getMessage());
+                snapshot.delete();
+            }
+        }
+        Path initramfs = blueprint.writeInitramfs();
+        try {
+            return VmMachine.start(blueprint, file, new VmPlan.Boot(blueprint.kernel(), initramfs));
+        } finally {
+            Files.delete(initramfs);
+        }
+    }
+
+    @Override
+    public void delete() throws IOException {
+        Files.deleteIfExists(file);
+    }
+}

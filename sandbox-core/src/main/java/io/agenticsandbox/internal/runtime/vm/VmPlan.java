@@ -1,0 +1,41 @@
+package io.agenticsandbox.internal.runtime.vm;
+
+import io.agenticsandbox.internal.runtime.Shape;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** What to start: the first disk is the read-only root, and the second the sandbox's own. */
+public record VmPlan(Shape shape, Path root, Path disk, Source source) {
+    /** The guest's disk traffic at most, so that one sandbox cannot starve the host's others. */
+    public static final long BYTES_A_SECOND = 500L << 20;
+
+    public static final long OPERATIONS_A_SECOND = 20_000;
+
+    /** Where the guest's memory comes from. */
+    public sealed interface Source {}
+
+    /** A cold start. */
+    public record Boot(Path kernel, Path initramfs) implements Source {
+        /** A panic ends the monitor. The console shows only errors. */
+        public static final String ARGUMENTS = "quiet loglevel=3 reboot=k panic=-1 i8042.noaux i8042.nomux i8042.dumbkbd swiotlb=noforce";
+    }
+
+    /** A start from what {@link Vm#save} wrote. */
+    public record Restore(Path folder) implements Source {}
+
+    /** The files that the monitor only reads, by the names that it knows them by. Snapshots record those names. */
+    public Map<String, Path> inputs() throws IOException {
+        Map<String, Path> inputs = new TreeMap<>(Map.of("root.ext4", root));
+        switch (source) {
+            case Boot boot -> inputs.putAll(Map.of("kernel", boot.kernel(), "initramfs", boot.initramfs()));
+            case Restore restore -> Stream.of("state", "memory")
+                    .filter(name -> Files.exists(restore.folder().resolve(name)))
+                    .forEach(name -> inputs.put(name, restore.folder().resolve(name)));
+        }
+        return inputs;
+    }
+}

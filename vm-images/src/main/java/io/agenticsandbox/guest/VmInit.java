@@ -1,0 +1,47 @@
+package io.agenticsandbox.guest;
+
+import java.io.ByteArrayOutputStream;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.Collectors;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** The part of a VM's initramfs that the server adds to the kernel's: the init script and the agent. */
+public final class VmInit {
+    /** What the agent prints on the console once the host may connect. */
+    public static final String READY = "sandbox: the agent is ready";
+
+    public static final int VSOCK_PORT = 52;
+
+    private static final int PROGRAM = 0100755;
+    private static final int FILE = 0100644;
+
+    private VmInit() {}
+
+    /** A cpio archive in the kernel's "newc" format. The path is where the image's python3 is looked for. */
+    public static byte[] archive(byte[] agentBundle, String path) {
+        String command = "PATH=" + quoted(path) + " exec /bin/busybox chroot . "
+                + AgentBundle.COMMAND.stream().map(VmInit::quoted).collect(Collectors.joining(" ")) + " </agent\n";
+        ByteArrayOutputStream archive = new ByteArrayOutputStream();
+        add(archive, "init", PROGRAM, ImageDefinition.resource("vm-init.sh").getBytes(UTF_8));
+        add(archive, "agent-command", FILE, command.getBytes(UTF_8));
+        add(archive, "agent", FILE, agentBundle);
+        add(archive, "TRAILER!!!", 0, new byte[0]);
+        return archive.toByteArray();
+    }
+
+    private static String quoted(String word) {
+        return "'" + word.replace("'", "'\\''") + "'";
+    }
+
+    private static void add(ByteArrayOutputStream archive, String name, int mode, byte[] content) {
+        StringBuilder header = new StringBuilder("070701");
+        for (int field : new int[] {archive.size(), mode, 0, 0, 1, 0, content.length, 0, 0, 0, 0, name.length() + 1, 0}) {
+            header.append(HexFormat.of().toHexDigits(field));
+        }
+        for (byte[] part : List.of((header + name + "\0").getBytes(UTF_8), content)) {
+            archive.writeBytes(part);
+            archive.writeBytes(new byte[-archive.size() & 3]);
+        }
+    }
+}

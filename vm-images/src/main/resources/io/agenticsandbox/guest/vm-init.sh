@@ -1,0 +1,66 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The first process of a VM: mounts the sandbox's file systems and becomes the agent.
+set -eu
+trap 'echo "sandbox: the step above failed while the machine was set up"; busybox reboot -f' EXIT
+/bin/busybox --install -s /bin
+export PATH=/bin
+
+mkdir -p /dev /image /disk /root /cgroup /proc
+mount -t devtmpfs -o nosuid dev /dev
+mount -t proc proc /proc
+for module in /modules/*; do
+  insmod "$module" 2>/dev/null || true # The operator's own kernel has its drivers built in.
+done
+rm -r /modules
+mount -t ext4 -o ro,nosuid,nodev /dev/vda /image
+mount -t ext4 -o nosuid,nodev,noatime,noinit_itable,commit=1 /dev/vdb /disk
+# A machine that is killed loses what it had not written out, so that should be little.
+echo 100 >/proc/sys/vm/dirty_expire_centisecs
+echo 100 >/proc/sys/vm/dirty_writeback_centisecs
+
+# Each entry of the image is mounted on an empty root, so mount points exist whatever it holds.
+mount -t tmpfs -o mode=755 root /root
+cd /root
+mkdir -p dev proc sys tmp workspace home/sandbox
+for entry in /image/*; do
+  name=${entry##*/}
+  if [ -e "$name" ] || [ "$name" = lost+found ]; then
+    continue
+  elif [ -d "$entry" ] && [ ! -L "$entry" ]; then
+    mkdir "$name"
+    mount --bind "$entry" "$name"
+  else
+    cp -a "$entry" .
+  fi
+done
+for folder in workspace home/sandbox tmp; do
+  mkdir -p "/disk/$folder"
+  chown 1000:1000 "/disk/$folder"
+  mount --bind "/disk/$folder" "$folder"
+done
+mount --bind /proc proc
+mount --bind /dev dev
+mount -t sysfs -o ro sys sys
+mkdir dev/pts dev/shm
+mount -t devpts pts dev/pts
+mount -t tmpfs -o nosuid,nodev shm dev/shm
+ln -s /proc/self/fd dev/fd
+ln -s fd/0 dev/stdin
+ln -s fd/1 dev/stdout
+ln -s fd/2 dev/stderr
+mount -o remount,ro /root
+hostname sandbox
+ip link set lo up
+
+# The same limits and counters as a container has. The margin keeps the kernel itself alive.
+mount -t cgroup2 cgroup /cgroup
+echo '+memory +pids' >/cgroup/cgroup.subtree_control
+mkdir /cgroup/sandbox
+echo 512 >/cgroup/sandbox/pids.max
+awk '/MemAvailable/ { print $2 - 8192 "K" }' /proc/meminfo >/cgroup/sandbox/memory.max
+echo $$ >/cgroup/sandbox/cgroup.procs
+mount --bind /cgroup/sandbox sys/fs/cgroup
+
+# shellcheck source=/dev/null
+. /agent-command
