@@ -37,6 +37,12 @@
       <version>${docker-java.version}</version>
     </dependency>
     <dependency>
+      <!-- For its ignore rules and its diff. It never opens a repository. -->
+      <groupId>org.eclipse.jgit</groupId>
+      <artifactId>org.eclipse.jgit</artifactId>
+      <version>7.8.1.202611041320-r</version>
+    </dependency>
+    <dependency>
       <groupId>com.github.jnr</groupId>
       <artifactId>jnr-unixsocket</artifactId>
       <version>0.39.9</version>

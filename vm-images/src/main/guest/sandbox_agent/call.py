@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import time
 
 from . import wire
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _INTERRUPTS = 4
 _SECONDS_PER_INTERRUPT = 0.3
+_PROGRESS_SECONDS = 0.25
+_PROGRESS_BYTES = 1000
 
 
 class Call:
@@ -27,8 +30,10 @@ class Call:
         self._stream = stream
         self._timeout: float = request.get("timeout", NEVER)
         self._started = time.monotonic()
-        self._timed_out = False
-        self._pumps: list[Pump] = []
+        self._timed_out = self._over = False
+        self._recent = b""
+        self._reports_progress = bool(request.get("progress"))
+        self.pumps: list[Pump] = []
         stem = request.get("output_name")
         self._captures = {
             kind: Capture(stem and f"{guest.output_folder}/{stem}.{suffix}", guest.output_room)
@@ -39,53 +44,80 @@ class Call:
 
     def sink(self, kind: int) -> Sink:
         capture = self._captures[kind]
-        if not self.throttle:
-            return capture.add
 
-        def pass_on(data: bytes) -> None:
+        def keep(data: bytes) -> None:
             capture.add(data)
-            self._stream.send(kind, data)
+            if self.throttle:
+                self._stream.send(kind, data)
+            elif self._reports_progress:
+                self._recent = (self._recent + data[-_PROGRESS_BYTES:])[-_PROGRESS_BYTES:]
 
-        return pass_on
+        return keep
 
     def read_from(self, stdout: int, stderr: int) -> None:
-        self._pumps = [
+        self.pumps = [
             Pump(self._guest.loop, fd, self.sink(kind), self.throttle)
             for kind, fd in ((wire.DATA, stdout), (wire.ERROR_DATA, stderr))
         ]
 
-    async def supervise(self, done: Callable[[], bool], survivor: Process | None = None) -> None:
-        """Waits for the work. On timeout or cancel, interrupts it and then kills its tree.
+    def log_of(self, kind: int) -> Capture:
+        """The capture that goes on in the background, and files all that it gets."""
+        self._captures[kind].file_everything()
+        return self._captures[kind]
+
+    async def wait(self, done: Callable[[], bool]) -> None:
+        """Waits for the work, its timeout or a cancel."""
+        if self._reports_progress:
+            self._guest.loop.start(report_progress(self._stream, self._take_recent, lambda: self._over))
+        self._guest.disk.calls_running += 1
+        try:
+            await until(lambda: done() or self._stream.cancelled, self._timeout)
+        finally:
+            self._over = True
+            self._guest.disk.calls_running -= 1
+
+    async def stop(self, done: Callable[[], bool], survivor: Process | None = None) -> None:
+        """Interrupts work that is not done, and then kills its tree.
 
         The survivor, an interpreter, is spared if it gave in to the interrupt.
         """
+        if done():
+            return
         guest = self._guest
-        guest.disk.calls_running += 1
-        try:
-            await until(lambda: done() or self._stream.cancelled, self._timeout)
-            if done():
-                return
-            self._timed_out = not self._stream.cancelled
-            # More than once, because system() and shells swallow an interrupt that ends a child.
-            for _ in range(_INTERRUPTS):
-                guest.processes.interrupt(self.tag)
-                if await until(done, _SECONDS_PER_INTERRUPT * guest.patience):
-                    break
-            await guest.processes.kill(self.tag, spare=survivor if done() else None)
-            await until(done, guest.patience)
-        finally:
-            guest.disk.calls_running -= 1
+        self._timed_out = not self._stream.cancelled
+        # More than once, because system() and shells swallow an interrupt that ends a child.
+        for _ in range(_INTERRUPTS):
+            guest.processes.send_to_call(self.tag, signal.SIGINT)
+            if await until(done, _SECONDS_PER_INTERRUPT * guest.patience):
+                break
+        await guest.processes.kill(self.tag, spare=survivor if done() else None)
+        await until(done, guest.patience)
+
+    def so_far(self) -> wire.Json:
+        return {
+            "stdout": self._captures[wire.DATA].kept(),
+            "stderr": self._captures[wire.ERROR_DATA].kept(),
+            "timed_out": self._timed_out,
+            "duration_us": round((time.monotonic() - self._started) * 1e6),
+        }
 
     async def outcome(self) -> wire.Json:
-        duration = time.monotonic() - self._started
-        for pump in self._pumps:
+        for pump in self.pumps:
             pump.redirect(discard)
-        await self._guest.disk.refresh()
-        limits = self._guest.counters.newly_hit()
-        return {
-            "stdout": self._captures[wire.DATA].finish(),
-            "stderr": self._captures[wire.ERROR_DATA].finish(),
-            "timed_out": self._timed_out,
-            "duration_us": round(duration * 1e6),
-            "limits_hit": [*limits, "disk"] if self._guest.disk.full else limits,
-        }
+        outcome = self.so_far()
+        for capture in self._captures.values():
+            capture.finish()
+        return {**outcome, **await self._guest.limits_hit()}
+
+    def _take_recent(self) -> bytes:
+        recent, self._recent = self._recent, b""
+        return recent
+
+
+async def report_progress(
+    stream: Stream, take_recent: Callable[[], bytes], over: Callable[[], bool]
+) -> None:
+    """Sends the latest output now and then, however much there is."""
+    while not await until(over, _PROGRESS_SECONDS):
+        if not stream.congested and (recent := take_recent()):
+            stream.send(wire.DATA, recent[-_PROGRESS_BYTES:])

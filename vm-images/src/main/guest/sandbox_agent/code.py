@@ -65,6 +65,19 @@ async def ask(guest: Guest, language: str, request: wire.Json, timeout: float = 
     return {"failure": "the interpreter ended"} if reply is None else reply
 
 
+async def run_job(guest: Guest, request: wire.Json) -> wire.Json:
+    """Asks a fresh Python, for work that needs the image's packages or could crash."""
+    worker = launch(guest, "job")
+    try:
+        await worker.wait_until_ready(_START_SECONDS * guest.patience)
+        worker.send(wire.encode(request) + b"\n")
+        await until(worker.answered, _START_SECONDS * guest.patience)
+        return worker.take_reply() or {}
+    finally:
+        worker.process.send(signal.SIGKILL)
+        worker.close()
+
+
 async def _run(
     guest: Guest, call: Call, interpreter: Interpreter, submission: Submission
 ) -> wire.Json | None:
@@ -73,7 +86,8 @@ async def _run(
         interpreter.lend_output(call)
         guest.processes.retag(interpreter.process, call.tag)
         interpreter.send(submission.request)
-        await call.supervise(interpreter.answered, survivor=interpreter.process)
+        await call.wait(interpreter.answered)
+        await call.stop(interpreter.answered, survivor=interpreter.process)
         return interpreter.take_reply()
     finally:
         interpreter.reclaim_output()

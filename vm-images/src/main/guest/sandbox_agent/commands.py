@@ -1,4 +1,4 @@
-"""Runs one command to its end."""
+"""Runs one command to its end, or leaves it running in the background."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ import stat
 from . import wire
 from .call import Call
 from .errors import RefusalError, refusal_for
+from .feed import Feed
 from .guest import Guest
 from .link import Stream
-from .loop import Loop, until
+from .loop import until
 from .processes import Process, find_program
 
 _LONGEST_ARGUMENT = 120_000
@@ -20,16 +21,23 @@ _SCRIPT_FD = 63
 
 async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     cwd = _working_folder(guest, request.get("cwd", "."))
+    starts_in_background = bool(request.get("background"))
+    if starts_in_background:
+        from .background import require_room
+
+        require_room(guest)
     call = Call(guest, stream, request)
-    stdin, feed = os.pipe()
+    stdin, stdin_end = os.pipe()
+    feed = Feed(guest.loop, stdin_end)
     stdout, stdout_end = os.pipe()
     stderr, stderr_end = os.pipe()
     call.read_from(stdout, stderr)
     fds = {0: stdin, 1: stdout_end, 2: stderr_end}
-    guest.loop.start(_feed(guest.loop, stream, feed))
+    guest.loop.start(feed.copy(stream, then_end=not request.get("keep_stdin")))
     try:
         process = _start(guest, request, cwd, fds, call.tag)
     except OSError as error:
+        feed.end()
         if error.errno == errno.E2BIG:
             message = "The arguments and env are too long for Linux. Pass the data as stdin."
             raise RefusalError("too_large", message) from None
@@ -39,8 +47,33 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
     finally:
         for fd in fds.values():
             os.close(fd)
-    await call.supervise(process.ended)
+    if not starts_in_background:
+        await call.wait(process.ended)
+    may_stay = request.get("may_outlast") and not process.ended() and not stream.cancelled
+    if starts_in_background or may_stay:
+        return await _leave_running(guest, call, process, feed, request)
+    await call.stop(process.ended)
     return {**await call.outcome(), "exit_code": process.exit_code}
+
+
+async def _leave_running(
+    guest: Guest, call: Call, process: Process, feed: Feed, request: wire.Json
+) -> wire.Json:
+    from .background import Job, adopt
+
+    command = request["command"]
+    so_far = call.so_far()
+    job = Job(guest, call, process, feed, command if isinstance(command, str) else " ".join(command))
+    name = adopt(guest, job)
+    if request.get("background") and "timeout" in request:
+        guest.loop.start(_kill_after(guest, job.tag, process, request["timeout"]))
+    await feed.take_rest()
+    return {**so_far, "process": name, "running": True}
+
+
+async def _kill_after(guest: Guest, tag: int, process: Process, timeout: float) -> None:
+    if not await until(process.ended, timeout):
+        await guest.processes.kill(tag)
 
 
 def _working_folder(guest: Guest, path: str) -> str:
@@ -62,33 +95,15 @@ def _start(guest: Guest, request: wire.Json, cwd: str, fds: dict[int, int], tag:
             fds[_SCRIPT_FD] = os.memfd_create("command")
             os.write(fds[_SCRIPT_FD], script)
             command = f". /dev/fd/{_SCRIPT_FD}"
-        command = [_shell(guest), "-c", command]
+        command = [find_shell(guest), "-c", command]
     return guest.processes.spawn(command, env, cwd, fds, tag)
 
 
-def _shell(guest: Guest) -> str:
+def find_shell(guest: Guest) -> str:
     try:
         return find_program("bash", {"PATH": "/usr/bin:/bin:" + guest.environment["PATH"]})
     except FileNotFoundError:
         return "/bin/sh"
 
 
-async def _feed(loop: Loop, stream: Stream, fd: int) -> None:
-    """Copies the request's input to a pipe, then closes it. Input that nobody reads is dropped."""
-    os.set_blocking(fd, False)
-    ready: list[bool] = []
-    try:
-        while data := memoryview(await stream.read()):
-            while data:
-                try:
-                    data = data[os.write(fd, data) :]
-                except BlockingIOError:
-                    ready.clear()
-                    loop.on_writable(fd, lambda: ready.append(True))
-                    await until(lambda: ready)
-                    loop.on_writable(fd, None)
-    except BrokenPipeError:
-        while await stream.read():
-            pass
-    finally:
-        os.close(fd)
+

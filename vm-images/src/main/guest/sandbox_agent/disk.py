@@ -52,6 +52,7 @@ class DiskWatch(Disk):
         self._processes = processes
         self._limit: int = config["limit"]
         self._folders: list[str] = config["folders"]
+        self._mounts: list[str] = config["mounts"]
         self._used = 0
         self._used_when_filled = 0
         self._summing = False
@@ -88,7 +89,7 @@ class DiskWatch(Disk):
         self._summing = True
         try:
             free = self._free()
-            self._used = await _size_of(self._folders)
+            self._used = await _size_of(self._folders, self._mounts)
             self._free_at_sum, self._summed_at = free, time.monotonic()
         finally:
             self._summing = False
@@ -103,7 +104,7 @@ class DiskWatch(Disk):
             await self._processes.kill(None)  # Something lifted its own limit.
 
 
-async def _size_of(folders: list[str]) -> int:
+async def _size_of(folders: list[str], mounts: list[str]) -> int:
     total = count = 0
     linked: set[int] = set()
     pending = list(folders)
@@ -118,7 +119,7 @@ async def _size_of(folders: list[str]) -> int:
             except OSError:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                pending.append(entry.path)
+                pending += [entry.path] * (entry.path not in mounts)
             elif status.st_ino in linked:
                 continue
             elif status.st_nlink > 1:

@@ -11,6 +11,7 @@ from .processes import Processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .background import Job
     from .interpreter import Interpreter
     from .wire import Json
 
@@ -37,6 +38,11 @@ class Guest:
             else Disk(self.workspace)
         )
         self.interpreters: dict[str, Interpreter] = {}
+        self.jobs: dict[str, Job] = {}
+
+    async def limits_hit(self) -> wire.Json:
+        await self.disk.refresh()
+        return {"limits_hit": self.counters.newly_hit() + ["disk"] * self.disk.full}
 
     def resolve(self, path: str) -> str:
         if path == "~" or path.startswith("~/"):

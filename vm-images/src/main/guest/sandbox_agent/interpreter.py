@@ -62,6 +62,7 @@ class Interpreter:
 
     def take_reply(self) -> wire.Json | None:
         """Gives None if the interpreter died instead, or said something that is no reply."""
+        self._replies.drain()  # It may have ended with the reply still in the pipe.
         line, self._received = bytes(self._received), bytearray()
         try:
             reply = wire.decode(line)
@@ -73,7 +74,7 @@ class Interpreter:
         await until(self.answered, timeout)
         self.ready = self.take_reply() is not None
         if not self.ready:
-            self._outputs[1].redirect(self._stray[1].add)
+            self._outputs[1].drain()
             complaint = self._stray[1].finish()["head"][-500:]
             raise RefusalError(
                 "not_ready", f"The interpreter did not start. Try again, or use exec. {complaint}"

@@ -17,13 +17,15 @@ _PYTHON_BOOTSTRAP = (
     "exec(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())),{'__name__':'__main__'})"
 )
 _NODE_BOOTSTRAP = "new Function('require',require('fs').readFileSync(0,'utf8'))(require)"
+_PYTHON_ENTRIES = {"python": b"sandbox_runner.main\n", "job": b"sandbox_runner.jobs\n"}
 
 
 def launch(guest: Guest, language: str) -> Interpreter:
-    if language == "python":
-        arguments, program = [sys.executable, "-u", "-c", _PYTHON_BOOTSTRAP], _python_runner(guest)
+    if language in _PYTHON_ENTRIES:
+        arguments = [sys.executable, "-u", "-c", _PYTHON_BOOTSTRAP]
+        program = _python_runner(guest, _PYTHON_ENTRIES[language])
     elif language == "javascript":
-        arguments, program = ["node", "-e", _NODE_BOOTSTRAP], guest.files["shells/node_runner.js"]
+        arguments, program = ["node", "-e", _NODE_BOOTSTRAP], guest.files["shells/node_imports.js"] + guest.files["shells/node_runner.js"]
     else:
         arguments, program = ["bash", "-s"], guest.files["shells/bash_runner.sh"]
     try:
@@ -36,9 +38,9 @@ def launch(guest: Guest, language: str) -> Interpreter:
         ) from None
 
 
-def _python_runner(guest: Guest) -> bytes:
+def _python_runner(guest: Guest, entry: bytes) -> bytes:
     loader = guest.files["loader.py"]
-    parts = [b"%d\n" % len(loader), loader, b"sandbox_runner.main\n"]
+    parts = [b"%d\n" % len(loader), loader, entry]
     for path, content in guest.files.items():
         if path.startswith("sandbox_runner/"):
             parts += [b"%s %d\n" % (path.encode(), len(content)), content]

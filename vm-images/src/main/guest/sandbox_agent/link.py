@@ -22,7 +22,7 @@ class Stream:
         self._backlog: list[tuple[int, bytes]] = []
         self._inbox: list[bytes] = []
         self._input_ended = False
-        self._abandoned = False
+        self._abandoned = self._finished = False
         self.cancelled = False
 
     @property
@@ -30,12 +30,14 @@ class Stream:
         return bool(self._backlog)
 
     def send(self, kind: int, data: bytes) -> None:
+        if self._finished:
+            return
         for start in range(0, len(data), wire.WINDOW // 4):
             self._backlog.append((kind, data[start : start + wire.WINDOW // 4]))
         self._flush()
 
     def finish(self, outcome: wire.Json) -> None:
-        self._input_ended = True
+        self._input_ended = self._finished = True
         self._backlog.append((wire.EXIT, wire.encode(outcome)))
         self._flush()
 
@@ -58,6 +60,10 @@ class Stream:
         elif kind == wire.CANCEL:
             self.cancelled = True
         self._flush()
+
+    def end_input(self) -> None:
+        self._inbox.clear()
+        self._input_ended = True
 
     def abandon(self) -> None:
         self.cancelled = self._abandoned = True
@@ -132,7 +138,7 @@ class Link:
 
     def _read(self) -> None:
         try:
-            data = os.read(self._input, wire.CHUNK)
+            data = os.read(self._input, wire.WINDOW // 4)
         except BlockingIOError:
             return
         except OSError:

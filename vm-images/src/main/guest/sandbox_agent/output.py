@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import fcntl
 import os
 
 from . import wire
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 _KEPT_AT_EACH_END = 32 << 10
 _FILE_LIMIT = 64 << 20
-_F_GETPIPE_SZ = 1032
+_LARGEST_PIPE = 1 << 20
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -40,9 +39,16 @@ class Pump:
 
     def redirect(self, sink: Sink, throttle: Stream | None = None) -> None:
         """Gives the old sink what the pipe holds now, and the new one what comes later."""
-        left = fcntl.fcntl(self._fd, _F_GETPIPE_SZ) if self._fd >= 0 else 0
-        while left > 0 and (moved := self._move()):
+        self.drain()
+        self.hand_over(sink, throttle)
+
+    def drain(self) -> None:
+        """Bounded, because a writer that is still there could keep it full."""
+        left = _LARGEST_PIPE
+        while left > 0 and self._fd >= 0 and (moved := self._move()):
             left -= moved
+
+    def hand_over(self, sink: Sink, throttle: Stream | None = None) -> None:
         self._sink, self._throttle = sink, throttle
 
     def close(self) -> None:
@@ -89,10 +95,29 @@ class Capture:
         self._filed = 0
         self._head = bytearray()
         self._tail = bytearray()
+        self._is_filing = False
         self.size = 0
 
+    def file_everything(self) -> None:
+        self._file_away(b"")
+
+    def parts(self) -> tuple[bytes, bytes]:
+        return bytes(self._head), bytes(self._tail)
+
+    def take_half_character(self) -> bytes:
+        """Removes the first bytes of a character whose rest has not come yet."""
+        end = self._tail or self._head
+        last = bytes(end[-3:]).lstrip(_CONTINUATION_BYTES)
+        half = last[codecs.utf_8_decode(last, "replace", False)[1] :]
+        del end[len(end) - len(half) :]
+        self.size -= len(half)
+        return half
+
+    def filing(self) -> wire.Json:
+        return {"file": self._path, "filed": self._filed, "total": self.size} if self._filed else {}
+
     def add(self, data: bytes) -> None:
-        if self.size + len(data) > 2 * _KEPT_AT_EACH_END:
+        if self._is_filing or self.size + len(data) > 2 * _KEPT_AT_EACH_END:
             self._file_away(data)
         self.size += len(data)
         room = _KEPT_AT_EACH_END - len(self._head)
@@ -104,6 +129,9 @@ class Capture:
         if self._file >= 0:
             os.close(self._file)
             self._file = -1
+        return self.kept()
+
+    def kept(self) -> wire.Json:
         if self.size <= 2 * _KEPT_AT_EACH_END:
             return {"head": (self._head + self._tail).decode(errors="replace"), "size": self.size}
         # Both cuts may fall inside a character.
@@ -111,12 +139,12 @@ class Capture:
         tail = (self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]).decode(
             errors="replace"
         )
-        kept = {"head": head, "tail": tail, "size": self.size}
-        return {**kept, "file": self._path, "filed": self._filed} if self._filed else kept
+        return {"head": head, "tail": tail, "size": self.size, **self.filing()}
 
     def _file_away(self, data: bytes) -> None:
         try:
-            if self._path and self.size <= 2 * _KEPT_AT_EACH_END:
+            if self._path and not self._is_filing:
+                self._is_filing = True
                 os.makedirs(os.path.dirname(self._path), exist_ok=True)
                 _drop_oldest(os.path.dirname(self._path), self._room)
                 self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)

@@ -90,9 +90,9 @@ class Processes:
         self._children[pid] = Process(pid)
         return self._children[pid]
 
-    def interrupt(self, tag: int) -> None:
+    def send_to_call(self, tag: int, number: int) -> None:
         for pid in _tagged(tag):
-            _signal(pid, signal.SIGINT)
+            _signal(pid, number)
 
     async def kill(self, tag: int | None, spare: Process | None = None) -> None:
         """Kills a call's processes, or with no tag those of every call, until none is left."""

@@ -7,6 +7,7 @@ import os
 import stat
 
 from . import text, wire
+from .code import run_job
 from .errors import RefusalError, refusal_for
 from .guest import Guest
 from .link import Stream
@@ -14,6 +15,8 @@ from .loop import pause
 
 _SEEK_CHUNK = 1 << 20
 _ENTRY_OVERHEAD = 64
+_LARGEST_PICTURE = 64 << 20
+_PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
 
 
 async def read_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -23,7 +26,8 @@ async def read_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
             return _list_folder(path, request)
         fd = open_regular(path, request["path"])
         try:
-            return await _read_page(fd, stream, request)
+            picture = await _picture(guest, fd, path, request)
+            return picture if "data" in picture else {**picture, **await _read_page(fd, stream, request)}
         finally:
             os.close(fd)
     except OSError as error:
@@ -38,6 +42,16 @@ def open_regular(path: str, shown: str) -> int:
             return fd
         os.close(fd)
     raise RefusalError("invalid_argument", f"{shown!r} is not a regular file. Use exec for it.")
+
+
+async def _picture(guest: Guest, fd: int, path: str, request: wire.Json) -> wire.Json:
+    start, size = os.pread(fd, 16, 0), os.fstat(fd).st_size
+    is_picture = start.startswith(_PICTURE_STARTS) or start[8:12] == b"WEBP" or (start[:2], start[6:10]) == (b"BM", bytes(4))
+    if not is_picture or "encoding" in request or "byte_offset" in request:
+        return {}
+    if size > _LARGEST_PICTURE:
+        return {"note": "The picture is not shown: it is over 64 MiB."}
+    return {"size": size, **await run_job(guest, {"path": path})}
 
 
 async def _read_page(fd: int, stream: Stream, request: wire.Json) -> wire.Json:
@@ -104,9 +118,7 @@ def _text_page(fd: int, charset: text.Charset, start: int, request: wire.Json) -
     shown = charset.encode(content).decode(charset.codec, "replace")
     if shown != content:
         page["damaged"] = True
-    if charset is not text.UTF_8:
-        page["charset"] = charset.name
-    return {**page, "content": shown}
+    return {**page, **text.describe(charset, shown), "content": shown}
 
 
 def _fitting_prefix(content: str, budget: int) -> str:

@@ -29,11 +29,22 @@ class Charset:
 
 UTF_8 = Charset("utf-8", "utf-8")
 WINDOWS_1252 = Charset("windows-1252", "cp1252")
+_UNMARKED = Charset("utf-16le", "utf-16-le"), Charset("utf-16be", "utf-16-be")
 _MARKED = (
     Charset("utf-8 with BOM", "utf-8", codecs.BOM_UTF8),
     Charset("utf-16le with BOM", "utf-16-le", codecs.BOM_UTF16_LE),
     Charset("utf-16be with BOM", "utf-16-be", codecs.BOM_UTF16_BE),
 )
+
+
+def has_crlf_only(content: str) -> bool:
+    return 0 < content.count("\r\n") == content.count("\n")
+
+
+def describe(charset: Charset, content: str) -> dict[str, str]:
+    """How a file is saved, where that is not plain UTF-8."""
+    traits = [charset.name] * (charset is not UTF_8) + ["CRLF line endings"] * ("\r\n" in content)
+    return {"saved_as": ", ".join(traits)} if traits else {}
 
 
 def detect(sample: bytes, whole: bool) -> Charset | None:
@@ -43,6 +54,11 @@ def detect(sample: bytes, whole: bool) -> Charset | None:
             return charset if _reads_as(charset, sample, whole) else None
     if _reads_as(UTF_8, sample, whole):
         return UTF_8
+    for charset, high_bytes in zip(_UNMARKED, (sample[1::2], sample[::2])):
+        low_bytes = sample.replace(b"\0", b"")
+        is_latin = len(high_bytes) > 1 and high_bytes.count(0) * 10 >= len(high_bytes) * 9
+        if is_latin and _BINARY_BYTES.isdisjoint(low_bytes) and _reads_as(charset, sample, whole):
+            return charset
     if _BINARY_BYTES.isdisjoint(sample) and _mostly_ascii(sample):
         # One damaged byte must not turn every other accent of a UTF-8 file into two letters.
         readable = sample.decode(errors="ignore")

@@ -10,7 +10,8 @@ import signal
 import sys
 from types import CodeType, ModuleType
 
-from .imports import own_imports
+from .display import Display, configure_pandas
+from .imports import AfterImport, ImportPaths, own_imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,11 @@ _FUTURE_FLAGS = __future__.annotations.compiler_flag
 
 
 class Session:
-    def __init__(self) -> None:
+    def __init__(self, paths: ImportPaths) -> None:
+        self._paths = paths
+        self._display = Display()
+        vars(builtins)["display"] = self._display.show
+        AfterImport({"matplotlib.pyplot": self._replace_show, "pandas": configure_pandas})
         module = ModuleType("__main__")
         self.namespace = module.__dict__
         self.namespace["__builtins__"] = builtins
@@ -40,26 +45,50 @@ class Session:
         name = f"<cell {self._count}>"
         # With no modification time the entry is never dropped, so tracebacks show source lines.
         linecache.cache[name] = (len(code), None, [line + "\n" for line in code.split("\n")], name)
+        reply: dict[str, object] = {}
         try:
             try:
                 self._running = True
                 value = self._evaluate(code, name)
-                return {} if value is None else {"result": clip(repr(value))}
+                if value is not None and not code.rstrip().endswith(";"):
+                    reply["result"] = clip(self._display.render(value))
             finally:
-                self._running = False
+                try:
+                    self._display.show_figures()
+                finally:
+                    self._running = False
         except BaseException as failure:
             with own_imports():
                 from .failures import describe
 
-                return {"exception": describe(failure)}
+                reply["exception"] = describe(failure)
+        return {**reply, **self._display.take()}
+
+    def _replace_show(self, pyplot: Any) -> None:
+        def show(*_: object, **__: object) -> None:  # Not a method: pyplot sets attributes on it.
+            self._display.show_figures()
+
+        pyplot.show = show
+
+    def _parse(self, code: str, name: str) -> Any:
+        while True:
+            try:
+                return compile(code, name, "exec", self._flags | _ast.PyCF_ONLY_AST, True)
+            except SyntaxError as error:
+                with own_imports():
+                    from . import magics
+                rewritten = magics.rewrite(code, error.lineno or 0)
+                if rewritten is None:
+                    raise
+                code = rewritten
+                vars(builtins)[magics.NAME] = magics.Magics(self._paths)
 
     def _interrupt(self, *_: object) -> None:
         if self._running:
             raise KeyboardInterrupt
 
     def _evaluate(self, code: str, name: str) -> object:
-        flags = self._flags | _ast.PyCF_ONLY_AST
-        tree: Any = compile(code, name, "exec", flags, dont_inherit=True)
+        tree = self._parse(code, name)
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
         # Both are compiled first, so that a syntax error in the last line runs nothing.
         statements = compile(tree, name, "exec", self._flags, dont_inherit=True)

@@ -8,6 +8,8 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
     from typing import Any
 
 
@@ -47,3 +49,29 @@ class own_imports:  # In lower case, to read as a phrase after `with`.
 
     def __exit__(self, *_: Any) -> None:
         sys.path = self._path
+
+
+class AfterImport:
+    """A finder that finds nothing itself, and calls back when certain modules have been loaded."""
+
+    def __init__(self, callbacks: dict[str, Callable[[Any], None]]) -> None:
+        self._callbacks = callbacks
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in self._callbacks:
+            return None
+        specs = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not self)
+        spec: Any = next(filter(None, specs), None)
+        if spec and getattr(spec.loader, "name", None) == name:  # Others' loaders are shared.
+            load = spec.loader.exec_module
+
+            def load_and_call(module: ModuleType) -> None:
+                load(module)
+                try:
+                    self._callbacks[name](module)
+                except Exception:  # A user's own module may have that name.
+                    return
+
+            spec.loader.exec_module = load_and_call
+        return spec

@@ -21,7 +21,7 @@ def main(files: dict[str, bytes]) -> None:
     for fd in (_REQUESTS_FD, _REPLIES_FD):
         os.set_inheritable(fd, False)
     paths = ImportPaths()
-    session = Session()
+    session = Session(paths)
     pid = os.getpid()
     encode, decode = json.dumps, json.loads  # The user's code may patch the module.
     with open(_REQUESTS_FD, "rb") as requests, open(_REPLIES_FD, "wb") as replies:

@@ -11,6 +11,7 @@ const readline = require("node:readline");
 const util = require("node:util");
 const vm = require("node:vm");
 
+/* global rewriteImports -- from node_imports.js */
 const REQUESTS_FD = 61;
 const REPLIES_FD = 62;
 const KEPT_AT_EACH_END = 16000;
@@ -71,7 +72,7 @@ function fetchValue(remote) {
 /** @param {string} code @returns {Promise<Boxed>} */
 function evaluate(code) {
   return new Promise((resolve, reject) => {
-    const expression = `${code}\n//# sourceURL=cell-${++cellCount}`;
+    const expression = `${rewriteImports(code)}\n//# sourceURL=cell-${++cellCount}`;
     const options = { expression, replMode: true, awaitPromise: true, objectGroup: "cell" };
     globals[Symbol.for(HANDOVER)] = () =>
       session.post("Runtime.evaluate", options, (error, /** @type {any} */ answer) => {

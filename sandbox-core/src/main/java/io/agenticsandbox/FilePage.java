@@ -19,7 +19,10 @@ public sealed interface FilePage {
     record Content(String content, Encoding encoding, long size, Optional<Long> nextLine, Optional<Long> nextByte)
             implements FilePage {}
 
-    /** Part of a folder, by name. */
+    /** A file of {@code size} bytes that is a picture. */
+record Image(Picture picture, long size) implements FilePage {}
+
+/** Part of a folder, by name. */
     record Folder(List<Entry> entries, Optional<Long> nextEntry) implements FilePage {}
 
     /** The type is file, directory, link or other. */

@@ -30,6 +30,9 @@ public interface Host {
     /** Downloads the pinned official release of Firecracker into the cache and verifies it, unless it is there. */
 void installFirecracker(Consumer<String> progress) throws InterruptedException;
 
+/** Runs a shell in a sandbox of a server that runs on this state folder, and gives its exit code. */
+int shell(String sandbox, Terminal terminal) throws InterruptedException;
+
 /** Returns at once, even where no runtime works. The pool fills in the background. */
     Sandboxes open();
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.util.List;
+
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -11,6 +13,7 @@ import java.util.OptionalInt;
  * @param exitCode of a command, of bash code, or of an interpreter that died
  * @param stateLost the interpreter's variables are gone
  * @param stdoutFile where cut output is whole, inside the sandbox
+ * @param process the name of a command that runs, or ran, in the background
  */
 public record RunResult(
         String stdout,
@@ -23,7 +26,7 @@ public record RunResult(
         boolean truncated,
         Optional<String> stdoutFile,
         Optional<String> stderrFile,
-        Duration duration) {
+        Duration duration, List<Picture> pictures, Optional<String> process, boolean running) {
 
     /** What the code raised or threw. */
     public record Failure(String name, String message, String traceback) {}

@@ -1,5 +1,8 @@
 package io.agenticsandbox;
 
+import java.io.OutputStream;
+import java.nio.file.Path;
+
 import java.util.List;
 import java.util.Optional;
 
@@ -21,7 +24,37 @@ public interface Sandbox extends AutoCloseable {
 
     WrittenFile write(FileWrite request, byte[] content) throws InterruptedException;
 
-    /** Starts a sandbox that ends no later than this one. */
+    /** Gives the number of replacements. A failure changes nothing. */
+int edit(FileEdit request) throws InterruptedException;
+
+/** Copies a file, or a folder's content, from a folder that the operator made readable. */
+WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException;
+
+/** Writes a file's bytes, or a folder as a tar archive. Gives true for a folder. */
+boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException;
+
+/** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
+Path save(String path) throws InterruptedException;
+
+List<ProcessInfo> processes() throws InterruptedException;
+
+RunResult process(ProcessRequest request) throws InterruptedException;
+
+/** What was changed in the copy of the workspace. The paths, if there are any, narrow it. */
+Changes diff(List<String> paths) throws InterruptedException;
+
+/** Brings in what was changed on the host, except where it conflicts. */
+Changes pull(List<String> paths) throws InterruptedException;
+
+/** Writes the changes to the host's workspace, all or none. */
+Changes apply(List<String> paths) throws InterruptedException;
+
+/** Runs a shell for a person, and gives its exit code. */
+int shell(Terminal terminal) throws InterruptedException;
+
+SandboxInfo info();
+
+/** Starts a sandbox that ends no later than this one. */
     Sandbox spawn(SandboxOptions options) throws InterruptedException;
 
     @Override

@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.time.Duration;
+
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -19,6 +21,13 @@ STATE, NONE
     private Map<String, String> env = Map.of();
     private Inherit inherit = Inherit.FILES;
     private boolean ephemeral;
+private Map<String, String> labels = Map.of();
+private @Nullable String image;
+private @Nullable Integer vcpu;
+private @Nullable Long memoryBytes;
+private @Nullable Long diskBytes;
+private @Nullable Duration idleTimeout;
+
 
     private SandboxOptions() {}
 
@@ -60,7 +69,37 @@ STATE, NONE
         return ephemeral;
     }
 
-    private SandboxOptions with(Consumer<SandboxOptions> change) {
+public SandboxOptions withLabels(Map<String, String> value) { return with(copy -> copy.labels = Map.copyOf(value)); }
+
+public Map<String, String> labels() { return labels; }
+
+/** What is not set is as in the parent, or else as the operator's default. */ 
+public SandboxOptions withImage(String value) { return with(copy -> copy.image = value); }
+
+public Optional<String> image() { return Optional.ofNullable(image); }
+
+
+public SandboxOptions withVcpu(Integer value) { return with(copy -> copy.vcpu = value); }
+
+public Optional<Integer> vcpu() { return Optional.ofNullable(vcpu); }
+
+
+public SandboxOptions withMemoryBytes(Long value) { return with(copy -> copy.memoryBytes = value); }
+
+public Optional<Long> memoryBytes() { return Optional.ofNullable(memoryBytes); }
+
+
+public SandboxOptions withDiskBytes(Long value) { return with(copy -> copy.diskBytes = value); }
+
+public Optional<Long> diskBytes() { return Optional.ofNullable(diskBytes); }
+
+
+public SandboxOptions withIdleTimeout(Duration value) { return with(copy -> copy.idleTimeout = value); }
+
+public Optional<Duration> idleTimeout() { return Optional.ofNullable(idleTimeout); }
+
+
+private SandboxOptions with(Consumer<SandboxOptions> change) {
         return Copies.changed(super::clone, change);
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.util.List;
+
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
@@ -26,6 +28,13 @@ public final class Settings implements Cloneable {
     private Path cacheDir = userFolder("XDG_CACHE_HOME", ".cache");
 private boolean gpu;
 private VmSettings vm = VmSettings.defaults();
+private FileAccess files = FileAccess.defaults();
+private int maxVcpu = Runtime.getRuntime().availableProcessors();
+private long maxMemoryBytes = 8L << 30;
+private long maxDiskBytes = 50L << 30;
+private List<String> allowedImages = List.of();
+private @Nullable Duration maxLifetime;
+
 
 
     private Settings() {}
@@ -162,6 +171,35 @@ public boolean gpu() { return gpu; }
 public Settings withVm(VmSettings value) { return with(copy -> copy.vm = value); }
 
 public VmSettings vm() { return vm; }
+
+public Settings withFiles(FileAccess value) { return with(copy -> copy.files = value); }
+
+public FileAccess files() { return files; }
+
+/** The ceilings for one sandbox. None is ever below the default size. */ 
+public Settings withMaxVcpu(int value) { return with(copy -> copy.maxVcpu = value); }
+
+public int maxVcpu() { return maxVcpu; }
+
+
+public Settings withMaxMemoryBytes(long value) { return with(copy -> copy.maxMemoryBytes = value); }
+
+public long maxMemoryBytes() { return maxMemoryBytes; }
+
+
+public Settings withMaxDiskBytes(long value) { return with(copy -> copy.maxDiskBytes = value); }
+
+public long maxDiskBytes() { return maxDiskBytes; }
+
+/** The local Docker images that callers may ask for, besides the default and the base image. */ 
+public Settings withAllowedImages(List<String> value) { return with(copy -> copy.allowedImages = List.copyOf(value)); }
+
+public List<String> allowedImages() { return allowedImages; }
+
+/** The longest run of a machine. It is then stopped, and keeps its files. */ 
+public Settings withMaxLifetime(Duration value) { return with(copy -> copy.maxLifetime = value); }
+
+public Optional<Duration> maxLifetime() { return Optional.ofNullable(maxLifetime); }
 
 
 private Settings with(Consumer<Settings> change) {

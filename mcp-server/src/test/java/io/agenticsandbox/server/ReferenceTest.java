@@ -18,7 +18,7 @@ class ReferenceTest {
 
     @Test
     void theToolReferenceIsCurrent() throws IOException {
-        check("tools.md", new Toolbox().schemas().stream().map(ReferenceTest::section).collect(Collectors.joining()));
+        check("tools.md", Toolbox.reference().stream().map(ReferenceTest::section).collect(Collectors.joining()));
     }
 
     @Test

@@ -1,5 +1,8 @@
 package io.agenticsandbox.schema;
 
+import java.util.List;
+import java.util.function.Consumer;
+
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
@@ -36,7 +39,30 @@ public final class ToolSchema {
         return definition;
     }
 
-    /** The entry for tools/list. */
+    /** The same, with more said in its description. */
+public ToolSchema describing(String more) {
+    return changed(copy -> copy.put("description", copy.text("description") + " " + more));
+}
+
+public ToolSchema withoutArgument(String name) {
+    return changed(copy -> copy.object("inputSchema").object("properties").names().remove(name));
+}
+
+public ToolSchema withoutChoice(String argument, String choice) {
+    return changed(copy -> copy.object("inputSchema").object("properties").object(argument).list("enum").remove(choice));
+}
+
+private ToolSchema changed(Consumer<JsonObject> change) {
+    try {
+        JsonObject copy = JsonObject.of(Json.parse(Json.bytes(definition)));
+        change.accept(copy);
+        return new ToolSchema(copy);
+    } catch (IOException e) {
+        throw new UncheckedIOException(e);
+    }
+}
+
+/** The entry for tools/list. */
     public JsonObject listing() {
         return JsonObject.of(withoutExtensions(definition.asMap()));
     }
@@ -47,7 +73,10 @@ public final class ToolSchema {
     }
 
     private static @Nullable Object withoutExtensions(@Nullable Object value) {
-        if (!(value instanceof Map<?, ?>)) {
+        if (value instanceof List<?> items) {
+    return items.stream().map(ToolSchema::withoutExtensions).toList();
+}
+if (!(value instanceof Map<?, ?>)) {
             return value;
         }
         JsonObject kept = new JsonObject();

@@ -18,14 +18,19 @@ public final class VmInit {
 
     private VmInit() {}
 
-    /** A cpio archive in the kernel's "newc" format. The path is where the image's python3 is looked for. */
-    public static byte[] archive(byte[] agentBundle, String path) {
+    /** A cpio archive in the kernel's "newc" format. The path leads to python3. The mount points are those of the third and later disks. */
+    public static byte[] archive(byte[] agentBundle, String path, List<String> mountPoints) {
+StringBuilder mounts = new StringBuilder();
+for (int index = 0; index < mountPoints.size(); index++) {
+    mounts.append("/dev/vd").append((char) ('c' + index)).append(' ').append(mountPoints.get(index)).append('\n');
+}
         String command = "PATH=" + quoted(path) + " exec /bin/busybox chroot . "
                 + AgentBundle.COMMAND.stream().map(VmInit::quoted).collect(Collectors.joining(" ")) + " </agent\n";
         ByteArrayOutputStream archive = new ByteArrayOutputStream();
         add(archive, "init", PROGRAM, ImageDefinition.resource("vm-init.sh").getBytes(UTF_8));
         add(archive, "agent-command", FILE, command.getBytes(UTF_8));
-        add(archive, "agent", FILE, agentBundle);
+        add(archive, "mounts", FILE, mounts.toString().getBytes(UTF_8));
+add(archive, "agent", FILE, agentBundle);
         add(archive, "TRAILER!!!", 0, new byte[0]);
         return archive.toByteArray();
     }

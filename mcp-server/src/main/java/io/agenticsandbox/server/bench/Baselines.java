@@ -28,7 +28,11 @@ final class Baselines {
         this.progress = progress;
     }
 
-    /** The system's own: a version manager's shim would add its own start. */
+    Settings settings() {
+    return settings;
+}
+
+/** The system's own: a version manager's shim would add its own start. */
     Baseline python() throws InterruptedException {
         return program("python3 -c", List.of("/usr/bin/python3", "-c", CODE), "42\n");
     }

@@ -49,6 +49,7 @@ public final class Bench {
         benchmarks.put("first result from the pool", CallBenchmarks::fromPool);
         benchmarks.put("run_code beside 64 idle sandboxes", CallBenchmarks::amongIdle);
 benchmarks.put("first result from a restored VM", CallBenchmarks::restoredVm);
+benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
 return benchmarks;
     }
 }

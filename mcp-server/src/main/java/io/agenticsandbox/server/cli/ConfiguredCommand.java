@@ -61,7 +61,7 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     static McpService mcpService(Configuration configuration) {
         String instructions = Instructions.of(configuration.settings(), configuration.scopedToCall());
         return new McpService(
-                openUntilExit(configuration.settings()), new Toolbox(), instructions, configuration.scopedToCall());
+                openUntilExit(configuration.settings()), new Toolbox(configuration.settings(), configuration.coreToolsOnly()), instructions, configuration.scopedToCall());
     }
 
     /** For commands whose own output says what a server would log. Must come before the first logger is made. */

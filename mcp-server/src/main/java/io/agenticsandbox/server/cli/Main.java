@@ -54,7 +54,8 @@ public final class Main {
         commands.put("serve", () -> new ServeCommand().withSettings());
         commands.put("run", () -> new RunCommand().withSettings());
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
-        commands.put("doctor", () -> new DoctorCommand().withSettings());
+        commands.put("shell", () -> new ShellCommand().withSettings());
+commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put(
                 "image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
         commands.put("setup", () -> new SetupCommand().withSettings());

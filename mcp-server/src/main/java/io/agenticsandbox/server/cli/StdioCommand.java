@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.cli;
 
+import java.util.Optional;
+
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
@@ -17,7 +19,7 @@ final class StdioCommand extends ConfiguredCommand {
     int run(Values values) throws IOException, InterruptedException {
         // Nothing but MCP may reach standard output, whatever a library prints.
         System.setOut(System.err);
-        Conversation conversation = mcpService(Configuration.of(values, false)).converse(SessionOptions.defaults());
+        Conversation conversation = mcpService(Configuration.of(values, false)).converse(SessionOptions.defaults(), Optional.empty());
         new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out))
                 .serve(conversation);
         return 0;

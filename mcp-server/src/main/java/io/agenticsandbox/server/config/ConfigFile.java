@@ -114,7 +114,7 @@ final class ConfigFile {
         }
         String text = parser.getText();
         // A client may start the server in any folder, so a relative path can only mean one beside the file.
-        boolean relativePath = option.valueLabel().matches("DIR|FILE") && !text.startsWith("~");
+        boolean relativePath = option.valueLabel().matches("DIR|FILE|HOST:GUEST") && !text.startsWith("~");
         return relativePath ? file.toAbsolutePath().resolveSibling(text).toString() : text;
     }
 

@@ -1,5 +1,13 @@
 package io.agenticsandbox.server.config;
 
+import io.agenticsandbox.FileAccess;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
 import io.agenticsandbox.VmSettings;
 
 import io.agenticsandbox.Isolation;
@@ -16,7 +24,7 @@ import java.util.stream.Stream;
  *
  * @param scopedToCall a call that names no sandbox is ephemeral
  */
-public record Configuration(Settings settings, boolean scopedToCall, Values values) {
+public record Configuration(Settings settings, boolean scopedToCall, boolean coreToolsOnly, Values values) {
     private static final int MOST = 1_000_000;
     private static final long LEAST_MEMORY = 64L << 20;
     private static final long LEAST_DISK = 8L << 20;
@@ -33,6 +41,10 @@ public record Configuration(Settings settings, boolean scopedToCall, Values valu
                 .withDiskBytes(values.size(Option.DISK, LEAST_DISK))
                 .withGpu(values.isOn(Option.GPU))
 .withVm(vm(values))
+.withFiles(files(values))
+.withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
+.withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))
+.withAllowedImages(values.texts(Option.ALLOW_IMAGE))
 .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
                 .withQueueTimeout(values.duration(Option.QUEUE_TIMEOUT))
                 .withMaxTimeout(values.duration(Option.MAX_TIMEOUT));
@@ -43,11 +55,37 @@ public record Configuration(Settings settings, boolean scopedToCall, Values valu
         settings = values.durationOrNever(Option.IDLE_TIMEOUT, usualIdleTimeout)
                 .map(settings::withIdleTimeout)
                 .orElse(settings);
-        Duration retain = values.duration(Option.RETAIN);
+        settings = values.isGiven(Option.MAX_VCPU) ? settings.withMaxVcpu(values.count(Option.MAX_VCPU, 1, 1024)) : settings;
+settings = values.durationOrNever(Option.MAX_LIFETIME, shared ? Optional.of(Duration.ofDays(1)) : Optional.empty()).map(settings::withMaxLifetime).orElse(settings);
+// A ceiling that was set also lowers a default that was not.
+settings = values.isGiven(Option.VCPU) ? settings : settings.withVcpu(values.isGiven(Option.MAX_VCPU) ? Math.min(settings.vcpu(), settings.maxVcpu()) : settings.vcpu());
+settings = values.isGiven(Option.MEMORY) ? settings : settings.withMemoryBytes(Math.min(settings.memoryBytes(), settings.maxMemoryBytes()));
+settings = values.isGiven(Option.DISK) ? settings : settings.withDiskBytes(Math.min(settings.diskBytes(), settings.maxDiskBytes()));
+Duration retain = values.duration(Option.RETAIN);
         boolean scopedToCall =
                 values.choice(Option.SCOPE, List.of("session", "call")).equals("call");
-        return new Configuration(shared ? settings.withRetain(retain) : settings, scopedToCall, values);
+        return new Configuration(shared ? settings.withRetain(retain) : settings, scopedToCall, values.choice(Option.TOOLS, List.of("all", "core")).equals("core"), values); }
+
+private static FileAccess files(Values values) {
+    Map<String, Path> mounts = new HashMap<>();
+    for (String mount : values.texts(Option.MOUNT)) {
+        Matcher parts = Pattern.compile("(.+):(/[^:]*?)/?(:ro)?").matcher(mount);
+        if (!parts.matches() || mounts.put(parts.group(2), Values.toPath(parts.group(1)).toAbsolutePath()) != null) {
+            throw values.wrong(Option.MOUNT, "a folder, a colon and a path of its own inside, such as ./data:/data");
+        }
     }
+    FileAccess files = FileAccess.defaults()
+            .withMaxWorkspaceBytes(values.size(Option.MAX_WORKSPACE, 1))
+            .withAllowApply(values.isOn(Option.ALLOW_APPLY))
+            .withApplyDotPaths(values.texts(Option.ALLOW_APPLY_PATH))
+            .withReadable(values.folders(Option.ALLOW_READ))
+            .withMounts(mounts);
+    if (files.allowApply() && !values.isGiven(Option.WORKSPACE)) {
+        throw new InvalidValueException("--allow-apply needs --workspace.");
+    }
+    files = values.isGiven(Option.WORKSPACE) ? files.withWorkspace(values.folders(Option.WORKSPACE).getLast()) : files;
+    return values.path(Option.OUTPUT_DIR).map(files::withOutputDir).orElse(files);
+}
 
     private static Optional<RuntimeKind> runtime(Values values) {
         List<String> names = Stream.concat(

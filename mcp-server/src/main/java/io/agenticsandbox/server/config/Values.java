@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import java.nio.file.Files;
+
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.schema.InvalidValueException;
@@ -65,7 +67,16 @@ public final class Values {
         return text(option).isEmpty() ? Optional.empty() : Optional.of(toPath(text(option)));
     }
 
-    public String choice(Option option, List<String> allowed) {
+    /** Folders that must exist. */
+public List<Path> folders(Option option) {
+    List<Path> folders = texts(option).stream().map(text -> toPath(text).toAbsolutePath().normalize()).toList();
+    folders.stream().filter(folder -> !Files.isDirectory(folder)).findFirst().ifPresent(missing -> {
+        throw new InvalidValueException(source(option) + " must be a folder, and " + missing + " is none.");
+    });
+    return folders;
+}
+
+public String choice(Option option, List<String> allowed) {
         String word = text(option).strip().toLowerCase(Locale.ROOT);
         if (!allowed.contains(word)) {
             throw new InvalidValueException(source(option) + " must be one of " + String.join(", ", allowed) + ", not "
@@ -120,7 +131,7 @@ public final class Values {
     }
 
     /** Clients pass arguments without a shell, so nothing has expanded a tilde. */
-    private static Path toPath(String text) {
+    public static Path toPath(String text) {
         String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
         return Path.of(text.equals("~") || text.startsWith("~/") ? home + text.substring(1) : text);
     }

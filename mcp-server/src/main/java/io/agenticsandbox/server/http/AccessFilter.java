@@ -29,7 +29,7 @@ final class AccessFilter extends HttpFilter {
                     response, 403, DENIED, "The server does not answer to this Host. Name it with --public-host.");
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
             Replies.refuse(response, 403, DENIED, "Pages from another Origin may not call the server.");
-        } else if (!request.getRequestURI().equals(StatusServlet.HEALTH)
+        } else if (!isOpen(request.getRequestURI())
                 && !policy.allowsCredentials(request.getHeader("Authorization"))) {
             response.setHeader("WWW-Authenticate", "Bearer");
             Replies.refuse(
@@ -45,4 +45,9 @@ final class AccessFilter extends HttpFilter {
             }
         }
     }
+
+/** The whole path must match, or /downloads/../mcp would pass too. */
+private static boolean isOpen(String path) {
+    return path.equals(StatusServlet.HEALTH) || path.matches(DownloadServlet.PATH + "[0-9a-f]+");
+}
 }

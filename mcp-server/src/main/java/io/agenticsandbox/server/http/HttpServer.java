@@ -39,8 +39,9 @@ public final class HttpServer {
 
         ServletContextHandler routes = new ServletContextHandler();
         routes.addFilter(new FilterHolder(new AccessFilter(policy)), "/*", EnumSet.of(DispatcherType.REQUEST));
-        routes.addServlet(new ServletHolder(new StreamableServlet(service)), "/mcp/*");
-        routes.addServlet(new ServletHolder(new SseServlet(service)), "/sse/*");
+        DownloadServlet downloads = new DownloadServlet();
+routes.addServlet(new ServletHolder(downloads), DownloadServlet.PATH + "*");
+routes.addServlet(new ServletHolder(new StreamableServlet(service, downloads)), "/mcp/*"); routes.addServlet(new ServletHolder(new SseServlet(service, downloads)), "/sse/*");
         routes.addServlet(new ServletHolder(new StatusServlet()), "/");
         ErrorHandler errors = new ErrorHandler();
         errors.setShowStacks(false);

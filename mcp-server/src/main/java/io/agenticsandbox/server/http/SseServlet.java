@@ -27,15 +27,16 @@ final class SseServlet extends HttpServlet {
     private final transient McpService service;
     private final transient Map<String, Listener> listeners = new ConcurrentHashMap<>();
 
-    SseServlet(McpService service) {
-        this.service = service;
+    private final DownloadServlet downloads;
+
+SseServlet(McpService service, DownloadServlet downloads) { this.service = service; this.downloads = downloads;
     }
 
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         String id = Sessions.newId();
         try (Conversation conversation =
-                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED))) {
+                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request))) {
             Listener listener = new Listener(conversation, new LinkedBlockingQueue<>());
             listeners.put(id, listener);
             EventStream events = new EventStream(response);

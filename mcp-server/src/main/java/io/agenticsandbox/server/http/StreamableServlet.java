@@ -39,8 +39,9 @@ final class StreamableServlet extends HttpServlet {
                     requireNonNull(ended).close())
             .build();
 
-    StreamableServlet(McpService service) {
-        this.service = service;
+    private final DownloadServlet downloads;
+
+StreamableServlet(McpService service, DownloadServlet downloads) { this.service = service; this.downloads = downloads;
     }
 
     @Override
@@ -71,7 +72,7 @@ final class StreamableServlet extends HttpServlet {
         } else if (!modern && message.method().equals("initialize")) {
             exchange.carryOut(begin(request, response));
         } else if (modern || id == null) {
-            try (Conversation once = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.SESSIONLESS))) {
+            try (Conversation once = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.SESSIONLESS), downloads.linksFor(request))) {
                 exchange.carryOut(once);
             }
         } else {
@@ -86,7 +87,7 @@ final class StreamableServlet extends HttpServlet {
 
     private Conversation begin(HttpServletRequest request, HttpServletResponse response) {
         Conversation conversation =
-                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED));
+                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request));
         SessionKey key = new SessionKey(Sessions.namespaceOf(request), Sessions.newId());
         sessions.put(key, conversation);
         response.setHeader(SESSION_HEADER, key.id());

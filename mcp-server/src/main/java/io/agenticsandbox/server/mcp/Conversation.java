@@ -74,9 +74,9 @@ public final class Conversation implements AutoCloseable {
 
     /** A cancelled request gets no reply. */
     private Optional<JsonObject> answer(Message request, boolean modern, Consumer<JsonObject> client) {
-        try (Progress unused = Progress.of(request, client)) {
-            return Optional.of(
-                    modern ? service.modernEra().answer(request, caller) : LegacyEra.answer(service, request, caller));
+        try (Progress progress = new Progress(request, client)) {
+    Caller followed = caller.withProgress(progress.listener());
+    return Optional.of(modern ? service.modernEra().answer(request, followed) : LegacyEra.answer(service, request, followed));
         } catch (InterruptedException cancelled) {
             return Optional.empty();
         } catch (RpcError e) {

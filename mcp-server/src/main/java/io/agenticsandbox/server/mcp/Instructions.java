@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.mcp;
 
+import io.agenticsandbox.server.tools.Surroundings;
+
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Quantities;
 
@@ -15,12 +17,10 @@ public final class Instructions {
                 .map(idle -> " After " + Quantities.formatDuration(idle) + " without a call a sandbox expires"
                         + (settings.retain().isPresent() ? "; a named one keeps its files." : "."))
                 .orElse("");
-        String installed = settings.image().equals(Settings.BASE_IMAGE)
-                ? "Once its image is built, it has Python (numpy, pandas, matplotlib, openpyxl), Node, gcc, git, curl and ripgrep."
-                : "The image is " + settings.image() + ".";
+        
         return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
                 + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "
-                + installed + " There is no network. A sandbox has " + Quantities.formatSize(settings.memoryBytes())
+                + Surroundings.of(settings) + " A sandbox has " + Quantities.formatSize(settings.memoryBytes())
                 + " of memory and " + Quantities.formatSize(settings.diskBytes())
                 + " of disk. Read a result's `notices`.";
     }

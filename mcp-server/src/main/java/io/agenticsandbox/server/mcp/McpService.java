@@ -1,5 +1,10 @@
 package io.agenticsandbox.server.mcp;
 
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Function;
+
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.Sandboxes;
@@ -24,7 +29,10 @@ public final class McpService {
     private final String instructions;
     private final boolean scopedToCall;
     private final Map<String, Method> methods =
-            Map.of("tools/list", (params, caller) -> listTools(), "tools/call", this::callTool);
+            Map.of("tools/list", (params, caller) -> listTools(), "tools/call", this::callTool,
+"resources/list", (params, caller) -> Resources.list(caller),
+"resources/templates/list", (params, caller) -> Resources.templates(),
+"resources/read", Resources::read);
     private @Nullable ModernEra modernEra;
 
     public McpService(Sandboxes sandboxes, Toolbox toolbox, String instructions, boolean scopedToCall) {
@@ -34,9 +42,10 @@ public final class McpService {
         this.scopedToCall = scopedToCall;
     }
 
-    public Conversation converse(SessionOptions options) {
-        return new Conversation(this, new Caller(sandboxes.session(options), scopedToCall));
-    }
+    /** With downloads, saved files are handed over as links. */
+public Conversation converse(SessionOptions options, Optional<Function<Path, URI>> downloads) {
+    return new Conversation(this, new Caller(sandboxes.session(options), scopedToCall, downloads, Optional.empty()));
+}
 
     String instructions() {
         return instructions;

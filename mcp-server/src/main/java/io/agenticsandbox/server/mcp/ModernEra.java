@@ -72,7 +72,7 @@ final class ModernEra {
 
         @Override
         public void capabilities(McpSchema.ServerCapabilities.Builder capabilities) {
-            capabilities.tools(false);
+            capabilities.tools(false).resources(false, false);
         }
 
         @Override
@@ -88,7 +88,7 @@ final class ModernEra {
                 return Mono.just(McpAsyncResponse.result(
                         new Complete(result.put("resultType", "complete").asMap())));
             } catch (RpcError e) {
-                return Mono.error(new McpException(e.number(), String.valueOf(e.getMessage())));
+                return Mono.error(new McpException(e.number() == RpcError.RESOURCE_NOT_FOUND ? RpcError.INVALID_PARAMS : e.number(), String.valueOf(e.getMessage())));
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 return Mono.error(new McpException(RpcError.INTERNAL_ERROR, "cancelled"));

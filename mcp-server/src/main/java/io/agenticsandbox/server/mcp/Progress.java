@@ -2,64 +2,68 @@ package io.agenticsandbox.server.mcp;
 
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a client that asked for it that its call still runs, so that it does not give up. */
+/** Tells a client that asked for it what its call has written, or at least that it still runs. */
 final class Progress implements AutoCloseable {
     private static final Duration INTERVAL = Duration.ofSeconds(1);
 
     private final ReentrantLock sending = new ReentrantLock();
-    private @Nullable Thread ticker;
+    private final @Nullable Object token;
+    private final Consumer<JsonObject> client;
+    private final @Nullable Thread ticker;
+    private volatile int sent;
     private boolean over;
 
-    private Progress() {}
+    Progress(Message request, Consumer<JsonObject> client) {
+        this.token = request.method().equals("tools/call") ? request.params().object("_meta").get("progressToken") : null;
+        this.client = client;
+        this.ticker = token == null ? null : Thread.startVirtualThread(this::tick);
+    }
 
-    static Progress of(Message request, Consumer<JsonObject> client) {
-        Progress progress = new Progress();
-        Object token = request.params().object("_meta").get("progressToken");
-        if (token != null && request.method().equals("tools/call")) {
-            progress.ticker = Thread.startVirtualThread(() -> progress.tick(token, client));
-        }
-        return progress;
+    Optional<Consumer<String>> listener() {
+        return token == null ? Optional.empty() : Optional.of(this::send);
     }
 
     /** No notification follows its return, so none can follow the reply. */
     @Override
     public void close() {
         sending.lock();
-        try { over = true; } finally { sending.unlock(); }
+        try {
+            over = true;
+        } finally {
+            sending.unlock();
+        }
         if (ticker != null) {
             ticker.interrupt();
         }
     }
 
-    private void tick(Object token, Consumer<JsonObject> client) {
+    private void tick() {
         try {
             for (int seconds = 1; ; seconds++) {
+                int before = sent;
                 Thread.sleep(INTERVAL);
-                JsonObject params = new JsonObject()
-                        .put("progressToken", token)
-                        .put("progress", seconds)
-                        .put("message", "Running for " + seconds + " s");
-                send(
-                        client,
-                        new JsonObject()
-                                .put("jsonrpc", "2.0")
-                                .put("method", "notifications/progress")
-                                .put("params", params));
+                if (sent == before) {
+                    send("Running for " + seconds + " s");
+                }
             }
         } catch (InterruptedException callEnded) {
             // Nothing is left to report.
         }
     }
 
-    private void send(Consumer<JsonObject> client, JsonObject notification) {
+    private void send(String message) {
         sending.lock();
         try {
             if (!over) {
-                client.accept(notification);
+                int number = sent + 1;
+                sent = number;
+                JsonObject params = new JsonObject().put("progressToken", token).put("progress", number).put("message", message);
+                client.accept(new JsonObject().put("jsonrpc", "2.0").put("method", "notifications/progress").put("params", params));
             }
         } finally {
             sending.unlock();

@@ -15,7 +15,7 @@ final class FamilyTools {
 
     static ToolResult spawnChild(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();
-        Optional<Work> task = task(arguments);
+        Optional<Work> task = task(arguments).map(work -> RunTools.timed(work, call));
         SandboxOptions options = SandboxOptions.defaults()
                 .withEnv(arguments.stringMap("env"))
                 .withEphemeral(arguments.flag("ephemeral"))
@@ -41,8 +41,8 @@ final class FamilyTools {
             throw new InvalidValueException("A child runs either command or code. Pass one of them.");
         }
         if (arguments.has("command")) {
-            return Optional.of(RunTools.timed(RunTools.command(arguments), arguments));
+            return Optional.of(RunTools.command(arguments));
         }
-        return arguments.string("code").map(code -> RunTools.timed(RunTools.code(arguments), arguments));
+        return arguments.string("code").map(code -> RunTools.code(arguments));
     }
 }

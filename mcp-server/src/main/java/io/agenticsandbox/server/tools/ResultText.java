@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes a result's fields for a model to read: short facts first, then each long text unescaped under its name. */
 final class ResultText {
-    private static final Set<String> BLOCKS = Set.of("stdout", "stderr", "result", "traceback", "content");
+    private static final Set<String> BLOCKS = Set.of("stdout", "stderr", "result", "traceback", "content", "patch");
 
     private final StringBuilder facts = new StringBuilder();
     private final StringBuilder blocks = new StringBuilder();

@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.SandboxException;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Language;
@@ -16,7 +19,7 @@ final class RunTools {
     private RunTools() {}
 
     static ToolResult runCode(ToolCall call) throws InterruptedException {
-        return run(call, timed(code(call.arguments()), call.arguments()));
+        return run(call, timed(code(call.arguments()), call));
     }
 
     static ToolResult exec(ToolCall call) throws InterruptedException {
@@ -29,7 +32,11 @@ final class RunTools {
             work = work.withStdin(
                     new ByteArrayInputStream(arguments.text("stdin").getBytes(UTF_8)));
         }
-        return run(call, timed(work, arguments));
+        if (arguments.flag("background") && !call.allowsBackground()) {
+    throw new SandboxException(UNSUPPORTED, "Nothing runs in the background under --tools core. Pass a `timeout` instead.");
+}
+boolean mayOutlast = call.allowsBackground() && !arguments.has("timeout");
+return run(call, timed(work.withMode(arguments.flag("background") ? Work.Mode.BACKGROUND : mayOutlast ? Work.Mode.BACKGROUND_IF_SLOW : Work.Mode.FOREGROUND), call));
     }
 
     static Work code(JsonObject arguments) {
@@ -44,16 +51,15 @@ final class RunTools {
                 .orElseGet(() -> Work.arguments(arguments.strings("command")));
     }
 
-    static Work timed(Work work, JsonObject arguments) {
-        return arguments
-                .number("timeout")
-                .map(seconds -> work.withTimeout(Duration.ofNanos((long) Math.ceil(seconds.doubleValue() * 1e9))))
-                .orElse(work);
-    }
+    static Work timed(Work work, ToolCall call) {
+    return call.timeout().map(work::withTimeout).orElse(work);
+}
 
     static JsonObject fields(RunResult result) {
         return new JsonObject()
-                .putIfSet("stdout", result.stdout())
+.put("process", result.process().orElse(null))
+.put("running", result.process().isPresent() ? result.running() : null)
+.putIfSet("stdout", result.stdout())
                 .putIfSet("stderr", result.stderr())
                 .putIfSet("result", result.result())
                 .put("exception", result.exception().map(RunTools::fields).orElse(null))
@@ -77,7 +83,8 @@ final class RunTools {
 
     private static ToolResult run(ToolCall call, Work work) throws InterruptedException {
         try (Sandbox sandbox = call.acquire(call.arguments().flag("ephemeral"))) {
-            return ToolResult.in(sandbox, fields(sandbox.run(work)));
+            RunResult result = sandbox.run(call.caller().progress().map(work::withProgress).orElse(work));
+return ToolResult.in(sandbox, fields(result)).with(result.pictures());
         }
     }
 }

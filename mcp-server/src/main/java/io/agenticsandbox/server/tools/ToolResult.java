@@ -1,32 +1,50 @@
 package io.agenticsandbox.server.tools;
 
 import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.Picture;
 import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
 /** A result, told once as structured content and once as text: some clients show the model only one of them. */
-record ToolResult(JsonObject fields) {
+record ToolResult(JsonObject fields, List<Picture> pictures) {
+    ToolResult(JsonObject fields) {
+        this(fields, List.of());
+    }
+
     /** Adds what every result says of its sandbox. */
     static ToolResult in(Sandbox sandbox, JsonObject fields) {
         return new ToolResult(new JsonObject()
                 .put("sandbox", sandbox.id())
                 .putIfSet("created", sandbox.created())
-                .putIfSet("notices", sandbox.notices())
+                .putIfSet("notices", leading(sandbox.notices(), 2500))
                 .putAll(fields));
     }
 
     static JsonObject error(ErrorCode code, String message) {
-        return new JsonObject()
-                .put("content", List.of(textBlock(code.label() + ": " + message)))
-                .put("isError", true);
+        return new JsonObject().put("content", List.of(textBlock(code.label() + ": " + message))).put("isError", true);
+    }
+
+    /** As many of the first items as fit so many characters of JSON. */
+    static <T> List<T> leading(List<T> items, int budget) {
+        int count = 0;
+        for (int left = budget; count < items.size() && (left -= Json.text(items.get(count)).length() + 1) >= 0; ) {
+            count++;
+        }
+        return items.subList(0, count);
+    }
+
+    ToolResult with(List<Picture> shown) {
+        return new ToolResult(fields.put("images", shown.isEmpty() ? null : shown.size()), shown);
     }
 
     JsonObject render() {
-        return new JsonObject()
-                .put("content", List.of(textBlock(ResultText.of(fields))))
-                .put("structuredContent", fields);
+        List<Map<String, Object>> content = new ArrayList<>(List.of(textBlock(ResultText.of(fields))));
+        pictures.forEach(picture -> content.add(Map.of("type", "image", "mimeType", picture.mediaType(), "data", picture.base64())));
+        return new JsonObject().put("content", content).put("structuredContent", fields);
     }
 
     private static Map<String, Object> textBlock(String text) {

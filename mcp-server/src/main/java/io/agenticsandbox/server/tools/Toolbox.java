@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.Settings;
+import java.util.function.UnaryOperator;
+
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
@@ -21,21 +24,40 @@ import org.slf4j.LoggerFactory;
 public final class Toolbox {
     private static final Logger LOG = LoggerFactory.getLogger(Toolbox.class);
 
-    private record Entry(ToolSchema schema, Tool tool) {}
+    /** What is not offered is still understood, so that its refusal can name the flag. */
+private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
+
+private final boolean allowsBackground;
 
     private final Map<String, Entry> tools = new LinkedHashMap<>();
 
-    public Toolbox() {
-        add("run_code", RunTools::runCode);
-        add("exec", RunTools::exec);
-        add("read_file", FileTools::read);
-        add("write_file", FileTools::write);
-        add("spawn_child", FamilyTools::spawnChild);
+    public Toolbox(Settings settings, boolean coreOnly) {
+    allowsBackground = !coreOnly;
+    add("run_code", RunTools::runCode, schema -> schema.describing(Surroundings.of(settings)));
+    add("exec", RunTools::exec, schema -> coreOnly ? schema.withoutArgument("background")
+            : schema.describing("With no timeout, one that still runs at 50 s goes on in the background."));
+    add("read_file", FileTools::read, schema -> schema);
+    add("write_file", FileTools::write, schema -> schema.describing(Surroundings.readableFolders(settings)));
+    add("spawn_child", FamilyTools::spawnChild, schema -> schema);
+    if (coreOnly) {
+        return;
     }
+    add("edit_file", FileTools::edit, schema -> schema);
+    add("process", ProcessTool::call, schema -> schema);
+    add("create_sandbox", SandboxTools::create, schema -> schema);
+    add("list_sandboxes", SandboxTools::list, schema -> schema);
+    add("delete_sandbox", SandboxTools::delete, schema -> schema);
+    add("changes", ChangesTool::call, schema -> settings.files().allowApply()
+            ? schema.describing("apply writes your changes to the user's folder, all or none.") : schema.withoutChoice("action", "apply"));
+}
 
-    public List<ToolSchema> schemas() {
-        return tools.values().stream().map(Entry::schema).toList();
-    }
+/** Every tool whole, whatever the settings. */
+public static List<ToolSchema> reference() {
+    return new Toolbox(Settings.defaults(), false).tools.values().stream().map(Entry::schema).toList();
+}
+
+/** The tools as this server offers them. */
+public List<ToolSchema> schemas() { return tools.values().stream().map(Entry::offered).toList(); }
 
     public Set<String> names() {
         return tools.keySet();
@@ -46,7 +68,7 @@ public final class Toolbox {
         Entry entry = requireNonNull(tools.get(name));
         try {
             return entry.tool()
-                    .call(new ToolCall(entry.schema().decode(arguments), caller))
+                    .call(new ToolCall(entry.schema().decode(arguments), caller, allowsBackground))
                     .render();
         } catch (InvalidValueException e) {
             return ToolResult.error(INVALID_ARGUMENT, String.valueOf(e.getMessage()));
@@ -60,7 +82,8 @@ public final class Toolbox {
         }
     }
 
-    private void add(String name, Tool tool) {
-        tools.put(name, new Entry(ToolSchema.load(name), tool));
-    }
+    private void add(String name, Tool tool, UnaryOperator<ToolSchema> offer) {
+    ToolSchema schema = ToolSchema.load(name);
+    tools.put(name, new Entry(schema, offer.apply(schema), tool));
+}
 }

@@ -29,7 +29,7 @@ final class PublicSurface {
 
     static SortedSet<String> current() {
         PublicSurface surface = new PublicSurface();
-        new Toolbox().schemas().forEach(surface::addTool);
+        Toolbox.reference().forEach(surface::addTool);
         surface.addCommands("", Main.commandLine(""));
         Stream.of(Option.values()).forEach(option -> surface.lines.add("setting " + option.key()));
         new ClassFileImporter().withImportOption(new ImportOption.DoNotIncludeTests()).importPackagesOf(Sandbox.class).stream()

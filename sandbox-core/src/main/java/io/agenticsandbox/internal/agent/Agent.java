@@ -159,7 +159,7 @@ public void reattach(Channel fresh) {
         byte[] buffer = new byte[INPUT_BUFFER];
         try {
             for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
-                if (!exchange.write(buffer, count, patience)) {
+                if (!exchange.write(buffer, 0, count, patience)) {
                     return;
                 }
             }

@@ -13,10 +13,10 @@ import org.jspecify.annotations.Nullable;
  * @param tail null if the head is the whole text
  * @param size the whole text's bytes or characters
  */
-record Clip(String head, @Nullable String tail, long size) {
+public record Clip(String head, @Nullable String tail, long size) {
     private static final int MARKER_WIDTH = 60;
 
-    static Clip of(String text) {
+    public static Clip of(String text) {
         return new Clip(text, null, text.length());
     }
 
@@ -47,7 +47,7 @@ record Clip(String head, @Nullable String tail, long size) {
         return tail == null && head.equals(shown);
     }
 
-    String within(int budget) {
+    public String within(int budget) {
         if (width() <= budget) {
             return head;
         }

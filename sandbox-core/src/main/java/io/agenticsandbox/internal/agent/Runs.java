@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.agent;
 
+import io.agenticsandbox.ProcessInfo;
+import io.agenticsandbox.ProcessRequest;
+import java.util.Locale;
+import java.util.function.Consumer;
+
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -31,11 +36,11 @@ public final class Runs {
     /** Characters of JSON for a result's texts. The rest of a tool result's 30,000 is for names and notices. */
     public static final int TEXT_BUDGET = 26_000;
 
-    private static final int LONGEST_EXCEPTION_NAME = 200;
+    private static final int LONGEST_NAME = 200;
+private static final int MOST_NOTES = 4;
 
     /** A result, and what the agent noticed on the way. */
-    public record Report(
-            RunResult result, List<String> limitsHit, boolean interpreterReplaced, boolean fileIsPartial) {}
+    public record Report(RunResult result, List<String> limitsHit, boolean interpreterReplaced, boolean fileIsPartial, List<String> notes) {}
 
     private final Agent agent;
     private final Map<Language, Lock> interpreters = new EnumMap<>(Language.class);
@@ -57,8 +62,13 @@ public final class Runs {
             throws InterruptedException {
         String outputName =
                 keepsOutput ? Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) : null;
-        JsonObject request = request(work)
-                .put("timeout", timeout.toNanos() / 1e9)
+        boolean inBackground = work.mode() == Work.Mode.BACKGROUND;
+JsonObject request = request(work)
+                .put("timeout", inBackground && work.timeout().isEmpty() ? null : timeout.toNanos() / 1e9)
+.putIfSet("background", inBackground)
+.putIfSet("keep_stdin", inBackground && work.stdin().isEmpty())
+.putIfSet("may_outlast", work.mode() == Work.Mode.BACKGROUND_IF_SLOW && keepsOutput)
+.putIfSet("progress", work.progress().isPresent() && work.listener().isEmpty())
                 .put("output_name", outputName)
                 .putIfSet("stream", work.listener().isPresent());
         if (!(work.program() instanceof Work.Code code)) {
@@ -78,11 +88,41 @@ public final class Runs {
         }
     }
 
-    private JsonObject call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
+    public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedException {
+    JsonObject request = Agent.request("use_process")
+            .put("process", wanted.process())
+            .put("action", wanted.action().name().toLowerCase(Locale.ROOT))
+            .putIfSet("input", wanted.input())
+            .putIfSet("close_stdin", wanted.closeStdin())
+            .putIfSet("until", wanted.until().orElse(null))
+            .putIfSet("progress", wanted.progress().isPresent())
+            .put("timeout", timeout.toNanos() / 1e9);
+    return report(agent.call(request, timeout, null, progressTo(wanted.progress())).put("process", wanted.process()), null, false);
+}
+
+public List<ProcessInfo> processes() throws InterruptedException {
+    return agent.call(Agent.request("list_processes")).objects("processes").stream()
+            .map(entry -> new ProcessInfo(name(entry, "process"), name(entry, "command"), exitCode(entry)))
+            .toList();
+}
+
+private static Agent.Receiver progressTo(Optional<Consumer<String>> progress) {
+    return frame -> progress.ifPresent(listener -> listener.accept(Clip.of(new String(frame.payload(), UTF_8)).within(2000)));
+}
+
+private static String name(JsonObject answer, String field) {
+    return Clip.of(answer.text(field)).within(LONGEST_NAME);
+}
+
+private static OptionalInt exitCode(JsonObject answer) {
+    return answer.number("exit_code").map(code -> OptionalInt.of(code.intValue())).orElse(OptionalInt.empty());
+}
+
+private JsonObject call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
         Agent.Receiver receiver = work.listener()
                 .<Agent.Receiver>map(
                         listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
-                .orElse(Agent.Receiver.NONE);
+                .orElse(progressTo(work.progress()));
         return agent.call(request, timeout, work.stdin().orElse(null), receiver);
     }
 
@@ -110,17 +150,14 @@ public final class Runs {
                 .map(Clip::from)
                 .toList();
         List<String> texts = Clip.fit(clips, TEXT_BUDGET);
-        String name = Clip.of(exception.text("name")).within(LONGEST_EXCEPTION_NAME);
+        String name = Clip.of(exception.text("name")).within(LONGEST_NAME);
         RunResult result = new RunResult(
                 texts.get(0),
                 texts.get(1),
                 texts.get(2),
                 answer.has("exception")
                         ? Optional.of(new RunResult.Failure(name, texts.get(3), texts.get(4)))
-                        : Optional.empty(),
-                answer.number("exit_code")
-                        .map(code -> OptionalInt.of(code.intValue()))
-                        .orElse(OptionalInt.empty()),
+                        : Optional.empty(), exitCode(answer),
                 answer.flag("timed_out"),
                 machineIsNew || answer.flag("interpreter_died") || answer.flag("interpreter_replaced"),
                 IntStream.range(0, clips.size())
@@ -128,11 +165,15 @@ public final class Runs {
                 wholeOutput(answer, "stdout", texts.get(0), outputName),
                 wholeOutput(answer, "stderr", texts.get(1), outputName),
                 Duration.ofNanos(
-                        1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)));
+                        1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)),
+Pictures.checked(answer.strings("pictures")),
+answer.string("process").map(process -> name(answer, "process")),
+answer.flag("running"));
         boolean partial = Stream.of("stdout", "stderr")
                 .map(answer::object)
-                .anyMatch(kept -> kept.has("filed") && !kept.integer("filed").equals(kept.integer("size")));
-        return new Report(result, answer.strings("limits_hit"), answer.flag("interpreter_replaced"), partial);
+                .anyMatch(kept -> kept.has("filed") && !kept.integer("filed").equals(kept.integer("total")));
+List<String> notes = answer.strings("notes").stream().limit(MOST_NOTES).map(note -> Clip.of(note).within(LONGEST_NAME)).toList();
+        return new Report(result, answer.strings("limits_hit"), answer.flag("interpreter_replaced"), partial && result.truncated(), notes);
     }
 
     /** The agent files what it had to cut. What only the budget cut is still whole here, and is sent back. */
@@ -140,13 +181,17 @@ public final class Runs {
             throws InterruptedException {
         JsonObject kept = answer.object(stream);
         Clip clip = Clip.from(kept);
-        if (outputName == null || clip.isWhole(shown)) {
-            return Optional.empty();
-        }
-        String path = GuestLayout.OUTPUT_FOLDER + "/" + outputName + "." + stream;
-        if (clip.tail() != null) {
-            return kept.has("filed") ? Optional.of(path) : Optional.empty();
-        }
+        if (clip.isWhole(shown)) {
+    return Optional.empty();
+}
+if (kept.has("file") || outputName == null || clip.tail() != null) {
+    return kept.string("file").map(file -> name(kept, "file"));
+}
+// A process that went on in the background has a file of that name for all its output.
+String path = GuestLayout.OUTPUT_FOLDER + "/" + outputName + "." + stream;
+if (answer.has("process")) {
+    return Optional.of(path);
+}
         try {
             new GuestFiles(agent).write(FileWrite.to(path), clip.head().getBytes(UTF_8));
             return Optional.of(path);

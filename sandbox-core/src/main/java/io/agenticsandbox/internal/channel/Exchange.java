@@ -34,9 +34,7 @@ public final class Exchange {
      *
      * @return false if the exchange ended first, or the agent made no room within the time
      */
-    public boolean write(byte[] bytes, int length, Duration patience) throws InterruptedException {
-        for (int start = 0; start < length; start += CHUNK) {
-            int end = Math.min(length, start + CHUNK);
+    public boolean write(byte[] bytes, int offset, int length, Duration patience) throws InterruptedException { for (int start = offset; start < offset + length; start += CHUNK) { int end = Math.min(offset + length, start + CHUNK);
             if (!takeCredit(end - start, patience.toNanos())) {
                 return false;
             }

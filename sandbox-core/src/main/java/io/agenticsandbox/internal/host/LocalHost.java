@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.Terminal;
+import io.agenticsandbox.internal.control.ControlClient;
+import io.agenticsandbox.internal.control.ControlServer;
+
 import io.agenticsandbox.internal.runtime.firecracker.Release;
 import java.util.ServiceLoader;
 
@@ -74,7 +78,15 @@ public void installFirecracker(Consumer<String> progress) throws InterruptedExce
 }
 
 @Override public Sandboxes open() {
-        return new SandboxService(settings, PooledSupply.start(settings));
+        PooledSupply supply = new PooledSupply(settings);
+SandboxService service = new SandboxService(settings, supply);
+supply.start(folder -> service.closeWith(ControlServer.listen(folder, service)));
+return service;
+}
+
+@Override
+public int shell(String sandbox, Terminal terminal) throws InterruptedException {
+    return new ControlClient(settings.stateDir()).shell(sandbox, terminal);
     }
 
     private <T> T briefly(Job<T> job) throws InterruptedException {

@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.util.Optional;
+import java.util.function.Consumer;
+
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.util.Objects.requireNonNull;
 
@@ -33,17 +37,25 @@ final class PooledSupply implements Supply {
     private volatile @Nullable SandboxRuntime runtime;
     private volatile boolean closed;
 
-    private PooledSupply(Settings settings) {
+    private volatile @Nullable RuntimeKind kind;
+private volatile Consumer<ServerFolder> onFolder = folder -> {};
+
+PooledSupply(Settings settings) {
         this.settings = settings;
         this.defaultShape = Shape.defaultOf(settings);
     }
 
-    static Supply start(Settings settings) {
-        PooledSupply supply = new PooledSupply(settings);
-        supply.warmUp.start();
-        Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
-        return supply;
-    }
+    /** The listener hears of the server's folder once that has been made. */
+void start(Consumer<ServerFolder> listener) {
+    onFolder = listener;
+    warmUp.start();
+    Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
+}
+
+@Override
+public Optional<RuntimeKind> kind() {
+    return Optional.ofNullable(kind);
+}
 
     @Override
     public void prepare(Shape shape) throws InterruptedException {
@@ -101,11 +113,10 @@ final class PooledSupply implements Supply {
             }
             if (runtimes == null) {
                 runtimes = Runtimes.open(settings);
+onFolder.accept(runtimes.folder());
             }
             if (runtime == null) {
-                RuntimeKind kind = runtimes.choose().runtime();
-                runtimes.use(kind);
-                runtime = runtimes.get(kind);
+                RuntimeKind working = runtimes.choose().runtime(); runtimes.use(working); kind = working; runtime = runtimes.get(working);
             }
             return runtime;
         } finally {

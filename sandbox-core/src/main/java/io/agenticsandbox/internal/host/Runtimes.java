@@ -54,7 +54,11 @@ final class Runtimes implements AutoCloseable {
         }
     }
 
-    SandboxRuntime get(RuntimeKind kind) {
+    ServerFolder folder() {
+    return context.folder();
+}
+
+SandboxRuntime get(RuntimeKind kind) {
         return loaded.computeIfAbsent(kind, wanted -> switch (wanted) {
             case FIRECRACKER -> new VmRuntime(context, new Firecracker(context));
 case QEMU -> new VmRuntime(context, new Qemu(context));

@@ -67,7 +67,7 @@ Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
             if (!image.has(Form.FOLDER)) {
                 make(Form.FOLDER);
             }
-            VmFiles.makeRootDisk(image.folder(), image.disk(), progress);
+            VmFiles.makeDisk(image.folder(), image.disk(), progress);
         }
         case KERNEL -> {
             VmFiles.extractKit(archive(), image.kit());

@@ -13,14 +13,14 @@ import java.util.stream.Stream;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 /** The forms of an image that VMs boot from. */
-final class VmFiles {
+public final class VmFiles {
     private static final long BLOCK = 4096;
     private static final long SPARE_BLOCKS = 8192;
 
     private VmFiles() {}
 
-    static void makeRootDisk(Path folder, Path disk, Consumer<String> progress) throws IOException, InterruptedException {
-        progress.accept("Writing the root disk");
+    /** A file system for reading only, with a folder's content. */
+public static void makeDisk(Path folder, Path disk, Consumer<String> progress) throws IOException, InterruptedException { progress.accept("Writing " + disk);
         long files = 0;
         long blocks = 0;
         try (Stream<Path> tree = Files.walk(folder)) {
@@ -28,13 +28,13 @@ final class VmFiles {
                 blocks += Files.readAttributes(paths.next(), BasicFileAttributes.class, NOFOLLOW_LINKS).size() / BLOCK + 2;
             }
         }
-        Path partial = disk.resolveSibling("partial.ext4");
-        Files.deleteIfExists(partial);
+        Path partial = disk.resolveSibling(disk.getFileName() + ".partial"); Files.deleteIfExists(partial);
         List<String> command = List.of(
                 Programs.require("mke2fs", "e2fsprogs"), "-q", "-t", "ext4", "-O", "^has_journal", "-m", "0", "-b", Long.toString(BLOCK),
                 "-N", Long.toString(files + 1000), "-d", folder.toString(), partial.toString(), Long.toString(blocks + blocks / 20 + SPARE_BLOCKS));
         Programs.check(ImageBuild.LONGEST_STEP, command, progress);
-        Files.move(Folders.readableByAll(partial), disk);
+        Programs.check(ImageBuild.LONGEST_STEP, List.of("debugfs", "-w", "-R", "rmdir /lost+found", partial.toString()), line -> {});
+Files.move(Folders.readableByAll(partial), disk);
     }
 
     static void extractKit(Path archive, Path kit) throws IOException, InterruptedException {

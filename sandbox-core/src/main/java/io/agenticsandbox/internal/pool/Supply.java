@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.pool;
 
+import io.agenticsandbox.RuntimeKind;
+import java.util.Optional;
+
 import io.agenticsandbox.internal.runtime.Shape;
 
 /** Where new sandboxes come from. */
@@ -10,6 +13,8 @@ public interface Supply extends AutoCloseable {
     /** A sandbox that nobody has used. It waits through an interrupt. */
     Started take(Shape shape);
 
-    @Override
-    void close();
+    /** Empty until a runtime has been chosen. */
+Optional<RuntimeKind> kind();
+
+@Override void close();
 }

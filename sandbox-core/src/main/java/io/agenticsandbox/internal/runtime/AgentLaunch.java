@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime;
 
+import java.util.Collection;
+
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
@@ -44,10 +46,10 @@ public final class AgentLaunch {
     }
 
     /** For a disk that has no size of its own. */
-    public AgentLaunch withWatchedDisk() {
+    public AgentLaunch withWatchedDisk(Collection<String> mountPoints) {
         List<String> folders = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP);
         configuration.put(
-                "watched_disk", new JsonObject().put("limit", shape.diskBytes()).put("folders", folders));
+                "watched_disk", new JsonObject().put("limit", shape.diskBytes()).put("folders", folders).put("mounts", mountPoints));
         return withRlimit("FSIZE", shape.diskBytes());
     }
 

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime;
 
+import io.agenticsandbox.internal.files.Mounts;
+import java.util.List;
+
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.internal.cgroup.Cgroups;
 import io.agenticsandbox.internal.image.ImageBuild;
@@ -25,6 +28,7 @@ public final class RuntimeContext {
     private final Set<String> built = ConcurrentHashMap.newKeySet();
 
     private @Nullable Cgroups cgroups;
+private @Nullable List<Mounts.Mount> mounts;
 
 public RuntimeContext(Settings settings, ServerFolder folder) {
         this.settings = settings;
@@ -70,5 +74,12 @@ public synchronized Cgroups cgroups() throws IOException {
         cgroups.recordIn(folder);
     }
     return cgroups;
+}
+
+public synchronized List<Mounts.Mount> mounts() throws IOException {
+    if (mounts == null) {
+        mounts = Mounts.prepare(settings.files().mounts(), folder);
+    }
+    return mounts;
 }
 }

@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.SandboxInfo;
+import java.security.Key;
+import java.util.Map;
+
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static java.util.Objects.requireNonNull;
 
@@ -35,7 +39,7 @@ final class CallerSession implements Session {
     }
 
     @Override
-    public Sandbox acquire(Target target) throws InterruptedException {
+    public Lease acquire(Target target) throws InterruptedException {
         if (target.isEphemeral() && target.reference().isPresent()) {
             return throwawayCopy(target.reference().get());
         }
@@ -44,7 +48,34 @@ final class CallerSession implements Session {
     }
 
     @Override
-    public void close() {
+public Sandbox create(SandboxOptions wanted) throws InterruptedException {
+    Checks.options(wanted, service.settings);
+    Registry.Key key = wanted.name().map(name -> new Registry.Key(options.namespace(), name)).orElse(null);
+    return Lease.open(service, registry.locked(() -> registry.hold(add(wanted, key))), List.of());
+}
+
+@Override
+public List<SandboxInfo> list(Map<String, String> labels) {
+    return service.supply.kind().stream()
+            .flatMap(runtime -> registry.all().stream()
+                    .filter(record -> record.namespace.equals(options.namespace()) && record.labels.entrySet().containsAll(labels.entrySet()))
+                    .map(record -> record.info(runtime)))
+            .toList();
+}
+
+@Override
+public String delete(Target target) {
+    return registry.locked(() -> {
+        SandboxRecord record = target.reference().or(options::defaultSandbox).map(this::existing)
+                .or(() -> options.namespace().isEmpty() ? Optional.ofNullable(own) : registry.named(new Registry.Key(options.namespace(), "")))
+                .filter(found -> found.ending == null)
+                .orElseThrow(() -> new SandboxException(NOT_FOUND, "This session has no sandbox. Pass the `sandbox` to delete."));
+        registry.delete(record, "was deleted");
+        return record.id;
+    });
+}
+
+@Override public void close() {
         registry.locked(() -> {
             closed = true;
             if (own != null && options.ending() == SessionOptions.Ending.DELETE) {
@@ -57,7 +88,7 @@ final class CallerSession implements Session {
         });
     }
 
-    private Sandbox throwawayCopy(String reference) throws InterruptedException {
+    private Lease throwawayCopy(String reference) throws InterruptedException {
         SandboxRecord original = registry.locked(() -> registry.hold(existing(reference)));
         try (Lease parent = Lease.open(service, original, List.of())) {
             return parent.spawn(SandboxOptions.defaults().withEphemeral(true));
@@ -69,7 +100,7 @@ final class CallerSession implements Session {
             throw new SandboxException(NOT_FOUND, "The session has ended. Connect again.");
         }
         if (target.isEphemeral()) {
-            return create(SandboxOptions.defaults().withEphemeral(true), null);
+            return add(SandboxOptions.defaults().withEphemeral(true), null);
         }
         Optional<String> reference = target.reference().or(options::defaultSandbox);
         if (reference.isPresent()) {
@@ -95,8 +126,7 @@ final class CallerSession implements Session {
         Registry.Key key = new Registry.Key(options.namespace(), name);
         return registry.named(key).orElseGet(() -> {
             registry.endingOf(key).ifPresent(ending -> notices.add(replaced(ending)));
-            return create(
-                    name.isEmpty()
+            return add(name.isEmpty()
                             ? SandboxOptions.defaults()
                             : SandboxOptions.defaults().withName(name),
                     key);
@@ -110,7 +140,7 @@ final class CallerSession implements Session {
         if (own != null && own.instance.everStarted()) {
             notices.add(replaced(requireNonNull(own.ending)));
         }
-        own = create(SandboxOptions.defaults(), null);
+        own = add(SandboxOptions.defaults(), null);
         if (options.ending() == SessionOptions.Ending.SESSIONLESS) {
             notices.add("This connection has no session. To keep files and variables, pass sandbox: \"" + own.id
                     + "\" in your next calls, within " + Registry.UNCLAIMED_LIFETIME.toMinutes() + " minutes.");
@@ -118,9 +148,9 @@ final class CallerSession implements Session {
         return own;
     }
 
-    private SandboxRecord create(SandboxOptions wanted, Registry.@Nullable Key key) {
+    private SandboxRecord add(SandboxOptions wanted, Registry.@Nullable Key key) {
         return registry.add(
-                new SandboxRecord(options.namespace(), null, Shape.defaultOf(service.settings), wanted), key);
+                new SandboxRecord(options.namespace(), null, Shapes.of(wanted, null, service.settings), wanted), key);
     }
 
     private static String replaced(String ending) {

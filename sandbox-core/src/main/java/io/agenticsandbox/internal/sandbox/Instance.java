@@ -39,7 +39,17 @@ final class Instance {
         return Optional.ofNullable(running).filter(current -> current.agent().isAlive());
     }
 
-    boolean everStarted() {
+    /** The same, once whoever is starting, stopping or saving the machine has finished. */
+Optional<Running> runningWhenSettled() {
+    lock.lock();
+    try {
+        return running();
+    } finally {
+        lock.unlock();
+    }
+}
+
+boolean everStarted() {
         return everStarted;
     }
 

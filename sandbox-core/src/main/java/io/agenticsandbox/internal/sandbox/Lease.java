@@ -1,5 +1,24 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.Changes;
+import io.agenticsandbox.FileEdit;
+import io.agenticsandbox.ProcessInfo;
+import io.agenticsandbox.ProcessRequest;
+import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.Terminal;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.Archives;
+import io.agenticsandbox.internal.agent.TerminalInput;
+import io.agenticsandbox.internal.files.HostFiles;
+import io.agenticsandbox.internal.workspace.Checkout;
+import io.agenticsandbox.internal.workspace.Project;
+import io.agenticsandbox.schema.Quantities;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Snapshot;
@@ -22,7 +41,7 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.WrittenFile;
-import io.agenticsandbox.internal.agent.FileCopy;
+
 import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.Runs;
 import java.time.Duration;
@@ -53,7 +72,11 @@ final class Lease implements Sandbox {
         lease.notices.addAll(notices);
         try {
             lease.running();
-            return lease;
+Checkout checkout = held.checkout;
+if (checkout != null && held.parent == null && !lease.created) {
+    checkout.news().ifPresent(lease.notices::add);
+}
+return lease;
         } catch (InterruptedException | RuntimeException e) {
             lease.close();
             throw e;
@@ -83,15 +106,107 @@ final class Lease implements Sandbox {
     @Override
     public RunResult run(Work work) throws InterruptedException {
         Duration timeout = Checks.work(work, service.settings);
-        Runs.Report report = running().runs().run(work, timeout, !record.ephemeral, restarted.getAndSet(false));
+        if (work.mode() == Work.Mode.BACKGROUND && record.ephemeral) {
+    throw new SandboxException(INVALID_ARGUMENT, "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
+}
+Runs.Report report = running().runs().run(work, timeout, !record.ephemeral, restarted.getAndSet(false));
+if (report.result().running()) {
+    ProcessWatch.ensure(service.registry, record);
+    if (work.mode() == Work.Mode.BACKGROUND_IF_SLOW) {
+        notices.add("Still running after " + Quantities.formatDuration(timeout) + ", so it went on in the background. Use the process tool to wait for it or kill it.");
+    }
+}
         notices.addAll(RunNotices.about(report, record.shape, timeout));
         return report.result();
     }
 
     @Override
     public FilePage read(FileRead request) throws InterruptedException {
-        return new GuestFiles(running().agent()).read(request, notices::add);
+        try {
+    return new GuestFiles(agent()).read(request, notices::add);
+} catch (SandboxException e) {
+    throw HostFiles.explained(e, request.path());
+}
+}
+
+@Override
+public int edit(FileEdit request) throws InterruptedException {
+    try {
+        return new GuestFiles(agent()).edit(request, notices::add);
+    } catch (SandboxException e) {
+        throw HostFiles.explained(e, request.path());
     }
+}
+
+@Override
+public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
+    return service.hostFiles.copyIn(agent(), source, request, record.shape.diskBytes(), notices::add);
+}
+
+@Override
+public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
+    return new GuestFiles(agent()).download(path, target, mostBytes);
+}
+
+@Override
+public Path save(String path) throws InterruptedException {
+    return service.hostFiles.save(agent(), path, record.shape.diskBytes());
+}
+
+@Override
+public List<ProcessInfo> processes() throws InterruptedException {
+    return running().runs().processes();
+}
+
+@Override
+public RunResult process(ProcessRequest request) throws InterruptedException {
+    Duration timeout = Checks.timeout(request.timeout(), service.settings);
+    Runs.Report report = running().runs().use(request, timeout);
+    notices.addAll(RunNotices.about(report, record.shape, timeout));
+    return report.result();
+}
+
+@Override
+public Changes diff(List<String> paths) throws InterruptedException {
+    return checkout().diff(agent(), paths);
+}
+
+@Override
+public Changes pull(List<String> paths) throws InterruptedException {
+    notices.removeIf(notice -> notice.endsWith("action pull."));
+    return checkout().pull(agent(), paths, notices::add);
+}
+
+@Override
+public Changes apply(List<String> paths) throws InterruptedException {
+    return checkout().apply(agent(), paths);
+}
+
+@Override
+public int shell(Terminal terminal) throws InterruptedException {
+    try (TerminalInput input = new TerminalInput(terminal)) {
+        return TerminalInput.runShell(agent(), terminal.type(), input, terminal.screen());
+    } catch (IOException e) {
+        throw new SandboxException(INTERNAL, "The terminal cannot be used: " + e.getMessage(), e);
+    }
+}
+
+@Override
+public SandboxInfo info() {
+    return record.info(service.supply.kind().orElseThrow());
+}
+
+Agent agent() throws InterruptedException {
+    return running().agent();
+}
+
+private Checkout checkout() {
+    Checkout checkout = record.checkout;
+    if (checkout == null) {
+        throw new SandboxException(UNSUPPORTED, "This sandbox has no copy of the user's project. That needs the server's --workspace.");
+    }
+    return checkout;
+}
 
     @Override
     public WrittenFile write(FileWrite request, byte[] content) throws InterruptedException {
@@ -99,8 +214,7 @@ final class Lease implements Sandbox {
     }
 
     @Override
-    public Sandbox spawn(SandboxOptions options) throws InterruptedException {
-        Checks.env(options.env());
+    public Lease spawn(SandboxOptions options) throws InterruptedException { Checks.options(options, service.settings);
         Registry registry = service.registry;
         Registry.Key key = options.name()
                 .map(name -> new Registry.Key(record.namespace, Checks.name(name)))
@@ -112,7 +226,8 @@ final class Lease implements Sandbox {
 Lease child = open(service, registry.locked(() -> registry.hold(registry.add(born, key))), List.of());
         try {
             if (options.inherit() == SandboxOptions.Inherit.FILES) {
-                FileCopy.between(running().agent(), child.running().agent(), child.notices::add);
+                List<String> mounted = service.settings.files().mounts().keySet().stream().map(target -> target.substring(1)).toList();
+Archives.copy(agent(), "/", List.of(GuestLayout.WORKSPACE.substring(1), GuestLayout.HOME.substring(1)), mounted, child.agent(), "/", child.notices::add);
             }
             return child;
         } catch (InterruptedException | RuntimeException e) {
@@ -129,14 +244,14 @@ Lease child = open(service, registry.locked(() -> registry.hold(registry.add(bor
         }
     }
 
-    private Sandbox spawnFromSnapshot(SandboxRecord born, Registry.@Nullable Key key) throws InterruptedException {
+    private Lease spawnFromSnapshot(SandboxRecord born, Registry.@Nullable Key key) throws InterruptedException {
     Machine machine = running().machine();
     Registry registry = service.registry;
     try {
         Snapshot snapshot;
         record.instance.lock.lockInterruptibly();
         try {
-            if (registry.locked(() -> record.users > 1)) {
+            if (registry.locked(() -> record.users > (record.watched ? 2 : 1))) {
                 throw new SandboxException(CONFLICT, "State is taken between calls, and another call is running. Wait for it.");
             }
             snapshot = Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot))
@@ -177,8 +292,19 @@ private Instance.Running running() throws InterruptedException {
                 return running.get();
             }
             boolean first = !instance.everStarted();
-            service.registry.takeSlot(record);
-            Instance.Running started = instance.start(service.supply, record, notices::add);
+            Project project = first && record.parent == null ? service.project : null;
+Project.Survey survey = project == null ? null : project.survey(record.shape.diskBytes());
+service.registry.takeSlot(record);
+Instance.Running started = instance.start(service.supply, record, notices::add);
+service.registry.machineStarted(record);
+if (project != null && survey != null) {
+    try {
+        record.checkout = project.copyInto(started.agent(), survey, notices::add);
+    } catch (InterruptedException | RuntimeException e) {
+        service.registry.delete(record, "could not be given the user's project");
+        throw e;
+    }
+}
             created |= first;
             restarted.set(!first);
             return started;

@@ -43,8 +43,9 @@ final class Registry {
     private final Map<String, SandboxRecord> byId = new LinkedHashMap<>();
     private final Map<Key, SandboxRecord> byName = new HashMap<>();
     private final LinkedHashMap<Key, String> endings = new LinkedHashMap<>();
-    private final IdleTimers timers = new IdleTimers(this::onIdle);
-    private int slotsTaken;
+    private final Timers timers = new Timers(this::onIdle);
+    private final Timers lifetimes = new Timers(this::onLifetimeOver);
+private int slotsTaken;
     private int teardowns;
     private boolean closed;
 
@@ -78,7 +79,16 @@ final class Registry {
                 .filter(record -> namespace.isEmpty() || record.namespace.equals(namespace)));
     }
 
-    Optional<SandboxRecord> named(Key key) {
+    List<SandboxRecord> all() {
+    return locked(() -> List.copyOf(byId.values()));
+}
+
+/** Starts the clock of a new machine. */
+void machineStarted(SandboxRecord record) {
+    settings.maxLifetime().ifPresent(time -> change(() -> lifetimes.arm(record, time)));
+}
+
+Optional<SandboxRecord> named(Key key) {
         return locked(() -> Optional.ofNullable(byName.get(key)));
     }
 
@@ -154,6 +164,7 @@ final class Registry {
             }
             byId.remove(record.id);
             timers.cancel(record);
+lifetimes.cancel(record);
             remember(new Key(record.namespace, record.id), ending);
             Key key = new Key(record.namespace, requireNonNullElse(record.name, ""));
             if (byName.remove(key, record) && record.instance.everStarted()) {
@@ -258,7 +269,7 @@ final class Registry {
                     .filter(idle -> idle.compareTo(UNCLAIMED_LIFETIME) < 0)
                     .orElse(UNCLAIMED_LIFETIME));
         }
-        return isRetained(record) && !record.holdsSlot ? settings.retain() : settings.idleTimeout();
+        return isRetained(record) && !record.holdsSlot ? settings.retain() : Optional.ofNullable(record.idleTimeout).or(settings::idleTimeout);
     }
 
     private boolean isRetained(SandboxRecord record) {
@@ -296,7 +307,17 @@ final class Registry {
         }
     }
 
-    private void remember(Key key, String ending) {
+    private void onLifetimeOver(SandboxRecord record) {
+    record.instance.lock.lock();
+    try {
+        record.instance.stop("reached its --max-lifetime");
+        change(() -> freeSlot(record));
+    } finally {
+        record.instance.lock.unlock();
+    }
+}
+
+private void remember(Key key, String ending) {
         endings.putLast(key, ending);
         if (endings.size() > REMEMBERED_ENDINGS) {
             endings.pollFirstEntry();

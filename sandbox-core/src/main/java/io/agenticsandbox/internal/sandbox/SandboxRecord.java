@@ -1,5 +1,12 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.internal.workspace.Checkout;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Ids;
@@ -20,11 +27,22 @@ final class SandboxRecord {
     final boolean ephemeral;
     final Shape shape;
     final Map<String, String> env;
-    final Instance instance = new Instance();
+    final Map<String, String> labels;
+final @Nullable Duration idleTimeout;
+final Instant createdAt = Instant.now();
+final Instance instance = new Instance();
     final Set<SandboxRecord> children = new LinkedHashSet<>();
 
-    /** Leases on it. */
-    int users;
+    /** Its copy of the user's project. */
+volatile @Nullable Checkout checkout;
+
+/** One of its leases stands for its background processes. */
+boolean watched;
+
+/** A background process has started since the watch last asked. */
+boolean watchAgain;
+
+/** Leases on it. */ int users;
 
     /** Leases on it and on its descendants. */
     int familyUsers;
@@ -44,8 +62,17 @@ final class SandboxRecord {
         this.parent = parent;
         this.ephemeral = options.isEphemeral();
         this.shape = shape;
+this.labels = options.labels();
+this.idleTimeout = options.idleTimeout().orElse(null);
         Map<String, String> variables = new HashMap<>(parent == null ? Map.of() : parent.env);
         variables.putAll(options.env());
         this.env = Map.copyOf(variables);
     }
+
+SandboxInfo info(RuntimeKind runtime) {
+    SandboxInfo.State state = instance.running().isPresent() ? SandboxInfo.State.RUNNING
+            : instance.everStarted() ? SandboxInfo.State.STOPPED : SandboxInfo.State.CREATING;
+    return new SandboxInfo(id, Optional.ofNullable(name), state, runtime, Optional.ofNullable(parent).map(record -> record.id),
+            shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes(), labels, createdAt);
+}
 }

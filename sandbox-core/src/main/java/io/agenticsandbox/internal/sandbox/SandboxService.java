@@ -4,18 +4,40 @@ import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Session;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.Target;
+import io.agenticsandbox.internal.agent.TerminalInput;
+import io.agenticsandbox.internal.files.HostFiles;
+import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.workspace.Project;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The sandboxes of one server, and what its sessions and leases share. */
 public final class SandboxService implements Sandboxes {
+    private static final Logger LOG = LoggerFactory.getLogger(SandboxService.class);
+
     final Settings settings;
     final Supply supply;
     final Registry registry;
+    final HostFiles hostFiles;
+    final @Nullable Project project;
+    private final List<Closeable> attachments = new CopyOnWriteArrayList<>();
 
     public SandboxService(Settings settings, Supply supply) {
+        Mounts.check(settings.files().mounts());
         this.settings = settings;
         this.supply = supply;
         this.registry = new Registry(settings);
+        this.hostFiles = new HostFiles(settings);
+        this.project = settings.files().workspace().map(folder -> new Project(folder, settings)).orElse(null);
     }
 
     @Override
@@ -23,8 +45,31 @@ public final class SandboxService implements Sandboxes {
         return new CallerSession(this, options);
     }
 
+    /** The ids of the sandboxes with this id or name, in any namespace. */
+    public List<String> find(String reference) {
+        return registry.all().stream().filter(record -> reference.equals(record.id) || reference.equals(record.name)).map(record -> record.id).toList();
+    }
+
+    /** A shell whose input is in TerminalInput's format. */
+    public int shell(String id, String type, InputStream input, OutputStream screen) throws InterruptedException {
+        try (CallerSession operator = new CallerSession(this, SessionOptions.defaults()); Lease lease = operator.acquire(Target.of(id))) {
+            return TerminalInput.runShell(lease.agent(), type, input, screen);
+        }
+    }
+
+    public void closeWith(Closeable attachment) {
+        attachments.add(attachment);
+    }
+
     @Override
     public void close() {
+        for (Closeable attachment : attachments) {
+            try {
+                attachment.close();
+            } catch (IOException e) {
+                LOG.warn("A listener could not be closed: {}", e.toString());
+            }
+        }
         registry.close();
         supply.close();
     }

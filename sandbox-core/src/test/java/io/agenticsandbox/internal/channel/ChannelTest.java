@@ -74,7 +74,7 @@ class ChannelTest {
     @Test
     void aCancelWaitsBehindOneWindowOfAnUploadAtMost() throws Exception {
         Exchange upload = channel.begin(Frame.EMPTY, true);
-        assertThat(upload.write(new byte[8 * Frame.WINDOW], 8 * Frame.WINDOW, Duration.ZERO)).isFalse();
+        assertThat(upload.write(new byte[8 * Frame.WINDOW], 0, 8 * Frame.WINDOW, Duration.ZERO)).isFalse();
         upload.cancel();
         int before = 0;
         for (Frame frame = Frame.read(fromHost); frame.type() != Frame.Type.CANCEL; frame = Frame.read(fromHost)) {

@@ -55,7 +55,7 @@ final class FolderDisk implements Disk {
     @Override
     public Machine start() throws IOException, InterruptedException {
         AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image()))
-                .withWatchedDisk()
+                .withWatchedDisk(context.settings().files().mounts().keySet())
                 .withCgroupCounters();
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
@@ -95,7 +95,7 @@ return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgrou
     }
 
     private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
-        ProcessBuilder builder = new ProcessBuilder(launcher.command(root, path, hostUser, cgroup, shape, program));
+        ProcessBuilder builder = new ProcessBuilder(launcher.command(root, context.mounts(), path, hostUser, cgroup, shape, program));
         builder.environment().clear();
         builder.environment()
                 .put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));

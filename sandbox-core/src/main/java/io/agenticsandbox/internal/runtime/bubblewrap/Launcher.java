@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
+import io.agenticsandbox.internal.files.Mounts;
+
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.cgroup.Cgroups;
@@ -47,31 +49,33 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
     }
 
     /** With a host user, the caller is root and the sandbox becomes that user. */
-    List<String> command(
-            RootMounts root, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) throws IOException {
+    List<String> command(RootMounts root, List<Mounts.Mount> data, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) throws IOException {
         List<String> command = new ArrayList<>(
                 List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", seccompProgram.toString()));
-        if (hostUser.isPresent()) {
-            command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
-            command.addAll(isolate(root.arguments(STAGED_ROOT), STAGED_DISK, cgroup, shape));
-        } else {
-            command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
-        }
-        command.addAll(program);
+        List<String> staging = new ArrayList<>();
+List<String> binds = new ArrayList<>();
+for (Mounts.Mount mount : data) {
+    String staged = "/tmp/mount-" + binds.size();
+    staging.addAll(List.of("--ro-bind", mount.source().toString(), staged));
+    binds.addAll(List.of("--ro-bind", hostUser.isPresent() ? staged : mount.source().toString(), mount.target()));
+}
+if (hostUser.isPresent()) {
+    command.addAll(List.of(bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"));
+    command.addAll(staging);
+    command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
+    command.addAll(isolate(root.arguments(STAGED_ROOT), STAGED_DISK, cgroup, shape));
+} else {
+    command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
+}
+command.addAll(binds);
+command.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
+command.addAll(program);
         return cgroup.around(command);
     }
 
     /** That user cannot pass through root's private folders, so an outer bwrap first shows them where it can. */
     private List<String> becomeUser(int user, Path disk, Path rootSources) {
-        return List.of(
-                bwrap,
-                "--die-with-parent",
-                "--dev-bind",
-                "/",
-                "/",
-                "--tmpfs",
-                "/tmp",
-                "--bind",
+        return List.of("--bind",
                 disk.toString(),
                 STAGED_DISK.toString(),
                 "--ro-bind",
@@ -126,7 +130,7 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
         cgroup.counterFiles()
                 .forEach((name, file) ->
                         arguments.addAll(List.of("--ro-bind", file.toString(), "/sys/fs/cgroup/" + name)));
-        arguments.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
+        
         return arguments;
     }
 }

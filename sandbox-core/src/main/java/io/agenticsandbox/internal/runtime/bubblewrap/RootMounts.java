@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
+import io.agenticsandbox.internal.files.Mounts;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.system.Folders;
@@ -38,7 +41,9 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
     static RootMounts ofImage(Path folder) throws IOException {
         List<Mount> mounts = new ArrayList<>();
         for (Path entry : Folders.list(folder)) {
-            if (!REPLACED.contains(String.valueOf(entry.getFileName()))) {
+            String name = String.valueOf(entry.getFileName());
+boolean vacant = Mounts.VACANT.contains(name) && Files.isDirectory(entry, NOFOLLOW_LINKS) && Folders.list(entry).isEmpty();
+if (!REPLACED.contains(name) && !vacant) {
                 mounts.add(mirror(entry, "/" + entry.getFileName()));
             }
         }

@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Map;
 
 /** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
-record ContainerSpec(String owner, Image image, Shape shape, Info engine) {
+record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<Mount> data) {
     private static final String SECCOMP = "seccomp=" + DockerProfile.json();
 
     static boolean supports(Info engine, String feature) {
@@ -50,7 +50,7 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine) {
     }
 
     private HostConfig hostConfig(Map<String, String> volumes) {
-        List<Mount> mounts = new ArrayList<>();
+        List<Mount> mounts = new ArrayList<>(data);
         volumes.forEach((volume, target) -> mounts.add(new Mount()
                 .withType(MountType.VOLUME)
                 .withSource(volume)

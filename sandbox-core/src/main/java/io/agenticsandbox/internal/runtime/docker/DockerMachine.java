@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime.docker;
 
+import com.github.dockerjava.api.model.Mount;
+
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
 import io.agenticsandbox.internal.agent.Agent;
@@ -27,7 +29,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             connection = engine.attach(name, errors);
             engine.call(client -> client.startContainerCmd(name).exec());
             AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
-                    .withWatchedDisk()
+                    .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList())
                     .withCgroupCounters();
             return new DockerMachine(launch.connect(connection, errors), engine, name);
         } catch (IOException | InterruptedException | RuntimeException e) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime.docker;
 
+import com.github.dockerjava.api.model.Mount;
+
 import io.agenticsandbox.ImageBuilder;
 import java.util.function.Consumer;
 
@@ -41,6 +43,7 @@ public final class DockerRuntime implements SandboxRuntime {
 
     private final RuntimeContext context;
     private volatile @Nullable Info engineInfo;
+private @Nullable List<Mount> dataMounts;
 
     public DockerRuntime(RuntimeContext context) {
         this.context = context;
@@ -92,7 +95,7 @@ public final class DockerRuntime implements SandboxRuntime {
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
         ContainerSpec spec = new ContainerSpec(
-                context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo));
+                context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo), dataMounts(shape));
         return new VolumeDisk(DockerEngine.configured(), spec);
     }
 
@@ -128,7 +131,14 @@ public final class DockerRuntime implements SandboxRuntime {
         }
     }
 
-    /** Loading the client takes a second, which a host without Docker should not pay. */
+    private synchronized List<Mount> dataMounts(Shape shape) throws IOException, InterruptedException {
+    if (dataMounts == null) {
+        dataMounts = DataMounts.prepare(context, DockerEngine.configured(), requireNonNull(engineInfo), context.image(shape.image()));
+    }
+    return dataMounts;
+}
+
+/** Loading the client takes a second, which a host without Docker should not pay. */
     private static boolean plainlyAbsent() {
         Map<String, String> environment = System.getenv();
         Path settings =

@@ -92,7 +92,9 @@ public final class Firecracker implements Hypervisor {
                         new ApiRequest.MachineConfig(plan.shape().vcpu(), plan.shape().memoryBytes() >> 20),
                         new ApiRequest.BootSource("kernel", "initramfs", "console=ttyS0 " + VmPlan.Boot.ARGUMENTS),
                         drive("root", "root.ext4", true),
-                        drive("disk", Monitor.DISK, false),
+                        drive("disk", Monitor.DISK, false));
+api.send(plan.dataNames().stream().map(name -> drive(name, name, true)).toArray(ApiRequest[]::new));
+api.send(
                         new ApiRequest.Vsock(MicroVm.VSOCK),
                         new ApiRequest.Balloon(),
                         new ApiRequest.InstanceStart());

@@ -27,7 +27,8 @@ final class QemuArguments {
                 "-device", "virtio-balloon-pci,free-page-reporting=on"));
         words.addAll(drive("root.ext4,readonly=on"));
         words.addAll(drive(Monitor.DISK + ",discard=unmap"));
-        gpu.ifPresent(address -> words.addAll(List.of("-device", "vfio-pci,host=" + address)));
+        plan.dataNames().forEach(name -> words.addAll(drive(name + ",readonly=on")));
+gpu.ifPresent(address -> words.addAll(List.of("-device", "vfio-pci,host=" + address)));
         words.addAll(plan.source() instanceof VmPlan.Restore
                 ? List.of("-incoming", "unix:" + QemuVm.INCOMING)
                 : List.of("-kernel", "kernel", "-initrd", "initramfs", "-append", "console=" + (arm ? "ttyAMA0 " : "ttyS0 ") + VmPlan.Boot.ARGUMENTS));

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import io.agenticsandbox.internal.files.Mounts;
+import java.util.stream.Stream;
+
 import io.agenticsandbox.VmSettings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.guest.VmInit;
@@ -28,7 +31,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
  * @param init the server's part of the initramfs
  */
 @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
-record Blueprint(RuntimeContext context, Hypervisor hypervisor, Shape shape, Path kernel, Path kit, Path root, byte[] init) {
+record Blueprint(RuntimeContext context, Hypervisor hypervisor, Shape shape, Path kernel, Path kit, Path root, List<Path> data, byte[] init) {
     /** Only the host can reach the channel, so the key has nothing to hide. */
     static final String ATTACH_KEY = "host";
 
@@ -53,7 +56,8 @@ record Blueprint(RuntimeContext context, Hypervisor hypervisor, Shape shape, Pat
                 existing("kernel", settings.kernel().orElse(kit.resolve("vmlinux"))),
                 kit.resolve("initramfs.cpio"),
                 existing("root disk", ownRoot.orElse(image.disk())),
-                VmInit.archive(bundle, image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH)));
+                DataDisks.of(context),
+VmInit.archive(bundle, image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH), context.mounts().stream().map(Mounts.Mount::target).toList()));
     }
 
     Duration startDeadline() {
@@ -77,7 +81,7 @@ record Blueprint(RuntimeContext context, Hypervisor hypervisor, Shape shape, Pat
                 Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")),
                 Platform.kernelFile(Path.of("/proc/version")),
                 Kvm.processor(), hypervisor.identity(), shape, new String(init, ISO_8859_1)));
-        for (Path file : List.of(kernel, kit, root)) {
+        for (Path file : Stream.concat(Stream.of(kernel, kit, root), data.stream()).toList()) {
             parts.add(List.of(file, Files.size(file), Files.getLastModifiedTime(file)));
         }
         return Ids.fingerprint(parts.toString());

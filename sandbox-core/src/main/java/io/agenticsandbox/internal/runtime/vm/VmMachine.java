@@ -20,7 +20,7 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
     private static final Duration LONGEST_FLUSH = Duration.ofMinutes(1);
 
     static VmMachine start(Blueprint blueprint, Path disk, VmPlan.Source source) throws IOException, InterruptedException {
-        Vm vm = blueprint.hypervisor().start(new VmPlan(blueprint.shape(), blueprint.root(), disk, source));
+        Vm vm = blueprint.hypervisor().start(new VmPlan(blueprint.shape(), blueprint.root(), disk, blueprint.data(), source));
         try {
             if (source instanceof VmPlan.Boot) {
                 vm.monitor().awaitConsole(VmInit.READY, blueprint.startDeadline());

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import java.util.List;
+import java.util.stream.IntStream;
+
 import io.agenticsandbox.internal.runtime.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -8,8 +11,8 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** What to start: the first disk is the read-only root, and the second the sandbox's own. */
-public record VmPlan(Shape shape, Path root, Path disk, Source source) {
+/** What to start: the first disk is the read-only root, the second the sandbox's own, and the rest read-only data. */
+public record VmPlan(Shape shape, Path root, Path disk, List<Path> data, Source source) {
     /** The guest's disk traffic at most, so that one sandbox cannot starve the host's others. */
     public static final long BYTES_A_SECOND = 500L << 20;
 
@@ -30,7 +33,8 @@ public record VmPlan(Shape shape, Path root, Path disk, Source source) {
     /** The files that the monitor only reads, by the names that it knows them by. Snapshots record those names. */
     public Map<String, Path> inputs() throws IOException {
         Map<String, Path> inputs = new TreeMap<>(Map.of("root.ext4", root));
-        switch (source) {
+        IntStream.range(0, data.size()).forEach(index -> inputs.put(dataNames().get(index), data.get(index)));
+switch (source) {
             case Boot boot -> inputs.putAll(Map.of("kernel", boot.kernel(), "initramfs", boot.initramfs()));
             case Restore restore -> Stream.of("state", "memory")
                     .filter(name -> Files.exists(restore.folder().resolve(name)))
@@ -38,4 +42,8 @@ public record VmPlan(Shape shape, Path root, Path disk, Source source) {
         }
         return inputs;
     }
+
+public List<String> dataNames() {
+    return IntStream.range(0, data.size()).mapToObj(index -> "data" + index).toList();
+}
 }

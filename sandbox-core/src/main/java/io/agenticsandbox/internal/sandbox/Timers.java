@@ -9,14 +9,14 @@ import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One timer for each idle sandbox, on Caffeine's timer wheel. The registry's lock guards it. */
-final class IdleTimers {
+/** One timer for each sandbox, on Caffeine's timer wheel. The registry's lock guards it. */
+final class Timers {
     private final Consumer<SandboxRecord> onExpiry;
 
     // Made at the first need: by default nothing expires under stdio, whose start should not load Caffeine.
     private @Nullable Cache<SandboxRecord, Duration> timers;
 
-    IdleTimers(Consumer<SandboxRecord> onExpiry) {
+    Timers(Consumer<SandboxRecord> onExpiry) {
         this.onExpiry = onExpiry;
     }
 

@@ -1,0 +1,52 @@
+package io.agenticsandbox.server.bench;
+
+import io.agenticsandbox.server.client.ToolClient;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+
+/** From the first call of a new sandbox until the user's project is in it. */
+final class WorkspaceBenchmark {
+    private static final int FILES = 10_000;
+    private static final int FILE_BYTES = 20_000;
+    private static final int MOST_ROUNDS = 10;
+
+    private WorkspaceBenchmark() {}
+
+    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+        // On the sandboxes' own file system, so that both copies write to the same disk.
+        Path scratch = Files.createTempDirectory(Files.createDirectories(bench.baselines().settings().stateDir()), "bench");
+        try {
+            Path project = makeProject(scratch.resolve("project"));
+            try (ToolClient client = new ToolClient(bench.server().with("--workspace=" + project))) {
+                Job ready = () -> client.expect("exec", Map.of("command", "wc -c < 99/9999", "sandbox", "copy"), "stdout", FILE_BYTES + "\n");
+                Job plainCopy = () -> Baselines.run(List.of("cp", "-a", project.toString(), scratch.resolve("copy").toString()), "");
+                Job rest = () -> {
+                    client.call("delete_sandbox", Map.of("sandbox", "copy"));
+                    Baselines.run(List.of("rm", "-rf", scratch.resolve("copy").toString()), "");
+                    Thread.sleep(1500);
+                };
+                ready.run();
+                rest.run();
+                return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
+                        .compare(name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
+            }
+        } finally {
+            Baselines.run(List.of("rm", "-rf", scratch.toString()), "");
+        }
+    }
+
+    private static Path makeProject(Path project) throws IOException {
+        Random random = new Random(1);
+        byte[] content = new byte[FILE_BYTES];
+        for (int number = 0; number < FILES; number++) {
+            random.nextBytes(content);
+            Files.write(Files.createDirectories(project.resolve(Integer.toString(number / 100))).resolve(Integer.toString(number)), content);
+        }
+        return project;
+    }
+}

@@ -1,0 +1,58 @@
+package io.agenticsandbox.server.tools;
+
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.Target;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Quantities;
+import java.util.List;
+import java.util.TreeMap;
+
+/** create_sandbox, list_sandboxes and delete_sandbox. */
+final class SandboxTools {
+    private SandboxTools() {}
+
+    static ToolResult create(ToolCall call) throws InterruptedException {
+        try (Sandbox sandbox = call.caller().session().create(options(call.arguments()))) {
+            return ToolResult.in(sandbox, fields(sandbox.info()));
+        }
+    }
+
+    static ToolResult list(ToolCall call) {
+        List<JsonObject> all = call.caller().session().list(call.arguments().stringMap("labels")).stream().map(SandboxTools::fields).toList();
+        List<JsonObject> shown = ToolResult.leading(all, 28_000);
+        return new ToolResult(new JsonObject().put("sandboxes", shown).putIfSet("truncated", shown.size() < all.size()));
+    }
+
+    static ToolResult delete(ToolCall call) {
+        String id = call.caller().session().delete(call.arguments().string("sandbox").map(Target::of).orElse(Target.SESSION));
+        return new ToolResult(new JsonObject().put("sandbox", id).put("deleted", true));
+    }
+
+    /** The arguments that create_sandbox and spawn_child share. */
+    static SandboxOptions options(JsonObject arguments) {
+        SandboxOptions options = SandboxOptions.defaults().withEnv(arguments.stringMap("env")).withLabels(arguments.stringMap("labels"));
+        options = arguments.string("name").map(options::withName).orElse(options);
+        options = arguments.string("image").map(options::withImage).orElse(options);
+        options = arguments.integer("vcpu").map(count -> (int) Math.min(count, Integer.MAX_VALUE)).map(options::withVcpu).orElse(options);
+        options = arguments.string("memory").map(size -> Quantities.parseSize("memory", size)).map(options::withMemoryBytes).orElse(options);
+        options = arguments.string("disk").map(size -> Quantities.parseSize("disk", size)).map(options::withDiskBytes).orElse(options);
+        return arguments.string("idle_timeout").map(time -> Quantities.parseDuration("idle_timeout", time)).map(options::withIdleTimeout).orElse(options);
+    }
+
+    private static JsonObject fields(SandboxInfo sandbox) {
+        return new JsonObject()
+                .put("sandbox", sandbox.id())
+                .put("name", sandbox.name().orElse(null))
+                .put("state", sandbox.state().label())
+                .put("runtime", sandbox.runtime().label())
+                .put("isolation", sandbox.runtime().isolation().label())
+                .put("parent", sandbox.parent().orElse(null))
+                .put("image", sandbox.image())
+                .put("vcpu", sandbox.vcpu())
+                .put("memory", Quantities.formatSize(sandbox.memoryBytes()))
+                .put("disk", Quantities.formatSize(sandbox.diskBytes()))
+                .putIfSet("labels", new TreeMap<>(sandbox.labels()));
+    }
+}

@@ -1,0 +1,29 @@
+package io.agenticsandbox.server.tools;
+
+import io.agenticsandbox.FileAccess;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.ToolSchema;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class ToolboxTest {
+    private static final Settings WORDIEST = Settings.defaults().withFiles(FileAccess.defaults()
+            .withWorkspace(Path.of("/project")).withAllowApply(true)
+            .withReadable(Collections.nCopies(50, Path.of("/home/ada/Documents")))
+            .withMounts(Map.of("/data", Path.of("/data"))));
+
+    @Test
+    void theListsLeaveTheModelItsContext() {
+        assertThat(listed(false)).hasSizeLessThan(16_000);
+        assertThat(listed(true)).hasSizeLessThan(8000).doesNotContain("\"background\"", "edit_file");
+    }
+
+    private static String listed(boolean coreOnly) {
+        // With the spaces that some clients put after colons and commas.
+        return Json.text(new Toolbox(WORDIEST, coreOnly).schemas().stream().map(ToolSchema::listing).toList()).replaceAll("([\"}\\]][:,])", "$1 ");
+    }
+}

@@ -1,0 +1,154 @@
+package io.agenticsandbox.internal.agent;
+
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.channel.Exchange;
+import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+
+/** Moves trees of files as tar streams, through the guest's own tar. The host unpacks none. */
+public final class Archives {
+    private static final Duration LONGEST_COPY = Duration.ofMinutes(10);
+    private static final int LONGEST_COMPLAINT = 500;
+    private static final int BUFFER_BYTES = 256 << 10;
+
+    // The POSIX format keeps nanoseconds, so that make and git see the same times.
+    private static final List<String> PACK = List.of("tar", "-c", "--format=posix", "--sparse", "--ignore-failed-read", "--warning=no-file-ignored", "--anchored", "--no-wildcards");
+
+    // The folder is an argument, and never part of the script.
+    private static final String UNPACK = "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
+
+    /** Writes an archive. */
+    public interface Packer {
+        void writeTo(OutputStream archive) throws IOException, InterruptedException;
+    }
+
+    private Archives() {}
+
+    /** Gives the absolute path of the folder, which is made if it is missing. */
+    public static String unpack(Agent agent, String folder, Packer packer) throws InterruptedException {
+        String resolved = folder.replaceFirst("^~(?=/|$)", GuestLayout.HOME);
+        Exchange unpacking = agent.begin(command(List.of("sh", "-c", UNPACK, resolved)), true);
+        try (OutputStream archive = new BufferedOutputStream(new ExchangeOutput(unpacking), BUFFER_BYTES)) {
+            packer.writeTo(archive);
+        } catch (IOException e) {
+            agent.cancel(unpacking);
+            if (Thread.interrupted()) {
+                throw new InterruptedException();
+            }
+            throw new SandboxException(CONFLICT, "The files could not be read: " + e + ". Try again.", e);
+        } catch (InterruptedException | RuntimeException e) {
+            agent.cancel(unpacking);
+            throw e;
+        }
+        unpacking.endInput();
+        JsonObject unpacked = agent.finish(unpacking, LONGEST_COPY, Agent.Receiver.NONE);
+        if (exitCode(unpacked) != 0) {
+            throw failed(unpacked.strings("limits_hit").contains("disk") ? QUOTA_EXCEEDED : DENIED, unpacked);
+        }
+        return Clip.from(unpacked.object("stdout")).within(LONGEST_COMPLAINT).strip();
+    }
+
+    /** Copies paths below one sandbox's folder to a folder of another. What could not be read is told, not thrown. */
+    public static void copy(Agent source, String from, List<String> paths, List<String> except, Agent target, String to, Consumer<String> notices)
+            throws InterruptedException {
+        unpack(target, to, archive -> {
+            String complaint = pack(source, from, paths, except, frame -> {
+                if (frame.type() == Frame.Type.DATA) {
+                    archive.write(frame.payload());
+                }
+            });
+            if (!complaint.isEmpty()) {
+                notices.accept("Some files were not copied whole: " + complaint);
+            }
+        });
+    }
+
+    /** Runs one of the system's programs in /workspace, which must succeed. */
+    public static void run(Agent agent, List<String> words) throws InterruptedException {
+        JsonObject answer = agent.call(command(words), LONGEST_COPY, null, Agent.Receiver.NONE);
+        if (exitCode(answer) != 0) {
+            throw failed(DENIED, answer);
+        }
+    }
+
+    static void packFolder(Agent agent, String folder, Agent.Receiver receiver) throws InterruptedException {
+        int slash = folder.lastIndexOf('/');
+        String complaint = pack(agent, folder.substring(0, slash + 1), List.of(folder.equals("/") ? "." : folder.substring(slash + 1)), List.of(), receiver);
+        if (!complaint.isEmpty()) {
+            throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
+        }
+    }
+
+    private static String pack(Agent agent, String from, List<String> paths, List<String> except, Agent.Receiver receiver) throws InterruptedException {
+        List<String> words = new ArrayList<>(PACK);
+        except.forEach(path -> words.add("--exclude=" + path));
+        words.addAll(List.of("-C", from, "--"));
+        words.addAll(paths);
+        JsonObject packed = agent.call(command(words).put("stream", true), LONGEST_COPY, null, receiver);
+        // tar ends with 1 when a file changed while it was read.
+        if (exitCode(packed) > 1) {
+            throw failed(INTERNAL, packed);
+        }
+        return complaint(packed);
+    }
+
+    private static JsonObject command(List<String> words) {
+        // The user's own ~/.local/bin/tar or TAR_OPTIONS must not decide what is copied.
+        return Agent.request("execute")
+                .put("command", words)
+                .put("env", Map.of("PATH", GuestLayout.SYSTEM_PATH, "TAR_OPTIONS", "", "CDPATH", ""))
+                .put("timeout", LONGEST_COPY.toSeconds());
+    }
+
+    private static long exitCode(JsonObject answer) {
+        return answer.integer("exit_code").orElse(Long.MAX_VALUE);
+    }
+
+    private static String complaint(JsonObject answer) {
+        return Clip.from(answer.object("stderr")).within(LONGEST_COMPLAINT).strip();
+    }
+
+    private static SandboxException failed(ErrorCode code, JsonObject answer) {
+        return new SandboxException(code, "The files could not be copied: " + complaint(answer) + " Make room, or copy less.");
+    }
+
+    /** Drops what the other side no longer takes: its exit frame says why. */
+    private static final class ExchangeOutput extends OutputStream {
+        private final Exchange exchange;
+        private boolean taken = true;
+
+        ExchangeOutput(Exchange exchange) {
+            this.exchange = exchange;
+        }
+
+        @Override
+        public void write(int value) throws IOException {
+            write(new byte[] {(byte) value}, 0, 1);
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            try {
+                taken = taken && exchange.write(bytes, offset, length, LONGEST_COPY);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw new InterruptedIOException();
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package io.agenticsandbox.internal.agent;
+
+import io.agenticsandbox.Terminal;
+import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+/** A terminal's keys and sizes as one stream. The agent's terminal.py describes the format. */
+public final class TerminalInput extends InputStream {
+    private static final Duration SIZE_INTERVAL = Duration.ofMillis(500);
+    private static final ByteBuffer END = ByteBuffer.allocate(0);
+
+    private final BlockingQueue<ByteBuffer> pieces = new ArrayBlockingQueue<>(16);
+    private final Thread sizes;
+    private ByteBuffer current;
+
+    public TerminalInput(Terminal terminal) throws IOException, InterruptedException {
+        Terminal.Size first = terminal.size();
+        current = encode(first);
+        sizes = Thread.startVirtualThread(() -> followSize(terminal, first));
+        Threads.platform("keys").newThread(() -> copyKeys(terminal.keys())).start();
+    }
+
+    /** Runs a shell on a stream in this format, and gives its exit code. */
+    public static int runShell(Agent agent, String type, InputStream input, OutputStream screen) throws InterruptedException {
+        JsonObject ended = agent.call(Agent.request("open_terminal").put("term", type), Duration.ofDays(365), input, frame -> {
+            screen.write(frame.payload());
+            screen.flush();
+        });
+        return ended.integer("exit_code").orElse(0L).intValue();
+    }
+
+    @Override
+    public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+    }
+
+    @Override
+    public int read(byte[] buffer, int offset, int length) throws IOException {
+        try {
+            if (!current.hasRemaining() && current.capacity() > 0) {
+                current = pieces.take();
+            }
+        } catch (InterruptedException callEnded) {
+            return -1;
+        }
+        int count = Math.min(length, current.remaining());
+        current.get(buffer, offset, count);
+        return current.capacity() == 0 ? -1 : count;
+    }
+
+    @Override
+    public void close() {
+        sizes.interrupt();
+    }
+
+    private void copyKeys(InputStream keys) {
+        byte[] buffer = new byte[4096];
+        try {
+            try {
+                for (int count = keys.read(buffer); count > 0; count = keys.read(buffer)) {
+                    pieces.put(ByteBuffer.wrap(new String(buffer, 0, count, ISO_8859_1).replace("\0", "\0\0").getBytes(ISO_8859_1)));
+                }
+            } finally {
+                pieces.put(END);
+            }
+        } catch (IOException | InterruptedException hungUp) {
+            // The shell gets the end of its input.
+        }
+    }
+
+    private void followSize(Terminal terminal, Terminal.Size first) {
+        try {
+            for (Terminal.Size known = first; ; Thread.sleep(SIZE_INTERVAL)) {
+                Terminal.Size now = terminal.size();
+                if (!now.equals(known)) {
+                    pieces.put(encode(now));
+                    known = now;
+                }
+            }
+        } catch (IOException | InterruptedException closed) {
+            // The shell keeps its last size.
+        }
+    }
+
+    private static ByteBuffer encode(Terminal.Size size) {
+        return ByteBuffer.allocate(6).putChar('s').putChar((char) size.rows()).putChar((char) size.columns()).flip();
+    }
+}

@@ -1,0 +1,67 @@
+package io.agenticsandbox.internal.runtime.docker;
+
+import com.github.dockerjava.api.model.HostConfig;
+import com.github.dockerjava.api.model.Info;
+import com.github.dockerjava.api.model.Mount;
+import com.github.dockerjava.api.model.MountType;
+import com.github.dockerjava.api.model.VolumeOptions;
+import io.agenticsandbox.internal.docker.DockerEngine;
+import io.agenticsandbox.internal.files.Entry;
+import io.agenticsandbox.internal.files.HostTree;
+import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.files.TarWriter;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.system.Platform;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** The operator's read-only folders, as Docker mounts them. */
+final class DataMounts {
+    private DataMounts() {}
+
+    /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. */
+    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, Image image) throws IOException, InterruptedException {
+        boolean sharesOurFiles = engine.address().startsWith("unix:") && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
+        List<Mount> mounts = new ArrayList<>();
+        for (Mounts.Mount data : context.mounts()) {
+            Mount mount = new Mount().withTarget(data.target());
+            if (sharesOurFiles) {
+                mount.withType(MountType.BIND).withSource(data.source().toString());
+            } else {
+                String owner = context.folder().id();
+                mount.withType(MountType.VOLUME).withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
+                        .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
+                fill(context, engine, image, mount, data.source());
+            }
+            mounts.add(mount.withReadOnly(true));
+        }
+        return mounts;
+    }
+
+    private static void fill(RuntimeContext context, DockerEngine engine, Image image, Mount volume, Path folder) throws IOException, InterruptedException {
+        Path archive = context.folder().path().resolve("data.tar");
+        try (OutputStream file = new BufferedOutputStream(Files.newOutputStream(archive)); TarWriter tar = new TarWriter(file)) {
+            for (Entry entry : HostTree.walk(folder, any -> true).entries()) {
+                tar.add(entry, folder.resolve(entry.path()));
+            }
+        }
+        String container = engine.call(client -> client.createContainerCmd(image.dockerName()).withCmd("true")
+                .withLabels(Map.of(DockerRuntime.OWNER_LABEL, context.folder().id()))
+                .withHostConfig(HostConfig.newHostConfig().withMounts(List.of(volume))).exec().getId());
+        try (InputStream content = Files.newInputStream(archive)) {
+            engine.call(Duration.ofHours(1), client -> client.copyArchiveToContainerCmd(container).withRemotePath(volume.getTarget()).withTarInputStream(content).exec());
+        } finally {
+            DockerMachine.remove(engine, container);
+            Files.delete(archive);
+        }
+    }
+}

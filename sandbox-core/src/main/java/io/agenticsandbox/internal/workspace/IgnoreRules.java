@@ -1,0 +1,73 @@
+package io.agenticsandbox.internal.workspace;
+
+import io.agenticsandbox.SandboxException;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import org.eclipse.jgit.ignore.IgnoreNode;
+
+/** What git would ignore in a project, by the host's files alone. */
+final class IgnoreRules {
+    private final @Nullable Path root;
+    private final List<IgnoreNode> general = new ArrayList<>();
+    private final Map<String, IgnoreNode> byFolder = new HashMap<>();
+
+    private final Map<String, Boolean> ignoredFolders = new HashMap<>();
+
+/** Without a root, nothing is ignored but git's own folders. */
+    IgnoreRules(@Nullable Path root, List<Path> generalFiles) {
+        this.root = root;
+        generalFiles.forEach(file -> general.add(read(file)));
+    }
+
+    /** A folder's rules beat those of the folders above it. An ignored folder hides all that is in it. */
+    boolean ignores(String path, boolean isFolder) {
+        int slash = path.lastIndexOf('/');
+        if (path.substring(slash + 1).equals(".git") || (slash > 0 && ignoresFolder(path.substring(0, slash)))) {
+            return true;
+        }
+        for (; root != null; slash = path.lastIndexOf('/', slash - 1)) {
+            Path folder = root.resolve(path.substring(0, Math.max(0, slash)));
+            Boolean verdict = byFolder.computeIfAbsent(folder.toString(), key -> read(folder.resolve(".gitignore"))).checkIgnored(path.substring(slash + 1), isFolder);
+            if (verdict != null) {
+                return verdict;
+            }
+            if (slash < 0) {
+                break;
+            }
+        }
+        return general.stream().map(rules -> rules.checkIgnored(path, isFolder)).filter(Objects::nonNull).findFirst().orElse(false);
+    }
+
+    private boolean ignoresFolder(String path) {
+        Boolean known = ignoredFolders.get(path);
+        if (known == null) {
+            known = ignores(path, true);
+            ignoredFolders.put(path, known);
+        }
+        return known;
+    }
+
+    private static IgnoreNode read(Path file) {
+        IgnoreNode rules = new IgnoreNode();
+        try {
+            if (Files.isRegularFile(file)) {
+                rules.parse(new ByteArrayInputStream(new String(Files.readAllBytes(file), UTF_8).replaceFirst("^\uFEFF", "").getBytes(UTF_8)));
+            }
+            return rules;
+        } catch (IOException e) {
+            // Going on would copy what the file is there to keep out.
+            throw new SandboxException(DENIED, file + " cannot be read, so the workspace is not copied.", e);
+        }
+    }
+}

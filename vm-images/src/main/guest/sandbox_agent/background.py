@@ -1,0 +1,179 @@
+"""Processes that outlast the request that started them."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+
+from . import wire
+from .call import Call, report_progress
+from .errors import RefusalError
+from .feed import Feed
+from .guest import Guest
+from .link import Stream
+from .loop import until
+from .output import Capture, discard
+from .processes import Process
+
+_MOST_RUNNING = 64
+_MOST_ENDED = 64
+_MOST_UNREAD_INPUT = 64 << 20
+_SHOWN_COMMAND = 120
+_TERMINATION_SECONDS = 2
+_STREAMS = {"stdout": wire.DATA, "stderr": wire.ERROR_DATA}
+
+
+class Job:
+    """Keeps the head and tail of what nobody has read yet, and all output in files."""
+
+    def __init__(self, guest: Guest, call: Call, process: Process, feed: Feed, command: str) -> None:
+        self.process = process
+        self.feed = feed
+        self.tag = call.tag
+        self.command = command[:_SHOWN_COMMAND]
+        self.recent = b""
+        self._started = time.monotonic()
+        self._unread = {name: Capture(None) for name in _STREAMS}
+        self._logs = {name: call.log_of(kind) for name, kind in _STREAMS.items()}
+        self._pumps = dict(zip(_STREAMS, call.pumps))
+        self._searches: list[Search] = []
+        for name, pump in self._pumps.items():
+            pump.hand_over(lambda data, name=name: self._add(name, data))  # type: ignore[misc]
+        guest.loop.start(self._close_at_end())
+
+    def search(self, text: str) -> Search:
+        search = Search(text)
+        for name, unread in self._unread.items():
+            for part in unread.parts():
+                search.add(name, part)
+        self._searches = [*(other for other in self._searches if not other.over), search]
+        return search
+
+    def status(self) -> wire.Json:
+        ended = {"exit_code": self.process.exit_code} if self.process.ended() else {}
+        return {"command": self.command, "running": not ended, **ended}
+
+    def take_output(self) -> wire.Json:
+        self._drain()
+        unread, self._unread = self._unread, {name: Capture(None) for name in _STREAMS}
+        output = {}
+        for name, capture in unread.items():
+            if not self.process.ended():
+                self._unread[name].add(capture.take_half_character())
+            output[name] = {**capture.finish(), **self._logs[name].filing()}
+        duration = round((time.monotonic() - self._started) * 1e6)
+        return {**self.status(), **output, "duration_us": duration}
+
+    def forget(self) -> None:
+        for pump in self._pumps.values():
+            pump.redirect(discard)
+
+    def _drain(self) -> None:
+        for pump in self._pumps.values():
+            pump.drain()
+
+    def _add(self, name: str, data: bytes) -> None:
+        self._unread[name].add(data)
+        self._logs[name].add(data)
+        self.recent = data
+        for search in self._searches:
+            search.add(name, data)
+
+    async def _close_at_end(self) -> None:
+        await until(self.process.ended)
+        self.feed.end()
+        self._drain()
+        for log in self._logs.values():
+            log.finish()
+
+
+class Search:
+    """Looks for text that may arrive in pieces."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text.encode()
+        self._ends = dict.fromkeys(_STREAMS, b"")
+        self.found = self.over = False
+
+    def add(self, name: str, data: bytes) -> None:
+        window = self._ends[name] + data
+        self.found = self.found or self._text in window
+        self._ends[name] = window[-len(self._text) :]
+
+
+def require_room(guest: Guest) -> None:
+    if sum(not job.process.ended() for job in guest.jobs.values()) >= _MOST_RUNNING:
+        message = f"{_MOST_RUNNING} processes run in the background already. Kill one first."
+        raise RefusalError("quota_exceeded", message)
+
+
+def adopt(guest: Guest, job: Job) -> str:
+    for name in [name for name, old in guest.jobs.items() if old.process.ended()][:-_MOST_ENDED]:
+        guest.jobs.pop(name).forget()
+    # Unique across restarts, so that an old name cannot mean a new process.
+    name = "p" + os.urandom(3).hex()
+    guest.jobs[name] = job
+    return name
+
+
+async def list_processes(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    return {"processes": [{"process": name, **job.status()} for name, job in guest.jobs.items()]}
+
+
+async def await_processes(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """Answers when nothing runs in the background."""
+    jobs = guest.jobs.values()
+    await until(lambda: stream.cancelled or all(job.process.ended() for job in jobs))
+    return {}
+
+
+async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    job = guest.jobs.get(request["process"])
+    if job is None:
+        known = ", ".join(guest.jobs) or "none"
+        message = f"There is no such process in this sandbox. It has: {known}."
+        raise RefusalError("not_found", message)
+    action = request["action"]
+    if action == "write":
+        await _write(job, stream, request)
+    elif action == "kill":
+        guest.processes.send_to_call(job.tag, signal.SIGTERM)
+        await until(job.process.ended, _TERMINATION_SECONDS * guest.patience)
+        await guest.processes.kill(job.tag)
+        job.process.send(signal.SIGKILL)
+        await until(job.process.ended, guest.patience)
+    arrived = await _wait(guest, job, stream, request)
+    if stream.cancelled or (action == "write" and "until" not in request):
+        return job.status()  # The output stays for the next read.
+    return {**job.take_output(), "timed_out": not arrived, **await guest.limits_hit()}
+
+
+async def _write(job: Job, stream: Stream, request: wire.Json) -> None:
+    data = request.get("input", "").encode(errors="replace")
+    if data and not job.feed.is_open:
+        raise RefusalError("conflict", "The process has ended, or its input is closed.")
+    if job.feed.backlog + len(data) > _MOST_UNREAD_INPUT:
+        raise RefusalError("quota_exceeded", "The process is not reading its input. Wait for it.")
+    job.feed.write(data)
+    if request.get("close_stdin"):
+        job.feed.end()
+
+
+async def _wait(guest: Guest, job: Job, stream: Stream, request: wire.Json) -> bool:
+    if "until" not in request and request["action"] != "wait":
+        return True
+    search = job.search(request["until"]) if "until" in request else Search("")
+
+    def take_recent() -> bytes:
+        recent, job.recent = job.recent, b""
+        return recent
+
+    if request.get("progress"):
+        guest.loop.start(report_progress(stream, take_recent, lambda: search.over))
+    try:
+        return await until(
+            lambda: search.found or job.process.ended() or stream.cancelled, request["timeout"]
+        )
+    finally:
+        search.over = True

@@ -1,0 +1,69 @@
+"""Feeds a process's standard input."""
+
+from __future__ import annotations
+
+import os
+
+from .link import Stream
+from .loop import Loop, until
+
+
+class Feed:
+    """Input that nobody reads any more is dropped."""
+
+    def __init__(self, loop: Loop, fd: int) -> None:
+        self._loop = loop
+        self._fd = fd
+        self._unsent = bytearray()
+        self._ending = False
+        self._hurried = False
+        self._copying = False
+        os.set_blocking(fd, False)
+
+    @property
+    def is_open(self) -> bool:
+        return self._fd >= 0 and not self._ending
+
+    @property
+    def backlog(self) -> int:
+        return len(self._unsent)
+
+    def write(self, data: bytes) -> None:
+        if self.is_open:
+            self._unsent += data
+            self._flush()
+
+    def end(self) -> None:
+        """Closes the input once all of it has been taken."""
+        self._ending = True
+        self._flush()
+
+    async def copy(self, stream: Stream, then_end: bool) -> None:
+        """Takes the request's input no faster than the process does."""
+        self._copying = True
+        while data := await stream.read():
+            self.write(data)
+            await until(lambda: self._hurried or not self._unsent)
+        self._copying = False
+        if then_end:
+            self.end()
+
+    async def take_rest(self) -> None:
+        """For a process that outlasts its request."""
+        self._hurried = True
+        await until(lambda: not self._copying)
+
+    def _flush(self) -> None:
+        if self._fd < 0:
+            return
+        try:
+            del self._unsent[: os.write(self._fd, self._unsent) if self._unsent else 0]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._unsent.clear()
+            self._ending = True
+        self._loop.on_writable(self._fd, self._flush if self._unsent else None)
+        if self._ending and not self._unsent:
+            os.close(self._fd)
+            self._fd = -1

@@ -1,0 +1,93 @@
+"""Turns image data into what a model accepts, or says why it cannot.
+
+An image that a model's API rejects can end the whole conversation, so each is decoded first.
+"""
+
+from __future__ import annotations
+
+import binascii
+import io
+import warnings
+import zlib
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_LONGEST_SIDE = 1568
+_LARGEST_BYTES = 1 << 20
+_MOST_PIXELS = 100_000_000
+_PNG = b"\x89PNG\r\n\x1a\n"
+
+
+class UnusableError(Exception):
+    pass
+
+
+def prepare(data: bytes) -> dict[str, str]:
+    """Gives base64 `data`, and a `note` if it had to be scaled."""
+    try:
+        from PIL import Image
+    except ImportError:
+        return _encoded(_checked_png(data))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _fit(Image.open(io.BytesIO(data)), data)
+    except UnusableError:
+        raise
+    except Exception as failure:  # Decoders raise all kinds.
+        raise UnusableError(f"it cannot be decoded ({type(failure).__name__})") from None
+
+
+def describe_file(request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        with open(request["path"], "rb") as file:
+            return prepare(file.read())
+    except UnusableError as reason:
+        return {"note": f"The picture is not shown: {reason}."}
+
+
+def _fit(image: Any, data: bytes) -> dict[str, str]:
+    from PIL import ImageOps
+
+    width, height = image.size
+    if width * height > _MOST_PIXELS:
+        raise UnusableError(f"{width}x{height} pixels are too many")
+    image.load()
+    small = max(width, height) <= _LONGEST_SIDE
+    if small and image.format == "PNG" and len(data) <= _LARGEST_BYTES:
+        return _encoded(data)
+    is_photo = image.format == "JPEG"
+    image = ImageOps.exif_transpose(image).convert("RGBA")
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    data = b"" if is_photo else _saved(image, "PNG")
+    for quality in (85, 60, 30):
+        if not 0 < len(data) <= _LARGEST_BYTES:
+            data = _saved(image.convert("RGB"), "JPEG", quality=quality)
+    note = f"A picture of {width}x{height} pixels is shown at {image.width}x{image.height}."
+    return _encoded(data) if small else {**_encoded(data), "note": note}
+
+
+def _saved(image: Any, kind: str, **options: int) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def _checked_png(data: bytes) -> bytes:
+    """Without Pillow, only a PNG that is whole and already small can be vouched for."""
+    position, kind = len(_PNG), b""
+    while data.startswith(_PNG) and kind != b"IEND":
+        end = position + 8 + int.from_bytes(data[position : position + 4], "big")
+        if zlib.crc32(data[position + 4 : end]).to_bytes(4, "big") != data[end : end + 4]:
+            raise UnusableError("it is damaged")
+        position, kind = end + 4, data[position + 4 : position + 8]
+    longest = max(int.from_bytes(data[start : start + 4], "big") for start in (16, 20))
+    if not kind or longest > _LONGEST_SIDE or len(data) > _LARGEST_BYTES:
+        raise UnusableError("converting it needs Pillow, which is not installed")
+    return data
+
+
+def _encoded(data: bytes) -> dict[str, str]:
+    return {"data": binascii.b2a_base64(data, newline=False).decode()}
