@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.util.Map;
+
 import java.util.List;
 
 import java.nio.file.Path;
@@ -34,6 +36,9 @@ private long maxMemoryBytes = 8L << 30;
 private long maxDiskBytes = 50L << 30;
 private List<String> allowedImages = List.of();
 private @Nullable Duration maxLifetime;
+private Network network = Network.defaults();
+private Map<String, String> env = Map.of();
+
 
 
 
@@ -200,6 +205,15 @@ public List<String> allowedImages() { return allowedImages; }
 public Settings withMaxLifetime(Duration value) { return with(copy -> copy.maxLifetime = value); }
 
 public Optional<Duration> maxLifetime() { return Optional.ofNullable(maxLifetime); }
+
+public Settings withNetwork(Network value) { return with(copy -> copy.network = value); }
+
+public Network network() { return network; }
+
+/** Variables of every top-level sandbox. */ 
+public Settings withEnv(Map<String, String> value) { return with(copy -> copy.env = Map.copyOf(value)); }
+
+public Map<String, String> env() { return env; }
 
 
 private Settings with(Consumer<Settings> change) {
