@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 
-from . import wire
+from . import operations, wire
 from .call import Call
 from .guest import Guest
 from .interpreter import Interpreter
@@ -16,17 +16,17 @@ _START_SECONDS = 20
 
 
 async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    if "python" not in guest.interpreters:
+        guest.interpreters["python"] = launch(guest, "python")
+        operations.find("accept")  # Every sandbox needs it first, and Python starts meanwhile.
     interpreter, _ = await _claim(guest, "python")
     interpreter.busy = False
     return {}
 
 
-async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Comes before any of the user's work. Python reads some variables only when it starts."""
-    guest.environment.update(request["env"])
-    await _claim(guest, "python")
-    await _retire(guest, "python")
-    return {}
+async def restart(guest: Guest, language: str) -> None:
+    await _claim(guest, language)
+    await _retire(guest, language)
 
 
 async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:

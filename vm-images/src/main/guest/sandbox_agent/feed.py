@@ -29,9 +29,19 @@ class Feed:
         return len(self._unsent)
 
     def write(self, data: bytes) -> None:
-        if self.is_open:
-            self._unsent += data
+        if not self.is_open:
+            return
+        try:
+            sent = 0 if self._unsent else os.write(self._fd, data)
+        except OSError:
+            sent = 0
+        if sent < len(data):
+            self._unsent += memoryview(data)[sent:]
             self._flush()
+
+    def abandon(self) -> None:
+        self._unsent.clear()
+        self.end()
 
     def end(self) -> None:
         """Closes the input once all of it has been taken."""

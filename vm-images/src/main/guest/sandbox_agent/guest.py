@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .background import Job
     from .interpreter import Interpreter
+    from .network import Network
     from .wire import Json
 
 
@@ -39,6 +40,7 @@ class Guest:
         )
         self.interpreters: dict[str, Interpreter] = {}
         self.jobs: dict[str, Job] = {}
+        self.network: Network | None = None
 
     async def limits_hit(self) -> wire.Json:
         await self.disk.refresh()

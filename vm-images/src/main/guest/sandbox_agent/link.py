@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
+_LARGEST_READ = 120 << 10  # Larger buffers would each be mapped and unmapped.
+
+
 class Stream:
     """One request: its input, its output within the host's window, and its exit frame."""
 
@@ -24,6 +27,8 @@ class Stream:
         self._input_ended = False
         self._abandoned = self._finished = False
         self.cancelled = False
+        self.unwanted = False
+        """The host has closed its end, and takes no more output."""
 
     @property
     def congested(self) -> bool:
@@ -35,6 +40,14 @@ class Stream:
         for start in range(0, len(data), wire.WINDOW // 4):
             self._backlog.append((kind, data[start : start + wire.WINDOW // 4]))
         self._flush()
+
+    def send_empty(self) -> None:
+        if not self._finished:
+            self._backlog.append((wire.DATA, b""))
+            self._flush()
+
+    def limit_window(self, size: int) -> None:
+        self._credit = size
 
     def finish(self, outcome: wire.Json) -> None:
         self._input_ended = self._finished = True
@@ -59,6 +72,8 @@ class Stream:
             self._credit += wire.COUNT.unpack(payload)[0]
         elif kind == wire.CANCEL:
             self.cancelled = True
+        elif kind == wire.EXIT:
+            self.unwanted = self._input_ended = True
         self._flush()
 
     def end_input(self) -> None:
@@ -77,7 +92,7 @@ class Stream:
             if kind == wire.EXIT:
                 self._link.streams.pop(self._number, None)
                 self._link.send(self._number, kind, data)
-            elif not self.cancelled:
+            elif not self.cancelled and not self.unwanted:
                 if len(data) + wire.FRAME_COST > self._credit:
                     return
                 self._credit -= len(data) + wire.FRAME_COST
@@ -138,7 +153,7 @@ class Link:
 
     def _read(self) -> None:
         try:
-            data = os.read(self._input, wire.WINDOW // 4)
+            data = os.read(self._input, _LARGEST_READ)
         except BlockingIOError:
             return
         except OSError:
@@ -151,7 +166,7 @@ class Link:
             end = wire.HEADER.size + length
             if len(self._received) < end:
                 return
-            payload = bytes(self._received[wire.HEADER.size : end])
+            payload = bytes(memoryview(self._received)[wire.HEADER.size : end])
             del self._received[:end]
             if number in self.streams:
                 self.streams[number].receive(kind, payload)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import fcntl
 import os
 import resource
 import signal
@@ -13,6 +14,7 @@ from .server import Server
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
+_F_SETPIPE_SZ = 1031
 _OPEN_FILES = 16384
 
 
@@ -47,6 +49,10 @@ def _serve_as_vm(server: Server, config: wire.Json) -> None:
 def _take_standard_streams() -> tuple[int, int]:
     """Moves the channel to descriptors that no child inherits and no stray print reaches."""
     pipes = os.dup(0), os.dup(1)
+    try:
+        fcntl.fcntl(0, _F_SETPIPE_SZ, wire.WINDOW // 4)  # Fewer switches in a large transfer.
+    except OSError:
+        pass  # It is no pipe, or the user has too many large ones.
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)

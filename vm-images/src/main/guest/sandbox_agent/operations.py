@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "warm_up": "code",
-    "set_environment": "code",
+    "set_environment": "environment",
+    "accept": "network",
+    "dial": "network",
     "run_code": "code",
     "execute": "commands",
     "read_file": "reading",

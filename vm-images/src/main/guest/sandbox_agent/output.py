@@ -51,6 +51,9 @@ class Pump:
     def hand_over(self, sink: Sink, throttle: Stream | None = None) -> None:
         self._sink, self._throttle = sink, throttle
 
+    def ended(self) -> bool:
+        return self._fd < 0
+
     def close(self) -> None:
         if self._fd >= 0:
             self._loop.on_readable(self._fd, None)
@@ -76,6 +79,8 @@ class Pump:
             data = os.read(self._fd, wire.CHUNK)
         except BlockingIOError:
             return 0
+        except OSError:  # A socket that was reset.
+            data = b""
         if data:
             self._sink(data)
         else:

@@ -10,6 +10,10 @@ from .cells import Session
 from .imports import ImportPaths
 from .seeds import reseed
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _REQUESTS_FD = 61
 _REPLIES_FD = 62
 
@@ -45,10 +49,13 @@ def main(files: dict[str, bytes]) -> None:
                 os._exit(0)  # The code forked, and this is the copy.
 
 
-def _act(request: dict[str, str]) -> dict[str, object]:
+def _act(request: dict[str, Any]) -> dict[str, object]:
     """Serves the agent's own requests, which are no cells."""
     try:
-        reseed()
+        if request["action"] == "environment":
+            os.environ.update(request["env"])
+        else:
+            reseed()
     except Exception as failure:  # The user's code may have replaced anything.
         return {"failure": repr(failure)}
     return {}

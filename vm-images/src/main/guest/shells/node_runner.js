@@ -170,7 +170,8 @@ readline
   .createInterface({ input: new net.Socket({ fd: REQUESTS_FD, readable: true, writable: false }) })
   .on("line", (line) => {
     const request = parse(line);
-    (request.action ? reseed() : run(request.code)).then(send);
+    if (request.action === "environment") send((Object.assign(process.env, request.env), {}));
+    else (request.action ? reseed() : run(request.code)).then(send);
   })
   .on("close", () => process.exit(0));
 send({});

@@ -33,6 +33,9 @@ void installFirecracker(Consumer<String> progress) throws InterruptedException;
 /** Runs a shell in a sandbox of a server that runs on this state folder, and gives its exit code. */
 int shell(String sandbox, Terminal terminal) throws InterruptedException;
 
+/** Allows more hosts in the servers that run on this state folder, and gives their number. */
+int allow(List<String> hosts);
+
 /** Returns at once, even where no runtime works. The pool fills in the background. */
     Sandboxes open();
 

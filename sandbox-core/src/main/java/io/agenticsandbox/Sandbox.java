@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.net.URI;
+
 import java.io.OutputStream;
 import java.nio.file.Path;
 
@@ -51,6 +53,9 @@ Changes apply(List<String> paths) throws InterruptedException;
 
 /** Runs a shell for a person, and gives its exit code. */
 int shell(Terminal terminal) throws InterruptedException;
+
+/** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
+URI expose(int port);
 
 SandboxInfo info();
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.util.List;
+
 import java.time.Duration;
 
 import java.util.Map;
@@ -27,6 +29,9 @@ private @Nullable Integer vcpu;
 private @Nullable Long memoryBytes;
 private @Nullable Long diskBytes;
 private @Nullable Duration idleTimeout;
+private @Nullable List<String> allowedHosts;
+private @Nullable List<String> capabilities;
+
 
 
     private SandboxOptions() {}
@@ -97,6 +102,15 @@ public Optional<Long> diskBytes() { return Optional.ofNullable(diskBytes); }
 public SandboxOptions withIdleTimeout(Duration value) { return with(copy -> copy.idleTimeout = value); }
 
 public Optional<Duration> idleTimeout() { return Optional.ofNullable(idleTimeout); }
+/** Some of the hosts that the parent, or else the operator, allows. Without it, all of them. */ 
+public SandboxOptions withAllowedHosts(List<String> value) { return with(copy -> copy.allowedHosts = List.copyOf(value)); }
+
+public Optional<List<String>> allowedHosts() { return Optional.ofNullable(allowedHosts); }
+
+/** The same for capabilities. */ 
+public SandboxOptions withCapabilities(List<String> value) { return with(copy -> copy.capabilities = List.copyOf(value)); }
+
+public Optional<List<String>> capabilities() { return Optional.ofNullable(capabilities); }
 
 
 private SandboxOptions with(Consumer<SandboxOptions> change) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox;
 
+import java.util.List;
+
 /** The sandboxes of one server. None outlives it, even if the JVM is killed. */
 public interface Sandboxes extends AutoCloseable {
     static Sandboxes open(Settings settings) {
@@ -13,7 +15,10 @@ public interface Sandboxes extends AutoCloseable {
 
     Session session(SessionOptions options);
 
-    /** Ends every sandbox and deletes its files. */
+    /** Adds to the hosts that the operator allows. */
+void allow(List<String> hosts);
+
+/** Ends every sandbox and deletes its files. */
     @Override
     void close();
 }

@@ -38,6 +38,8 @@ private List<String> allowedImages = List.of();
 private @Nullable Duration maxLifetime;
 private Network network = Network.defaults();
 private Map<String, String> env = Map.of();
+private @Nullable List<String> capabilities;
+
 
 
 
@@ -214,6 +216,10 @@ public Network network() { return network; }
 public Settings withEnv(Map<String, String> value) { return with(copy -> copy.env = Map.copyOf(value)); }
 
 public Map<String, String> env() { return env; }
+/** The capabilities that sandboxes may have. Without it, all. */ 
+public Settings withCapabilities(List<String> value) { return with(copy -> copy.capabilities = List.copyOf(value)); }
+
+public Optional<List<String>> capabilities() { return Optional.ofNullable(capabilities); }
 
 
 private Settings with(Consumer<Settings> change) {

@@ -1,5 +1,10 @@
 package io.agenticsandbox.guest;
 
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -19,7 +24,29 @@ public final class GuestLayout {
     /** Processes and threads together. */
     public static final int MAX_PROCESSES = 512;
 
-    private GuestLayout() {}
+    /** Takes HTTP, CONNECT and SOCKS5. */
+public static final int PROXY_PORT = 3128;
+
+public static final String CA_BUNDLE = SCRATCH_FOLDER + "/ca-bundle.pem";
+
+private GuestLayout() {}
+
+/** ALL_PROXY is not the SOCKS address, because httpx would then refuse to start without an extra package. */
+public static Map<String, String> proxyEnvironment() {
+    Map<String, String> environment = new TreeMap<>(Map.of("SOCKS_PROXY", "socks5h://127.0.0.1:" + PROXY_PORT));
+    for (String name : List.of("http_proxy", "https_proxy", "all_proxy", "no_proxy")) {
+        String value = name.equals("no_proxy") ? "localhost,127.0.0.1,0.0.0.0,::1," + HOSTNAME : "http://127.0.0.1:" + PROXY_PORT;
+        environment.put(name, value);
+        environment.put(name.toUpperCase(Locale.ROOT), value);
+    }
+    return environment;
+}
+
+/** Makes the usual clients trust {@link #CA_BUNDLE}. */
+public static Map<String, String> bundleEnvironment() {
+    return Stream.of("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "AWS_CA_BUNDLE")
+            .collect(Collectors.toMap(name -> name, name -> CA_BUNDLE));
+}
 
     /** The environment of the user's processes: the image's own, under what the sandbox depends on. */
     public static Map<String, String> environment(Map<String, String> ofImage, int vcpu) {

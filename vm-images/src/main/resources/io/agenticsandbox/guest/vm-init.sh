@@ -57,6 +57,7 @@ ln -s fd/2 dev/stderr
 mount -o remount,ro /root
 hostname sandbox
 ip link set lo up
+echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start # The agent answers DNS, and stands in on 443.
 
 # The same limits and counters as a container has. The margin keeps the kernel itself alive.
 mount -t cgroup2 cgroup /cgroup

@@ -55,6 +55,7 @@ public final class Main {
         commands.put("run", () -> new RunCommand().withSettings());
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
         commands.put("shell", () -> new ShellCommand().withSettings());
+commands.put("allow", () -> new AllowCommand().withSettings());
 commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put(
                 "image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));

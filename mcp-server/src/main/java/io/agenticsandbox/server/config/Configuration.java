@@ -42,6 +42,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withGpu(values.isOn(Option.GPU))
 .withVm(vm(values))
 .withFiles(files(values))
+.withNetwork(NetworkOptions.read(values, shared))
 .withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
 .withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))
 .withAllowedImages(values.texts(Option.ALLOW_IMAGE))
@@ -61,6 +62,9 @@ settings = values.durationOrNever(Option.MAX_LIFETIME, shared ? Optional.of(Dura
 settings = values.isGiven(Option.VCPU) ? settings : settings.withVcpu(values.isGiven(Option.MAX_VCPU) ? Math.min(settings.vcpu(), settings.maxVcpu()) : settings.vcpu());
 settings = values.isGiven(Option.MEMORY) ? settings : settings.withMemoryBytes(Math.min(settings.memoryBytes(), settings.maxMemoryBytes()));
 settings = values.isGiven(Option.DISK) ? settings : settings.withDiskBytes(Math.min(settings.diskBytes(), settings.maxDiskBytes()));
+if (values.spec().isPresent()) {
+    settings = values.spec().get().applyTo(settings, values);
+}
 Duration retain = values.duration(Option.RETAIN);
         boolean scopedToCall =
                 values.choice(Option.SCOPE, List.of("session", "call")).equals("call");

@@ -28,6 +28,14 @@ ALLOW_APPLY_PATH("PATH...", "", "A dot-path in the workspace, such as .gitignore
 ALLOW_READ("DIR...", "", "A folder from which write_file may copy."),
 MOUNT("HOST:GUEST...", "", "A folder that every sandbox sees read-only."),
 OUTPUT_DIR("DIR", "", "Where read_file saves files for the user. Default: outputs in the state folder."),
+ALLOW_HOST("PATTERN...", "", "A host that sandboxes may reach: pypi.org, *.example.com, db.test:5432, or @python, @node, @github, @debian, @dev."),
+ALLOW_INTERNET("", "false", "Let sandboxes reach every public address."),
+ROUTE("NAME:PORT=HOST:PORT...", "", "Lets sandboxes that are allowed NAME reach a private address by it."),
+SECRET("ENV@HOST...", "", "The server's variable ENV is usable towards HOST, which must be allowed too. Sandboxes see a placeholder."),
+CA_FILE("FILE...", "", "PEM certificates that the gateway and sandboxes trust besides the usual ones."),
+BANDWIDTH("SIZE", "1G", "Network traffic of a sandbox, each second."),
+MAX_CONNECTIONS("N", "128", "Open connections of a sandbox. More wait."),
+ALLOW_NETWORK_MODE("MODE...", "", "bridge or host: lets the spec use that mode on docker, which bypasses the gateway."),
 MAX_SANDBOXES(
             "N",
             "64",
@@ -53,7 +61,8 @@ PORT("N", "8080", "The port of serve. 0 takes a free one."),
     BIND("ADDR", "127.0.0.1", "The address of serve."),
     PUBLIC_HOST("NAME...", "", "A host name by which clients reach serve, besides localhost and addresses."),
     NO_AUTH("", "false", "Serve without a token. Only on loopback."),
-    CONFIG("FILE", "", "A YAML or JSON file of these settings.");
+    SPEC("FILE", "", "An AgentSandbox in YAML or JSON that describes the default sandbox."),
+CONFIG("FILE", "", "A YAML or JSON file of these settings.");
 
     static final String VARIABLE_PREFIX = "AGENTIC_SANDBOX_";
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import io.agenticsandbox.SecretValue;
+
 import java.nio.file.Files;
 
 import static io.agenticsandbox.schema.InvalidValueException.quote;
@@ -18,7 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The text of each option, from the first of flags, variables, config file and default, read as a type. */
+/** The text of each option, from the first of flags, variables, config file, spec and default, read as a type. */
 public final class Values {
     public static final String TOKEN_VARIABLE = Option.VARIABLE_PREFIX + "TOKEN";
 
@@ -29,7 +31,12 @@ public final class Values {
 
     private final Map<Option, Given> given = new EnumMap<>(Option.class);
 
-    public Values(Map<Option, List<String>> flags, Map<String, String> environment) {
+    private final Map<String, String> environment;
+private final Optional<ConfigFile> config;
+private final Optional<Spec> spec;
+
+public Values(Map<Option, List<String>> flags, Map<String, String> environment) {
+this.environment = environment;
         flags.forEach((option, texts) -> given.put(option, new Given(option.flag(), texts)));
         for (Option option : Option.values()) {
             String text = environment.getOrDefault(option.variable(), "");
@@ -40,8 +47,29 @@ public final class Values {
             }
         }
         refuseMisspeltVariables(environment.keySet());
-        path(Option.CONFIG).ifPresent(file -> ConfigFile.read(file).forEach(given::putIfAbsent));
-    }
+        config = path(Option.CONFIG).map(ConfigFile::read);
+config.ifPresent(file -> file.settings().forEach(given::putIfAbsent));
+spec = path(Option.SPEC).map(Spec::read);
+spec.ifPresent(file -> file.settings().forEach((option, value) -> given.merge(option, value, (first, second) ->
+        option.isRepeatable() ? new Given(first.source(), Stream.concat(first.texts().stream(), second.texts().stream()).toList()) : first)));
+}
+
+Optional<Spec> spec() {
+    return spec;
+}
+
+/** The entries of a part of the config file that has no flag. */
+List<Node> section(String key) {
+    return config.map(file -> file.root().get(key).members()).orElse(List.of());
+}
+
+Optional<String> variable(String name) {
+    return Optional.ofNullable(environment.get(name)).filter(value -> !value.isEmpty());
+}
+
+SecretValue secret(String name) {
+    return SecretValue.of(variable(name).orElseThrow(() -> new InvalidValueException("The variable " + quote(name) + " should hold a secret, and the server has none by that name.")).strip());
+}
 
     public boolean isGiven(Option option) {
         return given.containsKey(option);

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.tools;
 
+import java.util.stream.Collectors;
+
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
@@ -9,13 +11,14 @@ import io.agenticsandbox.schema.Quantities;
 import java.util.List;
 import java.util.TreeMap;
 
-/** create_sandbox, list_sandboxes and delete_sandbox. */
+/** create_sandbox, list_sandboxes, delete_sandbox and expose_port. */
 final class SandboxTools {
     private SandboxTools() {}
 
     static ToolResult create(ToolCall call) throws InterruptedException {
         try (Sandbox sandbox = call.caller().session().create(options(call.arguments()))) {
-            return ToolResult.in(sandbox, fields(sandbox.info()));
+            SandboxInfo info = sandbox.info();
+return ToolResult.in(sandbox, fields(info).put("allowed_hosts", ToolResult.leading(info.allowedHosts(), 10_000)).put("capabilities", info.capabilities()));
         }
     }
 
@@ -30,11 +33,20 @@ final class SandboxTools {
         return new ToolResult(new JsonObject().put("sandbox", id).put("deleted", true));
     }
 
-    /** The arguments that create_sandbox and spawn_child share. */
+    static ToolResult exposePort(ToolCall call) throws InterruptedException {
+    int port = (int) Math.min(call.arguments().integer("port").orElseThrow(), Integer.MAX_VALUE);
+    try (Sandbox sandbox = call.acquire()) {
+        return ToolResult.in(sandbox, new JsonObject().put("url", sandbox.expose(port).toString()));
+    }
+}
+
+/** The arguments that create_sandbox and spawn_child share. */
     static SandboxOptions options(JsonObject arguments) {
         SandboxOptions options = SandboxOptions.defaults().withEnv(arguments.stringMap("env")).withLabels(arguments.stringMap("labels"));
         options = arguments.string("name").map(options::withName).orElse(options);
-        options = arguments.string("image").map(options::withImage).orElse(options);
+        options = arguments.has("allowed_hosts") ? options.withAllowedHosts(arguments.strings("allowed_hosts")) : options;
+options = arguments.has("capabilities") ? options.withCapabilities(arguments.strings("capabilities")) : options;
+options = arguments.string("image").map(options::withImage).orElse(options);
         options = arguments.integer("vcpu").map(count -> (int) Math.min(count, Integer.MAX_VALUE)).map(options::withVcpu).orElse(options);
         options = arguments.string("memory").map(size -> Quantities.parseSize("memory", size)).map(options::withMemoryBytes).orElse(options);
         options = arguments.string("disk").map(size -> Quantities.parseSize("disk", size)).map(options::withDiskBytes).orElse(options);
@@ -53,6 +65,7 @@ final class SandboxTools {
                 .put("vcpu", sandbox.vcpu())
                 .put("memory", Quantities.formatSize(sandbox.memoryBytes()))
                 .put("disk", Quantities.formatSize(sandbox.diskBytes()))
-                .putIfSet("labels", new TreeMap<>(sandbox.labels()));
+                .putIfSet("ports", sandbox.ports().entrySet().stream().collect(Collectors.toMap(port -> port.getKey().toString(), port -> port.getValue().toString())))
+.putIfSet("labels", new TreeMap<>(sandbox.labels()));
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.Network;
+
 import io.agenticsandbox.Settings;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -17,10 +19,20 @@ public final class Surroundings {
                 : "The image is " + settings.image() + ".";
         String project = settings.files().workspace().isPresent() ? " /workspace starts as a copy of the user's project." : "";
         Set<String> mounts = new TreeSet<>(settings.files().mounts().keySet());
-        return installed + " There is no network." + project + (mounts.isEmpty() ? "" : " Read-only data: " + brief(mounts) + ".");
+        return installed + " " + network(settings.network()) + project + (mounts.isEmpty() ? "" : " Read-only data: " + brief(mounts) + ".");
     }
 
-    static String readableFolders(Settings settings) {
+    private static String network(Network network) {
+    String reach = network.allowInternet() || network.mode() != Network.Mode.ISOLATED ? "The internet is open."
+            : network.allowedHosts().isEmpty() ? "The network refuses every host until the user allows it."
+            : "The network allows only " + brief(network.allowedHosts()) + ".";
+    List<String> secrets = network.secrets().stream().map(secret -> "$" + secret.variable() + " for " + secret.host()).toList();
+    List<String> bridges = network.integrations().stream().map(integration -> integration.type().label()).distinct().toList();
+    return reach + (secrets.isEmpty() ? "" : " Secrets that work in headers: " + brief(secrets) + ".")
+            + (bridges.isEmpty() ? "" : " Set up in the environment: " + brief(bridges) + ".");
+}
+
+static String readableFolders(Settings settings) {
         List<Path> folders = settings.files().readable();
         return folders.isEmpty() ? "from_host needs the server's --allow-read." : "from_host may be under " + brief(folders) + ".";
     }

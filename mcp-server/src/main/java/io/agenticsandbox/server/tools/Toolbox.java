@@ -47,7 +47,8 @@ private final boolean allowsBackground;
     add("create_sandbox", SandboxTools::create, schema -> schema);
     add("list_sandboxes", SandboxTools::list, schema -> schema);
     add("delete_sandbox", SandboxTools::delete, schema -> schema);
-    add("changes", ChangesTool::call, schema -> settings.files().allowApply()
+    add("expose_port", SandboxTools::exposePort, schema -> schema);
+add("changes", ChangesTool::call, schema -> settings.files().allowApply()
             ? schema.describing("apply writes your changes to the user's folder, all or none.") : schema.withoutChoice("action", "apply"));
 }
 

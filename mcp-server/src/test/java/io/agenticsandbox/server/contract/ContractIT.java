@@ -55,7 +55,7 @@ class ContractIT {
     }
 } catch (AssertionError | TimeoutException e) {
             // Maven names a dynamic test by its number alone.
-            throw new AssertionError(runtime + ": " + one.name() + ": " + e, e);
+            throw new AssertionError(runtime + ": " + one.name() + ": " + e + (server == null ? "" : "\n" + server.log()), e);
         }
     }
 

@@ -27,7 +27,8 @@ public final class Agent {
     private static final Duration GRACE = Duration.ofSeconds(30);
 
     private static final int LONGEST_MESSAGE = 2000;
-    private static final int INPUT_BUFFER = 64 << 10;
+    private static final int STREAM_WINDOW = 192 << 10;
+private static final int INPUT_BUFFER = 64 << 10;
 
     /** Takes a request's data frames. */
     public interface Receiver {
@@ -100,7 +101,16 @@ public void reattach(Channel fresh) {
         }
     }
 
-    /** Waits for the exit frame of an exchange from {@link #begin}. */
+    /** Starts a request that carries a connection. There may be many, so each may hold little of the host's memory. */
+public Exchange beginStream(JsonObject request) throws InterruptedException {
+    try {
+        return channel.begin(Json.bytes(request.put("window", STREAM_WINDOW)), true, STREAM_WINDOW);
+    } catch (ChannelClosedException e) {
+        throw lost(e);
+    }
+}
+
+/** Waits for the exit frame of an exchange from {@link #begin}. */
     public JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
         return unlessRefused(await(exchange, timeout, receiver));
     }

@@ -32,14 +32,16 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class Channel implements AutoCloseable {
     private static final int BUFFER_BYTES = 16 << 10;
-    private static final int MOST_EXCHANGES = 256;
+    private static final int MOST_EXCHANGES = 4096;
+private static final int MOST_QUEUED_BYTES = 4 << 20;
     private static final ThreadFactory THREADS = Threads.platform("channel");
 
     private final Connection connection;
     private final BlockingQueue<List<Frame>> outbox = new LinkedBlockingQueue<>();
     private final Map<Integer, Exchange> exchanges = new ConcurrentHashMap<>();
     private final Semaphore room = new Semaphore(MOST_EXCHANGES, true);
-    private final AtomicInteger lastStream = new AtomicInteger();
+    private final Semaphore queueRoom = new Semaphore(MOST_QUEUED_BYTES, true);
+private final AtomicInteger lastStream = new AtomicInteger();
     private final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
     private final CompletableFuture<String> closed = new CompletableFuture<>();
 
@@ -80,9 +82,14 @@ private Channel(Connection connection) {
 
     /** Starts a request. One with input must end it. */
     public Exchange begin(byte[] request, boolean hasInput) throws ChannelClosedException, InterruptedException {
+    return begin(request, hasInput, Frame.WINDOW);
+}
+
+/** The same, for a request that has told the agent of a smaller window for its output. */
+public Exchange begin(byte[] request, boolean hasInput, int window) throws ChannelClosedException, InterruptedException {
         room.acquire();
         int stream = lastStream.incrementAndGet();
-        Exchange exchange = new Exchange(this, stream);
+        Exchange exchange = new Exchange(this, stream, window);
         exchanges.put(stream, exchange);
         if (!isOpen()) {
             forget(stream);
@@ -123,6 +130,7 @@ public boolean isOpen() {
         }
         greeted.complete(false);
         outbox.clear();
+queueRoom.release(Integer.MAX_VALUE / 2);
         outbox.add(List.of());
         for (int stream : exchanges.keySet()) {
             forget(stream);
@@ -140,7 +148,15 @@ public boolean isOpen() {
         }
     }
 
-    void requireOpen() throws ChannelClosedException {
+    /** An agent that grants windows and then reads nothing must not fill the heap. */
+void sendData(Frame frame) throws InterruptedException {
+    if (isOpen()) {
+        queueRoom.acquire(frame.payload().length);
+        send(frame);
+    }
+}
+
+void requireOpen() throws ChannelClosedException {
         if (!isOpen()) {
             throw new ChannelClosedException(closed.join());
         }
@@ -190,7 +206,8 @@ Exchange exchange = exchanges.get(frame.stream());
                 }
                 for (Frame frame : outbox.take()) {
     frame.write(output);
-    if (frame.type() == Frame.Type.HELLO) {
+queueRoom.release(frame.type() == Frame.Type.DATA ? frame.payload().length : 0);
+if (frame.type() == Frame.Type.HELLO) {
         output.flush();
         closed.join();
         return;

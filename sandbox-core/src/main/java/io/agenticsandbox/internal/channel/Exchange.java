@@ -12,20 +12,20 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** One request on a channel: input within the agent's window, output within ours, and an exit frame. */
 public final class Exchange {
-    private static final int CHUNK = 64 << 10;
+    private static final int CHUNK = 112 << 10;
 
     private final Channel channel;
     private final int stream;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition changed = lock.newCondition();
     private final Deque<Frame> inbox = new ArrayDeque<>();
-    private long mayReceive = Frame.WINDOW;
+    private final int window;
+private long mayReceive;
     private long maySend = Frame.WINDOW;
     private int consumed;
     private boolean finished;
 
-    Exchange(Channel channel, int stream) {
-        this.channel = channel;
+    Exchange(Channel channel, int stream, int window) { this.window = window; this.mayReceive = window; this.channel = channel;
         this.stream = stream;
     }
 
@@ -38,7 +38,7 @@ public final class Exchange {
             if (!takeCredit(end - start, patience.toNanos())) {
                 return false;
             }
-            channel.send(new Frame(stream, Frame.Type.DATA, Arrays.copyOfRange(bytes, start, end)));
+            channel.sendData(new Frame(stream, Frame.Type.DATA, Arrays.copyOfRange(bytes, start, end)));
         }
         return true;
     }
@@ -47,7 +47,24 @@ public final class Exchange {
         channel.send(new Frame(stream, Frame.Type.END, Frame.EMPTY));
     }
 
-    /** Asks the agent to stop the work. Its exit frame still follows. */
+    /** Ends the input, and asks for no more output. Unlike a cancel, it lets the agent pass on the input that it has. */
+public void close() {
+    channel.send(new Frame(stream, Frame.Type.EXIT, Frame.EMPTY));
+}
+
+/** Until its exit frame has come, or the channel has ended. */
+public void awaitEnd() {
+    lock.lock();
+    try {
+        while (!finished) {
+            changed.awaitUninterruptibly();
+        }
+    } finally {
+        lock.unlock();
+    }
+}
+
+/** Asks the agent to stop the work. Its exit frame still follows. */
     public void cancel() {
         channel.send(new Frame(stream, Frame.Type.CANCEL, Frame.EMPTY));
     }
@@ -56,15 +73,17 @@ public final class Exchange {
     public Optional<Frame> next(long deadline) throws ChannelClosedException, InterruptedException {
         lock.lockInterruptibly();
         try {
-            while (inbox.isEmpty()) {
-                channel.requireOpen();
+            while (inbox.isEmpty()) { channel.requireOpen();
+if (finished) {
+    return Optional.empty();
+}
                 if (changed.awaitNanos(deadline - System.nanoTime()) <= 0 && inbox.isEmpty()) {
                     return Optional.empty();
                 }
             }
             Frame frame = inbox.remove();
             consumed += frame.payload().length + Frame.COST;
-            if (consumed >= Frame.WINDOW / 4 && !finished) {
+            if (consumed >= window / 4 && !finished) {
                 mayReceive += consumed;
                 channel.send(Frame.credit(stream, consumed));
                 consumed = 0;

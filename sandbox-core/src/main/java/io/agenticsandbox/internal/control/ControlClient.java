@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.control;
 
+import java.util.List;
+import static io.agenticsandbox.ErrorCode.DENIED;
+
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Terminal;
@@ -43,7 +46,15 @@ public record ControlClient(Path stateDir) {
         }
     }
 
-    private Map<Path, JsonObject> askAll(JsonObject request) throws IOException {
+    public int allow(List<String> hosts) {
+    try {
+        return askAll(new JsonObject().put("op", "allow").put("hosts", hosts)).size();
+    } catch (IOException e) {
+        throw new SandboxException(DENIED, "The state folder " + stateDir + " cannot be read.", e);
+    }
+}
+
+private Map<Path, JsonObject> askAll(JsonObject request) throws IOException {
         Map<Path, JsonObject> answers = new LinkedHashMap<>();
         for (Path server : Folders.list(stateDir.resolve("servers"))) {
             try (ControlSocket socket = connect(server)) {

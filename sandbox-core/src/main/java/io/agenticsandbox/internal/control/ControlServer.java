@@ -65,7 +65,11 @@ public final class ControlServer {
     private void answer(JsonObject request, ControlSocket socket) throws IOException, InterruptedException {
         switch (request.text("op")) {
             case "find" -> socket.send(new JsonObject().put("ids", service.find(request.text("sandbox"))));
-            case "shell" -> shell(request, socket);
+            case "allow" -> {
+    service.allow(request.strings("hosts"));
+    socket.send(new JsonObject());
+}
+case "shell" -> shell(request, socket);
             default -> throw new SandboxException(UNSUPPORTED, "The running server is too old for this command. Restart it.");
         }
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.internal.rights.HostPattern;
+
 import io.agenticsandbox.Terminal;
 import io.agenticsandbox.internal.control.ControlClient;
 import io.agenticsandbox.internal.control.ControlServer;
@@ -85,7 +87,12 @@ return service;
 }
 
 @Override
-public int shell(String sandbox, Terminal terminal) throws InterruptedException {
+public int allow(List<String> hosts) {
+    HostPattern.parse(hosts);
+    return new ControlClient(settings.stateDir()).allow(hosts);
+}
+
+@Override public int shell(String sandbox, Terminal terminal) throws InterruptedException {
     return new ControlClient(settings.stateDir()).shell(sandbox, terminal);
     }
 

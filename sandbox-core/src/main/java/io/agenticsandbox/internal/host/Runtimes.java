@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.Network;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import io.agenticsandbox.internal.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
 import io.agenticsandbox.internal.runtime.qemu.Qemu;
@@ -80,7 +83,14 @@ case DOCKER -> new DockerRuntime(context);
                 refusals.add(kind.label() + ": it shares the host's kernel, which --min-isolation vm refuses.");
                 continue;
             }
-            RuntimeReport report = probe(kind);
+            if (settings.network().mode() != Network.Mode.ISOLATED && kind != RuntimeKind.DOCKER) {
+    if (settings.runtime().isPresent()) {
+        throw new SandboxException(UNSUPPORTED, "Only the runtime docker has the network modes bridge and host. Use the mode isolated.");
+    }
+    refusals.add(kind.label() + ": it has only the network mode isolated.");
+    continue;
+}
+RuntimeReport report = probe(kind);
             if (report.usable()) {
                 refusals.forEach(refusal -> LOG.info("Not using {}", refusal));
                 LOG.info("Using {} ({}). {}", kind.label(), report.detail(), report.remedy());

@@ -9,7 +9,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Passes on one request and its response. Each connection carries only one, so no second can hide in a body. */
 public final class HttpRelay {
-    private static final String[] HOP_BY_HOP = {"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Expect", "TE", "Trailer"};
+    private static final String[] HOP_BY_HOP = {"Connection", "Keep-Alive", "Proxy-Connection", "Expect", "TE", "Trailer"};
 
     private HttpRelay() {}
 

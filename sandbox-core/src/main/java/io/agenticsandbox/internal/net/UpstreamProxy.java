@@ -37,7 +37,13 @@ public record UpstreamProxy(Destination address, Optional<SecretValue> authoriza
         return Optional.of(new UpstreamProxy(Destination.parse(parts.group(2), 80), authorization));
     }
 
-    void tunnel(Duplex proxy, Destination destination) throws IOException {
+    /** Many proxies allow no CONNECT to port 80. */
+void readdress(HttpHead request, Destination destination) {
+    request.retarget("http://" + destination + request.target());
+    authorization.ifPresent(value -> request.set("Proxy-Authorization", value.reveal()));
+}
+
+void tunnel(Duplex proxy, Destination destination) throws IOException {
         HttpHead request = HttpHead.request("CONNECT", destination.toString()).add("Host", destination.toString());
         authorization.ifPresent(value -> request.add("Proxy-Authorization", value.reveal()));
         request.write(proxy.output());

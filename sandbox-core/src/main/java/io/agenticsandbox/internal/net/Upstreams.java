@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.net;
 
+import org.jspecify.annotations.Nullable;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.system.Threads;
@@ -86,14 +88,12 @@ public final class Upstreams {
         return routes.getOrDefault(destination, destination);
     }
 
-    /** For what a sandbox chose: only a route, or the very address that was checked, is dialled. */
-    public Duplex openGuarded(Destination destination) throws IOException {
-        return open(destination, true);
-    }
+    /** For what a sandbox chose: only a route, or the very address that was checked, is dialled. A request in plain HTTP is readdressed if it has to go to the server's proxy. */
+    public Duplex openGuarded(Destination destination, @Nullable HttpHead plainRequest) throws IOException { return open(destination, true, plainRequest); }
 
     /** For what the operator chose, which may be private. */
     public Duplex openTrusted(Destination destination) throws IOException {
-        return open(destination, false);
+        return open(destination, false, null);
     }
 
     /** The same for an http or https URL, with verified TLS for the latter. */
@@ -136,11 +136,11 @@ public final class Upstreams {
         });
     }
 
-    private Duplex open(Destination destination, boolean guarded) throws IOException {
+    private Duplex open(Destination destination, boolean guarded, @Nullable HttpHead plainRequest) throws IOException {
         if (routes.containsKey(destination)) {
             return dialAny(resolver.resolve(routeOf(destination).host()), routeOf(destination).port());
         }
-        Optional<UpstreamProxy> proxy = UpstreamProxy.toward(destination, destination.port() == 80, proxyVariables);
+        Optional<UpstreamProxy> proxy = UpstreamProxy.toward(destination, plainRequest != null, proxyVariables);
         List<InetAddress> found;
         try {
             found = resolver.resolve(destination.host());
@@ -149,8 +149,7 @@ public final class Upstreams {
             if (proxy.isEmpty() || !destination.host().contains(".") || destination.host().matches(".*\\.(localhost|local|internal)")) {
                 throw new UnknownHostException(destination.host() + " has no address");
             }
-            return through(proxy.get(), destination);
-        }
+            return through(proxy.get(), destination, plainRequest); }
         List<InetAddress> open = new ArrayList<>();
         for (InetAddress address : found) {
             if (Addresses.isPublic(address)) {
@@ -160,11 +159,14 @@ public final class Upstreams {
         if (guarded && (open.isEmpty() || (proxy.isPresent() && open.size() < found.size()))) {
             throw new PrivateAddressException(destination);
         }
-        return proxy.isPresent() && !open.isEmpty() ? through(proxy.get(), destination) : dialAny(guarded ? open : found, destination.port());
+        return proxy.isPresent() && !open.isEmpty() ? through(proxy.get(), destination, plainRequest) : dialAny(guarded ? open : found, destination.port());
     }
 
-    private Duplex through(UpstreamProxy proxy, Destination destination) throws IOException {
-        Duplex stream = dialAny(resolver.resolve(proxy.address().host()), proxy.address().port());
+    private Duplex through(UpstreamProxy proxy, Destination destination, @Nullable HttpHead plainRequest) throws IOException { Duplex stream = dialAny(resolver.resolve(proxy.address().host()), proxy.address().port());
+if (plainRequest != null) {
+    proxy.readdress(plainRequest, destination);
+    return stream;
+}
         Thread deadline = closeLater(stream);
         try {
             proxy.tunnel(stream, destination);

@@ -72,7 +72,13 @@ public final class AgentLaunch {
     /** For an agent that is a VM's PID 1, on machines that are this many times slower than usual. */
 public AgentLaunch inVm(JsonObject vm, String attachKey, int slowdown) {
     configuration.put("vm", vm).put("attach_key", attachKey).put("patience", slowdown);
-    return withCgroupCounters();
+    return withCgroupCounters().withProxies();
+}
+
+/** For a machine whose only way out is the gateway. */
+public AgentLaunch withProxies() {
+    GuestLayout.proxyEnvironment().forEach(this::withVariable);
+    return this;
 }
 
 public AgentLaunch withVariable(String name, String value) {

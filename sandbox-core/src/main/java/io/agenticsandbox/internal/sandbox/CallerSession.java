@@ -150,7 +150,7 @@ public String delete(Target target) {
 
     private SandboxRecord add(SandboxOptions wanted, Registry.@Nullable Key key) {
         return registry.add(
-                new SandboxRecord(options.namespace(), null, Shapes.of(wanted, null, service.settings), wanted), key);
+                new SandboxRecord(service, options.namespace(), null, wanted), key);
     }
 
     private static String replaced(String ending) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.internal.gateway.Gateway;
+
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,15 +56,13 @@ boolean everStarted() {
     }
 
     /** Starts a machine, on the old disk if there is one, and then says what was lost. */
-    Running start(Supply supply, SandboxRecord record, Consumer<String> notices) throws InterruptedException {
+    Running start(Supply supply, Gateway gateway, SandboxRecord record, Consumer<String> notices) throws InterruptedException {
         stop("had died");
         Started started = disk == null ? supply.take(record.shape) : restart(disk);
         disk = started.disk();
         Running now = new Running(started.machine(), new Runs(started.machine().agent()));
         try {
-            if (!record.env.isEmpty()) {
-                now.agent().call(Agent.request("set_environment").put("env", record.env));
-            }
+            gateway.connect(now.agent(), record.account, record.env, this::runningWhenSettled);
         } catch (InterruptedException | RuntimeException e) {
             Started.destroy(started.machine());
             throw e;

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.internal.rights.Rights;
+import java.net.URI;
+
 import io.agenticsandbox.Changes;
 import io.agenticsandbox.FileEdit;
 import io.agenticsandbox.ProcessInfo;
@@ -66,7 +69,20 @@ final class Lease implements Sandbox {
         this.record = record;
     }
 
-    /** Takes over the registry's hold on a record, and makes sure that its machine runs. */
+    /** A hold for something other than a caller's call, such as a browser's request. It leaves the notices to the next call. */
+static Lease openAside(SandboxService service, SandboxRecord record) throws InterruptedException {
+    Lease lease = new Lease(service, service.registry.hold(record));
+    try {
+        lease.running();
+        record.unheard.addAll(lease.notices);
+        return lease;
+    } catch (InterruptedException | RuntimeException e) {
+        lease.close();
+        throw e;
+    }
+}
+
+/** Takes over the registry's hold on a record, and makes sure that its machine runs. */
     static Lease open(SandboxService service, SandboxRecord held, List<String> notices) throws InterruptedException {
         Lease lease = new Lease(service, held);
         lease.notices.addAll(notices);
@@ -100,7 +116,11 @@ return lease;
 
     @Override
     public List<String> notices() {
-        return List.copyOf(notices);
+        for (String notice = record.unheard.poll(); notice != null; notice = record.unheard.poll()) {
+    notices.add(notice);
+}
+notices.addAll(record.account.takeNotices());
+return List.copyOf(notices);
     }
 
     @Override
@@ -192,7 +212,14 @@ public int shell(Terminal terminal) throws InterruptedException {
 }
 
 @Override
-public SandboxInfo info() {
+public URI expose(int port) {
+    if (record.ephemeral) {
+        throw new SandboxException(INVALID_ARGUMENT, "A port needs a sandbox that lasts. Name a `sandbox`.");
+    }
+    return record.ports.expose(service, record, port);
+}
+
+@Override public SandboxInfo info() {
     return record.info(service.supply.kind().orElseThrow());
 }
 
@@ -219,7 +246,7 @@ private Checkout checkout() {
         Registry.Key key = options.name()
                 .map(name -> new Registry.Key(record.namespace, Checks.name(name)))
                 .orElse(null);
-        SandboxRecord born = new SandboxRecord(record.namespace, record, record.shape, options);
+        SandboxRecord born = new SandboxRecord(service, record.namespace, record, options);
         if (options.inherit() == SandboxOptions.Inherit.STATE) {
     return spawnFromSnapshot(born, key);
 }
@@ -295,7 +322,7 @@ private Instance.Running running() throws InterruptedException {
             Project project = first && record.parent == null ? service.project : null;
 Project.Survey survey = project == null ? null : project.survey(record.shape.diskBytes());
 service.registry.takeSlot(record);
-Instance.Running started = instance.start(service.supply, record, notices::add);
+Instance.Running started = instance.start(service.supply, service.gateway, record, notices::add);
 service.registry.machineStarted(record);
 if (project != null && survey != null) {
     try {
@@ -305,7 +332,13 @@ if (project != null && survey != null) {
         throw e;
     }
 }
-            created |= first;
+            if (first && record.parent == null && !record.ephemeral && record.rights.holds(Rights.EXPOSE_PORTS)) {
+    service.settings.network().ingressPorts().forEach(port -> notices.add("Port " + port + " is open to the user at " + expose(port)));
+}
+if (first) {
+    service.gateway.bypassWarning().ifPresent(notices::add);
+}
+created |= first;
             restarted.set(!first);
             return started;
         } finally {

@@ -243,7 +243,8 @@ lifetimes.cancel(record);
     }
 
     private void tearDown(SandboxRecord record) {
-        record.instance.disconnect("it " + record.ending);
+        record.ports.close();
+record.instance.disconnect("it " + record.ending);
         record.instance.lock.lock();
         try {
             record.instance.delete();

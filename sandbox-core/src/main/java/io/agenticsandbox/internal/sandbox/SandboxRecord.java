@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.internal.gateway.Account;
+import io.agenticsandbox.internal.rights.Rights;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.internal.workspace.Checkout;
@@ -30,6 +35,13 @@ final class SandboxRecord {
     final Map<String, String> labels;
 final @Nullable Duration idleTimeout;
 final Instant createdAt = Instant.now();
+final Rights rights;
+final Account account;
+final Ports ports = new Ports();
+
+/** Notices that arose when no model was listening. */
+final Queue<String> unheard = new ConcurrentLinkedQueue<>();
+
 final Instance instance = new Instance();
     final Set<SandboxRecord> children = new LinkedHashSet<>();
 
@@ -56,15 +68,17 @@ boolean watchAgain;
     /** Why it is gone, completing "The sandbox …". */
     volatile @Nullable String ending;
 
-    SandboxRecord(String namespace, @Nullable SandboxRecord parent, Shape shape, SandboxOptions options) {
+    SandboxRecord(SandboxService service, String namespace, @Nullable SandboxRecord parent, SandboxOptions options) {
         this.namespace = namespace;
         this.name = options.name().orElse(null);
         this.parent = parent;
         this.ephemeral = options.isEphemeral();
-        this.shape = shape;
+        this.shape = Shapes.of(options, parent == null ? null : parent.shape, service.settings);
+this.rights = (parent == null ? service.gateway.rights() : parent.rights).narrowedTo(options.allowedHosts(), options.capabilities());
+this.account = service.gateway.account(id, parent == null ? id : parent.account.familyId(), rights);
 this.labels = options.labels();
 this.idleTimeout = options.idleTimeout().orElse(null);
-        Map<String, String> variables = new HashMap<>(parent == null ? Map.of() : parent.env);
+        Map<String, String> variables = new HashMap<>(parent == null ? service.settings.env() : parent.env);
         variables.putAll(options.env());
         this.env = Map.copyOf(variables);
     }
@@ -73,6 +87,6 @@ SandboxInfo info(RuntimeKind runtime) {
     SandboxInfo.State state = instance.running().isPresent() ? SandboxInfo.State.RUNNING
             : instance.everStarted() ? SandboxInfo.State.STOPPED : SandboxInfo.State.CREATING;
     return new SandboxInfo(id, Optional.ofNullable(name), state, runtime, Optional.ofNullable(parent).map(record -> record.id),
-            shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes(), labels, createdAt);
+            shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes(), labels, createdAt, rights.hosts(), rights.capabilities(), ports.urls());
 }
 }

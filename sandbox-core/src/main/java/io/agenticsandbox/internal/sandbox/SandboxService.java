@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.internal.gateway.Gateway;
+import io.agenticsandbox.internal.rights.HostPattern;
+
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Session;
 import io.agenticsandbox.SessionOptions;
@@ -28,6 +31,7 @@ public final class SandboxService implements Sandboxes {
     final Supply supply;
     final Registry registry;
     final HostFiles hostFiles;
+final Gateway gateway;
     final @Nullable Project project;
     private final List<Closeable> attachments = new CopyOnWriteArrayList<>();
 
@@ -36,7 +40,9 @@ public final class SandboxService implements Sandboxes {
         this.settings = settings;
         this.supply = supply;
         this.registry = new Registry(settings);
-        this.hostFiles = new HostFiles(settings);
+        Checks.env(settings.env());
+this.gateway = new Gateway(settings);
+this.hostFiles = new HostFiles(settings);
         this.project = settings.files().workspace().map(folder -> new Project(folder, settings)).orElse(null);
     }
 
@@ -57,7 +63,12 @@ public final class SandboxService implements Sandboxes {
         }
     }
 
-    public void closeWith(Closeable attachment) {
+    @Override
+public void allow(List<String> hosts) {
+    gateway.rights().allow(HostPattern.parse(hosts));
+}
+
+public void closeWith(Closeable attachment) {
         attachments.add(attachment);
     }
 

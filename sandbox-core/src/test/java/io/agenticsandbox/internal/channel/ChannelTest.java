@@ -80,7 +80,7 @@ class ChannelTest {
         for (Frame frame = Frame.read(fromHost); frame.type() != Frame.Type.CANCEL; frame = Frame.read(fromHost)) {
             before += frame.payload().length;
         }
-        assertThat(before).isEqualTo(Frame.WINDOW);
+        assertThat(before).isBetween(Frame.WINDOW / 2, Frame.WINDOW);
     }
 
     private static Frame next(Exchange exchange) throws Exception {

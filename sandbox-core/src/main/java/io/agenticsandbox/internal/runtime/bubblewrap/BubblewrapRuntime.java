@@ -56,6 +56,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
                     ? "Run `agentic-sandbox image build` for a root with Node, pandas and a compiler."
                     : "";
             String detail = root.isHost() ? "root: the host's system folders, read-only" : "root: the base image";
+detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a proxy reach allowed hosts";
             return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
         } catch (IOException | SandboxException e) {
             String reason = String.valueOf(e.getMessage());
@@ -101,11 +102,14 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     private Launcher firstWorkingLauncher(RootMounts root) throws IOException, InterruptedException {
         Launcher limited = Launcher.create(context.folder(), context.cgroups());
-        try {
-            return tried(limited, root);
-        } catch (IOException e) {
-            return tried(limited.withoutCgroups(), root);
-        }
+        for (Launcher candidate : List.of(limited, limited.withoutLowPorts(), limited.withoutCgroups())) {
+    try {
+        return tried(candidate, root);
+    } catch (IOException e) {
+        // The last one's failure is the one to report.
+    }
+}
+return tried(limited.withoutCgroups().withoutLowPorts(), root);
     }
 
     private Launcher tried(Launcher candidate, RootMounts root) throws IOException, InterruptedException {

@@ -56,7 +56,7 @@ final class FolderDisk implements Disk {
     public Machine start() throws IOException, InterruptedException {
         AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image()))
                 .withWatchedDisk(context.settings().files().mounts().keySet())
-                .withCgroupCounters();
+                .withCgroupCounters().withProxies();
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
             launch.withRlimit("DATA", shape.memoryBytes());

@@ -21,7 +21,9 @@ import java.util.Map;
 import java.util.OptionalInt;
 
 /** Builds the command line that puts a program in a sandbox. */
-record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProgram, Cgroups cgroups) {
+record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProgram, Cgroups cgroups, boolean opensLowPorts) {
+/** Runs in the sandbox's new network namespace, while there are still the rights for it. */
+private static final List<String> OPEN_LOW_PORTS = List.of("/bin/sh", "-c", "echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start && exec \"$@\"", "sh");
     private static final int SECCOMP_FD = 9;
     private static final Path STAGED_DISK = Path.of("/tmp/disk");
     private static final Path STAGED_ROOT = Path.of("/tmp/root");
@@ -32,11 +34,15 @@ record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProg
                         Duration.ofSeconds(10), "/bin/sh", "-c", "\"$0\" --help | grep -e --disable-userns", bwrap)
                 .output();
         Path program = Files.write(server.path().resolve("seccomp.bpf"), BpfProgram.compile(Platform.isArm()));
-        return new Launcher(bwrap, !help.isEmpty(), program, cgroups);
-    }
+        return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true); }
+
+/** For hosts that allow no nested user namespace, or keep /proc/sys read-only. */
+Launcher withoutLowPorts() {
+    return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, false);
+}
 
     Launcher withoutCgroups() {
-        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, Cgroups.none());
+        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, Cgroups.none(), opensLowPorts);
     }
 
     Map<String, String> limits() {
@@ -62,10 +68,15 @@ for (Mounts.Mount mount : data) {
 if (hostUser.isPresent()) {
     command.addAll(List.of(bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"));
     command.addAll(staging);
+command.addAll(opensLowPorts ? List.of("--unshare-net") : List.of());
     command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
     command.addAll(isolate(root.arguments(STAGED_ROOT), STAGED_DISK, cgroup, shape));
 } else {
-    command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
+if (opensLowPorts) {
+    command.addAll(List.of(bwrap, "--die-with-parent", "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL", "--unshare-net", "--dev-bind", "/", "/", "--"));
+    command.addAll(OPEN_LOW_PORTS);
+}
+command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
 }
 command.addAll(binds);
 command.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
@@ -75,21 +86,10 @@ command.addAll(program);
 
     /** That user cannot pass through root's private folders, so an outer bwrap first shows them where it can. */
     private List<String> becomeUser(int user, Path disk, Path rootSources) {
-        return List.of("--bind",
-                disk.toString(),
-                STAGED_DISK.toString(),
-                "--ro-bind",
-                rootSources.toString(),
-                STAGED_ROOT.toString(),
-                "--chdir",
-                "/",
-                "--",
-                Programs.require("setpriv", "util-linux"),
-                "--reuid=" + user,
-                "--regid=" + user,
-                "--clear-groups",
-                "--pdeathsig=KILL",
-                "--");
+        List<String> words = new ArrayList<>(List.of("--bind", disk.toString(), STAGED_DISK.toString(), "--ro-bind", rootSources.toString(), STAGED_ROOT.toString(), "--chdir", "/", "--"));
+words.addAll(opensLowPorts ? OPEN_LOW_PORTS : List.of());
+words.addAll(List.of(Programs.require("setpriv", "util-linux"), "--reuid=" + user, "--regid=" + user, "--clear-groups", "--pdeathsig=KILL", "--"));
+return words;
     }
 
     private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) throws IOException {
@@ -111,7 +111,10 @@ command.addAll(program);
                 "ALL",
                 "--seccomp",
                 Integer.toString(SECCOMP_FD)));
-        // Older versions lack the option. The seccomp program refuses new namespaces on its own.
+        if (opensLowPorts) {
+    arguments.add("--share-net"); // With the outer bwrap, which has made a new one.
+}
+// Older versions lack the option. The seccomp program refuses new namespaces on its own.
         if (canDisableUserNamespaces) {
             arguments.add("--disable-userns");
         }

@@ -113,7 +113,7 @@ if (!REPLACED.contains(name) && !vacant) {
                 "hosts",
                 GuestLayout.HOSTS_FILE,
                 "nsswitch.conf",
-                "passwd: files\ngroup: files\nhosts: files\n",
+                "passwd: files\ngroup: files\nhosts: files dns\n",
                 "gitconfig",
                 "[user]\nname = sandbox\nemail = sandbox@localhost\n[init]\ndefaultBranch = main\n");
         for (Map.Entry<String, String> file : files.entrySet()) {

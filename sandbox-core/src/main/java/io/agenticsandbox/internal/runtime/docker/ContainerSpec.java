@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.docker;
 
+import io.agenticsandbox.Network;
+import java.util.Locale;
+
 import static java.util.Objects.requireNonNullElse;
 
 import com.github.dockerjava.api.DockerClient;
@@ -23,7 +26,7 @@ import java.util.List;
 import java.util.Map;
 
 /** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
-record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<Mount> data) {
+record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<Mount> data, Network.Mode network) {
     private static final String SECCOMP = "seccomp=" + DockerProfile.json();
 
     static boolean supports(Info engine, String feature) {
@@ -57,7 +60,7 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                 .withTarget(target)
                 .withVolumeOptions(new VolumeOptions().withLabels(labels()))));
         HostConfig config = HostConfig.newHostConfig()
-                .withNetworkMode("none")
+                .withNetworkMode(network == Network.Mode.ISOLATED ? "none" : network.name().toLowerCase(Locale.ROOT))
                 .withCapDrop(Capability.ALL)
                 .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
                 .withReadonlyRootfs(true)
@@ -70,7 +73,11 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                 // A log would keep a copy of every frame.
                 .withLogConfig(new LogConfig(LogConfig.LoggingType.NONE))
                 .withAutoRemove(true);
-        if (shape.gpu()) {
+        if (network == Network.Mode.ISOLATED) {
+    // The agent answers DNS, and stands in for allowed hosts on their own ports.
+    config.withDns("127.0.0.1").withDnsSearch(".").withExtraHosts(GuestLayout.HOSTNAME + ":127.0.0.1").withSysctls(Map.of("net.ipv4.ip_unprivileged_port_start", "0"));
+}
+if (shape.gpu()) {
     config.withDeviceRequests(List.of(new DeviceRequest().withCount(-1).withCapabilities(List.of(List.of("gpu")))));
 }
 // The engine refuses more cores than it has, and any number where it cannot limit them.

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime.docker;
 
+import io.agenticsandbox.Network;
+
 import com.github.dockerjava.api.model.Mount;
 
 import com.github.dockerjava.api.exception.ConflictException;
@@ -31,7 +33,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
                     .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList())
                     .withCgroupCounters();
-            return new DockerMachine(launch.connect(connection, errors), engine, name);
+            return new DockerMachine((spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch).connect(connection, errors), engine, name);
         } catch (IOException | InterruptedException | RuntimeException e) {
             try {
                 if (connection != null) {

@@ -95,7 +95,7 @@ private @Nullable List<Mount> dataMounts;
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
         ContainerSpec spec = new ContainerSpec(
-                context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo), dataMounts(shape));
+                context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo), dataMounts(shape), context.settings().network().mode());
         return new VolumeDisk(DockerEngine.configured(), spec);
     }
 

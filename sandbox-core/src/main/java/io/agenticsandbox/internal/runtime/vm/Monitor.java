@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -26,7 +29,8 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 public final class Monitor {
     public static final String DISK = "disk.ext4";
 
-    private static final int KEPT_CONSOLE = 16_000;
+    private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
+private static final int KEPT_CONSOLE = 16_000;
     private static final int SHOWN_CONSOLE = 1200;
     private static final int MOST_THREADS = 256;
     private static final long OWN_MEMORY = 512L << 20;
@@ -60,6 +64,7 @@ public final class Monitor {
     private final Process process;
     private final OutputTail console = new OutputTail(KEPT_CONSOLE);
     private final Thread consoleReader;
+private volatile boolean destroyed;
 
     private Monitor(Launch launch, Cgroup cgroup, Process process) {
         this.launch = launch;
@@ -85,7 +90,9 @@ public final class Monitor {
             throw e;
         }
         try {
-            return setup.apply(monitor);
+            Vm vm = setup.apply(monitor);
+monitor.whenEnded(monitor::reportDeath);
+return vm;
         } catch (IOException e) {
             throw monitor.abandon(e.getMessage());
         } catch (InterruptedException | RuntimeException e) {
@@ -167,13 +174,24 @@ public final class Monitor {
     IOException abandon(@Nullable String reason) throws IOException, InterruptedException {
         destroy();
         consoleReader.join(1000);
-        // A panic's first line is its cause. The trace that follows would push it out.
-        String words = console.text().replaceFirst("(?s)(Kernel panic[^\n]*).*", "$1").replaceAll("\\p{Cntrl}+", " ").strip();
-        return new IOException(reason + "." + (words.isEmpty() ? "" : " Its last output: " + words.substring(Math.max(0, words.length() - SHOWN_CONSOLE))));
+return new IOException(reason + "." + lastWords());
+}
+
+private void reportDeath() {
+    if (!destroyed) {
+        LOG.warn("A machine ended by itself, with exit code {}.{}", process.exitValue(), lastWords());
     }
+}
+
+private String lastWords() {
+    // A panic's first line is its cause. The trace that follows would push it out.
+    String words = console.text().replaceFirst("(?s)(Kernel panic[^\n]*).*", "$1").replaceAll("\\p{Cntrl}+", " ").strip();
+    return words.isEmpty() ? "" : " Its last output: " + words.substring(Math.max(0, words.length() - SHOWN_CONSOLE));
+}
 
     void destroy() throws IOException, InterruptedException {
-        List<ProcessHandle> tree = process.descendants().toList();
+        destroyed = true;
+List<ProcessHandle> tree = process.descendants().toList();
         // The monitor first, so that the wrapper above it collects it, and ends only when it has.
         tree.forEach(ProcessHandle::destroyForcibly);
         if (launch.user().isEmpty() || !process.waitFor(5, TimeUnit.SECONDS)) {

@@ -1,0 +1,100 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.bridge.Visitor;
+import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.schema.JsonObject;
+import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/** One sandbox at the gateway: its rights, its share of the bandwidth, and the refusals that its model has yet to hear. */
+public final class Account implements Visitor {
+    private static final int MOST_NOTICES = 4;
+    private static final int LONGEST_TEXT = 450;
+
+    /** So that one sandbox cannot flush the others out of the log. */
+    private static final int MOST_LINES_A_SECOND = 100;
+
+    private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
+
+    private final String sandboxId;
+    private final String familyId;
+    private final Rights rights;
+    private final AuditLog log;
+    private final long bytesASecond;
+    private final Set<String> notices = new LinkedHashSet<>();
+    private long freeAt = System.nanoTime();
+    private long secondBegan = System.nanoTime();
+    private int lines;
+
+    Account(String sandboxId, String familyId, Rights rights, AuditLog log, long bytesASecond) {
+        this.sandboxId = sandboxId;
+        this.familyId = familyId;
+        this.rights = rights;
+        this.log = log;
+        this.bytesASecond = bytesASecond;
+    }
+
+    @Override
+    public String sandboxId() { return sandboxId; }
+
+    @Override
+    public String familyId() { return familyId; }
+
+    @Override
+    public void allowed(String kind, String target) {
+        record("allowed", kind, target);
+    }
+
+    @Override
+    public void refused(String kind, String target, String notice) {
+        tell(notice);
+        record("refused", kind, target);
+    }
+
+    public synchronized List<String> takeNotices() {
+        List<String> taken = List.copyOf(notices);
+        notices.clear();
+        return taken;
+    }
+
+    Rights rights() { return rights; }
+
+    synchronized void tell(String notice) {
+        if (notices.size() < MOST_NOTICES) {
+            notices.add(Clip.of(notice).within(LONGEST_TEXT));
+        }
+    }
+
+    /** Waits until so many bytes fit its bandwidth. A tenth of a second's worth passes at once. */
+    void spend(int bytes) throws InterruptedException {
+        long wait;
+        synchronized (this) {
+            long now = System.nanoTime();
+            freeAt = Math.max(freeAt, now - SECOND / 10) + bytes * SECOND / bytesASecond;
+            wait = freeAt - now;
+        }
+        if (wait > 0) {
+            Thread.sleep(Duration.ofNanos(wait));
+        }
+    }
+
+    private void record(String decision, String kind, String target) {
+        int skipped = 0;
+        synchronized (this) {
+            if (System.nanoTime() - secondBegan > SECOND) {
+                skipped = Math.max(0, lines - MOST_LINES_A_SECOND);
+                secondBegan = System.nanoTime();
+                lines = 0;
+            }
+            if (++lines > MOST_LINES_A_SECOND) {
+                return;
+            }
+        }
+        log.add(new JsonObject().put("sandbox", sandboxId).put("kind", kind).put("target", Clip.of(target).within(LONGEST_TEXT))
+                .put("decision", decision).put("skipped_before", skipped > 0 ? skipped : null));
+    }
+}

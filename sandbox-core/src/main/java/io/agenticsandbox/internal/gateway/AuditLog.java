@@ -1,0 +1,58 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** One line of JSON for each decision, in a file that all servers on a state folder append to. */
+final class AuditLog {
+    private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
+    private static final long LARGEST_BYTES = 32 << 20;
+    private static final int OLD_FILES = 3;
+
+    private final Path file;
+    private final ReentrantLock writing = new ReentrantLock();
+
+    AuditLog(Path stateDir) {
+        this.file = stateDir.resolve("audit.log");
+    }
+
+    void add(JsonObject entry) {
+        byte[] line = (new JsonObject().put("time", Instant.now().toString()).putAll(entry) + "\n").getBytes(UTF_8);
+        writing.lock();
+        try {
+            if (file.toFile().length() > LARGEST_BYTES) {
+                rotate();
+            }
+            try (ByteChannel log = Files.newByteChannel(file, Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
+                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
+                log.write(ByteBuffer.wrap(line));
+            }
+        } catch (IOException e) {
+            LOG.warn("The audit log cannot be written: {}", e.toString());
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    private void rotate() throws IOException {
+        for (int age = OLD_FILES; age > 0; age--) {
+            Path newer = age == 1 ? file : Path.of(file + "." + (age - 1));
+            if (Files.exists(newer)) {
+                Files.move(newer, Path.of(file + "." + age), StandardCopyOption.ATOMIC_MOVE);
+            }
+        }
+    }
+}

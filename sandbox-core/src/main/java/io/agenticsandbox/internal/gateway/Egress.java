@@ -1,0 +1,206 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.internal.net.Destination;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.net.HttpHead;
+import io.agenticsandbox.internal.net.HttpRelay;
+import io.agenticsandbox.internal.net.Scrubber;
+import io.agenticsandbox.internal.net.Upstreams;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ProtocolException;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNullElse;
+
+/** One connection on its way out. However it names its destination, the same checks follow. */
+record Egress(Gateway gateway, Account account) {
+    private static final Pattern ABSOLUTE = Pattern.compile("(?i)(https?)://([^/?#@]*)([/?].*)?");
+    private static final String KIND = "egress";
+
+    /** Tells the client how its request for a tunnel went, in its own protocol. */
+    private interface Verdict {
+        void tell(int status, String reason) throws IOException;
+    }
+
+    /** Something that the gateway does not pass on. The message is for the model. */
+    private static final class Refusal extends IOException {
+        private static final long serialVersionUID = 1;
+
+        Refusal(String notice) {
+            super(notice);
+        }
+    }
+
+    void serveProxy(Duplex client) throws IOException, InterruptedException {
+        client.input().mark(1);
+        boolean isSocks = client.input().read() == Socks.VERSION;
+        client.input().reset();
+        if (isSocks) {
+            tunnel(client, Socks.readRequest(client), (status, reason) -> Socks.answer(client, status));
+            return;
+        }
+        HttpHead request;
+        Destination destination;
+        Matcher url;
+        try {
+            request = HttpHead.readRequest(client.input());
+            url = ABSOLUTE.matcher(request.target());
+            if (!url.matches() && !request.method().equals("CONNECT")) {
+                throw new ProtocolException("a proxy takes CONNECT, or a whole http URL");
+            }
+            destination = url.matches() ? Destination.parse(url.group(2), url.group(1).length() == 5 ? 443 : 80) : Destination.parse(request.target(), 443);
+        } catch (ProtocolException e) {
+            account.refused(KIND, String.valueOf(e.getMessage()), "The gateway refused a malformed request: " + e.getMessage() + ".");
+            HttpRelay.answer(client, 400, "invalid_argument: " + e.getMessage());
+            return;
+        }
+        if (request.method().equals("CONNECT")) {
+            tunnel(client, destination, (status, reason) -> {
+                if (status == 200) {
+                    HttpHead.response(200, "Connection established").write(client.output());
+                } else {
+                    HttpRelay.answer(client, status, reason);
+                }
+            });
+        } else {
+            String path = requireNonNullElse(url.group(3), "");
+            if (request.first("Host").isEmpty()) {
+                request.add("Host", url.group(2));
+            }
+            relay(client, request.retarget(path.startsWith("/") ? path : "/" + path), destination, url.group(1).length() == 5);
+        }
+    }
+
+    /** For a program that dialled the address that the agent gave for a name. */
+    void serveDirect(Duplex client, Destination destination) throws IOException, InterruptedException {
+        tunnel(client, destination, (status, reason) -> {});
+    }
+
+    /** The name is never looked up for this, so a query carries nothing out. */
+    Set<Integer> portsOf(String name) {
+        try {
+            Destination usual = Destination.of(name, 443);
+            Set<Integer> ports = account.rights().portsOf(usual.host());
+            if (ports.isEmpty()) {
+                account.refused(KIND, usual.host(), whyNot(usual) + " For another port than 80 and 443, add :PORT.");
+            }
+            return ports;
+        } catch (ProtocolException noName) {
+            return Set.of();
+        }
+    }
+
+    private void tunnel(Duplex client, Destination destination, Verdict verdict) throws IOException, InterruptedException {
+        boolean hasSecrets = !gateway.secrets().toward(destination, account.rights()).isEmpty();
+        // On port 80 the Host header chooses the site, as the TLS name does on 443.
+        boolean looksInside = hasSecrets || (destination.port() == 80 && !isRouted(destination));
+        Duplex upstream;
+        try {
+            requireAllowed(destination);
+            upstream = looksInside ? null : open(destination, null);
+        } catch (IOException e) {
+            verdict.tell(report(destination, e), String.valueOf(e.getMessage()));
+            return;
+        }
+        try (upstream) {
+            verdict.tell(200, "");
+            if (upstream != null) {
+                Duplex.join(new Inspected(client, input -> requireTlsName(input, destination)), upstream);
+            } else if (hasSecrets && ClientHello.comesNext(client.input())) {
+                requireTlsName(client.input(), destination);
+                Duplex clear = gateway.authority().accept(client, destination);
+                relay(clear, HttpHead.readRequest(clear.input()), destination, true);
+                clear.endOutput();
+            } else {
+                relay(client, HttpHead.readRequest(client.input()), destination, false);
+            }
+        }
+    }
+
+    private void relay(Duplex client, HttpHead request, Destination destination, boolean overTls) throws IOException {
+        Duplex upstream;
+        try {
+            requireAllowed(destination);
+            if (!request.target().startsWith("/") || !namesOnly(request, destination)) {
+                throw new Refusal("A request for " + destination + " named another host in its Host header or target, and was refused.");
+            }
+            request.remove("Proxy-Authorization");
+upstream = overTls ? gateway.upstreams().secure(open(destination, null), destination) : open(destination, request);
+        } catch (IOException e) {
+            HttpRelay.answer(client, report(destination, e), String.valueOf(e.getMessage()));
+            return;
+        }
+        List<Secrets.Binding> secrets = overTls || isRouted(destination) ? gateway.secrets().toward(destination, account.rights()) : List.of();
+        Scrubber scrubber = Secrets.swap(request, secrets, name -> account.allowed("secret", name + "@" + destination));
+        try (upstream) {
+            HttpRelay.forward(request, HttpRelay.body(request, client), client, upstream, scrubber, response -> {});
+        }
+    }
+
+    private static boolean namesOnly(HttpHead request, Destination destination) {
+        try {
+            return Destination.parse(request.first("Host").orElse(""), destination.port()).equals(destination);
+        } catch (ProtocolException malformed) {
+            return false;
+        }
+    }
+
+    private Duplex open(Destination destination, @Nullable HttpHead plainRequest) throws IOException {
+        try {
+            Duplex upstream = gateway.upstreams().openGuarded(destination, plainRequest);
+            account.allowed(KIND, destination.toString());
+            return upstream;
+        } catch (Upstreams.PrivateAddressException e) {
+            throw new Refusal("The network refused " + destination + ", which is not a public address. Only the operator's --route leads to one.");
+        }
+    }
+
+    private void requireAllowed(Destination destination) throws Refusal {
+        if (!account.rights().reaches(destination)) {
+            throw new Refusal(whyNot(destination));
+        }
+    }
+
+    private String whyNot(Destination destination) {
+        String pattern = destination.toString().replaceFirst(":(80|443)$", "");
+        return "The network refused " + pattern + ". " + (account.rights().operator().reaches(destination)
+                ? "This sandbox was made without the right to reach it."
+                : "The user can allow it, with no restart: `" + gateway.allowCommand(pattern) + "`.");
+    }
+
+    private void requireTlsName(InputStream input, Destination destination) throws IOException {
+        boolean agrees = ClientHello.comesNext(input)
+                ? ClientHello.serverName(input).map(name -> name.replaceFirst("\\.$", "").equalsIgnoreCase(destination.host())).orElse(destination.isAddress() || isRouted(destination))
+                : destination.port() != 443 || isRouted(destination) || isAtEnd(input);
+        if (!agrees) {
+            Refusal refusal = new Refusal("A connection to " + destination + " did not name that host in TLS, and was refused.");
+            report(destination, refusal);
+            throw refusal;
+        }
+    }
+
+    private static boolean isAtEnd(InputStream input) throws IOException {
+        input.mark(1);
+        boolean ended = input.read() < 0;
+        input.reset();
+        return ended;
+    }
+
+    /** Gives HTTP's status for the failure. */
+    private int report(Destination destination, IOException failure) {
+        if (failure instanceof Refusal) {
+            account.refused(KIND, destination.toString(), String.valueOf(failure.getMessage()));
+            return 403;
+        }
+        account.tell(destination + " is allowed, but could not be reached: " + failure.getMessage() + ".");
+        return 502;
+    }
+
+    private boolean isRouted(Destination destination) {
+        return gateway.upstreams().routed().contains(destination);
+    }
+}

@@ -1,0 +1,139 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.Network;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.bridge.Bridge;
+import io.agenticsandbox.internal.net.Destination;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.net.Trust;
+import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** All that one server's sandboxes can reach. */
+public final class Gateway {
+    private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
+
+    private final Settings settings;
+    private final Trust trust;
+    private final Upstreams upstreams;
+    private final Rights rights;
+    private final Secrets secrets;
+    private final AuditLog log;
+    private final Map<Integer, Bridge> bridges = new ConcurrentHashMap<>();
+    private @Nullable Authority authority;
+
+    /** Refuses malformed settings. */
+    public Gateway(Settings settings) {
+        this(settings, Upstreams::new);
+    }
+
+    Gateway(Settings settings, BiFunction<Network, Trust, Upstreams> connections) {
+        Network network = settings.network();
+        this.settings = settings;
+        this.trust = new Trust(network.caFiles());
+        this.upstreams = connections.apply(network, trust);
+        this.rights = Rights.ofOperator(network, upstreams.routed()).narrowedTo(Optional.empty(), settings.capabilities());
+        this.secrets = new Secrets(network.secrets(), upstreams.routed());
+        this.log = new AuditLog(settings.stateDir());
+        Bridges.of(network.integrations(), upstreams).forEach(bridge -> bridges.put(bridge.port(), bridge));
+        if (network.mode() != Network.Mode.ISOLATED) {
+            LOG.warn("{}", bypassWarning().orElseThrow());
+        }
+    }
+
+    /** The operator's. */
+    public Rights rights() { return rights; }
+
+    public Account account(String sandboxId, String familyId, Rights own) {
+        return new Account(sandboxId, familyId, own, log, network().bytesASecond());
+    }
+
+    public Optional<String> bypassWarning() {
+        return Optional.of("The network mode " + network().mode().name().toLowerCase(Locale.ROOT) + " bypasses the gateway: no host is refused or logged, and secrets and bridges do not work.")
+                .filter(warning -> network().mode() != Network.Mode.ISOLATED);
+    }
+
+    /**
+     * Gives a new machine its variables, under the sandbox's own, and takes its connections until it ends.
+     *
+     * @param awaitSettled returns when no snapshot of the machine is being taken
+     */
+    public void connect(Agent agent, Account account, Map<String, String> own, Runnable awaitSettled) throws InterruptedException {
+        boolean isolated = network().mode() == Network.Mode.ISOLATED;
+        Map<String, String> environment = new TreeMap<>();
+        JsonObject request = Agent.request("set_environment");
+        if (isolated) {
+            environment.putAll(secrets.environment(account.rights()));
+            String authorities = trust.extraAsPem() + (environment.isEmpty() ? "" : authority().asPem());
+            if (!authorities.isEmpty()) {
+                environment.putAll(GuestLayout.bundleEnvironment());
+                request.put("bundle", GuestLayout.CA_BUNDLE).put("authorities", authorities);
+            }
+            bridges.values().stream().filter(bridge -> account.rights().holds(bridge.capability())).forEach(bridge -> environment.putAll(bridge.environment()));
+        }
+        environment.putAll(own);
+        if (!environment.isEmpty()) {
+            agent.call(request.put("env", environment));
+        }
+        if (isolated) {
+            new Link(this, agent, account, awaitSettled).start();
+        }
+    }
+
+    /** The description is the guest's word, so it only says what is asked for. */
+    void serve(JsonObject description, Duplex client, Account account) throws IOException, InterruptedException {
+        Egress egress = new Egress(this, account);
+        int port = description.integer("port").orElse(0L).intValue();
+        Bridge bridge = bridges.get(port);
+        if (description.has("lookup")) {
+            client.output().write(Json.bytes(Map.of("ports", egress.portsOf(description.text("lookup")))));
+        } else if (description.has("host")) {
+            egress.serveDirect(client, Destination.of(description.text("host"), port));
+        } else if (bridge == null) {
+            egress.serveProxy(client);
+        } else if (account.rights().holds(bridge.capability())) {
+            bridge.serve(client, account);
+        } else {
+            account.refused(bridge.capability(), "", "This sandbox was not given the capability " + bridge.capability() + ".");
+        }
+    }
+
+    /** Where it listens inside each sandbox. */
+public List<Integer> ports() {
+        return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridges.keySet().stream()).toList();
+    }
+
+    String allowCommand(String pattern) {
+        boolean isUsual = settings.stateDir().equals(Settings.defaults().stateDir());
+        return "agentic-sandbox allow " + pattern + (isUsual ? "" : " --state-dir '" + settings.stateDir() + "'");
+    }
+
+    Network network() { return settings.network(); }
+
+    Upstreams upstreams() { return upstreams; }
+
+    Secrets secrets() { return secrets; }
+
+    synchronized Authority authority() {
+        if (authority == null) {
+            authority = new Authority();
+        }
+        return authority;
+    }
+}

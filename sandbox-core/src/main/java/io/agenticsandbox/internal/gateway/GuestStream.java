@@ -1,0 +1,115 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.internal.channel.ChannelClosedException;
+import io.agenticsandbox.internal.channel.Exchange;
+import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.io.OutputStream;
+import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A connection inside a sandbox, on an exchange of its channel. The agent's network.py is the other end. */
+final class GuestStream implements Duplex {
+    private static final Duration FOR_EVER = Duration.ofDays(36_500);
+
+    private final Exchange exchange;
+    private final Account account;
+    private final InputStream input = new BufferedInputStream(new Input());
+    private final OutputStream output = new Output();
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    GuestStream(Exchange exchange, Account account) {
+        this.exchange = exchange;
+        this.account = account;
+    }
+
+    /** The first frame, which says what the connection is. */
+    JsonObject description() throws IOException {
+        return JsonObject.of(Json.parse(next()));
+    }
+
+    @Override
+    public InputStream input() { return input; }
+
+    @Override
+    public OutputStream output() { return output; }
+
+    @Override
+    public void endOutput() { exchange.endInput(); }
+
+    /** Used when a browser has left. An answer that takes long after that is dropped. */
+@Override
+public void linger() {
+    Thread unused = Upstreams.closeLater(this);
+}
+
+@Override public void close() {
+        if (closed.compareAndSet(false, true)) {
+            exchange.close();
+        }
+    }
+
+    private byte[] next() throws IOException {
+        try {
+            Optional<Frame> frame = exchange.next(System.nanoTime() + FOR_EVER.toNanos()).filter(found -> found.type() == Frame.Type.DATA);
+            byte[] bytes = frame.orElseThrow(() -> new SocketException("the sandbox closed the connection")).payload();
+            account.spend(bytes.length);
+            return bytes;
+        } catch (ChannelClosedException e) {
+            throw new IOException("the sandbox has ended", e);
+        } catch (InterruptedException e) {
+            throw new InterruptedIOException();
+        }
+    }
+
+    private final class Input extends InputStream {
+        private ByteBuffer current = ByteBuffer.allocate(0);
+        private boolean ended;
+
+        @Override
+        public int read() throws IOException {
+            byte[] one = new byte[1];
+            return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+        }
+
+        @Override
+        public int read(byte[] buffer, int offset, int length) throws IOException {
+            if (!current.hasRemaining() && !ended) {
+                current = ByteBuffer.wrap(next());
+                ended = !current.hasRemaining();
+            }
+            int count = Math.min(length, current.remaining());
+            current.get(buffer, offset, count);
+            return ended ? -1 : count;
+        }
+    }
+
+    private final class Output extends OutputStream {
+        @Override
+        public void write(int value) throws IOException {
+            write(new byte[] {(byte) value}, 0, 1);
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            try {
+                account.spend(length);
+                if (closed.get() || !exchange.write(bytes, offset, length, FOR_EVER)) {
+                    throw new SocketException("the sandbox closed the connection");
+                }
+            } catch (InterruptedException e) {
+                throw new InterruptedIOException();
+            }
+        }
+    }
+}

@@ -1,0 +1,183 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.Network;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.net.Destination;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.net.HttpHead;
+import io.agenticsandbox.internal.net.HttpRelay;
+import io.agenticsandbox.internal.net.Scrubber;
+import io.agenticsandbox.internal.net.SocketDuplex;
+import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.system.Ids;
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.URI;
+import java.security.MessageDigest;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/**
+ * One exposed port. It has a listener of its own, so that its pages have an origin of their own.
+ *
+ * <p>The URL's path is the key. A browser gets it as a cookie too, so that the pages' absolute links work. Cookies do
+ * not tell ports apart, so every key's is kept from the sandbox, and counts only in requests from the same origin.
+ */
+public final class Ingress implements Closeable {
+    private static final String COOKIE = "agentic-sandbox-";
+    private static final int MOST_CONNECTIONS = 256;
+
+    /** Holds the sandbox, awake, while something is done with it. */
+    public interface Door {
+        void visit(Visit visit) throws IOException, InterruptedException;
+    }
+
+    /** What is done. */
+    public interface Visit {
+        void with(Agent agent) throws IOException, InterruptedException;
+    }
+
+    private final String key = Ids.randomHex(16);
+    private final ServerSocket listener;
+    private final String host;
+    private final int port;
+    private final Account account;
+    private final Door door;
+
+    public Ingress(Network network, int port, Account account, Door door) throws IOException {
+        this.listener = new ServerSocket(0, MOST_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
+        this.host = network.ingressHost();
+        this.port = port;
+        this.account = account;
+        this.door = door;
+    }
+
+    public Ingress start() {
+        account.allowed("ingress", Integer.toString(port));
+        Thread.startVirtualThread(this::accept);
+        return this;
+    }
+
+    public URI url() {
+        return URI.create("http://" + new Destination(host, listener.getLocalPort()) + "/" + key + "/");
+    }
+
+    @Override
+    public void close() throws IOException {
+        listener.close();
+    }
+
+    private void accept() {
+        Semaphore room = new Semaphore(MOST_CONNECTIONS);
+        try {
+            while (true) {
+                room.acquireUninterruptibly();
+                Socket socket = listener.accept();
+                Thread.startVirtualThread(() -> {
+                    try (socket) {
+                        socket.setTcpNoDelay(true);
+                        serve(new SocketDuplex(socket));
+                    } catch (IOException | InterruptedException ended) {
+                        // The browser sees its connection close.
+                    } finally {
+                        room.release();
+                    }
+                });
+            }
+        } catch (IOException closed) {
+            // The sandbox has ended.
+        }
+    }
+
+    private void serve(Duplex client) throws IOException, InterruptedException {
+        Thread deadline = Upstreams.closeLater(client);
+        HttpHead request;
+        try {
+            request = HttpHead.readRequest(client.input());
+        } finally {
+            deadline.interrupt();
+        }
+        Matcher keyed = Pattern.compile("/(\\w+)(?:/+|$|(?=\\?))(.*)").matcher(request.target());
+        boolean hasKey = keyed.matches() && isKey(keyed.group(1));
+        if (!hasKey && !hasCookie(request)) {
+            HttpRelay.answer(client, 404, "not_found: Open the whole URL that expose_port gave.");
+        } else if (hasKey && isNavigation(request)) {
+            // A page's own router must not see the key in its path.
+            HttpRelay.answer(client, withCookie(HttpHead.response(302, "Found")).add("Location", "/" + keyed.group(2).replace("\\", "%5C")), new byte[0]);
+        } else {
+            forward(hasKey ? request.retarget("/" + keyed.group(2)) : request, client, hasKey);
+        }
+    }
+
+    private void forward(HttpHead request, Duplex client, boolean hasKey) throws IOException, InterruptedException {
+        String inside = "localhost:" + port;
+        if (request.first("Origin").equals(ownOrigin(request))) {
+            request.set("Origin", "http://" + inside);
+        }
+        List<String> cookies = cookies(request).filter(cookie -> !cookie.startsWith(COOKIE)).toList();
+        // Development servers answer only to their own name.
+        request.set("Host", inside).remove("Cookie");
+        if (!cookies.isEmpty()) {
+            request.add("Cookie", String.join("; ", cookies));
+        }
+        try {
+            door.visit(agent -> {
+                GuestStream server = new GuestStream(agent.beginStream(Agent.request("dial").put("port", port)), account);
+                try {
+                    server.description();
+                } catch (IOException e) {
+                    HttpRelay.answer(client, 502, "not_ready: Nothing listens on port " + port + " in the sandbox.");
+                    return;
+                }
+                HttpRelay.forward(request, HttpRelay.body(request, client), client, server, Scrubber.NONE, response -> edit(response, hasKey));
+            });
+        } catch (SandboxException e) {
+            HttpRelay.answer(client, 502, e.code().label() + ": " + e.getMessage());
+        }
+    }
+
+    private void edit(HttpHead response, boolean hasKey) {
+        response.headers().removeIf(header -> header.is("Set-Cookie") && header.value().startsWith(COOKIE));
+        response.first("Location").map(target -> target.replaceFirst("^http://localhost:" + port + "(?=/)", ""))
+                .ifPresent(target -> response.set("Location", hasKey && target.matches("/(?!/).*") ? "/" + key + target : target));
+        if (hasKey) {
+            withCookie(response);
+        }
+    }
+
+    private boolean hasCookie(HttpHead request) {
+        String name = COOKIE + listener.getLocalPort() + "=";
+        boolean isOwnPage = request.first("Sec-Fetch-Site").filter(site -> !site.matches("same-origin|none")).isEmpty()
+                && (request.first("Origin").isEmpty() || request.first("Origin").equals(ownOrigin(request)));
+        return (isOwnPage || isNavigation(request)) && cookies(request).anyMatch(cookie -> cookie.startsWith(name) && isKey(cookie.substring(name.length())));
+    }
+
+    private HttpHead withCookie(HttpHead response) {
+        return response.add("Set-Cookie", COOKIE + listener.getLocalPort() + "=" + key + "; Path=/; HttpOnly; SameSite=Lax");
+    }
+
+    private boolean isKey(String given) {
+        return MessageDigest.isEqual(given.getBytes(UTF_8), key.getBytes(UTF_8));
+    }
+
+    private static boolean isNavigation(HttpHead request) {
+        return request.method().equals("GET") && request.first("Sec-Fetch-Mode").equals(Optional.of("navigate"));
+    }
+
+    private static Optional<String> ownOrigin(HttpHead request) {
+        return Optional.of("http://" + request.first("Host").orElse(""));
+    }
+
+    private static Stream<String> cookies(HttpHead request) {
+        return request.all("Cookie").stream().flatMap(line -> Stream.of(line.split("; *")));
+    }
+}

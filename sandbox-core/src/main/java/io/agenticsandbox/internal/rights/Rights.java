@@ -1,0 +1,137 @@
+package io.agenticsandbox.internal.rights;
+
+import io.agenticsandbox.Network;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.net.Destination;
+import io.agenticsandbox.schema.Suggestions;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+/**
+ * One sandbox's hosts and capabilities. Every question is put to all its ancestors too, so no mistake in narrowing can
+ * give it more than they have. What it does not narrow follows them, even when the operator allows more later.
+ */
+public final class Rights {
+    public static final String SPAWN_CHILDREN = "spawn_children";
+    public static final String NETWORK_EXTERNAL = "network_external";
+    public static final String NETWORK_INTERNAL = "network_internal";
+    public static final String EXPOSE_PORTS = "expose_ports";
+    public static final String MESSAGING = "messaging";
+    public static final String WRITE_FILES = "write_files";
+
+    private static final List<String> GENERAL = List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
+
+    private final @Nullable Rights above;
+    private final Set<Destination> routed;
+    private final Set<String> known;
+    private final @Nullable List<HostPattern> hosts;
+    private final @Nullable Set<String> capabilities;
+
+    private Rights(@Nullable Rights above, Set<Destination> routed, Set<String> known, @Nullable List<HostPattern> hosts, @Nullable Set<String> capabilities) {
+        this.above = above;
+        this.routed = routed;
+        this.known = known;
+        this.hosts = hosts;
+        this.capabilities = capabilities;
+    }
+
+    public static Rights ofOperator(Network network, Set<Destination> routed) {
+        List<HostPattern> hosts = new CopyOnWriteArrayList<>(HostPattern.parse(network.allowedHosts()));
+        if (network.allowInternet()) {
+            hosts.add(HostPattern.INTERNET);
+        }
+        Set<String> known = new TreeSet<>(GENERAL);
+        network.secrets().forEach(secret -> known.add(toUse(secret)));
+        network.integrations().forEach(integration -> known.add(integration.type().label()));
+        return new Rights(null, routed, known, hosts, known);
+    }
+
+    /** The capability for a secret. */
+    public static String toUse(Network.Secret secret) {
+        return "secret:" + secret.variable();
+    }
+
+    /** Adds to the operator's list. */
+    public void allow(List<HostPattern> more) {
+        requireNonNull(operator().hosts).addAll(more);
+    }
+
+    public Rights operator() {
+        return above == null ? this : above.operator();
+    }
+
+    /** The rights of something below this. Asking for more than it has is denied, by name. */
+    public Rights narrowedTo(Optional<List<String>> wantedHosts, Optional<List<String>> wantedCapabilities) {
+        Optional<List<HostPattern>> patterns = wantedHosts.map(HostPattern::parse);
+        for (HostPattern pattern : patterns.orElse(List.of())) {
+            if (!covers(pattern)) {
+                throw new SandboxException(DENIED, "allowed_hosts has " + pattern + ", which " + (operator().covers(pattern)
+                        ? "the parent may not reach. Leave it out." : "the operator has not allowed. Leave it out, or ask for --allow-host " + pattern + "."));
+            }
+        }
+        for (String capability : wantedCapabilities.orElse(List.of())) {
+            if (!known.contains(capability)) {
+                boolean isOperators = capability.matches("secret:.*|git|s3|nats");
+                throw new SandboxException(isOperators ? DENIED : INVALID_ARGUMENT, "This server has no capability " + quote(capability) + "."
+                        + (isOperators ? " It needs the operator's --secret or --spec." : Suggestions.didYouMean(capability, known)) + " It has " + String.join(", ", known) + ".");
+            }
+            if (!holds(capability)) {
+                throw new SandboxException(DENIED, "capabilities has " + capability + ", which the parent lacks. Leave it out.");
+            }
+        }
+        return patterns.isEmpty() && wantedCapabilities.isEmpty() ? this
+                : new Rights(this, routed, known, patterns.orElse(null), wantedCapabilities.map(Set::copyOf).orElse(null));
+    }
+
+    public boolean holds(String capability) {
+        return (capabilities == null || capabilities.contains(capability)) && (above == null || above.holds(capability));
+    }
+
+    public void require(String capability) {
+        if (!holds(capability)) {
+            throw new SandboxException(DENIED, "This sandbox was not given the capability " + capability + ". Use one that has it.");
+        }
+    }
+
+    /** Routed destinations are internal, and all others external. */
+    public boolean reaches(Destination destination) {
+        return holds(routed.contains(destination) ? NETWORK_INTERNAL : NETWORK_EXTERNAL) && lists(destination);
+    }
+
+    /** The ports of a host that can be reached and are named somewhere, for programs that know no proxy. */
+    public Set<Integer> portsOf(String host) {
+        Set<Integer> ports = new TreeSet<>(List.of(80, 443));
+        routed.forEach(destination -> ports.add(destination.port()));
+        for (Rights level = this; level != null; level = level.above) {
+            requireNonNullElse(level.hosts, List.<HostPattern>of()).forEach(pattern -> ports.add(pattern.port()));
+        }
+        ports.removeIf(port -> port <= 0 || !reaches(new Destination(host, port)));
+        return ports;
+    }
+
+    public List<String> capabilities() {
+        return known.stream().filter(this::holds).toList();
+    }
+
+    /** The nearest list, which is within all those above it. */
+    public List<String> hosts() {
+        return hosts == null ? requireNonNull(above).hosts() : hosts.stream().map(HostPattern::toString).toList();
+    }
+
+    private boolean lists(Destination destination) {
+        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed))) && (above == null || above.lists(destination));
+    }
+
+    private boolean covers(HostPattern wanted) {
+        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.covers(wanted, routed))) && (above == null || above.covers(wanted));
+    }
+}

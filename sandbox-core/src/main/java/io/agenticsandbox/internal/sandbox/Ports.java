@@ -1,0 +1,53 @@
+package io.agenticsandbox.internal.sandbox;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.gateway.Ingress;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.rights.Rights;
+import java.io.IOException;
+import java.net.URI;
+import java.util.Map;
+import java.util.TreeMap;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static java.util.Objects.requireNonNull;
+
+/** A sandbox's exposed ports. They last as long as it does, and a request wakes it. */
+final class Ports {
+    private static final int MOST = 16;
+
+    private final Map<Integer, Ingress> exposed = new TreeMap<>();
+    private boolean closed;
+
+    synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
+        record.rights.require(Rights.EXPOSE_PORTS);
+        if (port < 1 || port > 65_535 || service.gateway.ports().contains(port)) {
+            throw new SandboxException(INVALID_ARGUMENT, "port must be from 1 to 65535, and none of the gateway's own: " + service.gateway.ports() + ".");
+        }
+        if (!exposed.containsKey(port)) {
+            if (closed || exposed.size() == MOST) {
+                throw new SandboxException(QUOTA_EXCEEDED, "A sandbox may expose " + MOST + " ports. Use one of those.");
+            }
+            try {
+                exposed.put(port, new Ingress(service.settings.network(), port, record.account, visit -> {
+                    try (Lease lease = Lease.openAside(service, record)) { visit.with(lease.agent()); }
+                }).start());
+            } catch (IOException e) {
+                throw new SandboxException(INTERNAL, "The server cannot listen for it (" + e.getMessage() + "). Try again.", e);
+            }
+        }
+        return requireNonNull(exposed.get(port)).url();
+    }
+
+    synchronized Map<Integer, URI> urls() {
+        Map<Integer, URI> urls = new TreeMap<>();
+        exposed.forEach((port, ingress) -> urls.put(port, ingress.url()));
+        return urls;
+    }
+
+    synchronized void close() {
+        closed = true;
+        exposed.values().forEach(Duplex::closeQuietly);
+    }
+}

@@ -1,0 +1,41 @@
+"""Gives a sandbox the variables and the certificates of its new owner."""
+
+from __future__ import annotations
+
+import os
+
+from . import code, wire
+from .guest import Guest
+from .link import Stream
+
+_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+_READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIBC_")
+
+
+async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    if "authorities" in request:
+        _write_bundle(request["bundle"], request["authorities"])
+    env = {name: text for name, text in request["env"].items() if guest.environment.get(name) != text}
+    guest.environment.update(env)
+    for language, interpreter in list(guest.interpreters.items()) if env else []:
+        if not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):
+            await code.restart(guest, language)
+        elif language == "bash":
+            words = " ".join(_quoted(f"{name}={text}") for name, text in env.items())
+            await code.run_code(guest, stream, {"language": language, "code": f"export {words}"})
+        else:
+            await code.ask(guest, language, {"action": "environment", "env": env})
+    return {}
+
+
+def _write_bundle(path: str, authorities: str) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as bundle:
+        for system_path in [name for name in _SYSTEM_BUNDLES if os.path.exists(name)][:1]:
+            with open(system_path, "rb") as system:
+                bundle.write(system.read() + b"\n")
+        bundle.write(authorities.encode())
+
+
+def _quoted(word: str) -> str:
+    return "'" + word.replace("'", "'\\''") + "'"
