@@ -50,6 +50,7 @@ public final class Bench {
         benchmarks.put("run_code beside 64 idle sandboxes", CallBenchmarks::amongIdle);
 benchmarks.put("first result from a restored VM", CallBenchmarks::restoredVm);
 benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
+benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
 return benchmarks;
     }
 }

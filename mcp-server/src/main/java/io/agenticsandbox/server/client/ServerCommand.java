@@ -6,17 +6,24 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** How to start a stdio server like this process, with the operator's settings. */
-public record ServerCommand(Class<?> main, List<String> flags) {
+public record ServerCommand(Class<?> main, List<String> javaOptions, List<String> flags) {
+    public ServerCommand(Class<?> main, List<String> flags) {
+        this(main, java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments(), flags);
+    }
+
     /** Later flags win. */
     public ServerCommand with(String... more) {
-        return new ServerCommand(
-                main, Stream.concat(flags.stream(), Stream.of(more)).toList());
+        return new ServerCommand(main, javaOptions, Stream.concat(flags.stream(), Stream.of(more)).toList());
+    }
+
+    /** A server whose memory grows with its work then fails. */
+    public ServerCommand withHeap(String size) {
+        return new ServerCommand(main, Stream.concat(javaOptions.stream(), Stream.of("-Xmx" + size)).toList(), flags);
     }
 
     public List<String> words() {
-        List<String> words = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
-        words.addAll(java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments());
+        List<String> words = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        words.addAll(javaOptions);
         words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName(), "stdio"));
         words.addAll(flags);
         return words;
