@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.gateway;
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.bridge.Bridge;
+import io.agenticsandbox.internal.bridge.git.GitBridge;
 import io.agenticsandbox.internal.net.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +22,7 @@ final class Bridges {
 
     private static Bridge bridge(Integration.Type type, List<Integration> integrations, Upstreams upstreams) {
         if (type == Integration.Type.GIT) {
-            throw new SandboxException(UNSUPPORTED, "There is no git bridge."); // Replace with: return new GitBridge(integrations, upstreams);
+            return new GitBridge(integrations, upstreams);
         }
 
         if (type == Integration.Type.S3) {
