@@ -1,0 +1,46 @@
+package io.agenticsandbox.internal.bridge.nats;
+
+import io.agenticsandbox.Integration;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.bridge.Bridge;
+import io.agenticsandbox.internal.bridge.Visitor;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.net.Upstreams;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+
+/** A NATS server on each sandbox's loopback, on which a family hears only itself. */
+public final class NatsBridge implements Bridge {
+    static final int PORT = 3131;
+
+    private final Broker broker;
+
+    public NatsBridge(List<Integration> integrations, Upstreams upstreams) {
+        if (integrations.size() != 1) {
+            throw new SandboxException(INVALID_ARGUMENT, "There are " + integrations.size() + " nats integrations. Give exactly one.");
+        }
+        this.broker = new UpstreamBroker(integrations.getFirst(), upstreams);
+    }
+
+    @Override
+    public String capability() {
+        return Integration.Type.NATS.label();
+    }
+
+    @Override
+    public int port() {
+        return PORT;
+    }
+
+    @Override
+    public Map<String, String> environment() {
+        return Map.of("NATS_URL", "nats://127.0.0.1:" + PORT);
+    }
+
+    @Override
+    public void serve(Duplex client, Visitor visitor) throws IOException {
+        new GuestSession(client, visitor).serve(broker);
+    }
+}

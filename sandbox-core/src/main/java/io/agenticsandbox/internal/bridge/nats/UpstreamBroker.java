@@ -1,0 +1,119 @@
+package io.agenticsandbox.internal.bridge.nats;
+
+import io.agenticsandbox.Integration;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.net.Destination;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.net.URI;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
+import io.agenticsandbox.internal.bridge.nats.Operation.Connect;
+import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
+import io.agenticsandbox.internal.bridge.nats.Operation.Info;
+import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
+
+/** The operator's NATS server. Each guest connection gets one of its own to it, signed in from the host. */
+final class UpstreamBroker implements Broker {
+    private static final int USUAL_PORT = 4222;
+
+    // An INFO lists the whole cluster.
+    private static final int LONGEST_LINE = 64 << 10;
+
+    // The most that nats-server is meant to be set to. Guests cannot send as much, so only outsiders can.
+    private static final int LARGEST_MESSAGE = 64 << 20;
+
+    private final Integration integration;
+    private final Destination destination;
+    private final Upstreams upstreams;
+
+    UpstreamBroker(Integration integration, Upstreams upstreams) {
+        this.integration = integration;
+        this.destination = destinationOf(integration.endpoint());
+        this.upstreams = upstreams;
+        if (integration.user().isPresent() && integration.secret().isEmpty()) {
+            throw new SandboxException(INVALID_ARGUMENT, "The nats integration has a user but no secret. Give its password, or for a token leave out the user.");
+        }
+        // Ignoring one of these would grant more than the operator meant to.
+        if (integration.readOnly() || !integration.prefix().isEmpty()) {
+            throw new SandboxException(INVALID_ARGUMENT, "The nats integration takes neither readOnly nor prefix. Limit its user on the NATS server instead.");
+        }
+    }
+
+    @Override
+    public Link connect(String familyId, Options options, Receiver receiver) throws IOException {
+        FamilyPrefix prefix = new FamilyPrefix(familyId);
+        Duplex plain = upstreams.openTrusted(destination);
+        Thread deadline = Upstreams.closeLater(plain);
+        try {
+            if (!(readerOf(plain).read() instanceof Info(JsonObject info))) {
+                throw new ProtocolException("the endpoint is no NATS server");
+            }
+            boolean isSecure = integration.endpoint().getScheme().equals("tls") || info.flag("tls_required");
+            Duplex server = isSecure ? upstreams.secure(plain, destination) : plain;
+            OperationReader reader = readerOf(server);
+            OperationWriter writer = new OperationWriter(server.output());
+            writer.write(signIn(familyId, options, isSecure));
+            writer.write(Signal.PING);
+            awaitPong(reader, writer);
+            return UpstreamLink.start(server, reader, writer, prefix, receiver);
+        } catch (IOException e) {
+            Duplex.closeQuietly(plain);
+            throw e;
+        } finally {
+            deadline.interrupt();
+        }
+    }
+
+    private Connect signIn(String familyId, Options options, boolean isSecure) {
+        JsonObject fields = new JsonObject()
+                .put("name", "agentic-sandbox " + familyId)
+                .put("lang", "java")
+                .put("protocol", 1)
+                .put("verbose", false)
+                .put("pedantic", false)
+                .put("tls_required", isSecure)
+                .put("headers", true)
+                .put("echo", options.echo())
+                .put("no_responders", options.noResponders());
+        integration.user().ifPresent(user -> fields.put("user", user));
+        integration.secret().ifPresent(secret -> fields.put(integration.user().isPresent() ? "pass" : "auth_token", secret.reveal()));
+        return new Connect(fields);
+    }
+
+    /** A server accepts credentials silently, so only the answer to a PING shows that it has. */
+    private static void awaitPong(OperationReader reader, OperationWriter writer) throws IOException {
+        for (Operation answer = reader.read(); answer != Signal.PONG; answer = reader.read()) {
+            if (answer instanceof Failure(String reason)) {
+                throw new IOException("the NATS server answered " + quote(reason));
+            }
+            if (answer == Signal.PING) {
+                writer.write(Signal.PONG);
+            }
+        }
+    }
+
+    private static OperationReader readerOf(Duplex server) {
+        return new OperationReader(server.input(), LONGEST_LINE, LARGEST_MESSAGE);
+    }
+
+    /** The refusal does not repeat the endpoint, which may hold a password. */
+    private static Destination destinationOf(URI endpoint) {
+        String rule = "The nats endpoint must be nats://HOST[:PORT] or tls://HOST[:PORT], with no credentials or path in it.";
+        Matcher parts = Pattern.compile("(?:nats|tls)://([^/?#@]+)/?").matcher(endpoint.toString());
+        if (!parts.matches()) {
+            throw new SandboxException(INVALID_ARGUMENT, rule);
+        }
+        try {
+            return Destination.parse(parts.group(1), USUAL_PORT);
+        } catch (ProtocolException e) {
+            throw new SandboxException(INVALID_ARGUMENT, rule, e);
+        }
+    }
+}
