@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.gateway;
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.bridge.Bridge;
+import io.agenticsandbox.internal.bridge.nats.NatsBridge;
 import io.agenticsandbox.internal.net.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,6 +30,6 @@ final class Bridges {
         }
 
         // What is left is NATS.
-        throw new SandboxException(UNSUPPORTED, "There is no nats bridge."); // Replace with: return new NatsBridge(integrations, upstreams);
+        return new NatsBridge(integrations, upstreams);
     }
 }
