@@ -50,7 +50,7 @@ final class UpstreamLink implements Broker.Link {
 
     @Override
     public void unsubscribe(Unsubscribe unsubscribe) throws IOException {
-        writer.write(unsubscribe);
+        writeUnlessClosing(unsubscribe);
     }
 
     @Override
@@ -95,10 +95,22 @@ final class UpstreamLink implements Broker.Link {
                 }
             }
             case Failure failure -> receiver.fail(prefix.inward(failure));
-            case Signal signal when signal == Signal.PING -> writer.write(Signal.PONG);
+            case Signal signal when signal == Signal.PING -> writeUnlessClosing(Signal.PONG);
             case Signal signal when signal == Signal.PONG -> receiver.pong();
             default -> {
                 // A later INFO names the cluster's addresses, which a guest need not know.
+            }
+        }
+    }
+
+
+    /** For what incoming operations cause: a guest that has ended its output may still wait for the rest of its input. */
+    private void writeUnlessClosing(Operation operation) throws IOException {
+        try {
+            writer.write(operation);
+        } catch (IOException e) {
+            if (!closing) {
+                throw e;
             }
         }
     }
