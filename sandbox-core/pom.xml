@@ -60,6 +60,12 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
+      <!-- Signs for the S3 bridge. -->
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>http-auth-aws</artifactId>
+      <version>2.59.7</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
     </dependency>

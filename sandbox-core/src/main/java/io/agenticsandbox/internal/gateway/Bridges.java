@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.internal.bridge.s3.S3Bridge;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.bridge.Bridge;
@@ -25,7 +27,7 @@ final class Bridges {
         }
 
         if (type == Integration.Type.S3) {
-            throw new SandboxException(UNSUPPORTED, "There is no s3 bridge."); // Replace with: return new S3Bridge(integrations, upstreams);
+            return new S3Bridge(integrations, upstreams);
         }
 
         // What is left is NATS.
