@@ -1,4 +1,4 @@
-"""Prepares a machine for a snapshot, and mends what a restored one shares with its siblings."""
+"""Prepares a sandbox for being copied, and mends what a copy shares with its siblings."""
 
 from __future__ import annotations
 
@@ -34,6 +34,29 @@ async def resume(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
             await _reseed_interpreters(guest, stream)
     finally:
         _set_clock(guest, offset)
+    return {}
+
+
+async def save_variables(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """Where there are no snapshots. Says what else is running, since that stays behind."""
+    used = [name for name, one in guest.interpreters.items() if one.used and not one.process.ended()]
+    others = [f"the {name} interpreter" for name in used if name != "python"]
+    others += [f"process {name}" for name, job in guest.jobs.items() if not job.process.ended()]
+    if "python" not in used:
+        return {"left": others}
+    reply = await code.ask(guest, "python", {**request, "action": "save"}, request["timeout"])
+    return {**reply, "saved": "failure" not in reply, "left": reply.get("left", []) + others}
+
+
+async def load_variables(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    reply = await code.ask(guest, "python", {**request, "action": "load"}, request["timeout"])
+    guest.interpreters["python"].used = True
+    return reply
+
+
+async def remove_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    if os.path.lexists(request["path"]):
+        os.unlink(request["path"])
     return {}
 
 

@@ -31,6 +31,9 @@ _MODULES = {
     "open_terminal": "terminal",
     "prepare_template": "clones",
     "resume": "clones",
+    "save_variables": "clones",
+    "load_variables": "clones",
+    "remove_file": "clones",
     "sync": "clones",
 }
 

@@ -64,6 +64,11 @@ class Session:
                 reply["exception"] = describe(failure)
         return {**reply, **self._display.take()}
 
+    def skip_known_cells(self) -> None:
+        """Carried functions show their source from the cells of the interpreter that made them."""
+        while f"<cell {self._count + 1}>" in linecache.cache:
+            self._count += 1
+
     def _replace_show(self, pyplot: Any) -> None:
         def show(*_: object, **__: object) -> None:  # Not a method: pyplot sets attributes on it.
             self._display.show_figures()

@@ -7,7 +7,7 @@ import os
 import sys
 
 from .cells import Session
-from .imports import ImportPaths
+from .imports import ImportPaths, own_imports
 from .seeds import reseed
 
 TYPE_CHECKING = False
@@ -37,7 +37,7 @@ def main(files: dict[str, bytes]) -> None:
                 return
             request = decode(line)
             if "action" in request:
-                reply = _act(request)
+                reply = _act(request, session, paths)
                 continue
             _write_to(request["output"])
             if getattr(sys.stdin, "closed", False):  # exit() closes it.
@@ -49,13 +49,21 @@ def main(files: dict[str, bytes]) -> None:
                 os._exit(0)  # The code forked, and this is the copy.
 
 
-def _act(request: dict[str, Any]) -> dict[str, object]:
+def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[str, object]:
     """Serves the agent's own requests, which are no cells."""
     try:
         if request["action"] == "environment":
             os.environ.update(request["env"])
-        else:
+        elif request["action"] == "reseed":
             reseed()
+        else:
+            with own_imports():
+                from . import variables
+            if request["action"] == "save":
+                return {"left": variables.save(session.namespace, request["path"])}
+            paths.refresh()
+            variables.load(session.namespace, request["path"])
+            session.skip_known_cells()
     except Exception as failure:  # The user's code may have replaced anything.
         return {"failure": repr(failure)}
     return {}

@@ -42,7 +42,7 @@ List<ProcessInfo> processes() throws InterruptedException;
 
 RunResult process(ProcessRequest request) throws InterruptedException;
 
-/** What was changed in the copy of the workspace. The paths, if there are any, narrow it. */
+/** What was changed in the copy of the workspace, or for a child what differs from its parent. The paths, if there are any, narrow it. */
 Changes diff(List<String> paths) throws InterruptedException;
 
 /** Brings in what was changed on the host, except where it conflicts. */
@@ -62,6 +62,28 @@ SandboxInfo info();
 /** Starts a sandbox that ends no later than this one. */
     Sandbox spawn(SandboxOptions options) throws InterruptedException;
 
-    @Override
-    void close();
+    /** Takes the state once, for several children with these options. State is taken between calls, or is a conflict. */
+Fork fork(SandboxOptions options) throws InterruptedException;
+
+/** Copies paths of a child's /workspace to children/NAME here, in place of what was there, and gives that folder. */
+String collect(Sandbox child, List<String> paths) throws InterruptedException;
+
+/** Writes a file beside those that hold long output, and gives its path. */
+String writeOutput(String name, byte[] content) throws InterruptedException;
+
+/** Saves what a child would inherit as state. Without a name, it gets a number. */
+Checkpoint saveCheckpoint(Optional<String> name) throws InterruptedException;
+
+/** A failure leaves the sandbox as it was. Its id, rights and children never roll back. */
+void restoreCheckpoint(String name) throws InterruptedException;
+
+/** Takes over a descendant's state, or one of its checkpoints, after saving its own as before-adopt. */
+void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException;
+
+/** Oldest first. */
+List<Checkpoint> checkpoints();
+
+void deleteCheckpoint(String name);
+
+@Override void close();
 }

@@ -15,7 +15,7 @@ public final class SandboxOptions implements Cloneable {
     public enum Inherit {
         /** A copy of /workspace and HOME, which holds the packages that the user installed. */
         FILES,
-/** The files, and the memory and processes too. */
+/** On a VM, all of it: memory, processes and disk. Elsewhere, the files and Python's variables. */
 STATE, NONE
     }
 
@@ -31,6 +31,9 @@ private @Nullable Long diskBytes;
 private @Nullable Duration idleTimeout;
 private @Nullable List<String> allowedHosts;
 private @Nullable List<String> capabilities;
+private @Nullable String profile;
+private @Nullable String origin;
+
 
 
 
@@ -111,6 +114,15 @@ public Optional<List<String>> allowedHosts() { return Optional.ofNullable(allowe
 public SandboxOptions withCapabilities(List<String> value) { return with(copy -> copy.capabilities = List.copyOf(value)); }
 
 public Optional<List<String>> capabilities() { return Optional.ofNullable(capabilities); }
+/** One of the operator's profiles. */ 
+public SandboxOptions withProfile(String value) { return with(copy -> copy.profile = value); }
+
+public Optional<String> profile() { return Optional.ofNullable(profile); }
+
+/** SANDBOX or SANDBOX@CHECKPOINT, whose state a created sandbox starts from, and whose rights it stays within. */ 
+public SandboxOptions withOrigin(String value) { return with(copy -> copy.origin = value); }
+
+public Optional<String> origin() { return Optional.ofNullable(origin); }
 
 
 private SandboxOptions with(Consumer<SandboxOptions> change) {

@@ -18,6 +18,9 @@ public interface Sandboxes extends AutoCloseable {
     /** Adds to the hosts that the operator allows. */
 void allow(List<String> hosts);
 
+/** From now on, sandboxes that may spawn children reach this service. */
+void serveInside(InnerService service);
+
 /** Ends every sandbox and deletes its files. */
     @Override
     void close();

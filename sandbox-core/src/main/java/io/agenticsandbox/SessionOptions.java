@@ -1,10 +1,11 @@
 package io.agenticsandbox;
 
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Who is calling. Immutable. */
-public final class SessionOptions {
+public final class SessionOptions implements Cloneable {
     /** What becomes of a session's own sandbox when the session ends. */
     public enum Ending {
         DELETE,
@@ -13,45 +14,39 @@ public final class SessionOptions {
         /** The same, for a session of one call. A notice tells the caller to pass the id. */
         SESSIONLESS
     }
+private String namespace = "";
+private @Nullable String defaultSandbox;
+private Ending ending = Ending.DELETE;
+private @Nullable String insideOf;
 
-    private final String namespace;
-    private final @Nullable String defaultSandbox;
-    private final Ending ending;
 
-    private SessionOptions(String namespace, @Nullable String defaultSandbox, Ending ending) {
-        this.namespace = namespace;
-        this.defaultSandbox = defaultSandbox;
-        this.ending = ending;
-    }
+    private SessionOptions() {}
 
     public static SessionOptions defaults() {
-        return new SessionOptions("", null, Ending.DELETE);
+        return new SessionOptions();
     }
+/** Confines names and ids to a namespace, whose default sandbox outlasts its sessions. Empty for none. */ 
+public SessionOptions withNamespace(String value) { return with(copy -> copy.namespace = value); }
 
-    /** Confines names and ids to a namespace, whose default sandbox outlasts its sessions. */
-    public SessionOptions withNamespace(String key) {
-        return new SessionOptions(key, defaultSandbox, ending);
-    }
+public String namespace() { return namespace; }
 
-    /** The id or name that calls use when they give none. */
-    public SessionOptions withDefaultSandbox(String reference) {
-        return new SessionOptions(namespace, reference, ending);
-    }
+/** The id or name that calls use when they give none. */ 
+public SessionOptions withDefaultSandbox(String value) { return with(copy -> copy.defaultSandbox = value); }
 
-    public SessionOptions withEnding(Ending value) {
-        return new SessionOptions(namespace, defaultSandbox, value);
-    }
+public Optional<String> defaultSandbox() { return Optional.ofNullable(defaultSandbox); }
 
-    /** Empty for none. */
-    public String namespace() {
-        return namespace;
-    }
 
-    public Optional<String> defaultSandbox() {
-        return Optional.ofNullable(defaultSandbox);
-    }
+public SessionOptions withEnding(Ending value) { return with(copy -> copy.ending = value); }
 
-    public Ending ending() {
-        return ending;
+public Ending ending() { return ending; }
+
+/** The caller runs in the sandbox with this id. It sees that one and its descendants, and never the host's files. */ 
+public SessionOptions withInsideOf(String value) { return with(copy -> copy.insideOf = value); }
+
+public Optional<String> insideOf() { return Optional.ofNullable(insideOf); }
+
+
+    private SessionOptions with(Consumer<SessionOptions> change) {
+        return Copies.changed(super::clone, change);
     }
 }

@@ -39,6 +39,9 @@ private @Nullable Duration maxLifetime;
 private Network network = Network.defaults();
 private Map<String, String> env = Map.of();
 private @Nullable List<String> capabilities;
+private FamilyLimits family = FamilyLimits.defaults();
+private Map<String, SandboxOptions> profiles = Map.of();
+
 
 
 
@@ -220,6 +223,15 @@ public Map<String, String> env() { return env; }
 public Settings withCapabilities(List<String> value) { return with(copy -> copy.capabilities = List.copyOf(value)); }
 
 public Optional<List<String>> capabilities() { return Optional.ofNullable(capabilities); }
+
+public Settings withFamily(FamilyLimits value) { return with(copy -> copy.family = value); }
+
+public FamilyLimits family() { return family; }
+
+/** Named sets of rights and sizes that a caller may choose, and narrow further. */ 
+public Settings withProfiles(Map<String, SandboxOptions> value) { return with(copy -> copy.profiles = Map.copyOf(value)); }
+
+public Map<String, SandboxOptions> profiles() { return profiles; }
 
 
 private Settings with(Consumer<Settings> change) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.cli;
 
+import io.agenticsandbox.server.http.InnerServer;
+
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.config.Configuration;
@@ -60,8 +62,10 @@ abstract class ConfiguredCommand implements Callable<Integer> {
 
     static McpService mcpService(Configuration configuration) {
         String instructions = Instructions.of(configuration.settings(), configuration.scopedToCall());
-        return new McpService(
-                openUntilExit(configuration.settings()), new Toolbox(configuration.settings(), configuration.coreToolsOnly()), instructions, configuration.scopedToCall());
+        Sandboxes sandboxes = openUntilExit(configuration.settings());
+McpService service = new McpService(sandboxes, new Toolbox(configuration.settings(), configuration.coreToolsOnly()), instructions, configuration.scopedToCall());
+sandboxes.serveInside(new InnerServer(service));
+return service;
     }
 
     /** For commands whose own output says what a server would log. Must come before the first logger is made. */

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 record ConfigFile(Node root) {
     static ConfigFile read(Path file) {
         Stream<String> options = Stream.of(Option.values()).filter(option -> option != Option.CONFIG).map(Option::key);
-        return new ConfigFile(Node.read(file).only(Stream.concat(options, Stream.of("credentials")).toArray(String[]::new)));
+        return new ConfigFile(Node.read(file).only(Stream.concat(options, Stream.of("credentials", "profiles")).toArray(String[]::new)));
     }
 
     Map<Option, Values.Given> settings() {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import io.agenticsandbox.FamilyLimits;
+
 import io.agenticsandbox.FileAccess;
 import io.agenticsandbox.schema.InvalidValueException;
 import java.nio.file.Path;
@@ -42,6 +44,12 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withGpu(values.isOn(Option.GPU))
 .withVm(vm(values))
 .withFiles(files(values))
+.withProfiles(Profiles.read(values))
+.withFamily(FamilyLimits.defaults()
+        .withSandboxes(values.count(Option.MAX_FAMILY, 1, MOST))
+        .withMemoryBytes(values.size(Option.MAX_FAMILY_MEMORY, LEAST_MEMORY))
+        .withDepth(values.count(Option.MAX_DEPTH, 0, 100))
+        .withCheckpoints(values.count(Option.MAX_CHECKPOINTS, 0, MOST)))
 .withNetwork(NetworkOptions.read(values, shared))
 .withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
 .withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))

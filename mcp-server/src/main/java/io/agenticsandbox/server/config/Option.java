@@ -40,7 +40,11 @@ MAX_SANDBOXES(
             "N",
             "64",
             "Running sandboxes, the pool aside. When full, the longest idle one is stopped and keeps its files."),
-    QUEUE_TIMEOUT("TIME", "30s", "How long a call waits when every sandbox is busy, or the image is being built."),
+    MAX_FAMILY("N", "64", "Sandboxes in one family: a top-level one and its descendants."),
+MAX_FAMILY_MEMORY("SIZE", "64G", "Their memory sizes together."),
+MAX_DEPTH("N", "4", "Generations below a top-level sandbox."),
+MAX_CHECKPOINTS("N", "16", "Checkpoints in one family."),
+QUEUE_TIMEOUT("TIME", "30s", "How long a call waits when every sandbox is busy, or the image is being built."),
     IDLE_TIMEOUT(
             "TIME",
             "",

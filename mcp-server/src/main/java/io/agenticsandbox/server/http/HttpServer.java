@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.http;
 
+import jakarta.servlet.http.HttpFilter;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.server.mcp.McpService;
@@ -26,6 +28,10 @@ public final class HttpServer {
     private final ServerConnector connector;
 
     public HttpServer(McpService service, InetSocketAddress address, AccessPolicy policy) {
+    this(service, address, new AccessFilter(policy));
+}
+
+HttpServer(McpService service, InetSocketAddress address, HttpFilter access) {
         QueuedThreadPool threads = new QueuedThreadPool();
         threads.setVirtualThreadsExecutor(Executors.newVirtualThreadPerTaskExecutor());
         jetty = new Server(threads);
@@ -38,7 +44,7 @@ public final class HttpServer {
         jetty.addConnector(connector);
 
         ServletContextHandler routes = new ServletContextHandler();
-        routes.addFilter(new FilterHolder(new AccessFilter(policy)), "/*", EnumSet.of(DispatcherType.REQUEST));
+        routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
         DownloadServlet downloads = new DownloadServlet();
 routes.addServlet(new ServletHolder(downloads), DownloadServlet.PATH + "*");
 routes.addServlet(new ServletHolder(new StreamableServlet(service, downloads)), "/mcp/*"); routes.addServlet(new ServletHolder(new SseServlet(service, downloads)), "/sse/*");

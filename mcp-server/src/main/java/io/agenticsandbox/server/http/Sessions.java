@@ -20,13 +20,17 @@ final class Sessions {
     private Sessions() {}
 
     static SessionOptions optionsOf(HttpServletRequest request, SessionOptions.Ending ending) {
-        SessionOptions options =
-                SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
+        SessionOptions options = request.getAttribute(InnerFilter.SANDBOX) instanceof String sandbox
+        ? SessionOptions.defaults().withInsideOf(sandbox)
+        : SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
         return parameter(request, "sandbox").map(options::withDefaultSandbox).orElse(options);
     }
 
     static String namespaceOf(HttpServletRequest request) {
-        // A proxy sets the header to confine its users, so the query cannot override it.
+        if (request.getAttribute(InnerFilter.SANDBOX) instanceof String sandbox) {
+    return sandbox;
+}
+// A proxy sets the header to confine its users, so the query cannot override it.
         return Optional.ofNullable(request.getHeader("Sandbox-Namespace"))
                 .filter(header -> !header.isEmpty())
                 .or(() -> parameter(request, "namespace"))

@@ -44,7 +44,7 @@ public final class McpService {
 
     /** With downloads, saved files are handed over as links. */
 public Conversation converse(SessionOptions options, Optional<Function<Path, URI>> downloads) {
-    return new Conversation(this, new Caller(sandboxes.session(options), scopedToCall, downloads, Optional.empty()));
+    return new Conversation(this, new Caller(sandboxes.session(options), scopedToCall && options.insideOf().isEmpty(), downloads, Optional.empty()));
 }
 
     String instructions() {

@@ -1,48 +1,82 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.Fork;
 import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
-import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-/** spawn_child. */
+/** spawn_child and checkpoint. */
 final class FamilyTools {
+    private static final int USUALLY_AT_ONCE = 8;
+    private static final int MOST_PICTURES = 10;
+
     private FamilyTools() {}
 
     static ToolResult spawnChild(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();
-        Optional<Work> task = task(arguments).map(work -> RunTools.timed(work, call));
-        SandboxOptions options = SandboxOptions.defaults()
-                .withEnv(arguments.stringMap("env"))
+        List<Task> tasks = Task.of(call);
+        SandboxOptions options = SandboxTools.options(arguments)
                 .withEphemeral(arguments.flag("ephemeral"))
-                .withInherit(SandboxOptions.Inherit.valueOf(
-                        arguments.string("inherit").orElse("files").toUpperCase(Locale.ROOT)));
-        if (arguments.has("name")) {
-            options = options.withName(arguments.text("name"));
-        }
-        try (Sandbox parent = call.acquire();
-                Sandbox child = parent.spawn(options)) {
-            JsonObject outcome = task.isPresent() ? RunTools.fields(child.run(task.get())) : new JsonObject();
-            JsonObject entry = new JsonObject()
-                    .put("sandbox", child.id())
-                    .put("name", child.name().orElse(null))
-                    .putIfSet("notices", child.notices())
-                    .putAll(outcome);
-            return ToolResult.in(parent, new JsonObject().put("children", List.of(entry.asMap())));
+                .withInherit(call.choice("inherit", SandboxOptions.Inherit.class, SandboxOptions.Inherit.FILES));
+        try (Sandbox parent = call.acquire(); Fork fork = parent.fork(options)) {
+            int atOnce = (int) Math.min(tasks.size(), arguments.integer("max_concurrent").orElse((long) USUALLY_AT_ONCE));
+            List<FanOut.Outcome> outcomes = new FanOut(call, parent, fork, tasks).run(atOnce);
+            JsonObject fields = new JsonObject();
+            if (arguments.has("tasks")) {
+                fields.put("results_file", resultsFile(parent, outcomes).orElse(null));
+            }
+            List<JsonObject> children = ChildResults.fit(outcomes.stream().map(FanOut.Outcome::fields).toList());
+            fields.put("children", children).putIfSet("truncated", children.size() < outcomes.size());
+            return ToolResult.in(parent, fields).with(outcomes.stream().flatMap(outcome -> outcome.pictures().stream()).limit(MOST_PICTURES).toList());
         }
     }
 
-    private static Optional<Work> task(JsonObject arguments) {
-        if (arguments.has("command") && arguments.has("code")) {
-            throw new InvalidValueException("A child runs either command or code. Pass one of them.");
+    static ToolResult checkpoint(ToolCall call) throws InterruptedException {
+        JsonObject arguments = call.arguments();
+        String action = arguments.text("action");
+        if (arguments.has("from") && !action.equals("restore")) {
+            throw new InvalidValueException("from goes with the action restore.");
         }
-        if (arguments.has("command")) {
-            return Optional.of(RunTools.command(arguments));
+        if (action.matches("restore|delete") && !arguments.has("name") && !arguments.has("from")) {
+            throw new InvalidValueException("The action " + action + " needs the argument name. The action list shows them.");
         }
-        return arguments.string("code").map(code -> RunTools.code(arguments));
+        try (Sandbox sandbox = call.acquire()) {
+            JsonObject fields = new JsonObject();
+            if (arguments.has("from")) {
+                sandbox.adopt(arguments.text("from"), arguments.string("name"));
+            } else {
+                switch (action) {
+                    case "save" -> fields.put("name", sandbox.saveCheckpoint(arguments.string("name")).name());
+                    case "restore" -> sandbox.restoreCheckpoint(arguments.text("name"));
+                    case "delete" -> sandbox.deleteCheckpoint(arguments.text("name"));
+                    default -> {}
+                }
+            }
+            List<JsonObject> all = sandbox.checkpoints().stream()
+                    .map(one -> new JsonObject().put("name", one.name()).put("created_at", one.createdAt().truncatedTo(java.time.temporal.ChronoUnit.SECONDS).toString()))
+                    .toList();
+            return ToolResult.in(sandbox, fields.putIfSet("restored", action.equals("restore")).put("checkpoints", ToolResult.leading(all, 20_000)));
+        }
+    }
+
+    /** A full disk must not cost the results that the caller has waited for. */
+    private static Optional<String> resultsFile(Sandbox parent, List<FanOut.Outcome> outcomes) throws InterruptedException {
+        String lines = outcomes.stream().map(outcome -> outcome.uncut() + "\n").collect(Collectors.joining());
+        try {
+            return Optional.of(parent.writeOutput("results-" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) + ".jsonl", lines.getBytes(UTF_8)));
+        } catch (SandboxException e) {
+            if (e.code() != QUOTA_EXCEEDED) {
+                throw e;
+            }
+            return Optional.empty();
+        }
     }
 }

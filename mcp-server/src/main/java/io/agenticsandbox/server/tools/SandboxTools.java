@@ -46,6 +46,8 @@ return ToolResult.in(sandbox, fields(info).put("allowed_hosts", ToolResult.leadi
         options = arguments.string("name").map(options::withName).orElse(options);
         options = arguments.has("allowed_hosts") ? options.withAllowedHosts(arguments.strings("allowed_hosts")) : options;
 options = arguments.has("capabilities") ? options.withCapabilities(arguments.strings("capabilities")) : options;
+options = arguments.string("profile").map(options::withProfile).orElse(options);
+options = arguments.string("from").map(options::withOrigin).orElse(options);
 options = arguments.string("image").map(options::withImage).orElse(options);
         options = arguments.integer("vcpu").map(count -> (int) Math.min(count, Integer.MAX_VALUE)).map(options::withVcpu).orElse(options);
         options = arguments.string("memory").map(size -> Quantities.parseSize("memory", size)).map(options::withMemoryBytes).orElse(options);

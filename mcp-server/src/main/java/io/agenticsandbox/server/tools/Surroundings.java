@@ -32,6 +32,10 @@ public final class Surroundings {
             + (bridges.isEmpty() ? "" : " Set up in the environment: " + brief(bridges) + ".");
 }
 
+static String profiles(Settings settings) {
+    return "Profiles: " + brief(new TreeSet<>(settings.profiles().keySet())) + ".";
+}
+
 static String readableFolders(Settings settings) {
         List<Path> folders = settings.files().readable();
         return folders.isEmpty() ? "from_host needs the server's --allow-read." : "from_host may be under " + brief(folders) + ".";

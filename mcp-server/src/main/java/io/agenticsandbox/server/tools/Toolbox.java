@@ -38,16 +38,17 @@ private final boolean allowsBackground;
             : schema.describing("With no timeout, one that still runs at 50 s goes on in the background."));
     add("read_file", FileTools::read, schema -> schema);
     add("write_file", FileTools::write, schema -> schema.describing(Surroundings.readableFolders(settings)));
-    add("spawn_child", FamilyTools::spawnChild, schema -> schema);
+    add("spawn_child", FamilyTools::spawnChild, schema -> coreOnly ? schema.withoutArgument("background") : schema);
     if (coreOnly) {
         return;
     }
     add("edit_file", FileTools::edit, schema -> schema);
     add("process", ProcessTool::call, schema -> schema);
-    add("create_sandbox", SandboxTools::create, schema -> schema);
+    add("create_sandbox", SandboxTools::create, schema -> settings.profiles().isEmpty() ? schema : schema.describing(Surroundings.profiles(settings)));
     add("list_sandboxes", SandboxTools::list, schema -> schema);
     add("delete_sandbox", SandboxTools::delete, schema -> schema);
-    add("expose_port", SandboxTools::exposePort, schema -> schema);
+    add("checkpoint", FamilyTools::checkpoint, schema -> schema);
+add("expose_port", SandboxTools::exposePort, schema -> schema);
 add("changes", ChangesTool::call, schema -> settings.files().allowApply()
             ? schema.describing("apply writes your changes to the user's folder, all or none.") : schema.withoutChoice("action", "apply"));
 }

@@ -11,7 +11,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Set;
-import java.util.SortedSet;
+import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -25,9 +25,9 @@ import com.tngtech.archunit.core.domain.JavaClass;
 
 /** All that programs may be written against, as lines that stay true when something is added. */
 final class PublicSurface {
-    private final SortedSet<String> lines = new TreeSet<>();
+    private final NavigableSet<String> lines = new TreeSet<>();
 
-    static SortedSet<String> current() {
+    static NavigableSet<String> current() {
         PublicSurface surface = new PublicSurface();
         Toolbox.reference().forEach(surface::addTool);
         surface.addCommands("", Main.commandLine(""));

@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
-import java.util.SortedSet;
+import java.util.NavigableSet;
 import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,7 +20,7 @@ class PublicSurfaceTest {
 
     @Test
     void allThatIsPublicIsRecorded() throws IOException {
-        SortedSet<String> all = PublicSurface.current();
+        NavigableSet<String> all = PublicSurface.current();
         all.addAll(Files.readAllLines(SNAPSHOT));
         if (System.getProperty("update") != null) {
             Files.write(SNAPSHOT, all);

@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.agent;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicLong;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
@@ -27,7 +32,7 @@ public final class Archives {
     private static final int BUFFER_BYTES = 256 << 10;
 
     // The POSIX format keeps nanoseconds, so that make and git see the same times.
-    private static final List<String> PACK = List.of("tar", "-c", "--format=posix", "--sparse", "--ignore-failed-read", "--warning=no-file-ignored", "--anchored", "--no-wildcards");
+    private static final List<String> PACK = List.of("tar", "-c", "-b", "128", "--format=posix", "--sparse", "--ignore-failed-read", "--warning=no-file-ignored", "--anchored", "--no-wildcards");
 
     // The folder is an argument, and never part of the script.
     private static final String UNPACK = "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
@@ -78,7 +83,22 @@ public final class Archives {
         });
     }
 
-    /** Runs one of the system's programs in /workspace, which must succeed. */
+    /** Writes paths below / into a file of the host's, which only a guest will ever unpack. Gives what could not be read. */
+public static String store(Agent agent, List<String> paths, List<String> except, Path file, long mostBytes) throws IOException, InterruptedException {
+    AtomicLong room = new AtomicLong(mostBytes);
+    try (OutputStream archive = Files.newOutputStream(file)) {
+        return pack(agent, "/", paths, except, frame -> {
+            if (frame.type() == Frame.Type.DATA) {
+                if (room.addAndGet(-frame.payload().length) < 0) {
+                    throw new SandboxException(TOO_LARGE, "The sandbox's files are larger than its disk. Delete some.");
+                }
+                archive.write(frame.payload());
+            }
+        });
+    }
+}
+
+/** Runs one of the system's programs in /workspace, which must succeed. */
     public static void run(Agent agent, List<String> words) throws InterruptedException {
         JsonObject answer = agent.call(command(words), LONGEST_COPY, null, Agent.Receiver.NONE);
         if (exitCode(answer) != 0) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.InnerService;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
@@ -48,7 +50,7 @@ public final class Gateway {
         this.settings = settings;
         this.trust = new Trust(network.caFiles());
         this.upstreams = connections.apply(network, trust);
-        this.rights = Rights.ofOperator(network, upstreams.routed()).narrowedTo(Optional.empty(), settings.capabilities());
+        this.rights = Rights.ofOperator(network, upstreams.routed()).limitedTo(settings.capabilities());
         this.secrets = new Secrets(network.secrets(), upstreams.routed());
         this.log = new AuditLog(settings.stateDir());
         Bridges.of(network.integrations(), upstreams).forEach(bridge -> bridges.put(bridge.port(), bridge));
@@ -64,7 +66,12 @@ public final class Gateway {
         return new Account(sandboxId, familyId, own, log, network().bytesASecond());
     }
 
-    public Optional<String> bypassWarning() {
+    /** Machines that have started already get it with their next connection. */
+public void serveInside(InnerService service) {
+    bridges.put(InnerBridge.PORT, new InnerBridge(service));
+}
+
+public Optional<String> bypassWarning() {
         return Optional.of("The network mode " + network().mode().name().toLowerCase(Locale.ROOT) + " bypasses the gateway: no host is refused or logged, and secrets and bridges do not work.")
                 .filter(warning -> network().mode() != Network.Mode.ISOLATED);
     }

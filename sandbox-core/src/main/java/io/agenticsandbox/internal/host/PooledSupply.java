@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.host;
 
+import io.agenticsandbox.internal.system.Ids;
+import java.nio.file.Path;
+
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -38,6 +41,7 @@ final class PooledSupply implements Supply {
     private volatile boolean closed;
 
     private volatile @Nullable RuntimeKind kind;
+private volatile @Nullable Path folder;
 private volatile Consumer<ServerFolder> onFolder = folder -> {};
 
 PooledSupply(Settings settings) {
@@ -53,7 +57,11 @@ void start(Consumer<ServerFolder> listener) {
 }
 
 @Override
-public Optional<RuntimeKind> kind() {
+public Path newFile() {
+    return requireNonNull(folder).resolve("saved-" + Ids.randomHex(8));
+}
+
+@Override public Optional<RuntimeKind> kind() {
     return Optional.ofNullable(kind);
 }
 
@@ -113,6 +121,7 @@ public Optional<RuntimeKind> kind() {
             }
             if (runtimes == null) {
                 runtimes = Runtimes.open(settings);
+folder = runtimes.folder().path();
 onFolder.accept(runtimes.folder());
             }
             if (runtime == null) {

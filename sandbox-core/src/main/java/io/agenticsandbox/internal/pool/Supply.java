@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.pool;
 
+import java.nio.file.Path;
+
 import io.agenticsandbox.RuntimeKind;
 import java.util.Optional;
 
@@ -13,7 +15,10 @@ public interface Supply extends AutoCloseable {
     /** A sandbox that nobody has used. It waits through an interrupt. */
     Started take(Shape shape);
 
-    /** Empty until a runtime has been chosen. */
+    /** A place in the server's folder for a file that is to go with the server. */
+Path newFile();
+
+/** Empty until a runtime has been chosen. */
 Optional<RuntimeKind> kind();
 
 @Override void close();

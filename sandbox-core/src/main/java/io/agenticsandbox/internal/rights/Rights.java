@@ -65,11 +65,20 @@ public final class Rights {
         requireNonNull(operator().hosts).addAll(more);
     }
 
-    public Rights operator() {
+    public boolean isNarrowed() {
+    return above != null;
+}
+
+public Rights operator() {
         return above == null ? this : above.operator();
     }
 
-    /** The rights of something below this. Asking for more than it has is denied, by name. */
+    /** The operator's rights, with only these capabilities if there is a list. */
+public Rights limitedTo(Optional<List<String>> wanted) {
+    return new Rights(null, routed, known, hosts, Set.copyOf(narrowedTo(Optional.empty(), wanted).capabilities()));
+}
+
+/** The rights of something below this. Asking for more than it has is denied, by name. */
     public Rights narrowedTo(Optional<List<String>> wantedHosts, Optional<List<String>> wantedCapabilities) {
         Optional<List<HostPattern>> patterns = wantedHosts.map(HostPattern::parse);
         for (HostPattern pattern : patterns.orElse(List.of())) {
@@ -85,7 +94,7 @@ public final class Rights {
                         + (isOperators ? " It needs the operator's --secret or --spec." : Suggestions.didYouMean(capability, known)) + " It has " + String.join(", ", known) + ".");
             }
             if (!holds(capability)) {
-                throw new SandboxException(DENIED, "capabilities has " + capability + ", which the parent lacks. Leave it out.");
+                throw new SandboxException(DENIED, "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
             }
         }
         return patterns.isEmpty() && wantedCapabilities.isEmpty() ? this

@@ -19,7 +19,10 @@ import java.util.Map;
 
 /** Configures an agent and sends it to a machine that is waiting for it. */
 public final class AgentLaunch {
-    private static final Duration START_DEADLINE = Duration.ofSeconds(30);
+    /** Where a sandbox finds the server's own API. */
+public static final int API_PORT = 3132;
+
+private static final Duration START_DEADLINE = Duration.ofSeconds(30);
     private static final Duration LAST_WORDS = Duration.ofMillis(200);
 
     private final Shape shape;
@@ -78,7 +81,7 @@ public AgentLaunch inVm(JsonObject vm, String attachKey, int slowdown) {
 /** For a machine whose only way out is the gateway. */
 public AgentLaunch withProxies() {
     GuestLayout.proxyEnvironment().forEach(this::withVariable);
-    return this;
+return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");
 }
 
 public AgentLaunch withVariable(String name, String value) {

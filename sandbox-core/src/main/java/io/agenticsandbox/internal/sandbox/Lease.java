@@ -1,348 +1,279 @@
 package io.agenticsandbox.internal.sandbox;
 
-import io.agenticsandbox.internal.rights.Rights;
-import java.net.URI;
-
 import io.agenticsandbox.Changes;
+import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.FileEdit;
-import io.agenticsandbox.ProcessInfo;
-import io.agenticsandbox.ProcessRequest;
-import io.agenticsandbox.SandboxInfo;
-import io.agenticsandbox.Terminal;
-import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.agent.Archives;
-import io.agenticsandbox.internal.agent.TerminalInput;
-import io.agenticsandbox.internal.files.HostFiles;
-import io.agenticsandbox.internal.workspace.Checkout;
-import io.agenticsandbox.internal.workspace.Project;
-import io.agenticsandbox.schema.Quantities;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-
-import io.agenticsandbox.internal.pool.Started;
-import io.agenticsandbox.internal.runtime.Machine;
-import io.agenticsandbox.internal.runtime.Snapshot;
-import io.agenticsandbox.internal.system.Threads;
-import java.io.IOException;
-import java.security.Key;
-import java.util.concurrent.ExecutionException;
-import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
-
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
+import io.agenticsandbox.Fork;
+import io.agenticsandbox.ProcessInfo;
+import io.agenticsandbox.ProcessRequest;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.WrittenFile;
-
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.Runs;
+import io.agenticsandbox.internal.agent.TerminalInput;
+import io.agenticsandbox.internal.files.HostFiles;
+import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.workspace.Checkout;
+import io.agenticsandbox.internal.workspace.Kinship;
+import io.agenticsandbox.schema.Quantities;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
-/** One caller's hold on a sandbox. */
+/** A held sandbox as one caller may use it: each method checks what it needs, and passes the work on. */
 final class Lease implements Sandbox {
+    private final Hold hold;
     private final SandboxService service;
     private final SandboxRecord record;
-    private final Set<String> notices = Collections.synchronizedSet(new LinkedHashSet<>());
-    private final AtomicBoolean released = new AtomicBoolean();
-    private final AtomicBoolean restarted = new AtomicBoolean();
-    private volatile boolean created;
+    private final Set<String> notices;
+    private final @Nullable SandboxRecord insideOf;
 
-    private Lease(SandboxService service, SandboxRecord record) {
-        this.service = service;
-        this.record = record;
-    }
-
-    /** A hold for something other than a caller's call, such as a browser's request. It leaves the notices to the next call. */
-static Lease openAside(SandboxService service, SandboxRecord record) throws InterruptedException {
-    Lease lease = new Lease(service, service.registry.hold(record));
-    try {
-        lease.running();
-        record.unheard.addAll(lease.notices);
-        return lease;
-    } catch (InterruptedException | RuntimeException e) {
-        lease.close();
-        throw e;
-    }
-}
-
-/** Takes over the registry's hold on a record, and makes sure that its machine runs. */
-    static Lease open(SandboxService service, SandboxRecord held, List<String> notices) throws InterruptedException {
-        Lease lease = new Lease(service, held);
-        lease.notices.addAll(notices);
-        try {
-            lease.running();
-Checkout checkout = held.checkout;
-if (checkout != null && held.parent == null && !lease.created) {
-    checkout.news().ifPresent(lease.notices::add);
-}
-return lease;
-        } catch (InterruptedException | RuntimeException e) {
-            lease.close();
-            throw e;
-        }
+    Lease(Hold hold, @Nullable SandboxRecord insideOf) {
+        this.hold = hold;
+        this.service = hold.service;
+        this.record = hold.record;
+        this.notices = hold.notices;
+        this.insideOf = insideOf;
     }
 
     @Override
-    public String id() {
-        return record.id;
-    }
+    public String id() { return record.id; }
 
     @Override
-    public Optional<String> name() {
-        return Optional.ofNullable(record.name);
-    }
+    public Optional<String> name() { return Optional.ofNullable(record.name); }
 
     @Override
-    public boolean created() {
-        return created;
-    }
+    public boolean created() { return hold.created(); }
 
     @Override
     public List<String> notices() {
         for (String notice = record.unheard.poll(); notice != null; notice = record.unheard.poll()) {
-    notices.add(notice);
-}
-notices.addAll(record.account.takeNotices());
-return List.copyOf(notices);
+            notices.add(notice);
+        }
+        notices.addAll(record.account.takeNotices());
+        return List.copyOf(notices);
+    }
+
+    @Override
+    public SandboxInfo info() {
+        return record.info(service.supply.kind().orElseThrow());
     }
 
     @Override
     public RunResult run(Work work) throws InterruptedException {
         Duration timeout = Checks.work(work, service.settings);
         if (work.mode() == Work.Mode.BACKGROUND && record.ephemeral) {
-    throw new SandboxException(INVALID_ARGUMENT, "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
-}
-Runs.Report report = running().runs().run(work, timeout, !record.ephemeral, restarted.getAndSet(false));
-if (report.result().running()) {
-    ProcessWatch.ensure(service.registry, record);
-    if (work.mode() == Work.Mode.BACKGROUND_IF_SLOW) {
-        notices.add("Still running after " + Quantities.formatDuration(timeout) + ", so it went on in the background. Use the process tool to wait for it or kill it.");
-    }
-}
+            throw new SandboxException(INVALID_ARGUMENT, "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
+        }
+        Runs.Report report = hold.call(running -> running.runs().run(work, timeout, !record.ephemeral, hold.takeRestarted()));
+        if (report.result().running()) {
+            ProcessWatch.ensure(service.registry, record);
+            if (work.mode() == Work.Mode.BACKGROUND_IF_SLOW) {
+                notices.add("Still running after " + Quantities.formatDuration(timeout) + ", so it went on in the background. Use the process tool to wait for it or kill it.");
+            }
+        }
         notices.addAll(RunNotices.about(report, record.shape, timeout));
         return report.result();
     }
 
     @Override
+    public List<ProcessInfo> processes() throws InterruptedException {
+        return hold.call(running -> running.runs().processes());
+    }
+
+    @Override
+    public RunResult process(ProcessRequest request) throws InterruptedException {
+        Duration timeout = Checks.timeout(request.timeout(), service.settings);
+        Runs.Report report = hold.call(running -> running.runs().use(request, timeout));
+        notices.addAll(RunNotices.about(report, record.shape, timeout));
+        return report.result();
+    }
+
+    @Override
+    public int shell(Terminal terminal) throws InterruptedException {
+        try (TerminalInput input = new TerminalInput(terminal)) {
+            return TerminalInput.runShell(hold.running().agent(), terminal.type(), input, terminal.screen());
+        } catch (IOException e) {
+            throw new SandboxException(INTERNAL, "The terminal cannot be used: " + e.getMessage(), e);
+        }
+    }
+
+    @Override
     public FilePage read(FileRead request) throws InterruptedException {
-        try {
-    return new GuestFiles(agent()).read(request, notices::add);
-} catch (SandboxException e) {
-    throw HostFiles.explained(e, request.path());
-}
-}
-
-@Override
-public int edit(FileEdit request) throws InterruptedException {
-    try {
-        return new GuestFiles(agent()).edit(request, notices::add);
-    } catch (SandboxException e) {
-        throw HostFiles.explained(e, request.path());
+        return onPath(request.path(), running -> new GuestFiles(running.agent()).read(request, notices::add));
     }
-}
-
-@Override
-public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
-    return service.hostFiles.copyIn(agent(), source, request, record.shape.diskBytes(), notices::add);
-}
-
-@Override
-public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
-    return new GuestFiles(agent()).download(path, target, mostBytes);
-}
-
-@Override
-public Path save(String path) throws InterruptedException {
-    return service.hostFiles.save(agent(), path, record.shape.diskBytes());
-}
-
-@Override
-public List<ProcessInfo> processes() throws InterruptedException {
-    return running().runs().processes();
-}
-
-@Override
-public RunResult process(ProcessRequest request) throws InterruptedException {
-    Duration timeout = Checks.timeout(request.timeout(), service.settings);
-    Runs.Report report = running().runs().use(request, timeout);
-    notices.addAll(RunNotices.about(report, record.shape, timeout));
-    return report.result();
-}
-
-@Override
-public Changes diff(List<String> paths) throws InterruptedException {
-    return checkout().diff(agent(), paths);
-}
-
-@Override
-public Changes pull(List<String> paths) throws InterruptedException {
-    notices.removeIf(notice -> notice.endsWith("action pull."));
-    return checkout().pull(agent(), paths, notices::add);
-}
-
-@Override
-public Changes apply(List<String> paths) throws InterruptedException {
-    return checkout().apply(agent(), paths);
-}
-
-@Override
-public int shell(Terminal terminal) throws InterruptedException {
-    try (TerminalInput input = new TerminalInput(terminal)) {
-        return TerminalInput.runShell(agent(), terminal.type(), input, terminal.screen());
-    } catch (IOException e) {
-        throw new SandboxException(INTERNAL, "The terminal cannot be used: " + e.getMessage(), e);
-    }
-}
-
-@Override
-public URI expose(int port) {
-    if (record.ephemeral) {
-        throw new SandboxException(INVALID_ARGUMENT, "A port needs a sandbox that lasts. Name a `sandbox`.");
-    }
-    return record.ports.expose(service, record, port);
-}
-
-@Override public SandboxInfo info() {
-    return record.info(service.supply.kind().orElseThrow());
-}
-
-Agent agent() throws InterruptedException {
-    return running().agent();
-}
-
-private Checkout checkout() {
-    Checkout checkout = record.checkout;
-    if (checkout == null) {
-        throw new SandboxException(UNSUPPORTED, "This sandbox has no copy of the user's project. That needs the server's --workspace.");
-    }
-    return checkout;
-}
 
     @Override
     public WrittenFile write(FileWrite request, byte[] content) throws InterruptedException {
-        return new GuestFiles(running().agent()).write(request, content);
+        record.rights.require(Rights.WRITE_FILES);
+        return hold.call(running -> new GuestFiles(running.agent()).write(request, content));
     }
 
     @Override
-    public Lease spawn(SandboxOptions options) throws InterruptedException { Checks.options(options, service.settings);
-        Registry registry = service.registry;
-        Registry.Key key = options.name()
-                .map(name -> new Registry.Key(record.namespace, Checks.name(name)))
-                .orElse(null);
-        SandboxRecord born = new SandboxRecord(service, record.namespace, record, options);
-        if (options.inherit() == SandboxOptions.Inherit.STATE) {
-    return spawnFromSnapshot(born, key);
-}
-Lease child = open(service, registry.locked(() -> registry.hold(registry.add(born, key))), List.of());
-        try {
-            if (options.inherit() == SandboxOptions.Inherit.FILES) {
-                List<String> mounted = service.settings.files().mounts().keySet().stream().map(target -> target.substring(1)).toList();
-Archives.copy(agent(), "/", List.of(GuestLayout.WORKSPACE.substring(1), GuestLayout.HOME.substring(1)), mounted, child.agent(), "/", child.notices::add);
-            }
-            return child;
-        } catch (InterruptedException | RuntimeException e) {
-            registry.delete(born, "could not be given its parent's files");
-            child.close();
-            throw e;
+    public int edit(FileEdit request) throws InterruptedException {
+        record.rights.require(Rights.WRITE_FILES);
+        return onPath(request.path(), running -> new GuestFiles(running.agent()).edit(request, notices::add));
+    }
+
+    @Override
+    public String writeOutput(String name, byte[] content) throws InterruptedException {
+        return hold.call(running -> new GuestFiles(running.agent()).write(FileWrite.to(GuestLayout.OUTPUT_FOLDER + "/" + Checks.name(name)), content).path());
+    }
+
+    @Override
+    public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
+        return hold.call(running -> new GuestFiles(running.agent()).download(path, target, mostBytes));
+    }
+
+    @Override
+    public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
+        requireHostAccess();
+        return hold.call(running -> service.hostFiles.copyIn(running.agent(), source, request, record.shape.diskBytes(), notices::add));
+    }
+
+    @Override
+    public Path save(String path) throws InterruptedException {
+        requireHostAccess();
+        return hold.call(running -> service.hostFiles.save(running.agent(), path, record.shape.diskBytes()));
+    }
+
+    @Override
+    public Changes diff(List<String> paths) throws InterruptedException {
+        SandboxRecord parent = record.parent;
+        // A patch shows the other side's files too, which a caller inside may not see above itself.
+        if (record.equals(insideOf)) {
+            throw new SandboxException(DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
         }
+        if (parent == null) {
+            return hold.call(running -> checkout().diff(running.agent(), paths));
+        }
+        try (Hold above = Hold.open(service, service.registry.hold(parent))) {
+            parent.unheard.addAll(above.notices);
+            return above.call(older -> hold.call(newer -> Kinship.diff(older.agent(), newer.agent(), parent.checkout, paths)));
+        }
+    }
+
+    @Override
+    public Changes pull(List<String> paths) throws InterruptedException {
+        requireOutside();
+        notices.removeIf(notice -> notice.endsWith("action pull."));
+        return hold.call(running -> checkout().pull(running.agent(), paths, notices::add));
+    }
+
+    @Override
+    public Changes apply(List<String> paths) throws InterruptedException {
+        requireHostAccess();
+        return hold.call(running -> checkout().apply(running.agent(), paths));
+    }
+
+    @Override
+    public URI expose(int port) {
+        if (record.ephemeral) {
+            throw new SandboxException(INVALID_ARGUMENT, "A port needs a sandbox that lasts. Name a `sandbox`.");
+        }
+        return record.ports.expose(service, record, port);
+    }
+
+    @Override
+    public Sandbox spawn(SandboxOptions options) throws InterruptedException {
+        try (Fork fork = fork(options)) {
+            return fork.spawn(options.name(), Map.of());
+        }
+    }
+
+    @Override
+    public Fork fork(SandboxOptions options) throws InterruptedException {
+        return new Brood(hold, options, insideOf);
+    }
+
+    @Override
+    public String collect(Sandbox child, List<String> paths) throws InterruptedException {
+        if (!(child instanceof Lease lease) || !record.equals(lease.record.parent)) {
+            throw new SandboxException(INVALID_ARGUMENT, "Only a child's files can be collected.");
+        }
+        lease.record.rights.require(Rights.WRITE_FILES);
+        return hold.call(here -> lease.hold.call(there -> Kinship.collect(here.agent(), there.agent(), child.name().orElse(child.id()), paths, lease.notices::add)));
+    }
+
+    @Override
+    public Checkpoint saveCheckpoint(Optional<String> name) throws InterruptedException {
+        return new Checkpoints(hold).save(name);
+    }
+
+    @Override
+    public void restoreCheckpoint(String name) throws InterruptedException {
+        new Checkpoints(hold).restore(name);
+    }
+
+    @Override
+    public void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException {
+        new Checkpoints(hold).adopt(descendant, checkpoint);
+    }
+
+    @Override
+    public List<Checkpoint> checkpoints() {
+        return record.states.list();
+    }
+
+    @Override
+    public void deleteCheckpoint(String name) {
+        record.states.delete(name);
     }
 
     @Override
     public void close() {
-        if (released.compareAndSet(false, true)) {
-            service.registry.release(record);
+        hold.close();
+    }
+
+    private <T> T onPath(String path, Hold.Step<T> step) throws InterruptedException {
+        try {
+            return hold.call(step);
+        } catch (SandboxException e) {
+            throw HostFiles.explained(e, path);
         }
     }
 
-    private Lease spawnFromSnapshot(SandboxRecord born, Registry.@Nullable Key key) throws InterruptedException {
-    Machine machine = running().machine();
-    Registry registry = service.registry;
-    try {
-        Snapshot snapshot;
-        record.instance.lock.lockInterruptibly();
-        try {
-            if (registry.locked(() -> record.users > (record.watched ? 2 : 1))) {
-                throw new SandboxException(CONFLICT, "State is taken between calls, and another call is running. Wait for it.");
-            }
-            snapshot = Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot))
-                    .orElseThrow(() -> new SandboxException(UNSUPPORTED, "This runtime takes no snapshots. Pass inherit files."));
-        } finally {
-            record.instance.lock.unlock();
+    private Checkout checkout() {
+        Checkout checkout = record.checkout;
+        if (record.parent != null) {
+            throw new SandboxException(UNSUPPORTED, "A child has only diff. To keep its work, adopt it: checkpoint, action restore, with `from`.");
         }
-        try {
-            SandboxRecord held = registry.locked(() -> registry.hold(registry.add(born, key)));
-            born.instance.adopt(snapshot.newDisk());
-            return open(service, held, List.of());
-        } finally {
-            Threads.finish(snapshot::delete);
+        if (checkout == null) {
+            throw new SandboxException(UNSUPPORTED, "This sandbox has no copy of the user's project. That needs the server's --workspace.");
         }
-    } catch (ExecutionException e) {
-        throw Threads.failureOf(e);
-    } catch (IOException e) {
-        registry.delete(born, "could not be started");
-        throw Started.notStarted(e);
+        return checkout;
     }
-}
 
-private Instance.Running running() throws InterruptedException {
-        if (released.get()) {
-            throw new IllegalStateException("This Sandbox was closed. Acquire it again.");
-        }
-        Instance instance = record.instance;
-        if (!instance.everStarted()) {
-            service.supply.prepare(record.shape);
-        }
-        instance.lock.lockInterruptibly();
-        try {
-            if (record.ending != null) {
-                throw new SandboxException(NOT_FOUND, "The sandbox " + record.ending + ". Use another.");
-            }
-            Optional<Instance.Running> running = instance.running();
-            if (running.isPresent()) {
-                return running.get();
-            }
-            boolean first = !instance.everStarted();
-            Project project = first && record.parent == null ? service.project : null;
-Project.Survey survey = project == null ? null : project.survey(record.shape.diskBytes());
-service.registry.takeSlot(record);
-Instance.Running started = instance.start(service.supply, service.gateway, record, notices::add);
-service.registry.machineStarted(record);
-if (project != null && survey != null) {
-    try {
-        record.checkout = project.copyInto(started.agent(), survey, notices::add);
-    } catch (InterruptedException | RuntimeException e) {
-        service.registry.delete(record, "could not be given the user's project");
-        throw e;
+    private void requireHostAccess() {
+        requireOutside();
+        record.rights.require(Rights.WRITE_FILES);
     }
-}
-            if (first && record.parent == null && !record.ephemeral && record.rights.holds(Rights.EXPOSE_PORTS)) {
-    service.settings.network().ingressPorts().forEach(port -> notices.add("Port " + port + " is open to the user at " + expose(port)));
-}
-if (first) {
-    service.gateway.bypassWarning().ifPresent(notices::add);
-}
-created |= first;
-            restarted.set(!first);
-            return started;
-        } finally {
-            instance.lock.unlock();
+
+    /** Otherwise any package that a sandbox installs could reach the user's files. */
+    private void requireOutside() {
+        if (insideOf != null) {
+            throw new SandboxException(DENIED, "The user's files are out of reach from inside a sandbox. Leave that to the caller outside.");
         }
     }
 }

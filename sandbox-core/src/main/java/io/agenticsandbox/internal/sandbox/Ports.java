@@ -31,7 +31,10 @@ final class Ports {
             }
             try {
                 exposed.put(port, new Ingress(service.settings.network(), port, record.account, visit -> {
-                    try (Lease lease = Lease.openAside(service, record)) { visit.with(lease.agent()); }
+                    try (Hold hold = Hold.open(service, service.registry.hold(record))) {
+    record.unheard.addAll(hold.notices);
+    visit.with(hold.running().agent());
+}
                 }).start());
             } catch (IOException e) {
                 throw new SandboxException(INTERNAL, "The server cannot listen for it (" + e.getMessage() + "). Try again.", e);

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.sandbox;
 
+import java.util.HashSet;
+import java.util.Set;
+
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
@@ -43,7 +46,9 @@ final class Registry {
     private final Map<String, SandboxRecord> byId = new LinkedHashMap<>();
     private final Map<Key, SandboxRecord> byName = new HashMap<>();
     private final LinkedHashMap<Key, String> endings = new LinkedHashMap<>();
-    private final Timers timers = new Timers(this::onIdle);
+    // Never forgotten, unlike the endings, or a name would come back with all the rights.
+private final Set<Key> narrowedNames = new HashSet<>();
+private final Timers timers = new Timers(this::onIdle);
     private final Timers lifetimes = new Timers(this::onLifetimeOver);
 private int slotsTaken;
     private int teardowns;
@@ -97,7 +102,11 @@ Optional<SandboxRecord> named(Key key) {
         return locked(() -> Optional.ofNullable(endings.get(key)));
     }
 
-    /** Adds a record, under a name if there is a key. The caller must hold it before the lock is released. */
+    boolean heldNarrowedRights(Key key) {
+    return locked(() -> narrowedNames.contains(key));
+}
+
+/** Adds a record, under a name if there is a key. The caller must hold it before the lock is released. */
     SandboxRecord add(SandboxRecord record, @Nullable Key key) {
         change(() -> {
             if (closed) {
@@ -106,7 +115,10 @@ Optional<SandboxRecord> named(Key key) {
             if (record.parent != null && record.parent.ending != null) {
                 throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
             }
-            if (key != null && byName.putIfAbsent(key, record) != null) {
+            if (record.parent != null) {
+    Budget.admit(record, record.parent, settings.family());
+}
+if (key != null && byName.putIfAbsent(key, record) != null) {
                 throw new SandboxException(
                         CONFLICT, "A sandbox named " + key.name() + " exists. Use it, or choose another name.");
             }
@@ -169,7 +181,12 @@ lifetimes.cancel(record);
             Key key = new Key(record.namespace, requireNonNullElse(record.name, ""));
             if (byName.remove(key, record) && record.instance.everStarted()) {
                 remember(key, ending);
-            }
+if (record.rights.isNarrowed()) {
+    narrowedNames.add(key);
+} else {
+    narrowedNames.remove(key);
+}
+}
             teardowns++;
             Thread.startVirtualThread(() -> tearDown(record));
         });
@@ -244,6 +261,7 @@ lifetimes.cancel(record);
 
     private void tearDown(SandboxRecord record) {
         record.ports.close();
+record.states.close();
 record.instance.disconnect("it " + record.ending);
         record.instance.lock.lock();
         try {
@@ -270,7 +288,7 @@ record.instance.disconnect("it " + record.ending);
                     .filter(idle -> idle.compareTo(UNCLAIMED_LIFETIME) < 0)
                     .orElse(UNCLAIMED_LIFETIME));
         }
-        return isRetained(record) && !record.holdsSlot ? settings.retain() : Optional.ofNullable(record.idleTimeout).or(settings::idleTimeout);
+        return isRetained(record) && !record.holdsSlot ? settings.retain() : Optional.ofNullable(record.grant.idleTimeout()).or(settings::idleTimeout);
     }
 
     private boolean isRetained(SandboxRecord record) {
@@ -297,8 +315,7 @@ record.instance.disconnect("it " + record.ending);
             } else if (!isRetained(record) || !record.holdsSlot) {
                 delete(record, "expired after " + Quantities.formatDuration(allowed.get()) + " without a call");
             } else if (record.instance.lock.tryLock()) {
-                change(() -> freeSlot(record));
-                armTimer(record);
+                change(() -> freeSlot(record)); lifetimes.cancel(record); armTimer(record);
                 return true;
             }
             return false;
@@ -308,13 +325,19 @@ record.instance.disconnect("it " + record.ending);
         }
     }
 
-    private void onLifetimeOver(SandboxRecord record) {
-    record.instance.lock.lock();
-    try {
-        record.instance.stop("reached its --max-lifetime");
-        change(() -> freeSlot(record));
-    } finally {
-        record.instance.lock.unlock();
+    /** No descendant's machine runs on beyond it. */
+private void onLifetimeOver(SandboxRecord head) {
+    for (SandboxRecord record : locked(() -> head.tree().toList())) {
+        record.instance.lock.lock();
+        try {
+            record.instance.stop(record.equals(head) ? "reached its --max-lifetime" : "was stopped at an ancestor's --max-lifetime");
+            change(() -> {
+                freeSlot(record);
+                lifetimes.cancel(record);
+            });
+        } finally {
+            record.instance.lock.unlock();
+        }
     }
 }
 

@@ -1,27 +1,29 @@
 package io.agenticsandbox.internal.sandbox;
 
-import io.agenticsandbox.internal.gateway.Account;
-import io.agenticsandbox.internal.rights.Rights;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxInfo;
-import io.agenticsandbox.internal.workspace.Checkout;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.Optional;
-
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.internal.gateway.Account;
+import io.agenticsandbox.internal.gateway.Gateway;
+import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Ids;
-import java.util.HashMap;
+import io.agenticsandbox.internal.workspace.Checkout;
+import java.security.Key;
+import java.time.Instant;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A sandbox's identity and family. The registry's lock guards the mutable fields. */
+/** A sandbox's identity and family. The registry's lock guards the mutable fields that are not volatile. */
 final class SandboxRecord {
     static final String ID_PREFIX = "sb_";
 
@@ -30,31 +32,35 @@ final class SandboxRecord {
     final @Nullable String name;
     final @Nullable SandboxRecord parent;
     final boolean ephemeral;
+    final Grant grant;
     final Shape shape;
     final Map<String, String> env;
+    final Rights rights;
     final Map<String, String> labels;
-final @Nullable Duration idleTimeout;
-final Instant createdAt = Instant.now();
-final Rights rights;
-final Account account;
-final Ports ports = new Ports();
-
-/** Notices that arose when no model was listening. */
-final Queue<String> unheard = new ConcurrentLinkedQueue<>();
-
-final Instance instance = new Instance();
+    final Instant createdAt = Instant.now();
+    final Account account;
+    final Ports ports = new Ports();
+    final States states = new States();
+    final Instance instance = new Instance();
     final Set<SandboxRecord> children = new LinkedHashSet<>();
 
+    /** Notices that arose when no model was listening. */
+    final Queue<String> unheard = new ConcurrentLinkedQueue<>();
+
+    /** Requests that its agent is working on for callers. */
+    final AtomicInteger calls = new AtomicInteger();
+
     /** Its copy of the user's project. */
-volatile @Nullable Checkout checkout;
+    volatile @Nullable Checkout checkout;
 
-/** One of its leases stands for its background processes. */
-boolean watched;
+    /** One of its leases stands for its background processes. */
+    boolean watched;
 
-/** A background process has started since the watch last asked. */
-boolean watchAgain;
+    /** A background process has started since the watch last asked. */
+    boolean watchAgain;
 
-/** Leases on it. */ int users;
+    /** Leases on it. */
+    int users;
 
     /** Leases on it and on its descendants. */
     int familyUsers;
@@ -68,25 +74,47 @@ boolean watchAgain;
     /** Why it is gone, completing "The sandbox …". */
     volatile @Nullable String ending;
 
-    SandboxRecord(SandboxService service, String namespace, @Nullable SandboxRecord parent, SandboxOptions options) {
+    /** Of the options, only the name, the labels and whether it is ephemeral count: the rest has gone into the grant. */
+    SandboxRecord(Gateway gateway, String namespace, @Nullable SandboxRecord parent, Grant grant, SandboxOptions options) {
         this.namespace = namespace;
-        this.name = options.name().orElse(null);
+        this.name = options.name().map(Checks::name).orElse(null);
         this.parent = parent;
         this.ephemeral = options.isEphemeral();
-        this.shape = Shapes.of(options, parent == null ? null : parent.shape, service.settings);
-this.rights = (parent == null ? service.gateway.rights() : parent.rights).narrowedTo(options.allowedHosts(), options.capabilities());
-this.account = service.gateway.account(id, parent == null ? id : parent.account.familyId(), rights);
-this.labels = options.labels();
-this.idleTimeout = options.idleTimeout().orElse(null);
-        Map<String, String> variables = new HashMap<>(parent == null ? service.settings.env() : parent.env);
-        variables.putAll(options.env());
-        this.env = Map.copyOf(variables);
+        this.labels = options.labels();
+        this.grant = grant;
+        this.shape = grant.shape();
+        this.env = grant.env();
+        this.rights = grant.rights();
+        this.account = gateway.account(id, parent == null ? id : parent.account.familyId(), rights);
     }
 
-SandboxInfo info(RuntimeKind runtime) {
-    SandboxInfo.State state = instance.running().isPresent() ? SandboxInfo.State.RUNNING
-            : instance.everStarted() ? SandboxInfo.State.STOPPED : SandboxInfo.State.CREATING;
-    return new SandboxInfo(id, Optional.ofNullable(name), state, runtime, Optional.ofNullable(parent).map(record -> record.id),
-            shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes(), labels, createdAt, rights.hosts(), rights.capabilities(), ports.urls());
-}
+    /** Itself, its parent, and so on up to the family's head. */
+    Stream<SandboxRecord> lineage() {
+        return Stream.iterate(this, Objects::nonNull, member -> member.parent);
+    }
+
+    /** Itself and its descendants. Needs the registry's lock. */
+    Stream<SandboxRecord> tree() {
+        return Stream.concat(Stream.of(this), children.stream().flatMap(SandboxRecord::tree));
+    }
+
+    /** All that share its budget. Needs the registry's lock. */
+    List<SandboxRecord> family() {
+        return lineage().toList().getLast().tree().toList();
+    }
+
+    boolean isWithin(SandboxRecord ancestor) {
+        return lineage().anyMatch(ancestor::equals);
+    }
+
+    Registry.@Nullable Key key() {
+        return name == null ? null : new Registry.Key(namespace, name);
+    }
+
+    SandboxInfo info(RuntimeKind runtime) {
+        SandboxInfo.State state = instance.running().isPresent() ? SandboxInfo.State.RUNNING
+                : instance.everStarted() ? SandboxInfo.State.STOPPED : SandboxInfo.State.CREATING;
+        return new SandboxInfo(id, Optional.ofNullable(name), state, runtime, Optional.ofNullable(parent).map(record -> record.id),
+                shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes(), labels, createdAt, rights.hosts(), rights.capabilities(), ports.urls());
+    }
 }

@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.InnerService;
+import io.agenticsandbox.SandboxException;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.rights.HostPattern;
 
@@ -44,7 +48,8 @@ final Gateway gateway;
 this.gateway = new Gateway(settings);
 this.hostFiles = new HostFiles(settings);
         this.project = settings.files().workspace().map(folder -> new Project(folder, settings)).orElse(null);
-    }
+settings.profiles().values().forEach(profile -> Grant.ofOperator(this).narrowedTo(profile, false, settings));
+}
 
     @Override
     public Session session(SessionOptions options) {
@@ -58,14 +63,21 @@ this.hostFiles = new HostFiles(settings);
 
     /** A shell whose input is in TerminalInput's format. */
     public int shell(String id, String type, InputStream input, OutputStream screen) throws InterruptedException {
-        try (CallerSession operator = new CallerSession(this, SessionOptions.defaults()); Lease lease = operator.acquire(Target.of(id))) {
-            return TerminalInput.runShell(lease.agent(), type, input, screen);
-        }
+        SandboxRecord record = registry.locked(() -> registry.hold(registry.withId("", id).orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox has ended."))));
+try (Hold hold = Hold.open(this, record)) {
+    record.unheard.addAll(hold.notices);
+    return TerminalInput.runShell(hold.running().agent(), type, input, screen);
+}
     }
 
     @Override
 public void allow(List<String> hosts) {
     gateway.rights().allow(HostPattern.parse(hosts));
+}
+
+@Override
+public void serveInside(InnerService service) {
+    gateway.serveInside(service);
 }
 
 public void closeWith(Closeable attachment) {

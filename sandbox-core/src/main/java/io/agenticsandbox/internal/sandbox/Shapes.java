@@ -18,8 +18,7 @@ final class Shapes {
 
     private Shapes() {}
 
-    static Shape of(SandboxOptions wanted, @Nullable Shape parent, Settings settings) {
-        Shape usual = parent == null ? Shape.defaultOf(settings) : parent;
+    static Shape of(SandboxOptions wanted, Shape usual, boolean isChild, Settings settings) {
         Shape shape = new Shape(wanted.image().orElse(usual.image()), wanted.vcpu().orElse(usual.vcpu()),
                 wanted.memoryBytes().orElse(usual.memoryBytes()), wanted.diskBytes().orElse(usual.diskBytes()), usual.gpu());
         if (!shape.image().equals(usual.image()) && !shape.image().equals(Settings.BASE_IMAGE) && !settings.allowedImages().contains(shape.image())) {
@@ -28,7 +27,7 @@ final class Shapes {
         if (shape.vcpu() < 1 || shape.memoryBytes() < LEAST_MEMORY || shape.diskBytes() < LEAST_DISK) {
             throw new SandboxException(INVALID_ARGUMENT, "A sandbox needs at least vcpu 1, memory 64M and disk 8M. A bare number counts bytes.");
         }
-        boolean isChild = parent != null;
+        
         requireWithin("vcpu", shape.vcpu(), usual.vcpu(), isChild ? 0 : settings.maxVcpu(), Long::toString);
         requireWithin("memory", shape.memoryBytes(), usual.memoryBytes(), isChild ? 0 : settings.maxMemoryBytes(), Quantities::formatSize);
         requireWithin("disk", shape.diskBytes(), usual.diskBytes(), isChild ? 0 : settings.maxDiskBytes(), Quantities::formatSize);
@@ -39,7 +38,7 @@ final class Shapes {
         long most = Math.max(usual, ceiling);
         if (wanted > most) {
             throw new SandboxException(DENIED, what + " " + shown.apply(wanted) + " is more than " + shown.apply(most)
-                    + (ceiling == 0 ? ", which the parent has. Ask for less." : ". Ask for less, or ask the operator to raise --max-" + what + "."));
+                    + (ceiling == 0 ? ", which its parent or profile has. Ask for less." : ". Ask for less, or ask the operator to raise --max-" + what + "."));
         }
     }
 }

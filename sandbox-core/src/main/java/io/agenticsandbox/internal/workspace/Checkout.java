@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedMap;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -52,7 +52,7 @@ public final class Checkout {
     record Base(Entry host, long guestTime, int checksum) {}
 
     /** What each side has changed, by path. */
-    private record Drift(SortedMap<String, Difference> host, SortedMap<String, Difference> guest) {}
+    private record Drift(NavigableMap<String, Difference> host, NavigableMap<String, Difference> guest) {}
 
     private final Project project;
     private final Map<String, Base> base;
@@ -166,9 +166,7 @@ public final class Checkout {
     }
 
     /** The paths of the copy, and the folders above them. */
-    Set<String> known() {
-        Set<String> known = new HashSet<>();
-        for (String file : base.keySet()) {
+    Set<String> known() { Set<String> known = new HashSet<>(); for (String file : copy().base.keySet()) {
             for (String path = file; known.add(path) && path.contains("/"); ) {
                 path = path.substring(0, path.lastIndexOf('/'));
             }
@@ -202,7 +200,7 @@ public final class Checkout {
         }
     }
 
-    private SortedMap<String, Difference> hostChanges() throws IOException {
+    private NavigableMap<String, Difference> hostChanges() throws IOException {
         Map<String, Entry> now = new HashMap<>();
         HostTree.walk(project.root(), filter()).entries().stream().filter(entry -> entry.kind() != Entry.Kind.FOLDER).forEach(entry -> now.put(entry.path(), entry));
         Map<String, Integer> sums = new HashMap<>();
@@ -212,7 +210,7 @@ public final class Checkout {
         return changes(now, sums);
     }
 
-    private SortedMap<String, Difference> guestChanges(GuestTree guest) throws IOException, InterruptedException {
+    private NavigableMap<String, Difference> guestChanges(GuestTree guest) throws IOException, InterruptedException {
         Map<String, Entry> now = guest.list(filter(), known());
         return changes(now, guest.checksums(touched(now, Base::guestTime)));
     }
@@ -225,8 +223,8 @@ public final class Checkout {
         }).map(Entry::path).toList();
     }
 
-    private SortedMap<String, Difference> changes(Map<String, Entry> now, Map<String, Integer> sums) {
-        SortedMap<String, Difference> changes = new TreeMap<>();
+    private NavigableMap<String, Difference> changes(Map<String, Entry> now, Map<String, Integer> sums) {
+        NavigableMap<String, Difference> changes = new TreeMap<>();
         base.forEach((path, agreed) -> {
             Entry entry = now.get(path);
             if (entry == null || !entry.resembles(agreed.host()) || sums.getOrDefault(path, agreed.checksum()) != agreed.checksum()) {
@@ -241,9 +239,9 @@ public final class Checkout {
         for (String path : conflicts(drift)) {
             Entry onHost = requireNonNull(drift.host().get(path)).after();
             Entry inGuest = requireNonNull(drift.guest().get(path)).after();
-            boolean equal = onHost == null || inGuest == null
-                    ? onHost == null && inGuest == null
-                    : onHost.resembles(inGuest) && (onHost.kind() == Entry.Kind.LINK || Objects.equals(guest.checksums(List.of(path)).get(path), checksum(path)));
+            boolean equal = (onHost == null || inGuest == null)
+                    ? (onHost == null && inGuest == null)
+    : (onHost.resembles(inGuest) && (onHost.kind() == Entry.Kind.LINK || Objects.equals(guest.checksums(List.of(path)).get(path), checksum(path))));
             if (equal) {
                 agree(path, onHost, inGuest);
                 drift.host().remove(path);

@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.SortedMap;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
@@ -40,8 +40,8 @@ record GuestTree(Agent agent) implements Patch.Side {
     private static final Set<String> LITTER = Set.of(".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv");
 
     /** The files and links, by path. Litter counts only where it is known. */
-    SortedMap<String, Entry> list(Predicate<Entry> wanted, Set<String> known) throws InterruptedException {
-        SortedMap<String, Entry> found = new TreeMap<>();
+    NavigableMap<String, Entry> list(Predicate<Entry> wanted, Set<String> known) throws InterruptedException {
+        NavigableMap<String, Entry> found = new TreeMap<>();
         Deque<String> waiting = new ArrayDeque<>(List.of(""));
         AtomicLong received = new AtomicLong();
         while (!waiting.isEmpty()) {

@@ -1,0 +1,43 @@
+package io.agenticsandbox.server.http;
+
+import io.agenticsandbox.SandboxException;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpFilter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.DENIED;
+
+/** Marks each request with the sandbox that it comes from, and refuses all others. */
+final class InnerFilter extends HttpFilter {
+    static final String SANDBOX = InnerFilter.class.getName();
+
+    private static final long serialVersionUID = 1;
+
+    private final transient Function<SocketAddress, @Nullable String> sandboxAt;
+
+    InnerFilter(Function<SocketAddress, @Nullable String> sandboxAt) {
+        this.sandboxAt = sandboxAt;
+    }
+
+    @Override
+    protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain) throws IOException, ServletException {
+        String sandbox = sandboxAt.apply(new InetSocketAddress(request.getRemoteAddr(), request.getRemotePort()));
+        if (sandbox == null) {
+            response.setHeader("Connection", "close");
+            Replies.refuse(response, 403, DENIED, "This port serves only sandboxes.");
+            return;
+        }
+        request.setAttribute(SANDBOX, sandbox);
+        try {
+            chain.doFilter(request, response);
+        } catch (SandboxException badParameter) {
+            Replies.refuse(response, 400, badParameter.code(), String.valueOf(badParameter.getMessage()));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package io.agenticsandbox.server.http;
+
+import io.agenticsandbox.InnerService;
+import io.agenticsandbox.server.mcp.McpService;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.SocketAddress;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The HTTP routes for agents inside sandboxes, on a loopback port that opens at the first need. Only connections that
+ * this class makes are served, and each is known by its own address, so no caller can name its sandbox.
+ */
+public final class InnerServer implements InnerService {
+    private final McpService service;
+    private final Map<SocketAddress, String> sandboxByAddress = new ConcurrentHashMap<>();
+    private int port;
+
+    public InnerServer(McpService service) {
+        this.service = service;
+    }
+
+    @Override
+    public void serve(String sandboxId, InputStream input, OutputStream output) throws IOException {
+        try (Socket socket = new Socket(java.net.Proxy.NO_PROXY)) {
+            socket.setTcpNoDelay(true);
+            socket.connect(new InetSocketAddress("127.0.0.1", port()));
+            SocketAddress address = socket.getLocalSocketAddress();
+            sandboxByAddress.put(address, sandboxId);
+            try {
+                Thread.startVirtualThread(() -> sendRequests(input, socket));
+                socket.getInputStream().transferTo(output);
+            } finally {
+                sandboxByAddress.remove(address, sandboxId);
+            }
+        }
+    }
+
+    /** A client that leaves cancels its call, as it does outside. */
+    private static void sendRequests(InputStream input, Socket socket) {
+        try {
+            try {
+                input.transferTo(socket.getOutputStream());
+                socket.shutdownOutput();
+            } catch (IOException sandboxGone) {
+                socket.close();
+            }
+        } catch (IOException alreadyClosed) {
+            // Ending it was the aim.
+        }
+    }
+
+    private synchronized int port() throws IOException {
+        if (port == 0) {
+            port = new HttpServer(service, new InetSocketAddress("127.0.0.1", 0), new InnerFilter(sandboxByAddress::get)).start();
+        }
+        return port;
+    }
+}

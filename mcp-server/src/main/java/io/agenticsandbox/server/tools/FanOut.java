@@ -1,0 +1,138 @@
+package io.agenticsandbox.server.tools;
+
+import io.agenticsandbox.FileWrite;
+import io.agenticsandbox.Fork;
+import io.agenticsandbox.Picture;
+import io.agenticsandbox.RunResult;
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Work;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionService;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorCompletionService;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Runs tasks in the children of one fork, some at a time. A task fails alone; a child that cannot be made fails them all. */
+final class FanOut {
+    /** Of output, for the file of uncut results. */
+    private static final int KEPT_BYTES = 32 << 20;
+
+    /** A task's fields as a call of its own would give them, and the same with its whole output. */
+    record Outcome(JsonObject fields, JsonObject uncut, List<Picture> pictures) {}
+
+    private final ToolCall call;
+    private final Sandbox parent;
+    private final Fork fork;
+    private final List<Task> tasks;
+    private final AtomicInteger done = new AtomicInteger();
+
+    FanOut(ToolCall call, Sandbox parent, Fork fork, List<Task> tasks) {
+        this.call = call;
+        this.parent = parent;
+        this.fork = fork;
+        this.tasks = tasks;
+    }
+
+    /** In the tasks' order. After a failure or a cancel, no child is left. */
+    List<Outcome> run(int atOnce) throws InterruptedException {
+        
+        List<Future<Outcome>> outcomes = new ArrayList<>();
+        boolean succeeded = false;
+        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            CompletionService<Outcome> finished = new ExecutorCompletionService<>(threads);
+            try {
+                int running = 0;
+                for (Task task : tasks) {
+                    if (running++ >= atOnce) {
+                        finished.take().get();
+                        running--;
+                    }
+                    outcomes.add(finished.submit(() -> carryOut(task)));
+                }
+                for (; running > 0; running--) {
+                    finished.take().get();
+                }
+                succeeded = true;
+            } finally {
+                threads.shutdownNow();
+            }
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof RuntimeException failure ? failure : new IllegalStateException(e);
+        } finally {
+            if (!succeeded) {
+                fork.abandon();
+            }
+        }
+        return outcomes.stream().map(Future::resultNow).toList();
+    }
+
+    private Outcome carryOut(Task task) throws InterruptedException {
+        try (Sandbox child = fork.spawn(task.name(), task.env())) {
+            JsonObject result = new JsonObject();
+            WholeOutput whole = new WholeOutput(KEPT_BYTES / 2 / tasks.size());
+            List<Picture> pictures = List.of();
+            for (Map.Entry<String, String> file : task.files().entrySet()) {
+                child.write(FileWrite.to(file.getKey()), file.getValue().getBytes(UTF_8));
+            }
+            try {
+                if (task.work().isPresent()) {
+                    Work work = task.work().get();
+                    boolean listens = call.arguments().has("tasks") && work.mode() == Work.Mode.FOREGROUND;
+                    RunResult run = child.run(listens ? work.withListener(whole) : call.caller().progress().map(work::withProgress).orElse(work));
+                    result = RunTools.fields(run);
+                    pictures = run.pictures();
+                }
+                if (call.arguments().has("collect")) {
+                    result.put("collected", parent.collect(child, call.arguments().strings("collect")));
+                }
+            } catch (SandboxException e) {
+                if (e.code() == INVALID_ARGUMENT || e.code() == DENIED) {
+                    throw e;
+                }
+                result.put("error", e.code().label() + ": " + e.getMessage());
+            }
+            JsonObject fields = new JsonObject().put("sandbox", child.id()).put("name", child.name().orElse(null)).putIfSet("notices", child.notices()).putAll(result);
+            call.caller().progress().ifPresent(progress -> progress.accept(done.incrementAndGet() + " of " + tasks.size() + " tasks are done"));
+            return new Outcome(fields, whole.into(fields), pictures);
+        }
+    }
+
+    /** Keeps each stream whole while it fits its share. */
+    private static final class WholeOutput implements Work.OutputListener {
+        private final int room;
+        private final Map<String, ByteArrayOutputStream> streams = new HashMap<>(Map.of("stdout", new ByteArrayOutputStream(), "stderr", new ByteArrayOutputStream()));
+
+        WholeOutput(int room) {
+            this.room = room;
+        }
+
+        @Override
+        public void onOutput(byte[] bytes, boolean isStderr) {
+            streams.computeIfPresent(isStderr ? "stderr" : "stdout", (name, kept) -> {
+                kept.writeBytes(bytes);
+                return kept.size() > room ? null : kept;
+            });
+        }
+
+        JsonObject into(JsonObject fields) {
+            JsonObject uncut = new JsonObject().putAll(fields);
+            streams.forEach((name, kept) -> uncut.putIfSet(name, kept.toString(UTF_8)));
+            if (streams.size() == 2 && !fields.has("result") && !fields.has("exception")) {
+                uncut.names().remove("truncated");
+            }
+            return uncut;
+        }
+    }
+}

@@ -1,0 +1,17 @@
+package io.agenticsandbox;
+
+import java.util.Map;
+import java.util.Optional;
+
+/** A sandbox's state at one moment, from which any number of children can start. They share nothing writable. */
+public interface Fork extends AutoCloseable {
+    /** Starts a child, with these variables on top of the fork's own. Safe to call from several threads. */
+    Sandbox spawn(Optional<String> name, Map<String, String> env) throws InterruptedException;
+
+    /** Deletes every child that has been started from it. */
+    void abandon();
+
+    /** The children go on. */
+    @Override
+    void close();
+}

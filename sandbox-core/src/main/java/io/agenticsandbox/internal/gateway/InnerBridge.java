@@ -1,0 +1,36 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.InnerService;
+import io.agenticsandbox.internal.bridge.Bridge;
+import io.agenticsandbox.internal.bridge.Visitor;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import java.io.IOException;
+import java.util.Map;
+
+/** The server's own API, for agents that run inside sandboxes. The channel says who calls, so there is no token. */
+record InnerBridge(InnerService service) implements Bridge {
+    static final int PORT = AgentLaunch.API_PORT;
+
+    @Override
+    public String capability() {
+        return Rights.SPAWN_CHILDREN;
+    }
+
+    @Override
+    public int port() {
+        return PORT;
+    }
+
+    /** Its variable is in every machine from the start, which spares each hand-out a request. */
+    @Override
+    public Map<String, String> environment() {
+        return Map.of();
+    }
+
+    @Override
+    public void serve(Duplex client, Visitor visitor) throws IOException, InterruptedException {
+        service.serve(visitor.sandboxId(), client.input(), client.output());
+    }
+}

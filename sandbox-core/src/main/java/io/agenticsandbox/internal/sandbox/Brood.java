@@ -1,0 +1,63 @@
+package io.agenticsandbox.internal.sandbox;
+
+import io.agenticsandbox.Fork;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.state.Saved;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** The children of one fork. */
+final class Brood implements Fork {
+    private final Hold parent;
+    private final SandboxOptions options;
+    private final Grant grant;
+    private final @Nullable Saved origin;
+    private final @Nullable SandboxRecord insideOf;
+    private final Queue<SandboxRecord> children = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    /** Refuses what the parent cannot grant before any state is taken. */
+    Brood(Hold parent, SandboxOptions options, @Nullable SandboxRecord insideOf) throws InterruptedException {
+        SandboxRecord record = parent.record;
+        SandboxService service = parent.service;
+        record.rights.require(Rights.SPAWN_CHILDREN);
+        this.parent = parent;
+        this.options = options;
+        this.insideOf = insideOf;
+        this.grant = record.grant.narrowedTo(options, true, service.settings);
+        this.origin = switch (options.inherit()) {
+            case NONE -> null;
+            case FILES -> parent.saveFiles();
+            case STATE -> parent.saveState(grant.shape());
+        };
+    }
+
+    @Override
+    public Lease spawn(Optional<String> name, Map<String, String> env) throws InterruptedException {
+        if (closed.get()) {
+            throw new IllegalStateException("This Fork was closed.");
+        }
+        SandboxOptions own = SandboxOptions.defaults().withEphemeral(options.isEphemeral()).withLabels(options.labels());
+        SandboxRecord born = new SandboxRecord(parent.service.gateway, parent.record.namespace, parent.record, grant.withEnv(env), name.map(own::withName).orElse(own));
+        Hold child = Hold.create(parent.service, born, origin);
+        children.add(born);
+        return new Lease(child, insideOf);
+    }
+
+    @Override
+    public void abandon() {
+        children.forEach(child -> parent.service.registry.delete(child, "was part of a spawn that failed or was cancelled"));
+    }
+
+    @Override
+    public void close() {
+        if (closed.compareAndSet(false, true) && origin != null) {
+            origin.release();
+        }
+    }
+}

@@ -1,0 +1,198 @@
+package io.agenticsandbox.internal.sandbox;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.state.Frozen;
+import io.agenticsandbox.internal.state.Packed;
+import io.agenticsandbox.internal.state.Saved;
+import io.agenticsandbox.internal.workspace.Project;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
+/** The registry's hold on one sandbox, which keeps its machine running and gathers what its holder should be told. */
+final class Hold implements AutoCloseable {
+    /** Something done with the running machine. */
+    interface Step<T> {
+        T on(Instance.Running running) throws InterruptedException;
+    }
+
+    final SandboxService service;
+    final SandboxRecord record;
+    final Set<String> notices = Collections.synchronizedSet(new LinkedHashSet<>());
+    private final AtomicBoolean released = new AtomicBoolean();
+    private final AtomicBoolean restarted = new AtomicBoolean();
+    private volatile boolean created;
+
+    private Hold(SandboxService service, SandboxRecord record) {
+        this.service = service;
+        this.record = record;
+    }
+
+    /** Takes over the registry's hold on a record, and makes sure that its machine runs. */
+    static Hold open(SandboxService service, SandboxRecord held) throws InterruptedException {
+        Hold hold = new Hold(service, held);
+        try {
+            hold.running();
+            return hold;
+        } catch (InterruptedException | RuntimeException e) {
+            hold.close();
+            throw e;
+        }
+    }
+
+    /** Adds a new record and starts it, from a saved state if there is one. A failure leaves nothing. */
+    static Hold create(SandboxService service, SandboxRecord born, @Nullable Saved origin) throws InterruptedException {
+        Registry registry = service.registry;
+        service.supply.prepare(born.shape);
+        Hold hold = new Hold(service, born);
+        // Taken first, so that nobody who finds it by name can start it empty.
+        born.instance.lock.lock();
+        try {
+            registry.locked(() -> registry.hold(registry.add(born, born.key())));
+            try {
+                hold.start(origin);
+                return hold;
+            } catch (InterruptedException | RuntimeException e) {
+                registry.delete(born, "could not be started");
+                hold.close();
+                throw e;
+            }
+        } finally {
+            born.instance.lock.unlock();
+        }
+    }
+
+    boolean created() {
+        return created;
+    }
+
+    /** True once after the machine had to be started again. */
+    boolean takeRestarted() {
+        return restarted.getAndSet(false);
+    }
+
+    Instance.Running running() throws InterruptedException {
+        return alone(running -> running);
+    }
+
+    /** A caller's request, during which no state is taken. */
+    <T> T call(Step<T> step) throws InterruptedException {
+        Instance.Running running = alone(current -> {
+            record.calls.incrementAndGet();
+            record.states.forgetRecent();
+            return current;
+        });
+        try {
+            return step.on(running);
+        } finally {
+            record.calls.decrementAndGet();
+        }
+    }
+
+    /** A step that no call runs beside. New ones wait for it. */
+    <T> T betweenCalls(Step<T> step) throws InterruptedException {
+        return alone(running -> {
+            if (record.calls.get() > 0) {
+                throw new SandboxException(CONFLICT, "State is taken and restored between calls, and a call is running in that sandbox. Wait for it."
+                        + " From inside, run in the background or inherit files.");
+            }
+            return step.on(running);
+        });
+    }
+
+    /** The state for a machine of this shape. The caller releases it. */
+    Saved saveState(Shape wanted) throws InterruptedException {
+        Saved saved = betweenCalls(running -> {
+            Optional<Saved> frozen = wanted.equals(record.shape) ? Frozen.of(running.machine(), record.shape, record.checkout) : Optional.empty();
+            return frozen.isPresent() ? frozen.get() : pack(running, true);
+        });
+        notices.addAll(saved.losses());
+        return saved;
+    }
+
+    Saved saveFiles() throws InterruptedException {
+        Saved saved = call(running -> pack(running, false));
+        notices.addAll(saved.losses());
+        return saved;
+    }
+
+    /** The caller holds the instance's lock. */
+    Instance.Running become(Saved saved) throws InterruptedException {
+        record.states.forgetRecent();
+        Instance.Running running = record.instance.become(service, record, saved);
+        if (saved.hasProcesses() && !record.ephemeral) {
+            ProcessWatch.ensure(service.registry, record);
+        }
+        return running;
+    }
+
+    @Override
+    public void close() {
+        if (released.compareAndSet(false, true)) {
+            service.registry.release(record);
+        }
+    }
+
+    private Saved pack(Instance.Running running, boolean withVariables) throws InterruptedException {
+        return Packed.of(running.agent(), record.shape, withVariables, service.settings.files().mounts().keySet(), service.supply.newFile(), record.checkout);
+    }
+
+    private <T> T alone(Step<T> step) throws InterruptedException {
+        if (released.get()) {
+            throw new IllegalStateException("This Sandbox was closed. Acquire it again.");
+        }
+        Instance instance = record.instance;
+        if (!instance.everStarted()) {
+            service.supply.prepare(record.shape);
+        }
+        instance.lock.lockInterruptibly();
+        try {
+            if (record.ending != null) {
+                throw new SandboxException(NOT_FOUND, "The sandbox " + record.ending + ". Use another.");
+            }
+            Optional<Instance.Running> running = instance.running();
+            return step.on(running.isPresent() ? running.get() : start(null));
+        } finally {
+            instance.lock.unlock();
+        }
+    }
+
+    private Instance.Running start(@Nullable Saved origin) throws InterruptedException {
+        boolean first = !record.instance.everStarted();
+        Project project = first && record.parent == null && origin == null ? service.project : null;
+        Project.Survey survey = project == null ? null : project.survey(record.shape.diskBytes());
+        service.registry.takeSlot(record);
+        Instance.Running started = origin == null ? record.instance.start(service, record, notices::add) : become(origin);
+        service.registry.machineStarted(record);
+        if (project != null && survey != null) {
+            try {
+                record.checkout = project.copyInto(started.agent(), survey, notices::add);
+            } catch (InterruptedException | RuntimeException e) {
+                service.registry.delete(record, "could not be given the user's project");
+                throw e;
+            }
+        }
+        if (first) {
+            welcome();
+        }
+        restarted.set(!first);
+        return started;
+    }
+
+    private void welcome() {
+        created = true;
+        service.gateway.bypassWarning().ifPresent(notices::add);
+        if (record.parent == null && !record.ephemeral && record.rights.holds(Rights.EXPOSE_PORTS)) {
+            for (int port : service.settings.network().ingressPorts()) {
+                notices.add("Port " + port + " is open to the user at " + record.ports.expose(service, record, port));
+            }
+        }
+    }
+}

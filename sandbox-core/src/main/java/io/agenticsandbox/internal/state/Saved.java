@@ -1,0 +1,61 @@
+package io.agenticsandbox.internal.state;
+
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.pool.Started;
+import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.workspace.Checkout;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A saved state. It counts its users, and is deleted when the last lets go. */
+public abstract sealed class Saved permits Frozen, Packed {
+    private static final Logger LOG = LoggerFactory.getLogger(Saved.class);
+
+    private final AtomicInteger users = new AtomicInteger(1);
+    private final @Nullable Checkout checkout;
+
+    Saved(@Nullable Checkout checkout) {
+        this.checkout = checkout == null ? null : checkout.copy();
+    }
+
+    /** A machine that {@link #fill} is then to be called on. */
+    public abstract Started start(Supply supply, Shape shape) throws InterruptedException;
+
+    public abstract void fill(Agent agent) throws InterruptedException;
+
+    /** Whether what ran in the background goes on in a copy. */
+    public abstract boolean hasProcesses();
+
+    /** What could not be saved, in sentences for the model. */
+    public abstract List<String> losses();
+
+    abstract void delete() throws IOException, InterruptedException;
+
+    /** For the copy's own use. */
+    public final @Nullable Checkout checkout() {
+        return checkout == null ? null : checkout.copy();
+    }
+
+    /** Only for someone who is a user already, or holds the lock that guards one. */
+    public final Saved share() {
+        users.incrementAndGet();
+        return this;
+    }
+
+    public final void release() {
+        if (users.decrementAndGet() == 0) {
+            Thread.startVirtualThread(() -> {
+                try {
+                    delete();
+                } catch (IOException | InterruptedException e) {
+                    LOG.warn("A saved state could not be removed: {}", e.toString());
+                }
+            });
+        }
+    }
+}
