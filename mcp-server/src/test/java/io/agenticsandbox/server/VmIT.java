@@ -58,17 +58,19 @@ class VmIT {
     void aLiveSnapshotCarriesMemoryProcessesAndDisk(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0", "--memory", "512M")) {
             client.call("run_code", "code", "rows = [1]; open('file', 'w').write('parent')", "sandbox", "parent");
-            client.call("exec", "command", "sleep 6000 > /dev/null 2>&1 &", "sandbox", "parent");
+            String echo = client.call("exec", "command", "cat", "background", true, "sandbox", "parent").text("process");
             draws(client, "parent");
             List<String> draws = new ArrayList<>();
             for (String child : List.of("first", "second")) {
                 JsonObject result = client.call("spawn_child", "sandbox", "parent", "name", child, "inherit", "state",
                         "code", "rows.append(2); open('file', 'a').write('!'); rows").objects("children").getFirst();
                 assertThat(result.text("result")).isEqualTo("[1, 2]");
-                assertThat(client.call("exec", "command", "cat file; pgrep -c sleep", "sandbox", child).text("stdout")).isEqualTo("parent!1\n");
+                assertThat(client.call("read_file", "path", "file", "sandbox", child).text("content")).isEqualTo("parent!");
+assertThat(client.call("process", "action", "write", "process", echo, "input", child, "until", child, "sandbox", child).text("stdout")).isEqualTo(child);
                 draws.addAll(draws(client, child));
             }
-            draws.addAll(draws(client, "parent"));
+            assertThat(client.call("exec", "command", "curl -s http://refused.test", "sandbox", "parent").toString()).as("its gateway is back").contains("allow refused.test");
+draws.addAll(draws(client, "parent"));
             assertThat(draws).hasSize(18).doesNotHaveDuplicates();
             assertThat(client.call("run_code", "code", "rows, open('file').read()", "sandbox", "parent").text("result")).isEqualTo("([1], 'parent')");
         }

@@ -42,20 +42,25 @@ final class Baselines {
     }
 
     Baseline dockerRun() throws InterruptedException {
-        String name = "docker run --rm IMAGE python3 -c";
-        try {
-            Host docker = Host.with(settings.withRuntime(RuntimeKind.DOCKER).withMinIsolation(Isolation.CONTAINER));
-            docker.chooseRuntime();
-            String image = docker.buildImage(ImageBuilder.AUTO, progress);
-            // With no network to set up, this is Docker's quicker case.
-            return program(
-                    name, List.of("docker", "run", "--rm", "--network=none", image, "python3", "-c", CODE), "42\n");
-        } catch (SandboxException noDocker) {
-            return new Baseline(name, Optional.empty());
-        }
-    }
+    String name = "docker run --rm IMAGE python3 -c";
+    Optional<String> image = dockerImage();
+    // With no network to set up, this is Docker's quicker case.
+    return image.isEmpty() ? new Baseline(name, Optional.empty())
+            : program(name, List.of("docker", "run", "--rm", "--network=none", image.get(), "python3", "-c", CODE), "42\n");
+}
 
-    private static Baseline program(String name, List<String> command, String expected) throws InterruptedException {
+/** The sandboxes' own image, if there is a Docker engine. */
+Optional<String> dockerImage() throws InterruptedException {
+    try {
+        Host docker = Host.with(settings.withRuntime(RuntimeKind.DOCKER).withMinIsolation(Isolation.CONTAINER));
+        docker.chooseRuntime();
+        return Optional.of(docker.buildImage(ImageBuilder.AUTO, progress));
+    } catch (SandboxException noDocker) {
+        return Optional.empty();
+    }
+}
+
+private static Baseline program(String name, List<String> command, String expected) throws InterruptedException {
         Job job = () -> run(command, expected);
         try {
             job.run();
