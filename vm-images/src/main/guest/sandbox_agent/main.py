@@ -8,7 +8,7 @@ import os
 import resource
 import signal
 
-from . import wire
+from . import library, wire
 from .guest import Guest
 from .server import Server
 
@@ -32,6 +32,8 @@ def main(files: dict[str, bytes]) -> None:
     else:
         server.serve_pipes(pipes)
     _shield()
+    # Only now is a VM's agent the user, who must be able to write to the scratch folder.
+    library.install(files, guest.scratch_folder)
     guest.loop.run_forever()
 
 

@@ -178,6 +178,23 @@ class NatsBridgeIT {
     }
 
     @Test
+    void aSandboxNeedsBothCapabilities() throws Exception {
+        try (StdioClient client = serverOn("bubblewrap", withPassword(), SECRET)) {
+            python(client, "parent", "import sandbox_messages; heard = sandbox_messages.subscribe('>')");
+            Map<String, List<String>> held = Map.of("no-nats", List.of("messaging"), "no-messaging", List.of("nats"), "both", List.of("messaging", "nats"));
+            for (String name : held.keySet()) {
+                client.call("spawn_child", "sandbox", "parent", "name", name, "inherit", "none", "capabilities", held.get(name));
+            }
+            String publish = "python3 -m sandbox_messages pub ";
+
+            assertThat(client.call("exec", "sandbox", "no-nats", "command", publish + "refused").toString()).contains("not given the capability nats");
+            assertThat(client.call("exec", "sandbox", "no-messaging", "command", publish + "refused").toString()).contains("not given the capability messaging");
+            client.call("exec", "sandbox", "both", "command", publish + "allowed");
+            assertThat(python(client, "parent", "heard.next().subject")).isEqualTo("'allowed'");
+        }
+    }
+
+    @Test
     void theModelIsToldOfAWrongPassword() throws Exception {
         try (StdioClient client = serverOn("bubblewrap", withPassword(), "chestnut")) {
             python(client, "a", PRELUDE);

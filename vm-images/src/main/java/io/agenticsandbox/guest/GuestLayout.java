@@ -27,6 +27,12 @@ public final class GuestLayout {
     /** Takes HTTP, CONNECT and SOCKS5. */
 public static final int PROXY_PORT = 3128;
 
+/** Speaks the NATS client protocol. sandbox_messages has the number too. */
+public static final int MESSAGING_PORT = 3131;
+
+/** Where the agent's library.py puts the modules that the user's code may import. */
+public static final String LIBRARY_FOLDER = SCRATCH_FOLDER + "/python";
+
 public static final String CA_BUNDLE = SCRATCH_FOLDER + "/ca-bundle.pem";
 
 private GuestLayout() {}
@@ -34,6 +40,7 @@ private GuestLayout() {}
 /** ALL_PROXY is not the SOCKS address, because httpx would then refuse to start without an extra package. */
 public static Map<String, String> proxyEnvironment() {
     Map<String, String> environment = new TreeMap<>(Map.of("SOCKS_PROXY", "socks5h://127.0.0.1:" + PROXY_PORT));
+    environment.put("NATS_URL", "nats://127.0.0.1:" + MESSAGING_PORT);
     for (String name : List.of("http_proxy", "https_proxy", "all_proxy", "no_proxy")) {
         String value = name.equals("no_proxy") ? "localhost,127.0.0.1,0.0.0.0,::1," + HOSTNAME : "http://127.0.0.1:" + PROXY_PORT;
         environment.put(name, value);
@@ -69,7 +76,13 @@ public static Map<String, String> bundleEnvironment() {
         // The system's folders are read-only, so installs go to HOME, where they can break nothing.
         environment.put("PIP_BREAK_SYSTEM_PACKAGES", "1");
         environment.put("NPM_CONFIG_PREFIX", HOME + "/.local");
+        environment.put("PYTHONPATH", withLibrary(ofImage.getOrDefault("PYTHONPATH", "")));
         environment.merge("NODE_PATH", HOME + "/.local/lib/node_modules", (image, own) -> own + ":" + image);
         return environment;
+    }
+
+    /** A PYTHONPATH that also finds {@link #LIBRARY_FOLDER}, last. */
+    public static String withLibrary(String pythonPath) {
+        return pythonPath.isEmpty() ? LIBRARY_FOLDER : pythonPath + ":" + LIBRARY_FOLDER;
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.internal.bridge.nats.BuiltInBridge;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.git.GitBridge;
@@ -10,7 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** The bridges for the operator's integrations. */
+/** The bridges for the operator's integrations, and the built-in broker unless one of them takes its place. */
 final class Bridges {
     private Bridges() {}
 
@@ -21,6 +23,9 @@ final class Bridges {
             case S3 -> new S3Bridge(ofType, upstreams);
             case NATS -> new NatsBridge(ofType, upstreams);
         }));
+        if (integrations.stream().noneMatch(integration -> integration.type() == Integration.Type.NATS)) {
+            bridges.add(new BuiltInBridge());
+        }
         return bridges;
     }
 }

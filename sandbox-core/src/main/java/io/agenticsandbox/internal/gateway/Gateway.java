@@ -92,9 +92,10 @@ public Optional<String> bypassWarning() {
                 environment.putAll(GuestLayout.bundleEnvironment());
                 request.put("bundle", GuestLayout.CA_BUNDLE).put("authorities", authorities);
             }
-            bridges.values().stream().filter(bridge -> account.rights().holds(bridge.capability())).forEach(bridge -> environment.putAll(bridge.environment()));
+            bridges.values().stream().filter(bridge -> missingFor(bridge, account).isEmpty()).forEach(bridge -> environment.putAll(bridge.environment()));
         }
         environment.putAll(own);
+        environment.computeIfPresent("PYTHONPATH", (name, path) -> GuestLayout.withLibrary(path));
         if (!environment.isEmpty()) {
             agent.call(request.put("env", environment));
         }
@@ -114,11 +115,15 @@ public Optional<String> bypassWarning() {
             egress.serveDirect(client, Destination.of(description.text("host"), port));
         } else if (bridge == null) {
             egress.serveProxy(client);
-        } else if (account.rights().holds(bridge.capability())) {
+        } else if (missingFor(bridge, account).isEmpty()) {
             bridge.serve(client, account);
         } else {
-            account.refused(bridge.capability(), "", "This sandbox was not given the capability " + bridge.capability() + ".");
+            account.refused(bridge.capability(), "", "This sandbox was not given the capability " + missingFor(bridge, account).orElseThrow() + ".");
         }
+    }
+
+    private static Optional<String> missingFor(Bridge bridge, Account account) {
+        return bridge.requiredCapabilities().stream().filter(capability -> !account.rights().holds(capability)).findFirst();
     }
 
     /** Where it listens inside each sandbox. */

@@ -1,12 +1,14 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import io.agenticsandbox.internal.bridge.Visitor;
+
 import java.io.Closeable;
 import java.io.IOException;
 
 /** What carries a family's messages. Subjects are as the guest sees them: keeping families apart is the broker's job. */
 interface Broker {
     /** A failure's message is shown to the model. */
-    Link connect(String familyId, Options options, Receiver receiver) throws IOException;
+    Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException;
 
     /** Whether a connection hears its own messages, and whether a request that nobody hears is answered with status 503. */
     record Options(boolean echo, boolean noResponders) {}

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import io.agenticsandbox.guest.GuestLayout;
+
 import io.agenticsandbox.internal.bridge.Visitor;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.schema.JsonObject;
@@ -19,7 +21,7 @@ import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
 
 /** Plays a NATS server to one connection from a sandbox, in front of any broker. */
 final class GuestSession implements Broker.Receiver {
-    private static final String AUDIT_KIND = "nats";
+    static final String AUDIT_KIND = "nats";
     private static final int LONGEST_LINE = 4096;
     private static final int LARGEST_MESSAGE = 1 << 20;
 
@@ -49,7 +51,7 @@ final class GuestSession implements Broker.Receiver {
                 obey(reader.read(), link);
             }
         } catch (Violation violation) {
-            visitor.refused(AUDIT_KIND, violation.reason(), "The NATS bridge closed a connection. " + violation.getMessage() + ".");
+            visitor.refused(AUDIT_KIND, violation.reason(), "The message broker closed a connection. " + violation.getMessage() + ".");
             fail(new Failure(violation.reason()));
             guest.endOutput();
         } catch (EOFException left) {
@@ -90,7 +92,7 @@ final class GuestSession implements Broker.Receiver {
                 .put("version", "2.2.0")
                 .put("go", "")
                 .put("host", "127.0.0.1")
-                .put("port", NatsBridge.PORT)
+                .put("port", GuestLayout.MESSAGING_PORT)
                 .put("proto", 1)
                 .put("headers", true)
                 .put("max_payload", LARGEST_MESSAGE)));
@@ -104,7 +106,7 @@ final class GuestSession implements Broker.Receiver {
 
     private Broker.Link connect(Broker broker, Broker.Options options) throws Violation {
         try {
-            return broker.connect(visitor.familyId(), options, this);
+            return broker.connect(visitor, options, this);
         } catch (IOException e) {
             throw new Violation("Server Unavailable", e.getMessage() + ". Try again, or ask the user to check the nats integration");
         }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.rights.Rights;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.bridge.Bridge;
@@ -8,13 +11,10 @@ import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.Upstreams;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 /** A NATS server on each sandbox's loopback, on which a family hears only itself. */
 public final class NatsBridge implements Bridge {
-    static final int PORT = 3131;
-
     private final Broker broker;
 
     public NatsBridge(List<Integration> integrations, Upstreams upstreams) {
@@ -31,12 +31,12 @@ public final class NatsBridge implements Bridge {
 
     @Override
     public int port() {
-        return PORT;
+        return GuestLayout.MESSAGING_PORT;
     }
 
     @Override
-    public Map<String, String> environment() {
-        return Map.of("NATS_URL", "nats://127.0.0.1:" + PORT);
+    public List<String> requiredCapabilities() {
+        return List.of(Rights.MESSAGING, capability());
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import io.agenticsandbox.internal.bridge.Visitor;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.net.Destination;
@@ -47,7 +49,8 @@ final class UpstreamBroker implements Broker {
     }
 
     @Override
-    public Link connect(String familyId, Options options, Receiver receiver) throws IOException {
+    public Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException {
+        String familyId = visitor.familyId();
         FamilyPrefix prefix = new FamilyPrefix(familyId);
         Duplex plain = upstreams.openTrusted(destination);
         Thread deadline = Upstreams.closeLater(plain);
