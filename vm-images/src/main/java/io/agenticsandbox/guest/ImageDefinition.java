@@ -1,5 +1,8 @@
 package io.agenticsandbox.guest;
 
+import java.util.Map;
+import java.util.stream.Collectors;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -7,31 +10,52 @@ import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-/** Debian packages and a script that runs after them. Every way of building an image starts from this. */
-public record ImageDefinition(String suite, List<String> packages, String setupScript) {
+/**
+ * Debian packages and a script that runs after them. Every way of building an image starts from this.
+ *
+ * @param downloads whether the script needs {@link #DOWNLOAD_FOLDER}
+ */
+public record ImageDefinition(String suite, List<String> packages, String setupScript, boolean downloads, Map<String, String> environment) {
+    /** In the image's root during set-up, with the files npm-registry and authorities.pem. The script removes it. */
+    public static final String DOWNLOAD_FOLDER = "download";
+
     public static ImageDefinition base() {
-        return load("base");
+        return load("base", false, Map.of());
+    }
+
+    /** Claude Code, set to contact nothing but the model API. */
+    public static ImageDefinition claudeCode() {
+        return load("claude-code", true, Map.of(
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1",
+                "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1",
+                "DISABLE_AUTOUPDATER", "1",
+                "DISABLE_ERROR_REPORTING", "1",
+                "DISABLE_TELEMETRY", "1",
+                "ENABLE_CLAUDEAI_MCP_SERVERS", "false"));
     }
 
     /** Not for running: it holds a VM's kernel and initramfs in /kit. */
     public static ImageDefinition kernel() {
-        return load("kernel");
+        return load("kernel", false, Map.of());
     }
 
-    /** Expects the set-up script beside it, as setup.sh. */
+    /** Expects the set-up script beside it, as setup.sh, and the download folder if the script needs it. */
     public String dockerfile() {
+        String copyDownloadFolder = downloads ? "COPY " + DOWNLOAD_FOLDER + " /" + DOWNLOAD_FOLDER + "\n" : "";
+        // Sorted, because this text is part of the image's key.
+        String variables = environment.entrySet().stream().map(variable -> "ENV " + variable.getKey() + "=" + variable.getValue() + "\n").sorted().collect(Collectors.joining());
         return """
                 FROM debian:%s-slim
-                COPY setup.sh /setup.sh
+                %sCOPY setup.sh /setup.sh
                 RUN apt-get update \\
                  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends %s \\
                  && sh /setup.sh && rm /setup.sh
-                """.formatted(suite, String.join(" ", packages));
+                %s""".formatted(suite, copyDownloadFolder, String.join(" ", packages), variables);
     }
 
-    private static ImageDefinition load(String name) {
+    private static ImageDefinition load(String name, boolean downloads, Map<String, String> environment) {
         List<String> packages = resource(name + "-packages.txt").lines().filter(line -> !line.isBlank() && !line.startsWith("#")).toList();
-        return new ImageDefinition("trixie", packages, resource(name + "-setup.sh"));
+        return new ImageDefinition("trixie", packages, resource(name + "-setup.sh"), downloads, environment);
     }
 
     static String resource(String name) {

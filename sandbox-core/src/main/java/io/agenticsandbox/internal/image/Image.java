@@ -27,11 +27,13 @@ public record Image(String name, String key, Map<String, String> environment, Pa
     /** No Docker image can have this name. */
     public static final String KERNEL = ":kernel";
 
+    private static final String CLAUDE_CODE = "claude-code";
+
     public static Image resolve(String name, Path cacheDir) throws IOException, InterruptedException {
         Optional<ImageDefinition> own = definitionOf(name);
         if (own.isPresent()) {
             String content = own.get().dockerfile() + own.get().setupScript();
-            return new Image(name, name.replace(":", "") + "-" + Ids.fingerprint(content), Map.of(), cacheDir);
+            return new Image(name, name.replace(":", "") + "-" + Ids.fingerprint(content), own.get().environment(), cacheDir);
         }
         Optional<DockerImages.Description> found = name.matches("\\w[\\w.:/@-]{0,300}") && !name.contains("..")
                 ? new DockerImages(DockerEngine.configured()).find(name)
@@ -50,6 +52,7 @@ Optional<ImageDefinition> definition() {
 private static Optional<ImageDefinition> definitionOf(String name) {
     return switch (name) {
         case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
+        case CLAUDE_CODE -> Optional.of(ImageDefinition.claudeCode());
         case KERNEL -> Optional.of(ImageDefinition.kernel());
         default -> Optional.empty();
     };

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.image;
 
+import java.util.ArrayList;
+
 import io.agenticsandbox.guest.ImageDefinition;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -127,18 +129,24 @@ Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
 ImageDefinition definition = image.definition().orElseThrow();
         Files.deleteIfExists(partialArchive());
         // The script travels in the environment: without root, mmdebstrap's hooks cannot read our cache folder.
-        List<String> command = List.of(
+        List<String> command = new ArrayList<>(List.of(
                 "/usr/bin/env",
                 "SANDBOX_SETUP=" + definition.setupScript(),
                 Programs.require("mmdebstrap", "mmdebstrap uidmap debian-archive-keyring"),
                 "--verbose",
                 "--variant=minbase",
                 "--format=tar",
-                "--include=" + String.join(",", definition.packages()),
+                "--include=" + String.join(",", definition.packages())));
+        if (definition.downloads()) {
+            // Unlike a shell hook, copy-in reads as the user who builds. It splits its words as a shell does.
+            String folder = context().resolve(ImageDefinition.DOWNLOAD_FOLDER).toString();
+            command.add("--customize-hook=copy-in '" + folder.replace("'", "'\\''") + "' /");
+        }
+        command.addAll(List.of(
                 "--customize-hook=chroot \"$1\" sh -c \"$SANDBOX_SETUP\"",
                 "--customize-hook=rm -f \"$1/etc/resolv.conf\" \"$1/etc/hostname\"",
                 definition.suite(),
-                partialArchive().toString());
+                partialArchive().toString()));
         Programs.check(LONGEST_STEP, command, progress);
         Files.move(partialArchive(), image.archive());
     }
@@ -148,6 +156,9 @@ ImageDefinition definition = image.definition().orElseThrow();
         Path context = Files.createDirectories(image.home().resolve("context"));
         Files.writeString(context.resolve("Dockerfile"), definition.dockerfile());
         Files.writeString(context.resolve("setup.sh"), definition.setupScript());
+        if (definition.downloads()) {
+            DownloadSettings.write(context.resolve(ImageDefinition.DOWNLOAD_FOLDER), System.getenv());
+        }
         return context;
     }
 
