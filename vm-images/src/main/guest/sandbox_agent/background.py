@@ -27,7 +27,9 @@ _STREAMS = {"stdout": wire.DATA, "stderr": wire.ERROR_DATA}
 class Job:
     """Keeps the head and tail of what nobody has read yet, and all output in files."""
 
-    def __init__(self, guest: Guest, call: Call, process: Process, feed: Feed, command: str) -> None:
+    def __init__(
+        self, guest: Guest, call: Call, process: Process, feed: Feed, command: str
+    ) -> None:
         self.process = process
         self.feed = feed
         self.tag = call.tag

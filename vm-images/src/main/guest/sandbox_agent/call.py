@@ -68,7 +68,9 @@ class Call:
     async def wait(self, done: Callable[[], bool]) -> None:
         """Waits for the work, its timeout or a cancel."""
         if self._reports_progress:
-            self._guest.loop.start(report_progress(self._stream, self._take_recent, lambda: self._over))
+            self._guest.loop.start(
+                report_progress(self._stream, self._take_recent, lambda: self._over)
+            )
         self._guest.disk.calls_running += 1
         try:
             await until(lambda: done() or self._stream.cancelled, self._timeout)

@@ -39,7 +39,9 @@ async def resume(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
 
 async def save_variables(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     """Where there are no snapshots. Says what else is running, since that stays behind."""
-    used = [name for name, one in guest.interpreters.items() if one.used and not one.process.ended()]
+    used = [
+        name for name, one in guest.interpreters.items() if one.used and not one.process.ended()
+    ]
     others = [f"the {name} interpreter" for name in used if name != "python"]
     others += [f"process {name}" for name, job in guest.jobs.items() if not job.process.ended()]
     if "python" not in used:

@@ -63,7 +63,9 @@ async def _leave_running(
 
     command = request["command"]
     so_far = call.so_far()
-    job = Job(guest, call, process, feed, command if isinstance(command, str) else " ".join(command))
+    job = Job(
+        guest, call, process, feed, command if isinstance(command, str) else " ".join(command)
+    )
     name = adopt(guest, job)
     if request.get("background") and "timeout" in request:
         guest.loop.start(_kill_after(guest, job.tag, process, request["timeout"]))
@@ -104,6 +106,3 @@ def find_shell(guest: Guest) -> str:
         return find_program("bash", {"PATH": "/usr/bin:/bin:" + guest.environment["PATH"]})
     except FileNotFoundError:
         return "/bin/sh"
-
-
-

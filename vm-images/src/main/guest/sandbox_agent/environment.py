@@ -15,7 +15,9 @@ _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIB
 async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     if "authorities" in request:
         _write_bundle(request["bundle"], request["authorities"])
-    env = {name: text for name, text in request["env"].items() if guest.environment.get(name) != text}
+    env = {
+        name: text for name, text in request["env"].items() if guest.environment.get(name) != text
+    }
     guest.environment.update(env)
     for language, interpreter in list(guest.interpreters.items()) if env else []:
         if not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):

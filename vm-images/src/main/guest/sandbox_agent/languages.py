@@ -25,7 +25,10 @@ def launch(guest: Guest, language: str) -> Interpreter:
         arguments = [sys.executable, "-u", "-c", _PYTHON_BOOTSTRAP]
         program = _python_runner(guest, _PYTHON_ENTRIES[language])
     elif language == "javascript":
-        arguments, program = ["node", "-e", _NODE_BOOTSTRAP], guest.files["shells/node_imports.js"] + guest.files["shells/node_runner.js"]
+        arguments, program = (
+            ["node", "-e", _NODE_BOOTSTRAP],
+            guest.files["shells/node_imports.js"] + guest.files["shells/node_runner.js"],
+        )
     else:
         arguments, program = ["bash", "-s"], guest.files["shells/bash_runner.sh"]
     try:

@@ -51,7 +51,7 @@ def _serve_as_vm(server: Server, config: wire.Json) -> None:
 def _take_standard_streams() -> tuple[int, int]:
     """Moves the channel to descriptors that no child inherits and no stray print reaches."""
     pipes = os.dup(0), os.dup(1)
-    try:
+    try:  # noqa: SIM105 - contextlib would slow the start
         fcntl.fcntl(0, _F_SETPIPE_SZ, wire.WINDOW // 4)  # Fewer switches in a large transfer.
     except OSError:
         pass  # It is no pipe, or the user has too many large ones.

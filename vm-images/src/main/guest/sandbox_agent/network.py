@@ -146,7 +146,9 @@ async def dial(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
 async def _carry(guest: Guest, stream: Stream, socket: Any) -> None:
     socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
     inward = Feed(guest.loop, os.dup(socket.fileno()))
-    outward = Pump(guest.loop, os.dup(socket.fileno()), lambda data: stream.send(wire.DATA, data), stream)
+    outward = Pump(
+        guest.loop, os.dup(socket.fileno()), lambda data: stream.send(wire.DATA, data), stream
+    )
 
     async def pass_on_end() -> None:
         await until(outward.ended)

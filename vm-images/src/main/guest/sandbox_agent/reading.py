@@ -27,7 +27,11 @@ async def read_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
         fd = open_regular(path, request["path"])
         try:
             picture = await _picture(guest, fd, path, request)
-            return picture if "data" in picture else {**picture, **await _read_page(fd, stream, request)}
+            return (
+                picture
+                if "data" in picture
+                else {**picture, **await _read_page(fd, stream, request)}
+            )
         finally:
             os.close(fd)
     except OSError as error:
@@ -46,7 +50,11 @@ def open_regular(path: str, shown: str) -> int:
 
 async def _picture(guest: Guest, fd: int, path: str, request: wire.Json) -> wire.Json:
     start, size = os.pread(fd, 16, 0), os.fstat(fd).st_size
-    is_picture = start.startswith(_PICTURE_STARTS) or start[8:12] == b"WEBP" or (start[:2], start[6:10]) == (b"BM", bytes(4))
+    is_picture = (
+        start.startswith(_PICTURE_STARTS)
+        or start[8:12] == b"WEBP"
+        or (start[:2], start[6:10]) == (b"BM", bytes(4))
+    )
     if not is_picture or "encoding" in request or "byte_offset" in request:
         return {}
     if size > _LARGEST_PICTURE:

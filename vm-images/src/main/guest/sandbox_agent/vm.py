@@ -51,7 +51,9 @@ def become_user(config: wire.Json) -> None:
 
 def reseed_kernel(entropy: bytes) -> None:
     with open("/dev/urandom", "rb", buffering=0) as device:
-        fcntl.ioctl(device, _RNDADDENTROPY, struct.pack("ii", 8 * len(entropy), len(entropy)) + entropy)
+        fcntl.ioctl(
+            device, _RNDADDENTROPY, struct.pack("ii", 8 * len(entropy), len(entropy)) + entropy
+        )
         fcntl.ioctl(device, _RNDRESEEDCRNG)
 
 

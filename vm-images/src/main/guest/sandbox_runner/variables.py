@@ -74,7 +74,9 @@ def _surroundings(values: dict[str, Any]) -> dict[str, Any]:
     return {
         "folder": os.path.realpath("/proc/self/cwd"),
         "path": sys.path,
-        "cells": {name: lines for name, lines in linecache.cache.items() if name.startswith("<cell ")},
+        "cells": {
+            name: lines for name, lines in linecache.cache.items() if name.startswith("<cell ")
+        },
         "modules": [name for name in list(sys.modules) if name.partition(".")[0] in packages],
     }
 

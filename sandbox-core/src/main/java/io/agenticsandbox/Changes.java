@@ -17,7 +17,9 @@ public record Changes(List<Change> files, List<String> conflicts, String patch, 
 
     /** What happened to a file. */
     public enum Status {
-        ADDED, MODIFIED, DELETED;
+        ADDED,
+        MODIFIED,
+        DELETED;
 
         public String label() {
             return name().toLowerCase(Locale.ROOT);

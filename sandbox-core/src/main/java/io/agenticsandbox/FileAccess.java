@@ -9,54 +9,80 @@ import org.jspecify.annotations.Nullable;
 
 /** Which of the host's files sandboxes may be given, and where theirs may go. By default, none and nowhere else. Immutable. */
 public final class FileAccess implements Cloneable {
-private @Nullable Path workspace;
-private long maxWorkspaceBytes = 2L << 30;
-private boolean allowApply;
-private List<String> applyDotPaths = List.of();
-private List<Path> readable = List.of();
-private Map<String, Path> mounts = Map.of();
-private @Nullable Path outputDir;
+    private @Nullable Path workspace;
+    private long maxWorkspaceBytes = 2L << 30;
+    private boolean allowApply;
+    private List<String> applyDotPaths = List.of();
+    private List<Path> readable = List.of();
+    private Map<String, Path> mounts = Map.of();
+    private @Nullable Path outputDir;
 
     private FileAccess() {}
 
     public static FileAccess defaults() {
         return new FileAccess();
     }
-/** Each new top-level sandbox starts with a copy of this folder. */ 
-public FileAccess withWorkspace(Path value) { return with(copy -> copy.workspace = value.toAbsolutePath().normalize()); }
+    /** Each new top-level sandbox starts with a copy of this folder. */
+    public FileAccess withWorkspace(Path value) {
+        return with(copy -> copy.workspace = value.toAbsolutePath().normalize());
+    }
 
-public Optional<Path> workspace() { return Optional.ofNullable(workspace); }
+    public Optional<Path> workspace() {
+        return Optional.ofNullable(workspace);
+    }
 
+    public FileAccess withMaxWorkspaceBytes(long value) {
+        return with(copy -> copy.maxWorkspaceBytes = value);
+    }
 
-public FileAccess withMaxWorkspaceBytes(long value) { return with(copy -> copy.maxWorkspaceBytes = value); }
+    public long maxWorkspaceBytes() {
+        return maxWorkspaceBytes;
+    }
 
-public long maxWorkspaceBytes() { return maxWorkspaceBytes; }
+    /** A sandbox's changes may be written back to the workspace. */
+    public FileAccess withAllowApply(boolean value) {
+        return with(copy -> copy.allowApply = value);
+    }
 
-/** A sandbox's changes may be written back to the workspace. */ 
-public FileAccess withAllowApply(boolean value) { return with(copy -> copy.allowApply = value); }
+    public boolean allowApply() {
+        return allowApply;
+    }
 
-public boolean allowApply() { return allowApply; }
+    /** Files and folders with a leading dot that may be written back too, relative to the workspace. */
+    public FileAccess withApplyDotPaths(List<String> value) {
+        return with(copy -> copy.applyDotPaths = List.copyOf(value));
+    }
 
-/** Files and folders with a leading dot that may be written back too, relative to the workspace. */ 
-public FileAccess withApplyDotPaths(List<String> value) { return with(copy -> copy.applyDotPaths = List.copyOf(value)); }
+    public List<String> applyDotPaths() {
+        return applyDotPaths;
+    }
 
-public List<String> applyDotPaths() { return applyDotPaths; }
+    /** Folders from which files may be copied in. */
+    public FileAccess withReadable(List<Path> value) {
+        return with(copy -> copy.readable = List.copyOf(value));
+    }
 
-/** Folders from which files may be copied in. */ 
-public FileAccess withReadable(List<Path> value) { return with(copy -> copy.readable = List.copyOf(value)); }
+    public List<Path> readable() {
+        return readable;
+    }
 
-public List<Path> readable() { return readable; }
+    /** Folders that every sandbox sees read-only, by their paths inside. */
+    public FileAccess withMounts(Map<String, Path> value) {
+        return with(copy -> copy.mounts = Map.copyOf(value));
+    }
 
-/** Folders that every sandbox sees read-only, by their paths inside. */ 
-public FileAccess withMounts(Map<String, Path> value) { return with(copy -> copy.mounts = Map.copyOf(value)); }
+    public Map<String, Path> mounts() {
+        return mounts;
+    }
 
-public Map<String, Path> mounts() { return mounts; }
+    /** Where saved files go. Without it, `outputs` in the state folder. */
+    public FileAccess withOutputDir(Path value) {
+        return with(copy -> copy.outputDir = value.toAbsolutePath().normalize());
+    }
 
-/** Where saved files go. Without it, `outputs` in the state folder. */ 
-public FileAccess withOutputDir(Path value) { return with(copy -> copy.outputDir = value.toAbsolutePath().normalize()); }
-
-public Optional<Path> outputDir() { return Optional.ofNullable(outputDir); }
-
+    public Optional<Path> outputDir() {
+        return Optional.ofNullable(outputDir);
+    }
 
     private FileAccess with(Consumer<FileAccess> change) {
         return Copies.changed(super::clone, change);

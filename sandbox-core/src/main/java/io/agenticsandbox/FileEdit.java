@@ -7,8 +7,7 @@ public final class FileEdit implements Cloneable {
     private final String path;
     private final String oldText;
     private final String newText;
-private boolean replaceAll;
-
+    private boolean replaceAll;
 
     private FileEdit(String path, String oldText, String newText) {
         this.path = path;
@@ -20,16 +19,25 @@ private boolean replaceAll;
         return new FileEdit(path, oldText, newText);
     }
 
-    public String path() { return path; }
+    public String path() {
+        return path;
+    }
 
-    public String oldText() { return oldText; }
+    public String oldText() {
+        return oldText;
+    }
 
-    public String newText() { return newText; }
+    public String newText() {
+        return newText;
+    }
 
-public FileEdit withReplaceAll(boolean value) { return with(copy -> copy.replaceAll = value); }
+    public FileEdit withReplaceAll(boolean value) {
+        return with(copy -> copy.replaceAll = value);
+    }
 
-public boolean replaceAll() { return replaceAll; }
-
+    public boolean replaceAll() {
+        return replaceAll;
+    }
 
     private FileEdit with(Consumer<FileEdit> change) {
         return Copies.changed(super::clone, change);

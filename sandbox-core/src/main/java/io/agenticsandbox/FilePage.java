@@ -20,9 +20,9 @@ public sealed interface FilePage {
             implements FilePage {}
 
     /** A file of {@code size} bytes that is a picture. */
-record Image(Picture picture, long size) implements FilePage {}
+    record Image(Picture picture, long size) implements FilePage {}
 
-/** Part of a folder, by name. */
+    /** Part of a folder, by name. */
     record Folder(List<Entry> entries, Optional<Long> nextEntry) implements FilePage {}
 
     /** The type is file, directory, link or other. */

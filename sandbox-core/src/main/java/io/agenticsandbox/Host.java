@@ -28,15 +28,15 @@ public interface Host {
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException;
 
     /** Downloads the pinned official release of Firecracker into the cache and verifies it, unless it is there. */
-void installFirecracker(Consumer<String> progress) throws InterruptedException;
+    void installFirecracker(Consumer<String> progress) throws InterruptedException;
 
-/** Runs a shell in a sandbox of a server that runs on this state folder, and gives its exit code. */
-int shell(String sandbox, Terminal terminal) throws InterruptedException;
+    /** Runs a shell in a sandbox of a server that runs on this state folder, and gives its exit code. */
+    int shell(String sandbox, Terminal terminal) throws InterruptedException;
 
-/** Allows more hosts in the servers that run on this state folder, and gives their number. */
-int allow(List<String> hosts);
+    /** Allows more hosts in the servers that run on this state folder, and gives their number. */
+    int allow(List<String> hosts);
 
-/** Returns at once, even where no runtime works. The pool fills in the background. */
+    /** Returns at once, even where no runtime works. The pool fills in the background. */
     Sandboxes open();
 
     /** How this package finds its implementation. Not for users. */

@@ -12,7 +12,9 @@ import org.jspecify.annotations.Nullable;
 public final class Integration implements Cloneable {
     /** The label is also the capability that a sandbox needs for it. */
     public enum Type {
-        GIT, S3, NATS;
+        GIT,
+        S3,
+        NATS;
 
         public String label() {
             return name().toLowerCase(Locale.ROOT);
@@ -21,17 +23,16 @@ public final class Integration implements Cloneable {
 
     private final Type type;
     private final URI endpoint;
-private @Nullable String user;
-private @Nullable SecretValue secret;
-private @Nullable SecretValue sessionToken;
-private @Nullable Path sshKey;
-private @Nullable Path knownHosts;
-private List<String> allowedRepos = List.of();
-private boolean readOnly;
-private String region = "us-east-1";
-private String bucket = "";
-private String prefix = "";
-
+    private @Nullable String user;
+    private @Nullable SecretValue secret;
+    private @Nullable SecretValue sessionToken;
+    private @Nullable Path sshKey;
+    private @Nullable Path knownHosts;
+    private List<String> allowedRepos = List.of();
+    private boolean readOnly;
+    private String region = "us-east-1";
+    private String bucket = "";
+    private String prefix = "";
 
     private Integration(Type type, URI endpoint) {
         this.type = type;
@@ -43,59 +44,102 @@ private String prefix = "";
         return new Integration(type, endpoint);
     }
 
-    public Type type() { return type; }
+    public Type type() {
+        return type;
+    }
 
-    public URI endpoint() { return endpoint; }
-/** For git and NATS, the user's name. For S3, the access key. */ 
-public Integration withUser(String value) { return with(copy -> copy.user = value); }
+    public URI endpoint() {
+        return endpoint;
+    }
+    /** For git and NATS, the user's name. For S3, the access key. */
+    public Integration withUser(String value) {
+        return with(copy -> copy.user = value);
+    }
 
-public Optional<String> user() { return Optional.ofNullable(user); }
+    public Optional<String> user() {
+        return Optional.ofNullable(user);
+    }
 
-/** For git, a token. For S3, the secret key. For NATS, the user's password, or without a user a token. */ 
-public Integration withSecret(SecretValue value) { return with(copy -> copy.secret = value); }
+    /** For git, a token. For S3, the secret key. For NATS, the user's password, or without a user a token. */
+    public Integration withSecret(SecretValue value) {
+        return with(copy -> copy.secret = value);
+    }
 
-public Optional<SecretValue> secret() { return Optional.ofNullable(secret); }
+    public Optional<SecretValue> secret() {
+        return Optional.ofNullable(secret);
+    }
 
-/** For S3. */ 
-public Integration withSessionToken(SecretValue value) { return with(copy -> copy.sessionToken = value); }
+    /** For S3. */
+    public Integration withSessionToken(SecretValue value) {
+        return with(copy -> copy.sessionToken = value);
+    }
 
-public Optional<SecretValue> sessionToken() { return Optional.ofNullable(sessionToken); }
+    public Optional<SecretValue> sessionToken() {
+        return Optional.ofNullable(sessionToken);
+    }
 
-/** For git over ssh. */ 
-public Integration withSshKey(Path value) { return with(copy -> copy.sshKey = value.toAbsolutePath().normalize()); }
+    /** For git over ssh. */
+    public Integration withSshKey(Path value) {
+        return with(copy -> copy.sshKey = value.toAbsolutePath().normalize());
+    }
 
-public Optional<Path> sshKey() { return Optional.ofNullable(sshKey); }
+    public Optional<Path> sshKey() {
+        return Optional.ofNullable(sshKey);
+    }
 
-/** For git over ssh. Without it, the server's user's own. */ 
-public Integration withKnownHosts(Path value) { return with(copy -> copy.knownHosts = value.toAbsolutePath().normalize()); }
+    /** For git over ssh. Without it, the server's user's own. */
+    public Integration withKnownHosts(Path value) {
+        return with(copy -> copy.knownHosts = value.toAbsolutePath().normalize());
+    }
 
-public Optional<Path> knownHosts() { return Optional.ofNullable(knownHosts); }
+    public Optional<Path> knownHosts() {
+        return Optional.ofNullable(knownHosts);
+    }
 
-/** For git: patterns such as github.com/acme/*, in which a star stands for one part of the path. */ 
-public Integration withAllowedRepos(List<String> value) { return with(copy -> copy.allowedRepos = List.copyOf(value)); }
+    /** For git: patterns such as github.com/acme/*, in which a star stands for one part of the path. */
+    public Integration withAllowedRepos(List<String> value) {
+        return with(copy -> copy.allowedRepos = List.copyOf(value));
+    }
 
-public List<String> allowedRepos() { return allowedRepos; }
+    public List<String> allowedRepos() {
+        return allowedRepos;
+    }
 
-/** For git and S3. */ 
-public Integration withReadOnly(boolean value) { return with(copy -> copy.readOnly = value); }
+    /** For git and S3. */
+    public Integration withReadOnly(boolean value) {
+        return with(copy -> copy.readOnly = value);
+    }
 
-public boolean readOnly() { return readOnly; }
+    public boolean readOnly() {
+        return readOnly;
+    }
 
-/** For S3. */ 
-public Integration withRegion(String value) { return with(copy -> copy.region = value); }
+    /** For S3. */
+    public Integration withRegion(String value) {
+        return with(copy -> copy.region = value);
+    }
 
-public String region() { return region; }
+    public String region() {
+        return region;
+    }
 
-/** For S3. */ 
-public Integration withBucket(String value) { return with(copy -> copy.bucket = value); }
+    /** For S3. */
+    public Integration withBucket(String value) {
+        return with(copy -> copy.bucket = value);
+    }
 
-public String bucket() { return bucket; }
+    public String bucket() {
+        return bucket;
+    }
 
-/** For S3: every key starts with it. */ 
-public Integration withPrefix(String value) { return with(copy -> copy.prefix = value); }
+    /** For S3: every key starts with it. */
+    public Integration withPrefix(String value) {
+        return with(copy -> copy.prefix = value);
+    }
 
-public String prefix() { return prefix; }
-
+    public String prefix() {
+        return prefix;
+    }
 
     private Integration with(Consumer<Integration> change) {
         return Copies.changed(super::clone, change);

@@ -23,20 +23,20 @@ public final class Network implements Cloneable {
             return new Secret(variable, host, value);
         }
     }
-private Mode mode = Mode.ISOLATED;
-private List<String> allowedHosts = List.of();
-private boolean allowInternet;
-private Map<String, String> routes = Map.of();
-private List<Secret> secrets = List.of();
-private List<Integration> integrations = List.of();
-private List<Path> caFiles = List.of();
-private Map<String, String> proxyVariables = Map.of();
-private long bytesASecond = 1L << 30;
-private int maxConnections = 128;
-private List<Integer> ingressPorts = List.of();
-private String ingressAddress = "127.0.0.1";
-private String ingressHost = "127.0.0.1";
 
+    private Mode mode = Mode.ISOLATED;
+    private List<String> allowedHosts = List.of();
+    private boolean allowInternet;
+    private Map<String, String> routes = Map.of();
+    private List<Secret> secrets = List.of();
+    private List<Integration> integrations = List.of();
+    private List<Path> caFiles = List.of();
+    private Map<String, String> proxyVariables = Map.of();
+    private long bytesASecond = 1L << 30;
+    private int maxConnections = 128;
+    private List<Integer> ingressPorts = List.of();
+    private String ingressAddress = "127.0.0.1";
+    private String ingressHost = "127.0.0.1";
 
     private Network() {}
 
@@ -44,70 +44,119 @@ private String ingressHost = "127.0.0.1";
         return new Network();
     }
 
-public Network withMode(Mode value) { return with(copy -> copy.mode = value); }
+    public Network withMode(Mode value) {
+        return with(copy -> copy.mode = value);
+    }
 
-public Mode mode() { return mode; }
+    public Mode mode() {
+        return mode;
+    }
 
-/** Such as pypi.org, *.example.com, db.test:5432 or {@code @python}. */ 
-public Network withAllowedHosts(List<String> value) { return with(copy -> copy.allowedHosts = List.copyOf(value)); }
+    /** Such as pypi.org, *.example.com, db.test:5432 or {@code @python}. */
+    public Network withAllowedHosts(List<String> value) {
+        return with(copy -> copy.allowedHosts = List.copyOf(value));
+    }
 
-public List<String> allowedHosts() { return allowedHosts; }
+    public List<String> allowedHosts() {
+        return allowedHosts;
+    }
 
-/** Every public address, on every port. */ 
-public Network withAllowInternet(boolean value) { return with(copy -> copy.allowInternet = value); }
+    /** Every public address, on every port. */
+    public Network withAllowInternet(boolean value) {
+        return with(copy -> copy.allowInternet = value);
+    }
 
-public boolean allowInternet() { return allowInternet; }
+    public boolean allowInternet() {
+        return allowInternet;
+    }
 
-/** From NAME:PORT to the HOST:PORT, private or not, that it stands for. */ 
-public Network withRoutes(Map<String, String> value) { return with(copy -> copy.routes = Map.copyOf(value)); }
+    /** From NAME:PORT to the HOST:PORT, private or not, that it stands for. */
+    public Network withRoutes(Map<String, String> value) {
+        return with(copy -> copy.routes = Map.copyOf(value));
+    }
 
-public Map<String, String> routes() { return routes; }
+    public Map<String, String> routes() {
+        return routes;
+    }
 
+    public Network withSecrets(List<Secret> value) {
+        return with(copy -> copy.secrets = List.copyOf(value));
+    }
 
-public Network withSecrets(List<Secret> value) { return with(copy -> copy.secrets = List.copyOf(value)); }
+    public List<Secret> secrets() {
+        return secrets;
+    }
 
-public List<Secret> secrets() { return secrets; }
+    public Network withIntegrations(List<Integration> value) {
+        return with(copy -> copy.integrations = List.copyOf(value));
+    }
 
+    public List<Integration> integrations() {
+        return integrations;
+    }
 
-public Network withIntegrations(List<Integration> value) { return with(copy -> copy.integrations = List.copyOf(value)); }
+    /** PEM files of authorities that the gateway and sandboxes trust besides the usual ones. */
+    public Network withCaFiles(List<Path> value) {
+        return with(copy -> copy.caFiles = List.copyOf(value));
+    }
 
-public List<Integration> integrations() { return integrations; }
+    public List<Path> caFiles() {
+        return caFiles;
+    }
 
-/** PEM files of authorities that the gateway and sandboxes trust besides the usual ones. */ 
-public Network withCaFiles(List<Path> value) { return with(copy -> copy.caFiles = List.copyOf(value)); }
+    /** The server's http_proxy, https_proxy and no_proxy, by those names. */
+    public Network withProxyVariables(Map<String, String> value) {
+        return with(copy -> copy.proxyVariables = Map.copyOf(value));
+    }
 
-public List<Path> caFiles() { return caFiles; }
+    public Map<String, String> proxyVariables() {
+        return proxyVariables;
+    }
 
-/** The server's http_proxy, https_proxy and no_proxy, by those names. */ 
-public Network withProxyVariables(Map<String, String> value) { return with(copy -> copy.proxyVariables = Map.copyOf(value)); }
+    /** For each sandbox, both ways together. */
+    public Network withBytesASecond(long value) {
+        return with(copy -> copy.bytesASecond = value);
+    }
 
-public Map<String, String> proxyVariables() { return proxyVariables; }
+    public long bytesASecond() {
+        return bytesASecond;
+    }
 
-/** For each sandbox, both ways together. */ 
-public Network withBytesASecond(long value) { return with(copy -> copy.bytesASecond = value); }
+    /** For each sandbox. More wait for their turn. */
+    public Network withMaxConnections(int value) {
+        return with(copy -> copy.maxConnections = value);
+    }
 
-public long bytesASecond() { return bytesASecond; }
+    public int maxConnections() {
+        return maxConnections;
+    }
 
-/** For each sandbox. More wait for their turn. */ 
-public Network withMaxConnections(int value) { return with(copy -> copy.maxConnections = value); }
+    /** Ports that are exposed in every top-level sandbox. */
+    public Network withIngressPorts(List<Integer> value) {
+        return with(copy -> copy.ingressPorts = List.copyOf(value));
+    }
 
-public int maxConnections() { return maxConnections; }
+    public List<Integer> ingressPorts() {
+        return ingressPorts;
+    }
 
-/** Ports that are exposed in every top-level sandbox. */ 
-public Network withIngressPorts(List<Integer> value) { return with(copy -> copy.ingressPorts = List.copyOf(value)); }
+    /** Where exposed ports listen. */
+    public Network withIngressAddress(String value) {
+        return with(copy -> copy.ingressAddress = value);
+    }
 
-public List<Integer> ingressPorts() { return ingressPorts; }
+    public String ingressAddress() {
+        return ingressAddress;
+    }
 
-/** Where exposed ports listen. */ 
-public Network withIngressAddress(String value) { return with(copy -> copy.ingressAddress = value); }
+    /** The host in their URLs. */
+    public Network withIngressHost(String value) {
+        return with(copy -> copy.ingressHost = value);
+    }
 
-public String ingressAddress() { return ingressAddress; }
-
-/** The host in their URLs. */ 
-public Network withIngressHost(String value) { return with(copy -> copy.ingressHost = value); }
-
-public String ingressHost() { return ingressHost; }
-
+    public String ingressHost() {
+        return ingressHost;
+    }
 
     private Network with(Consumer<Network> change) {
         return Copies.changed(super::clone, change);

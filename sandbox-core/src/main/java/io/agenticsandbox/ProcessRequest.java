@@ -8,16 +8,20 @@ import org.jspecify.annotations.Nullable;
 /** What to do with a background process. Immutable. */
 public final class ProcessRequest implements Cloneable {
     /** Each gives the output since the last read, except a write that waits for no text. */
-    public enum Action { READ, WRITE, WAIT, KILL }
+    public enum Action {
+        READ,
+        WRITE,
+        WAIT,
+        KILL
+    }
 
     private final String process;
     private final Action action;
-private String input = "";
-private boolean closeStdin;
-private @Nullable String until;
-private @Nullable Duration timeout;
-private @Nullable Consumer<String> progress;
-
+    private String input = "";
+    private boolean closeStdin;
+    private @Nullable String until;
+    private @Nullable Duration timeout;
+    private @Nullable Consumer<String> progress;
 
     private ProcessRequest(String process, Action action) {
         this.process = process;
@@ -28,34 +32,56 @@ private @Nullable Consumer<String> progress;
         return new ProcessRequest(process, action);
     }
 
-    public String process() { return process; }
+    public String process() {
+        return process;
+    }
 
-    public Action action() { return action; }
+    public Action action() {
+        return action;
+    }
 
-public ProcessRequest withInput(String value) { return with(copy -> copy.input = value); }
+    public ProcessRequest withInput(String value) {
+        return with(copy -> copy.input = value);
+    }
 
-public String input() { return input; }
+    public String input() {
+        return input;
+    }
 
+    public ProcessRequest withCloseStdin(boolean value) {
+        return with(copy -> copy.closeStdin = value);
+    }
 
-public ProcessRequest withCloseStdin(boolean value) { return with(copy -> copy.closeStdin = value); }
+    public boolean closeStdin() {
+        return closeStdin;
+    }
 
-public boolean closeStdin() { return closeStdin; }
+    /** Waits until the unread output holds this text, or the process ends. */
+    public ProcessRequest withUntil(String value) {
+        return with(copy -> copy.until = value);
+    }
 
-/** Waits until the unread output holds this text, or the process ends. */ 
-public ProcessRequest withUntil(String value) { return with(copy -> copy.until = value); }
+    public Optional<String> until() {
+        return Optional.ofNullable(until);
+    }
 
-public Optional<String> until() { return Optional.ofNullable(until); }
+    /** How long to wait. The process goes on afterwards. */
+    public ProcessRequest withTimeout(Duration value) {
+        return with(copy -> copy.timeout = value);
+    }
 
-/** How long to wait. The process goes on afterwards. */ 
-public ProcessRequest withTimeout(Duration value) { return with(copy -> copy.timeout = value); }
+    public Optional<Duration> timeout() {
+        return Optional.ofNullable(timeout);
+    }
 
-public Optional<Duration> timeout() { return Optional.ofNullable(timeout); }
+    /** Hears the latest output now and then. */
+    public ProcessRequest withProgress(Consumer<String> value) {
+        return with(copy -> copy.progress = value);
+    }
 
-/** Hears the latest output now and then. */ 
-public ProcessRequest withProgress(Consumer<String> value) { return with(copy -> copy.progress = value); }
-
-public Optional<Consumer<String>> progress() { return Optional.ofNullable(progress); }
-
+    public Optional<Consumer<String>> progress() {
+        return Optional.ofNullable(progress);
+    }
 
     private ProcessRequest with(Consumer<ProcessRequest> change) {
         return Copies.changed(super::clone, change);

@@ -1,8 +1,7 @@
 package io.agenticsandbox;
 
-import java.util.List;
-
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -26,7 +25,10 @@ public record RunResult(
         boolean truncated,
         Optional<String> stdoutFile,
         Optional<String> stderrFile,
-        Duration duration, List<Picture> pictures, Optional<String> process, boolean running) {
+        Duration duration,
+        List<Picture> pictures,
+        Optional<String> process,
+        boolean running) {
 
     /** What the code raised or threw. */
     public record Failure(String name, String message, String traceback) {}

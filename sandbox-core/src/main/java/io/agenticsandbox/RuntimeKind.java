@@ -4,7 +4,10 @@ import java.util.Locale;
 
 /** The ways of making a machine. */
 public enum RuntimeKind {
-    FIRECRACKER(Isolation.VM), DOCKER(Isolation.CONTAINER), BUBBLEWRAP(Isolation.CONTAINER), QEMU(Isolation.VM);
+    FIRECRACKER(Isolation.VM),
+    DOCKER(Isolation.CONTAINER),
+    BUBBLEWRAP(Isolation.CONTAINER),
+    QEMU(Isolation.VM);
 
     private final Isolation isolation;
 

@@ -1,10 +1,8 @@
 package io.agenticsandbox;
 
-import java.net.URI;
-
 import java.io.OutputStream;
+import java.net.URI;
 import java.nio.file.Path;
-
 import java.util.List;
 import java.util.Optional;
 
@@ -27,63 +25,64 @@ public interface Sandbox extends AutoCloseable {
     WrittenFile write(FileWrite request, byte[] content) throws InterruptedException;
 
     /** Gives the number of replacements. A failure changes nothing. */
-int edit(FileEdit request) throws InterruptedException;
+    int edit(FileEdit request) throws InterruptedException;
 
-/** Copies a file, or a folder's content, from a folder that the operator made readable. */
-WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException;
+    /** Copies a file, or a folder's content, from a folder that the operator made readable. */
+    WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException;
 
-/** Writes a file's bytes, or a folder as a tar archive. Gives true for a folder. */
-boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException;
+    /** Writes a file's bytes, or a folder as a tar archive. Gives true for a folder. */
+    boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException;
 
-/** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
-Path save(String path) throws InterruptedException;
+    /** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
+    Path save(String path) throws InterruptedException;
 
-List<ProcessInfo> processes() throws InterruptedException;
+    List<ProcessInfo> processes() throws InterruptedException;
 
-RunResult process(ProcessRequest request) throws InterruptedException;
+    RunResult process(ProcessRequest request) throws InterruptedException;
 
-/** What was changed in the copy of the workspace, or for a child what differs from its parent. The paths, if there are any, narrow it. */
-Changes diff(List<String> paths) throws InterruptedException;
+    /** What was changed in the copy of the workspace, or for a child what differs from its parent. The paths, if there are any, narrow it. */
+    Changes diff(List<String> paths) throws InterruptedException;
 
-/** Brings in what was changed on the host, except where it conflicts. */
-Changes pull(List<String> paths) throws InterruptedException;
+    /** Brings in what was changed on the host, except where it conflicts. */
+    Changes pull(List<String> paths) throws InterruptedException;
 
-/** Writes the changes to the host's workspace, all or none. */
-Changes apply(List<String> paths) throws InterruptedException;
+    /** Writes the changes to the host's workspace, all or none. */
+    Changes apply(List<String> paths) throws InterruptedException;
 
-/** Runs a shell for a person, and gives its exit code. */
-int shell(Terminal terminal) throws InterruptedException;
+    /** Runs a shell for a person, and gives its exit code. */
+    int shell(Terminal terminal) throws InterruptedException;
 
-/** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
-URI expose(int port);
+    /** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
+    URI expose(int port);
 
-SandboxInfo info();
+    SandboxInfo info();
 
-/** Starts a sandbox that ends no later than this one. */
+    /** Starts a sandbox that ends no later than this one. */
     Sandbox spawn(SandboxOptions options) throws InterruptedException;
 
     /** Takes the state once, for several children with these options. State is taken between calls, or is a conflict. */
-Fork fork(SandboxOptions options) throws InterruptedException;
+    Fork fork(SandboxOptions options) throws InterruptedException;
 
-/** Copies paths of a child's /workspace to children/NAME here, in place of what was there, and gives that folder. */
-String collect(Sandbox child, List<String> paths) throws InterruptedException;
+    /** Copies paths of a child's /workspace to children/NAME here, in place of what was there, and gives that folder. */
+    String collect(Sandbox child, List<String> paths) throws InterruptedException;
 
-/** Writes a file beside those that hold long output, and gives its path. */
-String writeOutput(String name, byte[] content) throws InterruptedException;
+    /** Writes a file beside those that hold long output, and gives its path. */
+    String writeOutput(String name, byte[] content) throws InterruptedException;
 
-/** Saves what a child would inherit as state. Without a name, it gets a number. */
-Checkpoint saveCheckpoint(Optional<String> name) throws InterruptedException;
+    /** Saves what a child would inherit as state. Without a name, it gets a number. */
+    Checkpoint saveCheckpoint(Optional<String> name) throws InterruptedException;
 
-/** A failure leaves the sandbox as it was. Its id, rights and children never roll back. */
-void restoreCheckpoint(String name) throws InterruptedException;
+    /** A failure leaves the sandbox as it was. Its id, rights and children never roll back. */
+    void restoreCheckpoint(String name) throws InterruptedException;
 
-/** Takes over a descendant's state, or one of its checkpoints, after saving its own as before-adopt. */
-void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException;
+    /** Takes over a descendant's state, or one of its checkpoints, after saving its own as before-adopt. */
+    void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException;
 
-/** Oldest first. */
-List<Checkpoint> checkpoints();
+    /** Oldest first. */
+    List<Checkpoint> checkpoints();
 
-void deleteCheckpoint(String name);
+    void deleteCheckpoint(String name);
 
-@Override void close();
+    @Override
+    void close();
 }

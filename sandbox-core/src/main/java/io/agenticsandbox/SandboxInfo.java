@@ -1,19 +1,33 @@
 package io.agenticsandbox;
 
 import java.net.URI;
-import java.util.List;
-
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
 /** A sandbox as it is listed. */
-public record SandboxInfo(String id, Optional<String> name, State state, RuntimeKind runtime, Optional<String> parent, String image,
-        int vcpu, long memoryBytes, long diskBytes, Map<String, String> labels, Instant createdAt, List<String> allowedHosts, List<String> capabilities, Map<Integer, URI> ports) {
+public record SandboxInfo(
+        String id,
+        Optional<String> name,
+        State state,
+        RuntimeKind runtime,
+        Optional<String> parent,
+        String image,
+        int vcpu,
+        long memoryBytes,
+        long diskBytes,
+        Map<String, String> labels,
+        Instant createdAt,
+        List<String> allowedHosts,
+        List<String> capabilities,
+        Map<Integer, URI> ports) {
     /** A stopped sandbox has its files, and starts at its next call. */
     public enum State {
-        CREATING, RUNNING, STOPPED;
+        CREATING,
+        RUNNING,
+        STOPPED;
 
         public String label() {
             return name().toLowerCase(Locale.ROOT);

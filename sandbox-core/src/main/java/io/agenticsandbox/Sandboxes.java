@@ -16,12 +16,12 @@ public interface Sandboxes extends AutoCloseable {
     Session session(SessionOptions options);
 
     /** Adds to the hosts that the operator allows. */
-void allow(List<String> hosts);
+    void allow(List<String> hosts);
 
-/** From now on, sandboxes that may spawn children reach this service. */
-void serveInside(InnerService service);
+    /** From now on, sandboxes that may spawn children reach this service. */
+    void serveInside(InnerService service);
 
-/** Ends every sandbox and deletes its files. */
+    /** Ends every sandbox and deletes its files. */
     @Override
     void close();
 }

@@ -9,13 +9,14 @@ public interface Session extends AutoCloseable {
     Sandbox acquire(Target target) throws InterruptedException;
 
     /** Makes a sandbox, and holds it as {@link #acquire} does. A name that is in use is a conflict. */
-Sandbox create(SandboxOptions options) throws InterruptedException;
+    Sandbox create(SandboxOptions options) throws InterruptedException;
 
-/** The sandboxes that have all these labels, oldest first. */
-List<SandboxInfo> list(Map<String, String> labels);
+    /** The sandboxes that have all these labels, oldest first. */
+    List<SandboxInfo> list(Map<String, String> labels);
 
-/** Deletes a sandbox with its files and its descendants, and gives its id. */
-String delete(Target target);
+    /** Deletes a sandbox with its files and its descendants, and gives its id. */
+    String delete(Target target);
 
-@Override void close();
+    @Override
+    void close();
 }

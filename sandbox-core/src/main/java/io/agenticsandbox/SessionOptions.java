@@ -14,37 +14,51 @@ public final class SessionOptions implements Cloneable {
         /** The same, for a session of one call. A notice tells the caller to pass the id. */
         SESSIONLESS
     }
-private String namespace = "";
-private @Nullable String defaultSandbox;
-private Ending ending = Ending.DELETE;
-private @Nullable String insideOf;
 
+    private String namespace = "";
+    private @Nullable String defaultSandbox;
+    private Ending ending = Ending.DELETE;
+    private @Nullable String insideOf;
 
     private SessionOptions() {}
 
     public static SessionOptions defaults() {
         return new SessionOptions();
     }
-/** Confines names and ids to a namespace, whose default sandbox outlasts its sessions. Empty for none. */ 
-public SessionOptions withNamespace(String value) { return with(copy -> copy.namespace = value); }
+    /** Confines names and ids to a namespace, whose default sandbox outlasts its sessions. Empty for none. */
+    public SessionOptions withNamespace(String value) {
+        return with(copy -> copy.namespace = value);
+    }
 
-public String namespace() { return namespace; }
+    public String namespace() {
+        return namespace;
+    }
 
-/** The id or name that calls use when they give none. */ 
-public SessionOptions withDefaultSandbox(String value) { return with(copy -> copy.defaultSandbox = value); }
+    /** The id or name that calls use when they give none. */
+    public SessionOptions withDefaultSandbox(String value) {
+        return with(copy -> copy.defaultSandbox = value);
+    }
 
-public Optional<String> defaultSandbox() { return Optional.ofNullable(defaultSandbox); }
+    public Optional<String> defaultSandbox() {
+        return Optional.ofNullable(defaultSandbox);
+    }
 
+    public SessionOptions withEnding(Ending value) {
+        return with(copy -> copy.ending = value);
+    }
 
-public SessionOptions withEnding(Ending value) { return with(copy -> copy.ending = value); }
+    public Ending ending() {
+        return ending;
+    }
 
-public Ending ending() { return ending; }
+    /** The caller runs in the sandbox with this id. It sees that one and its descendants, and never the host's files. */
+    public SessionOptions withInsideOf(String value) {
+        return with(copy -> copy.insideOf = value);
+    }
 
-/** The caller runs in the sandbox with this id. It sees that one and its descendants, and never the host's files. */ 
-public SessionOptions withInsideOf(String value) { return with(copy -> copy.insideOf = value); }
-
-public Optional<String> insideOf() { return Optional.ofNullable(insideOf); }
-
+    public Optional<String> insideOf() {
+        return Optional.ofNullable(insideOf);
+    }
 
     private SessionOptions with(Consumer<SessionOptions> change) {
         return Copies.changed(super::clone, change);

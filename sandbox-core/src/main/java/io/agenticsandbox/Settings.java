@@ -1,11 +1,9 @@
 package io.agenticsandbox;
 
-import java.util.Map;
-
-import java.util.List;
-
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -28,24 +26,19 @@ public final class Settings implements Cloneable {
     private Duration maxTimeout = Duration.ofHours(1);
     private Path stateDir = userFolder("XDG_STATE_HOME", ".local/state");
     private Path cacheDir = userFolder("XDG_CACHE_HOME", ".cache");
-private boolean gpu;
-private VmSettings vm = VmSettings.defaults();
-private FileAccess files = FileAccess.defaults();
-private int maxVcpu = Runtime.getRuntime().availableProcessors();
-private long maxMemoryBytes = 8L << 30;
-private long maxDiskBytes = 50L << 30;
-private List<String> allowedImages = List.of();
-private @Nullable Duration maxLifetime;
-private Network network = Network.defaults();
-private Map<String, String> env = Map.of();
-private @Nullable List<String> capabilities;
-private FamilyLimits family = FamilyLimits.defaults();
-private Map<String, SandboxOptions> profiles = Map.of();
-
-
-
-
-
+    private boolean gpu;
+    private VmSettings vm = VmSettings.defaults();
+    private FileAccess files = FileAccess.defaults();
+    private int maxVcpu = Runtime.getRuntime().availableProcessors();
+    private long maxMemoryBytes = 8L << 30;
+    private long maxDiskBytes = 50L << 30;
+    private List<String> allowedImages = List.of();
+    private @Nullable Duration maxLifetime;
+    private Network network = Network.defaults();
+    private Map<String, String> env = Map.of();
+    private @Nullable List<String> capabilities;
+    private FamilyLimits family = FamilyLimits.defaults();
+    private Map<String, SandboxOptions> profiles = Map.of();
 
     private Settings() {}
 
@@ -70,7 +63,7 @@ private Map<String, SandboxOptions> profiles = Map.of();
         return minIsolation;
     }
 
-    /** {@link #BASE_IMAGE}, or the name of a local Docker image. */
+    /** {@link #BASE_IMAGE}, claude-code, or the name of a local Docker image. */
     public Settings withImage(String value) {
         return with(copy -> copy.image = value);
     }
@@ -172,69 +165,117 @@ private Map<String, SandboxOptions> profiles = Map.of();
     public Path cacheDir() {
         return cacheDir;
     }
-/** Gives each sandbox the host's GPUs. */ 
-public Settings withGpu(boolean value) { return with(copy -> copy.gpu = value); }
+    /** Gives each sandbox the host's GPUs. */
+    public Settings withGpu(boolean value) {
+        return with(copy -> copy.gpu = value);
+    }
 
-public boolean gpu() { return gpu; }
+    public boolean gpu() {
+        return gpu;
+    }
 
+    public Settings withVm(VmSettings value) {
+        return with(copy -> copy.vm = value);
+    }
 
-public Settings withVm(VmSettings value) { return with(copy -> copy.vm = value); }
+    public VmSettings vm() {
+        return vm;
+    }
 
-public VmSettings vm() { return vm; }
+    public Settings withFiles(FileAccess value) {
+        return with(copy -> copy.files = value);
+    }
 
-public Settings withFiles(FileAccess value) { return with(copy -> copy.files = value); }
+    public FileAccess files() {
+        return files;
+    }
 
-public FileAccess files() { return files; }
+    /** The ceilings for one sandbox. None is ever below the default size. */
+    public Settings withMaxVcpu(int value) {
+        return with(copy -> copy.maxVcpu = value);
+    }
 
-/** The ceilings for one sandbox. None is ever below the default size. */ 
-public Settings withMaxVcpu(int value) { return with(copy -> copy.maxVcpu = value); }
+    public int maxVcpu() {
+        return maxVcpu;
+    }
 
-public int maxVcpu() { return maxVcpu; }
+    public Settings withMaxMemoryBytes(long value) {
+        return with(copy -> copy.maxMemoryBytes = value);
+    }
 
+    public long maxMemoryBytes() {
+        return maxMemoryBytes;
+    }
 
-public Settings withMaxMemoryBytes(long value) { return with(copy -> copy.maxMemoryBytes = value); }
+    public Settings withMaxDiskBytes(long value) {
+        return with(copy -> copy.maxDiskBytes = value);
+    }
 
-public long maxMemoryBytes() { return maxMemoryBytes; }
+    public long maxDiskBytes() {
+        return maxDiskBytes;
+    }
 
+    /** The local Docker images that callers may ask for, besides the default and the base image. */
+    public Settings withAllowedImages(List<String> value) {
+        return with(copy -> copy.allowedImages = List.copyOf(value));
+    }
 
-public Settings withMaxDiskBytes(long value) { return with(copy -> copy.maxDiskBytes = value); }
+    public List<String> allowedImages() {
+        return allowedImages;
+    }
 
-public long maxDiskBytes() { return maxDiskBytes; }
+    /** The longest run of a machine. It is then stopped, and keeps its files. */
+    public Settings withMaxLifetime(Duration value) {
+        return with(copy -> copy.maxLifetime = value);
+    }
 
-/** The local Docker images that callers may ask for, besides the default and the base image. */ 
-public Settings withAllowedImages(List<String> value) { return with(copy -> copy.allowedImages = List.copyOf(value)); }
+    public Optional<Duration> maxLifetime() {
+        return Optional.ofNullable(maxLifetime);
+    }
 
-public List<String> allowedImages() { return allowedImages; }
+    public Settings withNetwork(Network value) {
+        return with(copy -> copy.network = value);
+    }
 
-/** The longest run of a machine. It is then stopped, and keeps its files. */ 
-public Settings withMaxLifetime(Duration value) { return with(copy -> copy.maxLifetime = value); }
+    public Network network() {
+        return network;
+    }
 
-public Optional<Duration> maxLifetime() { return Optional.ofNullable(maxLifetime); }
+    /** Variables of every top-level sandbox. */
+    public Settings withEnv(Map<String, String> value) {
+        return with(copy -> copy.env = Map.copyOf(value));
+    }
 
-public Settings withNetwork(Network value) { return with(copy -> copy.network = value); }
+    public Map<String, String> env() {
+        return env;
+    }
+    /** The capabilities that sandboxes may have. Without it, all. */
+    public Settings withCapabilities(List<String> value) {
+        return with(copy -> copy.capabilities = List.copyOf(value));
+    }
 
-public Network network() { return network; }
+    public Optional<List<String>> capabilities() {
+        return Optional.ofNullable(capabilities);
+    }
 
-/** Variables of every top-level sandbox. */ 
-public Settings withEnv(Map<String, String> value) { return with(copy -> copy.env = Map.copyOf(value)); }
+    public Settings withFamily(FamilyLimits value) {
+        return with(copy -> copy.family = value);
+    }
 
-public Map<String, String> env() { return env; }
-/** The capabilities that sandboxes may have. Without it, all. */ 
-public Settings withCapabilities(List<String> value) { return with(copy -> copy.capabilities = List.copyOf(value)); }
+    public FamilyLimits family() {
+        return family;
+    }
 
-public Optional<List<String>> capabilities() { return Optional.ofNullable(capabilities); }
+    /** Named sets of rights and sizes that a caller may choose, and narrow further. */
+    public Settings withProfiles(Map<String, SandboxOptions> value) {
+        return with(copy -> copy.profiles = Map.copyOf(value));
+    }
 
-public Settings withFamily(FamilyLimits value) { return with(copy -> copy.family = value); }
+    public Map<String, SandboxOptions> profiles() {
+        return profiles;
+    }
 
-public FamilyLimits family() { return family; }
-
-/** Named sets of rights and sizes that a caller may choose, and narrow further. */ 
-public Settings withProfiles(Map<String, SandboxOptions> value) { return with(copy -> copy.profiles = Map.copyOf(value)); }
-
-public Map<String, SandboxOptions> profiles() { return profiles; }
-
-
-private Settings with(Consumer<Settings> change) {
+    private Settings with(Consumer<Settings> change) {
         return Copies.changed(super::clone, change);
     }
 

@@ -16,14 +16,14 @@ public final class VmSettings implements Cloneable {
         /** Without those checks. */
         FORCE
     }
-private Kvm kvm = Kvm.AUTO;
-private @Nullable Path firecrackerDir;
-private @Nullable Path kernel;
-private @Nullable Path rootfs;
-private boolean coldBoot;
-private int slowdown = 1;
-private List<String> gpuDevices = List.of();
 
+    private Kvm kvm = Kvm.AUTO;
+    private @Nullable Path firecrackerDir;
+    private @Nullable Path kernel;
+    private @Nullable Path rootfs;
+    private boolean coldBoot;
+    private int slowdown = 1;
+    private List<String> gpuDevices = List.of();
 
     private VmSettings() {}
 
@@ -31,40 +31,67 @@ private List<String> gpuDevices = List.of();
         return new VmSettings();
     }
 
-public VmSettings withKvm(Kvm value) { return with(copy -> copy.kvm = value); }
+    public VmSettings withKvm(Kvm value) {
+        return with(copy -> copy.kvm = value);
+    }
 
-public Kvm kvm() { return kvm; }
+    public Kvm kvm() {
+        return kvm;
+    }
 
-/** Holds firecracker and its jailer. Without it, the cache and PATH are searched. */ 
-public VmSettings withFirecrackerDir(Path value) { return with(copy -> copy.firecrackerDir = value.toAbsolutePath().normalize()); }
+    /** Holds firecracker and its jailer. Without it, the cache and PATH are searched. */
+    public VmSettings withFirecrackerDir(Path value) {
+        return with(copy -> copy.firecrackerDir = value.toAbsolutePath().normalize());
+    }
 
-public Optional<Path> firecrackerDir() { return Optional.ofNullable(firecrackerDir); }
+    public Optional<Path> firecrackerDir() {
+        return Optional.ofNullable(firecrackerDir);
+    }
 
-/** An uncompressed kernel with its drivers built in, in place of Debian's. */ 
-public VmSettings withKernel(Path value) { return with(copy -> copy.kernel = value.toAbsolutePath().normalize()); }
+    /** An uncompressed kernel with its drivers built in, in place of Debian's. */
+    public VmSettings withKernel(Path value) {
+        return with(copy -> copy.kernel = value.toAbsolutePath().normalize());
+    }
 
-public Optional<Path> kernel() { return Optional.ofNullable(kernel); }
+    public Optional<Path> kernel() {
+        return Optional.ofNullable(kernel);
+    }
 
-/** An ext4 file system that holds Python, in place of the default image. */ 
-public VmSettings withRootfs(Path value) { return with(copy -> copy.rootfs = value.toAbsolutePath().normalize()); }
+    /** An ext4 file system that holds Python, in place of the default image. */
+    public VmSettings withRootfs(Path value) {
+        return with(copy -> copy.rootfs = value.toAbsolutePath().normalize());
+    }
 
-public Optional<Path> rootfs() { return Optional.ofNullable(rootfs); }
+    public Optional<Path> rootfs() {
+        return Optional.ofNullable(rootfs);
+    }
 
-/** Boots every machine instead of restoring a template. */ 
-public VmSettings withColdBoot(boolean value) { return with(copy -> copy.coldBoot = value); }
+    /** Boots every machine instead of restoring a template. */
+    public VmSettings withColdBoot(boolean value) {
+        return with(copy -> copy.coldBoot = value);
+    }
 
-public boolean coldBoot() { return coldBoot; }
+    public boolean coldBoot() {
+        return coldBoot;
+    }
 
-/** Multiplies the deadlines for a machine's start and answers, on a host that is itself emulated. */ 
-public VmSettings withSlowdown(int value) { return with(copy -> copy.slowdown = value); }
+    /** Multiplies the deadlines for a machine's start and answers, on a host that is itself emulated. */
+    public VmSettings withSlowdown(int value) {
+        return with(copy -> copy.slowdown = value);
+    }
 
-public int slowdown() { return slowdown; }
+    public int slowdown() {
+        return slowdown;
+    }
 
-/** PCI addresses of GPUs that are bound to vfio-pci, each for one QEMU sandbox at a time. */ 
-public VmSettings withGpuDevices(List<String> value) { return with(copy -> copy.gpuDevices = List.copyOf(value)); }
+    /** PCI addresses of GPUs that are bound to vfio-pci, each for one QEMU sandbox at a time. */
+    public VmSettings withGpuDevices(List<String> value) {
+        return with(copy -> copy.gpuDevices = List.copyOf(value));
+    }
 
-public List<String> gpuDevices() { return gpuDevices; }
-
+    public List<String> gpuDevices() {
+        return gpuDevices;
+    }
 
     private VmSettings with(Consumer<VmSettings> change) {
         return Copies.changed(super::clone, change);

@@ -31,23 +31,22 @@ public final class Work implements Cloneable {
     }
 
     /** Whether a command may outlast its call. */
-public enum Mode {
-    FOREGROUND,
-    /** It goes on in the background at its timeout, instead of being killed. */
-    BACKGROUND_IF_SLOW,
-    /** The call returns at once. Only a timeout that was set ends the command. */
-    BACKGROUND
-}
+    public enum Mode {
+        FOREGROUND,
+        /** It goes on in the background at its timeout, instead of being killed. */
+        BACKGROUND_IF_SLOW,
+        /** The call returns at once. Only a timeout that was set ends the command. */
+        BACKGROUND
+    }
 
-private final Program program;
+    private final Program program;
     private @Nullable Duration timeout;
     private Map<String, String> env = Map.of();
     private @Nullable String cwd;
     private @Nullable InputStream stdin;
     private @Nullable OutputListener listener;
-private Mode mode = Mode.FOREGROUND;
-private @Nullable Consumer<String> progress;
-
+    private Mode mode = Mode.FOREGROUND;
+    private @Nullable Consumer<String> progress;
 
     private Work(Program program) {
         this.program = program;
@@ -110,17 +109,24 @@ private @Nullable Consumer<String> progress;
         return Optional.ofNullable(listener);
     }
 
-public Work withMode(Mode value) { return with(copy -> copy.mode = value); }
+    public Work withMode(Mode value) {
+        return with(copy -> copy.mode = value);
+    }
 
-public Mode mode() { return mode; }
+    public Mode mode() {
+        return mode;
+    }
 
-/** Hears the latest output now and then, however much there is. Unused beside a listener. */ 
-public Work withProgress(Consumer<String> value) { return with(copy -> copy.progress = value); }
+    /** Hears the latest output now and then, however much there is. Unused beside a listener. */
+    public Work withProgress(Consumer<String> value) {
+        return with(copy -> copy.progress = value);
+    }
 
-public Optional<Consumer<String>> progress() { return Optional.ofNullable(progress); }
+    public Optional<Consumer<String>> progress() {
+        return Optional.ofNullable(progress);
+    }
 
-
-private Work with(Consumer<Work> change) {
+    private Work with(Consumer<Work> change) {
         return Copies.changed(super::clone, change);
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -13,7 +15,6 @@ import java.util.function.Consumer;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Nothing outlives its server. */
 class CleanupIT {
@@ -38,7 +39,11 @@ class CleanupIT {
 
                     ending.getValue().accept(doomed.server().process());
 
-                    Eventually.holds(Duration.ofSeconds(10L * Runtimes.slowdown(runtime)), () -> assertThat(machines.alive()).as(ending.getKey()).isEmpty());
+                    Eventually.holds(
+                            Duration.ofSeconds(10L * Runtimes.slowdown(runtime)),
+                            () -> assertThat(machines.alive())
+                                    .as(ending.getKey())
+                                    .isEmpty());
                     Eventually.holds(() -> assertThat(machines.folder()).doesNotExist());
                     assertThat(machines.volumes()).isEmpty();
                     assertThat(neighbour.python("kept")).isEqualTo("1");

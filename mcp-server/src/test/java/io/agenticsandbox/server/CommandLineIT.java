@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Command;
@@ -9,7 +11,6 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class CommandLineIT {
     @TempDir
@@ -20,7 +21,8 @@ class CommandLineIT {
         Runtimes.require("bubblewrap");
         assertThat(inSandbox("", "run", "-c", "print('a'); 6 * 7")).isEqualTo(new Command.Outcome(0, "a\n42\n", ""));
         assertThat(inSandbox("", "run", "-c", "1 / 0").exitCode()).isEqualTo(1);
-        assertThat(inSandbox("typed", "exec", "--", "sh", "-c", "cat; echo no >&2; exit 3")).isEqualTo(new Command.Outcome(3, "typed", "no\n"));
+        assertThat(inSandbox("typed", "exec", "--", "sh", "-c", "cat; echo no >&2; exit 3"))
+                .isEqualTo(new Command.Outcome(3, "typed", "no\n"));
     }
 
     @Test
@@ -39,27 +41,52 @@ class CommandLineIT {
 
     @Test
     void noAuthIsForLoopbackOnly() throws Exception {
-        assertThat(Command.launcher("serve", "--no-auth", "--bind", "0.0.0.0").stderr()).contains("loopback only");
+        assertThat(Command.launcher("serve", "--no-auth", "--bind", "0.0.0.0").stderr())
+                .contains("loopback only");
     }
 
     @Test
     void doctorDemoAndBenchRun() throws Exception {
         Runtimes.require("bubblewrap");
-        assertThat(JsonObject.of(Json.parse(inSandbox("", "doctor", "--json").stdout())).text("chosen")).isEqualTo("bubblewrap");
+        assertThat(JsonObject.of(Json.parse(inSandbox("", "doctor", "--json").stdout()))
+                        .text("chosen"))
+                .isEqualTo("bubblewrap");
         assertThat(inSandbox("", "demo").stdout()).contains("parent and child");
-        String figures = inSandbox("", "bench", "--json", "--rounds", "1", "--only", "run_code in").stdout();
-        assertThat(JsonObject.of(Json.parse(figures)).objects("benchmarks").getFirst().number("ratio")).isPresent();
+        String figures = inSandbox("", "bench", "--json", "--rounds", "1", "--only", "run_code in")
+                .stdout();
+        assertThat(JsonObject.of(Json.parse(figures))
+                        .objects("benchmarks")
+                        .getFirst()
+                        .number("ratio"))
+                .isPresent();
     }
 
     @Test
     void aLocalDockerImageServesWithItsEnvironment() throws Exception {
         Runtimes.require("docker");
-        String base = Command.launcher("image", "build", "--runtime", "docker").stdout().strip();
-        String container = Command.run("docker", "create", base, "true").stdout().strip();
-        String image = Command.run("docker", "commit", "--change", "ENV FLAVOUR=own", container).stdout().strip();
+        String base = Command.launcher("image", "build", "--runtime", "docker")
+                .stdout()
+                .strip();
+        String container =
+                Command.run("docker", "create", base, "true").stdout().strip();
+        String image = Command.run("docker", "commit", "--change", "ENV FLAVOUR=own", container)
+                .stdout()
+                .strip();
         try {
-            Command.Outcome outcome = Command.launcher("exec", "--runtime", "docker", "--image", image, "--state-dir", state.toString(),
-                    "--cache-dir", state.resolve("cache").toString(), "--", "sh", "-c", "touch a ~/b && echo $FLAVOUR");
+            Command.Outcome outcome = Command.launcher(
+                    "exec",
+                    "--runtime",
+                    "docker",
+                    "--image",
+                    image,
+                    "--state-dir",
+                    state.toString(),
+                    "--cache-dir",
+                    state.resolve("cache").toString(),
+                    "--",
+                    "sh",
+                    "-c",
+                    "touch a ~/b && echo $FLAVOUR");
             assertThat(outcome).isEqualTo(new Command.Outcome(0, "own\n", ""));
         } finally {
             Command.run("docker", "rm", container);
@@ -68,7 +95,8 @@ class CommandLineIT {
     }
 
     private Command.Outcome inSandbox(String stdin, String command, String... arguments) throws Exception {
-        List<String> words = new ArrayList<>(List.of(Command.LAUNCHER, command, "--runtime", "bubblewrap", "--state-dir", state.toString()));
+        List<String> words = new ArrayList<>(
+                List.of(Command.LAUNCHER, command, "--runtime", "bubblewrap", "--state-dir", state.toString()));
         words.addAll(List.of(arguments));
         return Command.run(new ProcessBuilder(words), stdin);
     }

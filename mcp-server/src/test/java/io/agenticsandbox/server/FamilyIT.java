@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
@@ -12,7 +14,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Faults and limits of families. What they do when all goes well is in the contract cases. */
 class FamilyIT {
@@ -21,8 +22,11 @@ class FamilyIT {
 
     @Test
     void aSpawnLoopStopsAtTheBudgetAndAFailedSpawnLeavesNoChild() throws Exception {
-        try (StdioClient client = StdioClient.on("bubblewrap", state, "--max-family", "4", "--max-depth", "2", "--max-checkpoints", "1")) {
-            assertThat(client.refusal("spawn_child", "tasks", Collections.nCopies(5, Map.of("command", "true")))).startsWith("quota_exceeded: ").contains("--max-family");
+        try (StdioClient client = StdioClient.on(
+                "bubblewrap", state, "--max-family", "4", "--max-depth", "2", "--max-checkpoints", "1")) {
+            assertThat(client.refusal("spawn_child", "tasks", Collections.nCopies(5, Map.of("command", "true"))))
+                    .startsWith("quota_exceeded: ")
+                    .contains("--max-family");
             assertThat(client.call("list_sandboxes").list("sandboxes")).hasSize(1);
 
             client.call("spawn_child", "name", "child");
@@ -32,7 +36,8 @@ class FamilyIT {
             assertThat(client.refusal("spawn_child", "sandbox", "child")).contains("--max-family");
 
             client.call("checkpoint", "action", "save");
-            assertThat(client.refusal("checkpoint", "action", "save", "sandbox", "child")).contains("--max-checkpoints");
+            assertThat(client.refusal("checkpoint", "action", "save", "sandbox", "child"))
+                    .contains("--max-checkpoints");
             client.call("checkpoint", "action", "delete", "name", "1");
             client.call("checkpoint", "action", "save", "sandbox", "child");
         }
@@ -45,8 +50,16 @@ class FamilyIT {
             client.shell("true");
             Machines machines = Machines.of("bubblewrap", state);
             int alone = machines.alive().size();
-            Client.Pending spawn = client.begin("spawn_child", "tasks", Collections.nCopies(12, Map.of("command", "sleep 600")), "timeout", 600, "max_concurrent", 6);
-            Eventually.holds(() -> assertThat(client.call("list_sandboxes").list("sandboxes")).hasSizeGreaterThan(2));
+            Client.Pending spawn = client.begin(
+                    "spawn_child",
+                    "tasks",
+                    Collections.nCopies(12, Map.of("command", "sleep 600")),
+                    "timeout",
+                    600,
+                    "max_concurrent",
+                    6);
+            Eventually.holds(() ->
+                    assertThat(client.call("list_sandboxes").list("sandboxes")).hasSizeGreaterThan(2));
 
             if (cancels) {
                 client.cancel(spawn);
@@ -55,7 +68,8 @@ class FamilyIT {
                 assertThat(spawn.reply().error()).startsWith("not_found: ");
             }
 
-            Eventually.holds(() -> assertThat(client.call("list_sandboxes").list("sandboxes")).hasSize(cancels ? 1 : 0));
+            Eventually.holds(() ->
+                    assertThat(client.call("list_sandboxes").list("sandboxes")).hasSize(cancels ? 1 : 0));
             Eventually.holds(() -> assertThat(machines.alive()).hasSize(cancels ? alone : 1));
             Eventually.holds(() -> assertThat(machines.folder()).isDirectoryNotContaining("regex:.*/saved-.*"));
         }
@@ -71,10 +85,14 @@ class FamilyIT {
                     class Fragile:
                         def __reduce__(self): return int, ('no number',)
                     fragile = Fragile()""");
-            assertThat(client.call("checkpoint", "action", "save", "name", "broken").toString()).contains("lock (lock)", "javascript interpreter").doesNotContain("fragile");
+            assertThat(client.call("checkpoint", "action", "save", "name", "broken")
+                            .toString())
+                    .contains("lock (lock)", "javascript interpreter")
+                    .doesNotContain("fragile");
             client.python("later = 1; open('later', 'w').close()");
 
-            assertThat(client.refusal("checkpoint", "action", "restore", "name", "broken")).contains("no number");
+            assertThat(client.refusal("checkpoint", "action", "restore", "name", "broken"))
+                    .contains("no number");
 
             assertThat(client.python("import os; later, os.listdir()")).isEqualTo("(1, ['later'])");
         }
@@ -82,17 +100,26 @@ class FamilyIT {
 
     @Test
     void theExampleProfilesNarrowAndCannotBeWidened() throws Exception {
-        String profiles = Command.CHECKOUT.resolve("client-examples/profiles.yaml").toString();
+        String profiles =
+                Command.CHECKOUT.resolve("client-examples/profiles.yaml").toString();
         try (StdioClient client = StdioClient.on("bubblewrap", state, "--config", profiles)) {
             client.call("create_sandbox", "name", "lead", "profile", "coordinator");
             client.call("spawn_child", "sandbox", "lead", "name", "reader", "profile", "code-analyzer");
 
-            assertThat(client.refusal("write_file", "sandbox", "reader", "path", "a", "content", "")).startsWith("denied: ").contains("write_files");
-            assertThat(client.refusal("expose_port", "sandbox", "reader", "port", 80)).contains("expose_ports");
-            assertThat(client.refusal("spawn_child", "sandbox", "lead", "profile", "deployment")).startsWith("denied: ");
-            assertThat(client.refusal("create_sandbox", "profile", "code-analyzer", "memory", "1G")).startsWith("denied: ");
-            assertThat(client.refusal("create_sandbox", "profile", "deploymnet")).contains("Did you mean deployment?");
-            assertThat(client.call("create_sandbox", "profile", "deployment").strings("allowed_hosts")).contains("github.com").doesNotContain("pypi.org");
+            assertThat(client.refusal("write_file", "sandbox", "reader", "path", "a", "content", ""))
+                    .startsWith("denied: ")
+                    .contains("write_files");
+            assertThat(client.refusal("expose_port", "sandbox", "reader", "port", 80))
+                    .contains("expose_ports");
+            assertThat(client.refusal("spawn_child", "sandbox", "lead", "profile", "deployment"))
+                    .startsWith("denied: ");
+            assertThat(client.refusal("create_sandbox", "profile", "code-analyzer", "memory", "1G"))
+                    .startsWith("denied: ");
+            assertThat(client.refusal("create_sandbox", "profile", "deploymnet"))
+                    .contains("Did you mean deployment?");
+            assertThat(client.call("create_sandbox", "profile", "deployment").strings("allowed_hosts"))
+                    .contains("github.com")
+                    .doesNotContain("pypi.org");
         }
     }
 }

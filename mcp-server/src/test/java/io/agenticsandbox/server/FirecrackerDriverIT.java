@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -15,7 +17,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The driver against a stand-in, which never opens /dev/kvm. `make test-firecracker` has the real thing. */
 class FirecrackerDriverIT {
@@ -32,8 +33,12 @@ class FirecrackerDriverIT {
     void install() throws Exception {
         Runtimes.require("bubblewrap");
         Runtimes.require("qemu");
-        Files.createSymbolicLink(cache.resolve("images"), Settings.defaults().cacheDir().resolve("images"));
-        Files.copy(Path.of("src/test/resources/stand-in/firecracker"), binaries.resolve("firecracker"), StandardCopyOption.COPY_ATTRIBUTES);
+        Files.createSymbolicLink(
+                cache.resolve("images"), Settings.defaults().cacheDir().resolve("images"));
+        Files.copy(
+                Path.of("src/test/resources/stand-in/firecracker"),
+                binaries.resolve("firecracker"),
+                StandardCopyOption.COPY_ATTRIBUTES);
     }
 
     @Test
@@ -41,8 +46,12 @@ class FirecrackerDriverIT {
         for (String memory : List.of("256M", "256M", "512M")) {
             try (StdioClient client = start("--memory", memory)) {
                 client.python("kept = 6");
-                assertThat(client.call("spawn_child", "inherit", "state", "command", "echo child").toString()).contains("child\\n");
-                assertThat(client.python("kept * 7")).as("the parent is attached again").isEqualTo("42");
+                assertThat(client.call("spawn_child", "inherit", "state", "command", "echo child")
+                                .toString())
+                        .contains("child\\n");
+                assertThat(client.python("kept * 7"))
+                        .as("the parent is attached again")
+                        .isEqualTo("42");
                 assertThat(client.server().log()).contains("Using firecracker", "without the jailer");
             }
         }
@@ -56,10 +65,12 @@ class FirecrackerDriverIT {
         Files.writeString(binaries.resolve("mode"), "refuse");
         try (StdioClient client = start()) {
             assertThat(client.python("6 * 7")).isEqualTo("42");
-            assertThat(client.server().log()).contains("Not using firecracker: a trial guest failed", "Error creating KVM object");
+            assertThat(client.server().log())
+                    .contains("Not using firecracker: a trial guest failed", "Error creating KVM object");
         }
         try (StdioClient client = start("--min-isolation", "vm")) {
-            assertThat(client.refusal("exec", "command", "true")).contains("Error creating KVM object", "--min-isolation vm refuses");
+            assertThat(client.refusal("exec", "command", "true"))
+                    .contains("Error creating KVM object", "--min-isolation vm refuses");
         }
     }
 
@@ -68,7 +79,9 @@ class FirecrackerDriverIT {
     void aFaultIsNamedAndLeavesNothing(String mode, String cause) throws Exception {
         Files.writeString(binaries.resolve("mode"), mode);
         try (StdioClient client = start("--runtime", "firecracker")) {
-            assertThat(client.refusal("exec", "command", "true")).startsWith("not_ready: ").contains(cause);
+            assertThat(client.refusal("exec", "command", "true"))
+                    .startsWith("not_ready: ")
+                    .contains(cause);
             assertThat(Machines.of("firecracker", state).folder()).isDirectoryNotContaining("regex:.*/(vm|disk)-.*");
         }
     }
@@ -91,10 +104,17 @@ class FirecrackerDriverIT {
     }
 
     private StdioClient start(String... flags) throws Exception {
-        return new StdioClient(state, Map.of(
-                "AGENTIC_SANDBOX_KVM", "force",
-                "AGENTIC_SANDBOX_FIRECRACKER_DIR", binaries.toString(),
-                "AGENTIC_SANDBOX_CACHE_DIR", cache.toString(),
-                "AGENTIC_SANDBOX_POOL", "0"), flags);
+        return new StdioClient(
+                state,
+                Map.of(
+                        "AGENTIC_SANDBOX_KVM",
+                        "force",
+                        "AGENTIC_SANDBOX_FIRECRACKER_DIR",
+                        binaries.toString(),
+                        "AGENTIC_SANDBOX_CACHE_DIR",
+                        cache.toString(),
+                        "AGENTIC_SANDBOX_POOL",
+                        "0"),
+                flags);
     }
 }

@@ -1,5 +1,9 @@
 package io.agenticsandbox.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
@@ -30,6 +34,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
+import org.eclipse.jetty.io.Content;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -37,11 +42,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import org.eclipse.jetty.io.Content;
 
 /** Every allowed name is routed to a server of the test's own on loopback. */
 class GatewayIT {
@@ -76,30 +76,71 @@ class GatewayIT {
     @MethodSource(Runtimes.SOURCE)
     void packagesComeFromAnAllowedIndexAndFromNowhereElse(String runtime) throws Exception {
         publishPackages();
-        try (StdioClient client = start(runtime, List.of("index.test"), "--route", "later.test:80=127.0.0.1:" + web.plainPort())) {
-            assertThat(client.call("run_code", "code", "%pip install -q -i https://index.test/simple tiny\nimport tiny; tiny.ANSWER", "timeout", 600).text("result")).isEqualTo("42");
+        try (StdioClient client =
+                start(runtime, List.of("index.test"), "--route", "later.test:80=127.0.0.1:" + web.plainPort())) {
+            assertThat(client.call(
+                                    "run_code",
+                                    "code",
+                                    "%pip install -q -i https://index.test/simple tiny\nimport tiny; tiny.ANSWER",
+                                    "timeout",
+                                    600)
+                            .text("result"))
+                    .isEqualTo("42");
             client.shell("npm install --no-audit --registry https://index.test tiny");
-            assertThat(client.call("run_code", "language", "js", "code", "[require('tiny'), await (await fetch('https://index.test/hello')).text()]", "timeout", 600).text("result"))
+            assertThat(client.call(
+                                    "run_code",
+                                    "language",
+                                    "js",
+                                    "code",
+                                    "[require('tiny'), await (await fetch('https://index.test/hello')).text()]",
+                                    "timeout",
+                                    600)
+                            .text("result"))
                     .isEqualTo("[ 42, 'hello\\n' ]");
 
             JsonObject refused = client.call("exec", "command", "curl -sf http://later.test/hello");
             assertThat(refused.get("exit_code")).isEqualTo(22);
-            assertThat(refused.strings("notices")).singleElement().asString().contains("agentic-sandbox allow later.test");
-            assertThat(Command.launcher("allow", "later.test", "--state-dir", state.toString()).exitCode()).isZero();
+            assertThat(refused.strings("notices"))
+                    .singleElement()
+                    .asString()
+                    .contains("agentic-sandbox allow later.test");
+            assertThat(Command.launcher("allow", "later.test", "--state-dir", state.toString())
+                            .exitCode())
+                    .isZero();
             assertThat(client.shell("curl -sf http://later.test/hello")).isEqualTo("hello\n");
-            assertThat(Files.readString(state.resolve("audit.log"))).contains("\"target\":\"later.test:80\",\"decision\":\"refused\"", "\"target\":\"index.test:443\",\"decision\":\"allowed\"");
+            assertThat(Files.readString(state.resolve("audit.log")))
+                    .contains(
+                            "\"target\":\"later.test:80\",\"decision\":\"refused\"",
+                            "\"target\":\"index.test:443\",\"decision\":\"allowed\"");
         }
     }
 
     @Test
     void everyWayOutLeadsThroughTheSameRules() throws Exception {
         try (ServerSocket database = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-                StdioClient client = start("bubblewrap", List.of("index.test"), "--allow-host", "db.test:5432", "--route", "db.test:5432=127.0.0.1:" + database.getLocalPort())) {
+                StdioClient client = start(
+                        "bubblewrap",
+                        List.of("index.test"),
+                        "--allow-host",
+                        "db.test:5432",
+                        "--route",
+                        "db.test:5432=127.0.0.1:" + database.getLocalPort())) {
             for (String way : List.of("", "--proxytunnel", "-x $SOCKS_PROXY", "--noproxy '*'")) {
-                assertThat(client.shell("curl -sSf " + way + " http://index.test/hello https://index.test/hello")).as(way).isEqualTo("hello\nhello\n");
-                assertThat(client.call("exec", "command", "curl -sf " + way + " https://other.test/hello").toString()).as(way).contains("refused other.test").doesNotContain("hello");
+                assertThat(client.shell("curl -sSf " + way + " http://index.test/hello https://index.test/hello"))
+                        .as(way)
+                        .isEqualTo("hello\nhello\n");
+                assertThat(client.call("exec", "command", "curl -sf " + way + " https://other.test/hello")
+                                .toString())
+                        .as(way)
+                        .contains("refused other.test")
+                        .doesNotContain("hello");
             }
-            assertThat(client.call("exec", "command", "curl -s --connect-to other.test:443:index.test:443 https://other.test/hello").toString()).contains("did not name that host in TLS");
+            assertThat(client.call(
+                                    "exec",
+                                    "command",
+                                    "curl -s --connect-to other.test:443:index.test:443 https://other.test/hello")
+                            .toString())
+                    .contains("did not name that host in TLS");
 
             Client.Pending greeting = client.begin("exec", "command", "head -1 < /dev/tcp/db.test/5432");
             try (Socket connection = database.accept()) {
@@ -107,7 +148,9 @@ class GatewayIT {
                 assertThat(greeting.reply().fields().text("stdout")).isEqualTo("the server speaks first\n");
             }
             client.call("create_sandbox", "name", "narrow", "allowed_hosts", List.of());
-            assertThat(client.call("exec", "sandbox", "narrow", "command", "curl -s https://index.test/hello").toString()).contains("without the right");
+            assertThat(client.call("exec", "sandbox", "narrow", "command", "curl -s https://index.test/hello")
+                            .toString())
+                    .contains("without the right");
         }
     }
 
@@ -116,30 +159,40 @@ class GatewayIT {
     void aSecretReachesItsHostAndIsNowhereInTheSandbox(String runtime) throws Exception {
         try (StdioClient client = start(runtime, List.of("api.test", "other.test"), "--secret", "API_KEY@api.test")) {
             String placeholder = client.shell("printf %s $API_KEY");
-            assertThat(client.python("import os, urllib.request as web\nweb.urlopen(web.Request('https://api.test/echo', b'body', {'Authorization': 'Bearer ' + os.environ['API_KEY']})).read()"))
+            assertThat(
+                            client.python(
+                                    "import os, urllib.request as web\nweb.urlopen(web.Request('https://api.test/echo', b'body', {'Authorization': 'Bearer ' + os.environ['API_KEY']})).read()"))
                     .isEqualTo("b'Bearer " + "*".repeat(SECRET.length()) + " body'");
             assertThat(authorizations.take()).isEqualTo("Bearer " + SECRET);
 
-            assertThat(client.shell("curl -sS -u ada:$API_KEY -d $API_KEY https://api.test/echo")).matches("Basic \\*+ " + placeholder);
-            assertThat(authorizations.take()).isEqualTo("Basic " + Base64.getEncoder().encodeToString(("ada:" + SECRET).getBytes(UTF_8)));
+            assertThat(client.shell("curl -sS -u ada:$API_KEY -d $API_KEY https://api.test/echo"))
+                    .matches("Basic \\*+ " + placeholder);
+            assertThat(authorizations.take())
+                    .isEqualTo("Basic " + Base64.getEncoder().encodeToString(("ada:" + SECRET).getBytes(UTF_8)));
 
             client.shell("curl -sS -H \"Authorization: $API_KEY\" https://other.test/echo");
             assertThat(authorizations.take()).isEqualTo(placeholder);
-            assertThat(client.shell("curl -s -H \"Authorization: $API_KEY\" -H 'Host: other.test' https://api.test/echo")).contains("named another host");
+            assertThat(client.shell(
+                            "curl -s -H \"Authorization: $API_KEY\" -H 'Host: other.test' https://api.test/echo"))
+                    .contains("named another host");
             assertThat(authorizations).isEmpty();
 
             // The pattern is spelt so that the search cannot find its own command line.
-            String search = "grep -rsla 'real-valu[e]' /workspace ~ /tmp /dev/shm /proc/[0-9]*/environ /proc/[0-9]*/cmdline -D skip || true";
+            String search =
+                    "grep -rsla 'real-valu[e]' /workspace ~ /tmp /dev/shm /proc/[0-9]*/environ /proc/[0-9]*/cmdline -D skip || true";
             assertThat(client.shell(search)).isEmpty();
             assertThat(client.shell("echo real-val''ue > planted; " + search)).isEqualTo("/workspace/planted\n");
-            assertThat(client.server().log() + Files.readString(state.resolve("audit.log"))).contains("API_KEY@api.test").doesNotContain(SECRET);
+            assertThat(client.server().log() + Files.readString(state.resolve("audit.log")))
+                    .contains("API_KEY@api.test")
+                    .doesNotContain(SECRET);
         }
     }
 
     @Test
     void aSecretGoesToNoServerThatCannotProveItsName() throws Exception {
         try (StdioClient client = start("bubblewrap", List.of("impostor.test"), "--secret", "API_KEY@impostor.test")) {
-            assertThat(client.shell("curl -s -H \"Authorization: $API_KEY\" https://impostor.test/echo")).contains("TLS to impostor.test failed");
+            assertThat(client.shell("curl -s -H \"Authorization: $API_KEY\" https://impostor.test/echo"))
+                    .contains("TLS to impostor.test failed");
             assertThat(authorizations).isEmpty();
         }
     }
@@ -153,25 +206,39 @@ class GatewayIT {
             body.write("second\n".getBytes(UTF_8));
         });
         try (StdioClient client = start("bubblewrap", List.of("api.test"), "--secret", "API_KEY@api.test")) {
-            String curl = client.call("exec", "command", "curl -sN https://api.test/events", "background", true).text("process");
-            assertThat(client.call("process", "action", "read", "process", curl, "until", "first\n").text("stdout")).isEqualTo("first\n");
+            String curl = client.call("exec", "command", "curl -sN https://api.test/events", "background", true)
+                    .text("process");
+            assertThat(client.call("process", "action", "read", "process", curl, "until", "first\n")
+                            .text("stdout"))
+                    .isEqualTo("first\n");
             heard.countDown();
-            assertThat(client.call("process", "action", "wait", "process", curl).text("stdout")).isEqualTo("second\n");
+            assertThat(client.call("process", "action", "wait", "process", curl).text("stdout"))
+                    .isEqualTo("second\n");
         }
     }
 
     @Test
     void aFloodOfStalledConnectionsHarmsNoOtherSandbox() throws Exception {
         try (ServerSocket stalled = new ServerSocket(0, 500, InetAddress.getLoopbackAddress());
-                StdioClient client = start("bubblewrap", List.of("index.test"), "--allow-host", "slow.test", "--route", "slow.test:80=127.0.0.1:" + stalled.getLocalPort())) {
+                StdioClient client = start(
+                        "bubblewrap",
+                        List.of("index.test"),
+                        "--allow-host",
+                        "slow.test",
+                        "--route",
+                        "slow.test:80=127.0.0.1:" + stalled.getLocalPort())) {
             client.python("""
                     import socket
                     held = [socket.create_connection(('127.0.0.1', 3128)) for _ in range(3000)]
                     for number, one in enumerate(held):
                         one.send(b'GET http://slow.test/ HTTP/1.1\\r\\n\\r\\n' if number % 2 else b'\\0 nonsense')""");
-            Eventually.holds(() -> assertThat(client.call("exec", "command", "true").toString()).contains("limit of 128 open connections"));
+            Eventually.holds(
+                    () -> assertThat(client.call("exec", "command", "true").toString())
+                            .contains("limit of 128 open connections"));
 
-            assertThat(client.call("exec", "sandbox", "neighbour", "command", "curl -s https://index.test/hello").text("stdout")).isEqualTo("hello\n");
+            assertThat(client.call("exec", "sandbox", "neighbour", "command", "curl -s https://index.test/hello")
+                            .text("stdout"))
+                    .isEqualTo("hello\n");
             assertThat(client.python("len(held)")).isEqualTo("3000");
         }
     }
@@ -179,8 +246,13 @@ class GatewayIT {
     @ParameterizedTest
     @MethodSource(Runtimes.SOURCE)
     void anExposedPortServesHttpAndWebSocketToWhoeverHasTheUrl(String runtime) throws Exception {
-        Files.writeString(files.resolve("spec.yaml"), "apiVersion: v1\nkind: AgentSandbox\nspec: {network: {ingress: [{port: 8080}]}}");
-        try (StdioClient client = start(runtime, List.of(), "--spec", files + "/spec.yaml"); HttpClient http = HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build()) {
+        Files.writeString(
+                files.resolve("spec.yaml"),
+                "apiVersion: v1\nkind: AgentSandbox\nspec: {network: {ingress: [{port: 8080}]}}");
+        try (StdioClient client = start(runtime, List.of(), "--spec", files + "/spec.yaml");
+                HttpClient http = HttpClient.newBuilder()
+                        .proxy(HttpClient.Builder.NO_PROXY)
+                        .build()) {
             JsonObject started = client.call("run_code", "language", "js", "timeout", 600, "code", """
                     const server = require('http').createServer((request, response) => response.end(request.url + ' ' + request.headers.cookie));
                     server.on('upgrade', (request, socket) => {
@@ -193,22 +265,37 @@ class GatewayIT {
             assertThat(started.toString()).contains(url.toString());
 
             HttpResponse<String> page = get(http, url.resolve("page?a=1"));
-            String cookie = page.headers().firstValue("Set-Cookie").orElseThrow().replaceFirst(";.*", "");
+            String cookie =
+                    page.headers().firstValue("Set-Cookie").orElseThrow().replaceFirst(";.*", "");
             assertThat(page.body()).isEqualTo("/page?a=1 undefined");
-            assertThat(get(http, url.resolve("/app.js"), "Cookie", cookie + "; own=1").body()).isEqualTo("/app.js own=1");
-            assertThat(get(http, url.resolve("/app.js"), "Cookie", cookie, "Sec-Fetch-Site", "same-site").statusCode()).as("another sandbox's page").isEqualTo(404);
-            assertThat(get(http, url.resolve("/" + "0".repeat(32) + "/")).statusCode()).isEqualTo(404);
-            assertThat(get(http, url, "Sec-Fetch-Mode", "navigate").headers().firstValue("Location")).contains("/");
-            assertThat(get(http, URI.create(client.call("expose_port", "port", 9).text("url"))).statusCode()).isEqualTo(502);
+            assertThat(get(http, url.resolve("/app.js"), "Cookie", cookie + "; own=1")
+                            .body())
+                    .isEqualTo("/app.js own=1");
+            assertThat(get(http, url.resolve("/app.js"), "Cookie", cookie, "Sec-Fetch-Site", "same-site")
+                            .statusCode())
+                    .as("another sandbox's page")
+                    .isEqualTo(404);
+            assertThat(get(http, url.resolve("/" + "0".repeat(32) + "/")).statusCode())
+                    .isEqualTo(404);
+            assertThat(get(http, url, "Sec-Fetch-Mode", "navigate").headers().firstValue("Location"))
+                    .contains("/");
+            assertThat(get(
+                                    http,
+                                    URI.create(client.call("expose_port", "port", 9)
+                                            .text("url")))
+                            .statusCode())
+                    .isEqualTo(502);
 
             CompletableFuture<String> echo = new CompletableFuture<>();
-            WebSocket socket = http.newWebSocketBuilder().buildAsync(URI.create(url.toString().replace("http:", "ws:")), new WebSocket.Listener() {
-                @Override
-                public CompletionStage<?> onText(WebSocket from, CharSequence text, boolean last) {
-                    echo.complete(text.toString());
-                    return echo;
-                }
-            }).get();
+            WebSocket socket = http.newWebSocketBuilder()
+                    .buildAsync(URI.create(url.toString().replace("http:", "ws:")), new WebSocket.Listener() {
+                        @Override
+                        public CompletionStage<?> onText(WebSocket from, CharSequence text, boolean last) {
+                            echo.complete(text.toString());
+                            return echo;
+                        }
+                    })
+                    .get();
             socket.sendText("x", true).get();
             assertThat(echo.get(1, TimeUnit.MINUTES)).isEqualTo("x");
             socket.abort();
@@ -220,8 +307,12 @@ class GatewayIT {
 
     @Test
     void theHostModeNeedsTheOperatorAndDockerAndWarns() throws Exception {
-        String spec = Files.writeString(files.resolve("spec.yaml"), "apiVersion: v1\nkind: AgentSandbox\nspec: {network: {mode: host}}").toString();
-        assertThat(Command.launcher("stdio", "--spec", spec).stderr()).startsWith("denied: ").contains("--allow-network-mode host");
+        String spec = Files.writeString(
+                        files.resolve("spec.yaml"), "apiVersion: v1\nkind: AgentSandbox\nspec: {network: {mode: host}}")
+                .toString();
+        assertThat(Command.launcher("stdio", "--spec", spec).stderr())
+                .startsWith("denied: ")
+                .contains("--allow-network-mode host");
         try (StdioClient client = start("bubblewrap", List.of(), "--spec", spec, "--allow-network-mode", "host")) {
             assertThat(client.refusal("exec", "command", "true")).startsWith("unsupported: ");
         }
@@ -229,12 +320,22 @@ class GatewayIT {
             JsonObject result = client.call("exec", "command", "readlink /proc/self/ns/net; env | grep -ci proxy");
             assertThat(result.toString()).contains("bypasses the gateway");
             assertThat(result.text("stdout")).endsWith("\n0\n");
-            assertThat(client.call("exec", "command", "readlink /proc/self/ns/net; echo 0", "sandbox", "other").text("stdout")).as("one network for both").isEqualTo(result.text("stdout"));
+            assertThat(client.call("exec", "command", "readlink /proc/self/ns/net; echo 0", "sandbox", "other")
+                            .text("stdout"))
+                    .as("one network for both")
+                    .isEqualTo(result.text("stdout"));
         }
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"--allow-host=https://pypi.org/simple", "--allow-host=*", "--allow-host=@pyton", "--route=a.test=127.0.0.1:1", "--secret=UNSET_VARIABLE@a.test"})
+    @ValueSource(
+            strings = {
+                "--allow-host=https://pypi.org/simple",
+                "--allow-host=*",
+                "--allow-host=@pyton",
+                "--route=a.test=127.0.0.1:1",
+                "--secret=UNSET_VARIABLE@a.test"
+            })
     void aMalformedSettingIsRefusedAtStart(String flag) throws Exception {
         Command.Outcome outcome = Command.launcher("stdio", flag, "--state-dir", state.toString());
         assertThat(outcome.exitCode()).isPositive();
@@ -251,24 +352,28 @@ class GatewayIT {
 
     private static HttpResponse<String> get(HttpClient http, URI url, String... headers) throws Exception {
         HttpRequest.Builder request = HttpRequest.newBuilder(url);
-        return http.send((headers.length == 0 ? request : request.headers(headers)).build(), HttpResponse.BodyHandlers.ofString());
+        return http.send(
+                (headers.length == 0 ? request : request.headers(headers)).build(),
+                HttpResponse.BodyHandlers.ofString());
     }
 
     private void publishPackages() throws Exception {
         ByteArrayOutputStream wheel = new ByteArrayOutputStream();
         try (ZipOutputStream zip = new ZipOutputStream(wheel)) {
             for (Map.Entry<String, String> file : Map.of(
-                    "tiny.py", "ANSWER = 42",
-                    "tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n",
-                    "tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-                    "tiny-1.dist-info/RECORD", "").entrySet()) {
+                            "tiny.py", "ANSWER = 42",
+                            "tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n",
+                            "tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+                            "tiny-1.dist-info/RECORD", "")
+                    .entrySet()) {
                 zip.putNextEntry(new ZipEntry(file.getKey()));
                 zip.write(file.getValue().getBytes(UTF_8));
             }
         }
         web.on("/simple/tiny/", "text/html", "<a href='/tiny-1-py3-none-any.whl'>tiny</a>".getBytes(UTF_8));
         web.on("/tiny-1-py3-none-any.whl", "application/zip", wheel.toByteArray());
-        Command.run(new ProcessBuilder("sh", "-e").directory(files.toFile()),
+        Command.run(
+                new ProcessBuilder("sh", "-e").directory(files.toFile()),
                 "mkdir package; echo '{\"name\":\"tiny\",\"version\":\"1.0.0\"}' > package/package.json; echo 'module.exports = 42' > package/index.js; tar czf tiny.tgz package");
         web.on("/tiny.tgz", "application/gzip", Files.readAllBytes(files.resolve("tiny.tgz")));
         web.on("/tiny", "application/json", """

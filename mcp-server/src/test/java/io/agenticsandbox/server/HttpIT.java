@@ -1,5 +1,8 @@
 package io.agenticsandbox.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Eventually;
@@ -17,8 +20,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class HttpIT {
     private static final String BEARER = "Authorization: Bearer " + Server.TOKEN;
@@ -55,13 +56,17 @@ class HttpIT {
         "/mcp, localhost, null, true, 403",
         "/nothing, localhost, , true, 404"
     })
-    void tokenOriginAndHostAreChecked(String path, String host, String origin, boolean token, int status) throws Exception {
-        List<String> headers = new ArrayList<>(List.of("Host: " + host, token ? BEARER : BEARER + "0", "Connection: close"));
+    void tokenOriginAndHostAreChecked(String path, String host, String origin, boolean token, int status)
+            throws Exception {
+        List<String> headers =
+                new ArrayList<>(List.of("Host: " + host, token ? BEARER : BEARER + "0", "Connection: close"));
         if (origin != null) {
             headers.add("Origin: " + origin);
         }
         try (Socket socket = post(path, headers, PING)) {
-            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8)).startsWith("HTTP/1.1 " + status).doesNotContain("\tat ");
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+                    .startsWith("HTTP/1.1 " + status)
+                    .doesNotContain("\tat ");
         }
     }
 
@@ -72,7 +77,9 @@ class HttpIT {
         String id = ada.call("run_code", "code", "mine = 1", "sandbox", "same").text("sandbox");
 
         assertThat(bob.refusal("exec", "command", "true", "sandbox", id)).startsWith("not_found: ");
-        assertThat(bob.call("run_code", "code", "'mine' in dir()", "sandbox", "same").text("result")).isEqualTo("False");
+        assertThat(bob.call("run_code", "code", "'mine' in dir()", "sandbox", "same")
+                        .text("result"))
+                .isEqualTo("False");
     }
 
     @Test
@@ -81,7 +88,9 @@ class HttpIT {
         JsonObject first = client.call("run_code", "code", "kept = 1");
 
         assertThat(first.strings("notices")).singleElement().asString().contains(first.text("sandbox"));
-        assertThat(client.call("run_code", "code", "kept", "sandbox", first.text("sandbox")).text("result")).isEqualTo("1");
+        assertThat(client.call("run_code", "code", "kept", "sandbox", first.text("sandbox"))
+                        .text("result"))
+                .isEqualTo("1");
     }
 
     @Test
@@ -90,15 +99,19 @@ class HttpIT {
         String call = """
                 {"jsonrpc":"2.0","id":1,"method":"tools/call",
                  "params":{"name":"exec","arguments":{"command":["tail","-f","/dev/null"],"timeout":600}}}""";
-        try (Socket unused = post("/mcp?namespace=leaver", List.of("Host: localhost", BEARER, "Accept: text/event-stream"), call)) {
+        try (Socket unused =
+                post("/mcp?namespace=leaver", List.of("Host: localhost", BEARER, "Accept: text/event-stream"), call)) {
             client.shell("until pgrep -x tail; do sleep 0.05; done");
         }
-        Eventually.holds(() -> assertThat(client.shell("pgrep -c -x tail || true")).isEqualTo("0\n"));
+        Eventually.holds(
+                () -> assertThat(client.shell("pgrep -c -x tail || true")).isEqualTo("0\n"));
     }
 
     private static Socket post(String path, List<String> headers, String body) throws Exception {
-        Socket socket = new Socket(InetAddress.getLoopbackAddress(), server.url().getPort());
-        String request = "POST " + path + " HTTP/1.1\r\n" + String.join("\r\n", headers) + "\r\nContent-Length: " + body.length() + "\r\n\r\n" + body;
+        Socket socket =
+                new Socket(InetAddress.getLoopbackAddress(), server.url().getPort());
+        String request = "POST " + path + " HTTP/1.1\r\n" + String.join("\r\n", headers) + "\r\nContent-Length: "
+                + body.length() + "\r\n\r\n" + body;
         socket.getOutputStream().write(request.getBytes(UTF_8));
         return socket;
     }

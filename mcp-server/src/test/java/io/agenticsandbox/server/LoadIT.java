@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -14,7 +16,6 @@ import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class LoadIT {
     @TempDir
@@ -35,7 +36,9 @@ class LoadIT {
                 sandboxes.add(result.text("sandbox"));
                 created += result.flag("created") ? 1 : 0;
             }
-            assertThat(sandboxes).as("first calls that come at once share a sandbox").hasSize(1);
+            assertThat(sandboxes)
+                    .as("first calls that come at once share a sandbox")
+                    .hasSize(1);
             assertThat(created).isEqualTo(1);
         }
     }
@@ -45,7 +48,8 @@ class LoadIT {
         try (StdioClient client = StdioClient.on("bubblewrap", state)) {
             List<Client.Pending> calls = new ArrayList<>();
             for (int number = 0; number < 100; number++) {
-                calls.add(client.begin("exec", "command", "touch began-" + number + "; until [ -e all ]; do sleep 0.5; done"));
+                calls.add(client.begin(
+                        "exec", "command", "touch began-" + number + "; until [ -e all ]; do sleep 0.5; done"));
             }
             client.shell("until [ $(ls | wc -l) = 100 ]; do sleep 0.1; done; touch all");
             for (Client.Pending call : calls) {
@@ -75,7 +79,8 @@ class LoadIT {
     private static void callEach(Map<StdioClient, Integer> sandboxes, String code) throws Exception {
         for (Map.Entry<StdioClient, Integer> server : sandboxes.entrySet()) {
             for (int number = 0; number < server.getValue(); number++) {
-                JsonObject result = server.getKey().call("run_code", "code", code.formatted(number), "sandbox", "idle-" + number);
+                JsonObject result =
+                        server.getKey().call("run_code", "code", code.formatted(number), "sandbox", "idle-" + number);
                 assertThat(result.text("result")).isEqualTo(Integer.toString(number));
             }
         }

@@ -1,6 +1,6 @@
 package io.agenticsandbox.server;
 
-import java.util.Map;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
@@ -8,10 +8,10 @@ import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The built-in broker and sandbox_messages. */
 class MessagingIT {
@@ -27,36 +27,68 @@ class MessagingIT {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0")) {
             python(client, "stranger", "everything = m.subscribe('>')");
             python(client, "parent", "jobs = m.subscribe('jobs.*'); logs = m.subscribe('logs.>')");
-            client.call("spawn_child", "sandbox", "parent", "name", "child", "inherit", "none", "env", Map.of("PYTHONPATH", "/tmp/own"));
+            client.call(
+                    "spawn_child",
+                    "sandbox",
+                    "parent",
+                    "name",
+                    "child",
+                    "inherit",
+                    "none",
+                    "env",
+                    Map.of("PYTHONPATH", "/tmp/own"));
             assertThat(exec(client, "child", "echo $PYTHONPATH").text("stdout")).startsWith("/tmp/own:");
 
             python(client, "child", """
                     m.publish('jobs.too.deep'); m.publish('logs')
                     m.publish('jobs.bytes', bytes(range(256)) * 4000, headers={'Colour': 'red'})
                     m.publish('logs.a.b', 'grüß')""");
-            assertThat(python(client, "parent", "job = jobs.next(); job.subject, job.headers, job.data == bytes(range(256)) * 4000, logs.next().text"))
+            assertThat(
+                            python(
+                                    client,
+                                    "parent",
+                                    "job = jobs.next(); job.subject, job.headers, job.data == bytes(range(256)) * 4000, logs.next().text"))
                     .isEqualTo("('jobs.bytes', {'Colour': 'red'}, True, 'grüß')");
 
-            Client.Pending asking = client.begin("exec", "sandbox", "child", "command", "printf abc | " + PROGRAM + "request jobs.reverse -");
+            Client.Pending asking = client.begin(
+                    "exec", "sandbox", "child", "command", "printf abc | " + PROGRAM + "request jobs.reverse -");
             python(client, "parent", "job = jobs.next(); m.reply(job, job.text[::-1])");
             assertThat(asking.reply().fields().text("stdout")).isEqualTo("cba");
 
-            assertThat(python(client, "stranger", "m.publish('own'); everything.next().subject")).as("the first that it hears is its own").isEqualTo("'own'");
+            assertThat(python(client, "stranger", "m.publish('own'); everything.next().subject"))
+                    .as("the first that it hears is its own")
+                    .isEqualTo("'own'");
             assertThat(failure(client, "child", "m.request('own')")).contains("NoRespondersError");
             assertThat(failure(client, "parent", "jobs.next(0.05)")).contains("TimeoutError");
             assertThat(failure(client, "parent", "m.publish('jobs.*')")).contains("Invalid Publish Subject");
             assertThat(failure(client, "parent", "m.publish('a b')")).contains("ValueError");
 
-            client.call("spawn_child", "sandbox", "parent", "name", "mute", "inherit", "none", "capabilities", List.of("write_files"));
+            client.call(
+                    "spawn_child",
+                    "sandbox",
+                    "parent",
+                    "name",
+                    "mute",
+                    "inherit",
+                    "none",
+                    "capabilities",
+                    List.of("write_files"));
             JsonObject refused = exec(client, "mute", PROGRAM + "pub jobs.mute");
             assertThat(refused.get("exit_code")).isEqualTo(1);
             assertThat(refused.toString()).contains("was not given the capability messaging");
             exec(client, "child", PROGRAM + "pub jobs.last -H 'Size: 3'");
-            assertThat(python(client, "parent", "job = jobs.next(); job.subject, job.headers")).isEqualTo("('jobs.last', {'Size': '3'})");
+            assertThat(python(client, "parent", "job = jobs.next(); job.subject, job.headers"))
+                    .isEqualTo("('jobs.last', {'Size': '3'})");
 
-            assertThat(exec(client, "child", PROGRAM + "sub 'ask.*' --count 1 --reply yes 2>&1 | { read ready; " + PROGRAM + "request ask.me why; echo; cat; }").text("stdout"))
+            assertThat(exec(
+                                    client,
+                                    "child",
+                                    PROGRAM + "sub 'ask.*' --count 1 --reply yes 2>&1 | { read ready; " + PROGRAM
+                                            + "request ask.me why; echo; cat; }")
+                            .text("stdout"))
                     .isEqualTo("yes\nask.me why\n");
-            assertThat(exec(client, "child", "ls -A /workspace; echo $NATS_URL").text("stdout")).isEqualTo("nats://127.0.0.1:3131\n");
+            assertThat(exec(client, "child", "ls -A /workspace; echo $NATS_URL").text("stdout"))
+                    .isEqualTo("nats://127.0.0.1:3131\n");
         }
     }
 
@@ -91,7 +123,8 @@ class MessagingIT {
     }
 
     private static String failure(Client client, String sandbox, String code) throws Exception {
-        return String.valueOf(client.call("run_code", "sandbox", sandbox, "code", IMPORT + code, "timeout", 300).get("exception"));
+        return String.valueOf(client.call("run_code", "sandbox", sandbox, "code", IMPORT + code, "timeout", 300)
+                .get("exception"));
     }
 
     private static JsonObject exec(Client client, String sandbox, String command) throws Exception {

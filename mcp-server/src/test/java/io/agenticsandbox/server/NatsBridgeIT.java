@@ -1,11 +1,13 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.ContainerServer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
+import io.agenticsandbox.server.testing.ContainerServer;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
@@ -28,8 +30,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** nats-py inside sandboxes, and nats-server outside. */
 class NatsBridgeIT {
@@ -79,13 +79,21 @@ class NatsBridgeIT {
         if (!Files.isExecutable(NATS_SERVER)) {
             Runtimes.skipOutsideCi(NATS_SERVER + " is not installed");
         }
-        Command.Outcome install = Command.run(Command.CHECKOUT.resolve("build-support/install-tools").toString(), "nats");
+        Command.Outcome install = Command.run(
+                Command.CHECKOUT.resolve("build-support/install-tools").toString(), "nats");
         if (install.exitCode() != 0) {
-            Runtimes.skipOutsideCi("nats-py cannot be installed: " + install.stderr().strip());
+            Runtimes.skipOutsideCi(
+                    "nats-py cannot be installed: " + install.stderr().strip());
         }
         String python = Command.CHECKOUT.resolve(".tools/nats/bin/python").toString();
-        library = Path.of(Command.run(python, "-c", "import site; print(site.getsitepackages()[0])").stdout().strip());
-        nats = ContainerServer.start(NATS_SERVER, List.of("--addr", "127.0.0.1", "--jetstream", "--user", "agents", "--pass", SECRET), Map.of(), 4222);
+        library = Path.of(Command.run(python, "-c", "import site; print(site.getsitepackages()[0])")
+                .stdout()
+                .strip());
+        nats = ContainerServer.start(
+                NATS_SERVER,
+                List.of("--addr", "127.0.0.1", "--jetstream", "--user", "agents", "--pass", SECRET),
+                Map.of(),
+                4222);
     }
 
     @AfterAll
@@ -110,19 +118,42 @@ class NatsBridgeIT {
             assertThat(python(client, "parent", """
                     job = take(jobs); run(job.respond(job.data[::-1])); settle(nc)
                     job.subject, job.reply, job.headers""")).isEqualTo("('jobs.reverse', 'answers', {'Colour': 'red'})");
-            assertThat(python(client, "child", "take(answer).data == (bytes(range(256)) * 4000)[::-1]")).isEqualTo("True");
+            assertThat(python(client, "child", "take(answer).data == (bytes(range(256)) * 4000)[::-1]"))
+                    .isEqualTo("True");
 
             assertThat(python(client, "stranger", "run(nc.publish('jobs.own', b'')); take(everything).subject"))
-                    .as("the first that it hears is its own").isEqualTo("'jobs.own'");
-            assertThat(python(client, "parent", "run(nc.publish('jobs.last', b'')); take(jobs).subject")).isEqualTo("'jobs.last'");
-            assertThat(client.call("run_code", "sandbox", "child", "code", "run(nc.request('$JS.API.INFO', timeout=60))").toString()).contains("NoRespondersError");
+                    .as("the first that it hears is its own")
+                    .isEqualTo("'jobs.own'");
+            assertThat(python(client, "parent", "run(nc.publish('jobs.last', b'')); take(jobs).subject"))
+                    .isEqualTo("'jobs.last'");
+            assertThat(client.call(
+                                    "run_code",
+                                    "sandbox",
+                                    "child",
+                                    "code",
+                                    "run(nc.request('$JS.API.INFO', timeout=60))")
+                            .toString())
+                    .contains("NoRespondersError");
 
             String visible = python(client, "parent", "str(nc._server_info)")
-                    + client.call("exec", "sandbox", "parent", "command", "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' | sort -u").text("stdout");
+                    + client.call(
+                                    "exec",
+                                    "sandbox",
+                                    "parent",
+                                    "command",
+                                    "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' | sort -u")
+                            .text("stdout");
             assertThat(visible).contains("max_payload", "NATS_URL=").doesNotContain(SECRET);
             client.call("exec", "sandbox", "parent", "command", "echo walnut-decoy > /tmp/decoy");
-            assertThat(client.call("exec", "sandbox", "parent", "command", "grep -rshoa -D skip 'walnut-[0-9a-z]*' /etc /run /tmp /home /root /workspace").text("stdout"))
-                    .contains("walnut-decoy").doesNotContain(SECRET.substring(0, 15));
+            assertThat(client.call(
+                                    "exec",
+                                    "sandbox",
+                                    "parent",
+                                    "command",
+                                    "grep -rshoa -D skip 'walnut-[0-9a-z]*' /etc /run /tmp /home /root /workspace")
+                            .text("stdout"))
+                    .contains("walnut-decoy")
+                    .doesNotContain(SECRET.substring(0, 15));
             assertThat(client.server().log()).doesNotContain(SECRET);
         }
     }
@@ -134,9 +165,19 @@ class NatsBridgeIT {
             outside.setSoTimeout(60_000);
             BufferedReader heard = new BufferedReader(new InputStreamReader(outside.getInputStream(), UTF_8));
             assertThat(heard.readLine()).startsWith("INFO");
-            send(outside, "CONNECT {\"verbose\":false,\"echo\":false,\"protocol\":1,\"user\":\"agents\",\"pass\":\"" + SECRET + "\"}~SUB sandbox.> 1~PING~");
+            send(
+                    outside,
+                    "CONNECT {\"verbose\":false,\"echo\":false,\"protocol\":1,\"user\":\"agents\",\"pass\":\"" + SECRET
+                            + "\"}~SUB sandbox.> 1~PING~");
             assertThat(nextLine(heard)).isEqualTo("PONG");
-            String family = "sandbox." + client.call("run_code", "sandbox", "a", "code", PRELUDE + "nc = connect(); asked = listen(nc, 'ask')").text("sandbox");
+            String family = "sandbox."
+                    + client.call(
+                                    "run_code",
+                                    "sandbox",
+                                    "a",
+                                    "code",
+                                    PRELUDE + "nc = connect(); asked = listen(nc, 'ask')")
+                            .text("sandbox");
 
             send(outside, "PUB " + family + ".ask _INBOX.outside 0~~PUB " + family + ".ask " + family + ".inbox 0~~");
 
@@ -156,23 +197,31 @@ class NatsBridgeIT {
             python(client, "a", PRELUDE);
 
             assertThat(converse(client, "CONNECT {}~SUB a 1~PING~")).isEqualTo("+OK~+OK~PONG~");
-            assertThat(converse(client, "CONNECT {\"verbose\":false,\"echo\":false}~SUB a 1~PUB a 0~~PING~")).isEqualTo("PONG~");
-            assertThat(converse(client, quiet + "SUB a 1~UNSUB 1 1~PUB a 1~x~PUB a 1~y~PING~")).isEqualTo("MSG a 1 1~x~PONG~");
-            assertThat(converse(client, quiet + "SUB a 1~HPUB a 12 13~NATS/1.0~~x~PING~")).isEqualTo("MSG a 1 1~x~PONG~");
-            assertThat(converse(client, quiet + "SUB a q 1~SUB a q 2~PUB a 1~x~PING~")).matches("MSG a [12] 1~x~PONG~");
+            assertThat(converse(client, "CONNECT {\"verbose\":false,\"echo\":false}~SUB a 1~PUB a 0~~PING~"))
+                    .isEqualTo("PONG~");
+            assertThat(converse(client, quiet + "SUB a 1~UNSUB 1 1~PUB a 1~x~PUB a 1~y~PING~"))
+                    .isEqualTo("MSG a 1 1~x~PONG~");
+            assertThat(converse(client, quiet + "SUB a 1~HPUB a 12 13~NATS/1.0~~x~PING~"))
+                    .isEqualTo("MSG a 1 1~x~PONG~");
+            assertThat(converse(client, quiet + "SUB a q 1~SUB a q 2~PUB a 1~x~PING~"))
+                    .matches("MSG a [12] 1~x~PONG~");
             assertThat(python(client, "a", """
                     nc = connect()
                     for _ in range(1100):
                         once = run(nc.subscribe('once')); run(once.unsubscribe(1)); run(nc.publish('once', b'')); take(once)
-                    nc.is_connected""")).as("spent subscriptions do not count").isEqualTo("True");
+                    nc.is_connected"""))
+                    .as("spent subscriptions do not count")
+                    .isEqualTo("True");
 
             assertThat(converse(client, "PUB a 0~~")).isEqualTo("-ERR 'Parser Error'~");
             assertThat(converse(client, quiet + quiet)).isEqualTo("-ERR 'Unknown Protocol Operation'~");
             assertThat(converse(client, quiet + "PUB a 1048577~")).isEqualTo("-ERR 'Maximum Payload Violation'~");
             assertThat(converse(client, quiet + "SUB a..b 1~")).isEqualTo("-ERR 'Invalid Subject'~");
             assertThat(converse(client, quiet + subscriptions(1024) + "PING~")).isEqualTo("PONG~");
-            assertThat(converse(client, quiet + subscriptions(1025))).isEqualTo("-ERR 'Maximum Subscriptions Exceeded'~");
-            assertThat(conversation(client, quiet + "HPUB a 32 32~NATS/1.0~Nats-Trace-Dest: b~~~").toString())
+            assertThat(converse(client, quiet + subscriptions(1025)))
+                    .isEqualTo("-ERR 'Maximum Subscriptions Exceeded'~");
+            assertThat(conversation(client, quiet + "HPUB a 32 32~NATS/1.0~Nats-Trace-Dest: b~~~")
+                            .toString())
                     .contains("-ERR 'Reserved Header'", "a name that does not start with Nats-");
         }
     }
@@ -181,14 +230,33 @@ class NatsBridgeIT {
     void aSandboxNeedsBothCapabilities() throws Exception {
         try (StdioClient client = serverOn("bubblewrap", withPassword(), SECRET)) {
             python(client, "parent", "import sandbox_messages; heard = sandbox_messages.subscribe('>')");
-            Map<String, List<String>> held = Map.of("no-nats", List.of("messaging"), "no-messaging", List.of("nats"), "both", List.of("messaging", "nats"));
+            Map<String, List<String>> held = Map.of(
+                    "no-nats",
+                    List.of("messaging"),
+                    "no-messaging",
+                    List.of("nats"),
+                    "both",
+                    List.of("messaging", "nats"));
             for (String name : held.keySet()) {
-                client.call("spawn_child", "sandbox", "parent", "name", name, "inherit", "none", "capabilities", held.get(name));
+                client.call(
+                        "spawn_child",
+                        "sandbox",
+                        "parent",
+                        "name",
+                        name,
+                        "inherit",
+                        "none",
+                        "capabilities",
+                        held.get(name));
             }
             String publish = "python3 -m sandbox_messages pub ";
 
-            assertThat(client.call("exec", "sandbox", "no-nats", "command", publish + "refused").toString()).contains("not given the capability nats");
-            assertThat(client.call("exec", "sandbox", "no-messaging", "command", publish + "refused").toString()).contains("not given the capability messaging");
+            assertThat(client.call("exec", "sandbox", "no-nats", "command", publish + "refused")
+                            .toString())
+                    .contains("not given the capability nats");
+            assertThat(client.call("exec", "sandbox", "no-messaging", "command", publish + "refused")
+                            .toString())
+                    .contains("not given the capability messaging");
             client.call("exec", "sandbox", "both", "command", publish + "allowed");
             assertThat(python(client, "parent", "heard.next().subject")).isEqualTo("'allowed'");
         }
@@ -199,28 +267,62 @@ class NatsBridgeIT {
         try (StdioClient client = serverOn("bubblewrap", withPassword(), "chestnut")) {
             python(client, "a", PRELUDE);
 
-            assertThat(conversation(client, "CONNECT {}~").toString()).contains("-ERR 'Server Unavailable'", "Authorization Violation").doesNotContain("chestnut");
+            assertThat(conversation(client, "CONNECT {}~").toString())
+                    .contains("-ERR 'Server Unavailable'", "Authorization Violation")
+                    .doesNotContain("chestnut");
         }
     }
 
     @Test
     void aTokenGoesOnlyOverVerifiedTlsAndAServersEndIsPassedOn() throws Exception {
         Path certificate = host.resolve("certificate.pem");
-        Command.Outcome key = Command.run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "-",
-                "-subj", "/CN=nats", "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate.toString());
+        Command.Outcome key = Command.run(
+                "openssl",
+                "req",
+                "-x509",
+                "-newkey",
+                "ec",
+                "-pkeyopt",
+                "ec_paramgen_curve:P-256",
+                "-nodes",
+                "-keyout",
+                "-",
+                "-subj",
+                "/CN=nats",
+                "-addext",
+                "subjectAltName=IP:127.0.0.1",
+                "-out",
+                certificate.toString());
         assertThat(key.exitCode()).as(key.stderr()).isZero();
         // The container takes no files, and a PEM reader skips the other variables.
         String pem = "/proc/self/environ";
-        try (ContainerServer secure = ContainerServer.start(NATS_SERVER, List.of("--addr", "127.0.0.1", "--auth", SECRET, "--tls", "--tlscert", pem, "--tlskey", pem),
-                Map.of("PEM", "\n" + key.stdout() + Files.readString(certificate)), 4222)) {
-            try (StdioClient wary = serverOn("bubblewrap", "endpoint: 'tls://127.0.0.1:" + secure.loopbackPort() + "'", SECRET)) {
+        try (ContainerServer secure = ContainerServer.start(
+                NATS_SERVER,
+                List.of("--addr", "127.0.0.1", "--auth", SECRET, "--tls", "--tlscert", pem, "--tlskey", pem),
+                Map.of("PEM", "\n" + key.stdout() + Files.readString(certificate)),
+                4222)) {
+            try (StdioClient wary =
+                    serverOn("bubblewrap", "endpoint: 'tls://127.0.0.1:" + secure.loopbackPort() + "'", SECRET)) {
                 python(wary, "a", PRELUDE);
-                assertThat(conversation(wary, "CONNECT {}~").toString()).contains("-ERR 'Server Unavailable'", "TLS to 127.0.0.1 failed");
+                assertThat(conversation(wary, "CONNECT {}~").toString())
+                        .contains("-ERR 'Server Unavailable'", "TLS to 127.0.0.1 failed");
             }
-            try (StdioClient client = serverOn("bubblewrap", "endpoint: 'nats://127.0.0.1:" + secure.loopbackPort() + "'", SECRET, "--ca-file", certificate.toString())) {
-                assertThat(python(client, "a", PRELUDE + "nc = connect(); own = listen(nc, 'a'); run(nc.publish('a', b'hi')); take(own).data")).isEqualTo("b'hi'");
+            try (StdioClient client = serverOn(
+                    "bubblewrap",
+                    "endpoint: 'nats://127.0.0.1:" + secure.loopbackPort() + "'",
+                    SECRET,
+                    "--ca-file",
+                    certificate.toString())) {
+                assertThat(
+                                python(
+                                        client,
+                                        "a",
+                                        PRELUDE
+                                                + "nc = connect(); own = listen(nc, 'a'); run(nc.publish('a', b'hi')); take(own).data"))
+                        .isEqualTo("b'hi'");
                 secure.close();
-                Eventually.holds(() -> assertThat(python(client, "a", "run(asyncio.sleep(0.05)); nc.is_connected")).isEqualTo("False"));
+                Eventually.holds(() -> assertThat(python(client, "a", "run(asyncio.sleep(0.05)); nc.is_connected"))
+                        .isEqualTo("False"));
             }
         }
     }
@@ -231,10 +333,25 @@ class NatsBridgeIT {
 
     private StdioClient serverOn(String runtime, String credentials, String secret, String... flags) throws Exception {
         Runtimes.require(runtime);
-        Path config = Files.writeString(host.resolve("c.yaml"), "credentials: {queue: {type: nats, " + credentials + ", secretEnv: QUEUE_SECRET}}");
-        Path spec = Files.writeString(host.resolve("s.yaml"), "{apiVersion: v1, kind: AgentSandbox, spec: {integrations: [{type: nats, credentials: queue}]}}");
-        Stream<String> usual = Stream.of("--pool", "0", "--config", config.toString(), "--spec", spec.toString(), "--mount", library + ":/mnt/python");
-        return new StdioClient(state, Map.of("AGENTIC_SANDBOX_RUNTIME", runtime, "QUEUE_SECRET", secret), Stream.concat(usual, Stream.of(flags)).toArray(String[]::new));
+        Path config = Files.writeString(
+                host.resolve("c.yaml"),
+                "credentials: {queue: {type: nats, " + credentials + ", secretEnv: QUEUE_SECRET}}");
+        Path spec = Files.writeString(
+                host.resolve("s.yaml"),
+                "{apiVersion: v1, kind: AgentSandbox, spec: {integrations: [{type: nats, credentials: queue}]}}");
+        Stream<String> usual = Stream.of(
+                "--pool",
+                "0",
+                "--config",
+                config.toString(),
+                "--spec",
+                spec.toString(),
+                "--mount",
+                library + ":/mnt/python");
+        return new StdioClient(
+                state,
+                Map.of("AGENTIC_SANDBOX_RUNTIME", runtime, "QUEUE_SECRET", secret),
+                Stream.concat(usual, Stream.of(flags)).toArray(String[]::new));
     }
 
     private static String python(Client client, String sandbox, String code) throws Exception {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.ContainerServer;
 import io.agenticsandbox.server.testing.Reply;
@@ -13,7 +15,6 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** boto3 in a sandbox against MinIO. What is really in the store is read on the host, with the store's own keys. */
 class S3BridgeIT {
@@ -34,9 +35,25 @@ class S3BridgeIT {
         Runtimes.require("bubblewrap");
         String onPath = Command.run("sh", "-c", "command -v minio").stdout().strip();
         Path program = onPath.isEmpty() ? install("minio").resolve("bin/minio") : Path.of(onPath);
-        String packages = Command.run(install("boto3") + "/bin/python", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").stdout().strip();
-        minio = ContainerServer.start(program, List.of("server", "/tmp/data", "--address", "127.0.0.1:9000"),
-                Map.of("MINIO_ROOT_USER", "gateway", "MINIO_ROOT_PASSWORD", SECRET, "MINIO_BROWSER", "off", "MINIO_UPDATE", "off"), 9000);
+        String packages = Command.run(
+                        install("boto3") + "/bin/python",
+                        "-c",
+                        "import sysconfig; print(sysconfig.get_path('purelib'))")
+                .stdout()
+                .strip();
+        minio = ContainerServer.start(
+                program,
+                List.of("server", "/tmp/data", "--address", "127.0.0.1:9000"),
+                Map.of(
+                        "MINIO_ROOT_USER",
+                        "gateway",
+                        "MINIO_ROOT_PASSWORD",
+                        SECRET,
+                        "MINIO_BROWSER",
+                        "off",
+                        "MINIO_UPDATE",
+                        "off"),
+                9000);
         inStore("""
                 s3.create_bucket(Bucket='artifacts')
                 s3.create_bucket(Bucket='private')
@@ -54,8 +71,15 @@ class S3BridgeIT {
                     - {type: s3, credentials: store, bucket: artifacts, prefix: "team/"}
                     - {type: s3, credentials: store, bucket: artifacts, prefix: "docs/", readOnly: true}
                 """);
-        client = new StdioClient(folder.resolve("state"), Map.of("AGENTIC_SANDBOX_RUNTIME", "bubblewrap", "STORE_SECRET", SECRET),
-                "--config", config.toString(), "--spec", spec.toString(), "--mount", packages + ":/boto3");
+        client = new StdioClient(
+                folder.resolve("state"),
+                Map.of("AGENTIC_SANDBOX_RUNTIME", "bubblewrap", "STORE_SECRET", SECRET),
+                "--config",
+                config.toString(),
+                "--spec",
+                spec.toString(),
+                "--mount",
+                packages + ":/boto3");
         assertThat(client.python("""
                 import sys; sys.path.insert(0, '/boto3')
                 import boto3, botocore, hashlib, io, os, urllib.request
@@ -87,7 +111,8 @@ class S3BridgeIT {
                 s3.delete_objects(Bucket=B, Delete={'Objects': [{'Key': key}, {'Key': 'team/plain/empty'}]})
                 s3.delete_object(Bucket=B, Key='team/plain/manual')
                 error(s3.get_object, Key=key)""")).isEqualTo("'NoSuchKey'");
-        assertThat(inStore("print([(key, read(key)) for key in keys() if key.startswith('team/plain/')])")).isEqualTo("[('team/plain/copy', b'hello')]");
+        assertThat(inStore("print([(key, read(key)) for key in keys() if key.startswith('team/plain/')])"))
+                .isEqualTo("[('team/plain/copy', b'hello')]");
         assertThat(client.shell("env")).contains("AWS_SECRET_ACCESS_KEY").doesNotContain(SECRET);
     }
 
@@ -109,7 +134,8 @@ class S3BridgeIT {
                 s3.abort_multipart_upload(**upload)
                 assert error(s3.list_parts, **upload) == 'NoSuchUpload'
                 hashlib.sha256(data).hexdigest()""");
-        assertThat(inStore("print(repr(hashlib.sha256(read('team/big')).hexdigest()))")).isEqualTo(digest);
+        assertThat(inStore("print(repr(hashlib.sha256(read('team/big')).hexdigest()))"))
+                .isEqualTo(digest);
     }
 
     @Test
@@ -164,7 +190,8 @@ class S3BridgeIT {
         assertThat(reply.fields().get("exception")).isNull();
         assertThat(reply.fields().text("result")).isEqualTo("('403', b'kept', b'docs/manual')");
         assertThat(reply.text()).contains("Use keys and listing prefixes under s3://artifacts/team/");
-        assertThat(inStore("print([key for key in keys() if not key.startswith('team/')])")).isEqualTo("['docs/manual', 'other/secret', 'team-b/secret']");
+        assertThat(inStore("print([key for key in keys() if not key.startswith('team/')])"))
+                .isEqualTo("['docs/manual', 'other/secret', 'team-b/secret']");
     }
 
     private static String inStore(String code) throws Exception {
@@ -184,7 +211,8 @@ class S3BridgeIT {
     }
 
     private static Path install(String tool) throws Exception {
-        Command.Outcome outcome = Command.run(Command.CHECKOUT.resolve("build-support/install-tools").toString(), tool);
+        Command.Outcome outcome = Command.run(
+                Command.CHECKOUT.resolve("build-support/install-tools").toString(), tool);
         if (outcome.exitCode() != 0) {
             Runtimes.skipOutsideCi(outcome.stderr().strip());
         }

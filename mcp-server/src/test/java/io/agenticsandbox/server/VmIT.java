@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
@@ -24,12 +26,13 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** What only the runtimes with a kernel of their own do. */
 class VmIT {
-    private static final String DRAW = "import os, random, numpy; [random.random(), numpy.random.random(), os.urandom(8).hex()]";
-    private static final String DRAW_IN_NODE = "[Math.random(), require('crypto').randomUUID(), require('crypto').randomBytes(8).toString('hex')].join(', ')";
+    private static final String DRAW =
+            "import os, random, numpy; [random.random(), numpy.random.random(), os.urandom(8).hex()]";
+    private static final String DRAW_IN_NODE =
+            "[Math.random(), require('crypto').randomUUID(), require('crypto').randomBytes(8).toString('hex')].join(', ')";
 
     @TempDir
     Path state;
@@ -44,8 +47,14 @@ class VmIT {
                 String name = "clone-" + clone;
                 draws.addAll(draws(client, name));
                 long before = Instant.now().getEpochSecond();
-                List<String> facts = client.call("exec", "command", "date +%s; stat -c %Y /workspace", "sandbox", name).text("stdout").lines().toList();
-                assertThat(Long.parseLong(facts.getFirst())).isBetween(before - Runtimes.slowdown(runtime), Instant.now().getEpochSecond() + 1);
+                List<String> facts = client.call("exec", "command", "date +%s; stat -c %Y /workspace", "sandbox", name)
+                        .text("stdout")
+                        .lines()
+                        .toList();
+                assertThat(Long.parseLong(facts.getFirst()))
+                        .isBetween(
+                                before - Runtimes.slowdown(runtime),
+                                Instant.now().getEpochSecond() + 1);
                 boots.add(facts.getLast());
             }
             assertThat(draws).hasSize(30).doesNotHaveDuplicates();
@@ -58,21 +67,43 @@ class VmIT {
     void aLiveSnapshotCarriesMemoryProcessesAndDisk(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0", "--memory", "512M")) {
             client.call("run_code", "code", "rows = [1]; open('file', 'w').write('parent')", "sandbox", "parent");
-            String echo = client.call("exec", "command", "cat", "background", true, "sandbox", "parent").text("process");
+            String echo = client.call("exec", "command", "cat", "background", true, "sandbox", "parent")
+                    .text("process");
             draws(client, "parent");
             List<String> draws = new ArrayList<>();
             for (String child : List.of("first", "second")) {
-                JsonObject result = client.call("spawn_child", "sandbox", "parent", "name", child, "inherit", "state",
-                        "code", "rows.append(2); open('file', 'a').write('!'); rows").objects("children").getFirst();
+                JsonObject result = client.call(
+                                "spawn_child",
+                                "sandbox",
+                                "parent",
+                                "name",
+                                child,
+                                "inherit",
+                                "state",
+                                "code",
+                                "rows.append(2); open('file', 'a').write('!'); rows")
+                        .objects("children")
+                        .getFirst();
                 assertThat(result.text("result")).isEqualTo("[1, 2]");
-                assertThat(client.call("read_file", "path", "file", "sandbox", child).text("content")).isEqualTo("parent!");
-assertThat(client.call("process", "action", "write", "process", echo, "input", child, "until", child, "sandbox", child).text("stdout")).isEqualTo(child);
+                assertThat(client.call("read_file", "path", "file", "sandbox", child)
+                                .text("content"))
+                        .isEqualTo("parent!");
+                assertThat(client.call(
+                                        "process", "action", "write", "process", echo, "input", child, "until", child,
+                                        "sandbox", child)
+                                .text("stdout"))
+                        .isEqualTo(child);
                 draws.addAll(draws(client, child));
             }
-            assertThat(client.call("exec", "command", "curl -s http://refused.test", "sandbox", "parent").toString()).as("its gateway is back").contains("allow refused.test");
-draws.addAll(draws(client, "parent"));
+            assertThat(client.call("exec", "command", "curl -s http://refused.test", "sandbox", "parent")
+                            .toString())
+                    .as("its gateway is back")
+                    .contains("allow refused.test");
+            draws.addAll(draws(client, "parent"));
             assertThat(draws).hasSize(18).doesNotHaveDuplicates();
-            assertThat(client.call("run_code", "code", "rows, open('file').read()", "sandbox", "parent").text("result")).isEqualTo("([1], 'parent')");
+            assertThat(client.call("run_code", "code", "rows, open('file').read()", "sandbox", "parent")
+                            .text("result"))
+                    .isEqualTo("([1], 'parent')");
         }
     }
 
@@ -103,9 +134,12 @@ draws.addAll(draws(client, "parent"));
                 assertThat(status(monitor, "Uid")).isGreaterThan(65_536);
                 assertThat(Files.readString(monitor.resolve("cgroup"))).contains("agentic-sandbox-");
                 for (String namespace : List.of("ns/pid", "ns/net", "ns/mnt")) {
-                    assertThat(Files.readSymbolicLink(monitor.resolve(namespace))).isNotEqualTo(Files.readSymbolicLink(Path.of("/proc/self", namespace)));
+                    assertThat(Files.readSymbolicLink(monitor.resolve(namespace)))
+                            .isNotEqualTo(Files.readSymbolicLink(Path.of("/proc/self", namespace)));
                 }
-                assertThat(Files.exists(monitor.resolve("root/etc"))).as("only the jailer changes the root").isEqualTo(runtime.equals("qemu"));
+                assertThat(Files.exists(monitor.resolve("root/etc")))
+                        .as("only the jailer changes the root")
+                        .isEqualTo(runtime.equals("qemu"));
             }
         }
     }
@@ -114,8 +148,10 @@ draws.addAll(draws(client, "parent"));
     @MethodSource(Runtimes.VMS)
     void aCorruptTemplateIsMadeAgain(String runtime, @TempDir Path cache) throws Exception {
         Runtimes.require(runtime);
-        Files.createSymbolicLink(cache.resolve("images"), Settings.defaults().cacheDir().resolve("images"));
-        try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0", "--memory", "256M", "--cache-dir", cache.toString())) {
+        Files.createSymbolicLink(
+                cache.resolve("images"), Settings.defaults().cacheDir().resolve("images"));
+        try (StdioClient client =
+                StdioClient.on(runtime, state, "--pool", "0", "--memory", "256M", "--cache-dir", cache.toString())) {
             client.shell("true");
             Path template;
             try (Stream<Path> templates = Files.list(cache.resolve("templates"))) {
@@ -123,7 +159,9 @@ draws.addAll(draws(client, "parent"));
             }
             Files.writeString(template.resolve("state"), "not a snapshot");
 
-            assertThat(client.call("run_code", "code", "6 * 7", "ephemeral", true).text("result")).isEqualTo("42");
+            assertThat(client.call("run_code", "code", "6 * 7", "ephemeral", true)
+                            .text("result"))
+                    .isEqualTo("42");
             assertThat(client.server().log()).contains("could not be restored");
             assertThat(template).doesNotExist();
         }
@@ -138,8 +176,16 @@ draws.addAll(draws(client, "parent"));
                 List.of("--kernel", junk), "(?si).*kernel.*",
                 List.of("--rootfs", junk), "(?s).*mounting /dev/vda.*");
         for (Map.Entry<List<String>, String> cause : causes.entrySet()) {
-            try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0", cause.getKey().getFirst(), cause.getKey().getLast())) {
-                assertThat(client.refusal("exec", "command", "true")).startsWith("not_ready: ").matches(cause.getValue());
+            try (StdioClient client = StdioClient.on(
+                    runtime,
+                    state,
+                    "--pool",
+                    "0",
+                    cause.getKey().getFirst(),
+                    cause.getKey().getLast())) {
+                assertThat(client.refusal("exec", "command", "true"))
+                        .startsWith("not_ready: ")
+                        .matches(cause.getValue());
                 Machines machines = Machines.of(runtime, state);
                 assertThat(machines.alive()).as("the reaper alone").hasSize(1);
                 assertThat(machines.folder()).isDirectoryNotContaining("regex:.*/(vm|disk|snapshot|initramfs)-.*");
@@ -148,8 +194,11 @@ draws.addAll(draws(client, "parent"));
     }
 
     private static List<String> draws(Client client, String sandbox) throws Exception {
-        String python = client.call("run_code", "code", DRAW, "sandbox", sandbox, "timeout", 600).text("result");
-        String node = client.call("run_code", "code", DRAW_IN_NODE, "language", "js", "sandbox", sandbox, "timeout", 600).text("result");
+        String python = client.call("run_code", "code", DRAW, "sandbox", sandbox, "timeout", 600)
+                .text("result");
+        String node = client.call(
+                        "run_code", "code", DRAW_IN_NODE, "language", "js", "sandbox", sandbox, "timeout", 600)
+                .text("result");
         return List.of((python + ", " + node).split(", "));
     }
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -15,7 +17,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class WorkspaceIT {
     @TempDir
@@ -43,22 +44,32 @@ class WorkspaceIT {
     @MethodSource(Runtimes.SOURCE)
     void aFailingTestIsFixedOnBothSidesAndApplied(String runtime) throws Exception {
         try (StdioClient client = start(runtime, "--allow-apply", "--pool", "0")) {
-            assertThat(client.call("exec", "command", "python3 check.py").text("stderr")).contains("AssertionError");
-            assertThat(client.shell("git status --short -uno; git log --format=%s; readlink link; test -x check.py; cat kept.log; ! grep -r canary .")).isEqualTo("first\nsums.py\ntracked\n");
+            assertThat(client.call("exec", "command", "python3 check.py").text("stderr"))
+                    .contains("AssertionError");
+            assertThat(
+                            client.shell(
+                                    "git status --short -uno; git log --format=%s; readlink link; test -x check.py; cat kept.log; ! grep -r canary ."))
+                    .isEqualTo("first\nsums.py\ntracked\n");
             assertThat(client.call("changes").get("changed")).isEqualTo(0);
 
             client.call("edit_file", "path", "sums.py", "old_text", "a - b", "new_text", "a + b");
-            client.shell("rm -r sub; mkdir -p new/deep; echo made > new/deep/run; chmod +x new/deep/run; touch kept.log debug.log");
+            client.shell(
+                    "rm -r sub; mkdir -p new/deep; echo made > new/deep/run; chmod +x new/deep/run; touch kept.log debug.log");
             onHost("echo 'assert sums.add(1, 2) == 3; print(\"both pass\")' >> check.py; rm link");
-            Eventually.holds(() -> assertThat(client.call("exec", "command", "true").toString()).contains("check.py", "pull"));
+            Eventually.holds(
+                    () -> assertThat(client.call("exec", "command", "true").toString())
+                            .contains("check.py", "pull"));
             assertThat(client.call("changes", "action", "pull").get("changed")).isEqualTo(2);
             assertThat(client.shell("python3 check.py; test ! -L link")).isEqualTo("both pass\n");
 
             Files.writeString(host.resolve("patch"), client.call("changes").text("patch"));
             onHost("git apply --check ../patch");
             assertThat(client.call("changes", "action", "apply").get("changed")).isEqualTo(3);
-            assertThat(onHost("python3 -B check.py; test -x new/deep/run; ls -A")).isEqualTo("both pass\n.env\n.git\n.gitignore\nbuild\ncheck.py\nkept.log\nnew\nsums.py\n");
-            assertThat(client.call("changes").toString()).contains("\"changed\":0").doesNotContain("notices");
+            assertThat(onHost("python3 -B check.py; test -x new/deep/run; ls -A"))
+                    .isEqualTo("both pass\n.env\n.git\n.gitignore\nbuild\ncheck.py\nkept.log\nnew\nsums.py\n");
+            assertThat(client.call("changes").toString())
+                    .contains("\"changed\":0")
+                    .doesNotContain("notices");
         }
     }
 
@@ -67,12 +78,16 @@ class WorkspaceIT {
         try (StdioClient client = start("bubblewrap", "--allow-apply")) {
             client.shell("echo '# mine' >> sums.py; echo new > added");
             onHost("echo '# theirs' >> sums.py");
-            assertThat(client.refusal("changes", "action", "apply")).startsWith("conflict: ").contains("sums.py");
+            assertThat(client.refusal("changes", "action", "apply"))
+                    .startsWith("conflict: ")
+                    .contains("sums.py");
             assertThat(project.resolve("added")).doesNotExist();
-            assertThat(client.call("changes", "action", "pull").strings("conflicts")).containsExactly("sums.py");
+            assertThat(client.call("changes", "action", "pull").strings("conflicts"))
+                    .containsExactly("sums.py");
 
             assertThat(client.shell("tail -1 sums.py; cp /tmp/.host/sums.py .")).isEqualTo("# mine\n");
-            assertThat(client.call("changes", "action", "pull").strings("conflicts")).isEmpty();
+            assertThat(client.call("changes", "action", "pull").strings("conflicts"))
+                    .isEmpty();
             client.shell("echo '# mine' >> sums.py");
             client.call("changes", "action", "apply");
             assertThat(onHost("tail -2 sums.py")).isEqualTo("# theirs\n# mine\n");
@@ -80,16 +95,18 @@ class WorkspaceIT {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {
-        "echo x > .mcp.json | denied",
-        "mkdir sub/.VSCode; echo x > sub/.VSCode/tasks.json | denied",
-        "mkdir .GIT; echo x > .GIT/config | denied",
-        "rm .gitignore | denied",
-        "mkdir -p .github/.git2; echo x > .github/.git2/x | denied",
-        "ln -s /etc/passwd zlink | denied",
-        "echo x > hidden | conflict",
-        "mkdir zout; echo x > zout/planted | conflict"
-    })
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "echo x > .mcp.json | denied",
+                "mkdir sub/.VSCode; echo x > sub/.VSCode/tasks.json | denied",
+                "mkdir .GIT; echo x > .GIT/config | denied",
+                "rm .gitignore | denied",
+                "mkdir -p .github/.git2; echo x > .github/.git2/x | denied",
+                "ln -s /etc/passwd zlink | denied",
+                "echo x > hidden | conflict",
+                "mkdir zout; echo x > zout/planted | conflict"
+            })
     void oneBadChangeKeepsAllFromBeingWritten(String change, String code) throws Exception {
         try (StdioClient client = start("bubblewrap", "--allow-apply", "--allow-apply-path", ".github")) {
             client.shell("echo '# mine' >> sums.py; rm kept.log; mkdir -p a/b; touch a/b/c; " + change);
@@ -99,16 +116,22 @@ class WorkspaceIT {
 
             assertThat(client.refusal("changes", "action", "apply")).startsWith(code + ": ");
 
-            assertThat(onHost("find .. -printf '%p %y %m %s\\n' | grep -v ' d ' | sort; find .. -type d | sort")).isEqualTo(before);
-            assertThat(client.call("changes", "action", "apply", "paths", List.of("sums.py")).get("changed")).isEqualTo(1);
+            assertThat(onHost("find .. -printf '%p %y %m %s\\n' | grep -v ' d ' | sort; find .. -type d | sort"))
+                    .isEqualTo(before);
+            assertThat(client.call("changes", "action", "apply", "paths", List.of("sums.py"))
+                            .get("changed"))
+                    .isEqualTo(1);
         }
     }
 
     @Test
     void applyIsOfferedOnlyWithItsFlag() throws Exception {
         try (StdioClient client = start("bubblewrap")) {
-            assertThat(client.request("tools/list", Map.of()).reply().result().toString()).doesNotContain("apply");
-            assertThat(client.refusal("changes", "action", "apply")).startsWith("denied: ").contains("--allow-apply");
+            assertThat(client.request("tools/list", Map.of()).reply().result().toString())
+                    .doesNotContain("apply");
+            assertThat(client.refusal("changes", "action", "apply"))
+                    .startsWith("denied: ")
+                    .contains("--allow-apply");
         }
     }
 
@@ -117,7 +140,8 @@ class WorkspaceIT {
         onHost("git worktree add -q -b side ../side; git -C ../side update-index --index-version 4");
         project = host.resolve("side");
         try (StdioClient client = start("bubblewrap")) {
-            assertThat(client.shell("git status --short --branch; git log --format=%s; cat kept.log")).isEqualTo("## side\nfirst\ntracked\n");
+            assertThat(client.shell("git status --short --branch; git log --format=%s; cat kept.log"))
+                    .isEqualTo("## side\nfirst\ntracked\n");
         }
     }
 
@@ -125,17 +149,25 @@ class WorkspaceIT {
     void tooLargeAProjectIsRefusedWithItsBiggestFolders() throws Exception {
         onHost("mkdir videos; truncate -s 3G videos/a; truncate -s 9G build/ignored");
         try (StdioClient client = start("bubblewrap")) {
-            assertThat(client.refusal("exec", "command", "true")).startsWith("too_large: ").contains("videos/ (3G)", "--max-workspace").doesNotContain("build/");
+            assertThat(client.refusal("exec", "command", "true"))
+                    .startsWith("too_large: ")
+                    .contains("videos/ (3G)", "--max-workspace")
+                    .doesNotContain("build/");
         }
     }
 
     private StdioClient start(String runtime, String... flags) throws Exception {
-        return StdioClient.on(runtime, state, Stream.concat(Stream.of("--workspace", project.toString()), Stream.of(flags)).toArray(String[]::new));
+        return StdioClient.on(
+                runtime,
+                state,
+                Stream.concat(Stream.of("--workspace", project.toString()), Stream.of(flags))
+                        .toArray(String[]::new));
     }
 
     private String onHost(String script) throws Exception {
         // Through stdin, which unlike an argument does not depend on the locale.
-        Command.Outcome outcome = Command.run(new ProcessBuilder("env", "LC_ALL=C", "bash", "-e").directory(project.toFile()), script);
+        Command.Outcome outcome =
+                Command.run(new ProcessBuilder("env", "LC_ALL=C", "bash", "-e").directory(project.toFile()), script);
         assertThat(outcome.exitCode()).as(outcome.stderr()).isZero();
         return outcome.stdout();
     }

@@ -1,14 +1,13 @@
 package io.agenticsandbox.schema;
 
-import java.util.List;
-import java.util.function.Consumer;
-
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,29 +39,34 @@ public final class ToolSchema {
     }
 
     /** The same, with more said in its description. */
-public ToolSchema describing(String more) {
-    return changed(copy -> copy.put("description", copy.text("description") + " " + more));
-}
-
-public ToolSchema withoutArgument(String name) {
-    return changed(copy -> copy.object("inputSchema").object("properties").names().remove(name));
-}
-
-public ToolSchema withoutChoice(String argument, String choice) {
-    return changed(copy -> copy.object("inputSchema").object("properties").object(argument).list("enum").remove(choice));
-}
-
-private ToolSchema changed(Consumer<JsonObject> change) {
-    try {
-        JsonObject copy = JsonObject.of(Json.parse(Json.bytes(definition)));
-        change.accept(copy);
-        return new ToolSchema(copy);
-    } catch (IOException e) {
-        throw new UncheckedIOException(e);
+    public ToolSchema describing(String more) {
+        return changed(copy -> copy.put("description", copy.text("description") + " " + more));
     }
-}
 
-/** The entry for tools/list. */
+    public ToolSchema withoutArgument(String name) {
+        return changed(
+                copy -> copy.object("inputSchema").object("properties").names().remove(name));
+    }
+
+    public ToolSchema withoutChoice(String argument, String choice) {
+        return changed(copy -> copy.object("inputSchema")
+                .object("properties")
+                .object(argument)
+                .list("enum")
+                .remove(choice));
+    }
+
+    private ToolSchema changed(Consumer<JsonObject> change) {
+        try {
+            JsonObject copy = JsonObject.of(Json.parse(Json.bytes(definition)));
+            change.accept(copy);
+            return new ToolSchema(copy);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The entry for tools/list. */
     public JsonObject listing() {
         return JsonObject.of(withoutExtensions(definition.asMap()));
     }
@@ -74,9 +78,9 @@ private ToolSchema changed(Consumer<JsonObject> change) {
 
     private static @Nullable Object withoutExtensions(@Nullable Object value) {
         if (value instanceof List<?> items) {
-    return items.stream().map(ToolSchema::withoutExtensions).toList();
-}
-if (!(value instanceof Map<?, ?>)) {
+            return items.stream().map(ToolSchema::withoutExtensions).toList();
+        }
+        if (!(value instanceof Map<?, ?>)) {
             return value;
         }
         JsonObject kept = new JsonObject();

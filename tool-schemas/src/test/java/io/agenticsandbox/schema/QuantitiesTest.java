@@ -1,14 +1,14 @@
 package io.agenticsandbox.schema;
 
-import java.time.Duration;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.time.Duration;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.LongRange;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class QuantitiesTest {
     @ParameterizedTest
@@ -27,6 +27,7 @@ class QuantitiesTest {
     @Property(seed = "1")
     void aDurationReadsBackAsItWasShown(@ForAll @LongRange(max = 999_999_999) long millis) {
         Duration duration = Duration.ofMillis(millis);
-        assertThat(Quantities.parseDuration("idle", Quantities.formatDuration(duration))).isEqualTo(duration);
+        assertThat(Quantities.parseDuration("idle", Quantities.formatDuration(duration)))
+                .isEqualTo(duration);
     }
 }

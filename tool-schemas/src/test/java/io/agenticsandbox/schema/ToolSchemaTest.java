@@ -1,11 +1,12 @@
 package io.agenticsandbox.schema;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class ToolSchemaTest {
     @ParameterizedTest
@@ -35,11 +36,15 @@ class ToolSchemaTest {
             write_file|{"path":"a","content":"","mode":"rwx"}|mode must be three octal digits
             """)
     void allElseIsRefusedByName(String tool, String given, String reason) {
-        assertThatThrownBy(() -> ToolSchema.load(tool).decode(Json.parse(given))).isInstanceOf(InvalidValueException.class).hasMessageContaining(reason);
+        assertThatThrownBy(() -> ToolSchema.load(tool).decode(Json.parse(given)))
+                .isInstanceOf(InvalidValueException.class)
+                .hasMessageContaining(reason);
     }
 
     @Test
     void clientsGetNoPrivateKeys() {
-        assertThat(ToolSchema.load("run_code").listing().toString()).contains("inputSchema").doesNotContain("\"x-");
+        assertThat(ToolSchema.load("run_code").listing().toString())
+                .contains("inputSchema")
+                .doesNotContain("\"x-");
     }
 }

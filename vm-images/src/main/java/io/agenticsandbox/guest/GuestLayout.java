@@ -2,11 +2,10 @@ package io.agenticsandbox.guest;
 
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The user, folders and environment that are the same inside every sandbox. */
 public final class GuestLayout {
@@ -25,35 +24,44 @@ public final class GuestLayout {
     public static final int MAX_PROCESSES = 512;
 
     /** Takes HTTP, CONNECT and SOCKS5. */
-public static final int PROXY_PORT = 3128;
+    public static final int PROXY_PORT = 3128;
 
-/** Speaks the NATS client protocol. sandbox_messages has the number too. */
-public static final int MESSAGING_PORT = 3131;
+    /** Speaks the NATS client protocol. sandbox_messages has the number too. */
+    public static final int MESSAGING_PORT = 3131;
 
-/** Where the agent's library.py puts the modules that the user's code may import. */
-public static final String LIBRARY_FOLDER = SCRATCH_FOLDER + "/python";
+    /** Where the agent's library.py puts the modules that the user's code may import. */
+    public static final String LIBRARY_FOLDER = SCRATCH_FOLDER + "/python";
 
-public static final String CA_BUNDLE = SCRATCH_FOLDER + "/ca-bundle.pem";
+    public static final String CA_BUNDLE = SCRATCH_FOLDER + "/ca-bundle.pem";
 
-private GuestLayout() {}
+    private GuestLayout() {}
 
-/** ALL_PROXY is not the SOCKS address, because httpx would then refuse to start without an extra package. */
-public static Map<String, String> proxyEnvironment() {
-    Map<String, String> environment = new TreeMap<>(Map.of("SOCKS_PROXY", "socks5h://127.0.0.1:" + PROXY_PORT));
-    environment.put("NATS_URL", "nats://127.0.0.1:" + MESSAGING_PORT);
-    for (String name : List.of("http_proxy", "https_proxy", "all_proxy", "no_proxy")) {
-        String value = name.equals("no_proxy") ? "localhost,127.0.0.1,0.0.0.0,::1," + HOSTNAME : "http://127.0.0.1:" + PROXY_PORT;
-        environment.put(name, value);
-        environment.put(name.toUpperCase(Locale.ROOT), value);
+    /** ALL_PROXY is not the SOCKS address, because httpx would then refuse to start without an extra package. */
+    public static Map<String, String> proxyEnvironment() {
+        Map<String, String> environment = new TreeMap<>(Map.of("SOCKS_PROXY", "socks5h://127.0.0.1:" + PROXY_PORT));
+        environment.put("NATS_URL", "nats://127.0.0.1:" + MESSAGING_PORT);
+        for (String name : List.of("http_proxy", "https_proxy", "all_proxy", "no_proxy")) {
+            String value = name.equals("no_proxy")
+                    ? "localhost,127.0.0.1,0.0.0.0,::1," + HOSTNAME
+                    : "http://127.0.0.1:" + PROXY_PORT;
+            environment.put(name, value);
+            environment.put(name.toUpperCase(Locale.ROOT), value);
+        }
+        return environment;
     }
-    return environment;
-}
 
-/** Makes the usual clients trust {@link #CA_BUNDLE}. */
-public static Map<String, String> bundleEnvironment() {
-    return Stream.of("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "AWS_CA_BUNDLE")
-            .collect(Collectors.toMap(name -> name, name -> CA_BUNDLE));
-}
+    /** Makes the usual clients trust {@link #CA_BUNDLE}. */
+    public static Map<String, String> bundleEnvironment() {
+        return Stream.of(
+                        "SSL_CERT_FILE",
+                        "REQUESTS_CA_BUNDLE",
+                        "CURL_CA_BUNDLE",
+                        "GIT_SSL_CAINFO",
+                        "NODE_EXTRA_CA_CERTS",
+                        "PIP_CERT",
+                        "AWS_CA_BUNDLE")
+                .collect(Collectors.toMap(name -> name, name -> CA_BUNDLE));
+    }
 
     /** The environment of the user's processes: the image's own, under what the sandbox depends on. */
     public static Map<String, String> environment(Map<String, String> ofImage, int vcpu) {

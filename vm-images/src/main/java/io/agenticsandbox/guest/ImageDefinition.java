@@ -1,21 +1,22 @@
 package io.agenticsandbox.guest;
 
-import java.util.Map;
-import java.util.stream.Collectors;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
+import java.util.Map;
+import java.util.stream.Collectors;
 
 /**
  * Debian packages and a script that runs after them. Every way of building an image starts from this.
  *
  * @param downloads whether the script needs {@link #DOWNLOAD_FOLDER}
  */
-public record ImageDefinition(String suite, List<String> packages, String setupScript, boolean downloads, Map<String, String> environment) {
+public record ImageDefinition(
+        String suite, List<String> packages, String setupScript, boolean downloads, Map<String, String> environment) {
     /** In the image's root during set-up, with the files npm-registry and authorities.pem. The script removes it. */
     public static final String DOWNLOAD_FOLDER = "download";
 
@@ -25,13 +26,16 @@ public record ImageDefinition(String suite, List<String> packages, String setupS
 
     /** Claude Code, set to contact nothing but the model API. */
     public static ImageDefinition claudeCode() {
-        return load("claude-code", true, Map.of(
-                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1",
-                "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1",
-                "DISABLE_AUTOUPDATER", "1",
-                "DISABLE_ERROR_REPORTING", "1",
-                "DISABLE_TELEMETRY", "1",
-                "ENABLE_CLAUDEAI_MCP_SERVERS", "false"));
+        return load(
+                "claude-code",
+                true,
+                Map.of(
+                        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1",
+                        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1",
+                        "DISABLE_AUTOUPDATER", "1",
+                        "DISABLE_ERROR_REPORTING", "1",
+                        "DISABLE_TELEMETRY", "1",
+                        "ENABLE_CLAUDEAI_MCP_SERVERS", "false"));
     }
 
     /** Not for running: it holds a VM's kernel and initramfs in /kit. */
@@ -43,7 +47,10 @@ public record ImageDefinition(String suite, List<String> packages, String setupS
     public String dockerfile() {
         String copyDownloadFolder = downloads ? "COPY " + DOWNLOAD_FOLDER + " /" + DOWNLOAD_FOLDER + "\n" : "";
         // Sorted, because this text is part of the image's key.
-        String variables = environment.entrySet().stream().map(variable -> "ENV " + variable.getKey() + "=" + variable.getValue() + "\n").sorted().collect(Collectors.joining());
+        String variables = environment.entrySet().stream()
+                .map(variable -> "ENV " + variable.getKey() + "=" + variable.getValue() + "\n")
+                .sorted()
+                .collect(Collectors.joining());
         return """
                 FROM debian:%s-slim
                 %sCOPY setup.sh /setup.sh
@@ -54,7 +61,10 @@ public record ImageDefinition(String suite, List<String> packages, String setupS
     }
 
     private static ImageDefinition load(String name, boolean downloads, Map<String, String> environment) {
-        List<String> packages = resource(name + "-packages.txt").lines().filter(line -> !line.isBlank() && !line.startsWith("#")).toList();
+        List<String> packages = resource(name + "-packages.txt")
+                .lines()
+                .filter(line -> !line.isBlank() && !line.startsWith("#"))
+                .toList();
         return new ImageDefinition("trixie", packages, resource(name + "-setup.sh"), downloads, environment);
     }
 

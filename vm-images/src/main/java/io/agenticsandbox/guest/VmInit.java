@@ -1,10 +1,11 @@
 package io.agenticsandbox.guest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.ByteArrayOutputStream;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Collectors;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The part of a VM's initramfs that the server adds to the kernel's: the init script and the agent. */
 public final class VmInit {
@@ -20,17 +21,21 @@ public final class VmInit {
 
     /** A cpio archive in the kernel's "newc" format. The path leads to python3. The mount points are those of the third and later disks. */
     public static byte[] archive(byte[] agentBundle, String path, List<String> mountPoints) {
-StringBuilder mounts = new StringBuilder();
-for (int index = 0; index < mountPoints.size(); index++) {
-    mounts.append("/dev/vd").append((char) ('c' + index)).append(' ').append(mountPoints.get(index)).append('\n');
-}
+        StringBuilder mounts = new StringBuilder();
+        for (int index = 0; index < mountPoints.size(); index++) {
+            mounts.append("/dev/vd")
+                    .append((char) ('c' + index))
+                    .append(' ')
+                    .append(mountPoints.get(index))
+                    .append('\n');
+        }
         String command = "PATH=" + quoted(path) + " exec /bin/busybox chroot . "
                 + AgentBundle.COMMAND.stream().map(VmInit::quoted).collect(Collectors.joining(" ")) + " </agent\n";
         ByteArrayOutputStream archive = new ByteArrayOutputStream();
         add(archive, "init", PROGRAM, ImageDefinition.resource("vm-init.sh").getBytes(UTF_8));
         add(archive, "agent-command", FILE, command.getBytes(UTF_8));
         add(archive, "mounts", FILE, mounts.toString().getBytes(UTF_8));
-add(archive, "agent", FILE, agentBundle);
+        add(archive, "agent", FILE, agentBundle);
         add(archive, "TRAILER!!!", 0, new byte[0]);
         return archive.toByteArray();
     }
@@ -41,7 +46,8 @@ add(archive, "agent", FILE, agentBundle);
 
     private static void add(ByteArrayOutputStream archive, String name, int mode, byte[] content) {
         StringBuilder header = new StringBuilder("070701");
-        for (int field : new int[] {archive.size(), mode, 0, 0, 1, 0, content.length, 0, 0, 0, 0, name.length() + 1, 0}) {
+        for (int field :
+                new int[] {archive.size(), mode, 0, 0, 1, 0, content.length, 0, 0, 0, 0, name.length() + 1, 0}) {
             header.append(HexFormat.of().toHexDigits(field));
         }
         for (byte[] part : List.of((header + name + "\0").getBytes(UTF_8), content)) {

@@ -29,10 +29,10 @@ final class Baselines {
     }
 
     Settings settings() {
-    return settings;
-}
+        return settings;
+    }
 
-/** The system's own: a version manager's shim would add its own start. */
+    /** The system's own: a version manager's shim would add its own start. */
     Baseline python() throws InterruptedException {
         return program("python3 -c", List.of("/usr/bin/python3", "-c", CODE), "42\n");
     }
@@ -42,25 +42,29 @@ final class Baselines {
     }
 
     Baseline dockerRun() throws InterruptedException {
-    String name = "docker run --rm IMAGE python3 -c";
-    Optional<String> image = dockerImage();
-    // With no network to set up, this is Docker's quicker case.
-    return image.isEmpty() ? new Baseline(name, Optional.empty())
-            : program(name, List.of("docker", "run", "--rm", "--network=none", image.get(), "python3", "-c", CODE), "42\n");
-}
-
-/** The sandboxes' own image, if there is a Docker engine. */
-Optional<String> dockerImage() throws InterruptedException {
-    try {
-        Host docker = Host.with(settings.withRuntime(RuntimeKind.DOCKER).withMinIsolation(Isolation.CONTAINER));
-        docker.chooseRuntime();
-        return Optional.of(docker.buildImage(ImageBuilder.AUTO, progress));
-    } catch (SandboxException noDocker) {
-        return Optional.empty();
+        String name = "docker run --rm IMAGE python3 -c";
+        Optional<String> image = dockerImage();
+        // With no network to set up, this is Docker's quicker case.
+        return image.isEmpty()
+                ? new Baseline(name, Optional.empty())
+                : program(
+                        name,
+                        List.of("docker", "run", "--rm", "--network=none", image.get(), "python3", "-c", CODE),
+                        "42\n");
     }
-}
 
-private static Baseline program(String name, List<String> command, String expected) throws InterruptedException {
+    /** The sandboxes' own image, if there is a Docker engine. */
+    Optional<String> dockerImage() throws InterruptedException {
+        try {
+            Host docker = Host.with(settings.withRuntime(RuntimeKind.DOCKER).withMinIsolation(Isolation.CONTAINER));
+            docker.chooseRuntime();
+            return Optional.of(docker.buildImage(ImageBuilder.AUTO, progress));
+        } catch (SandboxException noDocker) {
+            return Optional.empty();
+        }
+    }
+
+    private static Baseline program(String name, List<String> command, String expected) throws InterruptedException {
         Job job = () -> run(command, expected);
         try {
             job.run();

@@ -48,11 +48,11 @@ public final class Bench {
         benchmarks.put("exec true in a live sandbox", CallBenchmarks::liveCommand);
         benchmarks.put("first result from the pool", CallBenchmarks::fromPool);
         benchmarks.put("run_code beside 64 idle sandboxes", CallBenchmarks::amongIdle);
-benchmarks.put("first result from a restored VM", CallBenchmarks::restoredVm);
-benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
-benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
-benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);
-benchmarks.put("ephemeral runs from a prepared sandbox, on a 48 MB heap", ForkBenchmarks::throwaways);
-return benchmarks;
+        benchmarks.put("first result from a restored VM", CallBenchmarks::restoredVm);
+        benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
+        benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
+        benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);
+        benchmarks.put("ephemeral runs from a prepared sandbox, on a 48 MB heap", ForkBenchmarks::throwaways);
+        return benchmarks;
     }
 }

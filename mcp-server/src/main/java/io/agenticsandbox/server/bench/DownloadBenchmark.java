@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.bench;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.server.client.ToolClient;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -11,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** curl through the gateway, against the same curl on the host. */
 final class DownloadBenchmark {
@@ -23,16 +24,25 @@ final class DownloadBenchmark {
     private DownloadBenchmark() {}
 
     static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
-        try (ServerSocketChannel source = ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
+        try (ServerSocketChannel source =
+                ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
             Thread.ofPlatform().daemon().start(() -> serve(source));
             String address = "127.0.0.1:" + source.socket().getLocalPort();
             String size = Integer.toString(MEGABYTES * MEGABYTE);
-            try (ToolClient client = new ToolClient(bench.server().withHeap("48m").with("--allow-host=files.test", "--route=files.test:80=" + address))) {
-                Job through = () -> client.expect("exec", Map.of("command", curl("http://files.test/"), "timeout", 600), "stdout", size);
+            try (ToolClient client = new ToolClient(bench.server()
+                    .withHeap("48m")
+                    .with("--allow-host=files.test", "--route=files.test:80=" + address))) {
+                Job through = () -> client.expect(
+                        "exec", Map.of("command", curl("http://files.test/"), "timeout", 600), "stdout", size);
                 Job direct = () -> Baselines.run(curl("--noproxy", "*", "http://" + address), size);
                 through.run();
                 return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
-                        .compare(name, through, 1, () -> {}, List.of(new Baselines.Baseline("curl on the host", Optional.of(direct))));
+                        .compare(
+                                name,
+                                through,
+                                1,
+                                () -> {},
+                                List.of(new Baselines.Baseline("curl on the host", Optional.of(direct))));
             }
         }
     }

@@ -34,15 +34,48 @@ final class ForkBenchmarks {
             Path data = writeTable(project.resolve("data"));
             client.expect("run_code", Map.of("code", LOAD + ASK), "stdout", ANSWER);
             Job fork = () -> {
-                JsonObject result = client.call("spawn_child", Map.of("inherit", "state", "ephemeral", true, "tasks", Collections.nCopies(CHILDREN, Map.of("code", ASK))));
-                if (result.objects("children").stream().filter(child -> child.text("stdout").equals(ANSWER)).count() != CHILDREN) {
+                JsonObject result = client.call(
+                        "spawn_child",
+                        Map.of(
+                                "inherit",
+                                "state",
+                                "ephemeral",
+                                true,
+                                "tasks",
+                                Collections.nCopies(CHILDREN, Map.of("code", ASK))));
+                if (result.objects("children").stream()
+                                .filter(child -> child.text("stdout").equals(ANSWER))
+                                .count()
+                        != CHILDREN) {
                     throw new IOException("a child gave a wrong answer: " + result);
                 }
             };
-            Optional<Job> containers = bench.baselines().dockerImage().map(image -> () -> twoAtATime(CHILDREN, () -> Baselines.run(
-                    List.of("docker", "run", "--rm", "--network=none", "-v", data + ":/data:ro", "-w", "/", image, "python3", "-c", LOAD + ASK), ANSWER)));
+            Optional<Job> containers = bench.baselines()
+                    .dockerImage()
+                    .map(image -> () -> twoAtATime(
+                            CHILDREN,
+                            () -> Baselines.run(
+                                    List.of(
+                                            "docker",
+                                            "run",
+                                            "--rm",
+                                            "--network=none",
+                                            "-v",
+                                            data + ":/data:ro",
+                                            "-w",
+                                            "/",
+                                            image,
+                                            "python3",
+                                            "-c",
+                                            LOAD + ASK),
+                                    ANSWER)));
             return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
-                    .compare(name, fork, 1, () -> Thread.sleep(2000), List.of(new Baselines.Baseline("16 docker run that load it, two at a time", containers)));
+                    .compare(
+                            name,
+                            fork,
+                            1,
+                            () -> Thread.sleep(2000),
+                            List.of(new Baselines.Baseline("16 docker run that load it, two at a time", containers)));
         } finally {
             Baselines.run(List.of("rm", "-rf", project.toString()), "");
         }
@@ -51,9 +84,22 @@ final class ForkBenchmarks {
     /** 5,000 runs at the usual 30 rounds. Each would see what an earlier one left, and a leak would exhaust the heap. */
     static List<Comparison> throwaways(String name, Workbench bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server().withHeap("48m"))) {
-            client.expect("run_code", Map.of("sandbox", "ready", "code", "rows = [41]; open('note', 'w').write('a')"), "result", "1");
-            Job run = () -> client.expect("run_code",
-                    Map.of("sandbox", "ready", "ephemeral", true, "code", "rows.append(1); open('note', 'a').write('b'); sum(rows), open('note').read()"), "result", "(42, 'ab')");
+            client.expect(
+                    "run_code",
+                    Map.of("sandbox", "ready", "code", "rows = [41]; open('note', 'w').write('a')"),
+                    "result",
+                    "1");
+            Job run = () -> client.expect(
+                    "run_code",
+                    Map.of(
+                            "sandbox",
+                            "ready",
+                            "ephemeral",
+                            true,
+                            "code",
+                            "rows.append(1); open('note', 'a').write('b'); sum(rows), open('note').read()"),
+                    "result",
+                    "(42, 'ab')");
             Samples earlier = new Samples();
             Samples later = new Samples();
             for (Samples half : List.of(earlier, later)) {
@@ -61,17 +107,20 @@ final class ForkBenchmarks {
                     half.time(run);
                 }
             }
-            return List.of(new Comparison(name + ": the last " + later.count(), later, "the first " + earlier.count(), earlier));
+            return List.of(new Comparison(
+                    name + ": the last " + later.count(), later, "the first " + earlier.count(), earlier));
         }
     }
 
     /** About 50 MB. */
     private static Path writeTable(Path folder) throws IOException {
         Random random = new Random(1);
-        try (Writer table = Files.newBufferedWriter(Files.createDirectory(folder).resolve("table.csv"))) {
+        try (Writer table =
+                Files.newBufferedWriter(Files.createDirectory(folder).resolve("table.csv"))) {
             table.write("number,kind,x,y\n");
             for (int row = 0; row < ROWS; row++) {
-                table.write(row + "," + (1000 + random.nextInt(9000)) + "," + random.nextDouble() + "," + random.nextDouble() + "\n");
+                table.write(row + "," + (1000 + random.nextInt(9000)) + "," + random.nextDouble() + ","
+                        + random.nextDouble() + "\n");
             }
         }
         return folder;

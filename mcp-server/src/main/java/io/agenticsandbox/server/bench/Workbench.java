@@ -34,5 +34,7 @@ record Workbench(ServerCommand server, Baselines baselines, RuntimeKind runtime,
                 .toList();
     }
 
-Workbench withRounds(int count) { return new Workbench(server, baselines, runtime, count); }
+    Workbench withRounds(int count) {
+        return new Workbench(server, baselines, runtime, count);
+    }
 }

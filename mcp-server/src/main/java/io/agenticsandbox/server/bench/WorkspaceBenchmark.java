@@ -19,12 +19,20 @@ final class WorkspaceBenchmark {
 
     static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
         // On the sandboxes' own file system, so that both copies write to the same disk.
-        Path scratch = Files.createTempDirectory(Files.createDirectories(bench.baselines().settings().stateDir()), "bench");
+        Path scratch = Files.createTempDirectory(
+                Files.createDirectories(bench.baselines().settings().stateDir()), "bench");
         try {
             Path project = makeProject(scratch.resolve("project"));
             try (ToolClient client = new ToolClient(bench.server().with("--workspace=" + project))) {
-                Job ready = () -> client.expect("exec", Map.of("command", "wc -c < 99/9999", "sandbox", "copy"), "stdout", FILE_BYTES + "\n");
-                Job plainCopy = () -> Baselines.run(List.of("cp", "-a", project.toString(), scratch.resolve("copy").toString()), "");
+                Job ready = () -> client.expect(
+                        "exec", Map.of("command", "wc -c < 99/9999", "sandbox", "copy"), "stdout", FILE_BYTES + "\n");
+                Job plainCopy = () -> Baselines.run(
+                        List.of(
+                                "cp",
+                                "-a",
+                                project.toString(),
+                                scratch.resolve("copy").toString()),
+                        "");
                 Job rest = () -> {
                     client.call("delete_sandbox", Map.of("sandbox", "copy"));
                     Baselines.run(List.of("rm", "-rf", scratch.resolve("copy").toString()), "");
@@ -33,7 +41,8 @@ final class WorkspaceBenchmark {
                 ready.run();
                 rest.run();
                 return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
-                        .compare(name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
+                        .compare(
+                                name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
             }
         } finally {
             Baselines.run(List.of("rm", "-rf", scratch.toString()), "");
@@ -45,7 +54,10 @@ final class WorkspaceBenchmark {
         byte[] content = new byte[FILE_BYTES];
         for (int number = 0; number < FILES; number++) {
             random.nextBytes(content);
-            Files.write(Files.createDirectories(project.resolve(Integer.toString(number / 100))).resolve(Integer.toString(number)), content);
+            Files.write(
+                    Files.createDirectories(project.resolve(Integer.toString(number / 100)))
+                            .resolve(Integer.toString(number)),
+                    content);
         }
         return project;
     }

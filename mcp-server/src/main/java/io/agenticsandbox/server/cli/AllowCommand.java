@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.cli;
 
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
 import io.agenticsandbox.Host;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
@@ -7,7 +9,6 @@ import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
 import java.util.List;
 import picocli.CommandLine;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 @CommandLine.Command(description = "Allow hosts in the running servers, until they end.")
 final class AllowCommand extends ConfiguredCommand {
@@ -17,12 +18,18 @@ final class AllowCommand extends ConfiguredCommand {
     @Override
     int run(Values values) {
         logOnlyWarnings();
-        Settings settings = values.path(Option.STATE_DIR).map(Settings.defaults()::withStateDir).orElse(Settings.defaults());
+        Settings settings = values.path(Option.STATE_DIR)
+                .map(Settings.defaults()::withStateDir)
+                .orElse(Settings.defaults());
         int servers = Host.with(settings).allow(hosts);
         if (servers == 0) {
-            throw new SandboxException(NOT_FOUND, "No server runs on " + settings.stateDir() + ". Pass its --state-dir, or start one with --allow-host.");
+            throw new SandboxException(
+                    NOT_FOUND,
+                    "No server runs on " + settings.stateDir()
+                            + ". Pass its --state-dir, or start one with --allow-host.");
         }
-        System.out.println("Allowed in " + servers + " running " + (servers == 1 ? "server" : "servers") + ". To keep it, add --allow-host to the server's flags.");
+        System.out.println("Allowed in " + servers + " running " + (servers == 1 ? "server" : "servers")
+                + ". To keep it, add --allow-host to the server's flags.");
         return 0;
     }
 }

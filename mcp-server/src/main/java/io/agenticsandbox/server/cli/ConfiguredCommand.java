@@ -1,12 +1,11 @@
 package io.agenticsandbox.server.cli;
 
-import io.agenticsandbox.server.http.InnerServer;
-
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
+import io.agenticsandbox.server.http.InnerServer;
 import io.agenticsandbox.server.mcp.Instructions;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.tools.Toolbox;
@@ -63,9 +62,13 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     static McpService mcpService(Configuration configuration) {
         String instructions = Instructions.of(configuration.settings(), configuration.scopedToCall());
         Sandboxes sandboxes = openUntilExit(configuration.settings());
-McpService service = new McpService(sandboxes, new Toolbox(configuration.settings(), configuration.coreToolsOnly()), instructions, configuration.scopedToCall());
-sandboxes.serveInside(new InnerServer(service));
-return service;
+        McpService service = new McpService(
+                sandboxes,
+                new Toolbox(configuration.settings(), configuration.coreToolsOnly()),
+                instructions,
+                configuration.scopedToCall());
+        sandboxes.serveInside(new InnerServer(service));
+        return service;
     }
 
     /** For commands whose own output says what a server would log. Must come before the first logger is made. */

@@ -55,12 +55,12 @@ public final class Main {
         commands.put("run", () -> new RunCommand().withSettings());
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
         commands.put("shell", () -> new ShellCommand().withSettings());
-commands.put("allow", () -> new AllowCommand().withSettings());
-commands.put("doctor", () -> new DoctorCommand().withSettings());
+        commands.put("allow", () -> new AllowCommand().withSettings());
+        commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put(
                 "image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
         commands.put("setup", () -> new SetupCommand().withSettings());
-commands.put("demo", () -> new DemoCommand().withSettings());
+        commands.put("demo", () -> new DemoCommand().withSettings());
         commands.put("bench", () -> new BenchCommand().withSettings());
         return commands;
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.Terminal;
 import java.io.IOException;
 import java.io.InputStream;
@@ -8,7 +10,6 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** This process's standard streams. If they are a terminal, it is raw until this is closed. */
 record OwnTerminal(Optional<String> oldMode) implements Terminal, AutoCloseable {
@@ -33,8 +34,11 @@ record OwnTerminal(Optional<String> oldMode) implements Terminal, AutoCloseable 
 
     @Override
     public Size size() throws IOException, InterruptedException {
-        Matcher size = Pattern.compile("([1-9]\\d{0,3}) ([1-9]\\d{0,3})").matcher(oldMode.isPresent() ? stty("size").orElse("") : "");
-        return size.matches() ? new Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2))) : new Size(24, 80);
+        Matcher size = Pattern.compile("([1-9]\\d{0,3}) ([1-9]\\d{0,3})")
+                .matcher(oldMode.isPresent() ? stty("size").orElse("") : "");
+        return size.matches()
+                ? new Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2)))
+                : new Size(24, 80);
     }
 
     @Override
@@ -54,8 +58,11 @@ record OwnTerminal(Optional<String> oldMode) implements Terminal, AutoCloseable 
     }
 
     private static Optional<String> stty(String... arguments) throws IOException, InterruptedException {
-        Process stty = new ProcessBuilder(Stream.concat(Stream.of("stty"), Stream.of(arguments)).toList())
-                .redirectInput(ProcessBuilder.Redirect.INHERIT).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+        Process stty = new ProcessBuilder(
+                        Stream.concat(Stream.of("stty"), Stream.of(arguments)).toList())
+                .redirectInput(ProcessBuilder.Redirect.INHERIT)
+                .redirectError(ProcessBuilder.Redirect.DISCARD)
+                .start();
         String output = new String(stty.getInputStream().readAllBytes(), UTF_8).strip();
         return stty.waitFor() == 0 ? Optional.of(output) : Optional.empty();
     }

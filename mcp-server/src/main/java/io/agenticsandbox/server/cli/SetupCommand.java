@@ -12,12 +12,16 @@ import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Set a KVM host up: download and verify Firecracker, build the image, and try a guest.")
+@CommandLine.Command(
+        description = "Set a KVM host up: download and verify Firecracker, build the image, and try a guest.")
 final class SetupCommand extends ConfiguredCommand {
     @Override
     int run(Values values) throws InterruptedException {
         logOnlyWarnings();
-        Settings settings = Configuration.of(values, false).settings().withRuntime(RuntimeKind.FIRECRACKER).withPool(0);
+        Settings settings = Configuration.of(values, false)
+                .settings()
+                .withRuntime(RuntimeKind.FIRECRACKER)
+                .withPool(0);
         Host host = Host.with(settings);
         if (settings.vm().firecrackerDir().isEmpty()) {
             host.installFirecracker(System.err::println);

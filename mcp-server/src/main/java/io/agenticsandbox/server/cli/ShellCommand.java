@@ -24,7 +24,8 @@ final class ShellCommand extends ConfiguredCommand {
                 return Host.with(settings).shell(sandbox, terminal);
             }
         }
-        try (Sandbox fresh = openUntilExit(settings).session().acquire(Target.EPHEMERAL); OwnTerminal terminal = OwnTerminal.open()) {
+        try (Sandbox fresh = openUntilExit(settings).session().acquire(Target.EPHEMERAL);
+                OwnTerminal terminal = OwnTerminal.open()) {
             return fresh.shell(terminal);
         }
     }

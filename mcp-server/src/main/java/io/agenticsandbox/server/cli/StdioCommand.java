@@ -1,7 +1,5 @@
 package io.agenticsandbox.server.cli;
 
-import java.util.Optional;
-
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
@@ -11,6 +9,7 @@ import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 
 @Command(description = "Serve MCP on standard input and output. The process is one session.")
@@ -19,7 +18,8 @@ final class StdioCommand extends ConfiguredCommand {
     int run(Values values) throws IOException, InterruptedException {
         // Nothing but MCP may reach standard output, whatever a library prints.
         System.setOut(System.err);
-        Conversation conversation = mcpService(Configuration.of(values, false)).converse(SessionOptions.defaults(), Optional.empty());
+        Conversation conversation =
+                mcpService(Configuration.of(values, false)).converse(SessionOptions.defaults(), Optional.empty());
         new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out))
                 .serve(conversation);
         return 0;

@@ -13,16 +13,23 @@ public record ServerCommand(Class<?> main, List<String> javaOptions, List<String
 
     /** Later flags win. */
     public ServerCommand with(String... more) {
-        return new ServerCommand(main, javaOptions, Stream.concat(flags.stream(), Stream.of(more)).toList());
+        return new ServerCommand(
+                main,
+                javaOptions,
+                Stream.concat(flags.stream(), Stream.of(more)).toList());
     }
 
     /** A server whose memory grows with its work then fails. */
     public ServerCommand withHeap(String size) {
-        return new ServerCommand(main, Stream.concat(javaOptions.stream(), Stream.of("-Xmx" + size)).toList(), flags);
+        return new ServerCommand(
+                main,
+                Stream.concat(javaOptions.stream(), Stream.of("-Xmx" + size)).toList(),
+                flags);
     }
 
     public List<String> words() {
-        List<String> words = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        List<String> words = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         words.addAll(javaOptions);
         words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName(), "stdio"));
         words.addAll(flags);

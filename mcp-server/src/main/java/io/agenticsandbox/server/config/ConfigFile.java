@@ -9,8 +9,12 @@ import java.util.stream.Stream;
 /** The file of --config: every flag as a key, and the sections that have no flag. */
 record ConfigFile(Node root) {
     static ConfigFile read(Path file) {
-        Stream<String> options = Stream.of(Option.values()).filter(option -> option != Option.CONFIG).map(Option::key);
-        return new ConfigFile(Node.read(file).only(Stream.concat(options, Stream.of("credentials", "profiles")).toArray(String[]::new)));
+        Stream<String> options = Stream.of(Option.values())
+                .filter(option -> option != Option.CONFIG)
+                .map(Option::key);
+        return new ConfigFile(Node.read(file)
+                .only(Stream.concat(options, Stream.of("credentials", "profiles"))
+                        .toArray(String[]::new)));
     }
 
     Map<Option, Values.Given> settings() {
@@ -27,6 +31,10 @@ record ConfigFile(Node root) {
     static Values.Given given(Option option, Node node) {
         List<Node> items = option.isRepeatable() ? node.items() : List.of(node);
         boolean isPath = option.valueLabel().matches("DIR|FILE|HOST:GUEST");
-        return new Values.Given(node.place() + ": " + node.key(), items.stream().map(item -> isPath ? item.path().toString() : item.text()).toList());
+        return new Values.Given(
+                node.place() + ": " + node.key(),
+                items.stream()
+                        .map(item -> isPath ? item.path().toString() : item.text())
+                        .toList());
     }
 }

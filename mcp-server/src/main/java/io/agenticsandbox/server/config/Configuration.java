@@ -1,24 +1,21 @@
 package io.agenticsandbox.server.config;
 
 import io.agenticsandbox.FamilyLimits;
-
 import io.agenticsandbox.FileAccess;
-import io.agenticsandbox.schema.InvalidValueException;
-import java.nio.file.Path;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-
-import io.agenticsandbox.VmSettings;
-
 import io.agenticsandbox.Isolation;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.VmSettings;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -42,19 +39,19 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withMemoryBytes(values.size(Option.MEMORY, LEAST_MEMORY))
                 .withDiskBytes(values.size(Option.DISK, LEAST_DISK))
                 .withGpu(values.isOn(Option.GPU))
-.withVm(vm(values))
-.withFiles(files(values))
-.withProfiles(Profiles.read(values))
-.withFamily(FamilyLimits.defaults()
-        .withSandboxes(values.count(Option.MAX_FAMILY, 1, MOST))
-        .withMemoryBytes(values.size(Option.MAX_FAMILY_MEMORY, LEAST_MEMORY))
-        .withDepth(values.count(Option.MAX_DEPTH, 0, 100))
-        .withCheckpoints(values.count(Option.MAX_CHECKPOINTS, 0, MOST)))
-.withNetwork(NetworkOptions.read(values, shared))
-.withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
-.withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))
-.withAllowedImages(values.texts(Option.ALLOW_IMAGE))
-.withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
+                .withVm(vm(values))
+                .withFiles(files(values))
+                .withProfiles(Profiles.read(values))
+                .withFamily(FamilyLimits.defaults()
+                        .withSandboxes(values.count(Option.MAX_FAMILY, 1, MOST))
+                        .withMemoryBytes(values.size(Option.MAX_FAMILY_MEMORY, LEAST_MEMORY))
+                        .withDepth(values.count(Option.MAX_DEPTH, 0, 100))
+                        .withCheckpoints(values.count(Option.MAX_CHECKPOINTS, 0, MOST)))
+                .withNetwork(NetworkOptions.read(values, shared))
+                .withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
+                .withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))
+                .withAllowedImages(values.texts(Option.ALLOW_IMAGE))
+                .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
                 .withQueueTimeout(values.duration(Option.QUEUE_TIMEOUT))
                 .withMaxTimeout(values.duration(Option.MAX_TIMEOUT));
         settings = runtime(values).map(settings::withRuntime).orElse(settings);
@@ -64,40 +61,63 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
         settings = values.durationOrNever(Option.IDLE_TIMEOUT, usualIdleTimeout)
                 .map(settings::withIdleTimeout)
                 .orElse(settings);
-        settings = values.isGiven(Option.MAX_VCPU) ? settings.withMaxVcpu(values.count(Option.MAX_VCPU, 1, 1024)) : settings;
-settings = values.durationOrNever(Option.MAX_LIFETIME, shared ? Optional.of(Duration.ofDays(1)) : Optional.empty()).map(settings::withMaxLifetime).orElse(settings);
-// A ceiling that was set also lowers a default that was not.
-settings = values.isGiven(Option.VCPU) ? settings : settings.withVcpu(values.isGiven(Option.MAX_VCPU) ? Math.min(settings.vcpu(), settings.maxVcpu()) : settings.vcpu());
-settings = values.isGiven(Option.MEMORY) ? settings : settings.withMemoryBytes(Math.min(settings.memoryBytes(), settings.maxMemoryBytes()));
-settings = values.isGiven(Option.DISK) ? settings : settings.withDiskBytes(Math.min(settings.diskBytes(), settings.maxDiskBytes()));
-if (values.spec().isPresent()) {
-    settings = values.spec().get().applyTo(settings, values);
-}
-Duration retain = values.duration(Option.RETAIN);
+        settings = values.isGiven(Option.MAX_VCPU)
+                ? settings.withMaxVcpu(values.count(Option.MAX_VCPU, 1, 1024))
+                : settings;
+        settings = values.durationOrNever(
+                        Option.MAX_LIFETIME, shared ? Optional.of(Duration.ofDays(1)) : Optional.empty())
+                .map(settings::withMaxLifetime)
+                .orElse(settings);
+        // A ceiling that was set also lowers a default that was not.
+        settings = values.isGiven(Option.VCPU)
+                ? settings
+                : settings.withVcpu(
+                        values.isGiven(Option.MAX_VCPU)
+                                ? Math.min(settings.vcpu(), settings.maxVcpu())
+                                : settings.vcpu());
+        settings = values.isGiven(Option.MEMORY)
+                ? settings
+                : settings.withMemoryBytes(Math.min(settings.memoryBytes(), settings.maxMemoryBytes()));
+        settings = values.isGiven(Option.DISK)
+                ? settings
+                : settings.withDiskBytes(Math.min(settings.diskBytes(), settings.maxDiskBytes()));
+        if (values.spec().isPresent()) {
+            settings = values.spec().get().applyTo(settings, values);
+        }
+        Duration retain = values.duration(Option.RETAIN);
         boolean scopedToCall =
                 values.choice(Option.SCOPE, List.of("session", "call")).equals("call");
-        return new Configuration(shared ? settings.withRetain(retain) : settings, scopedToCall, values.choice(Option.TOOLS, List.of("all", "core")).equals("core"), values); }
+        return new Configuration(
+                shared ? settings.withRetain(retain) : settings,
+                scopedToCall,
+                values.choice(Option.TOOLS, List.of("all", "core")).equals("core"),
+                values);
+    }
 
-private static FileAccess files(Values values) {
-    Map<String, Path> mounts = new HashMap<>();
-    for (String mount : values.texts(Option.MOUNT)) {
-        Matcher parts = Pattern.compile("(.+):(/[^:]*?)/?(:ro)?").matcher(mount);
-        if (!parts.matches() || mounts.put(parts.group(2), Values.toPath(parts.group(1)).toAbsolutePath()) != null) {
-            throw values.wrong(Option.MOUNT, "a folder, a colon and a path of its own inside, such as ./data:/data");
+    private static FileAccess files(Values values) {
+        Map<String, Path> mounts = new HashMap<>();
+        for (String mount : values.texts(Option.MOUNT)) {
+            Matcher parts = Pattern.compile("(.+):(/[^:]*?)/?(:ro)?").matcher(mount);
+            if (!parts.matches()
+                    || mounts.put(parts.group(2), Values.toPath(parts.group(1)).toAbsolutePath()) != null) {
+                throw values.wrong(
+                        Option.MOUNT, "a folder, a colon and a path of its own inside, such as ./data:/data");
+            }
         }
+        FileAccess files = FileAccess.defaults()
+                .withMaxWorkspaceBytes(values.size(Option.MAX_WORKSPACE, 1))
+                .withAllowApply(values.isOn(Option.ALLOW_APPLY))
+                .withApplyDotPaths(values.texts(Option.ALLOW_APPLY_PATH))
+                .withReadable(values.folders(Option.ALLOW_READ))
+                .withMounts(mounts);
+        if (files.allowApply() && !values.isGiven(Option.WORKSPACE)) {
+            throw new InvalidValueException("--allow-apply needs --workspace.");
+        }
+        files = values.isGiven(Option.WORKSPACE)
+                ? files.withWorkspace(values.folders(Option.WORKSPACE).getLast())
+                : files;
+        return values.path(Option.OUTPUT_DIR).map(files::withOutputDir).orElse(files);
     }
-    FileAccess files = FileAccess.defaults()
-            .withMaxWorkspaceBytes(values.size(Option.MAX_WORKSPACE, 1))
-            .withAllowApply(values.isOn(Option.ALLOW_APPLY))
-            .withApplyDotPaths(values.texts(Option.ALLOW_APPLY_PATH))
-            .withReadable(values.folders(Option.ALLOW_READ))
-            .withMounts(mounts);
-    if (files.allowApply() && !values.isGiven(Option.WORKSPACE)) {
-        throw new InvalidValueException("--allow-apply needs --workspace.");
-    }
-    files = values.isGiven(Option.WORKSPACE) ? files.withWorkspace(values.folders(Option.WORKSPACE).getLast()) : files;
-    return values.path(Option.OUTPUT_DIR).map(files::withOutputDir).orElse(files);
-}
 
     private static Optional<RuntimeKind> runtime(Values values) {
         List<String> names = Stream.concat(
@@ -108,20 +128,21 @@ private static FileAccess files(Values values) {
     }
 
     private static VmSettings vm(Values values) {
-    if (!values.texts(Option.GPU_DEVICE).stream().allMatch(address -> address.matches("(\\p{XDigit}{4}:)?\\p{XDigit}{2}:\\p{XDigit}{2}\\.[0-7]"))) {
-        throw values.wrong(Option.GPU_DEVICE, "a PCI address such as 0000:01:00.0");
+        if (!values.texts(Option.GPU_DEVICE).stream()
+                .allMatch(address -> address.matches("(\\p{XDigit}{4}:)?\\p{XDigit}{2}:\\p{XDigit}{2}\\.[0-7]"))) {
+            throw values.wrong(Option.GPU_DEVICE, "a PCI address such as 0000:01:00.0");
+        }
+        VmSettings vm = VmSettings.defaults()
+                .withKvm(VmSettings.Kvm.valueOf(upper(values.choice(Option.KVM, List.of("auto", "off", "force")))))
+                .withColdBoot(values.isOn(Option.COLD_BOOT))
+                .withSlowdown(values.count(Option.SLOWDOWN, 1, 1000))
+                .withGpuDevices(values.texts(Option.GPU_DEVICE));
+        vm = values.path(Option.FIRECRACKER_DIR).map(vm::withFirecrackerDir).orElse(vm);
+        vm = values.path(Option.KERNEL).map(vm::withKernel).orElse(vm);
+        return values.path(Option.ROOTFS).map(vm::withRootfs).orElse(vm);
     }
-    VmSettings vm = VmSettings.defaults()
-            .withKvm(VmSettings.Kvm.valueOf(upper(values.choice(Option.KVM, List.of("auto", "off", "force")))))
-            .withColdBoot(values.isOn(Option.COLD_BOOT))
-            .withSlowdown(values.count(Option.SLOWDOWN, 1, 1000))
-            .withGpuDevices(values.texts(Option.GPU_DEVICE));
-    vm = values.path(Option.FIRECRACKER_DIR).map(vm::withFirecrackerDir).orElse(vm);
-    vm = values.path(Option.KERNEL).map(vm::withKernel).orElse(vm);
-    return values.path(Option.ROOTFS).map(vm::withRootfs).orElse(vm);
-}
 
-private static String upper(String word) {
+    private static String upper(String word) {
         return word.toUpperCase(Locale.ROOT);
     }
 }

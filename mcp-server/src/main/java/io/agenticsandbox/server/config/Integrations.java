@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.schema.Suggestions;
 import java.net.URI;
@@ -8,12 +10,16 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import static java.util.Objects.requireNonNull;
 
 /** Joins a spec's integration to credentials of the operator's. A spec only selects them, and cannot send them elsewhere. */
 final class Integrations {
     private static final Map<Integration.Type, List<String>> SCHEMES = Map.of(
-            Integration.Type.GIT, List.of("https", "http", "ssh"), Integration.Type.S3, List.of("https", "http"), Integration.Type.NATS, List.of("nats", "tls"));
+            Integration.Type.GIT,
+            List.of("https", "http", "ssh"),
+            Integration.Type.S3,
+            List.of("https", "http"),
+            Integration.Type.NATS,
+            List.of("nats", "tls"));
 
     private Integrations() {}
 
@@ -33,11 +39,15 @@ final class Integrations {
 
     private static Integration select(Node wanted, Integration.Type type, Values values) {
         Optional<String> name = wanted.get("credentials").optionalText();
-        Optional<URI> endpoint = wanted.get("endpoint").isPresent() ? Optional.of(endpoint(wanted, type)) : Optional.empty();
+        Optional<URI> endpoint =
+                wanted.get("endpoint").isPresent() ? Optional.of(endpoint(wanted, type)) : Optional.empty();
         List<Node> all = values.section("credentials");
         List<Node> fitting = all.stream()
-                .filter(entry -> type(entry) == type && name.map(entry.key()::equals).orElse(true))
-                .filter(entry -> endpoint.map(place -> place.getAuthority().equalsIgnoreCase(endpoint(entry, type).getAuthority())).orElse(true))
+                .filter(entry ->
+                        type(entry) == type && name.map(entry.key()::equals).orElse(true))
+                .filter(entry -> endpoint.map(place -> place.getAuthority()
+                                .equalsIgnoreCase(endpoint(entry, type).getAuthority()))
+                        .orElse(true))
                 .toList();
         if (fitting.size() == 1) {
             return credentials(fitting.getFirst(), type, values);
@@ -45,8 +55,15 @@ final class Integrations {
         if (fitting.isEmpty() && name.isEmpty() && endpoint.isPresent()) {
             return Integration.of(type, endpoint.get());
         }
-        throw wanted.refusal("must select one of the config's credentials for " + type.label() + ", by their name and with their endpoint, and " + fitting.size() + " fit."
-                + name.map(given -> Suggestions.didYouMean(given, all.stream().map(Node::key).filter(key -> !key.equals(given)).toList())).orElse(""));
+        throw wanted.refusal("must select one of the config's credentials for " + type.label()
+                + ", by their name and with their endpoint, and " + fitting.size() + " fit."
+                + name.map(given -> Suggestions.didYouMean(
+                                given,
+                                all.stream()
+                                        .map(Node::key)
+                                        .filter(key -> !key.equals(given))
+                                        .toList()))
+                        .orElse(""));
     }
 
     private static Integration credentials(Node entry, Integration.Type type, Values values) {
@@ -54,14 +71,27 @@ final class Integrations {
         Integration made = Integration.of(type, endpoint(entry, type));
         made = entry.get("user").optionalText().map(made::withUser).orElse(made);
         made = entry.get("region").optionalText().map(made::withRegion).orElse(made);
-        made = entry.get("secretEnv").optionalText().map(values::secret).map(made::withSecret).orElse(made);
-        made = entry.get("sessionTokenEnv").optionalText().map(values::secret).map(made::withSessionToken).orElse(made);
-        made = entry.get("sshKey").isPresent() ? made.withSshKey(entry.get("sshKey").path()) : made;
-        return entry.get("knownHosts").isPresent() ? made.withKnownHosts(entry.get("knownHosts").path()) : made;
+        made = entry.get("secretEnv")
+                .optionalText()
+                .map(values::secret)
+                .map(made::withSecret)
+                .orElse(made);
+        made = entry.get("sessionTokenEnv")
+                .optionalText()
+                .map(values::secret)
+                .map(made::withSessionToken)
+                .orElse(made);
+        made = entry.get("sshKey").isPresent()
+                ? made.withSshKey(entry.get("sshKey").path())
+                : made;
+        return entry.get("knownHosts").isPresent()
+                ? made.withKnownHosts(entry.get("knownHosts").path())
+                : made;
     }
 
     private static Integration.Type type(Node entry) {
-        return Integration.Type.valueOf(entry.get("type").choice("git", "s3", "nats").toUpperCase(Locale.ROOT));
+        return Integration.Type.valueOf(
+                entry.get("type").choice("git", "s3", "nats").toUpperCase(Locale.ROOT));
     }
 
     /** Without a scheme, it has the type's first. */
@@ -69,13 +99,17 @@ final class Integrations {
         Node node = entry.get("endpoint");
         List<String> schemes = requireNonNull(SCHEMES.get(type));
         try {
-            URI endpoint = new URI(node.text().contains("://") ? node.text() : schemes.getFirst() + "://" + node.text());
-            if (endpoint.getHost() != null && schemes.contains(endpoint.getScheme()) && !String.valueOf(endpoint.getUserInfo()).contains(":")) {
+            URI endpoint =
+                    new URI(node.text().contains("://") ? node.text() : schemes.getFirst() + "://" + node.text());
+            if (endpoint.getHost() != null
+                    && schemes.contains(endpoint.getScheme())
+                    && !String.valueOf(endpoint.getUserInfo()).contains(":")) {
                 return endpoint;
             }
         } catch (URISyntaxException malformed) {
             // The same advice fits.
         }
-        throw node.refusal("must be a URL without a password, whose scheme is one of " + String.join(", ", schemes) + ".");
+        throw node.refusal(
+                "must be a URL without a password, whose scheme is one of " + String.join(", ", schemes) + ".");
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.schema.InvalidValueException;
 import java.nio.file.Files;
@@ -11,7 +13,6 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** The gateway's flags. The core checks the patterns themselves. */
 final class NetworkOptions {
@@ -21,28 +22,40 @@ final class NetworkOptions {
         Map<String, String> routes = new HashMap<>();
         for (String route : values.texts(Option.ROUTE)) {
             List<String> sides = List.of(route.split("=", -1));
-            if (sides.size() != 2 || routes.put(sides.getFirst().strip(), sides.getLast().strip()) != null) {
-                throw new InvalidValueException("--route takes NAME:PORT=HOST:PORT, once for each NAME:PORT, not " + quote(route) + ".");
+            if (sides.size() != 2
+                    || routes.put(sides.getFirst().strip(), sides.getLast().strip()) != null) {
+                throw new InvalidValueException(
+                        "--route takes NAME:PORT=HOST:PORT, once for each NAME:PORT, not " + quote(route) + ".");
             }
         }
         Map<String, String> proxies = new HashMap<>();
         for (String name : List.of("http_proxy", "https_proxy", "no_proxy")) {
-            values.variable(name).or(() -> values.variable(name.toUpperCase(Locale.ROOT))).ifPresent(value -> proxies.put(name, value));
+            values.variable(name)
+                    .or(() -> values.variable(name.toUpperCase(Locale.ROOT)))
+                    .ifPresent(value -> proxies.put(name, value));
         }
         // The variables by which machines behind an intercepting proxy name its authority.
-        Stream<Path> named = Stream.of("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE").flatMap(name -> values.variable(name).stream())
-                .map(Path::of).filter(file -> !file.startsWith("/etc/ssl/certs/ca-certificates.crt") && Files.isRegularFile(file));
+        Stream<Path> named = Stream.of("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
+                .flatMap(name -> values.variable(name).stream())
+                .map(Path::of)
+                .filter(file -> !file.startsWith("/etc/ssl/certs/ca-certificates.crt") && Files.isRegularFile(file));
         Network network = Network.defaults()
                 .withAllowedHosts(values.texts(Option.ALLOW_HOST))
                 .withAllowInternet(values.isOn(Option.ALLOW_INTERNET))
                 .withRoutes(routes)
-                .withSecrets(values.texts(Option.SECRET).stream().map(text -> secret(text, values)).toList())
-                .withCaFiles(Stream.concat(values.texts(Option.CA_FILE).stream().map(Values::toPath), named).distinct().toList())
+                .withSecrets(values.texts(Option.SECRET).stream()
+                        .map(text -> secret(text, values))
+                        .toList())
+                .withCaFiles(Stream.concat(values.texts(Option.CA_FILE).stream().map(Values::toPath), named)
+                        .distinct()
+                        .toList())
                 .withProxyVariables(proxies)
                 .withBytesASecond(values.size(Option.BANDWIDTH, 1024))
                 .withMaxConnections(values.count(Option.MAX_CONNECTIONS, 2, 2048));
         String bind = values.text(Option.BIND);
-        String host = values.texts(Option.PUBLIC_HOST).stream().findFirst().orElse(bind.matches("0\\.0\\.0\\.0|::") ? "127.0.0.1" : bind);
+        String host = values.texts(Option.PUBLIC_HOST).stream()
+                .findFirst()
+                .orElse(bind.matches("0\\.0\\.0\\.0|::") ? "127.0.0.1" : bind);
         return shared ? network.withIngressAddress(bind).withIngressHost(host) : network;
     }
 
@@ -50,7 +63,8 @@ final class NetworkOptions {
         // What is not in that form may be the value itself, so it is not quoted.
         Matcher parts = Pattern.compile("([A-Za-z_]\\w*)@(.+)").matcher(text);
         if (!parts.matches()) {
-            throw new InvalidValueException("--secret takes the name of a variable, an @ and a host, such as GITHUB_TOKEN@api.github.com.");
+            throw new InvalidValueException(
+                    "--secret takes the name of a variable, an @ and a host, such as GITHUB_TOKEN@api.github.com.");
         }
         return Network.Secret.of(parts.group(1), parts.group(2), values.secret(parts.group(1)));
     }

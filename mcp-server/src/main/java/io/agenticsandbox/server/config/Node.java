@@ -1,5 +1,12 @@
 package io.agenticsandbox.server.config;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
+import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Suggestions;
 import java.io.IOException;
@@ -14,13 +21,6 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
-import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
 
 /**
  * A value of a YAML or JSON file that knows its line. Keys may be written as max-sandboxes, max_sandboxes or
@@ -30,24 +30,35 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
     private static final int LARGEST_BYTES = 1 << 20;
     private static final int DEEPEST = 20;
 
-    enum Kind { ABSENT, SCALAR, LIST, MAP }
+    enum Kind {
+        ABSENT,
+        SCALAR,
+        LIST,
+        MAP
+    }
 
     static Node read(Path file) {
         try (InputStream input = Files.newInputStream(file)) {
             String text = decode(file, input.readNBytes(LARGEST_BYTES + 1));
             // YAML holds JSON, except for the tabs with which editors indent it.
-            try (YAMLParser parser = new YAMLFactory().createParser(text.stripLeading().startsWith("{") ? text.replace('\t', ' ') : text)) {
-                Node root = parser.nextToken() == null ? new Node(file, 1, "the file", "", List.of(), Kind.ABSENT) : read(file, parser, "the file", 1, 0);
+            try (YAMLParser parser = new YAMLFactory()
+                    .createParser(text.stripLeading().startsWith("{") ? text.replace('\t', ' ') : text)) {
+                Node root = parser.nextToken() == null
+                        ? new Node(file, 1, "the file", "", List.of(), Kind.ABSENT)
+                        : read(file, parser, "the file", 1, 0);
                 if (parser.nextToken() != null) {
-                    throw new InvalidValueException(file + ", line " + parser.currentTokenLocation().getLineNr() + ": a second document begins. Keep one.");
+                    throw new InvalidValueException(file + ", line "
+                            + parser.currentTokenLocation().getLineNr() + ": a second document begins. Keep one.");
                 }
                 return root;
             }
         } catch (JsonProcessingException e) {
             int line = e.getLocation() == null ? 1 : e.getLocation().getLineNr();
-            throw new InvalidValueException(file + ", near line " + line + ", is neither YAML nor JSON: " + e.getOriginalMessage());
+            throw new InvalidValueException(
+                    file + ", near line " + line + ", is neither YAML nor JSON: " + e.getOriginalMessage());
         } catch (IOException e) {
-            throw new InvalidValueException("The file " + file + " cannot be read (" + e.getClass().getSimpleName() + ").");
+            throw new InvalidValueException(
+                    "The file " + file + " cannot be read (" + e.getClass().getSimpleName() + ").");
         }
     }
 
@@ -68,7 +79,8 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
         Set<String> seen = new HashSet<>();
         for (Node member : members()) {
             if (Stream.of(keys).noneMatch(member::hasKey)) {
-                throw new InvalidValueException(member.place() + ": there is no setting " + quote(member.key) + "." + Suggestions.didYouMean(member.key, List.of(keys)));
+                throw new InvalidValueException(member.place() + ": there is no setting " + quote(member.key) + "."
+                        + Suggestions.didYouMean(member.key, List.of(keys)));
             }
             if (!seen.add(simplified(member.key))) {
                 throw member.refusal("is set twice. Keep one.");
@@ -78,7 +90,10 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
     }
 
     Node get(String wanted) {
-        return members().stream().filter(member -> member.hasKey(wanted)).findFirst().orElse(new Node(file, line, wanted, "", List.of(), Kind.ABSENT));
+        return members().stream()
+                .filter(member -> member.hasKey(wanted))
+                .findFirst()
+                .orElse(new Node(file, line, wanted, "", List.of(), Kind.ABSENT));
     }
 
     /** A single value counts as a list of one. */
@@ -104,7 +119,8 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
     String choice(String... allowed) {
         String word = text().strip().toLowerCase(Locale.ROOT);
         if (!List.of(allowed).contains(word)) {
-            throw refusal("must be one of " + String.join(", ", allowed) + ", not " + quote(text()) + "." + Suggestions.didYouMean(word, List.of(allowed)));
+            throw refusal("must be one of " + String.join(", ", allowed) + ", not " + quote(text()) + "."
+                    + Suggestions.didYouMean(word, List.of(allowed)));
         }
         return word;
     }
@@ -137,10 +153,12 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
     private static Node read(Path file, YAMLParser parser, String key, int line, int depth) throws IOException {
         JsonToken token = parser.currentToken();
         if (depth > DEEPEST || parser.isCurrentAlias()) {
-            throw new InvalidValueException(file + ", line " + line + ": aliases, and nesting beyond " + DEEPEST + " levels, are not supported.");
+            throw new InvalidValueException(file + ", line " + line + ": aliases, and nesting beyond " + DEEPEST
+                    + " levels, are not supported.");
         }
         if (token.isScalarValue()) {
-            boolean isAbsent = token == JsonToken.VALUE_NULL || (depth == 0 && parser.getText().isEmpty());
+            boolean isAbsent = token == JsonToken.VALUE_NULL
+                    || (depth == 0 && parser.getText().isEmpty());
             return new Node(file, line, key, parser.getText(), List.of(), isAbsent ? Kind.ABSENT : Kind.SCALAR);
         }
         List<Node> children = new ArrayList<>();

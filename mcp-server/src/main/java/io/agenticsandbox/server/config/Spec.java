@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.config;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
@@ -8,7 +10,6 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
-import static io.agenticsandbox.ErrorCode.DENIED;
 
 /** The file of --spec: an AgentSandbox, which describes the server's default sandbox. */
 record Spec(Node spec) {
@@ -17,14 +18,26 @@ record Spec(Node spec) {
         root.get("apiVersion").choice("v1");
         root.get("kind").choice("agentsandbox");
         root.get("metadata").only("name", "labels");
-        Node spec = root.get("spec").only("runtime", "resources", "image", "env", "network", "storage", "lifecycle", "capabilities", "integrations");
+        Node spec = root.get("spec")
+                .only(
+                        "runtime",
+                        "resources",
+                        "image",
+                        "env",
+                        "network",
+                        "storage",
+                        "lifecycle",
+                        "capabilities",
+                        "integrations");
         spec.get("network").only("mode", "egress", "ingress").get("egress").only("allowInternet", "allowedHosts");
-        Node onExit = spec.get("lifecycle").only("timeout", "idleTimeout", "onExit").get("onExit");
+        Node onExit =
+                spec.get("lifecycle").only("timeout", "idleTimeout", "onExit").get("onExit");
         if (onExit.isPresent()) {
             onExit.choice("cleanup");
         }
         if (!spec.get("storage").only("volumes").get("volumes").items().isEmpty()) {
-            throw spec.get("storage").refusal("is not supported: the server has no volumes. For data to read, use --mount.");
+            throw spec.get("storage")
+                    .refusal("is not supported: the server has no volumes. For data to read, use --mount.");
         }
         return new Spec(spec);
     }
@@ -36,9 +49,24 @@ record Spec(Node spec) {
         Node image = spec.get("image").only("source", "kernel", "rootfs");
         Node egress = spec.get("network").get("egress");
         Map<Option, Node> nodes = new EnumMap<>(Map.of(
-                Option.VCPU, resources.get("vcpu"), Option.MEMORY, resources.get("memory"), Option.DISK, resources.get("disk"), Option.GPU, resources.get("gpu"),
-                Option.IMAGE, image.get("source"), Option.KERNEL, image.get("kernel"), Option.ROOTFS, image.get("rootfs"),
-                Option.ALLOW_INTERNET, egress.get("allowInternet"), Option.ALLOW_HOST, egress.get("allowedHosts")));
+                Option.VCPU,
+                resources.get("vcpu"),
+                Option.MEMORY,
+                resources.get("memory"),
+                Option.DISK,
+                resources.get("disk"),
+                Option.GPU,
+                resources.get("gpu"),
+                Option.IMAGE,
+                image.get("source"),
+                Option.KERNEL,
+                image.get("kernel"),
+                Option.ROOTFS,
+                image.get("rootfs"),
+                Option.ALLOW_INTERNET,
+                egress.get("allowInternet"),
+                Option.ALLOW_HOST,
+                egress.get("allowedHosts")));
         nodes.put(Option.MAX_LIFETIME, spec.get("lifecycle").get("timeout"));
         nodes.put(Option.IDLE_TIMEOUT, spec.get("lifecycle").get("idleTimeout"));
         if (runtime.get("preference").isPresent()) {
@@ -59,19 +87,28 @@ record Spec(Node spec) {
     Settings applyTo(Settings settings, Values values) {
         Network network = settings.network()
                 .withMode(mode(values))
-                .withIngressPorts(spec.get("network").get("ingress").items().stream().map(item -> port(item.only("port").get("port"))).toList())
-                .withIntegrations(spec.get("integrations").items().stream().map(item -> Integrations.read(item, values)).toList());
+                .withIngressPorts(spec.get("network").get("ingress").items().stream()
+                        .map(item -> port(item.only("port").get("port")))
+                        .toList())
+                .withIntegrations(spec.get("integrations").items().stream()
+                        .map(item -> Integrations.read(item, values))
+                        .toList());
         Map<String, String> env = new HashMap<>();
         spec.get("env").members().forEach(variable -> env.put(variable.key(), variable.text()));
         Settings applied = settings.withNetwork(network).withEnv(env);
-        return spec.get("capabilities").isPresent() ? applied.withCapabilities(spec.get("capabilities").texts()) : applied;
+        return spec.get("capabilities").isPresent()
+                ? applied.withCapabilities(spec.get("capabilities").texts())
+                : applied;
     }
 
     private Network.Mode mode(Values values) {
         Node mode = spec.get("network").get("mode");
         String word = mode.isPresent() ? mode.choice("isolated", "bridge", "host") : "isolated";
         if (!word.equals("isolated") && !values.texts(Option.ALLOW_NETWORK_MODE).contains(word)) {
-            throw new SandboxException(DENIED, mode.place() + ": the mode " + word + " bypasses the gateway, and needs --allow-network-mode " + word + ".");
+            throw new SandboxException(
+                    DENIED,
+                    mode.place() + ": the mode " + word + " bypasses the gateway, and needs --allow-network-mode "
+                            + word + ".");
         }
         return Network.Mode.valueOf(word.toUpperCase(Locale.ROOT));
     }

@@ -1,14 +1,12 @@
 package io.agenticsandbox.server.config;
 
-import io.agenticsandbox.SecretValue;
-
-import java.nio.file.Files;
-
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
+import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.Suggestions;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,11 +30,11 @@ public final class Values {
     private final Map<Option, Given> given = new EnumMap<>(Option.class);
 
     private final Map<String, String> environment;
-private final Optional<ConfigFile> config;
-private final Optional<Spec> spec;
+    private final Optional<ConfigFile> config;
+    private final Optional<Spec> spec;
 
-public Values(Map<Option, List<String>> flags, Map<String, String> environment) {
-this.environment = environment;
+    public Values(Map<Option, List<String>> flags, Map<String, String> environment) {
+        this.environment = environment;
         flags.forEach((option, texts) -> given.put(option, new Given(option.flag(), texts)));
         for (Option option : Option.values()) {
             String text = environment.getOrDefault(option.variable(), "");
@@ -48,28 +46,39 @@ this.environment = environment;
         }
         refuseMisspeltVariables(environment.keySet());
         config = path(Option.CONFIG).map(ConfigFile::read);
-config.ifPresent(file -> file.settings().forEach(given::putIfAbsent));
-spec = path(Option.SPEC).map(Spec::read);
-spec.ifPresent(file -> file.settings().forEach((option, value) -> given.merge(option, value, (first, second) ->
-        option.isRepeatable() ? new Given(first.source(), Stream.concat(first.texts().stream(), second.texts().stream()).toList()) : first)));
-}
+        config.ifPresent(file -> file.settings().forEach(given::putIfAbsent));
+        spec = path(Option.SPEC).map(Spec::read);
+        spec.ifPresent(file -> file.settings()
+                .forEach((option, value) -> given.merge(
+                        option,
+                        value,
+                        (first, second) -> option.isRepeatable()
+                                ? new Given(
+                                        first.source(),
+                                        Stream.concat(first.texts().stream(), second.texts().stream())
+                                                .toList())
+                                : first)));
+    }
 
-Optional<Spec> spec() {
-    return spec;
-}
+    Optional<Spec> spec() {
+        return spec;
+    }
 
-/** The entries of a part of the config file that has no flag. */
-List<Node> section(String key) {
-    return config.map(file -> file.root().get(key).members()).orElse(List.of());
-}
+    /** The entries of a part of the config file that has no flag. */
+    List<Node> section(String key) {
+        return config.map(file -> file.root().get(key).members()).orElse(List.of());
+    }
 
-Optional<String> variable(String name) {
-    return Optional.ofNullable(environment.get(name)).filter(value -> !value.isEmpty());
-}
+    Optional<String> variable(String name) {
+        return Optional.ofNullable(environment.get(name)).filter(value -> !value.isEmpty());
+    }
 
-SecretValue secret(String name) {
-    return SecretValue.of(variable(name).orElseThrow(() -> new InvalidValueException("The variable " + quote(name) + " should hold a secret, and the server has none by that name.")).strip());
-}
+    SecretValue secret(String name) {
+        return SecretValue.of(variable(name)
+                .orElseThrow(() -> new InvalidValueException(
+                        "The variable " + quote(name) + " should hold a secret, and the server has none by that name."))
+                .strip());
+    }
 
     public boolean isGiven(Option option) {
         return given.containsKey(option);
@@ -96,15 +105,20 @@ SecretValue secret(String name) {
     }
 
     /** Folders that must exist. */
-public List<Path> folders(Option option) {
-    List<Path> folders = texts(option).stream().map(text -> toPath(text).toAbsolutePath().normalize()).toList();
-    folders.stream().filter(folder -> !Files.isDirectory(folder)).findFirst().ifPresent(missing -> {
-        throw new InvalidValueException(source(option) + " must be a folder, and " + missing + " is none.");
-    });
-    return folders;
-}
+    public List<Path> folders(Option option) {
+        List<Path> folders = texts(option).stream()
+                .map(text -> toPath(text).toAbsolutePath().normalize())
+                .toList();
+        folders.stream()
+                .filter(folder -> !Files.isDirectory(folder))
+                .findFirst()
+                .ifPresent(missing -> {
+                    throw new InvalidValueException(source(option) + " must be a folder, and " + missing + " is none.");
+                });
+        return folders;
+    }
 
-public String choice(Option option, List<String> allowed) {
+    public String choice(Option option, List<String> allowed) {
         String word = text(option).strip().toLowerCase(Locale.ROOT);
         if (!allowed.contains(word)) {
             throw new InvalidValueException(source(option) + " must be one of " + String.join(", ", allowed) + ", not "

@@ -29,8 +29,7 @@ final class AccessFilter extends HttpFilter {
                     response, 403, DENIED, "The server does not answer to this Host. Name it with --public-host.");
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
             Replies.refuse(response, 403, DENIED, "Pages from another Origin may not call the server.");
-        } else if (!isOpen(request.getRequestURI())
-                && !policy.allowsCredentials(request.getHeader("Authorization"))) {
+        } else if (!isOpen(request.getRequestURI()) && !policy.allowsCredentials(request.getHeader("Authorization"))) {
             response.setHeader("WWW-Authenticate", "Bearer");
             Replies.refuse(
                     response,
@@ -46,8 +45,8 @@ final class AccessFilter extends HttpFilter {
         }
     }
 
-/** The whole path must match, or /downloads/../mcp would pass too. */
-private static boolean isOpen(String path) {
-    return path.equals(StatusServlet.HEALTH) || path.matches(DownloadServlet.PATH + "[0-9a-f]+");
-}
+    /** The whole path must match, or /downloads/../mcp would pass too. */
+    private static boolean isOpen(String path) {
+        return path.equals(StatusServlet.HEALTH) || path.matches(DownloadServlet.PATH + "[0-9a-f]+");
+    }
 }

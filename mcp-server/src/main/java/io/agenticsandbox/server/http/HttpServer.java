@@ -1,11 +1,10 @@
 package io.agenticsandbox.server.http;
 
-import jakarta.servlet.http.HttpFilter;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.server.mcp.McpService;
 import jakarta.servlet.DispatcherType;
+import jakarta.servlet.http.HttpFilter;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.EnumSet;
@@ -28,10 +27,10 @@ public final class HttpServer {
     private final ServerConnector connector;
 
     public HttpServer(McpService service, InetSocketAddress address, AccessPolicy policy) {
-    this(service, address, new AccessFilter(policy));
-}
+        this(service, address, new AccessFilter(policy));
+    }
 
-HttpServer(McpService service, InetSocketAddress address, HttpFilter access) {
+    HttpServer(McpService service, InetSocketAddress address, HttpFilter access) {
         QueuedThreadPool threads = new QueuedThreadPool();
         threads.setVirtualThreadsExecutor(Executors.newVirtualThreadPerTaskExecutor());
         jetty = new Server(threads);
@@ -46,8 +45,9 @@ HttpServer(McpService service, InetSocketAddress address, HttpFilter access) {
         ServletContextHandler routes = new ServletContextHandler();
         routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
         DownloadServlet downloads = new DownloadServlet();
-routes.addServlet(new ServletHolder(downloads), DownloadServlet.PATH + "*");
-routes.addServlet(new ServletHolder(new StreamableServlet(service, downloads)), "/mcp/*"); routes.addServlet(new ServletHolder(new SseServlet(service, downloads)), "/sse/*");
+        routes.addServlet(new ServletHolder(downloads), DownloadServlet.PATH + "*");
+        routes.addServlet(new ServletHolder(new StreamableServlet(service, downloads)), "/mcp/*");
+        routes.addServlet(new ServletHolder(new SseServlet(service, downloads)), "/sse/*");
         routes.addServlet(new ServletHolder(new StatusServlet()), "/");
         ErrorHandler errors = new ErrorHandler();
         errors.setShowStacks(false);

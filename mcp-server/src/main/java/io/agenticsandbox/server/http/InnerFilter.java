@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.http;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+
 import io.agenticsandbox.SandboxException;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -11,7 +13,6 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.DENIED;
 
 /** Marks each request with the sandbox that it comes from, and refuses all others. */
 final class InnerFilter extends HttpFilter {
@@ -26,7 +27,8 @@ final class InnerFilter extends HttpFilter {
     }
 
     @Override
-    protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain) throws IOException, ServletException {
+    protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
         String sandbox = sandboxAt.apply(new InetSocketAddress(request.getRemoteAddr(), request.getRemotePort()));
         if (sandbox == null) {
             response.setHeader("Connection", "close");

@@ -5,6 +5,7 @@ import io.agenticsandbox.server.mcp.McpService;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketAddress;
@@ -28,7 +29,7 @@ public final class InnerServer implements InnerService {
     public void serve(String sandboxId, InputStream input, OutputStream output) throws IOException {
         try (Socket socket = new Socket(java.net.Proxy.NO_PROXY)) {
             socket.setTcpNoDelay(true);
-            socket.connect(new InetSocketAddress("127.0.0.1", port()));
+            socket.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port()));
             SocketAddress address = socket.getLocalSocketAddress();
             sandboxByAddress.put(address, sandboxId);
             try {
@@ -56,7 +57,11 @@ public final class InnerServer implements InnerService {
 
     private synchronized int port() throws IOException {
         if (port == 0) {
-            port = new HttpServer(service, new InetSocketAddress("127.0.0.1", 0), new InnerFilter(sandboxByAddress::get)).start();
+            port = new HttpServer(
+                            service,
+                            new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                            new InnerFilter(sandboxByAddress::get))
+                    .start();
         }
         return port;
     }

@@ -21,16 +21,16 @@ final class Sessions {
 
     static SessionOptions optionsOf(HttpServletRequest request, SessionOptions.Ending ending) {
         SessionOptions options = request.getAttribute(InnerFilter.SANDBOX) instanceof String sandbox
-        ? SessionOptions.defaults().withInsideOf(sandbox)
-        : SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
+                ? SessionOptions.defaults().withInsideOf(sandbox)
+                : SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
         return parameter(request, "sandbox").map(options::withDefaultSandbox).orElse(options);
     }
 
     static String namespaceOf(HttpServletRequest request) {
         if (request.getAttribute(InnerFilter.SANDBOX) instanceof String sandbox) {
-    return sandbox;
-}
-// A proxy sets the header to confine its users, so the query cannot override it.
+            return sandbox;
+        }
+        // A proxy sets the header to confine its users, so the query cannot override it.
         return Optional.ofNullable(request.getHeader("Sandbox-Namespace"))
                 .filter(header -> !header.isEmpty())
                 .or(() -> parameter(request, "namespace"))

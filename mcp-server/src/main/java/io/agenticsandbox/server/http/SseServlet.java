@@ -29,14 +29,16 @@ final class SseServlet extends HttpServlet {
 
     private final DownloadServlet downloads;
 
-SseServlet(McpService service, DownloadServlet downloads) { this.service = service; this.downloads = downloads;
+    SseServlet(McpService service, DownloadServlet downloads) {
+        this.service = service;
+        this.downloads = downloads;
     }
 
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         String id = Sessions.newId();
-        try (Conversation conversation =
-                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request))) {
+        try (Conversation conversation = service.converse(
+                Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request))) {
             Listener listener = new Listener(conversation, new LinkedBlockingQueue<>());
             listeners.put(id, listener);
             EventStream events = new EventStream(response);

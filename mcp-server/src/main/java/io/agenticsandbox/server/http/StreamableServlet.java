@@ -41,7 +41,9 @@ final class StreamableServlet extends HttpServlet {
 
     private final DownloadServlet downloads;
 
-StreamableServlet(McpService service, DownloadServlet downloads) { this.service = service; this.downloads = downloads;
+    StreamableServlet(McpService service, DownloadServlet downloads) {
+        this.service = service;
+        this.downloads = downloads;
     }
 
     @Override
@@ -72,7 +74,8 @@ StreamableServlet(McpService service, DownloadServlet downloads) { this.service 
         } else if (!modern && message.method().equals("initialize")) {
             exchange.carryOut(begin(request, response));
         } else if (modern || id == null) {
-            try (Conversation once = service.converse(Sessions.optionsOf(request, SessionOptions.Ending.SESSIONLESS), downloads.linksFor(request))) {
+            try (Conversation once = service.converse(
+                    Sessions.optionsOf(request, SessionOptions.Ending.SESSIONLESS), downloads.linksFor(request))) {
                 exchange.carryOut(once);
             }
         } else {
@@ -86,8 +89,8 @@ StreamableServlet(McpService service, DownloadServlet downloads) { this.service 
     }
 
     private Conversation begin(HttpServletRequest request, HttpServletResponse response) {
-        Conversation conversation =
-                service.converse(Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request));
+        Conversation conversation = service.converse(
+                Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request));
         SessionKey key = new SessionKey(Sessions.namespaceOf(request), Sessions.newId());
         sessions.put(key, conversation);
         response.setHeader(SESSION_HEADER, key.id());

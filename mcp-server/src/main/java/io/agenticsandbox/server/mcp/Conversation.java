@@ -75,8 +75,11 @@ public final class Conversation implements AutoCloseable {
     /** A cancelled request gets no reply. */
     private Optional<JsonObject> answer(Message request, boolean modern, Consumer<JsonObject> client) {
         try (Progress progress = new Progress(request, client)) {
-    Caller followed = caller.withProgress(progress.listener());
-    return Optional.of(modern ? service.modernEra().answer(request, followed) : LegacyEra.answer(service, request, followed));
+            Caller followed = caller.withProgress(progress.listener());
+            return Optional.of(
+                    modern
+                            ? service.modernEra().answer(request, followed)
+                            : LegacyEra.answer(service, request, followed));
         } catch (InterruptedException cancelled) {
             return Optional.empty();
         } catch (RpcError e) {

@@ -1,9 +1,8 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.server.tools.Surroundings;
-
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.server.tools.Surroundings;
 
 /** What a model should know before its first call. */
 public final class Instructions {
@@ -17,7 +16,7 @@ public final class Instructions {
                 .map(idle -> " After " + Quantities.formatDuration(idle) + " without a call a sandbox expires"
                         + (settings.retain().isPresent() ? "; a named one keeps its files." : "."))
                 .orElse("");
-        
+
         return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
                 + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "
                 + Surroundings.of(settings) + " A sandbox has " + Quantities.formatSize(settings.memoryBytes())

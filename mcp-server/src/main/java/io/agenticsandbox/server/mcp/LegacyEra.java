@@ -29,7 +29,12 @@ public final class LegacyEra {
     private static JsonObject initialize(McpService service, String wanted) {
         return new JsonObject()
                 .put("protocolVersion", VERSIONS.contains(wanted) ? wanted : VERSIONS.getFirst())
-                .put("capabilities", new JsonObject().put("tools", Map.of()).put("resources", Map.of()).put("logging", Map.of()))
+                .put(
+                        "capabilities",
+                        new JsonObject()
+                                .put("tools", Map.of())
+                                .put("resources", Map.of())
+                                .put("logging", Map.of()))
                 .put("serverInfo", new JsonObject().put("name", Product.NAME).put("version", Product.version()))
                 .put("instructions", service.instructions());
     }

@@ -1,10 +1,5 @@
 package io.agenticsandbox.server.mcp;
 
-import java.net.URI;
-import java.nio.file.Path;
-import java.util.Optional;
-import java.util.function.Function;
-
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.Sandboxes;
@@ -14,7 +9,11 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Suggestions;
 import io.agenticsandbox.server.tools.Caller;
 import io.agenticsandbox.server.tools.Toolbox;
+import java.net.URI;
+import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** What the server offers, whichever era or transport asks. */
@@ -28,11 +27,17 @@ public final class McpService {
     private final Toolbox toolbox;
     private final String instructions;
     private final boolean scopedToCall;
-    private final Map<String, Method> methods =
-            Map.of("tools/list", (params, caller) -> listTools(), "tools/call", this::callTool,
-"resources/list", (params, caller) -> Resources.list(caller),
-"resources/templates/list", (params, caller) -> Resources.templates(),
-"resources/read", Resources::read);
+    private final Map<String, Method> methods = Map.of(
+            "tools/list",
+            (params, caller) -> listTools(),
+            "tools/call",
+            this::callTool,
+            "resources/list",
+            (params, caller) -> Resources.list(caller),
+            "resources/templates/list",
+            (params, caller) -> Resources.templates(),
+            "resources/read",
+            Resources::read);
     private @Nullable ModernEra modernEra;
 
     public McpService(Sandboxes sandboxes, Toolbox toolbox, String instructions, boolean scopedToCall) {
@@ -43,9 +48,15 @@ public final class McpService {
     }
 
     /** With downloads, saved files are handed over as links. */
-public Conversation converse(SessionOptions options, Optional<Function<Path, URI>> downloads) {
-    return new Conversation(this, new Caller(sandboxes.session(options), scopedToCall && options.insideOf().isEmpty(), downloads, Optional.empty()));
-}
+    public Conversation converse(SessionOptions options, Optional<Function<Path, URI>> downloads) {
+        return new Conversation(
+                this,
+                new Caller(
+                        sandboxes.session(options),
+                        scopedToCall && options.insideOf().isEmpty(),
+                        downloads,
+                        Optional.empty()));
+    }
 
     String instructions() {
         return instructions;

@@ -88,7 +88,9 @@ final class ModernEra {
                 return Mono.just(McpAsyncResponse.result(
                         new Complete(result.put("resultType", "complete").asMap())));
             } catch (RpcError e) {
-                return Mono.error(new McpException(e.number() == RpcError.RESOURCE_NOT_FOUND ? RpcError.INVALID_PARAMS : e.number(), String.valueOf(e.getMessage())));
+                return Mono.error(new McpException(
+                        e.number() == RpcError.RESOURCE_NOT_FOUND ? RpcError.INVALID_PARAMS : e.number(),
+                        String.valueOf(e.getMessage())));
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 return Mono.error(new McpException(RpcError.INTERNAL_ERROR, "cancelled"));

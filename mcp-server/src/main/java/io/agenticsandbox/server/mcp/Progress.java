@@ -19,7 +19,9 @@ final class Progress implements AutoCloseable {
     private boolean over;
 
     Progress(Message request, Consumer<JsonObject> client) {
-        this.token = request.method().equals("tools/call") ? request.params().object("_meta").get("progressToken") : null;
+        this.token = request.method().equals("tools/call")
+                ? request.params().object("_meta").get("progressToken")
+                : null;
         this.client = client;
         this.ticker = token == null ? null : Thread.startVirtualThread(this::tick);
     }
@@ -62,8 +64,14 @@ final class Progress implements AutoCloseable {
             if (!over) {
                 int number = sent + 1;
                 sent = number;
-                JsonObject params = new JsonObject().put("progressToken", token).put("progress", number).put("message", message);
-                client.accept(new JsonObject().put("jsonrpc", "2.0").put("method", "notifications/progress").put("params", params));
+                JsonObject params = new JsonObject()
+                        .put("progressToken", token)
+                        .put("progress", number)
+                        .put("message", message);
+                client.accept(new JsonObject()
+                        .put("jsonrpc", "2.0")
+                        .put("method", "notifications/progress")
+                        .put("params", params));
             }
         } finally {
             sending.unlock();

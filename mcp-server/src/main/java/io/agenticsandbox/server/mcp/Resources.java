@@ -1,5 +1,11 @@
 package io.agenticsandbox.server.mcp;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.Sandbox;
@@ -22,24 +28,28 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 /** Sandboxes' files as MCP resources, so that a client can show and save them. */
 final class Resources {
     private static final String SCHEME = "sandbox";
     private static final int MOST_LISTED = 500;
     private static final int LARGEST_BYTES = 16 << 20;
-    private static final Map<String, String> TYPES = Map.of("csv", "text/csv", "json", "application/json", "md", "text/markdown", "py", "text/x-python");
+    private static final Map<String, String> TYPES =
+            Map.of("csv", "text/csv", "json", "application/json", "md", "text/markdown", "py", "text/x-python");
 
     private Resources() {}
 
     static JsonObject templates() {
-        return new JsonObject().put("resourceTemplates", List.of(Map.of(
-                "uriTemplate", SCHEME + "://{sandbox}{+path}", "name", "Sandbox file", "description", "A file by its sandbox's id or name and its absolute path.")));
+        return new JsonObject()
+                .put(
+                        "resourceTemplates",
+                        List.of(Map.of(
+                                "uriTemplate",
+                                SCHEME + "://{sandbox}{+path}",
+                                "name",
+                                "Sandbox file",
+                                "description",
+                                "A file by its sandbox's id or name and its absolute path.")));
     }
 
     /** The first files in the /workspace of each running sandbox. Listing starts none. */
@@ -61,18 +71,33 @@ final class Resources {
         String uri = params.text("uri");
         Matcher parts = Pattern.compile(SCHEME + "://([^/]+)(/.*)").matcher(uri);
         Optional<SandboxInfo> owner = parts.matches()
-                ? caller.session().list(Map.of()).stream().filter(info -> info.id().equals(parts.group(1)) || info.name().equals(Optional.of(parts.group(1)))).findFirst()
+                ? caller.session().list(Map.of()).stream()
+                        .filter(info ->
+                                info.id().equals(parts.group(1)) || info.name().equals(Optional.of(parts.group(1))))
+                        .findFirst()
                 : Optional.empty();
         if (owner.isEmpty()) {
-            throw new RpcError(RpcError.RESOURCE_NOT_FOUND, NOT_FOUND, quote(uri) + " is in no sandbox. Use sandbox://ID/workspace/FILE.");
+            throw new RpcError(
+                    RpcError.RESOURCE_NOT_FOUND,
+                    NOT_FOUND,
+                    quote(uri) + " is in no sandbox. Use sandbox://ID/workspace/FILE.");
         }
         try (Sandbox sandbox = caller.session().acquire(Target.of(owner.get().id()))) {
             String path = URLDecoder.decode(parts.group(2).replace("+", "%2B"), UTF_8);
             ByteArrayOutputStream content = new ByteArrayOutputStream();
             String type = sandbox.download(path, content, LARGEST_BYTES) ? "application/x-tar" : typeOf(path);
-            return new JsonObject().put("contents", List.of(contents(content.toByteArray()).put("uri", uri).putIfSet("mimeType", type).asMap()));
+            return new JsonObject()
+                    .put(
+                            "contents",
+                            List.of(contents(content.toByteArray())
+                                    .put("uri", uri)
+                                    .putIfSet("mimeType", type)
+                                    .asMap()));
         } catch (SandboxException e) {
-            throw new RpcError(e.code() == NOT_FOUND ? RpcError.RESOURCE_NOT_FOUND : RpcError.INVALID_PARAMS, e.code(), String.valueOf(e.getMessage()));
+            throw new RpcError(
+                    e.code() == NOT_FOUND ? RpcError.RESOURCE_NOT_FOUND : RpcError.INVALID_PARAMS,
+                    e.code(),
+                    String.valueOf(e.getMessage()));
         } catch (IllegalArgumentException e) {
             throw new RpcError(RpcError.INVALID_PARAMS, INVALID_ARGUMENT, "The uri has a % that is no escape.");
         }
@@ -82,15 +107,21 @@ final class Resources {
         Deque<String> folders = new ArrayDeque<>(List.of("/workspace"));
         for (int visits = 0; !folders.isEmpty() && visits < MOST_LISTED && files.size() < MOST_LISTED; visits++) {
             String folder = folders.remove();
-            List<FilePage.Entry> entries = sandbox.read(FileRead.of(folder)) instanceof FilePage.Folder page ? page.entries() : List.of();
+            List<FilePage.Entry> entries =
+                    sandbox.read(FileRead.of(folder)) instanceof FilePage.Folder page ? page.entries() : List.of();
             for (FilePage.Entry entry : entries) {
                 String path = folder + "/" + entry.name();
                 if (entry.type().equals("directory") && !entry.name().matches("\\..*|node_modules|__pycache__")) {
                     folders.add(path);
                 } else if (entry.type().equals("file") && files.size() < MOST_LISTED) {
-                    String encoded = URLEncoder.encode(path, UTF_8).replace("+", "%20").replace("%2F", "/");
-                    files.add(new JsonObject().put("uri", SCHEME + "://" + sandbox.id() + encoded).put("name", path.substring("/workspace/".length()))
-                            .put("size", entry.size()).putIfSet("mimeType", typeOf(path)).asMap());
+                    String encoded =
+                            URLEncoder.encode(path, UTF_8).replace("+", "%20").replace("%2F", "/");
+                    files.add(new JsonObject()
+                            .put("uri", SCHEME + "://" + sandbox.id() + encoded)
+                            .put("name", path.substring("/workspace/".length()))
+                            .put("size", entry.size())
+                            .putIfSet("mimeType", typeOf(path))
+                            .asMap());
                 }
             }
         }
@@ -104,6 +135,8 @@ final class Resources {
     }
 
     private static String typeOf(String path) {
-        return TYPES.getOrDefault(path.substring(path.lastIndexOf('.') + 1), requireNonNullElse(URLConnection.guessContentTypeFromName(path), ""));
+        return TYPES.getOrDefault(
+                path.substring(path.lastIndexOf('.') + 1),
+                requireNonNullElse(URLConnection.guessContentTypeFromName(path), ""));
     }
 }

@@ -14,9 +14,9 @@ public final class RpcError extends RuntimeException {
     public static final int INVALID_PARAMS = -32602;
     public static final int INTERNAL_ERROR = -32603;
     /** Of the older era. From 2026-07-28 it is INVALID_PARAMS. */
-public static final int RESOURCE_NOT_FOUND = -32002;
+    public static final int RESOURCE_NOT_FOUND = -32002;
 
-public static final int HEADER_MISMATCH = -32020;
+    public static final int HEADER_MISMATCH = -32020;
 
     private static final long serialVersionUID = 1;
 

@@ -14,7 +14,11 @@ import java.util.function.Function;
  * @param downloads turns a saved file into a link, for a caller who is not on this machine
  * @param progress hears how the call is going, if the caller asked
  */
-public record Caller(Session session, boolean scopedToCall, Optional<Function<Path, URI>> downloads, Optional<Consumer<String>> progress) {
+public record Caller(
+        Session session,
+        boolean scopedToCall,
+        Optional<Function<Path, URI>> downloads,
+        Optional<Consumer<String>> progress) {
     public Caller withProgress(Optional<Consumer<String>> listener) {
         return new Caller(session, scopedToCall, downloads, listener);
     }

@@ -18,15 +18,27 @@ final class ChangesTool {
                 default -> sandbox.diff(paths);
             };
             List<JsonObject> files = ToolResult.leading(
-                    changes.files().stream().map(file -> new JsonObject().put("path", file.path()).put("status", file.status().label())).toList(), 6000);
+                    changes.files().stream()
+                            .map(file -> new JsonObject()
+                                    .put("path", file.path())
+                                    .put("status", file.status().label()))
+                            .toList(),
+                    6000);
             List<String> conflicts = ToolResult.leading(changes.conflicts(), 2500);
-            return ToolResult.in(sandbox, new JsonObject()
-                    .put("changed", changes.files().size())
-                    .put("files", files)
-                    .putIfSet("conflicts", conflicts)
-                    .putIfSet("patch", changes.patch())
-                    .putIfSet("truncated", changes.patchFile().isPresent() || files.size() < changes.files().size() || conflicts.size() < changes.conflicts().size())
-                    .put("patch_file", changes.patchFile().orElse(null)));
+            return ToolResult.in(
+                    sandbox,
+                    new JsonObject()
+                            .put("changed", changes.files().size())
+                            .put("files", files)
+                            .putIfSet("conflicts", conflicts)
+                            .putIfSet("patch", changes.patch())
+                            .putIfSet(
+                                    "truncated",
+                                    changes.patchFile().isPresent()
+                                            || files.size() < changes.files().size()
+                                            || conflicts.size()
+                                                    < changes.conflicts().size())
+                            .put("patch_file", changes.patchFile().orElse(null)));
         }
     }
 }

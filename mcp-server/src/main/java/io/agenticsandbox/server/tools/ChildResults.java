@@ -13,7 +13,8 @@ final class ChildResults {
     /** What the text form adds to each child. */
     private static final int OVERHEAD = 25;
 
-    private static final Set<String> NEVER_CUT = Set.of("sandbox", "name", "process", "collected", "stdout_file", "stderr_file");
+    private static final Set<String> NEVER_CUT =
+            Set.of("sandbox", "name", "process", "collected", "stdout_file", "stderr_file");
     private static final int SHORTEST = 20;
 
     private ChildResults() {}
@@ -21,7 +22,8 @@ final class ChildResults {
     static List<JsonObject> fit(List<JsonObject> results) {
         List<JsonObject> shown = results;
         for (int longest = BUDGET; !fits(shown) && longest > SHORTEST; ) {
-            int limit = longest = longest * 4 / 5;
+            longest = longest * 4 / 5;
+            int limit = longest;
             shown = results.stream().map(result -> cut(result, limit)).toList();
         }
         if (!fits(shown)) {
@@ -39,19 +41,28 @@ final class ChildResults {
 
     private static JsonObject cut(JsonObject result, int longest) {
         JsonObject shorter = new JsonObject();
-        result.asMap().forEach((name, value) -> shorter.put(name, switch (value) {
-            case String text when !NEVER_CUT.contains(name) -> ends(text, longest);
-            case Map<?, ?> members -> cut(JsonObject.of(members), longest);
-            case List<?> notices -> notices.stream().map(notice -> ends(String.valueOf(notice), longest)).toList();
-            default -> value;
-        }));
+        result.asMap()
+                .forEach((name, value) -> shorter.put(
+                        name,
+                        switch (value) {
+                            case String text when !NEVER_CUT.contains(name) -> ends(text, longest);
+                            case Map<?, ?> members -> cut(JsonObject.of(members), longest);
+                            case List<?> notices ->
+                                notices.stream()
+                                        .map(notice -> ends(String.valueOf(notice), longest))
+                                        .toList();
+                            default -> value;
+                        }));
         return shorter.asMap().equals(result.asMap()) ? result : shorter.put("truncated", true);
     }
 
     /** Enough to tell which tasks to look up in the file. */
     private static JsonObject barest(JsonObject result) {
-        return new JsonObject().put("sandbox", result.get("sandbox")).put("exit_code", result.get("exit_code"))
-                .putIfSet("failed", result.has("error") || result.has("exception") || result.has("timed_out")).put("truncated", true);
+        return new JsonObject()
+                .put("sandbox", result.get("sandbox"))
+                .put("exit_code", result.get("exit_code"))
+                .putIfSet("failed", result.has("error") || result.has("exception") || result.has("timed_out"))
+                .put("truncated", true);
     }
 
     private static String ends(String text, int longest) {
@@ -60,6 +71,7 @@ final class ChildResults {
         }
         int head = longest / 2 - (Character.isLowSurrogate(text.charAt(longest / 2)) ? 1 : 0);
         int tail = text.length() - longest / 2;
-        return text.substring(0, head) + "[…]" + text.substring(Character.isLowSurrogate(text.charAt(tail)) ? tail + 1 : tail);
+        return text.substring(0, head) + "[…]"
+                + text.substring(Character.isLowSurrogate(text.charAt(tail)) ? tail + 1 : tail);
     }
 }

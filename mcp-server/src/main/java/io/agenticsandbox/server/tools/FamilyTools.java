@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.tools;
 
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.Fork;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
@@ -10,8 +13,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** spawn_child and checkpoint. */
 final class FamilyTools {
@@ -26,16 +27,23 @@ final class FamilyTools {
         SandboxOptions options = SandboxTools.options(arguments)
                 .withEphemeral(arguments.flag("ephemeral"))
                 .withInherit(call.choice("inherit", SandboxOptions.Inherit.class, SandboxOptions.Inherit.FILES));
-        try (Sandbox parent = call.acquire(); Fork fork = parent.fork(options)) {
-            int atOnce = (int) Math.min(tasks.size(), arguments.integer("max_concurrent").orElse((long) USUALLY_AT_ONCE));
+        try (Sandbox parent = call.acquire();
+                Fork fork = parent.fork(options)) {
+            int atOnce = (int)
+                    Math.min(tasks.size(), arguments.integer("max_concurrent").orElse((long) USUALLY_AT_ONCE));
             List<FanOut.Outcome> outcomes = new FanOut(call, parent, fork, tasks).run(atOnce);
             JsonObject fields = new JsonObject();
             if (arguments.has("tasks")) {
                 fields.put("results_file", resultsFile(parent, outcomes).orElse(null));
             }
-            List<JsonObject> children = ChildResults.fit(outcomes.stream().map(FanOut.Outcome::fields).toList());
+            List<JsonObject> children = ChildResults.fit(
+                    outcomes.stream().map(FanOut.Outcome::fields).toList());
             fields.put("children", children).putIfSet("truncated", children.size() < outcomes.size());
-            return ToolResult.in(parent, fields).with(outcomes.stream().flatMap(outcome -> outcome.pictures().stream()).limit(MOST_PICTURES).toList());
+            return ToolResult.in(parent, fields)
+                    .with(outcomes.stream()
+                            .flatMap(outcome -> outcome.pictures().stream())
+                            .limit(MOST_PICTURES)
+                            .toList());
         }
     }
 
@@ -46,7 +54,8 @@ final class FamilyTools {
             throw new InvalidValueException("from goes with the action restore.");
         }
         if (action.matches("restore|delete") && !arguments.has("name") && !arguments.has("from")) {
-            throw new InvalidValueException("The action " + action + " needs the argument name. The action list shows them.");
+            throw new InvalidValueException(
+                    "The action " + action + " needs the argument name. The action list shows them.");
         }
         try (Sandbox sandbox = call.acquire()) {
             JsonObject fields = new JsonObject();
@@ -54,24 +63,39 @@ final class FamilyTools {
                 sandbox.adopt(arguments.text("from"), arguments.string("name"));
             } else {
                 switch (action) {
-                    case "save" -> fields.put("name", sandbox.saveCheckpoint(arguments.string("name")).name());
+                    case "save" ->
+                        fields.put(
+                                "name",
+                                sandbox.saveCheckpoint(arguments.string("name")).name());
                     case "restore" -> sandbox.restoreCheckpoint(arguments.text("name"));
                     case "delete" -> sandbox.deleteCheckpoint(arguments.text("name"));
                     default -> {}
                 }
             }
             List<JsonObject> all = sandbox.checkpoints().stream()
-                    .map(one -> new JsonObject().put("name", one.name()).put("created_at", one.createdAt().truncatedTo(java.time.temporal.ChronoUnit.SECONDS).toString()))
+                    .map(one -> new JsonObject()
+                            .put("name", one.name())
+                            .put(
+                                    "created_at",
+                                    one.createdAt()
+                                            .truncatedTo(java.time.temporal.ChronoUnit.SECONDS)
+                                            .toString()))
                     .toList();
-            return ToolResult.in(sandbox, fields.putIfSet("restored", action.equals("restore")).put("checkpoints", ToolResult.leading(all, 20_000)));
+            return ToolResult.in(
+                    sandbox,
+                    fields.putIfSet("restored", action.equals("restore"))
+                            .put("checkpoints", ToolResult.leading(all, 20_000)));
         }
     }
 
     /** A full disk must not cost the results that the caller has waited for. */
-    private static Optional<String> resultsFile(Sandbox parent, List<FanOut.Outcome> outcomes) throws InterruptedException {
+    private static Optional<String> resultsFile(Sandbox parent, List<FanOut.Outcome> outcomes)
+            throws InterruptedException {
         String lines = outcomes.stream().map(outcome -> outcome.uncut() + "\n").collect(Collectors.joining());
         try {
-            return Optional.of(parent.writeOutput("results-" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) + ".jsonl", lines.getBytes(UTF_8)));
+            return Optional.of(parent.writeOutput(
+                    "results-" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) + ".jsonl",
+                    lines.getBytes(UTF_8)));
         } catch (SandboxException e) {
             if (e.code() != QUOTA_EXCEEDED) {
                 throw e;

@@ -1,5 +1,9 @@
 package io.agenticsandbox.server.tools;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Fork;
 import io.agenticsandbox.Picture;
@@ -20,9 +24,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Runs tasks in the children of one fork, some at a time. A task fails alone; a child that cannot be made fails them all. */
 final class FanOut {
@@ -47,7 +48,7 @@ final class FanOut {
 
     /** In the tasks' order. After a failure or a cancel, no child is left. */
     List<Outcome> run(int atOnce) throws InterruptedException {
-        
+
         List<Future<Outcome>> outcomes = new ArrayList<>();
         boolean succeeded = false;
         try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
@@ -90,12 +91,19 @@ final class FanOut {
                 if (task.work().isPresent()) {
                     Work work = task.work().get();
                     boolean listens = call.arguments().has("tasks") && work.mode() == Work.Mode.FOREGROUND;
-                    RunResult run = child.run(listens ? work.withListener(whole) : call.caller().progress().map(work::withProgress).orElse(work));
+                    RunResult run = child.run(
+                            listens
+                                    ? work.withListener(whole)
+                                    : call.caller()
+                                            .progress()
+                                            .map(work::withProgress)
+                                            .orElse(work));
                     result = RunTools.fields(run);
                     pictures = run.pictures();
                 }
                 if (call.arguments().has("collect")) {
-                    result.put("collected", parent.collect(child, call.arguments().strings("collect")));
+                    result.put(
+                            "collected", parent.collect(child, call.arguments().strings("collect")));
                 }
             } catch (SandboxException e) {
                 if (e.code() == INVALID_ARGUMENT || e.code() == DENIED) {
@@ -103,8 +111,15 @@ final class FanOut {
                 }
                 result.put("error", e.code().label() + ": " + e.getMessage());
             }
-            JsonObject fields = new JsonObject().put("sandbox", child.id()).put("name", child.name().orElse(null)).putIfSet("notices", child.notices()).putAll(result);
-            call.caller().progress().ifPresent(progress -> progress.accept(done.incrementAndGet() + " of " + tasks.size() + " tasks are done"));
+            JsonObject fields = new JsonObject()
+                    .put("sandbox", child.id())
+                    .put("name", child.name().orElse(null))
+                    .putIfSet("notices", child.notices())
+                    .putAll(result);
+            call.caller()
+                    .progress()
+                    .ifPresent(progress ->
+                            progress.accept(done.incrementAndGet() + " of " + tasks.size() + " tasks are done"));
             return new Outcome(fields, whole.into(fields), pictures);
         }
     }
@@ -112,7 +127,8 @@ final class FanOut {
     /** Keeps each stream whole while it fits its share. */
     private static final class WholeOutput implements Work.OutputListener {
         private final int room;
-        private final Map<String, ByteArrayOutputStream> streams = new HashMap<>(Map.of("stdout", new ByteArrayOutputStream(), "stderr", new ByteArrayOutputStream()));
+        private final Map<String, ByteArrayOutputStream> streams =
+                new HashMap<>(Map.of("stdout", new ByteArrayOutputStream(), "stderr", new ByteArrayOutputStream()));
 
         WholeOutput(int room) {
             this.room = room;

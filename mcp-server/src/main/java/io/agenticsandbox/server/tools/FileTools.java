@@ -1,13 +1,8 @@
 package io.agenticsandbox.server.tools;
 
-import io.agenticsandbox.FileEdit;
-import io.agenticsandbox.server.config.Values;
-import java.nio.file.Path;
-import java.util.List;
-import java.util.stream.Stream;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.agenticsandbox.FileEdit;
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
@@ -15,8 +10,12 @@ import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.config.Values;
+import java.nio.file.Path;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** read_file, write_file and edit_file. */
 final class FileTools {
@@ -25,9 +24,9 @@ final class FileTools {
     static ToolResult read(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();
         if (arguments.flag("save")) {
-    return save(call);
-}
-FileRead read = FileRead.of(arguments.text("path"))
+            return save(call);
+        }
+        FileRead read = FileRead.of(arguments.text("path"))
                 .fromLine(arguments.integer("offset").orElse(0L))
                 .withLineLimit(arguments.integer("limit").orElse(0L))
                 .fromByte(arguments.integer("byte_offset").orElse(-1L));
@@ -36,34 +35,43 @@ FileRead read = FileRead.of(arguments.text("path"))
         }
         try (Sandbox sandbox = call.acquire()) {
             FilePage page = sandbox.read(read);
-return ToolResult.in(sandbox, fields(page)).with(page instanceof FilePage.Image image ? List.of(image.picture()) : List.of()); } }
+            return ToolResult.in(sandbox, fields(page))
+                    .with(page instanceof FilePage.Image image ? List.of(image.picture()) : List.of());
+        }
+    }
 
-static ToolResult edit(ToolCall call) throws InterruptedException {
-    JsonObject arguments = call.arguments();
-    FileEdit edit = FileEdit.of(arguments.text("path"), arguments.text("old_text"), arguments.text("new_text")).withReplaceAll(arguments.flag("replace_all"));
-    try (Sandbox sandbox = call.acquire()) {
-        return ToolResult.in(sandbox, new JsonObject().put("replaced", sandbox.edit(edit)));
+    static ToolResult edit(ToolCall call) throws InterruptedException {
+        JsonObject arguments = call.arguments();
+        FileEdit edit = FileEdit.of(arguments.text("path"), arguments.text("old_text"), arguments.text("new_text"))
+                .withReplaceAll(arguments.flag("replace_all"));
+        try (Sandbox sandbox = call.acquire()) {
+            return ToolResult.in(sandbox, new JsonObject().put("replaced", sandbox.edit(edit)));
+        }
     }
-}
 
-private static ToolResult save(ToolCall call) throws InterruptedException {
-    if (Stream.of("offset", "limit", "byte_offset").anyMatch(call.arguments()::has)) {
-        throw new InvalidValueException("save takes the whole file. Leave out offset, limit and byte_offset.");
+    private static ToolResult save(ToolCall call) throws InterruptedException {
+        if (Stream.of("offset", "limit", "byte_offset").anyMatch(call.arguments()::has)) {
+            throw new InvalidValueException("save takes the whole file. Leave out offset, limit and byte_offset.");
+        }
+        try (Sandbox sandbox = call.acquire()) {
+            Path saved = sandbox.save(call.arguments().text("path"));
+            JsonObject fields = new JsonObject().put("size", saved.toFile().length());
+            call.caller()
+                    .downloads()
+                    .ifPresentOrElse(
+                            links -> fields.put("url", links.apply(saved).toString()),
+                            () -> fields.put("host_path", saved.toString()));
+            return ToolResult.in(sandbox, fields);
+        }
     }
-    try (Sandbox sandbox = call.acquire()) {
-        Path saved = sandbox.save(call.arguments().text("path"));
-        JsonObject fields = new JsonObject().put("size", saved.toFile().length());
-        call.caller().downloads().ifPresentOrElse(links -> fields.put("url", links.apply(saved).toString()), () -> fields.put("host_path", saved.toString()));
-        return ToolResult.in(sandbox, fields);
-    }
-}
 
     static ToolResult write(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();
         if (arguments.has("from_host") ? !arguments.text("content").isEmpty() : !arguments.has("content")) {
-    throw new InvalidValueException("write_file needs either the argument content or from_host. Pass one of them.");
-}
-byte[] content = isBase64(arguments)
+            throw new InvalidValueException(
+                    "write_file needs either the argument content or from_host. Pass one of them.");
+        }
+        byte[] content = isBase64(arguments)
                 ? decodeBase64(arguments.text("content"))
                 : arguments.text("content").getBytes(UTF_8);
         FileWrite write = FileWrite.to(arguments.text("path")).appending(arguments.flag("append"));
@@ -71,7 +79,9 @@ byte[] content = isBase64(arguments)
             write = write.withMode(Integer.parseInt(arguments.text("mode").replace("o", ""), 8));
         }
         try (Sandbox sandbox = call.acquire()) {
-            WrittenFile written = arguments.has("from_host") ? sandbox.copyFromHost(Values.toPath(arguments.text("from_host")), write) : sandbox.write(write, content);
+            WrittenFile written = arguments.has("from_host")
+                    ? sandbox.copyFromHost(Values.toPath(arguments.text("from_host")), write)
+                    : sandbox.write(write, content);
             return ToolResult.in(
                     sandbox, new JsonObject().put("path", written.path()).put("size", written.size()));
         }
@@ -90,7 +100,7 @@ byte[] content = isBase64(arguments)
                         .put("next_offset", file.nextLine().orElse(null))
                         .put("next_byte_offset", file.nextByte().orElse(null));
             case FilePage.Image image -> new JsonObject().put("size", image.size());
-case FilePage.Folder folder ->
+            case FilePage.Folder folder ->
                 new JsonObject()
                         .put(
                                 "entries",

@@ -13,12 +13,14 @@ final class ProcessTool {
     private ProcessTool() {}
 
     static ToolResult call(ToolCall call) throws InterruptedException {
-        Optional<ProcessRequest> request = call.arguments().text("action").equals("list") ? Optional.empty() : Optional.of(request(call));
+        Optional<ProcessRequest> request =
+                call.arguments().text("action").equals("list") ? Optional.empty() : Optional.of(request(call));
         try (Sandbox sandbox = call.acquire()) {
             if (request.isPresent()) {
                 return ToolResult.in(sandbox, RunTools.fields(sandbox.process(request.get())));
             }
-            List<JsonObject> processes = sandbox.processes().stream().map(ProcessTool::fields).toList();
+            List<JsonObject> processes =
+                    sandbox.processes().stream().map(ProcessTool::fields).toList();
             return ToolResult.in(sandbox, new JsonObject().put("processes", ToolResult.leading(processes, 26_000)));
         }
     }
@@ -32,14 +34,21 @@ final class ProcessTool {
         if ((action == ProcessRequest.Action.WRITE) != (arguments.has("input") || arguments.flag("close_stdin"))) {
             throw new InvalidValueException("input and close_stdin go with the action write, which needs one of them.");
         }
-        ProcessRequest request = ProcessRequest.of(arguments.text("process"), action).withInput(arguments.text("input")).withCloseStdin(arguments.flag("close_stdin"));
+        ProcessRequest request = ProcessRequest.of(arguments.text("process"), action)
+                .withInput(arguments.text("input"))
+                .withCloseStdin(arguments.flag("close_stdin"));
         request = arguments.string("until").map(request::withUntil).orElse(request);
         request = call.timeout().map(request::withTimeout).orElse(request);
         return call.caller().progress().map(request::withProgress).orElse(request);
     }
 
     private static JsonObject fields(ProcessInfo process) {
-        return new JsonObject().put("process", process.process()).put("command", process.command()).put("running", process.exitCode().isEmpty())
-                .put("exit_code", process.exitCode().isPresent() ? process.exitCode().getAsInt() : null);
+        return new JsonObject()
+                .put("process", process.process())
+                .put("command", process.command())
+                .put("running", process.exitCode().isEmpty())
+                .put(
+                        "exit_code",
+                        process.exitCode().isPresent() ? process.exitCode().getAsInt() : null);
     }
 }

@@ -1,17 +1,15 @@
 package io.agenticsandbox.server.tools;
 
-import io.agenticsandbox.SandboxException;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Language;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.ByteArrayInputStream;
-import java.time.Duration;
 import java.util.Locale;
 
 /** run_code and exec. */
@@ -33,10 +31,18 @@ final class RunTools {
                     new ByteArrayInputStream(arguments.text("stdin").getBytes(UTF_8)));
         }
         if (arguments.flag("background") && !call.allowsBackground()) {
-    throw new SandboxException(UNSUPPORTED, "Nothing runs in the background under --tools core. Pass a `timeout` instead.");
-}
-boolean mayOutlast = call.allowsBackground() && !arguments.has("timeout");
-return run(call, timed(work.withMode(arguments.flag("background") ? Work.Mode.BACKGROUND : mayOutlast ? Work.Mode.BACKGROUND_IF_SLOW : Work.Mode.FOREGROUND), call));
+            throw new SandboxException(
+                    UNSUPPORTED, "Nothing runs in the background under --tools core. Pass a `timeout` instead.");
+        }
+        boolean mayOutlast = call.allowsBackground() && !arguments.has("timeout");
+        return run(
+                call,
+                timed(
+                        work.withMode(
+                                arguments.flag("background")
+                                        ? Work.Mode.BACKGROUND
+                                        : mayOutlast ? Work.Mode.BACKGROUND_IF_SLOW : Work.Mode.FOREGROUND),
+                        call));
     }
 
     static Work code(JsonObject arguments) {
@@ -52,14 +58,14 @@ return run(call, timed(work.withMode(arguments.flag("background") ? Work.Mode.BA
     }
 
     static Work timed(Work work, ToolCall call) {
-    return call.timeout().map(work::withTimeout).orElse(work);
-}
+        return call.timeout().map(work::withTimeout).orElse(work);
+    }
 
     static JsonObject fields(RunResult result) {
         return new JsonObject()
-.put("process", result.process().orElse(null))
-.put("running", result.process().isPresent() ? result.running() : null)
-.putIfSet("stdout", result.stdout())
+                .put("process", result.process().orElse(null))
+                .put("running", result.process().isPresent() ? result.running() : null)
+                .putIfSet("stdout", result.stdout())
                 .putIfSet("stderr", result.stderr())
                 .putIfSet("result", result.result())
                 .put("exception", result.exception().map(RunTools::fields).orElse(null))
@@ -83,8 +89,9 @@ return run(call, timed(work.withMode(arguments.flag("background") ? Work.Mode.BA
 
     private static ToolResult run(ToolCall call, Work work) throws InterruptedException {
         try (Sandbox sandbox = call.acquire(call.arguments().flag("ephemeral"))) {
-            RunResult result = sandbox.run(call.caller().progress().map(work::withProgress).orElse(work));
-return ToolResult.in(sandbox, fields(result)).with(result.pictures());
+            RunResult result =
+                    sandbox.run(call.caller().progress().map(work::withProgress).orElse(work));
+            return ToolResult.in(sandbox, fields(result)).with(result.pictures());
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.tools;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
@@ -9,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** What one child of spawn_child is to be called, given and told to do. */
 record Task(Optional<String> name, Map<String, String> env, Map<String, String> files, Optional<Work> work) {
@@ -18,24 +19,30 @@ record Task(Optional<String> name, Map<String, String> env, Map<String, String> 
     /** In the caller's order. All are checked before any child is made. */
     static List<Task> of(ToolCall call) {
         JsonObject arguments = call.arguments();
-        if (arguments.flag("background") && (arguments.flag("ephemeral") || arguments.has("collect") || !call.allowsBackground())) {
-            throw new InvalidValueException("background goes with neither ephemeral nor collect, and not with --tools core. Leave one out.");
+        if (arguments.flag("background")
+                && (arguments.flag("ephemeral") || arguments.has("collect") || !call.allowsBackground())) {
+            throw new InvalidValueException(
+                    "background goes with neither ephemeral nor collect, and not with --tools core. Leave one out.");
         }
         if (!arguments.has("tasks")) {
             return List.of(new Task(arguments.string("name"), Map.of(), Map.of(), work(arguments, call)));
         }
         List<JsonObject> given = arguments.objects("tasks");
         if (arguments.has("command") || arguments.has("code") || given.size() > MOST) {
-            throw new InvalidValueException("tasks takes the place of command and code, and may be " + MOST + " at most.");
+            throw new InvalidValueException(
+                    "tasks takes the place of command and code, and may be " + MOST + " at most.");
         }
         List<Task> tasks = new ArrayList<>();
         Set<String> names = new HashSet<>();
         for (JsonObject task : given) {
-            Optional<String> name = task.string("name").or(() -> arguments.string("name").map(stem -> stem + "-" + (tasks.size() + 1)));
+            Optional<String> name =
+                    task.string("name").or(() -> arguments.string("name").map(stem -> stem + "-" + (tasks.size() + 1)));
             if (name.isPresent() && !names.add(name.get())) {
-                throw new InvalidValueException("Two tasks have the name " + quote(name.get()) + ". Give each its own.");
+                throw new InvalidValueException(
+                        "Two tasks have the name " + quote(name.get()) + ". Give each its own.");
             }
-            JsonObject own = new JsonObject().put("language", arguments.get("language")).putAll(task);
+            JsonObject own =
+                    new JsonObject().put("language", arguments.get("language")).putAll(task);
             tasks.add(new Task(name, task.stringMap("env"), task.stringMap("files"), work(own, call)));
         }
         return tasks;
@@ -45,8 +52,11 @@ record Task(Optional<String> name, Map<String, String> env, Map<String, String> 
         if (task.has("command") && task.has("code")) {
             throw new InvalidValueException("A child runs either command or code. Pass one of them.");
         }
-        Optional<Work> work = task.has("command") ? Optional.of(RunTools.command(task)) : task.string("code").map(code -> RunTools.code(task));
-        return work.map(one -> RunTools.timed(call.arguments().flag("background") ? inBackground(one, call) : one, call));
+        Optional<Work> work = task.has("command")
+                ? Optional.of(RunTools.command(task))
+                : task.string("code").map(code -> RunTools.code(task));
+        return work.map(
+                one -> RunTools.timed(call.arguments().flag("background") ? inBackground(one, call) : one, call));
     }
 
     private static Work inBackground(Work work, ToolCall call) {
@@ -54,7 +64,8 @@ record Task(Optional<String> name, Map<String, String> env, Map<String, String> 
             return work.withMode(Work.Mode.BACKGROUND);
         }
         if (call.arguments().text("inherit").equals("state")) {
-            throw new InvalidValueException("Code in the background runs in a new process, which would not see the inherited variables. Leave out background, or pass a command.");
+            throw new InvalidValueException(
+                    "Code in the background runs in a new process, which would not see the inherited variables. Leave out background, or pass a command.");
         }
         List<String> program = switch (code.language()) {
             case PYTHON -> List.of("python3", "-c", code.source());

@@ -1,11 +1,10 @@
 package io.agenticsandbox.server.tools;
 
-import java.time.Duration;
-import java.util.Locale;
-
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.schema.JsonObject;
+import java.time.Duration;
+import java.util.Locale;
 import java.util.Optional;
 
 /** A call whose arguments fit its tool's schema. */
@@ -23,12 +22,17 @@ record ToolCall(JsonObject arguments, Caller caller, boolean allowsBackground) {
         return acquire(false);
     }
 
-Optional<Duration> timeout() {
-    return arguments.number("timeout").map(seconds -> Duration.ofNanos((long) Math.ceil(seconds.doubleValue() * 1e9)));
-}
+    Optional<Duration> timeout() {
+        return arguments
+                .number("timeout")
+                .map(seconds -> Duration.ofNanos((long) Math.ceil(seconds.doubleValue() * 1e9)));
+    }
 
-/** The constant that an argument's word names. */
-<T extends Enum<T>> T choice(String name, Class<T> type, T usual) {
-    return arguments.string(name).map(word -> Enum.valueOf(type, word.toUpperCase(Locale.ROOT))).orElse(usual);
-}
+    /** The constant that an argument's word names. */
+    <T extends Enum<T>> T choice(String name, Class<T> type, T usual) {
+        return arguments
+                .string(name)
+                .map(word -> Enum.valueOf(type, word.toUpperCase(Locale.ROOT)))
+                .orElse(usual);
+    }
 }

@@ -25,13 +25,16 @@ record ToolResult(JsonObject fields, List<Picture> pictures) {
     }
 
     static JsonObject error(ErrorCode code, String message) {
-        return new JsonObject().put("content", List.of(textBlock(code.label() + ": " + message))).put("isError", true);
+        return new JsonObject()
+                .put("content", List.of(textBlock(code.label() + ": " + message)))
+                .put("isError", true);
     }
 
     /** As many of the first items as fit so many characters of JSON. */
     static <T> List<T> leading(List<T> items, int budget) {
         int count = 0;
-        for (int left = budget; count < items.size() && (left -= Json.text(items.get(count)).length() + 1) >= 0; ) {
+        for (int left = budget;
+                count < items.size() && (left -= Json.text(items.get(count)).length() + 1) >= 0; ) {
             count++;
         }
         return items.subList(0, count);
@@ -43,7 +46,8 @@ record ToolResult(JsonObject fields, List<Picture> pictures) {
 
     JsonObject render() {
         List<Map<String, Object>> content = new ArrayList<>(List.of(textBlock(ResultText.of(fields))));
-        pictures.forEach(picture -> content.add(Map.of("type", "image", "mimeType", picture.mediaType(), "data", picture.base64())));
+        pictures.forEach(picture ->
+                content.add(Map.of("type", "image", "mimeType", picture.mediaType(), "data", picture.base64())));
         return new JsonObject().put("content", content).put("structuredContent", fields);
     }
 

@@ -1,14 +1,12 @@
 package io.agenticsandbox.server.tools;
 
-import io.agenticsandbox.Settings;
-import java.util.function.UnaryOperator;
-
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.ToolSchema;
@@ -16,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,41 +24,55 @@ public final class Toolbox {
     private static final Logger LOG = LoggerFactory.getLogger(Toolbox.class);
 
     /** What is not offered is still understood, so that its refusal can name the flag. */
-private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
+    private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
 
-private final boolean allowsBackground;
+    private final boolean allowsBackground;
 
     private final Map<String, Entry> tools = new LinkedHashMap<>();
 
     public Toolbox(Settings settings, boolean coreOnly) {
-    allowsBackground = !coreOnly;
-    add("run_code", RunTools::runCode, schema -> schema.describing(Surroundings.of(settings)));
-    add("exec", RunTools::exec, schema -> coreOnly ? schema.withoutArgument("background")
-            : schema.describing("With no timeout, one that still runs at 50 s goes on in the background."));
-    add("read_file", FileTools::read, schema -> schema);
-    add("write_file", FileTools::write, schema -> schema.describing(Surroundings.readableFolders(settings)));
-    add("spawn_child", FamilyTools::spawnChild, schema -> coreOnly ? schema.withoutArgument("background") : schema);
-    if (coreOnly) {
-        return;
+        allowsBackground = !coreOnly;
+        add("run_code", RunTools::runCode, schema -> schema.describing(Surroundings.of(settings)));
+        add(
+                "exec",
+                RunTools::exec,
+                schema -> coreOnly
+                        ? schema.withoutArgument("background")
+                        : schema.describing("With no timeout, one that still runs at 50 s goes on in the background."));
+        add("read_file", FileTools::read, schema -> schema);
+        add("write_file", FileTools::write, schema -> schema.describing(Surroundings.readableFolders(settings)));
+        add("spawn_child", FamilyTools::spawnChild, schema -> coreOnly ? schema.withoutArgument("background") : schema);
+        if (coreOnly) {
+            return;
+        }
+        add("edit_file", FileTools::edit, schema -> schema);
+        add("process", ProcessTool::call, schema -> schema);
+        add(
+                "create_sandbox",
+                SandboxTools::create,
+                schema -> settings.profiles().isEmpty() ? schema : schema.describing(Surroundings.profiles(settings)));
+        add("list_sandboxes", SandboxTools::list, schema -> schema);
+        add("delete_sandbox", SandboxTools::delete, schema -> schema);
+        add("checkpoint", FamilyTools::checkpoint, schema -> schema);
+        add("expose_port", SandboxTools::exposePort, schema -> schema);
+        add(
+                "changes",
+                ChangesTool::call,
+                schema -> settings.files().allowApply()
+                        ? schema.describing("apply writes your changes to the user's folder, all or none.")
+                        : schema.withoutChoice("action", "apply"));
     }
-    add("edit_file", FileTools::edit, schema -> schema);
-    add("process", ProcessTool::call, schema -> schema);
-    add("create_sandbox", SandboxTools::create, schema -> settings.profiles().isEmpty() ? schema : schema.describing(Surroundings.profiles(settings)));
-    add("list_sandboxes", SandboxTools::list, schema -> schema);
-    add("delete_sandbox", SandboxTools::delete, schema -> schema);
-    add("checkpoint", FamilyTools::checkpoint, schema -> schema);
-add("expose_port", SandboxTools::exposePort, schema -> schema);
-add("changes", ChangesTool::call, schema -> settings.files().allowApply()
-            ? schema.describing("apply writes your changes to the user's folder, all or none.") : schema.withoutChoice("action", "apply"));
-}
 
-/** Every tool whole, whatever the settings. */
-public static List<ToolSchema> reference() {
-    return new Toolbox(Settings.defaults(), false).tools.values().stream().map(Entry::schema).toList();
-}
+    /** Every tool whole, whatever the settings. */
+    public static List<ToolSchema> reference() {
+        return new Toolbox(Settings.defaults(), false)
+                .tools.values().stream().map(Entry::schema).toList();
+    }
 
-/** The tools as this server offers them. */
-public List<ToolSchema> schemas() { return tools.values().stream().map(Entry::offered).toList(); }
+    /** The tools as this server offers them. */
+    public List<ToolSchema> schemas() {
+        return tools.values().stream().map(Entry::offered).toList();
+    }
 
     public Set<String> names() {
         return tools.keySet();
@@ -85,7 +98,7 @@ public List<ToolSchema> schemas() { return tools.values().stream().map(Entry::of
     }
 
     private void add(String name, Tool tool, UnaryOperator<ToolSchema> offer) {
-    ToolSchema schema = ToolSchema.load(name);
-    tools.put(name, new Entry(schema, offer.apply(schema), tool));
-}
+        ToolSchema schema = ToolSchema.load(name);
+        tools.put(name, new Entry(schema, offer.apply(schema), tool));
+    }
 }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.cli;
 
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.ToolSchema;
@@ -10,18 +13,14 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
-import java.util.Set;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine;
-
-import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
-import com.tngtech.archunit.core.domain.JavaClass;
 
 /** All that programs may be written against, as lines that stay true when something is added. */
 final class PublicSurface {
@@ -32,10 +31,11 @@ final class PublicSurface {
         Toolbox.reference().forEach(surface::addTool);
         surface.addCommands("", Main.commandLine(""));
         Stream.of(Option.values()).forEach(option -> surface.lines.add("setting " + option.key()));
-        new ClassFileImporter().withImportOption(new ImportOption.DoNotIncludeTests()).importPackagesOf(Sandbox.class).stream()
-                .filter(type -> type.getPackageName().equals("io.agenticsandbox"))
-                .map(JavaClass::reflect)
-                .forEach(surface::addType);
+        new ClassFileImporter()
+                .withImportOption(new ImportOption.DoNotIncludeTests()).importPackagesOf(Sandbox.class).stream()
+                        .filter(type -> type.getPackageName().equals("io.agenticsandbox"))
+                        .map(JavaClass::reflect)
+                        .forEach(surface::addType);
         return surface.lines;
     }
 
@@ -46,11 +46,16 @@ final class PublicSurface {
             return current.contains(line);
         }
         String start = line.substring(0, split) + " needs only ";
-        return current.stream().anyMatch(now -> now.startsWith(start) && words(line, start).containsAll(words(now, start)));
+        return current.stream()
+                .anyMatch(now -> now.startsWith(start) && words(line, start).containsAll(words(now, start)));
     }
 
     private static List<String> words(String line, String start) {
-        return Pattern.compile("\\w+").matcher(line.substring(start.length())).results().map(MatchResult::group).toList();
+        return Pattern.compile("\\w+")
+                .matcher(line.substring(start.length()))
+                .results()
+                .map(MatchResult::group)
+                .toList();
     }
 
     private void addTool(ToolSchema tool) {
@@ -64,7 +69,10 @@ final class PublicSurface {
     private void addSchema(String place, JsonObject schema) {
         if (schema.has("properties")) {
             lines.add(place + " needs only " + schema.strings("required"));
-            schema.object("properties").names().forEach(name -> addSchema(place + "." + name, schema.object("properties").object(name)));
+            schema.object("properties")
+                    .names()
+                    .forEach(name -> addSchema(
+                            place + "." + name, schema.object("properties").object(name)));
         } else if (schema.has("enum")) {
             Stream.concat(schema.strings("enum").stream(), schema.object("x-aliases").names().stream())
                     .forEach(value -> lines.add(place + " takes " + value));
@@ -93,12 +101,20 @@ final class PublicSurface {
             return;
         }
         // Result records may gain components, as the package's documentation says.
-        Stream<String> constructors = type.isRecord() ? Stream.empty() : Stream.of(type.getConstructors()).map(Constructor::toGenericString);
+        Stream<String> constructors = type.isRecord()
+                ? Stream.empty()
+                : Stream.of(type.getConstructors()).map(Constructor::toGenericString);
         Stream<String> methods = Stream.of(type.getDeclaredMethods())
-                .filter(method -> Modifier.isPublic(method.getModifiers()) && !method.getName().matches("equals|hashCode|toString|values|valueOf"))
+                .filter(method -> Modifier.isPublic(method.getModifiers())
+                        && !method.getName().matches("equals|hashCode|toString|values|valueOf"))
                 .map(Method::toGenericString);
-        Stream.of(Stream.of(type.getName()), constructors, methods, Stream.of(type.getFields()).map(Field::toGenericString))
+        Stream.of(
+                        Stream.of(type.getName()),
+                        constructors,
+                        methods,
+                        Stream.of(type.getFields()).map(Field::toGenericString))
                 .flatMap(members -> members)
-                .forEach(member -> lines.add("java " + member.replaceAll("\\b(public|abstract|default|final) |\\b([a-z]+\\.)+(?=[A-Z])", "")));
+                .forEach(member -> lines.add("java "
+                        + member.replaceAll("\\b(public|abstract|default|final) |\\b([a-z]+\\.)+(?=[A-Z])", "")));
     }
 }

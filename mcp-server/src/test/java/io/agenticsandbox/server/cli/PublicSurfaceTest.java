@@ -1,12 +1,13 @@
 package io.agenticsandbox.server.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Set;
 import java.util.NavigableSet;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Lines are only ever added to the snapshot, by running the tests with -Dupdate. */
 class PublicSurfaceTest {
@@ -15,7 +16,11 @@ class PublicSurfaceTest {
     @Test
     void allThatWasReleasedStillHolds() throws IOException {
         Set<String> current = PublicSurface.current();
-        assertThat(Files.readAllLines(SNAPSHOT)).isNotEmpty().filteredOn(line -> !PublicSurface.holds(line, current)).as("broken promises").isEmpty();
+        assertThat(Files.readAllLines(SNAPSHOT))
+                .isNotEmpty()
+                .filteredOn(line -> !PublicSurface.holds(line, current))
+                .as("broken promises")
+                .isEmpty();
     }
 
     @Test
@@ -31,7 +36,9 @@ class PublicSurfaceTest {
 
     @Test
     void aNewRequiredArgumentIsABreakAndAFreedOneIsNot() {
-        assertThat(PublicSurface.holds("tool a needs only [b]", Set.of("tool a needs only [b, c]"))).isFalse();
-        assertThat(PublicSurface.holds("tool a needs only [b, c]", Set.of("tool a needs only [b]"))).isTrue();
+        assertThat(PublicSurface.holds("tool a needs only [b]", Set.of("tool a needs only [b, c]")))
+                .isFalse();
+        assertThat(PublicSurface.holds("tool a needs only [b, c]", Set.of("tool a needs only [b]")))
+                .isTrue();
     }
 }

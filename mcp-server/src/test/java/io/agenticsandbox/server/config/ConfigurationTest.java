@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.config;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.Settings;
 import java.io.IOException;
@@ -13,8 +16,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class ConfigurationTest {
     @TempDir
@@ -22,7 +23,9 @@ class ConfigurationTest {
 
     @Test
     void theCommandLineAndTheLibraryAgreeOnDefaults() {
-        assertThat(Configuration.of(new Values(Map.of(), Map.of()), false).settings()).usingRecursiveComparison().isEqualTo(Settings.defaults());
+        assertThat(Configuration.of(new Values(Map.of(), Map.of()), false).settings())
+                .usingRecursiveComparison()
+                .isEqualTo(Settings.defaults());
     }
 
     @Test
@@ -39,11 +42,16 @@ class ConfigurationTest {
                 Map.of(Option.POOL, List.of("5"), Option.CONFIG, List.of(file.toString())),
                 Map.of("AGENTIC_SANDBOX_POOL", "4", "AGENTIC_SANDBOX_MAX_SANDBOXES", "4"));
         Settings settings = Configuration.of(values, false).settings();
-        assertThat(List.of(settings.pool(), settings.maxSandboxes(), settings.vcpu())).containsExactly(5, 4, 1);
+        assertThat(List.of(settings.pool(), settings.maxSandboxes(), settings.vcpu()))
+                .containsExactly(5, 4, 1);
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"\uFEFF# note\r\nruntime: Docker\r\nmemory: 2GiB\r\nidle_timeout: 3600\r\n", "{\n\t\"runtime\": \"docker\", \"memory\": \"2048M\", \"idleTimeout\": \"1h\"}"})
+    @ValueSource(
+            strings = {
+                "\uFEFF# note\r\nruntime: Docker\r\nmemory: 2GiB\r\nidle_timeout: 3600\r\n",
+                "{\n\t\"runtime\": \"docker\", \"memory\": \"2048M\", \"idleTimeout\": \"1h\"}"
+            })
     void filesAsPeopleTypeThemMeanTheSame(String text) throws IOException {
         Settings settings = read(text);
         assertThat(settings.runtime()).contains(RuntimeKind.DOCKER);
@@ -52,18 +60,30 @@ class ConfigurationTest {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {"memroy: 1G|Did you mean memory?", "pool: 2|set twice", "memory: 512|at least 64M", "runtime: dokcer|Did you mean docker?", "vcpu: [1]|plain value"})
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "memroy: 1G|Did you mean memory?",
+                "pool: 2|set twice",
+                "memory: 512|at least 64M",
+                "runtime: dokcer|Did you mean docker?",
+                "vcpu: [1]|plain value"
+            })
     void aBadSettingIsRefusedWithItsLine(String line, String reason) {
-        assertThatThrownBy(() -> read("pool: 1\n" + line)).hasMessageContaining("line 2").hasMessageContaining(reason);
+        assertThatThrownBy(() -> read("pool: 1\n" + line))
+                .hasMessageContaining("line 2")
+                .hasMessageContaining(reason);
     }
 
     @Test
     void aMisspeltVariableIsRefused() {
-        assertThatThrownBy(() -> new Values(Map.of(), Map.of("AGENTIC_SANDBOX_MEMROY", "1G"))).hasMessageContaining("AGENTIC_SANDBOX_MEMORY");
+        assertThatThrownBy(() -> new Values(Map.of(), Map.of("AGENTIC_SANDBOX_MEMROY", "1G")))
+                .hasMessageContaining("AGENTIC_SANDBOX_MEMORY");
     }
 
     private Settings read(String text) throws IOException {
         Path file = Files.writeString(folder.resolve("config"), text);
-        return Configuration.of(new Values(Map.of(Option.CONFIG, List.of(file.toString())), Map.of()), false).settings();
+        return Configuration.of(new Values(Map.of(Option.CONFIG, List.of(file.toString())), Map.of()), false)
+                .settings();
     }
 }

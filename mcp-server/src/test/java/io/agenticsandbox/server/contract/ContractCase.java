@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.contract;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
@@ -12,7 +14,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /**
  * Calls and what they must answer. A step calls `tool` with `args`, answers `within` so many seconds, and fails only if
@@ -42,13 +43,18 @@ record ContractCase(JsonObject definition) {
                 continue;
             }
             JsonObject step = JsonObject.of(expand(written.asMap(), saved));
-            Reply reply = client.request("tools/call", Map.of("name", step.text("tool"), "arguments", step.object("args")))
+            Reply reply = client.request(
+                            "tools/call", Map.of("name", step.text("tool"), "arguments", step.object("args")))
                     .reply(seconds(step.number("within").orElse(120), slowdown));
-            String context = written + "\ngave\n" + reply.text().substring(0, Math.min(2000, reply.text().length()));
+            String context = written + "\ngave\n"
+                    + reply.text().substring(0, Math.min(2000, reply.text().length()));
             assertThat(reply.isError()).as("%s", context).isEqualTo(step.has("error"));
             step.strings("error").forEach(part -> assertThat(reply.text()).contains(part));
-            step.object("expect").asMap().forEach((path, wanted) ->
-                    assertThat(matches(field(reply, path), wanted)).as("%s in %s", path, context).isTrue());
+            step.object("expect")
+                    .asMap()
+                    .forEach((path, wanted) -> assertThat(matches(field(reply, path), wanted))
+                            .as("%s in %s", path, context)
+                            .isTrue());
             step.stringMap("save").forEach((name, path) -> saved.put(name, field(reply, path)));
         }
     }
@@ -59,9 +65,15 @@ record ContractCase(JsonObject definition) {
 
     private static Object expand(Object value, Map<String, Object> saved) {
         return switch (value) {
-            case String text -> SAVED.matcher(text).replaceAll(name -> Matcher.quoteReplacement(saved.get(name.group(1)).toString()));
-            case List<?> items -> items.stream().map(item -> expand(item, saved)).toList();
-            case Map<?, ?> members when members.get("$repeat") instanceof List<?> repeat -> ((String) repeat.get(0)).repeat((Integer) repeat.get(1));
+            case String text ->
+                SAVED.matcher(text)
+                        .replaceAll(name -> Matcher.quoteReplacement(
+                                saved.get(name.group(1)).toString()));
+            case List<?> items ->
+                items.stream().map(item -> expand(item, saved)).toList();
+            case Map<?, ?> members
+            when members.get("$repeat") instanceof List<?> repeat ->
+                ((String) repeat.get(0)).repeat((Integer) repeat.get(1));
             case Map<?, ?> members -> {
                 Map<Object, Object> expanded = new LinkedHashMap<>();
                 members.forEach((name, member) -> expanded.put(name, expand(member, saved)));
@@ -76,12 +88,16 @@ record ContractCase(JsonObject definition) {
         return switch (path) {
             case "$text" -> reply.text();
             case "$images" -> reply.blocks("image").size();
-            case "$size" -> Math.max(reply.text().length(), Json.text(structured).length());
+            case "$size" ->
+                Math.max(reply.text().length(), Json.text(structured).length());
             default -> {
                 Object value = structured;
                 for (String key : path.split("\\.", -1)) {
                     value = value instanceof List<?> items
-                            ? items.stream().skip(Integer.parseInt(key)).findFirst().orElse(null)
+                            ? items.stream()
+                                    .skip(Integer.parseInt(key))
+                                    .findFirst()
+                                    .orElse(null)
                             : JsonObject.of(value).get(key);
                 }
                 yield value;
@@ -94,7 +110,8 @@ record ContractCase(JsonObject definition) {
             return tests.entrySet().stream().allMatch(test -> passes(found, (String) test.getKey(), test.getValue()));
         }
         // A field that is false or empty may be left out.
-        return Objects.equals(found, wanted) || (found == null && List.of(false, "").contains(wanted));
+        return Objects.equals(found, wanted)
+                || (found == null && List.of(false, "").contains(wanted));
     }
 
     private static boolean passes(Object found, String test, Object operand) {
@@ -102,9 +119,11 @@ record ContractCase(JsonObject definition) {
         return switch (test) {
             case "contains" -> found != null && text.contains((String) operand);
             case "lacks" -> !text.contains((String) operand);
-            case "regex" -> found != null && Pattern.compile((String) operand).matcher(text).find();
+            case "regex" ->
+                found != null && Pattern.compile((String) operand).matcher(text).find();
             case "not" -> found != null && !found.equals(operand);
-            case "at_most" -> found instanceof Number number && number.doubleValue() <= ((Number) operand).doubleValue();
+            case "at_most" ->
+                found instanceof Number number && number.doubleValue() <= ((Number) operand).doubleValue();
             default -> throw new IllegalArgumentException(test);
         };
     }

@@ -1,17 +1,15 @@
 package io.agenticsandbox.server.contract;
 
-import io.agenticsandbox.server.testing.StdioClient;
-
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.StreamableClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
@@ -34,7 +32,8 @@ class ContractIT {
     Stream<DynamicTest> contract() throws IOException {
         List<ContractCase> cases = cases();
         return Runtimes.names().stream()
-                .flatMap(runtime -> cases.stream().map(one -> DynamicTest.dynamicTest(runtime + ": " + one.name(), () -> run(runtime, one))));
+                .flatMap(runtime -> cases.stream()
+                        .map(one -> DynamicTest.dynamicTest(runtime + ": " + one.name(), () -> run(runtime, one))));
     }
 
     @AfterEach
@@ -46,30 +45,32 @@ class ContractIT {
 
     private void run(String runtime, ContractCase one) throws Exception {
         try {
-    if (one.serverFlags().isEmpty()) {
-        one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), Runtimes.slowdown(runtime));
-    } else {
-        try (StdioClient own = StdioClient.on(runtime, state, one.serverFlags().toArray(String[]::new))) {
-            one.run(own, Runtimes.slowdown(runtime));
-        }
-    }
-} catch (AssertionError | TimeoutException e) {
+            if (one.serverFlags().isEmpty()) {
+                one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), Runtimes.slowdown(runtime));
+            } else {
+                try (StdioClient own =
+                        StdioClient.on(runtime, state, one.serverFlags().toArray(String[]::new))) {
+                    one.run(own, Runtimes.slowdown(runtime));
+                }
+            }
+        } catch (AssertionError | TimeoutException e) {
             // Maven names a dynamic test by its number alone.
-            throw new AssertionError(runtime + ": " + one.name() + ": " + e + (server == null ? "" : "\n" + server.log()), e);
+            throw new AssertionError(
+                    runtime + ": " + one.name() + ": " + e + (server == null ? "" : "\n" + server.log()), e);
         }
     }
 
     private Server sharedServer(String runtime) throws Exception {
-    if (!runtime.equals(serverRuntime)) {
-        Runtimes.require(runtime);
-        stopServer();
-        server = Server.http(state, "--runtime", runtime, "--max-sandboxes", "6");
-        serverRuntime = runtime;
+        if (!runtime.equals(serverRuntime)) {
+            Runtimes.require(runtime);
+            stopServer();
+            server = Server.http(state, "--runtime", runtime, "--max-sandboxes", "6");
+            serverRuntime = runtime;
+        }
+        return server;
     }
-    return server;
-}
 
-private static List<ContractCase> cases() throws IOException {
+    private static List<ContractCase> cases() throws IOException {
         List<ContractCase> cases = new ArrayList<>();
         try (Stream<Path> files = Files.list(Path.of("src/test/resources/contract"))) {
             for (Path file : files.sorted().toList()) {
@@ -78,10 +79,8 @@ private static List<ContractCase> cases() throws IOException {
                 }
             }
         }
-        Predicate<String> wanted = Pattern.compile(System.getProperty("cases", "")).asPredicate();
-        return cases.stream()
-                .filter(one -> wanted.test(one.name()))
-                
-                .toList();
+        Predicate<String> wanted =
+                Pattern.compile(System.getProperty("cases", "")).asPredicate();
+        return cases.stream().filter(one -> wanted.test(one.name())).toList();
     }
 }

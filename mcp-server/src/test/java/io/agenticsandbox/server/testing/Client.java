@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
@@ -10,7 +12,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** JSON-RPC with no SDK in between, so that a test can send what an SDK would not. */
 public abstract class Client {
@@ -54,16 +55,25 @@ public abstract class Client {
     public final Pending request(String method, Map<String, ?> params) throws IOException {
         Pending pending = new Pending(lastId.incrementAndGet(), new CompletableFuture<>());
         waiting.put(pending.id(), pending.message());
-        send(new JsonObject().put("jsonrpc", "2.0").put("id", pending.id()).put("method", method).put("params", params));
+        send(new JsonObject()
+                .put("jsonrpc", "2.0")
+                .put("id", pending.id())
+                .put("method", method)
+                .put("params", params));
         return pending;
     }
 
     public final JsonObject initialize() throws Exception {
-        return request("initialize", Map.of("protocolVersion", "2025-06-18")).reply().result();
+        return request("initialize", Map.of("protocolVersion", "2025-06-18"))
+                .reply()
+                .result();
     }
 
     public final void cancel(Pending pending) throws IOException {
-        send(new JsonObject().put("jsonrpc", "2.0").put("method", "notifications/cancelled").put("params", Map.of("requestId", pending.id())));
+        send(new JsonObject()
+                .put("jsonrpc", "2.0")
+                .put("method", "notifications/cancelled")
+                .put("params", Map.of("requestId", pending.id())));
     }
 
     /** The arguments are names and values in turn. */

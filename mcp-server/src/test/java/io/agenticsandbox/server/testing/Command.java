@@ -1,16 +1,18 @@
 package io.agenticsandbox.server.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Runs a program to its end. */
 public final class Command {
     public static final Path CHECKOUT = Path.of("").toAbsolutePath().getParent();
-    public static final String LAUNCHER = CHECKOUT.resolve("bin/agentic-sandbox").toString();
+    public static final String LAUNCHER =
+            CHECKOUT.resolve("bin/agentic-sandbox").toString();
 
     public record Outcome(int exitCode, String stdout, String stderr) {}
 

@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.github.dockerjava.api.model.Bind;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -15,9 +18,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import com.github.dockerjava.api.model.Bind;
 import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.containers.wait.strategy.Wait;
 import org.testcontainers.utility.DockerImageName;
@@ -74,20 +74,25 @@ public final class ContainerServer implements AutoCloseable {
     }
 
     /** Returns once the program, a single file of the host, accepts connections on the container's 127.0.0.1:port. */
-    public static ContainerServer start(Path program, List<String> arguments, Map<String, String> env, int port) throws IOException, InterruptedException {
+    public static ContainerServer start(Path program, List<String> arguments, Map<String, String> env, int port)
+            throws IOException, InterruptedException {
         String image = baseImage();
         // Not under TMPDIR, which may be too long for a socket's path.
         Path folder = Files.createTempDirectory(Path.of("/tmp"), "relay");
         List<String> command = new ArrayList<>(List.of(Integer.toString(port), PROGRAM));
         command.addAll(arguments);
-        List<Bind> binds = List.of(Bind.parse(program.toRealPath() + ":" + PROGRAM + ":ro"), Bind.parse(folder + ":/relay"));
+        List<Bind> binds =
+                List.of(Bind.parse(program.toRealPath() + ":" + PROGRAM + ":ro"), Bind.parse(folder + ":/relay"));
         GenericContainer<?> container = new GenericContainer<>(DockerImageName.parse(image));
-        container.withImagePullPolicy(name -> false)
+        container
+                .withImagePullPolicy(name -> false)
                 .withNetworkMode("none")
                 .withEnv(env)
                 // With withFileSystemBind, Testcontainers would pull an image to try out mounts.
-.withCreateContainerCmdModifier(create -> create.getHostConfig().withBinds(binds))
-                .withCreateContainerCmdModifier(create -> create.withUser("0").withEntrypoint("python3", "-c", RELAY).withCmd(command))
+                .withCreateContainerCmdModifier(create -> create.getHostConfig().withBinds(binds))
+                .withCreateContainerCmdModifier(create -> create.withUser("0")
+                        .withEntrypoint("python3", "-c", RELAY)
+                        .withCmd(command))
                 .waitingFor(Wait.forLogMessage(".*The relay listens.*\\n", 1).withStartupTimeout(Duration.ofMinutes(2)))
                 .start();
         ContainerServer server = new ContainerServer(container, folder.resolve("socket"));
@@ -127,7 +132,8 @@ public final class ContainerServer implements AutoCloseable {
     }
 
     private void join(SocketChannel near) {
-        try (near; SocketChannel far = SocketChannel.open(UnixDomainSocketAddress.of(socket))) {
+        try (near;
+                SocketChannel far = SocketChannel.open(UnixDomainSocketAddress.of(socket))) {
             near.setOption(StandardSocketOptions.TCP_NODELAY, true);
             Thread upward = Thread.startVirtualThread(() -> copy(near, far));
             copy(far, near);

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -7,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** OpenSSH's sshd on loopback, which lets one new key run git-shell as the present user. */
 public final class GitSshServer implements AutoCloseable {
@@ -29,10 +30,13 @@ public final class GitSshServer implements AutoCloseable {
         }
         this.folder = folder;
         for (Path key : List.of(key(), folder.resolve("host-key"))) {
-            assertThat(Command.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key.toString()).exitCode()).isZero();
+            assertThat(Command.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key.toString())
+                            .exitCode())
+                    .isZero();
         }
         Files.copy(Path.of(key() + ".pub"), folder.resolve("authorized"));
-        Path settings = Files.writeString(folder.resolve("sshd_config"), """
+        Path settings = Files.writeString(
+                folder.resolve("sshd_config"), """
                 ListenAddress 127.0.0.1:%1$d
                 ListenAddress 127.0.0.1:%2$d
                 HostKey %3$s/host-key
@@ -49,8 +53,14 @@ public final class GitSshServer implements AutoCloseable {
                     AcceptEnv GIT_PROTOCOL
                 """.formatted(port, version0Port, folder, repositories));
         Path log = folder.resolve("sshd.log");
-        process = new ProcessBuilder(SSHD.toString(), "-D", "-e", "-f", settings.toString()).redirectError(log.toFile()).start();
-        Eventually.holds(Duration.ofSeconds(20), () -> assertThat(Files.readString(log)).contains("listening on 127.0.0.1 port " + port, "listening on 127.0.0.1 port " + version0Port));
+        process = new ProcessBuilder(SSHD.toString(), "-D", "-e", "-f", settings.toString())
+                .redirectError(log.toFile())
+                .start();
+        Eventually.holds(
+                Duration.ofSeconds(20),
+                () -> assertThat(Files.readString(log))
+                        .contains(
+                                "listening on 127.0.0.1 port " + port, "listening on 127.0.0.1 port " + version0Port));
     }
 
     public int port() {
@@ -70,8 +80,6 @@ public final class GitSshServer implements AutoCloseable {
     public String publicHostKey() throws IOException {
         return Files.readString(folder.resolve("host-key.pub"));
     }
-
-    
 
     @Override
     public void close() {

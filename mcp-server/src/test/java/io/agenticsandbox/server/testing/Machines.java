@@ -1,13 +1,14 @@
 package io.agenticsandbox.server.testing;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** What one server has made on the host, found by the random id that all of it bears. */
 public record Machines(String runtime, Path folder) {
@@ -35,16 +36,21 @@ public record Machines(String runtime, Path folder) {
     /** Kills the machines behind the server's back, and spares its reaper. */
     public void kill() throws IOException, InterruptedException {
         List<String> containers = containers();
-        List<ProcessHandle> machines = processes().stream().filter(process -> !commandLine(process).contains("Reaper")).toList();
+        List<ProcessHandle> machines = processes().stream()
+                .filter(process -> !commandLine(process).contains("Reaper"))
+                .toList();
         assertThat(containers.size() + machines.size()).isPositive();
         machines.forEach(ProcessHandle::destroyForcibly);
         if (!containers.isEmpty()) {
-            Command.run(Stream.concat(Stream.of("docker", "kill"), containers.stream()).toArray(String[]::new));
+            Command.run(Stream.concat(Stream.of("docker", "kill"), containers.stream())
+                    .toArray(String[]::new));
         }
     }
 
     public List<ProcessHandle> processes() {
-        return ProcessHandle.allProcesses().filter(process -> commandLine(process).contains(id())).toList();
+        return ProcessHandle.allProcesses()
+                .filter(process -> commandLine(process).contains(id()))
+                .toList();
     }
 
     private List<String> containers() throws IOException, InterruptedException {

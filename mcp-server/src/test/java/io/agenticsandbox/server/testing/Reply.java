@@ -1,9 +1,10 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import java.util.stream.Collectors;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A tool's result. */
 public record Reply(JsonObject result) {
@@ -16,7 +17,9 @@ public record Reply(JsonObject result) {
     }
 
     public List<JsonObject> blocks(String type) {
-        return result.objects("content").stream().filter(block -> block.text("type").equals(type)).toList();
+        return result.objects("content").stream()
+                .filter(block -> block.text("type").equals(type))
+                .toList();
     }
 
     /** The structured content of a call that must have succeeded. */

@@ -11,14 +11,15 @@ public final class Runtimes {
 
     public static final String VMS = "io.agenticsandbox.server.testing.Runtimes#virtualMachines";
 
-private Runtimes() {}
+    private Runtimes() {}
 
     public static List<String> names() {
-        return List.of(System.getProperty("runtimes", "bubblewrap,docker,qemu").split(",")); }
+        return List.of(System.getProperty("runtimes", "bubblewrap,docker,qemu").split(","));
+    }
 
-public static List<String> virtualMachines() {
-    return names().stream().filter(List.of("qemu", "firecracker")::contains).toList();
-}
+    public static List<String> virtualMachines() {
+        return names().stream().filter(List.of("qemu", "firecracker")::contains).toList();
+    }
 
     /** Multiplies time limits on emulated machines. */
     public static int slowdown(String runtime) {
@@ -31,8 +32,8 @@ public static List<String> virtualMachines() {
             case "bubblewrap" -> "bwrap --unshare-all --ro-bind / / true";
             case "docker" -> "docker info";
             case "qemu" -> "command -v qemu-system-$(uname -m)";
-case "firecracker" -> "test -d \"$AGENTIC_SANDBOX_FIRECRACKER_DIR\"";
-default -> throw new IllegalArgumentException(runtime);
+            case "firecracker" -> "test -d \"$AGENTIC_SANDBOX_FIRECRACKER_DIR\"";
+            default -> throw new IllegalArgumentException(runtime);
         };
         Command.Outcome outcome = Command.run("sh", "-c", check);
         if (outcome.exitCode() != 0) {
@@ -40,8 +41,10 @@ default -> throw new IllegalArgumentException(runtime);
         }
         if (!"true".equals(System.getProperty("built." + runtime))) {
             Command.Outcome build = Command.launcher("image", "build", "--with", "mmdebstrap", "--runtime", runtime);
-            if (build.stderr().contains("is not installed")) { skipOutsideCi(build.stderr().strip()); }
-assertThat(build.exitCode()).as(build.stderr()).isZero();
+            if (build.stderr().contains("is not installed")) {
+                skipOutsideCi(build.stderr().strip());
+            }
+            assertThat(build.exitCode()).as(build.stderr()).isZero();
             System.setProperty("built." + runtime, "true");
         }
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -7,8 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
@@ -43,16 +43,42 @@ public final class ScriptedModel implements WebServer.Page {
         response.getHeaders().put("Content-Type", "text/event-stream");
         if (asked.contains("\"type\":\"tool_result\"")) {
             mayFinish.await();
-            stream(body, Map.of("type", "text", "text", ""), Map.of("type", "text_delta", "text", lastWords), "end_turn");
+            stream(
+                    body,
+                    Map.of("type", "text", "text", ""),
+                    Map.of("type", "text_delta", "text", lastWords),
+                    "end_turn");
         } else {
             String input = new JsonObject().put("command", command).toString();
-            stream(body, Map.of("type", "tool_use", "id", "toolu_1", "name", "Bash", "input", Map.of()), Map.of("type", "input_json_delta", "partial_json", input), "tool_use");
+            stream(
+                    body,
+                    Map.of("type", "tool_use", "id", "toolu_1", "name", "Bash", "input", Map.of()),
+                    Map.of("type", "input_json_delta", "partial_json", input),
+                    "tool_use");
         }
     }
 
-    private void stream(OutputStream body, Map<String, ?> block, Map<String, ?> delta, String stopReason) throws IOException {
+    private void stream(OutputStream body, Map<String, ?> block, Map<String, ?> delta, String stopReason)
+            throws IOException {
         Map<String, Integer> usage = Map.of("input_tokens", 1, "output_tokens", 1);
-        send(body, "message_start", Map.of("message", Map.of("id", "msg_" + requests.size(), "type", "message", "role", "assistant", "model", "scripted", "content", List.of(), "usage", usage)));
+        send(
+                body,
+                "message_start",
+                Map.of(
+                        "message",
+                        Map.of(
+                                "id",
+                                "msg_" + requests.size(),
+                                "type",
+                                "message",
+                                "role",
+                                "assistant",
+                                "model",
+                                "scripted",
+                                "content",
+                                List.of(),
+                                "usage",
+                                usage)));
         send(body, "content_block_start", Map.of("index", 0, "content_block", block));
         send(body, "content_block_delta", Map.of("index", 0, "delta", delta));
         send(body, "content_block_stop", Map.of("index", 0));

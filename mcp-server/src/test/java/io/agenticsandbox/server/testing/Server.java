@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -12,7 +14,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A server started through the launcher, as a user starts one. */
 public final class Server implements AutoCloseable {
@@ -26,7 +27,8 @@ public final class Server implements AutoCloseable {
         this.log = log;
     }
 
-    public static Server start(String command, Path state, Map<String, String> environment, List<String> flags) throws IOException {
+    public static Server start(String command, Path state, Map<String, String> environment, List<String> flags)
+            throws IOException {
         List<String> words = new ArrayList<>(List.of(Command.LAUNCHER, command, "--state-dir", state.toString()));
         words.addAll(flags);
         Path log = Files.createTempFile("server", ".log");
@@ -38,7 +40,11 @@ public final class Server implements AutoCloseable {
     }
 
     public static Server http(Path state, String... flags) throws IOException {
-        return start("serve", state, Map.of(), Stream.concat(Stream.of("--port", "0"), Stream.of(flags)).toList());
+        return start(
+                "serve",
+                state,
+                Map.of(),
+                Stream.concat(Stream.of("--port", "0"), Stream.of(flags)).toList());
     }
 
     public Process process() {
@@ -51,7 +57,9 @@ public final class Server implements AutoCloseable {
 
     /** Waits until it listens. */
     public URI url() throws Exception {
-        Eventually.holds(Duration.ofMinutes(5), () -> assertThat(log().contains("/sse") || !process.isAlive()).isTrue());
+        Eventually.holds(
+                Duration.ofMinutes(5),
+                () -> assertThat(log().contains("/sse") || !process.isAlive()).isTrue());
         Matcher address = Pattern.compile("(http://[^/]+)/mcp").matcher(log());
         assertThat(address.find()).as(log()).isTrue();
         return URI.create(address.group(1));

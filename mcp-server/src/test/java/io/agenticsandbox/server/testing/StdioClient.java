@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedReader;
@@ -8,7 +10,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** A stdio server and its client. */
 public final class StdioClient extends Client implements AutoCloseable {

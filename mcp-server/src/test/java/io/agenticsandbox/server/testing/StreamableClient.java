@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -8,11 +10,13 @@ import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** A client that POSTs each message by itself, with no session. */
 public final class StreamableClient extends Client {
-    private static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).proxy(HttpClient.Builder.NO_PROXY).build();
+    private static final HttpClient HTTP = HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .proxy(HttpClient.Builder.NO_PROXY)
+            .build();
 
     private final URI endpoint;
 
@@ -29,7 +33,8 @@ public final class StreamableClient extends Client {
                 .build();
         Thread.startVirtualThread(() -> {
             try {
-                receive(JsonObject.of(Json.parse(HTTP.send(request, HttpResponse.BodyHandlers.ofByteArray()).body())));
+                receive(JsonObject.of(Json.parse(HTTP.send(request, HttpResponse.BodyHandlers.ofByteArray())
+                        .body())));
             } catch (IOException | InterruptedException e) {
                 failAll(e);
             }

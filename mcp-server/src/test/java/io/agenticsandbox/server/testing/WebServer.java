@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -7,17 +9,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
-import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.SslConnectionFactory;
-import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
 
@@ -84,9 +84,16 @@ public final class WebServer implements AutoCloseable {
 
     /** The server's flags that allow these names, and route them here. */
     public List<String> flags(String... names) {
-        List<String> flags = new ArrayList<>(List.of("--ca-file", folder.resolve("ca.pem").toString()));
+        List<String> flags =
+                new ArrayList<>(List.of("--ca-file", folder.resolve("ca.pem").toString()));
         for (String name : names) {
-            flags.addAll(List.of("--allow-host", name, "--route", name + ":443=127.0.0.1:" + secure.getLocalPort(), "--route", name + ":80=127.0.0.1:" + plainPort()));
+            flags.addAll(List.of(
+                    "--allow-host",
+                    name,
+                    "--route",
+                    name + ":443=127.0.0.1:" + secure.getLocalPort(),
+                    "--route",
+                    name + ":80=127.0.0.1:" + plainPort()));
         }
         return flags;
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.tools;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.FileAccess;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Json;
@@ -8,13 +10,14 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class ToolboxTest {
-    private static final Settings WORDIEST = Settings.defaults().withFiles(FileAccess.defaults()
-            .withWorkspace(Path.of("/project")).withAllowApply(true)
-            .withReadable(Collections.nCopies(50, Path.of("/home/ada/Documents")))
-            .withMounts(Map.of("/data", Path.of("/data"))));
+    private static final Settings WORDIEST = Settings.defaults()
+            .withFiles(FileAccess.defaults()
+                    .withWorkspace(Path.of("/project"))
+                    .withAllowApply(true)
+                    .withReadable(Collections.nCopies(50, Path.of("/home/ada/Documents")))
+                    .withMounts(Map.of("/data", Path.of("/data"))));
 
     @Test
     void theListsLeaveTheModelItsContext() {
@@ -24,6 +27,8 @@ class ToolboxTest {
 
     private static String listed(boolean coreOnly) {
         // With the spaces that some clients put after colons and commas.
-        return Json.text(new Toolbox(WORDIEST, coreOnly).schemas().stream().map(ToolSchema::listing).toList()).replaceAll("([\"}\\]][:,])", "$1 ");
+        return Json.text(new Toolbox(WORDIEST, coreOnly)
+                        .schemas().stream().map(ToolSchema::listing).toList())
+                .replaceAll("([\"}\\]][:,])", "$1 ");
     }
 }

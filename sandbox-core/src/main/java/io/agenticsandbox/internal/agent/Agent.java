@@ -28,7 +28,7 @@ public final class Agent {
 
     private static final int LONGEST_MESSAGE = 2000;
     private static final int STREAM_WINDOW = 192 << 10;
-private static final int INPUT_BUFFER = 64 << 10;
+    private static final int INPUT_BUFFER = 64 << 10;
 
     /** Takes a request's data frames. */
     public interface Receiver {
@@ -55,15 +55,15 @@ private static final int INPUT_BUFFER = 64 << 10;
     }
 
     /** Leaves the agent running, for a later {@link #reattach}. Requests in flight fail. */
-public void detach(String key) throws InterruptedException {
-    channel.detach(key, grace);
-}
+    public void detach(String key) throws InterruptedException {
+        channel.detach(key, grace);
+    }
 
-public void reattach(Channel fresh) {
-    channel = fresh;
-}
+    public void reattach(Channel fresh) {
+        channel = fresh;
+    }
 
-/** Fails the requests in flight, for a reason that completes "The sandbox was lost: …". */
+    /** Fails the requests in flight, for a reason that completes "The sandbox was lost: …". */
     public void disconnect(String reason) {
         channel.close(reason);
     }
@@ -102,15 +102,15 @@ public void reattach(Channel fresh) {
     }
 
     /** Starts a request that carries a connection. There may be many, so each may hold little of the host's memory. */
-public Exchange beginStream(JsonObject request) throws InterruptedException {
-    try {
-        return channel.begin(Json.bytes(request.put("window", STREAM_WINDOW)), true, STREAM_WINDOW);
-    } catch (ChannelClosedException e) {
-        throw lost(e);
+    public Exchange beginStream(JsonObject request) throws InterruptedException {
+        try {
+            return channel.begin(Json.bytes(request.put("window", STREAM_WINDOW)), true, STREAM_WINDOW);
+        } catch (ChannelClosedException e) {
+            throw lost(e);
+        }
     }
-}
 
-/** Waits for the exit frame of an exchange from {@link #begin}. */
+    /** Waits for the exit frame of an exchange from {@link #begin}. */
     public JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
         return unlessRefused(await(exchange, timeout, receiver));
     }

@@ -1,8 +1,9 @@
 package io.agenticsandbox.internal.agent;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.concurrent.atomic.AtomicLong;
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
 import io.agenticsandbox.ErrorCode;
@@ -15,15 +16,14 @@ import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 /** Moves trees of files as tar streams, through the guest's own tar. The host unpacks none. */
 public final class Archives {
@@ -32,10 +32,21 @@ public final class Archives {
     private static final int BUFFER_BYTES = 256 << 10;
 
     // The POSIX format keeps nanoseconds, so that make and git see the same times.
-    private static final List<String> PACK = List.of("tar", "-c", "-b", "128", "--format=posix", "--sparse", "--ignore-failed-read", "--warning=no-file-ignored", "--anchored", "--no-wildcards");
+    private static final List<String> PACK = List.of(
+            "tar",
+            "-c",
+            "-b",
+            "128",
+            "--format=posix",
+            "--sparse",
+            "--ignore-failed-read",
+            "--warning=no-file-ignored",
+            "--anchored",
+            "--no-wildcards");
 
     // The folder is an argument, and never part of the script.
-    private static final String UNPACK = "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
+    private static final String UNPACK =
+            "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
 
     /** Writes an archive. */
     public interface Packer {
@@ -69,7 +80,14 @@ public final class Archives {
     }
 
     /** Copies paths below one sandbox's folder to a folder of another. What could not be read is told, not thrown. */
-    public static void copy(Agent source, String from, List<String> paths, List<String> except, Agent target, String to, Consumer<String> notices)
+    public static void copy(
+            Agent source,
+            String from,
+            List<String> paths,
+            List<String> except,
+            Agent target,
+            String to,
+            Consumer<String> notices)
             throws InterruptedException {
         unpack(target, to, archive -> {
             String complaint = pack(source, from, paths, except, frame -> {
@@ -84,21 +102,23 @@ public final class Archives {
     }
 
     /** Writes paths below / into a file of the host's, which only a guest will ever unpack. Gives what could not be read. */
-public static String store(Agent agent, List<String> paths, List<String> except, Path file, long mostBytes) throws IOException, InterruptedException {
-    AtomicLong room = new AtomicLong(mostBytes);
-    try (OutputStream archive = Files.newOutputStream(file)) {
-        return pack(agent, "/", paths, except, frame -> {
-            if (frame.type() == Frame.Type.DATA) {
-                if (room.addAndGet(-frame.payload().length) < 0) {
-                    throw new SandboxException(TOO_LARGE, "The sandbox's files are larger than its disk. Delete some.");
+    public static String store(Agent agent, List<String> paths, List<String> except, Path file, long mostBytes)
+            throws IOException, InterruptedException {
+        AtomicLong room = new AtomicLong(mostBytes);
+        try (OutputStream archive = Files.newOutputStream(file)) {
+            return pack(agent, "/", paths, except, frame -> {
+                if (frame.type() == Frame.Type.DATA) {
+                    if (room.addAndGet(-frame.payload().length) < 0) {
+                        throw new SandboxException(
+                                TOO_LARGE, "The sandbox's files are larger than its disk. Delete some.");
+                    }
+                    archive.write(frame.payload());
                 }
-                archive.write(frame.payload());
-            }
-        });
+            });
+        }
     }
-}
 
-/** Runs one of the system's programs in /workspace, which must succeed. */
+    /** Runs one of the system's programs in /workspace, which must succeed. */
     public static void run(Agent agent, List<String> words) throws InterruptedException {
         JsonObject answer = agent.call(command(words), LONGEST_COPY, null, Agent.Receiver.NONE);
         if (exitCode(answer) != 0) {
@@ -108,13 +128,20 @@ public static String store(Agent agent, List<String> paths, List<String> except,
 
     static void packFolder(Agent agent, String folder, Agent.Receiver receiver) throws InterruptedException {
         int slash = folder.lastIndexOf('/');
-        String complaint = pack(agent, folder.substring(0, slash + 1), List.of(folder.equals("/") ? "." : folder.substring(slash + 1)), List.of(), receiver);
+        String complaint = pack(
+                agent,
+                folder.substring(0, slash + 1),
+                List.of(folder.equals("/") ? "." : folder.substring(slash + 1)),
+                List.of(),
+                receiver);
         if (!complaint.isEmpty()) {
             throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
         }
     }
 
-    private static String pack(Agent agent, String from, List<String> paths, List<String> except, Agent.Receiver receiver) throws InterruptedException {
+    private static String pack(
+            Agent agent, String from, List<String> paths, List<String> except, Agent.Receiver receiver)
+            throws InterruptedException {
         List<String> words = new ArrayList<>(PACK);
         except.forEach(path -> words.add("--exclude=" + path));
         words.addAll(List.of("-C", from, "--"));
@@ -144,7 +171,8 @@ public static String store(Agent agent, List<String> paths, List<String> except,
     }
 
     private static SandboxException failed(ErrorCode code, JsonObject answer) {
-        return new SandboxException(code, "The files could not be copied: " + complaint(answer) + " Make room, or copy less.");
+        return new SandboxException(
+                code, "The files could not be copied: " + complaint(answer) + " Make room, or copy less.");
     }
 
     /** Drops what the other side no longer takes: its exit frame says why. */

@@ -1,27 +1,26 @@
 package io.agenticsandbox.internal.agent;
 
-import io.agenticsandbox.FileEdit;
-import io.agenticsandbox.internal.channel.Frame;
-import io.agenticsandbox.schema.Quantities;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-
+import io.agenticsandbox.FileEdit;
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.WrittenFile;
+import io.agenticsandbox.internal.channel.Frame;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** Reads and writes a sandbox's files through its agent. The host never opens a path that the guest chose. */
@@ -31,7 +30,7 @@ public final class GuestFiles {
 
     private static final int LONGEST_NOTE = 200;
 
-private final Agent agent;
+    private final Agent agent;
 
     public GuestFiles(Agent agent) {
         this.agent = agent;
@@ -50,12 +49,15 @@ private final Agent agent;
                 .put("encoding", read.encoding().map(FilePage.Encoding::label).orElse(null));
         JsonObject page = agent.call(request, LONGEST_TRANSFER, null, Agent.Receiver.NONE);
         page.string("note").ifPresent(note -> notices.accept(Clip.of(note).within(LONGEST_NOTE)));
-if (page.has("data")) {
-    return new FilePage.Image(
-            Pictures.checked(page.text("data")).orElseThrow(() -> new SandboxException(INTERNAL, "The sandbox sent a picture that no model takes. Read it with encoding base64.")),
-            page.integer("size").orElse(0L));
-}
-if (page.toString().length() > Runs.TEXT_BUDGET + 500) {
+        if (page.has("data")) {
+            return new FilePage.Image(
+                    Pictures.checked(page.text("data"))
+                            .orElseThrow(() -> new SandboxException(
+                                    INTERNAL,
+                                    "The sandbox sent a picture that no model takes. Read it with encoding base64.")),
+                    page.integer("size").orElse(0L));
+        }
+        if (page.toString().length() > Runs.TEXT_BUDGET + 500) {
             throw new SandboxException(INTERNAL, "The sandbox sent a larger page than was asked for. Use exec.");
         }
         if (page.has("entries")) {
@@ -81,52 +83,58 @@ if (page.toString().length() > Runs.TEXT_BUDGET + 500) {
     }
 
     public int edit(FileEdit edit, Consumer<String> notices) throws InterruptedException {
-    if (edit.oldText().isEmpty()) {
-        throw new SandboxException(INVALID_ARGUMENT, "old_text is empty. To make a file or add to it, use write_file.");
-    }
-    JsonObject edited = agent.call(Agent.request("edit_file")
-            .put("path", checked(edit.path()))
-            .put("old_text", edit.oldText())
-            .put("new_text", edit.newText())
-            .put("replace_all", edit.replaceAll()));
-    tellHowItIsSaved(edited, notices);
-    return edited.integer("replaced").orElse(0L).intValue();
-}
-
-/** Gives true if it was a folder, which comes as a tar archive. */
-public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
-    AtomicLong received = new AtomicLong();
-    Agent.Receiver receiver = frame -> {
-        if (frame.type() == Frame.Type.DATA) {
-            if (received.addAndGet(frame.payload().length) > mostBytes) {
-                throw new SandboxException(TOO_LARGE, quote(path) + " is over " + Quantities.formatSize(mostBytes) + ". Take it in parts.");
-            }
-            target.write(frame.payload());
+        if (edit.oldText().isEmpty()) {
+            throw new SandboxException(
+                    INVALID_ARGUMENT, "old_text is empty. To make a file or add to it, use write_file.");
         }
-    };
-    Optional<String> folder = agent.call(Agent.request("send_file").put("path", checked(path)), LONGEST_TRANSFER, null, receiver).string("folder");
-    if (folder.isPresent()) {
-        Archives.packFolder(agent, folder.get(), receiver);
+        JsonObject edited = agent.call(Agent.request("edit_file")
+                .put("path", checked(edit.path()))
+                .put("old_text", edit.oldText())
+                .put("new_text", edit.newText())
+                .put("replace_all", edit.replaceAll()));
+        tellHowItIsSaved(edited, notices);
+        return edited.integer("replaced").orElse(0L).intValue();
     }
-    return folder.isPresent();
-}
 
-private static void tellHowItIsSaved(JsonObject answer, Consumer<String> notices) {
-    answer.string("saved_as").ifPresent(how -> notices.accept("The file is saved with " + Clip.of(how).within(LONGEST_NOTE) + ", which edit_file keeps."));
-}
+    /** Gives true if it was a folder, which comes as a tar archive. */
+    public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
+        AtomicLong received = new AtomicLong();
+        Agent.Receiver receiver = frame -> {
+            if (frame.type() == Frame.Type.DATA) {
+                if (received.addAndGet(frame.payload().length) > mostBytes) {
+                    throw new SandboxException(
+                            TOO_LARGE,
+                            quote(path) + " is over " + Quantities.formatSize(mostBytes) + ". Take it in parts.");
+                }
+                target.write(frame.payload());
+            }
+        };
+        Optional<String> folder = agent.call(
+                        Agent.request("send_file").put("path", checked(path)), LONGEST_TRANSFER, null, receiver)
+                .string("folder");
+        if (folder.isPresent()) {
+            Archives.packFolder(agent, folder.get(), receiver);
+        }
+        return folder.isPresent();
+    }
 
-public WrittenFile write(FileWrite write, byte[] content) throws InterruptedException {
-    return write(write, new ByteArrayInputStream(content), content.length);
-}
+    private static void tellHowItIsSaved(JsonObject answer, Consumer<String> notices) {
+        answer.string("saved_as")
+                .ifPresent(how -> notices.accept(
+                        "The file is saved with " + Clip.of(how).within(LONGEST_NOTE) + ", which edit_file keeps."));
+    }
 
-public WrittenFile write(FileWrite write, InputStream content, long size) throws InterruptedException {
+    public WrittenFile write(FileWrite write, byte[] content) throws InterruptedException {
+        return write(write, new ByteArrayInputStream(content), content.length);
+    }
+
+    public WrittenFile write(FileWrite write, InputStream content, long size) throws InterruptedException {
         JsonObject request = Agent.request("write_file")
                 .put("path", checked(write.path()))
                 .put("size", size)
                 .put("append", write.isAppending())
                 .put("mode", write.mode().orElse(null));
-        JsonObject written =
-                agent.call(request, LONGEST_TRANSFER, content, Agent.Receiver.NONE);
+        JsonObject written = agent.call(request, LONGEST_TRANSFER, content, Agent.Receiver.NONE);
         return new WrittenFile(
                 Clip.of(written.text("path")).within(2 * LONGEST_PATH),
                 written.integer("size").orElse(0L));

@@ -17,7 +17,10 @@ final class Pictures {
     private Pictures() {}
 
     static List<Picture> checked(List<String> encoded) {
-        return encoded.stream().limit(MOST).flatMap(one -> checked(one).stream()).toList();
+        return encoded.stream()
+                .limit(MOST)
+                .flatMap(one -> checked(one).stream())
+                .toList();
     }
 
     static Optional<Picture> checked(String base64) {
@@ -29,7 +32,9 @@ final class Pictures {
             if (bytes.getLong(0) == PNG && fits(bytes.getInt(16)) && fits(bytes.getInt(20))) {
                 return Optional.of(new Picture("image/png", base64));
             }
-            return bytes.getShort(0) == JPEG && jpegFits(bytes) ? Optional.of(new Picture("image/jpeg", base64)) : Optional.empty();
+            return bytes.getShort(0) == JPEG && jpegFits(bytes)
+                    ? Optional.of(new Picture("image/jpeg", base64))
+                    : Optional.empty();
         } catch (IllegalArgumentException | IndexOutOfBoundsException broken) {
             return Optional.empty();
         }

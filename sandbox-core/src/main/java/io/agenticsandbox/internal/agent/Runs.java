@@ -1,16 +1,13 @@
 package io.agenticsandbox.internal.agent;
 
-import io.agenticsandbox.ProcessInfo;
-import io.agenticsandbox.ProcessRequest;
-import java.util.Locale;
-import java.util.function.Consumer;
-
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Language;
+import io.agenticsandbox.ProcessInfo;
+import io.agenticsandbox.ProcessRequest;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Work;
@@ -20,6 +17,7 @@ import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -27,6 +25,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,10 +36,15 @@ public final class Runs {
     public static final int TEXT_BUDGET = 26_000;
 
     private static final int LONGEST_NAME = 200;
-private static final int MOST_NOTES = 4;
+    private static final int MOST_NOTES = 4;
 
     /** A result, and what the agent noticed on the way. */
-    public record Report(RunResult result, List<String> limitsHit, boolean interpreterReplaced, boolean fileIsPartial, List<String> notes) {}
+    public record Report(
+            RunResult result,
+            List<String> limitsHit,
+            boolean interpreterReplaced,
+            boolean fileIsPartial,
+            List<String> notes) {}
 
     private final Agent agent;
     private final Map<Language, Lock> interpreters = new EnumMap<>(Language.class);
@@ -63,12 +67,14 @@ private static final int MOST_NOTES = 4;
         String outputName =
                 keepsOutput ? Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) : null;
         boolean inBackground = work.mode() == Work.Mode.BACKGROUND;
-JsonObject request = request(work)
+        JsonObject request = request(work)
                 .put("timeout", inBackground && work.timeout().isEmpty() ? null : timeout.toNanos() / 1e9)
-.putIfSet("background", inBackground)
-.putIfSet("keep_stdin", inBackground && work.stdin().isEmpty())
-.putIfSet("may_outlast", work.mode() == Work.Mode.BACKGROUND_IF_SLOW && keepsOutput)
-.putIfSet("progress", work.progress().isPresent() && work.listener().isEmpty())
+                .putIfSet("background", inBackground)
+                .putIfSet("keep_stdin", inBackground && work.stdin().isEmpty())
+                .putIfSet("may_outlast", work.mode() == Work.Mode.BACKGROUND_IF_SLOW && keepsOutput)
+                .putIfSet(
+                        "progress",
+                        work.progress().isPresent() && work.listener().isEmpty())
                 .put("output_name", outputName)
                 .putIfSet("stream", work.listener().isPresent());
         if (!(work.program() instanceof Work.Code code)) {
@@ -89,36 +95,43 @@ JsonObject request = request(work)
     }
 
     public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedException {
-    JsonObject request = Agent.request("use_process")
-            .put("process", wanted.process())
-            .put("action", wanted.action().name().toLowerCase(Locale.ROOT))
-            .putIfSet("input", wanted.input())
-            .putIfSet("close_stdin", wanted.closeStdin())
-            .putIfSet("until", wanted.until().orElse(null))
-            .putIfSet("progress", wanted.progress().isPresent())
-            .put("timeout", timeout.toNanos() / 1e9);
-    return report(agent.call(request, timeout, null, progressTo(wanted.progress())).put("process", wanted.process()), null, false);
-}
+        JsonObject request = Agent.request("use_process")
+                .put("process", wanted.process())
+                .put("action", wanted.action().name().toLowerCase(Locale.ROOT))
+                .putIfSet("input", wanted.input())
+                .putIfSet("close_stdin", wanted.closeStdin())
+                .putIfSet("until", wanted.until().orElse(null))
+                .putIfSet("progress", wanted.progress().isPresent())
+                .put("timeout", timeout.toNanos() / 1e9);
+        return report(
+                agent.call(request, timeout, null, progressTo(wanted.progress()))
+                        .put("process", wanted.process()),
+                null,
+                false);
+    }
 
-public List<ProcessInfo> processes() throws InterruptedException {
-    return agent.call(Agent.request("list_processes")).objects("processes").stream()
-            .map(entry -> new ProcessInfo(name(entry, "process"), name(entry, "command"), exitCode(entry)))
-            .toList();
-}
+    public List<ProcessInfo> processes() throws InterruptedException {
+        return agent.call(Agent.request("list_processes")).objects("processes").stream()
+                .map(entry -> new ProcessInfo(name(entry, "process"), name(entry, "command"), exitCode(entry)))
+                .toList();
+    }
 
-private static Agent.Receiver progressTo(Optional<Consumer<String>> progress) {
-    return frame -> progress.ifPresent(listener -> listener.accept(Clip.of(new String(frame.payload(), UTF_8)).within(2000)));
-}
+    private static Agent.Receiver progressTo(Optional<Consumer<String>> progress) {
+        return frame -> progress.ifPresent(listener ->
+                listener.accept(Clip.of(new String(frame.payload(), UTF_8)).within(2000)));
+    }
 
-private static String name(JsonObject answer, String field) {
-    return Clip.of(answer.text(field)).within(LONGEST_NAME);
-}
+    private static String name(JsonObject answer, String field) {
+        return Clip.of(answer.text(field)).within(LONGEST_NAME);
+    }
 
-private static OptionalInt exitCode(JsonObject answer) {
-    return answer.number("exit_code").map(code -> OptionalInt.of(code.intValue())).orElse(OptionalInt.empty());
-}
+    private static OptionalInt exitCode(JsonObject answer) {
+        return answer.number("exit_code")
+                .map(code -> OptionalInt.of(code.intValue()))
+                .orElse(OptionalInt.empty());
+    }
 
-private JsonObject call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
+    private JsonObject call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
         Agent.Receiver receiver = work.listener()
                 .<Agent.Receiver>map(
                         listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
@@ -157,23 +170,31 @@ private JsonObject call(JsonObject request, Work work, Duration timeout) throws 
                 texts.get(2),
                 answer.has("exception")
                         ? Optional.of(new RunResult.Failure(name, texts.get(3), texts.get(4)))
-                        : Optional.empty(), exitCode(answer),
+                        : Optional.empty(),
+                exitCode(answer),
                 answer.flag("timed_out"),
                 machineIsNew || answer.flag("interpreter_died") || answer.flag("interpreter_replaced"),
                 IntStream.range(0, clips.size())
                         .anyMatch(index -> !clips.get(index).isWhole(texts.get(index))),
                 wholeOutput(answer, "stdout", texts.get(0), outputName),
                 wholeOutput(answer, "stderr", texts.get(1), outputName),
-                Duration.ofNanos(
-                        1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)),
-Pictures.checked(answer.strings("pictures")),
-answer.string("process").map(process -> name(answer, "process")),
-answer.flag("running"));
+                Duration.ofNanos(1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)),
+                Pictures.checked(answer.strings("pictures")),
+                answer.string("process").map(process -> name(answer, "process")),
+                answer.flag("running"));
         boolean partial = Stream.of("stdout", "stderr")
                 .map(answer::object)
                 .anyMatch(kept -> kept.has("filed") && !kept.integer("filed").equals(kept.integer("total")));
-List<String> notes = answer.strings("notes").stream().limit(MOST_NOTES).map(note -> Clip.of(note).within(LONGEST_NAME)).toList();
-        return new Report(result, answer.strings("limits_hit"), answer.flag("interpreter_replaced"), partial && result.truncated(), notes);
+        List<String> notes = answer.strings("notes").stream()
+                .limit(MOST_NOTES)
+                .map(note -> Clip.of(note).within(LONGEST_NAME))
+                .toList();
+        return new Report(
+                result,
+                answer.strings("limits_hit"),
+                answer.flag("interpreter_replaced"),
+                partial && result.truncated(),
+                notes);
     }
 
     /** The agent files what it had to cut. What only the budget cut is still whole here, and is sent back. */
@@ -182,16 +203,16 @@ List<String> notes = answer.strings("notes").stream().limit(MOST_NOTES).map(note
         JsonObject kept = answer.object(stream);
         Clip clip = Clip.from(kept);
         if (clip.isWhole(shown)) {
-    return Optional.empty();
-}
-if (kept.has("file") || outputName == null || clip.tail() != null) {
-    return kept.string("file").map(file -> name(kept, "file"));
-}
-// A process that went on in the background has a file of that name for all its output.
-String path = GuestLayout.OUTPUT_FOLDER + "/" + outputName + "." + stream;
-if (answer.has("process")) {
-    return Optional.of(path);
-}
+            return Optional.empty();
+        }
+        if (kept.has("file") || outputName == null || clip.tail() != null) {
+            return kept.string("file").map(file -> name(kept, "file"));
+        }
+        // A process that went on in the background has a file of that name for all its output.
+        String path = GuestLayout.OUTPUT_FOLDER + "/" + outputName + "." + stream;
+        if (answer.has("process")) {
+            return Optional.of(path);
+        }
         try {
             new GuestFiles(agent).write(FileWrite.to(path), clip.head().getBytes(UTF_8));
             return Optional.of(path);

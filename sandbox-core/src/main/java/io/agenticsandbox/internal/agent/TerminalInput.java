@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.agent;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.agenticsandbox.Terminal;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.JsonObject;
@@ -10,7 +12,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /** A terminal's keys and sizes as one stream. The agent's terminal.py describes the format. */
 public final class TerminalInput extends InputStream {
@@ -29,11 +30,13 @@ public final class TerminalInput extends InputStream {
     }
 
     /** Runs a shell on a stream in this format, and gives its exit code. */
-    public static int runShell(Agent agent, String type, InputStream input, OutputStream screen) throws InterruptedException {
-        JsonObject ended = agent.call(Agent.request("open_terminal").put("term", type), Duration.ofDays(365), input, frame -> {
-            screen.write(frame.payload());
-            screen.flush();
-        });
+    public static int runShell(Agent agent, String type, InputStream input, OutputStream screen)
+            throws InterruptedException {
+        JsonObject ended =
+                agent.call(Agent.request("open_terminal").put("term", type), Duration.ofDays(365), input, frame -> {
+                    screen.write(frame.payload());
+                    screen.flush();
+                });
         return ended.integer("exit_code").orElse(0L).intValue();
     }
 
@@ -67,7 +70,9 @@ public final class TerminalInput extends InputStream {
         try {
             try {
                 for (int count = keys.read(buffer); count > 0; count = keys.read(buffer)) {
-                    pieces.put(ByteBuffer.wrap(new String(buffer, 0, count, ISO_8859_1).replace("\0", "\0\0").getBytes(ISO_8859_1)));
+                    pieces.put(ByteBuffer.wrap(new String(buffer, 0, count, ISO_8859_1)
+                            .replace("\0", "\0\0")
+                            .getBytes(ISO_8859_1)));
                 }
             } finally {
                 pieces.put(END);
@@ -92,6 +97,10 @@ public final class TerminalInput extends InputStream {
     }
 
     private static ByteBuffer encode(Terminal.Size size) {
-        return ByteBuffer.allocate(6).putChar('s').putChar((char) size.rows()).putChar((char) size.columns()).flip();
+        return ByteBuffer.allocate(6)
+                .putChar('s')
+                .putChar((char) size.rows())
+                .putChar((char) size.columns())
+                .flip();
     }
 }

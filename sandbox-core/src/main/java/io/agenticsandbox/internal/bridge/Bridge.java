@@ -1,9 +1,8 @@
 package io.agenticsandbox.internal.bridge;
 
-import java.util.List;
-
 import io.agenticsandbox.internal.net.Duplex;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 
 /** One such service. It serves all sandboxes of a server, from many virtual threads. */

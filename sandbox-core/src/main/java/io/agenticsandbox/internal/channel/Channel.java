@@ -33,7 +33,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Channel implements AutoCloseable {
     private static final int BUFFER_BYTES = 16 << 10;
     private static final int MOST_EXCHANGES = 4096;
-private static final int MOST_QUEUED_BYTES = 4 << 20;
+    private static final int MOST_QUEUED_BYTES = 4 << 20;
     private static final ThreadFactory THREADS = Threads.platform("channel");
 
     private final Connection connection;
@@ -41,13 +41,13 @@ private static final int MOST_QUEUED_BYTES = 4 << 20;
     private final Map<Integer, Exchange> exchanges = new ConcurrentHashMap<>();
     private final Semaphore room = new Semaphore(MOST_EXCHANGES, true);
     private final Semaphore queueRoom = new Semaphore(MOST_QUEUED_BYTES, true);
-private final AtomicInteger lastStream = new AtomicInteger();
+    private final AtomicInteger lastStream = new AtomicInteger();
     private final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
     private final CompletableFuture<String> closed = new CompletableFuture<>();
 
     private volatile boolean detaching;
 
-private Channel(Connection connection) {
+    private Channel(Connection connection) {
         this.connection = connection;
     }
 
@@ -82,11 +82,12 @@ private Channel(Connection connection) {
 
     /** Starts a request. One with input must end it. */
     public Exchange begin(byte[] request, boolean hasInput) throws ChannelClosedException, InterruptedException {
-    return begin(request, hasInput, Frame.WINDOW);
-}
+        return begin(request, hasInput, Frame.WINDOW);
+    }
 
-/** The same, for a request that has told the agent of a smaller window for its output. */
-public Exchange begin(byte[] request, boolean hasInput, int window) throws ChannelClosedException, InterruptedException {
+    /** The same, for a request that has told the agent of a smaller window for its output. */
+    public Exchange begin(byte[] request, boolean hasInput, int window)
+            throws ChannelClosedException, InterruptedException {
         room.acquire();
         int stream = lastStream.incrementAndGet();
         Exchange exchange = new Exchange(this, stream, window);
@@ -101,20 +102,20 @@ public Exchange begin(byte[] request, boolean hasInput, int window) throws Chann
     }
 
     /**
- * Ends the channel with no frame half sent either way, as a snapshot needs: the next connection to a serial port
- * goes on where this one stopped. The agent answers a hello by dropping every request and saying hello.
- */
-public void detach(String key, Duration deadline) throws InterruptedException {
-    detaching = true;
-    outbox.add(List.of(new Frame(0, Frame.Type.HELLO, key.getBytes(UTF_8))));
-    try {
-        closed.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
-    } catch (TimeoutException | ExecutionException e) {
-        close("it stopped answering");
+     * Ends the channel with no frame half sent either way, as a snapshot needs: the next connection to a serial port
+     * goes on where this one stopped. The agent answers a hello by dropping every request and saying hello.
+     */
+    public void detach(String key, Duration deadline) throws InterruptedException {
+        detaching = true;
+        outbox.add(List.of(new Frame(0, Frame.Type.HELLO, key.getBytes(UTF_8))));
+        try {
+            closed.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | ExecutionException e) {
+            close("it stopped answering");
+        }
     }
-}
 
-public boolean isOpen() {
+    public boolean isOpen() {
         return !closed.isDone();
     }
 
@@ -130,7 +131,7 @@ public boolean isOpen() {
         }
         greeted.complete(false);
         outbox.clear();
-queueRoom.release(Integer.MAX_VALUE / 2);
+        queueRoom.release(Integer.MAX_VALUE / 2);
         outbox.add(List.of());
         for (int stream : exchanges.keySet()) {
             forget(stream);
@@ -149,14 +150,14 @@ queueRoom.release(Integer.MAX_VALUE / 2);
     }
 
     /** An agent that grants windows and then reads nothing must not fill the heap. */
-void sendData(Frame frame) throws InterruptedException {
-    if (isOpen()) {
-        queueRoom.acquire(frame.payload().length);
-        send(frame);
+    void sendData(Frame frame) throws InterruptedException {
+        if (isOpen()) {
+            queueRoom.acquire(frame.payload().length);
+            send(frame);
+        }
     }
-}
 
-void requireOpen() throws ChannelClosedException {
+    void requireOpen() throws ChannelClosedException {
         if (!isOpen()) {
             throw new ChannelClosedException(closed.join());
         }
@@ -179,9 +180,9 @@ void requireOpen() throws ChannelClosedException {
             while (isOpen()) {
                 Frame frame = Frame.read(input);
                 if (detaching && frame.type() == Frame.Type.HELLO) {
-    throw new IOException("its connection was renewed for a snapshot");
-}
-Exchange exchange = exchanges.get(frame.stream());
+                    throw new IOException("its connection was renewed for a snapshot");
+                }
+                Exchange exchange = exchanges.get(frame.stream());
                 if (exchange == null) {
                     throw new IOException("the agent sent a frame that nobody asked for");
                 }
@@ -205,14 +206,14 @@ Exchange exchange = exchanges.get(frame.stream());
                     output.flush();
                 }
                 for (Frame frame : outbox.take()) {
-    frame.write(output);
-queueRoom.release(frame.type() == Frame.Type.DATA ? frame.payload().length : 0);
-if (frame.type() == Frame.Type.HELLO) {
-        output.flush();
-        closed.join();
-        return;
-    }
-}
+                    frame.write(output);
+                    queueRoom.release(frame.type() == Frame.Type.DATA ? frame.payload().length : 0);
+                    if (frame.type() == Frame.Type.HELLO) {
+                        output.flush();
+                        closed.join();
+                        return;
+                    }
+                }
             }
         } catch (IOException | InterruptedException e) {
             close("its machine ended");

@@ -20,12 +20,15 @@ public final class Exchange {
     private final Condition changed = lock.newCondition();
     private final Deque<Frame> inbox = new ArrayDeque<>();
     private final int window;
-private long mayReceive;
+    private long mayReceive;
     private long maySend = Frame.WINDOW;
     private int consumed;
     private boolean finished;
 
-    Exchange(Channel channel, int stream, int window) { this.window = window; this.mayReceive = window; this.channel = channel;
+    Exchange(Channel channel, int stream, int window) {
+        this.window = window;
+        this.mayReceive = window;
+        this.channel = channel;
         this.stream = stream;
     }
 
@@ -34,7 +37,9 @@ private long mayReceive;
      *
      * @return false if the exchange ended first, or the agent made no room within the time
      */
-    public boolean write(byte[] bytes, int offset, int length, Duration patience) throws InterruptedException { for (int start = offset; start < offset + length; start += CHUNK) { int end = Math.min(offset + length, start + CHUNK);
+    public boolean write(byte[] bytes, int offset, int length, Duration patience) throws InterruptedException {
+        for (int start = offset; start < offset + length; start += CHUNK) {
+            int end = Math.min(offset + length, start + CHUNK);
             if (!takeCredit(end - start, patience.toNanos())) {
                 return false;
             }
@@ -48,23 +53,23 @@ private long mayReceive;
     }
 
     /** Ends the input, and asks for no more output. Unlike a cancel, it lets the agent pass on the input that it has. */
-public void close() {
-    channel.send(new Frame(stream, Frame.Type.EXIT, Frame.EMPTY));
-}
-
-/** Until its exit frame has come, or the channel has ended. */
-public void awaitEnd() {
-    lock.lock();
-    try {
-        while (!finished) {
-            changed.awaitUninterruptibly();
-        }
-    } finally {
-        lock.unlock();
+    public void close() {
+        channel.send(new Frame(stream, Frame.Type.EXIT, Frame.EMPTY));
     }
-}
 
-/** Asks the agent to stop the work. Its exit frame still follows. */
+    /** Until its exit frame has come, or the channel has ended. */
+    public void awaitEnd() {
+        lock.lock();
+        try {
+            while (!finished) {
+                changed.awaitUninterruptibly();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Asks the agent to stop the work. Its exit frame still follows. */
     public void cancel() {
         channel.send(new Frame(stream, Frame.Type.CANCEL, Frame.EMPTY));
     }
@@ -73,10 +78,11 @@ public void awaitEnd() {
     public Optional<Frame> next(long deadline) throws ChannelClosedException, InterruptedException {
         lock.lockInterruptibly();
         try {
-            while (inbox.isEmpty()) { channel.requireOpen();
-if (finished) {
-    return Optional.empty();
-}
+            while (inbox.isEmpty()) {
+                channel.requireOpen();
+                if (finished) {
+                    return Optional.empty();
+                }
                 if (changed.awaitNanos(deadline - System.nanoTime()) <= 0 && inbox.isEmpty()) {
                     return Optional.empty();
                 }

@@ -1,7 +1,11 @@
 package io.agenticsandbox.internal.control;
 
-import java.util.List;
+import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
@@ -16,30 +20,38 @@ import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.util.Objects.requireNonNull;
 
 /** Reaches the servers that run on one state folder. */
 public record ControlClient(Path stateDir) {
     public int shell(String reference, Terminal terminal) throws InterruptedException {
         try {
             Map<String, Path> servers = new TreeMap<>();
-            askAll(new JsonObject().put("op", "find").put("sandbox", reference)).forEach((server, answer) -> answer.strings("ids").forEach(id -> servers.put(id, server)));
+            askAll(new JsonObject().put("op", "find").put("sandbox", reference))
+                    .forEach((server, answer) -> answer.strings("ids").forEach(id -> servers.put(id, server)));
             if (servers.size() != 1) {
                 throw servers.isEmpty()
-                        ? new SandboxException(NOT_FOUND, "No server on " + stateDir + " has a sandbox " + quote(reference) + ". Leave the name out for a fresh one.")
-                        : new SandboxException(CONFLICT, "Several sandboxes have that name. Pass one of " + String.join(", ", servers.keySet()) + ".");
+                        ? new SandboxException(
+                                NOT_FOUND,
+                                "No server on " + stateDir + " has a sandbox " + quote(reference)
+                                        + ". Leave the name out for a fresh one.")
+                        : new SandboxException(
+                                CONFLICT,
+                                "Several sandboxes have that name. Pass one of " + String.join(", ", servers.keySet())
+                                        + ".");
             }
             String id = servers.keySet().iterator().next();
-            try (ControlSocket socket = connect(requireNonNull(servers.get(id))); TerminalInput keys = new TerminalInput(terminal)) {
-                socket.send(new JsonObject().put("op", "shell").put("sandbox", id).put("term", terminal.type()));
+            try (ControlSocket socket = connect(requireNonNull(servers.get(id)));
+                    TerminalInput keys = new TerminalInput(terminal)) {
+                socket.send(
+                        new JsonObject().put("op", "shell").put("sandbox", id).put("term", terminal.type()));
                 Thread.startVirtualThread(() -> send(keys, socket.channel()));
-                return unlessRefused(socket.receive(terminal.screen())).integer("exit_code").orElse(0L).intValue();
+                return unlessRefused(socket.receive(terminal.screen()))
+                        .integer("exit_code")
+                        .orElse(0L)
+                        .intValue();
             }
         } catch (IOException e) {
             throw new SandboxException(SANDBOX_LOST, "The connection to the server ended.", e);
@@ -47,14 +59,15 @@ public record ControlClient(Path stateDir) {
     }
 
     public int allow(List<String> hosts) {
-    try {
-        return askAll(new JsonObject().put("op", "allow").put("hosts", hosts)).size();
-    } catch (IOException e) {
-        throw new SandboxException(DENIED, "The state folder " + stateDir + " cannot be read.", e);
+        try {
+            return askAll(new JsonObject().put("op", "allow").put("hosts", hosts))
+                    .size();
+        } catch (IOException e) {
+            throw new SandboxException(DENIED, "The state folder " + stateDir + " cannot be read.", e);
+        }
     }
-}
 
-private Map<Path, JsonObject> askAll(JsonObject request) throws IOException {
+    private Map<Path, JsonObject> askAll(JsonObject request) throws IOException {
         Map<Path, JsonObject> answers = new LinkedHashMap<>();
         for (Path server : Folders.list(stateDir.resolve("servers"))) {
             try (ControlSocket socket = connect(server)) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.control;
 
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.sandbox.SandboxService;
 import io.agenticsandbox.internal.system.ServerFolder;
@@ -14,7 +16,6 @@ import java.nio.channels.Pipe;
 import java.nio.channels.ServerSocketChannel;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 /** Answers the operator's commands. Only the server's own user can reach the socket. */
 public final class ControlServer {
@@ -29,7 +30,10 @@ public final class ControlServer {
     /** A server works without its socket, so a failure is only logged. */
     public static Closeable listen(ServerFolder folder, SandboxService service) {
         try {
-            ServerSocketChannel listener = ControlSocket.in(folder.path(), address -> ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(address));
+            ServerSocketChannel listener = ControlSocket.in(
+                    folder.path(),
+                    address -> ServerSocketChannel.open(StandardProtocolFamily.UNIX)
+                            .bind(address));
             Thread.startVirtualThread(() -> new ControlServer(service).accept(listener));
             return listener;
         } catch (IOException e) {
@@ -66,11 +70,12 @@ public final class ControlServer {
         switch (request.text("op")) {
             case "find" -> socket.send(new JsonObject().put("ids", service.find(request.text("sandbox"))));
             case "allow" -> {
-    service.allow(request.strings("hosts"));
-    socket.send(new JsonObject());
-}
-case "shell" -> shell(request, socket);
-            default -> throw new SandboxException(UNSUPPORTED, "The running server is too old for this command. Restart it.");
+                service.allow(request.strings("hosts"));
+                socket.send(new JsonObject());
+            }
+            case "shell" -> shell(request, socket);
+            default ->
+                throw new SandboxException(UNSUPPORTED, "The running server is too old for this command. Restart it.");
         }
     }
 
@@ -85,7 +90,10 @@ case "shell" -> shell(request, socket);
             }
         });
         try (InputStream source = Channels.newInputStream(keys.source())) {
-            socket.send(new JsonObject().put("exit_code", service.shell(request.text("sandbox"), request.text("term"), source, socket.pieces())));
+            socket.send(new JsonObject()
+                    .put(
+                            "exit_code",
+                            service.shell(request.text("sandbox"), request.text("term"), source, socket.pieces())));
         }
     }
 }

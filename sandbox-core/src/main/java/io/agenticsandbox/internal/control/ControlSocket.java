@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.control;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
@@ -15,7 +17,6 @@ import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** One connection of the control protocol. Each piece is a length and bytes, and a negative length marks JSON. */
 record ControlSocket(SocketChannel channel, DataInputStream input, DataOutputStream output) implements Closeable {
@@ -29,7 +30,10 @@ record ControlSocket(SocketChannel channel, DataInputStream input, DataOutputStr
     }
 
     ControlSocket(SocketChannel channel) {
-        this(channel, new DataInputStream(Channels.newInputStream(channel)), new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(channel))));
+        this(
+                channel,
+                new DataInputStream(Channels.newInputStream(channel)),
+                new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(channel))));
     }
 
     /** An address holds about 100 bytes, so a deep state folder is reached through a link in /tmp. */

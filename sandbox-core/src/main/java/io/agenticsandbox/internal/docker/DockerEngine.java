@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.docker;
 
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.dockerjava.api.DockerClient;
@@ -15,7 +12,10 @@ import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.system.OutputTail;
 import io.agenticsandbox.internal.system.Threads;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -121,17 +121,17 @@ public final class DockerEngine {
         });
     }
 
-/** POSTs a file, and gives the answer's body. */
-String upload(Duration deadline, String path, Path file) throws IOException, InterruptedException {
-    return call(deadline, unused -> {
-        try (InputStream content = Files.newInputStream(file);
-                DockerHttpClient.Response response = http.execute(DockerHttpClient.Request.builder()
-                        .method(DockerHttpClient.Request.Method.POST)
-                        .path(path)
-                        .body(content)
-                        .build())) {
-            return new String(response.getBody().readAllBytes(), UTF_8).strip();
-        }
-    });
-}
+    /** POSTs a file, and gives the answer's body. */
+    String upload(Duration deadline, String path, Path file) throws IOException, InterruptedException {
+        return call(deadline, unused -> {
+            try (InputStream content = Files.newInputStream(file);
+                    DockerHttpClient.Response response = http.execute(DockerHttpClient.Request.builder()
+                            .method(DockerHttpClient.Request.Method.POST)
+                            .path(path)
+                            .body(content)
+                            .build())) {
+                return new String(response.getBody().readAllBytes(), UTF_8).strip();
+            }
+        });
+    }
 }

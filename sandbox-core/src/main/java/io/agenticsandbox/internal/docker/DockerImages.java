@@ -75,10 +75,11 @@ public final class DockerImages {
 
     public void importArchive(Path archive, String tag) throws IOException, InterruptedException {
         // docker-java's createImageCmd sends its stream as JSON instead of as the body.
-String answer = engine.upload(LONGEST_JOB, "/images/create?fromSrc=-&repo=" + REPOSITORY + "&tag=" + tag, archive);
-if (find(REPOSITORY + ":" + tag).isEmpty()) {
-    throw new IOException("Docker did not import the image: " + answer);
-}
+        String answer =
+                engine.upload(LONGEST_JOB, "/images/create?fromSrc=-&repo=" + REPOSITORY + "&tag=" + tag, archive);
+        if (find(REPOSITORY + ":" + tag).isEmpty()) {
+            throw new IOException("Docker did not import the image: " + answer);
+        }
     }
 
     /** Writes an image's whole file system as one tar file. */

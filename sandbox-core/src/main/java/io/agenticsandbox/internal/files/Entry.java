@@ -9,7 +9,11 @@ package io.agenticsandbox.internal.files;
  */
 public record Entry(String path, Kind kind, int mode, long size, long time, String target) {
     /** Sockets, pipes and devices are never copied. */
-    public enum Kind { FILE, FOLDER, LINK }
+    public enum Kind {
+        FILE,
+        FOLDER,
+        LINK
+    }
 
     public boolean isExecutable() {
         return kind == Kind.FILE && (mode & 0100) != 0;
@@ -17,7 +21,10 @@ public record Entry(String path, Kind kind, int mode, long size, long time, Stri
 
     /** False if they surely differ. Otherwise their times, or else their contents, tell. */
     public boolean resembles(Entry other) {
-        return kind == other.kind && target.equals(other.target) && isExecutable() == other.isExecutable() && (kind != Kind.FILE || size == other.size);
+        return kind == other.kind
+                && target.equals(other.target)
+                && isExecutable() == other.isExecutable()
+                && (kind != Kind.FILE || size == other.size);
     }
 
     public Entry at(String otherPath) {

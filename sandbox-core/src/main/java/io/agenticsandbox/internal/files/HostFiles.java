@@ -1,5 +1,13 @@
 package io.agenticsandbox.internal.files;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
@@ -20,18 +28,12 @@ import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.util.Objects.requireNonNull;
 
 /** The two doors between the host's files and a sandbox's: readable folders in, and the output folder out. */
 public final class HostFiles {
     private static final int LONGEST_NAME = 60;
-    private static final Pattern USERS_OWN = Pattern.compile("(?s)(/(Users|Volumes|root|mnt/[a-z])/|/home/(?!sandbox(/|$))|[A-Za-z]:[\\\\/]|~/(Desktop|Documents|Downloads)).*");
+    private static final Pattern USERS_OWN = Pattern.compile(
+            "(?s)(/(Users|Volumes|root|mnt/[a-z])/|/home/(?!sandbox(/|$))|[A-Za-z]:[\\\\/]|~/(Desktop|Documents|Downloads)).*");
 
     private final Settings settings;
 
@@ -43,12 +45,17 @@ public final class HostFiles {
     public static SandboxException explained(SandboxException failure, String path) {
         boolean isHosts = USERS_OWN.matcher(path).matches();
         return isHosts && (failure.code() == NOT_FOUND || failure.code() == DENIED)
-                ? new SandboxException(NOT_FOUND, quote(path) + " does not exist in the sandbox, which has none of the user's files. Copy it in with"
-                        + " write_file from_host, for which the server needs --allow-read on its folder.", failure)
+                ? new SandboxException(
+                        NOT_FOUND,
+                        quote(path)
+                                + " does not exist in the sandbox, which has none of the user's files. Copy it in with"
+                                + " write_file from_host, for which the server needs --allow-read on its folder.",
+                        failure)
                 : failure;
     }
 
-    public WrittenFile copyIn(Agent agent, Path asked, FileWrite write, long diskBytes, Consumer<String> notices) throws InterruptedException {
+    public WrittenFile copyIn(Agent agent, Path asked, FileWrite write, long diskBytes, Consumer<String> notices)
+            throws InterruptedException {
         try {
             Path source = permitted(asked);
             if (Files.isDirectory(source)) {
@@ -58,12 +65,17 @@ public final class HostFiles {
                 throw new SandboxException(INVALID_ARGUMENT, "from_host must name a file or a folder.");
             }
             String path = write.path().endsWith("/") ? write.path() + source.getFileName() : write.path();
-            FileWrite target = FileWrite.to(path).appending(write.isAppending()).withMode(write.mode().orElse(Files.isExecutable(source) ? 0755 : 0644));
+            FileWrite target = FileWrite.to(path)
+                    .appending(write.isAppending())
+                    .withMode(write.mode().orElse(Files.isExecutable(source) ? 0755 : 0644));
             try (InputStream content = Files.newInputStream(source, NOFOLLOW_LINKS)) {
                 return new GuestFiles(agent).write(target, content, Files.size(source));
             }
         } catch (NoSuchFileException e) {
-            throw new SandboxException(NOT_FOUND, "The user's machine has no " + quote(asked.toString()) + ". Check the path with the user.", e);
+            throw new SandboxException(
+                    NOT_FOUND,
+                    "The user's machine has no " + quote(asked.toString()) + ". Check the path with the user.",
+                    e);
         } catch (IOException e) {
             throw new SandboxException(DENIED, "from_host cannot be read: " + e + ".", e);
         }
@@ -83,15 +95,24 @@ public final class HostFiles {
                 Files.deleteIfExists(partial);
             }
         } catch (IOException e) {
-            throw new SandboxException(INTERNAL, "The file could not be saved in " + folder + " (" + e + "). Ask the operator to check --output-dir.", e);
+            throw new SandboxException(
+                    INTERNAL,
+                    "The file could not be saved in " + folder + " (" + e
+                            + "). Ask the operator to check --output-dir.",
+                    e);
         }
     }
 
     /** The answer for a path outside is the same whether it exists or not. */
     private Path permitted(Path asked) throws IOException {
         List<Path> folders = settings.files().readable();
-        Path wanted = asked.isAbsolute() || folders.isEmpty() ? asked
-                : folders.stream().map(folder -> folder.resolve(asked)).filter(Files::exists).findFirst().orElse(folders.getFirst().resolve(asked));
+        Path wanted = asked.isAbsolute() || folders.isEmpty()
+                ? asked
+                : folders.stream()
+                        .map(folder -> folder.resolve(asked))
+                        .filter(Files::exists)
+                        .findFirst()
+                        .orElse(folders.getFirst().resolve(asked));
         Path existing = wanted.toAbsolutePath();
         while (!Files.exists(existing)) {
             existing = requireNonNull(existing.getParent());
@@ -104,8 +125,11 @@ public final class HostFiles {
                 }
             }
         }
-        throw new SandboxException(DENIED, quote(asked.toString()) + " is not in a folder that the server may read ("
-                + (folders.isEmpty() ? "it has none" : folders.toString()) + "). Ask the user to start it with --allow-read on that folder.");
+        throw new SandboxException(
+                DENIED,
+                quote(asked.toString()) + " is not in a folder that the server may read ("
+                        + (folders.isEmpty() ? "it has none" : folders.toString())
+                        + "). Ask the user to start it with --allow-read on that folder.");
     }
 
     /** The state folder holds the token and other sandboxes' files. */
@@ -118,13 +142,17 @@ public final class HostFiles {
         }
     }
 
-    private WrittenFile copyFolder(Agent agent, Path source, FileWrite write, long diskBytes, Consumer<String> notices) throws IOException, InterruptedException {
+    private WrittenFile copyFolder(Agent agent, Path source, FileWrite write, long diskBytes, Consumer<String> notices)
+            throws IOException, InterruptedException {
         if (write.isAppending() || write.mode().isPresent()) {
-            throw new SandboxException(INVALID_ARGUMENT, "append and mode are for a file, and from_host is a folder. Leave them out.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT, "append and mode are for a file, and from_host is a folder. Leave them out.");
         }
-        HostTree tree = HostTree.walk(source, entry -> !isServersOwn(source.resolve(entry.path()))).within(diskBytes, "Copy a part of it.");
+        HostTree tree = HostTree.walk(source, entry -> !isServersOwn(source.resolve(entry.path())))
+                .within(diskBytes, "Copy a part of it.");
         if (!tree.leftOut().isEmpty()) {
-            notices.accept(tree.leftOut().size() + " special or unreadable files were left out, such as " + quote(tree.leftOut().getFirst()) + ".");
+            notices.accept(tree.leftOut().size() + " special or unreadable files were left out, such as "
+                    + quote(tree.leftOut().getFirst()) + ".");
         }
         String path = Archives.unpack(agent, write.path(), archive -> {
             try (TarWriter tar = new TarWriter(archive)) {
@@ -148,7 +176,8 @@ public final class HostFiles {
     private static Path publish(Path partial, String name) throws IOException {
         int dot = name.indexOf('.') < 0 ? name.length() : name.indexOf('.');
         for (int number = 1; ; number++) {
-            Path target = partial.resolveSibling(number == 1 ? name : name.substring(0, dot) + "-" + number + name.substring(dot));
+            Path target = partial.resolveSibling(
+                    number == 1 ? name : name.substring(0, dot) + "-" + number + name.substring(dot));
             try {
                 // Made first, so that the name is ours alone before anything is moved onto it.
                 return Files.move(partial, Files.createFile(target), StandardCopyOption.ATOMIC_MOVE);

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.files;
 
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.schema.Quantities;
@@ -17,8 +20,6 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 /** Lists a folder of the host's, following no link below it. */
 public final class HostTree {
@@ -52,9 +53,20 @@ public final class HostTree {
             for (PosixFilePermission permission : PosixFilePermission.values()) {
                 mode = mode << 1 | (facts.permissions().contains(permission) ? 1 : 0);
             }
-            Entry.Kind kind = facts.isSymbolicLink() ? Entry.Kind.LINK : facts.isDirectory() ? Entry.Kind.FOLDER : Entry.Kind.FILE;
-            String target = facts.isSymbolicLink() ? Files.readSymbolicLink(file).toString() : "";
-            return facts.isOther() ? Optional.empty() : Optional.of(new Entry(path, kind, mode, facts.size(), facts.lastModifiedTime().to(TimeUnit.NANOSECONDS), target));
+            Entry.Kind kind = facts.isSymbolicLink()
+                    ? Entry.Kind.LINK
+                    : facts.isDirectory() ? Entry.Kind.FOLDER : Entry.Kind.FILE;
+            String target =
+                    facts.isSymbolicLink() ? Files.readSymbolicLink(file).toString() : "";
+            return facts.isOther()
+                    ? Optional.empty()
+                    : Optional.of(new Entry(
+                            path,
+                            kind,
+                            mode,
+                            facts.size(),
+                            facts.lastModifiedTime().to(TimeUnit.NANOSECONDS),
+                            target));
         } catch (NoSuchFileException gone) {
             return Optional.empty();
         }
@@ -75,28 +87,37 @@ public final class HostTree {
     }
 
     /** The same with more entries, to be measured together. */
-public HostTree with(Collection<Entry> more) {
-    HostTree both = new HostTree(root, wanted);
-    both.entries.addAll(entries);
-    both.entries.addAll(more);
-    both.bytes = bytes + more.stream().filter(entry -> entry.kind() == Entry.Kind.FILE).mapToLong(Entry::size).sum();
-    return both;
-}
+    public HostTree with(Collection<Entry> more) {
+        HostTree both = new HostTree(root, wanted);
+        both.entries.addAll(entries);
+        both.entries.addAll(more);
+        both.bytes = bytes
+                + more.stream()
+                        .filter(entry -> entry.kind() == Entry.Kind.FILE)
+                        .mapToLong(Entry::size)
+                        .sum();
+        return both;
+    }
 
-/** Refuses a tree over the limit, and names its biggest folders. */
+    /** Refuses a tree over the limit, and names its biggest folders. */
     public HostTree within(long mostBytes, String remedy) {
         if (bytes <= mostBytes && entries.size() <= MOST_ENTRIES) {
             return this;
         }
-        Map<String, Long> sizes = entries.stream().filter(entry -> entry.kind() == Entry.Kind.FILE)
-                .collect(Collectors.groupingBy(entry -> entry.path().replaceFirst("(?s)/.*", "/"), Collectors.summingLong(Entry::size)));
+        Map<String, Long> sizes = entries.stream()
+                .filter(entry -> entry.kind() == Entry.Kind.FILE)
+                .collect(Collectors.groupingBy(
+                        entry -> entry.path().replaceFirst("(?s)/.*", "/"), Collectors.summingLong(Entry::size)));
         String biggest = sizes.entrySet().stream()
                 .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
                 .limit(SHOWN_FOLDERS)
                 .map(folder -> folder.getKey() + " (" + Quantities.formatSize(folder.getValue()) + ")")
                 .collect(Collectors.joining(", "));
-        throw new SandboxException(TOO_LARGE, root + " holds more than " + (bytes > mostBytes ? Quantities.formatSize(mostBytes) : MOST_ENTRIES + " files")
-                + ". The biggest parts are " + biggest + ". " + remedy);
+        throw new SandboxException(
+                TOO_LARGE,
+                root + " holds more than "
+                        + (bytes > mostBytes ? Quantities.formatSize(mostBytes) : MOST_ENTRIES + " files")
+                        + ". The biggest parts are " + biggest + ". " + remedy);
     }
 
     private void visit(String folder) throws IOException {

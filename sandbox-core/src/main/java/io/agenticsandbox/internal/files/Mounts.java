@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.files;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.internal.system.ServerFolder;
@@ -13,10 +18,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.util.Objects.requireNonNull;
 
 /** The folders that every sandbox sees read-only. Each is shared if it can be, and otherwise copied once. */
 public final class Mounts {
@@ -39,11 +40,16 @@ public final class Mounts {
 
     public static void check(Map<String, Path> mounts) {
         if (mounts.size() > MOST) {
-            throw new SandboxException(INVALID_ARGUMENT, "There may be " + MOST + " mounts at most. Mount a folder that holds several.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT, "There may be " + MOST + " mounts at most. Mount a folder that holds several.");
         }
         mounts.forEach((target, source) -> {
-            if (!TARGET.matcher(target).matches() || mounts.keySet().stream().anyMatch(other -> target.startsWith(other + "/"))) {
-                throw new SandboxException(INVALID_ARGUMENT, "--mount cannot use " + quote(target) + ". Take a path of its own, such as /data, /mnt/data or /workspace/data.");
+            if (!TARGET.matcher(target).matches()
+                    || mounts.keySet().stream().anyMatch(other -> target.startsWith(other + "/"))) {
+                throw new SandboxException(
+                        INVALID_ARGUMENT,
+                        "--mount cannot use " + quote(target)
+                                + ". Take a path of its own, such as /data, /mnt/data or /workspace/data.");
             }
             if (!Files.isDirectory(source)) {
                 throw new SandboxException(INVALID_ARGUMENT, "--mount needs a folder, and " + source + " is none.");
@@ -55,12 +61,22 @@ public final class Mounts {
         List<Mount> prepared = new ArrayList<>();
         for (Map.Entry<String, Path> mount : new TreeMap<>(mounts).entrySet()) {
             Path original = mount.getValue().toRealPath();
-            Path state = requireNonNull(requireNonNull(server.path().getParent()).getParent());
-            HostTree tree = HostTree.walk(original, entry -> !original.resolve(entry.path()).equals(state)).within(Long.MAX_VALUE, "Mount a part of it.");
-            boolean shareable = tree.leftOut().isEmpty() && !state.startsWith(original)
-                    && Stream.concat(HostTree.stat(original, "").stream(), tree.entries().stream()).allMatch(entry -> entry.mode() == withAccessForAll(entry));
-            Path source = shareable ? original : copy(original, tree, server.path().resolve("mount-" + Ids.randomHex(4)));
-            prepared.add(new Mount(mount.getKey(), source, original, Ids.fingerprint(tree.entries().toString())));
+            Path state =
+                    requireNonNull(requireNonNull(server.path().getParent()).getParent());
+            HostTree tree = HostTree.walk(
+                            original, entry -> !original.resolve(entry.path()).equals(state))
+                    .within(Long.MAX_VALUE, "Mount a part of it.");
+            boolean shareable = tree.leftOut().isEmpty()
+                    && !state.startsWith(original)
+                    && Stream.concat(HostTree.stat(original, "").stream(), tree.entries().stream())
+                            .allMatch(entry -> entry.mode() == withAccessForAll(entry));
+            Path source =
+                    shareable ? original : copy(original, tree, server.path().resolve("mount-" + Ids.randomHex(4)));
+            prepared.add(new Mount(
+                    mount.getKey(),
+                    source,
+                    original,
+                    Ids.fingerprint(tree.entries().toString())));
         }
         return prepared;
     }
@@ -74,7 +90,8 @@ public final class Mounts {
         for (Entry entry : tree.entries()) {
             Path target = Files.copy(original.resolve(entry.path()), copy.resolve(entry.path()), NOFOLLOW_LINKS);
             if (entry.kind() != Entry.Kind.LINK) {
-                Files.setAttribute(target, "unix:mode", entry.kind() == Entry.Kind.FOLDER || entry.isExecutable() ? 0755 : 0644);
+                Files.setAttribute(
+                        target, "unix:mode", entry.kind() == Entry.Kind.FOLDER || entry.isExecutable() ? 0755 : 0644);
             }
         }
         return copy;

@@ -39,10 +39,14 @@ public final class Account implements Visitor {
     }
 
     @Override
-    public String sandboxId() { return sandboxId; }
+    public String sandboxId() {
+        return sandboxId;
+    }
 
     @Override
-    public String familyId() { return familyId; }
+    public String familyId() {
+        return familyId;
+    }
 
     @Override
     public void allowed(String kind, String target) {
@@ -61,7 +65,9 @@ public final class Account implements Visitor {
         return taken;
     }
 
-    Rights rights() { return rights; }
+    Rights rights() {
+        return rights;
+    }
 
     synchronized void tell(String notice) {
         if (notices.size() < MOST_NOTICES) {
@@ -94,7 +100,11 @@ public final class Account implements Visitor {
                 return;
             }
         }
-        log.add(new JsonObject().put("sandbox", sandboxId).put("kind", kind).put("target", Clip.of(target).within(LONGEST_TEXT))
-                .put("decision", decision).put("skipped_before", skipped > 0 ? skipped : null));
+        log.add(new JsonObject()
+                .put("sandbox", sandboxId)
+                .put("kind", kind)
+                .put("target", Clip.of(target).within(LONGEST_TEXT))
+                .put("decision", decision)
+                .put("skipped_before", skipped > 0 ? skipped : null));
     }
 }

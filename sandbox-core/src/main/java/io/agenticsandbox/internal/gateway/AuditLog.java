@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -14,7 +16,6 @@ import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** One line of JSON for each decision, in a file that all servers on a state folder append to. */
 final class AuditLog {
@@ -36,7 +37,9 @@ final class AuditLog {
             if (file.toFile().length() > LARGEST_BYTES) {
                 rotate();
             }
-            try (ByteChannel log = Files.newByteChannel(file, Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
+            try (ByteChannel log = Files.newByteChannel(
+                    file,
+                    Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
                     PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
                 log.write(ByteBuffer.wrap(line));
             }

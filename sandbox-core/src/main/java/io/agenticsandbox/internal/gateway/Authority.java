@@ -12,6 +12,8 @@ import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.security.KeyStore;
 import java.security.PublicKey;
+import java.security.cert.Certificate;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Date;
@@ -21,9 +23,6 @@ import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManager;
-
-import java.security.cert.Certificate;
-import java.security.cert.X509Certificate;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x509.BasicConstraints;
 import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
@@ -80,10 +79,13 @@ final class Authority {
 
     private SSLContext contextFor(Destination destination) {
         try {
-            GeneralName name = new GeneralName(destination.isAddress() ? GeneralName.iPAddress : GeneralName.dNSName, destination.host());
-            X509Certificate own = sign(draft(new X500Name("CN=agentic-sandbox host"), hostKeys.getPublic(), Duration.ofDays(397))
+            GeneralName name = new GeneralName(
+                    destination.isAddress() ? GeneralName.iPAddress : GeneralName.dNSName, destination.host());
+            X509Certificate own = sign(draft(
+                            new X500Name("CN=agentic-sandbox host"), hostKeys.getPublic(), Duration.ofDays(397))
                     .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(name))
-                    .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth)));
+                    .addExtension(
+                            Extension.extendedKeyUsage, false, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth)));
             KeyStore store = KeyStore.getInstance("JKS");
             store.load(null, null);
             store.setKeyEntry("host", hostKeys.getPrivate(), new char[0], new Certificate[] {own});
@@ -99,17 +101,29 @@ final class Authority {
 
     /** Python 3.13 insists on the two key identifiers. */
     @SuppressWarnings("JavaUtilDate") // Bouncy Castle takes nothing else.
-    private X509v3CertificateBuilder draft(X500Name subject, PublicKey key, Duration lifetime) throws GeneralSecurityException, IOException {
+    private X509v3CertificateBuilder draft(X500Name subject, PublicKey key, Duration lifetime)
+            throws GeneralSecurityException, IOException {
         Instant start = Instant.now().minus(Duration.ofDays(1));
         JcaX509ExtensionUtils identifiers = new JcaX509ExtensionUtils();
-        return new JcaX509v3CertificateBuilder(NAME, new BigInteger(Ids.randomHex(16), 16), Date.from(start), Date.from(start.plus(lifetime)), subject, key)
+        return new JcaX509v3CertificateBuilder(
+                        NAME,
+                        new BigInteger(Ids.randomHex(16), 16),
+                        Date.from(start),
+                        Date.from(start.plus(lifetime)),
+                        subject,
+                        key)
                 .addExtension(Extension.subjectKeyIdentifier, false, identifiers.createSubjectKeyIdentifier(key))
-                .addExtension(Extension.authorityKeyIdentifier, false, identifiers.createAuthorityKeyIdentifier(keys.getPublic()));
+                .addExtension(
+                        Extension.authorityKeyIdentifier,
+                        false,
+                        identifiers.createAuthorityKeyIdentifier(keys.getPublic()));
     }
 
     private X509Certificate sign(X509v3CertificateBuilder draft) throws GeneralSecurityException {
         try {
-            return new JcaX509CertificateConverter().getCertificate(draft.build(new JcaContentSignerBuilder("SHA256withECDSA").build(keys.getPrivate())));
+            return new JcaX509CertificateConverter()
+                    .getCertificate(
+                            draft.build(new JcaContentSignerBuilder("SHA256withECDSA").build(keys.getPrivate())));
         } catch (OperatorCreationException e) {
             throw new GeneralSecurityException(e);
         }

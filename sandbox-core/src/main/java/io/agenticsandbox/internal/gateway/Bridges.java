@@ -1,10 +1,9 @@
 package io.agenticsandbox.internal.gateway;
 
-import io.agenticsandbox.internal.bridge.nats.BuiltInBridge;
-
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.git.GitBridge;
+import io.agenticsandbox.internal.bridge.nats.BuiltInBridge;
 import io.agenticsandbox.internal.bridge.nats.NatsBridge;
 import io.agenticsandbox.internal.bridge.s3.S3Bridge;
 import io.agenticsandbox.internal.net.Upstreams;
@@ -18,11 +17,14 @@ final class Bridges {
 
     static List<Bridge> of(List<Integration> integrations, Upstreams upstreams) {
         List<Bridge> bridges = new ArrayList<>();
-        integrations.stream().collect(Collectors.groupingBy(Integration::type)).forEach((type, ofType) -> bridges.add(switch (type) {
-            case GIT -> new GitBridge(ofType, upstreams);
-            case S3 -> new S3Bridge(ofType, upstreams);
-            case NATS -> new NatsBridge(ofType, upstreams);
-        }));
+        integrations.stream()
+                .collect(Collectors.groupingBy(Integration::type))
+                .forEach((type, ofType) -> bridges.add(
+                        switch (type) {
+                            case GIT -> new GitBridge(ofType, upstreams);
+                            case S3 -> new S3Bridge(ofType, upstreams);
+                            case NATS -> new NatsBridge(ofType, upstreams);
+                        }));
         if (integrations.stream().noneMatch(integration -> integration.type() == Integration.Type.NATS)) {
             bridges.add(new BuiltInBridge());
         }

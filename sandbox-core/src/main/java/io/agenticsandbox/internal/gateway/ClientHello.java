@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -9,7 +11,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /** Reads the server's name from the first message of TLS (RFC 8446, 4.1.2), and leaves the stream as it was. */
 final class ClientHello {
@@ -37,11 +38,14 @@ final class ClientHello {
             take(hello, hello.getChar());
             take(hello, Byte.toUnsignedInt(hello.get()));
             List<String> names = new ArrayList<>();
-            for (ByteBuffer extensions = hello.hasRemaining() ? take(hello, hello.getChar()) : hello; extensions.hasRemaining(); ) {
+            for (ByteBuffer extensions = hello.hasRemaining() ? take(hello, hello.getChar()) : hello;
+                    extensions.hasRemaining(); ) {
                 boolean isServerName = extensions.getChar() == 0;
                 ByteBuffer extension = take(extensions, extensions.getChar());
                 for (ByteBuffer list = take(extension, isServerName ? extension.getChar() : 0); list.hasRemaining(); ) {
-                    names.add(ISO_8859_1.decode(take(list.position(list.position() + 1), list.getChar())).toString());
+                    names.add(ISO_8859_1
+                            .decode(take(list.position(list.position() + 1), list.getChar()))
+                            .toString());
                 }
             }
             if (names.size() > 1) {

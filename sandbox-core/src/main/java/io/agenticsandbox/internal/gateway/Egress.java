@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.internal.net.Destination;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.HttpHead;
@@ -14,7 +16,6 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNullElse;
 
 /** One connection on its way out. However it names its destination, the same checks follow. */
 record Egress(Gateway gateway, Account account) {
@@ -52,9 +53,14 @@ record Egress(Gateway gateway, Account account) {
             if (!url.matches() && !request.method().equals("CONNECT")) {
                 throw new ProtocolException("a proxy takes CONNECT, or a whole http URL");
             }
-            destination = url.matches() ? Destination.parse(url.group(2), url.group(1).length() == 5 ? 443 : 80) : Destination.parse(request.target(), 443);
+            destination = url.matches()
+                    ? Destination.parse(url.group(2), url.group(1).length() == 5 ? 443 : 80)
+                    : Destination.parse(request.target(), 443);
         } catch (ProtocolException e) {
-            account.refused(KIND, String.valueOf(e.getMessage()), "The gateway refused a malformed request: " + e.getMessage() + ".");
+            account.refused(
+                    KIND,
+                    String.valueOf(e.getMessage()),
+                    "The gateway refused a malformed request: " + e.getMessage() + ".");
             HttpRelay.answer(client, 400, "invalid_argument: " + e.getMessage());
             return;
         }
@@ -71,7 +77,11 @@ record Egress(Gateway gateway, Account account) {
             if (request.first("Host").isEmpty()) {
                 request.add("Host", url.group(2));
             }
-            relay(client, request.retarget(path.startsWith("/") ? path : "/" + path), destination, url.group(1).length() == 5);
+            relay(
+                    client,
+                    request.retarget(path.startsWith("/") ? path : "/" + path),
+                    destination,
+                    url.group(1).length() == 5);
         }
     }
 
@@ -94,8 +104,10 @@ record Egress(Gateway gateway, Account account) {
         }
     }
 
-    private void tunnel(Duplex client, Destination destination, Verdict verdict) throws IOException, InterruptedException {
-        boolean hasSecrets = !gateway.secrets().toward(destination, account.rights()).isEmpty();
+    private void tunnel(Duplex client, Destination destination, Verdict verdict)
+            throws IOException, InterruptedException {
+        boolean hasSecrets =
+                !gateway.secrets().toward(destination, account.rights()).isEmpty();
         // On port 80 the Host header chooses the site, as the TLS name does on 443.
         boolean looksInside = hasSecrets || (destination.port() == 80 && !isRouted(destination));
         Duplex upstream;
@@ -126,15 +138,19 @@ record Egress(Gateway gateway, Account account) {
         try {
             requireAllowed(destination);
             if (!request.target().startsWith("/") || !namesOnly(request, destination)) {
-                throw new Refusal("A request for " + destination + " named another host in its Host header or target, and was refused.");
+                throw new Refusal("A request for " + destination
+                        + " named another host in its Host header or target, and was refused.");
             }
             request.remove("Proxy-Authorization");
-upstream = overTls ? gateway.upstreams().secure(open(destination, null), destination) : open(destination, request);
+            upstream = overTls
+                    ? gateway.upstreams().secure(open(destination, null), destination)
+                    : open(destination, request);
         } catch (IOException e) {
             HttpRelay.answer(client, report(destination, e), String.valueOf(e.getMessage()));
             return;
         }
-        List<Secrets.Binding> secrets = overTls || isRouted(destination) ? gateway.secrets().toward(destination, account.rights()) : List.of();
+        List<Secrets.Binding> secrets =
+                overTls || isRouted(destination) ? gateway.secrets().toward(destination, account.rights()) : List.of();
         Scrubber scrubber = Secrets.swap(request, secrets, name -> account.allowed("secret", name + "@" + destination));
         try (upstream) {
             HttpRelay.forward(request, HttpRelay.body(request, client), client, upstream, scrubber, response -> {});
@@ -143,7 +159,8 @@ upstream = overTls ? gateway.upstreams().secure(open(destination, null), destina
 
     private static boolean namesOnly(HttpHead request, Destination destination) {
         try {
-            return Destination.parse(request.first("Host").orElse(""), destination.port()).equals(destination);
+            return Destination.parse(request.first("Host").orElse(""), destination.port())
+                    .equals(destination);
         } catch (ProtocolException malformed) {
             return false;
         }
@@ -155,7 +172,8 @@ upstream = overTls ? gateway.upstreams().secure(open(destination, null), destina
             account.allowed(KIND, destination.toString());
             return upstream;
         } catch (Upstreams.PrivateAddressException e) {
-            throw new Refusal("The network refused " + destination + ", which is not a public address. Only the operator's --route leads to one.");
+            throw new Refusal("The network refused " + destination
+                    + ", which is not a public address. Only the operator's --route leads to one.");
         }
     }
 
@@ -167,17 +185,21 @@ upstream = overTls ? gateway.upstreams().secure(open(destination, null), destina
 
     private String whyNot(Destination destination) {
         String pattern = destination.toString().replaceFirst(":(80|443)$", "");
-        return "The network refused " + pattern + ". " + (account.rights().operator().reaches(destination)
-                ? "This sandbox was made without the right to reach it."
-                : "The user can allow it, with no restart: `" + gateway.allowCommand(pattern) + "`.");
+        return "The network refused " + pattern + ". "
+                + (account.rights().operator().reaches(destination)
+                        ? "This sandbox was made without the right to reach it."
+                        : "The user can allow it, with no restart: `" + gateway.allowCommand(pattern) + "`.");
     }
 
     private void requireTlsName(InputStream input, Destination destination) throws IOException {
         boolean agrees = ClientHello.comesNext(input)
-                ? ClientHello.serverName(input).map(name -> name.replaceFirst("\\.$", "").equalsIgnoreCase(destination.host())).orElse(destination.isAddress() || isRouted(destination))
+                ? ClientHello.serverName(input)
+                        .map(name -> name.replaceFirst("\\.$", "").equalsIgnoreCase(destination.host()))
+                        .orElse(destination.isAddress() || isRouted(destination))
                 : destination.port() != 443 || isRouted(destination) || isAtEnd(input);
         if (!agrees) {
-            Refusal refusal = new Refusal("A connection to " + destination + " did not name that host in TLS, and was refused.");
+            Refusal refusal =
+                    new Refusal("A connection to " + destination + " did not name that host in TLS, and was refused.");
             report(destination, refusal);
             throw refusal;
         }

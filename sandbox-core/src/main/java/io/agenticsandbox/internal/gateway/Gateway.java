@@ -1,7 +1,6 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.InnerService;
-
 import io.agenticsandbox.Network;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
@@ -60,19 +59,22 @@ public final class Gateway {
     }
 
     /** The operator's. */
-    public Rights rights() { return rights; }
+    public Rights rights() {
+        return rights;
+    }
 
     public Account account(String sandboxId, String familyId, Rights own) {
         return new Account(sandboxId, familyId, own, log, network().bytesASecond());
     }
 
     /** Machines that have started already get it with their next connection. */
-public void serveInside(InnerService service) {
-    bridges.put(InnerBridge.PORT, new InnerBridge(service));
-}
+    public void serveInside(InnerService service) {
+        bridges.put(InnerBridge.PORT, new InnerBridge(service));
+    }
 
-public Optional<String> bypassWarning() {
-        return Optional.of("The network mode " + network().mode().name().toLowerCase(Locale.ROOT) + " bypasses the gateway: no host is refused or logged, and secrets and bridges do not work.")
+    public Optional<String> bypassWarning() {
+        return Optional.of("The network mode " + network().mode().name().toLowerCase(Locale.ROOT)
+                        + " bypasses the gateway: no host is refused or logged, and secrets and bridges do not work.")
                 .filter(warning -> network().mode() != Network.Mode.ISOLATED);
     }
 
@@ -81,18 +83,22 @@ public Optional<String> bypassWarning() {
      *
      * @param awaitSettled returns when no snapshot of the machine is being taken
      */
-    public void connect(Agent agent, Account account, Map<String, String> own, Runnable awaitSettled) throws InterruptedException {
+    public void connect(Agent agent, Account account, Map<String, String> own, Runnable awaitSettled)
+            throws InterruptedException {
         boolean isolated = network().mode() == Network.Mode.ISOLATED;
         Map<String, String> environment = new TreeMap<>();
         JsonObject request = Agent.request("set_environment");
         if (isolated) {
             environment.putAll(secrets.environment(account.rights()));
-            String authorities = trust.extraAsPem() + (environment.isEmpty() ? "" : authority().asPem());
+            String authorities = trust.extraAsPem()
+                    + (environment.isEmpty() ? "" : authority().asPem());
             if (!authorities.isEmpty()) {
                 environment.putAll(GuestLayout.bundleEnvironment());
                 request.put("bundle", GuestLayout.CA_BUNDLE).put("authorities", authorities);
             }
-            bridges.values().stream().filter(bridge -> missingFor(bridge, account).isEmpty()).forEach(bridge -> environment.putAll(bridge.environment()));
+            bridges.values().stream()
+                    .filter(bridge -> missingFor(bridge, account).isEmpty())
+                    .forEach(bridge -> environment.putAll(bridge.environment()));
         }
         environment.putAll(own);
         environment.computeIfPresent("PYTHONPATH", (name, path) -> GuestLayout.withLibrary(path));
@@ -118,17 +124,24 @@ public Optional<String> bypassWarning() {
         } else if (missingFor(bridge, account).isEmpty()) {
             bridge.serve(client, account);
         } else {
-            account.refused(bridge.capability(), "", "This sandbox was not given the capability " + missingFor(bridge, account).orElseThrow() + ".");
+            account.refused(
+                    bridge.capability(),
+                    "",
+                    "This sandbox was not given the capability "
+                            + missingFor(bridge, account).orElseThrow() + ".");
         }
     }
 
     private static Optional<String> missingFor(Bridge bridge, Account account) {
-        return bridge.requiredCapabilities().stream().filter(capability -> !account.rights().holds(capability)).findFirst();
+        return bridge.requiredCapabilities().stream()
+                .filter(capability -> !account.rights().holds(capability))
+                .findFirst();
     }
 
     /** Where it listens inside each sandbox. */
-public List<Integer> ports() {
-        return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridges.keySet().stream()).toList();
+    public List<Integer> ports() {
+        return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridges.keySet().stream())
+                .toList();
     }
 
     String allowCommand(String pattern) {
@@ -136,11 +149,17 @@ public List<Integer> ports() {
         return "agentic-sandbox allow " + pattern + (isUsual ? "" : " --state-dir '" + settings.stateDir() + "'");
     }
 
-    Network network() { return settings.network(); }
+    Network network() {
+        return settings.network();
+    }
 
-    Upstreams upstreams() { return upstreams; }
+    Upstreams upstreams() {
+        return upstreams;
+    }
 
-    Secrets secrets() { return secrets; }
+    Secrets secrets() {
+        return secrets;
+    }
 
     synchronized Authority authority() {
         if (authority == null) {

@@ -39,21 +39,28 @@ final class GuestStream implements Duplex {
     }
 
     @Override
-    public InputStream input() { return input; }
+    public InputStream input() {
+        return input;
+    }
 
     @Override
-    public OutputStream output() { return output; }
+    public OutputStream output() {
+        return output;
+    }
 
     @Override
-    public void endOutput() { exchange.endInput(); }
+    public void endOutput() {
+        exchange.endInput();
+    }
 
     /** Used when a browser has left. An answer that takes long after that is dropped. */
-@Override
-public void linger() {
-    Thread unused = Upstreams.closeLater(this);
-}
+    @Override
+    public void linger() {
+        Thread unused = Upstreams.closeLater(this);
+    }
 
-@Override public void close() {
+    @Override
+    public void close() {
         if (closed.compareAndSet(false, true)) {
             exchange.close();
         }
@@ -61,8 +68,10 @@ public void linger() {
 
     private byte[] next() throws IOException {
         try {
-            Optional<Frame> frame = exchange.next(System.nanoTime() + FOR_EVER.toNanos()).filter(found -> found.type() == Frame.Type.DATA);
-            byte[] bytes = frame.orElseThrow(() -> new SocketException("the sandbox closed the connection")).payload();
+            Optional<Frame> frame = exchange.next(System.nanoTime() + FOR_EVER.toNanos())
+                    .filter(found -> found.type() == Frame.Type.DATA);
+            byte[] bytes = frame.orElseThrow(() -> new SocketException("the sandbox closed the connection"))
+                    .payload();
             account.spend(bytes.length);
             return bytes;
         } catch (ChannelClosedException e) {

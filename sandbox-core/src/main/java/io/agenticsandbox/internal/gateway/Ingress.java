@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
@@ -24,7 +26,6 @@ import java.util.concurrent.Semaphore;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * One exposed port. It has a listener of its own, so that its pages have an origin of their own.
@@ -112,7 +113,11 @@ public final class Ingress implements Closeable {
             HttpRelay.answer(client, 404, "not_found: Open the whole URL that expose_port gave.");
         } else if (hasKey && isNavigation(request)) {
             // A page's own router must not see the key in its path.
-            HttpRelay.answer(client, withCookie(HttpHead.response(302, "Found")).add("Location", "/" + keyed.group(2).replace("\\", "%5C")), new byte[0]);
+            HttpRelay.answer(
+                    client,
+                    withCookie(HttpHead.response(302, "Found"))
+                            .add("Location", "/" + keyed.group(2).replace("\\", "%5C")),
+                    new byte[0]);
         } else {
             forward(hasKey ? request.retarget("/" + keyed.group(2)) : request, client, hasKey);
         }
@@ -123,7 +128,8 @@ public final class Ingress implements Closeable {
         if (request.first("Origin").equals(ownOrigin(request))) {
             request.set("Origin", "http://" + inside);
         }
-        List<String> cookies = cookies(request).filter(cookie -> !cookie.startsWith(COOKIE)).toList();
+        List<String> cookies =
+                cookies(request).filter(cookie -> !cookie.startsWith(COOKIE)).toList();
         // Development servers answer only to their own name.
         request.set("Host", inside).remove("Cookie");
         if (!cookies.isEmpty()) {
@@ -131,14 +137,21 @@ public final class Ingress implements Closeable {
         }
         try {
             door.visit(agent -> {
-                GuestStream server = new GuestStream(agent.beginStream(Agent.request("dial").put("port", port)), account);
+                GuestStream server =
+                        new GuestStream(agent.beginStream(Agent.request("dial").put("port", port)), account);
                 try {
                     server.description();
                 } catch (IOException e) {
                     HttpRelay.answer(client, 502, "not_ready: Nothing listens on port " + port + " in the sandbox.");
                     return;
                 }
-                HttpRelay.forward(request, HttpRelay.body(request, client), client, server, Scrubber.NONE, response -> edit(response, hasKey));
+                HttpRelay.forward(
+                        request,
+                        HttpRelay.body(request, client),
+                        client,
+                        server,
+                        Scrubber.NONE,
+                        response -> edit(response, hasKey));
             });
         } catch (SandboxException e) {
             HttpRelay.answer(client, 502, e.code().label() + ": " + e.getMessage());
@@ -146,9 +159,12 @@ public final class Ingress implements Closeable {
     }
 
     private void edit(HttpHead response, boolean hasKey) {
-        response.headers().removeIf(header -> header.is("Set-Cookie") && header.value().startsWith(COOKIE));
-        response.first("Location").map(target -> target.replaceFirst("^http://localhost:" + port + "(?=/)", ""))
-                .ifPresent(target -> response.set("Location", hasKey && target.matches("/(?!/).*") ? "/" + key + target : target));
+        response.headers()
+                .removeIf(header -> header.is("Set-Cookie") && header.value().startsWith(COOKIE));
+        response.first("Location")
+                .map(target -> target.replaceFirst("^http://localhost:" + port + "(?=/)", ""))
+                .ifPresent(target ->
+                        response.set("Location", hasKey && target.matches("/(?!/).*") ? "/" + key + target : target));
         if (hasKey) {
             withCookie(response);
         }
@@ -156,13 +172,18 @@ public final class Ingress implements Closeable {
 
     private boolean hasCookie(HttpHead request) {
         String name = COOKIE + listener.getLocalPort() + "=";
-        boolean isOwnPage = request.first("Sec-Fetch-Site").filter(site -> !site.matches("same-origin|none")).isEmpty()
+        boolean isOwnPage = request.first("Sec-Fetch-Site")
+                        .filter(site -> !site.matches("same-origin|none"))
+                        .isEmpty()
                 && (request.first("Origin").isEmpty() || request.first("Origin").equals(ownOrigin(request)));
-        return (isOwnPage || isNavigation(request)) && cookies(request).anyMatch(cookie -> cookie.startsWith(name) && isKey(cookie.substring(name.length())));
+        return (isOwnPage || isNavigation(request))
+                && cookies(request)
+                        .anyMatch(cookie -> cookie.startsWith(name) && isKey(cookie.substring(name.length())));
     }
 
     private HttpHead withCookie(HttpHead response) {
-        return response.add("Set-Cookie", COOKIE + listener.getLocalPort() + "=" + key + "; Path=/; HttpOnly; SameSite=Lax");
+        return response.add(
+                "Set-Cookie", COOKIE + listener.getLocalPort() + "=" + key + "; Path=/; HttpOnly; SameSite=Lax");
     }
 
     private boolean isKey(String given) {

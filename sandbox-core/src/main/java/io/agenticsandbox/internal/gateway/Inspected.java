@@ -42,14 +42,22 @@ final class Inspected implements Duplex {
     }
 
     @Override
-    public InputStream input() { return input; }
+    public InputStream input() {
+        return input;
+    }
 
     @Override
-    public OutputStream output() { return stream.output(); }
+    public OutputStream output() {
+        return stream.output();
+    }
 
     @Override
-    public void endOutput() throws IOException { stream.endOutput(); }
+    public void endOutput() throws IOException {
+        stream.endOutput();
+    }
 
     @Override
-    public void close() throws IOException { stream.close(); }
+    public void close() throws IOException {
+        stream.close();
+    }
 }

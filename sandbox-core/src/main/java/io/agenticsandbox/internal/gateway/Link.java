@@ -66,7 +66,8 @@ final class Link {
 
     private Exchange askWhenThereIsRoom() throws InterruptedException {
         if (!room.tryAcquire()) {
-            account.tell("The sandbox reached its limit of " + gateway.network().maxConnections() + " open connections, so others had to wait.");
+            account.tell("The sandbox reached its limit of " + gateway.network().maxConnections()
+                    + " open connections, so others had to wait.");
             room.acquire();
         }
         try {

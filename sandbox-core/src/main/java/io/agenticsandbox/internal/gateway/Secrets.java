@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.gateway;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.net.Destination;
@@ -19,9 +23,6 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /** The placeholders that sandboxes see, and their exchange for the real values. */
 final class Secrets {
@@ -37,10 +38,15 @@ final class Secrets {
         this.routed = routed;
         Map<String, String> placeholders = new HashMap<>();
         for (Network.Secret secret : secrets) {
-            if (!secret.value().reveal().matches("[\\x20-\\x7e]+") || !secret.variable().matches("[A-Za-z_]\\w*")) {
-                throw new SandboxException(INVALID_ARGUMENT, "The secret " + quote(secret.variable()) + " must be a variable whose value is one line of ASCII.");
+            if (!secret.value().reveal().matches("[\\x20-\\x7e]+")
+                    || !secret.variable().matches("[A-Za-z_]\\w*")) {
+                throw new SandboxException(
+                        INVALID_ARGUMENT,
+                        "The secret " + quote(secret.variable())
+                                + " must be a variable whose value is one line of ASCII.");
             }
-            String placeholder = placeholders.computeIfAbsent(secret.variable(), name -> "placeholder-" + Ids.randomHex(16));
+            String placeholder =
+                    placeholders.computeIfAbsent(secret.variable(), name -> "placeholder-" + Ids.randomHex(16));
             bindings.add(new Binding(secret, HostPattern.parse(List.of(secret.host())), placeholder));
         }
     }
@@ -52,7 +58,9 @@ final class Secrets {
     }
 
     List<Binding> toward(Destination destination, Rights rights) {
-        return held(rights).filter(binding -> binding.hosts().stream().anyMatch(host -> host.matches(destination, routed))).toList();
+        return held(rights)
+                .filter(binding -> binding.hosts().stream().anyMatch(host -> host.matches(destination, routed)))
+                .toList();
     }
 
     /** Changes the request's headers, and gives what masks the values in its answer. */
@@ -66,7 +74,10 @@ final class Secrets {
                 Matcher basic = BASIC.matcher(swapped);
                 String credentials = header.is("Authorization") && basic.matches() ? decoded(basic.group(2)) : "";
                 if (credentials.contains(binding.placeholder())) {
-                    String encoded = Base64.getEncoder().encodeToString(credentials.replace(binding.placeholder(), value).getBytes(ISO_8859_1));
+                    String encoded = Base64.getEncoder()
+                            .encodeToString(credentials
+                                    .replace(binding.placeholder(), value)
+                                    .getBytes(ISO_8859_1));
                     values.add(encoded);
                     swapped = basic.group(1) + encoded;
                 }

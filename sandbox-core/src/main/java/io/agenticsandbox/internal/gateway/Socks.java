@@ -1,12 +1,13 @@
 package io.agenticsandbox.internal.gateway;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.agenticsandbox.internal.net.Destination;
 import io.agenticsandbox.internal.net.Duplex;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /** SOCKS5 (RFC 1928): CONNECT, with no authentication. */
 final class Socks {

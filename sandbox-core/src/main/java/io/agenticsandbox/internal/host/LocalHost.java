@@ -1,14 +1,5 @@
 package io.agenticsandbox.internal.host;
 
-import io.agenticsandbox.internal.rights.HostPattern;
-
-import io.agenticsandbox.Terminal;
-import io.agenticsandbox.internal.control.ControlClient;
-import io.agenticsandbox.internal.control.ControlServer;
-
-import io.agenticsandbox.internal.runtime.firecracker.Release;
-import java.util.ServiceLoader;
-
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 
 import io.agenticsandbox.Host;
@@ -18,13 +9,16 @@ import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.image.Form;
-import io.agenticsandbox.internal.image.Image;
-import io.agenticsandbox.internal.image.ImageBuild;
+import io.agenticsandbox.Terminal;
+import io.agenticsandbox.internal.control.ControlClient;
+import io.agenticsandbox.internal.control.ControlServer;
+import io.agenticsandbox.internal.rights.HostPattern;
+import io.agenticsandbox.internal.runtime.firecracker.Release;
 import io.agenticsandbox.internal.sandbox.SandboxService;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.ServiceLoader;
 import java.util.function.Consumer;
 
 /** The machine that this process runs on. */
@@ -75,25 +69,27 @@ public final class LocalHost implements Host {
     }
 
     @Override
-public void installFirecracker(Consumer<String> progress) throws InterruptedException {
-    briefly(runtimes -> Release.pinned().install(Release.folderIn(settings.cacheDir()), progress));
-}
+    public void installFirecracker(Consumer<String> progress) throws InterruptedException {
+        briefly(runtimes -> Release.pinned().install(Release.folderIn(settings.cacheDir()), progress));
+    }
 
-@Override public Sandboxes open() {
+    @Override
+    public Sandboxes open() {
         PooledSupply supply = new PooledSupply(settings);
-SandboxService service = new SandboxService(settings, supply);
-supply.start(folder -> service.closeWith(ControlServer.listen(folder, service)));
-return service;
-}
+        SandboxService service = new SandboxService(settings, supply);
+        supply.start(folder -> service.closeWith(ControlServer.listen(folder, service)));
+        return service;
+    }
 
-@Override
-public int allow(List<String> hosts) {
-    HostPattern.parse(hosts);
-    return new ControlClient(settings.stateDir()).allow(hosts);
-}
+    @Override
+    public int allow(List<String> hosts) {
+        HostPattern.parse(hosts);
+        return new ControlClient(settings.stateDir()).allow(hosts);
+    }
 
-@Override public int shell(String sandbox, Terminal terminal) throws InterruptedException {
-    return new ControlClient(settings.stateDir()).shell(sandbox, terminal);
+    @Override
+    public int shell(String sandbox, Terminal terminal) throws InterruptedException {
+        return new ControlClient(settings.stateDir()).shell(sandbox, terminal);
     }
 
     private <T> T briefly(Job<T> job) throws InterruptedException {

@@ -1,12 +1,5 @@
 package io.agenticsandbox.internal.host;
 
-import io.agenticsandbox.internal.system.Ids;
-import java.nio.file.Path;
-
-import io.agenticsandbox.internal.system.ServerFolder;
-import java.util.Optional;
-import java.util.function.Consumer;
-
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.util.Objects.requireNonNull;
 
@@ -18,11 +11,16 @@ import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.pool.WarmPool;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,29 +39,30 @@ final class PooledSupply implements Supply {
     private volatile boolean closed;
 
     private volatile @Nullable RuntimeKind kind;
-private volatile @Nullable Path folder;
-private volatile Consumer<ServerFolder> onFolder = folder -> {};
+    private volatile @Nullable Path folder;
+    private volatile Consumer<ServerFolder> onFolder = folder -> {};
 
-PooledSupply(Settings settings) {
+    PooledSupply(Settings settings) {
         this.settings = settings;
         this.defaultShape = Shape.defaultOf(settings);
     }
 
     /** The listener hears of the server's folder once that has been made. */
-void start(Consumer<ServerFolder> listener) {
-    onFolder = listener;
-    warmUp.start();
-    Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
-}
+    void start(Consumer<ServerFolder> listener) {
+        onFolder = listener;
+        warmUp.start();
+        Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
+    }
 
-@Override
-public Path newFile() {
-    return requireNonNull(folder).resolve("saved-" + Ids.randomHex(8));
-}
+    @Override
+    public Path newFile() {
+        return requireNonNull(folder).resolve("saved-" + Ids.randomHex(8));
+    }
 
-@Override public Optional<RuntimeKind> kind() {
-    return Optional.ofNullable(kind);
-}
+    @Override
+    public Optional<RuntimeKind> kind() {
+        return Optional.ofNullable(kind);
+    }
 
     @Override
     public void prepare(Shape shape) throws InterruptedException {
@@ -104,7 +103,9 @@ public Path newFile() {
             return new WarmPool(0, starter);
         }
         synchronized (pools) {
-            return pools.computeIfAbsent(shape, key -> new WarmPool(closed ? 0 : Math.min(settings.pool(), chosen.mostPooled(shape)), starter));
+            return pools.computeIfAbsent(
+                    shape,
+                    key -> new WarmPool(closed ? 0 : Math.min(settings.pool(), chosen.mostPooled(shape)), starter));
         }
     }
 
@@ -121,11 +122,14 @@ public Path newFile() {
             }
             if (runtimes == null) {
                 runtimes = Runtimes.open(settings);
-folder = runtimes.folder().path();
-onFolder.accept(runtimes.folder());
+                folder = runtimes.folder().path();
+                onFolder.accept(runtimes.folder());
             }
             if (runtime == null) {
-                RuntimeKind working = runtimes.choose().runtime(); runtimes.use(working); kind = working; runtime = runtimes.get(working);
+                RuntimeKind working = runtimes.choose().runtime();
+                runtimes.use(working);
+                kind = working;
+                runtime = runtimes.get(working);
             }
             return runtime;
         } finally {

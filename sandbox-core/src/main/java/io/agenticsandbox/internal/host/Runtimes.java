@@ -1,23 +1,21 @@
 package io.agenticsandbox.internal.host;
 
-import io.agenticsandbox.Network;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
-import io.agenticsandbox.internal.cgroup.Cgroups;
-import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
-import io.agenticsandbox.internal.runtime.qemu.Qemu;
-import io.agenticsandbox.internal.runtime.vm.VmRuntime;
-
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-
+import io.agenticsandbox.Network;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
 import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
+import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
+import io.agenticsandbox.internal.runtime.qemu.Qemu;
+import io.agenticsandbox.internal.runtime.vm.VmRuntime;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
@@ -35,7 +33,8 @@ import org.slf4j.LoggerFactory;
 final class Runtimes implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Runtimes.class);
     private static final String USED_NOTE = "runtimes";
-    private static final List<RuntimeKind> PREFERENCE = List.of(RuntimeKind.FIRECRACKER, RuntimeKind.DOCKER, RuntimeKind.BUBBLEWRAP);
+    private static final List<RuntimeKind> PREFERENCE =
+            List.of(RuntimeKind.FIRECRACKER, RuntimeKind.DOCKER, RuntimeKind.BUBBLEWRAP);
 
     private final RuntimeContext context;
     private final Map<RuntimeKind, SandboxRuntime> loaded = new EnumMap<>(RuntimeKind.class);
@@ -58,14 +57,14 @@ final class Runtimes implements AutoCloseable {
     }
 
     ServerFolder folder() {
-    return context.folder();
-}
+        return context.folder();
+    }
 
-SandboxRuntime get(RuntimeKind kind) {
+    SandboxRuntime get(RuntimeKind kind) {
         return loaded.computeIfAbsent(kind, wanted -> switch (wanted) {
             case FIRECRACKER -> new VmRuntime(context, new Firecracker(context));
-case QEMU -> new VmRuntime(context, new Qemu(context));
-case DOCKER -> new DockerRuntime(context);
+            case QEMU -> new VmRuntime(context, new Qemu(context));
+            case DOCKER -> new DockerRuntime(context);
             case BUBBLEWRAP -> new BubblewrapRuntime(context);
         });
     }
@@ -84,13 +83,15 @@ case DOCKER -> new DockerRuntime(context);
                 continue;
             }
             if (settings.network().mode() != Network.Mode.ISOLATED && kind != RuntimeKind.DOCKER) {
-    if (settings.runtime().isPresent()) {
-        throw new SandboxException(UNSUPPORTED, "Only the runtime docker has the network modes bridge and host. Use the mode isolated.");
-    }
-    refusals.add(kind.label() + ": it has only the network mode isolated.");
-    continue;
-}
-RuntimeReport report = probe(kind);
+                if (settings.runtime().isPresent()) {
+                    throw new SandboxException(
+                            UNSUPPORTED,
+                            "Only the runtime docker has the network modes bridge and host. Use the mode isolated.");
+                }
+                refusals.add(kind.label() + ": it has only the network mode isolated.");
+                continue;
+            }
+            RuntimeReport report = probe(kind);
             if (report.usable()) {
                 refusals.forEach(refusal -> LOG.info("Not using {}", refusal));
                 LOG.info("Using {} ({}). {}", kind.label(), report.detail(), report.remedy());
@@ -115,7 +116,7 @@ RuntimeReport report = probe(kind);
     /** Removes all that the server made. The folder goes last, so that a failed sweep is tried again. */
     void sweep(List<String> alsoUsed) throws IOException, InterruptedException {
         Cgroups.sweep(context.folder());
-Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
+        Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
         used.addAll(alsoUsed);
         for (RuntimeKind kind : RuntimeKind.values()) {
             if (used.contains(kind.name())) {

@@ -14,14 +14,21 @@ import java.util.stream.Stream;
  */
 final class DownloadSettings {
     private static final String PUBLIC_REGISTRY = "https://registry.npmjs.org";
-    private static final List<String> SYSTEM_BUNDLES = List.of("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt");
+    private static final List<String> SYSTEM_BUNDLES =
+            List.of("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt");
 
     private DownloadSettings() {}
 
     static void write(Path folder, Map<String, String> environment) throws IOException {
-        String registry = valuesOf(environment, "npm_config_registry", "NPM_CONFIG_REGISTRY").findFirst().orElse(PUBLIC_REGISTRY);
+        String registry = valuesOf(environment, "npm_config_registry", "NPM_CONFIG_REGISTRY")
+                .findFirst()
+                .orElse(PUBLIC_REGISTRY);
         Stream<String> named = valuesOf(environment, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE");
-        List<Path> bundles = Stream.concat(SYSTEM_BUNDLES.stream(), named).distinct().map(Path::of).filter(Files::isRegularFile).toList();
+        List<Path> bundles = Stream.concat(SYSTEM_BUNDLES.stream(), named)
+                .distinct()
+                .map(Path::of)
+                .filter(Files::isRegularFile)
+                .toList();
         Files.createDirectories(folder);
         Files.writeString(folder.resolve("npm-registry"), registry.replaceFirst("/+$", ""));
         Files.writeString(folder.resolve("authorities.pem"), new Trust(bundles).extraAsPem());

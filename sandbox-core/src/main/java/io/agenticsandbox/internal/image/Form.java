@@ -6,7 +6,8 @@ public enum Form {
     DOCKER,
     /** A root file system unpacked in the cache. */
     FOLDER,
-/** A read-only ext4 file system, for a VM. */
-DISK,
-/** The kernel and initramfs that the kernel image holds. */
-KERNEL }
+    /** A read-only ext4 file system, for a VM. */
+    DISK,
+    /** The kernel and initramfs that the kernel image holds. */
+    KERNEL
+}

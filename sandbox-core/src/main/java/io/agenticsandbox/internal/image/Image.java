@@ -1,12 +1,10 @@
 package io.agenticsandbox.internal.image;
 
-import io.agenticsandbox.guest.ImageDefinition;
-
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-
+import io.agenticsandbox.guest.ImageDefinition;
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.docker.DockerImages;
 import io.agenticsandbox.internal.system.Ids;
@@ -33,7 +31,11 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         Optional<ImageDefinition> own = definitionOf(name);
         if (own.isPresent()) {
             String content = own.get().dockerfile() + own.get().setupScript();
-            return new Image(name, name.replace(":", "") + "-" + Ids.fingerprint(content), own.get().environment(), cacheDir);
+            return new Image(
+                    name,
+                    name.replace(":", "") + "-" + Ids.fingerprint(content),
+                    own.get().environment(),
+                    cacheDir);
         }
         Optional<DockerImages.Description> found = name.matches("\\w[\\w.:/@-]{0,300}") && !name.contains("..")
                 ? new DockerImages(DockerEngine.configured()).find(name)
@@ -45,27 +47,27 @@ public record Image(String name, String key, Map<String, String> environment, Pa
     }
 
     /** Empty for an image that comes from Docker. */
-Optional<ImageDefinition> definition() {
-    return definitionOf(name);
-}
+    Optional<ImageDefinition> definition() {
+        return definitionOf(name);
+    }
 
-private static Optional<ImageDefinition> definitionOf(String name) {
-    return switch (name) {
-        case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
-        case CLAUDE_CODE -> Optional.of(ImageDefinition.claudeCode());
-        case KERNEL -> Optional.of(ImageDefinition.kernel());
-        default -> Optional.empty();
-    };
-}
+    private static Optional<ImageDefinition> definitionOf(String name) {
+        return switch (name) {
+            case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
+            case CLAUDE_CODE -> Optional.of(ImageDefinition.claudeCode());
+            case KERNEL -> Optional.of(ImageDefinition.kernel());
+            default -> Optional.empty();
+        };
+    }
 
-public Path disk() {
-    return home().resolve("root.ext4");
-}
+    public Path disk() {
+        return home().resolve("root.ext4");
+    }
 
-/** Holds vmlinux and initramfs.cpio. */
-public Path kit() {
-    return home().resolve("kit");
-}
+    /** Holds vmlinux and initramfs.cpio. */
+    public Path kit() {
+        return home().resolve("kit");
+    }
 
     public Path home() {
         return cacheDir.resolve("images").resolve(key);
@@ -97,8 +99,8 @@ public Path kit() {
         return switch (form) {
             case DOCKER -> dockerName();
             case FOLDER -> folder().toString();
-case DISK -> disk().toString();
-case KERNEL -> kit().toString();
+            case DISK -> disk().toString();
+            case KERNEL -> kit().toString();
         };
     }
 }

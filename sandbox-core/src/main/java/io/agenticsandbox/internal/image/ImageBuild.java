@@ -1,14 +1,10 @@
 package io.agenticsandbox.internal.image;
 
-import java.util.ArrayList;
-
-import io.agenticsandbox.guest.ImageDefinition;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.ImageBuilder;
-
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.guest.ImageDefinition;
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.docker.DockerImages;
 import io.agenticsandbox.internal.system.Folders;
@@ -20,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -40,9 +37,9 @@ public final class ImageBuild {
     public static void run(Image image, Form form, ImageBuilder builder, Consumer<String> listener)
             throws IOException, InterruptedException {
         if (image.has(form)) {
-    return;
-}
-Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
+            return;
+        }
+        Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
         try (FileChannel lock = FileChannel.open(lockFile, StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             if (lock.tryLock() == null) {
                 listener.accept("Waiting for another build of this image; its log is " + log(image));
@@ -65,19 +62,21 @@ Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
         switch (form) {
             case DOCKER -> makeDockerImage();
             case FOLDER -> RootFolder.unpack(archive(), image.folder(), progress);
-        case DISK -> {
-            if (!image.has(Form.FOLDER)) {
-                make(Form.FOLDER);
+            case DISK -> {
+                if (!image.has(Form.FOLDER)) {
+                    make(Form.FOLDER);
+                }
+                VmFiles.makeDisk(image.folder(), image.disk(), progress);
             }
-            VmFiles.makeDisk(image.folder(), image.disk(), progress);
+            case KERNEL -> {
+                VmFiles.extractKit(archive(), image.kit());
+                Files.delete(image.archive());
+            }
         }
-        case KERNEL -> {
-            VmFiles.extractKit(archive(), image.kit());
-            Files.delete(image.archive());
-        }
-    } }
+    }
 
-    private void makeDockerImage() throws IOException, InterruptedException { if (image.definition().isEmpty()) {
+    private void makeDockerImage() throws IOException, InterruptedException {
+        if (image.definition().isEmpty()) {
             progress.accept("Adding the sandbox's folders to " + image.name());
             docker().addFolders(
                             image.name(),
@@ -126,7 +125,7 @@ Path lockFile = Folders.createPrivate(image.home()).resolve("lock");
             return;
         }
         progress.accept("Building " + image.key() + " with mmdebstrap; this takes a few minutes");
-ImageDefinition definition = image.definition().orElseThrow();
+        ImageDefinition definition = image.definition().orElseThrow();
         Files.deleteIfExists(partialArchive());
         // The script travels in the environment: without root, mmdebstrap's hooks cannot read our cache folder.
         List<String> command = new ArrayList<>(List.of(

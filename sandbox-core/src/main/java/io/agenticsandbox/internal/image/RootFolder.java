@@ -32,8 +32,8 @@ final class RootFolder {
         Files.setPosixFilePermissions(partial, PosixFilePermissions.fromString("rwxr-xr-x"));
         if (Files.isDirectory(partial.resolve("etc"), NOFOLLOW_LINKS)) {
             // Without it, names are asked of 127.0.0.1, where the agent answers.
-Files.deleteIfExists(partial.resolve("etc/resolv.conf"));
-Path hosts = partial.resolve("etc/hosts");
+            Files.deleteIfExists(partial.resolve("etc/resolv.conf"));
+            Path hosts = partial.resolve("etc/hosts");
             Files.deleteIfExists(hosts);
             Files.writeString(hosts, GuestLayout.HOSTS_FILE);
             Files.setPosixFilePermissions(hosts, PosixFilePermissions.fromString("rw-r--r--"));

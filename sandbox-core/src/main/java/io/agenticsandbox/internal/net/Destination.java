@@ -1,18 +1,21 @@
 package io.agenticsandbox.internal.net;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import java.net.InetAddress;
 import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** A host and a port. The host has one spelling only: lower case, with no final dot, and an address in full. */
 public record Destination(String host, int port) {
     private static final Pattern AUTHORITY = Pattern.compile("(\\[[^\\]]*]|[^:\\[\\]]*)(?::(\\d{1,5}))?");
-    private static final Pattern NAME = Pattern.compile("([a-z0-9_][a-z0-9_-]{0,62}\\.){0,20}[a-z0-9_][a-z0-9_-]{0,62}");
-    private static final Pattern DOTTED_QUAD = Pattern.compile("((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}");
+    private static final Pattern NAME =
+            Pattern.compile("([a-z0-9_][a-z0-9_-]{0,62}\\.){0,20}[a-z0-9_][a-z0-9_-]{0,62}");
+    private static final Pattern DOTTED_QUAD =
+            Pattern.compile("((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}");
     private static final int LONGEST_NAME = 253;
 
     /** Reads HOST or HOST:PORT. */
@@ -43,7 +46,9 @@ public record Destination(String host, int port) {
         }
         // 2130706433, 0x7f.1 and 0177.0.0.1 are addresses to some resolvers, and names to none.
         boolean isNumeric = name.matches("(.*\\.)?(\\d+|0x[0-9a-f]*)");
-        if (!host.chars().allMatch(letter -> letter < 128) || name.length() > LONGEST_NAME || !(isNumeric ? DOTTED_QUAD : NAME).matcher(name).matches()) {
+        if (!host.chars().allMatch(letter -> letter < 128)
+                || name.length() > LONGEST_NAME
+                || !(isNumeric ? DOTTED_QUAD : NAME).matcher(name).matches()) {
             throw new ProtocolException(quote(host) + " is no host name or plain address");
         }
         return name;

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.net;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -7,7 +9,6 @@ import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 
 /** The ways in which HTTP/1 says where a body ends. */
 public final class HttpBodies {
@@ -45,7 +46,12 @@ public final class HttpBodies {
                     output.write(bytes, offset, length);
                 } else if (length > 0) {
                     byte[] size = (Integer.toHexString(length) + "\r\n").getBytes(US_ASCII);
-                    output.write(ByteBuffer.allocate(size.length + length + 2).put(size).put(bytes, offset, length).put((byte) '\r').put((byte) '\n').array());
+                    output.write(ByteBuffer.allocate(size.length + length + 2)
+                            .put(size)
+                            .put(bytes, offset, length)
+                            .put((byte) '\r')
+                            .put((byte) '\n')
+                            .array());
                 }
             }
 
@@ -101,7 +107,9 @@ public final class HttpBodies {
             left = Long.parseLong(size, 16);
             inChunk = true;
             moreChunks = left > 0;
-            for (int trailers = 0; !moreChunks && !HttpHead.readLine(input, LONGEST_CHUNK_LINE).isEmpty(); trailers++) {
+            for (int trailers = 0;
+                    !moreChunks && !HttpHead.readLine(input, LONGEST_CHUNK_LINE).isEmpty();
+                    trailers++) {
                 if (trailers == MOST_TRAILERS) {
                     throw new ProtocolException("the body has too many trailers");
                 }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.net;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,8 +14,6 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNullElse;
 
 /**
  * The first line and the headers of an HTTP/1 request or response. It refuses what two parsers could read in two ways,
@@ -22,8 +23,10 @@ public final class HttpHead {
     private static final int LARGEST_BYTES = 64 << 10;
     private static final Pattern TOKEN = Pattern.compile("[\\w!#$%&'*+.^`|~-]+");
     private static final Pattern VALUE = Pattern.compile("[\\t\\x20-\\x7e\\x80-\\xff]*");
-    private static final Pattern REQUEST_LINE = Pattern.compile("([A-Z-]{1,20}) ([\\x21-\\x7e\\x80-\\xff]+) HTTP/1\\.([01])");
-    private static final Pattern STATUS_LINE = Pattern.compile("HTTP/1\\.[01] ([1-5]\\d\\d)( [\\t\\x20-\\x7e\\x80-\\xff]*)?");
+    private static final Pattern REQUEST_LINE =
+            Pattern.compile("([A-Z-]{1,20}) ([\\x21-\\x7e\\x80-\\xff]+) HTTP/1\\.([01])");
+    private static final Pattern STATUS_LINE =
+            Pattern.compile("HTTP/1\\.[01] ([1-5]\\d\\d)( [\\t\\x20-\\x7e\\x80-\\xff]*)?");
 
     /** One header. */
     public record Header(String name, String value) {
@@ -77,7 +80,10 @@ public final class HttpHead {
         if (!line.matches()) {
             throw new ProtocolException("the answer is not HTTP/1");
         }
-        return response(Integer.parseInt(line.group(1)), requireNonNullElse(line.group(2), "").strip()).readHeaders(input);
+        return response(
+                        Integer.parseInt(line.group(1)),
+                        requireNonNullElse(line.group(2), "").strip())
+                .readHeaders(input);
     }
 
     /** A line without its end, as ISO 8859-1. */
@@ -94,20 +100,33 @@ public final class HttpHead {
         return line.substring(0, line.length() - (line.toString().endsWith("\r") ? 1 : 0));
     }
 
-    public String method() { return method; }
+    public String method() {
+        return method;
+    }
 
-    public String target() { return target; }
+    public String target() {
+        return target;
+    }
 
-    public int status() { return status; }
+    public int status() {
+        return status;
+    }
 
     /** False for a request in HTTP/1.0. */
-    public boolean takesChunks() { return takesChunks; }
+    public boolean takesChunks() {
+        return takesChunks;
+    }
 
     /** The live list. */
-    public List<Header> headers() { return headers; }
+    public List<Header> headers() {
+        return headers;
+    }
 
     public List<String> all(String name) {
-        return headers.stream().filter(header -> header.is(name)).map(Header::value).toList();
+        return headers.stream()
+                .filter(header -> header.is(name))
+                .map(Header::value)
+                .toList();
     }
 
     public Optional<String> first(String name) {
@@ -134,8 +153,10 @@ public final class HttpHead {
     }
 
     public void write(OutputStream output) throws IOException {
-        StringBuilder text = new StringBuilder(status == 0 ? method + " " + target + " HTTP/1.1" : "HTTP/1.1 " + status + " " + target);
-        headers.forEach(header -> text.append("\r\n").append(header.name()).append(": ").append(header.value()));
+        StringBuilder text = new StringBuilder(
+                status == 0 ? method + " " + target + " HTTP/1.1" : "HTTP/1.1 " + status + " " + target);
+        headers.forEach(
+                header -> text.append("\r\n").append(header.name()).append(": ").append(header.value()));
         output.write(text.append("\r\n\r\n").toString().getBytes(ISO_8859_1));
     }
 
@@ -145,14 +166,18 @@ public final class HttpHead {
             left -= line.length() + 2;
             int colon = line.indexOf(':');
             try {
-                add(line.substring(0, Math.max(0, colon)), line.substring(colon + 1).strip());
+                add(
+                        line.substring(0, Math.max(0, colon)),
+                        line.substring(colon + 1).strip());
             } catch (IllegalArgumentException e) {
                 throw new ProtocolException(e.getMessage());
             }
         }
         List<String> lengths = all("Content-Length");
         List<String> codings = all("Transfer-Encoding");
-        if (lengths.size() + codings.size() > 1 || !lengths.stream().allMatch(length -> length.matches("\\d{1,18}")) || !codings.stream().allMatch("chunked"::equalsIgnoreCase)) {
+        if (lengths.size() + codings.size() > 1
+                || !lengths.stream().allMatch(length -> length.matches("\\d{1,18}"))
+                || !codings.stream().allMatch("chunked"::equalsIgnoreCase)) {
             throw new ProtocolException("the body's length is ambiguous");
         }
         return this;

@@ -1,15 +1,18 @@
 package io.agenticsandbox.internal.net;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Passes on one request and its response. Each connection carries only one, so no second can hide in a body. */
 public final class HttpRelay {
-    private static final String[] HOP_BY_HOP = {"Connection", "Keep-Alive", "Proxy-Connection", "Expect", "TE", "Trailer"};
+    private static final String[] HOP_BY_HOP = {
+        "Connection", "Keep-Alive", "Proxy-Connection", "Expect", "TE", "Trailer"
+    };
 
     private HttpRelay() {}
 
@@ -26,12 +29,25 @@ public final class HttpRelay {
      *
      * @param editor changes the response's head
      */
-    public static void forward(HttpHead request, InputStream body, Duplex client, Duplex upstream, Scrubber scrubber, Consumer<HttpHead> editor) throws IOException {
+    public static void forward(
+            HttpHead request,
+            InputStream body,
+            Duplex client,
+            Duplex upstream,
+            Scrubber scrubber,
+            Consumer<HttpHead> editor)
+            throws IOException {
         try (upstream) {
-            boolean upgrades = request.first("Upgrade").filter("websocket"::equalsIgnoreCase).isPresent();
-            (upgrades ? request : request.remove("Upgrade", "HTTP2-Settings")).remove(HOP_BY_HOP).set("Connection", upgrades ? "Upgrade" : "close").write(upstream.output());
+            boolean upgrades = request.first("Upgrade")
+                    .filter("websocket"::equalsIgnoreCase)
+                    .isPresent();
+            (upgrades ? request : request.remove("Upgrade", "HTTP2-Settings"))
+                    .remove(HOP_BY_HOP)
+                    .set("Connection", upgrades ? "Upgrade" : "close")
+                    .write(upstream.output());
             CompletableFuture<Boolean> switched = new CompletableFuture<>();
-            Thread.startVirtualThread(() -> upload(request, body, client, upstream, upgrades ? switched : CompletableFuture.completedFuture(false)));
+            Thread.startVirtualThread(() -> upload(
+                    request, body, client, upstream, upgrades ? switched : CompletableFuture.completedFuture(false)));
             try {
                 HttpHead response;
                 try {
@@ -51,11 +67,17 @@ public final class HttpRelay {
 
     /** A whole response of plain text. */
     public static void answer(Duplex client, int status, String text) throws IOException {
-        answer(client, HttpHead.response(status, status == 403 ? "Forbidden" : "Failed").add("Content-Type", "text/plain; charset=utf-8"), (text + "\n").getBytes(UTF_8));
+        answer(
+                client,
+                HttpHead.response(status, status == 403 ? "Forbidden" : "Failed")
+                        .add("Content-Type", "text/plain; charset=utf-8"),
+                (text + "\n").getBytes(UTF_8));
     }
 
     public static void answer(Duplex client, HttpHead response, byte[] body) throws IOException {
-        response.set("Content-Length", Integer.toString(body.length)).set("Connection", "close").write(client.output());
+        response.set("Content-Length", Integer.toString(body.length))
+                .set("Connection", "close")
+                .write(client.output());
         client.output().write(body);
     }
 
@@ -67,15 +89,21 @@ public final class HttpRelay {
         return response;
     }
 
-    private static void respond(HttpHead request, HttpHead response, Duplex client, Duplex upstream, Scrubber scrubber) throws IOException {
+    private static void respond(HttpHead request, HttpHead response, Duplex client, Duplex upstream, Scrubber scrubber)
+            throws IOException {
         boolean switches = response.status() == 101;
         boolean bodiless = request.method().equals("HEAD") || response.status() == 204 || response.status() == 304;
-        InputStream content = switches ? upstream.input() : bodiless ? InputStream.nullInputStream() : HttpBodies.reading(response, upstream.input());
+        InputStream content = switches
+                ? upstream.input()
+                : bodiless ? InputStream.nullInputStream() : HttpBodies.reading(response, upstream.input());
         if (!request.takesChunks() || bodiless) {
             response.remove("Transfer-Encoding");
         }
         response.headers().replaceAll(header -> new HttpHead.Header(header.name(), scrubber.scrub(header.value())));
-        response.retarget(scrubber.scrub(response.target())).remove(HOP_BY_HOP).set("Connection", switches ? "Upgrade" : "close").write(client.output());
+        response.retarget(scrubber.scrub(response.target()))
+                .remove(HOP_BY_HOP)
+                .set("Connection", switches ? "Upgrade" : "close")
+                .write(client.output());
         // Not closed after a failure, which would pass a cut body off as whole.
         OutputStream target = HttpBodies.writing(response, client.output());
         scrubber.copy(content, target);
@@ -83,7 +111,8 @@ public final class HttpRelay {
     }
 
     /** Then keeps reading, to learn when the client has left. */
-    private static void upload(HttpHead request, InputStream body, Duplex client, Duplex upstream, CompletableFuture<Boolean> switched) {
+    private static void upload(
+            HttpHead request, InputStream body, Duplex client, Duplex upstream, CompletableFuture<Boolean> switched) {
         OutputStream target = HttpBodies.writing(request, new OutputStream() {
             private boolean taken = true;
 

@@ -1,10 +1,11 @@
 package io.agenticsandbox.internal.net;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /** Masks secrets in what comes back. A mask is as long as its secret, so that lengths in headers stay true. */
 public record Scrubber(List<String> secrets) {
@@ -29,7 +30,11 @@ public record Scrubber(List<String> secrets) {
         String held = "";
         for (int count = source.read(buffer); count >= 0; count = source.read(buffer)) {
             String text = scrub(held + new String(buffer, 0, count, ISO_8859_1));
-            int safe = text.length() - secrets.stream().mapToInt(secret -> overlap(text, secret)).max().orElse(0);
+            int safe = text.length()
+                    - secrets.stream()
+                            .mapToInt(secret -> overlap(text, secret))
+                            .max()
+                            .orElse(0);
             target.write(text.substring(0, safe).getBytes(ISO_8859_1));
             held = text.substring(safe);
         }

@@ -43,31 +43,45 @@ public final class SocketDuplex implements Duplex {
     public static Socket asSocket(Duplex stream) {
         return new Socket() {
             @Override
-            public InputStream getInputStream() { return stream.input(); }
+            public InputStream getInputStream() {
+                return stream.input();
+            }
 
             @Override
-            public OutputStream getOutputStream() { return stream.output(); }
+            public OutputStream getOutputStream() {
+                return stream.output();
+            }
 
             @Override
-            public boolean isConnected() { return true; }
+            public boolean isConnected() {
+                return true;
+            }
 
             @Override
-            public int getSoTimeout() { return 0; }
+            public int getSoTimeout() {
+                return 0;
+            }
 
             @Override
             public void setSoTimeout(int millis) {}
 
             @Override
-            public int getSoLinger() { return -1; }
+            public int getSoLinger() {
+                return -1;
+            }
 
             @Override
             public void shutdownInput() {}
 
             @Override
-            public void shutdownOutput() throws IOException { stream.endOutput(); }
+            public void shutdownOutput() throws IOException {
+                stream.endOutput();
+            }
 
             @Override
-            public void close() throws IOException { stream.close(); }
+            public void close() throws IOException {
+                stream.close();
+            }
         };
     }
 
@@ -77,34 +91,54 @@ public final class SocketDuplex implements Duplex {
         OutputStream output = tls.getOutputStream();
         return new Duplex() {
             @Override
-            public InputStream input() { return input; }
+            public InputStream input() {
+                return input;
+            }
 
             @Override
-            public OutputStream output() { return output; }
+            public OutputStream output() {
+                return output;
+            }
 
             @Override
-            public void endOutput() throws IOException { tls.shutdownOutput(); }
+            public void endOutput() throws IOException {
+                tls.shutdownOutput();
+            }
 
             @Override
-            public void linger() { below.linger(); }
+            public void linger() {
+                below.linger();
+            }
 
             @Override
-            public void close() throws IOException { below.close(); }
+            public void close() throws IOException {
+                below.close();
+            }
         };
     }
 
     @Override
-    public InputStream input() { return input; }
+    public InputStream input() {
+        return input;
+    }
 
     @Override
-    public OutputStream output() { return output; }
+    public OutputStream output() {
+        return output;
+    }
 
     @Override
-    public void endOutput() throws IOException { socket.shutdownOutput(); }
+    public void endOutput() throws IOException {
+        socket.shutdownOutput();
+    }
 
     @Override
-    public void linger() { lingering = true; }
+    public void linger() {
+        lingering = true;
+    }
 
     @Override
-    public void close() throws IOException { socket.close(); }
+    public void close() throws IOException {
+        socket.close();
+    }
 }

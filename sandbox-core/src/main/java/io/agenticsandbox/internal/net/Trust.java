@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.net;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.agenticsandbox.SandboxException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -7,6 +10,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collection;
@@ -19,17 +26,11 @@ import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
-import java.security.cert.Certificate;
-import java.security.cert.CertificateException;
-import java.security.cert.CertificateFactory;
-import java.security.cert.X509Certificate;
 
 /** The authorities that the gateway trusts: the JDK's, the system's, and the operator's extra ones. */
 public final class Trust {
-    private static final List<Path> SYSTEM_BUNDLES = List.of(Path.of("/etc/ssl/certs/ca-certificates.crt"), Path.of("/etc/pki/tls/certs/ca-bundle.crt"));
+    private static final List<Path> SYSTEM_BUNDLES =
+            List.of(Path.of("/etc/ssl/certs/ca-certificates.crt"), Path.of("/etc/pki/tls/certs/ca-bundle.crt"));
 
     private final List<Certificate> extra = new ArrayList<>();
     private @Nullable SSLContext context;
@@ -43,7 +44,8 @@ public final class Trust {
                 }
                 extra.addAll(found);
             } catch (IOException | CertificateException e) {
-                throw new SandboxException(INVALID_ARGUMENT, file + " is no file of PEM certificates (" + e.getMessage() + ").", e);
+                throw new SandboxException(
+                        INVALID_ARGUMENT, file + " is no file of PEM certificates (" + e.getMessage() + ").", e);
             }
         }
     }
@@ -51,7 +53,9 @@ public final class Trust {
     /** Written anew, so that a private key in the same file never reaches a sandbox. */
     public static String pem(Certificate certificate) {
         try {
-            return "-----BEGIN CERTIFICATE-----\n" + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate.getEncoded()) + "\n-----END CERTIFICATE-----\n";
+            return "-----BEGIN CERTIFICATE-----\n"
+                    + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate.getEncoded())
+                    + "\n-----END CERTIFICATE-----\n";
         } catch (CertificateException e) {
             throw new IllegalStateException(e);
         }
@@ -88,8 +92,12 @@ public final class Trust {
     }
 
     private static Collection<? extends Certificate> read(Path file) throws IOException, CertificateException {
-        String blocks = Pattern.compile("(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----").matcher(Files.readString(file, ISO_8859_1))
-                .results().map(MatchResult::group).collect(Collectors.joining("\n"));
-        return CertificateFactory.getInstance("X.509").generateCertificates(new ByteArrayInputStream(blocks.getBytes(ISO_8859_1)));
+        String blocks = Pattern.compile("(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----")
+                .matcher(Files.readString(file, ISO_8859_1))
+                .results()
+                .map(MatchResult::group)
+                .collect(Collectors.joining("\n"));
+        return CertificateFactory.getInstance("X.509")
+                .generateCertificates(new ByteArrayInputStream(blocks.getBytes(ISO_8859_1)));
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.net;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.SecretValue;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -12,18 +14,23 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The HTTP proxy through which the server itself reaches the internet. */
 public record UpstreamProxy(Destination address, Optional<SecretValue> authorization) {
     private static final Pattern URL = Pattern.compile("(?i)(?:http://)?(?:(.*)@)?([^/@]+)/?");
 
     /** By the conventions of http_proxy, https_proxy and no_proxy. */
-    static Optional<UpstreamProxy> toward(Destination destination, boolean plainHttp, Map<String, String> variables) throws ProtocolException {
+    static Optional<UpstreamProxy> toward(Destination destination, boolean plainHttp, Map<String, String> variables)
+            throws ProtocolException {
         String url = variables.getOrDefault(plainHttp ? "http_proxy" : "https_proxy", "");
-        boolean exempt = Stream.of(variables.getOrDefault("no_proxy", "").toLowerCase(Locale.ROOT).split("[,\\s]+"))
+        boolean exempt = Stream.of(variables
+                        .getOrDefault("no_proxy", "")
+                        .toLowerCase(Locale.ROOT)
+                        .split("[,\\s]+"))
                 .map(entry -> entry.replaceFirst("^\\*?\\.", ""))
-                .anyMatch(entry -> entry.equals("*") || ("." + destination.host()).endsWith("." + entry) || ("." + destination).endsWith("." + entry));
+                .anyMatch(entry -> entry.equals("*")
+                        || ("." + destination.host()).endsWith("." + entry)
+                        || ("." + destination).endsWith("." + entry));
         if (url.isEmpty() || exempt) {
             return Optional.empty();
         }
@@ -38,12 +45,12 @@ public record UpstreamProxy(Destination address, Optional<SecretValue> authoriza
     }
 
     /** Many proxies allow no CONNECT to port 80. */
-void readdress(HttpHead request, Destination destination) {
-    request.retarget("http://" + destination + request.target());
-    authorization.ifPresent(value -> request.set("Proxy-Authorization", value.reveal()));
-}
+    void readdress(HttpHead request, Destination destination) {
+        request.retarget("http://" + destination + request.target());
+        authorization.ifPresent(value -> request.set("Proxy-Authorization", value.reveal()));
+    }
 
-void tunnel(Duplex proxy, Destination destination) throws IOException {
+    void tunnel(Duplex proxy, Destination destination) throws IOException {
         HttpHead request = HttpHead.request("CONNECT", destination.toString()).add("Host", destination.toString());
         authorization.ifPresent(value -> request.add("Proxy-Authorization", value.reveal()));
         request.write(proxy.output());

@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.net;
 
-import org.jspecify.annotations.Nullable;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
@@ -25,7 +25,7 @@ import java.util.concurrent.Executors;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import org.jspecify.annotations.Nullable;
 
 /** Makes every connection that leaves the host for a sandbox. */
 public final class Upstreams {
@@ -73,7 +73,8 @@ public final class Upstreams {
             try {
                 routes.put(Destination.parse(name, 0), Destination.parse(target, 0));
             } catch (ProtocolException e) {
-                throw new SandboxException(INVALID_ARGUMENT, "--route takes NAME:PORT=HOST:PORT, and " + e.getMessage() + ".", e);
+                throw new SandboxException(
+                        INVALID_ARGUMENT, "--route takes NAME:PORT=HOST:PORT, and " + e.getMessage() + ".", e);
             }
         });
     }
@@ -89,7 +90,9 @@ public final class Upstreams {
     }
 
     /** For what a sandbox chose: only a route, or the very address that was checked, is dialled. A request in plain HTTP is readdressed if it has to go to the server's proxy. */
-    public Duplex openGuarded(Destination destination, @Nullable HttpHead plainRequest) throws IOException { return open(destination, true, plainRequest); }
+    public Duplex openGuarded(Destination destination, @Nullable HttpHead plainRequest) throws IOException {
+        return open(destination, true, plainRequest);
+    }
 
     /** For what the operator chose, which may be private. */
     public Duplex openTrusted(Destination destination) throws IOException {
@@ -99,7 +102,8 @@ public final class Upstreams {
     /** The same for an http or https URL, with verified TLS for the latter. */
     public Duplex openTrusted(URI endpoint) throws IOException {
         boolean isSecure = endpoint.getScheme().equals("https");
-        Destination destination = Destination.of(endpoint.getHost(), endpoint.getPort() > 0 ? endpoint.getPort() : isSecure ? 443 : 80);
+        Destination destination =
+                Destination.of(endpoint.getHost(), endpoint.getPort() > 0 ? endpoint.getPort() : isSecure ? 443 : 80);
         return isSecure ? secure(openTrusted(destination), destination) : openTrusted(destination);
     }
 
@@ -107,7 +111,8 @@ public final class Upstreams {
     public Duplex secure(Duplex plain, Destination destination) throws IOException {
         Thread deadline = closeLater(plain);
         try {
-            SSLSocket tls = (SSLSocket) trust.sockets().createSocket(SocketDuplex.asSocket(plain), destination.host(), destination.port(), true);
+            SSLSocket tls = (SSLSocket) trust.sockets()
+                    .createSocket(SocketDuplex.asSocket(plain), destination.host(), destination.port(), true);
             SSLParameters parameters = tls.getSSLParameters();
             parameters.setEndpointIdentificationAlgorithm("HTTPS");
             if (!destination.isAddress() && !destination.host().contains("_")) {
@@ -138,7 +143,9 @@ public final class Upstreams {
 
     private Duplex open(Destination destination, boolean guarded, @Nullable HttpHead plainRequest) throws IOException {
         if (routes.containsKey(destination)) {
-            return dialAny(resolver.resolve(routeOf(destination).host()), routeOf(destination).port());
+            return dialAny(
+                    resolver.resolve(routeOf(destination).host()),
+                    routeOf(destination).port());
         }
         Optional<UpstreamProxy> proxy = UpstreamProxy.toward(destination, plainRequest != null, proxyVariables);
         List<InetAddress> found;
@@ -146,10 +153,13 @@ public final class Upstreams {
             found = resolver.resolve(destination.host());
         } catch (UnknownHostException e) {
             // Behind a proxy, often only the proxy can resolve outside names.
-            if (proxy.isEmpty() || !destination.host().contains(".") || destination.host().matches(".*\\.(localhost|local|internal)")) {
+            if (proxy.isEmpty()
+                    || !destination.host().contains(".")
+                    || destination.host().matches(".*\\.(localhost|local|internal)")) {
                 throw new UnknownHostException(destination.host() + " has no address");
             }
-            return through(proxy.get(), destination, plainRequest); }
+            return through(proxy.get(), destination, plainRequest);
+        }
         List<InetAddress> open = new ArrayList<>();
         for (InetAddress address : found) {
             if (Addresses.isPublic(address)) {
@@ -159,14 +169,19 @@ public final class Upstreams {
         if (guarded && (open.isEmpty() || (proxy.isPresent() && open.size() < found.size()))) {
             throw new PrivateAddressException(destination);
         }
-        return proxy.isPresent() && !open.isEmpty() ? through(proxy.get(), destination, plainRequest) : dialAny(guarded ? open : found, destination.port());
+        return proxy.isPresent() && !open.isEmpty()
+                ? through(proxy.get(), destination, plainRequest)
+                : dialAny(guarded ? open : found, destination.port());
     }
 
-    private Duplex through(UpstreamProxy proxy, Destination destination, @Nullable HttpHead plainRequest) throws IOException { Duplex stream = dialAny(resolver.resolve(proxy.address().host()), proxy.address().port());
-if (plainRequest != null) {
-    proxy.readdress(plainRequest, destination);
-    return stream;
-}
+    private Duplex through(UpstreamProxy proxy, Destination destination, @Nullable HttpHead plainRequest)
+            throws IOException {
+        Duplex stream = dialAny(
+                resolver.resolve(proxy.address().host()), proxy.address().port());
+        if (plainRequest != null) {
+            proxy.readdress(plainRequest, destination);
+            return stream;
+        }
         Thread deadline = closeLater(stream);
         try {
             proxy.tunnel(stream, destination);

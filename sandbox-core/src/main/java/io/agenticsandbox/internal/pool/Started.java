@@ -18,12 +18,17 @@ public record Started(Disk disk, Machine machine) {
 
     /** Starts a sandbox on a new disk. A failure leaves nothing behind. */
     public static Started fresh(SandboxRuntime runtime, Shape shape) throws InterruptedException {
-        try { return onNew(runtime.createDisk(shape)); } catch (IOException e) { throw notStarted(e); }
-}
+        try {
+            return onNew(runtime.createDisk(shape));
+        } catch (IOException e) {
+            throw notStarted(e);
+        }
+    }
 
-/** A failure deletes the disk. */
-public static Started onNew(Disk disk) throws InterruptedException {
-try { return on(disk);
+    /** A failure deletes the disk. */
+    public static Started onNew(Disk disk) throws InterruptedException {
+        try {
+            return on(disk);
         } catch (InterruptedException | RuntimeException e) {
             delete(disk);
             throw e;

@@ -1,11 +1,9 @@
 package io.agenticsandbox.internal.pool;
 
-import java.nio.file.Path;
-
 import io.agenticsandbox.RuntimeKind;
-import java.util.Optional;
-
 import io.agenticsandbox.internal.runtime.Shape;
+import java.nio.file.Path;
+import java.util.Optional;
 
 /** Where new sandboxes come from. */
 public interface Supply extends AutoCloseable {
@@ -16,10 +14,11 @@ public interface Supply extends AutoCloseable {
     Started take(Shape shape);
 
     /** A place in the server's folder for a file that is to go with the server. */
-Path newFile();
+    Path newFile();
 
-/** Empty until a runtime has been chosen. */
-Optional<RuntimeKind> kind();
+    /** Empty until a runtime has been chosen. */
+    Optional<RuntimeKind> kind();
 
-@Override void close();
+    @Override
+    void close();
 }

@@ -79,7 +79,7 @@ public final class WarmPool implements AutoCloseable {
     }
 
     @SuppressWarnings("ReferenceEquality") // A start is itself and no other.
-private synchronized CompletableFuture<Started> next() {
+    private synchronized CompletableFuture<Started> next() {
         fill();
         if (closed) {
             throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.rights;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.net.Destination;
 import io.agenticsandbox.schema.Suggestions;
@@ -13,8 +16,6 @@ import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /**
  * Hosts that may be reached: a name, or *. and the name that they end in. Without a port it means 80, 443 and the ports
@@ -37,8 +38,10 @@ public record HostPattern(String host, int port) {
 
     /** A preset stands for several. */
     public static List<HostPattern> parse(Collection<String> texts) {
-        return texts.stream().map(text -> text.strip().toLowerCase(Locale.ROOT))
-                .flatMap(text -> PRESETS.containsKey(text) ? parse(PRESETS.get(text)).stream() : Stream.of(parseOne(text)))
+        return texts.stream()
+                .map(text -> text.strip().toLowerCase(Locale.ROOT))
+                .flatMap(text ->
+                        PRESETS.containsKey(text) ? parse(PRESETS.get(text)).stream() : Stream.of(parseOne(text)))
                 .toList();
     }
 
@@ -50,21 +53,28 @@ public record HostPattern(String host, int port) {
                 Destination named = Destination.of(parts.group(2), hasPort ? Integer.parseInt(parts.group(3)) : 1);
                 boolean isWildcard = parts.group(1) != null;
                 if (!isWildcard || !named.isAddress()) {
-                    return new HostPattern((isWildcard ? "*." : "") + named.host(), hasPort ? named.port() : parts.group(3) == null ? USUAL_PORTS : ANY_PORT);
+                    return new HostPattern(
+                            (isWildcard ? "*." : "") + named.host(),
+                            hasPort ? named.port() : parts.group(3) == null ? USUAL_PORTS : ANY_PORT);
                 }
             }
         } catch (ProtocolException malformed) {
             // The same advice fits every fault.
         }
-        throw new SandboxException(INVALID_ARGUMENT, quote(text) + " is no host pattern." + (text.startsWith("@") ? Suggestions.didYouMean(text, PRESETS.keySet()) : "")
-                + " Write pypi.org, *.example.com, db.test:5432, or one of " + String.join(", ", new TreeSet<>(PRESETS.keySet())) + ".");
+        throw new SandboxException(
+                INVALID_ARGUMENT,
+                quote(text) + " is no host pattern."
+                        + (text.startsWith("@") ? Suggestions.didYouMean(text, PRESETS.keySet()) : "")
+                        + " Write pypi.org, *.example.com, db.test:5432, or one of "
+                        + String.join(", ", new TreeSet<>(PRESETS.keySet())) + ".");
     }
 
     public boolean matches(Destination destination, Set<Destination> routed) {
         boolean isUsual = destination.port() == 80 || destination.port() == 443 || routed.contains(destination);
         // "Every public address" does not take in the routes to private ones.
         return !(host.equals(ANY_HOST) && routed.contains(destination))
-                && coversHost(destination.host()) && (port == ANY_PORT || port == destination.port() || (port == USUAL_PORTS && isUsual));
+                && coversHost(destination.host())
+                && (port == ANY_PORT || port == destination.port() || (port == USUAL_PORTS && isUsual));
     }
 
     /** Whether all that the other matches is matched by this one. */
@@ -72,15 +82,21 @@ public record HostPattern(String host, int port) {
         if (other.port > 0 && !other.host.startsWith("*")) {
             return matches(new Destination(other.host, other.port), routed);
         }
-        return coversHost(other.host) && (port == ANY_PORT || port == other.port || (port == USUAL_PORTS && (other.port == 80 || other.port == 443)));
+        return coversHost(other.host)
+                && (port == ANY_PORT
+                        || port == other.port
+                        || (port == USUAL_PORTS && (other.port == 80 || other.port == 443)));
     }
 
     @Override
     public String toString() {
-        return (host.contains(":") ? "[" + host + "]" : host) + (port == USUAL_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port);
+        return (host.contains(":") ? "[" + host + "]" : host)
+                + (port == USUAL_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port);
     }
 
     private boolean coversHost(String other) {
-        return host.equals(ANY_HOST) || host.equals(other) || (host.startsWith("*.") && other.endsWith(host.substring(1)));
+        return host.equals(ANY_HOST)
+                || host.equals(other)
+                || (host.startsWith("*.") && other.endsWith(host.substring(1)));
     }
 }

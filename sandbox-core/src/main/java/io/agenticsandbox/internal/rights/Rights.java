@@ -1,5 +1,11 @@
 package io.agenticsandbox.internal.rights;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.net.Destination;
@@ -10,11 +16,6 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 /**
  * One sandbox's hosts and capabilities. Every question is put to all its ancestors too, so no mistake in narrowing can
@@ -28,7 +29,8 @@ public final class Rights {
     public static final String MESSAGING = "messaging";
     public static final String WRITE_FILES = "write_files";
 
-    private static final List<String> GENERAL = List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
+    private static final List<String> GENERAL =
+            List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
 
     private final @Nullable Rights above;
     private final Set<Destination> routed;
@@ -36,7 +38,12 @@ public final class Rights {
     private final @Nullable List<HostPattern> hosts;
     private final @Nullable Set<String> capabilities;
 
-    private Rights(@Nullable Rights above, Set<Destination> routed, Set<String> known, @Nullable List<HostPattern> hosts, @Nullable Set<String> capabilities) {
+    private Rights(
+            @Nullable Rights above,
+            Set<Destination> routed,
+            Set<String> known,
+            @Nullable List<HostPattern> hosts,
+            @Nullable Set<String> capabilities) {
         this.above = above;
         this.routed = routed;
         this.known = known;
@@ -51,7 +58,8 @@ public final class Rights {
         }
         Set<String> known = new TreeSet<>(GENERAL);
         network.secrets().forEach(secret -> known.add(toUse(secret)));
-        network.integrations().forEach(integration -> known.add(integration.type().label()));
+        network.integrations()
+                .forEach(integration -> known.add(integration.type().label()));
         return new Rights(null, routed, known, hosts, known);
     }
 
@@ -66,48 +74,73 @@ public final class Rights {
     }
 
     public boolean isNarrowed() {
-    return above != null;
-}
+        return above != null;
+    }
 
-public Rights operator() {
+    public Rights operator() {
         return above == null ? this : above.operator();
     }
 
     /** The operator's rights, with only these capabilities if there is a list. */
-public Rights limitedTo(Optional<List<String>> wanted) {
-    return new Rights(null, routed, known, hosts, Set.copyOf(narrowedTo(Optional.empty(), wanted).capabilities()));
-}
+    public Rights limitedTo(Optional<List<String>> wanted) {
+        return new Rights(
+                null,
+                routed,
+                known,
+                hosts,
+                Set.copyOf(narrowedTo(Optional.empty(), wanted).capabilities()));
+    }
 
-/** The rights of something below this. Asking for more than it has is denied, by name. */
+    /** The rights of something below this. Asking for more than it has is denied, by name. */
     public Rights narrowedTo(Optional<List<String>> wantedHosts, Optional<List<String>> wantedCapabilities) {
         Optional<List<HostPattern>> patterns = wantedHosts.map(HostPattern::parse);
         for (HostPattern pattern : patterns.orElse(List.of())) {
             if (!covers(pattern)) {
-                throw new SandboxException(DENIED, "allowed_hosts has " + pattern + ", which " + (operator().covers(pattern)
-                        ? "the parent may not reach. Leave it out." : "the operator has not allowed. Leave it out, or ask for --allow-host " + pattern + "."));
+                throw new SandboxException(
+                        DENIED,
+                        "allowed_hosts has " + pattern + ", which "
+                                + (operator().covers(pattern)
+                                        ? "the parent may not reach. Leave it out."
+                                        : "the operator has not allowed. Leave it out, or ask for --allow-host "
+                                                + pattern + "."));
             }
         }
         for (String capability : wantedCapabilities.orElse(List.of())) {
             if (!known.contains(capability)) {
                 boolean isOperators = capability.matches("secret:.*|git|s3|nats");
-                throw new SandboxException(isOperators ? DENIED : INVALID_ARGUMENT, "This server has no capability " + quote(capability) + "."
-                        + (isOperators ? " It needs the operator's --secret or --spec." : Suggestions.didYouMean(capability, known)) + " It has " + String.join(", ", known) + ".");
+                throw new SandboxException(
+                        isOperators ? DENIED : INVALID_ARGUMENT,
+                        "This server has no capability " + quote(capability) + "."
+                                + (isOperators
+                                        ? " It needs the operator's --secret or --spec."
+                                        : Suggestions.didYouMean(capability, known))
+                                + " It has " + String.join(", ", known) + ".");
             }
             if (!holds(capability)) {
-                throw new SandboxException(DENIED, "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
+                throw new SandboxException(
+                        DENIED,
+                        "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
             }
         }
-        return patterns.isEmpty() && wantedCapabilities.isEmpty() ? this
-                : new Rights(this, routed, known, patterns.orElse(null), wantedCapabilities.map(Set::copyOf).orElse(null));
+        return patterns.isEmpty() && wantedCapabilities.isEmpty()
+                ? this
+                : new Rights(
+                        this,
+                        routed,
+                        known,
+                        patterns.orElse(null),
+                        wantedCapabilities.map(Set::copyOf).orElse(null));
     }
 
     public boolean holds(String capability) {
-        return (capabilities == null || capabilities.contains(capability)) && (above == null || above.holds(capability));
+        return (capabilities == null || capabilities.contains(capability))
+                && (above == null || above.holds(capability));
     }
 
     public void require(String capability) {
         if (!holds(capability)) {
-            throw new SandboxException(DENIED, "This sandbox was not given the capability " + capability + ". Use one that has it.");
+            throw new SandboxException(
+                    DENIED, "This sandbox was not given the capability " + capability + ". Use one that has it.");
         }
     }
 
@@ -133,14 +166,18 @@ public Rights limitedTo(Optional<List<String>> wanted) {
 
     /** The nearest list, which is within all those above it. */
     public List<String> hosts() {
-        return hosts == null ? requireNonNull(above).hosts() : hosts.stream().map(HostPattern::toString).toList();
+        return hosts == null
+                ? requireNonNull(above).hosts()
+                : hosts.stream().map(HostPattern::toString).toList();
     }
 
     private boolean lists(Destination destination) {
-        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed))) && (above == null || above.lists(destination));
+        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed)))
+                && (above == null || above.lists(destination));
     }
 
     private boolean covers(HostPattern wanted) {
-        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.covers(wanted, routed))) && (above == null || above.covers(wanted));
+        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.covers(wanted, routed)))
+                && (above == null || above.covers(wanted));
     }
 }

@@ -1,7 +1,5 @@
 package io.agenticsandbox.internal.runtime;
 
-import java.util.Collection;
-
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
@@ -14,15 +12,15 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 
 /** Configures an agent and sends it to a machine that is waiting for it. */
 public final class AgentLaunch {
     /** Where a sandbox finds the server's own API. */
-public static final int API_PORT = 3132;
+    public static final int API_PORT = 3132;
 
-private static final Duration START_DEADLINE = Duration.ofSeconds(30);
+    private static final Duration START_DEADLINE = Duration.ofSeconds(30);
     private static final Duration LAST_WORDS = Duration.ofMillis(200);
 
     private final Shape shape;
@@ -52,20 +50,27 @@ private static final Duration START_DEADLINE = Duration.ofSeconds(30);
     public AgentLaunch withWatchedDisk(Collection<String> mountPoints) {
         List<String> folders = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP);
         configuration.put(
-                "watched_disk", new JsonObject().put("limit", shape.diskBytes()).put("folders", folders).put("mounts", mountPoints));
+                "watched_disk",
+                new JsonObject()
+                        .put("limit", shape.diskBytes())
+                        .put("folders", folders)
+                        .put("mounts", mountPoints));
         return withRlimit("FSIZE", shape.diskBytes());
     }
 
     /** For a machine that sees its own cgroup, of either version, in the usual place. */
     public AgentLaunch withCgroupCounters() {
+        // In a fixed order: a template is known by these bytes.
         configuration.put(
                 "counters",
-                Map.of(
-                        "memory",
+                new JsonObject()
+                        .put(
+                                "memory",
                                 List.of(
                                         List.of("/sys/fs/cgroup/memory.events", "oom_kill"),
-                                        List.of("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill")),
-                        "processes",
+                                        List.of("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill")))
+                        .put(
+                                "processes",
                                 List.of(
                                         List.of("/sys/fs/cgroup/pids.events", "max"),
                                         List.of("/sys/fs/cgroup/pids/pids.events", "max"))));
@@ -73,27 +78,27 @@ private static final Duration START_DEADLINE = Duration.ofSeconds(30);
     }
 
     /** For an agent that is a VM's PID 1, on machines that are this many times slower than usual. */
-public AgentLaunch inVm(JsonObject vm, String attachKey, int slowdown) {
-    configuration.put("vm", vm).put("attach_key", attachKey).put("patience", slowdown);
-    return withCgroupCounters().withProxies();
-}
+    public AgentLaunch inVm(JsonObject vm, String attachKey, int slowdown) {
+        configuration.put("vm", vm).put("attach_key", attachKey).put("patience", slowdown);
+        return withCgroupCounters().withProxies();
+    }
 
-/** For a machine whose only way out is the gateway. */
-public AgentLaunch withProxies() {
-    GuestLayout.proxyEnvironment().forEach(this::withVariable);
-return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");
-}
+    /** For a machine whose only way out is the gateway. */
+    public AgentLaunch withProxies() {
+        GuestLayout.proxyEnvironment().forEach(this::withVariable);
+        return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");
+    }
 
-public AgentLaunch withVariable(String name, String value) {
-    configuration.object("environment").put(name, value);
-    return this;
-}
+    public AgentLaunch withVariable(String name, String value) {
+        configuration.object("environment").put(name, value);
+        return this;
+    }
 
-public byte[] bundle() {
-    return AgentBundle.agent(Json.bytes(configuration));
-}
+    public byte[] bundle() {
+        return AgentBundle.agent(Json.bytes(configuration));
+    }
 
-/** The errors are what the machine wrote beside the channel, and explain a failed start. */
+    /** The errors are what the machine wrote beside the channel, and explain a failed start. */
     public Agent connect(Connection connection, OutputTail errors) throws IOException, InterruptedException {
         try {
             return new Agent(Channel.open(connection, bundle(), START_DEADLINE), 1);

@@ -1,23 +1,21 @@
 package io.agenticsandbox.internal.runtime;
 
-import io.agenticsandbox.internal.files.Mounts;
-import java.util.List;
-
 import io.agenticsandbox.ImageBuilder;
-import io.agenticsandbox.internal.cgroup.Cgroups;
-import io.agenticsandbox.internal.image.ImageBuild;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
-
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.image.BackgroundBuilds;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageBuild;
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What a runtime gets from its server. */
 public final class RuntimeContext {
@@ -28,9 +26,9 @@ public final class RuntimeContext {
     private final Set<String> built = ConcurrentHashMap.newKeySet();
 
     private @Nullable Cgroups cgroups;
-private @Nullable List<Mounts.Mount> mounts;
+    private @Nullable List<Mounts.Mount> mounts;
 
-public RuntimeContext(Settings settings, ServerFolder folder) {
+    public RuntimeContext(Settings settings, ServerFolder folder) {
         this.settings = settings;
         this.folder = folder;
         this.builds = new BackgroundBuilds(settings.queueTimeout());
@@ -62,24 +60,25 @@ public RuntimeContext(Settings settings, ServerFolder folder) {
         }
     }
 
-public String build(String name, Form form, ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-    ImageBuild.run(image(name), form, builder, progress);
-    return image(name).location(form);
-}
-
-/** Where this server may make cgroups. */
-public synchronized Cgroups cgroups() throws IOException {
-    if (cgroups == null) {
-        cgroups = Cgroups.discover();
-        cgroups.recordIn(folder);
+    public String build(String name, Form form, ImageBuilder builder, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        ImageBuild.run(image(name), form, builder, progress);
+        return image(name).location(form);
     }
-    return cgroups;
-}
 
-public synchronized List<Mounts.Mount> mounts() throws IOException {
-    if (mounts == null) {
-        mounts = Mounts.prepare(settings.files().mounts(), folder);
+    /** Where this server may make cgroups. */
+    public synchronized Cgroups cgroups() throws IOException {
+        if (cgroups == null) {
+            cgroups = Cgroups.discover();
+            cgroups.recordIn(folder);
+        }
+        return cgroups;
     }
-    return mounts;
-}
+
+    public synchronized List<Mounts.Mount> mounts() throws IOException {
+        if (mounts == null) {
+            mounts = Mounts.prepare(settings.files().mounts(), folder);
+        }
+        return mounts;
+    }
 }

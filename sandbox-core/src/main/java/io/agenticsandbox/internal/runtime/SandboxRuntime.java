@@ -1,11 +1,9 @@
 package io.agenticsandbox.internal.runtime;
 
 import io.agenticsandbox.ImageBuilder;
-import java.util.function.Consumer;
-
 import io.agenticsandbox.RuntimeReport;
-import io.agenticsandbox.internal.image.Form;
 import java.io.IOException;
+import java.util.function.Consumer;
 
 /** One way of isolating sandboxes, working for one server. */
 public interface SandboxRuntime {
@@ -13,12 +11,12 @@ public interface SandboxRuntime {
     RuntimeReport probe() throws InterruptedException;
 
     /** Builds what the settings' image lacks for this runtime, and says where the image is. Needs no probe. */
-String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
+    String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
 
-/** How many sandboxes of this shape can wait in a pool without keeping something from those in use. */
-default int mostPooled(Shape shape) {
-    return Integer.MAX_VALUE;
-}
+    /** How many sandboxes of this shape can wait in a pool without keeping something from those in use. */
+    default int mostPooled(Shape shape) {
+        return Integer.MAX_VALUE;
+    }
 
     /** Waits for what sandboxes of this shape need, or throws {@code not_ready}. Quick once it has returned. */
     void prepare(Shape shape) throws IOException, InterruptedException;

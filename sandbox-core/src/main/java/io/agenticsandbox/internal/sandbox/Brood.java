@@ -42,8 +42,14 @@ final class Brood implements Fork {
         if (closed.get()) {
             throw new IllegalStateException("This Fork was closed.");
         }
-        SandboxOptions own = SandboxOptions.defaults().withEphemeral(options.isEphemeral()).withLabels(options.labels());
-        SandboxRecord born = new SandboxRecord(parent.service.gateway, parent.record.namespace, parent.record, grant.withEnv(env), name.map(own::withName).orElse(own));
+        SandboxOptions own =
+                SandboxOptions.defaults().withEphemeral(options.isEphemeral()).withLabels(options.labels());
+        SandboxRecord born = new SandboxRecord(
+                parent.service.gateway,
+                parent.record.namespace,
+                parent.record,
+                grant.withEnv(env),
+                name.map(own::withName).orElse(own));
         Hold child = Hold.create(parent.service, born, origin);
         children.add(born);
         return new Lease(child, insideOf);
@@ -51,7 +57,8 @@ final class Brood implements Fork {
 
     @Override
     public void abandon() {
-        children.forEach(child -> parent.service.registry.delete(child, "was part of a spawn that failed or was cancelled"));
+        children.forEach(
+                child -> parent.service.registry.delete(child, "was part of a spawn that failed or was cancelled"));
     }
 
     @Override

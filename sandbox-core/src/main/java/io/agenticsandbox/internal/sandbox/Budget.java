@@ -1,10 +1,11 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+
 import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.Quantities;
 import java.util.List;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 /** What one family may use. The caller holds the registry's lock, so that a check and its consequence are one step. */
 final class Budget {
@@ -18,8 +19,12 @@ final class Budget {
         if (family.size() >= limits.sandboxes()) {
             throw exceeded(limits.sandboxes() + " sandboxes", "Delete some, or pass ephemeral", "--max-family");
         }
-        if (family.stream().mapToLong(member -> member.shape.memoryBytes()).sum() + child.shape.memoryBytes() > limits.memoryBytes()) {
-            throw exceeded(Quantities.formatSize(limits.memoryBytes()) + " of memory", "Delete some sandboxes, or ask for less memory", "--max-family-memory");
+        if (family.stream().mapToLong(member -> member.shape.memoryBytes()).sum() + child.shape.memoryBytes()
+                > limits.memoryBytes()) {
+            throw exceeded(
+                    Quantities.formatSize(limits.memoryBytes()) + " of memory",
+                    "Delete some sandboxes, or ask for less memory",
+                    "--max-family-memory");
         }
     }
 
@@ -30,6 +35,9 @@ final class Budget {
     }
 
     private static SandboxException exceeded(String limit, String remedy, String flag) {
-        return new SandboxException(QUOTA_EXCEEDED, "This family of sandboxes has reached its budget of " + limit + ". " + remedy + ", or ask the operator to raise " + flag + ".");
+        return new SandboxException(
+                QUOTA_EXCEEDED,
+                "This family of sandboxes has reached its budget of " + limit + ". " + remedy
+                        + ", or ask the operator to raise " + flag + ".");
     }
 }

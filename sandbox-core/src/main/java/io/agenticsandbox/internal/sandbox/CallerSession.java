@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
@@ -15,10 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.util.Objects.requireNonNull;
 
 /** Decides which sandbox each of one caller's calls lands in. */
 final class CallerSession implements Session {
@@ -41,7 +42,9 @@ final class CallerSession implements Session {
         this.registry = service.registry;
         this.options = options;
         this.insideOf = options.insideOf()
-                .map(id -> registry.withId("", id).orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox that this call comes from has ended.")))
+                .map(id -> registry.withId("", id)
+                        .orElseThrow(() ->
+                                new SandboxException(NOT_FOUND, "The sandbox that this call comes from has ended.")))
                 .orElse(null);
         this.namespace = insideOf == null ? options.namespace() : insideOf.namespace;
     }
@@ -70,7 +73,9 @@ final class CallerSession implements Session {
         try (Hold source = holdExisting(parts.getFirst())) {
             Grant grant = source.record.grant.narrowedTo(wanted, insideOf != null, service.settings);
             SandboxRecord born = new SandboxRecord(service.gateway, namespace, creator(), grant, wanted);
-            return startFrom(parts.size() == 2 ? source.record.states.share(parts.getLast()) : source.saveState(grant.shape()), born);
+            return startFrom(
+                    parts.size() == 2 ? source.record.states.share(parts.getLast()) : source.saveState(grant.shape()),
+                    born);
         }
     }
 
@@ -78,7 +83,9 @@ final class CallerSession implements Session {
     public List<SandboxInfo> list(Map<String, String> labels) {
         return service.supply.kind().stream()
                 .flatMap(runtime -> registry.all().stream()
-                        .filter(record -> record.namespace.equals(namespace) && isVisible(record) && record.labels.entrySet().containsAll(labels.entrySet()))
+                        .filter(record -> record.namespace.equals(namespace)
+                                && isVisible(record)
+                                && record.labels.entrySet().containsAll(labels.entrySet()))
                         .map(record -> record.info(runtime)))
                 .toList();
     }
@@ -86,11 +93,16 @@ final class CallerSession implements Session {
     @Override
     public String delete(Target target) {
         return registry.locked(() -> {
-            SandboxRecord record = target.reference().or(options::defaultSandbox).map(this::existing)
+            SandboxRecord record = target.reference()
+                    .or(options::defaultSandbox)
+                    .map(this::existing)
                     .or(() -> Optional.ofNullable(insideOf))
-                    .or(() -> namespace.isEmpty() ? Optional.ofNullable(own) : registry.named(new Registry.Key(namespace, "")))
+                    .or(() -> namespace.isEmpty()
+                            ? Optional.ofNullable(own)
+                            : registry.named(new Registry.Key(namespace, "")))
                     .filter(found -> found.ending == null)
-                    .orElseThrow(() -> new SandboxException(NOT_FOUND, "This session has no sandbox. Pass the `sandbox` to delete."));
+                    .orElseThrow(() -> new SandboxException(
+                            NOT_FOUND, "This session has no sandbox. Pass the `sandbox` to delete."));
             if (record.equals(insideOf)) {
                 throw new SandboxException(DENIED, "A sandbox cannot delete itself. Pass a descendant as `sandbox`.");
             }
@@ -121,7 +133,8 @@ final class CallerSession implements Session {
         try (Hold original = holdExisting(reference)) {
             SandboxRecord record = original.record;
             Saved saved = original.betweenCalls(running -> {
-                Optional<Saved> recent = registry.locked(() -> record.watched) ? Optional.empty() : record.states.shareRecent();
+                Optional<Saved> recent =
+                        registry.locked(() -> record.watched) ? Optional.empty() : record.states.shareRecent();
                 if (recent.isPresent()) {
                     return recent.get();
                 }
@@ -129,7 +142,14 @@ final class CallerSession implements Session {
                 record.states.remember(fresh);
                 return fresh;
             });
-            return startFrom(saved, new SandboxRecord(service.gateway, record.namespace, record, record.grant, SandboxOptions.defaults().withEphemeral(true)));
+            return startFrom(
+                    saved,
+                    new SandboxRecord(
+                            service.gateway,
+                            record.namespace,
+                            record,
+                            record.grant,
+                            SandboxOptions.defaults().withEphemeral(true)));
         }
     }
 
@@ -158,7 +178,9 @@ final class CallerSession implements Session {
         }
         Optional<String> reference = target.reference().or(options::defaultSandbox);
         if (reference.isPresent()) {
-            return Checks.isId(reference.get()) ? existing(reference.get()) : named(Checks.name(reference.get()), notices);
+            return Checks.isId(reference.get())
+                    ? existing(reference.get())
+                    : named(Checks.name(reference.get()), notices);
         }
         if (insideOf != null) {
             return insideOf;
@@ -168,9 +190,16 @@ final class CallerSession implements Session {
 
     private SandboxRecord existing(String reference) {
         Registry.Key key = new Registry.Key(namespace, reference);
-        Optional<SandboxRecord> found = Checks.isId(reference) ? registry.withId(namespace, reference) : registry.named(key);
-        return found.filter(this::isVisible).orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox " + quote(reference) + " "
-                + registry.endingOf(key).filter(ending -> insideOf == null).orElse("does not exist") + ". Leave out `sandbox`, or pass a new name, for a fresh one."));
+        Optional<SandboxRecord> found =
+                Checks.isId(reference) ? registry.withId(namespace, reference) : registry.named(key);
+        return found.filter(this::isVisible)
+                .orElseThrow(() -> new SandboxException(
+                        NOT_FOUND,
+                        "The sandbox " + quote(reference) + " "
+                                + registry.endingOf(key)
+                                        .filter(ending -> insideOf == null)
+                                        .orElse("does not exist")
+                                + ". Leave out `sandbox`, or pass a new name, for a fresh one."));
     }
 
     private SandboxRecord named(String name, List<String> notices) {
@@ -179,11 +208,19 @@ final class CallerSession implements Session {
             return existing(name);
         }
         if (registry.heldNarrowedRights(key)) {
-            throw new SandboxException(NOT_FOUND, "The sandbox " + quote(name) + " has ended. It had fewer rights than a new one would, so it is not made again by itself."
-                    + " Create it, or pass another name.");
+            throw new SandboxException(
+                    NOT_FOUND,
+                    "The sandbox " + quote(name)
+                            + " has ended. It had fewer rights than a new one would, so it is not made again by itself."
+                            + " Create it, or pass another name.");
         }
         registry.endingOf(key).filter(ending -> insideOf == null).ifPresent(ending -> notices.add(replaced(ending)));
-        return registry.add(newRecord(name.isEmpty() ? SandboxOptions.defaults() : SandboxOptions.defaults().withName(name)), key);
+        return registry.add(
+                newRecord(
+                        name.isEmpty()
+                                ? SandboxOptions.defaults()
+                                : SandboxOptions.defaults().withName(name)),
+                key);
     }
 
     private SandboxRecord own(List<String> notices) {
@@ -195,8 +232,8 @@ final class CallerSession implements Session {
         }
         own = registry.add(newRecord(SandboxOptions.defaults()), null);
         if (options.ending() == SessionOptions.Ending.SESSIONLESS) {
-            notices.add("This connection has no session. To keep files and variables, pass sandbox: \"" + own.id + "\" in your next calls, within "
-                    + Registry.UNCLAIMED_LIFETIME.toMinutes() + " minutes.");
+            notices.add("This connection has no session. To keep files and variables, pass sandbox: \"" + own.id
+                    + "\" in your next calls, within " + Registry.UNCLAIMED_LIFETIME.toMinutes() + " minutes.");
         }
         return own;
     }
@@ -204,7 +241,8 @@ final class CallerSession implements Session {
     private SandboxRecord newRecord(SandboxOptions wanted) {
         SandboxRecord parent = creator();
         Grant above = parent == null ? Grant.ofOperator(service) : parent.grant;
-        return new SandboxRecord(service.gateway, namespace, parent, above.narrowedTo(wanted, parent != null, service.settings), wanted);
+        return new SandboxRecord(
+                service.gateway, namespace, parent, above.narrowedTo(wanted, parent != null, service.settings), wanted);
     }
 
     private @Nullable SandboxRecord creator() {

@@ -1,12 +1,13 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.state.Saved;
 import java.util.Optional;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** Saves and restores one held sandbox. */
 record Checkpoints(Hold hold) {
@@ -58,10 +59,14 @@ record Checkpoints(Hold hold) {
 
     private SandboxRecord descendant(String reference) {
         Registry registry = hold.service.registry;
-        return registry.locked(() -> registry.hold(hold.record.tree().skip(1)
+        return registry.locked(() -> registry.hold(hold.record
+                .tree()
+                .skip(1)
                 .filter(member -> reference.equals(member.id) || reference.equals(member.name))
                 .findFirst()
-                .orElseThrow(() -> new SandboxException(NOT_FOUND, quote(reference) + " is no descendant of this sandbox. list_sandboxes shows the parents."))));
+                .orElseThrow(() -> new SandboxException(
+                        NOT_FOUND,
+                        quote(reference) + " is no descendant of this sandbox. list_sandboxes shows the parents."))));
     }
 
     private String admit(Optional<String> name) {

@@ -1,20 +1,19 @@
 package io.agenticsandbox.internal.sandbox;
 
-import io.agenticsandbox.SandboxOptions;
-import io.agenticsandbox.schema.Quantities;
-import java.util.Optional;
 import static io.agenticsandbox.ErrorCode.DENIED;
-
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Work;
+import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Refuses a caller's values before anything is made or run. */
@@ -23,9 +22,9 @@ final class Checks {
     private static final int LONGEST_NAMESPACE = 256;
 
     private static final int MOST_LABELS = 16;
-private static final int LONGEST_LABEL = 200;
+    private static final int LONGEST_LABEL = 200;
 
-private Checks() {}
+    private Checks() {}
 
     static boolean isId(String reference) {
         return reference.startsWith(SandboxRecord.ID_PREFIX);
@@ -55,20 +54,28 @@ private Checks() {}
     }
 
     static void options(SandboxOptions options, Settings settings) {
-    env(options.env());
-    options.name().ifPresent(Checks::name);
-    if (options.labels().size() > MOST_LABELS || options.labels().entrySet().stream().anyMatch(label -> label.getKey().isEmpty() || label.getKey().length() + label.getValue().length() > LONGEST_LABEL)) {
-        throw invalid("labels may be " + MOST_LABELS + " at most, each with a name and up to " + LONGEST_LABEL + " characters.");
+        env(options.env());
+        options.name().ifPresent(Checks::name);
+        if (options.labels().size() > MOST_LABELS
+                || options.labels().entrySet().stream()
+                        .anyMatch(label -> label.getKey().isEmpty()
+                                || label.getKey().length() + label.getValue().length() > LONGEST_LABEL)) {
+            throw invalid("labels may be " + MOST_LABELS + " at most, each with a name and up to " + LONGEST_LABEL
+                    + " characters.");
+        }
+        if (options.idleTimeout().filter(time -> !time.isPositive()).isPresent()) {
+            throw invalid("idle_timeout must be above 0.");
+        }
+        settings.idleTimeout()
+                .filter(most -> options.idleTimeout().orElse(most).compareTo(most) > 0)
+                .ifPresent(most -> {
+                    throw new SandboxException(
+                            DENIED,
+                            "idle_timeout may be " + Quantities.formatDuration(most) + " at most (--idle-timeout).");
+                });
     }
-    if (options.idleTimeout().filter(time -> !time.isPositive()).isPresent()) {
-        throw invalid("idle_timeout must be above 0.");
-    }
-    settings.idleTimeout().filter(most -> options.idleTimeout().orElse(most).compareTo(most) > 0).ifPresent(most -> {
-        throw new SandboxException(DENIED, "idle_timeout may be " + Quantities.formatDuration(most) + " at most (--idle-timeout).");
-    });
-}
 
-/** Gives the work's timeout. */
+    /** Gives the work's timeout. */
     static Duration work(Work work, Settings settings) {
         env(work.env());
         if (work.program() instanceof Work.Code
@@ -82,13 +89,13 @@ private Checks() {}
             throw invalid("command must begin with a program's name.");
         }
         if (work.program() instanceof Work.Code && work.mode() != Work.Mode.FOREGROUND) {
-    throw invalid("Only a command can run in the background.");
-}
-return timeout(work.timeout(), settings);
-}
+            throw invalid("Only a command can run in the background.");
+        }
+        return timeout(work.timeout(), settings);
+    }
 
-static Duration timeout(Optional<Duration> wanted, Settings settings) {
-Duration timeout = wanted.orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
+    static Duration timeout(Optional<Duration> wanted, Settings settings) {
+        Duration timeout = wanted.orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
         if (!timeout.isPositive() || timeout.compareTo(settings.maxTimeout()) > 0) {
             throw invalid("timeout counts seconds, and must be above 0 and at most "
                     + settings.maxTimeout().toSeconds() + " (--max-timeout). Pass a smaller one.");

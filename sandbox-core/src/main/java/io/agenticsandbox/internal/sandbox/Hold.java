@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.runtime.Shape;
@@ -13,8 +16,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 /** The registry's hold on one sandbox, which keeps its machine running and gathers what its holder should be told. */
 final class Hold implements AutoCloseable {
@@ -100,8 +101,10 @@ final class Hold implements AutoCloseable {
     <T> T betweenCalls(Step<T> step) throws InterruptedException {
         return alone(running -> {
             if (record.calls.get() > 0) {
-                throw new SandboxException(CONFLICT, "State is taken and restored between calls, and a call is running in that sandbox. Wait for it."
-                        + " From inside, run in the background or inherit files.");
+                throw new SandboxException(
+                        CONFLICT,
+                        "State is taken and restored between calls, and a call is running in that sandbox. Wait for it."
+                                + " From inside, run in the background or inherit files.");
             }
             return step.on(running);
         });
@@ -110,7 +113,9 @@ final class Hold implements AutoCloseable {
     /** The state for a machine of this shape. The caller releases it. */
     Saved saveState(Shape wanted) throws InterruptedException {
         Saved saved = betweenCalls(running -> {
-            Optional<Saved> frozen = wanted.equals(record.shape) ? Frozen.of(running.machine(), record.shape, record.checkout) : Optional.empty();
+            Optional<Saved> frozen = wanted.equals(record.shape)
+                    ? Frozen.of(running.machine(), record.shape, record.checkout)
+                    : Optional.empty();
             return frozen.isPresent() ? frozen.get() : pack(running, true);
         });
         notices.addAll(saved.losses());
@@ -141,7 +146,13 @@ final class Hold implements AutoCloseable {
     }
 
     private Saved pack(Instance.Running running, boolean withVariables) throws InterruptedException {
-        return Packed.of(running.agent(), record.shape, withVariables, service.settings.files().mounts().keySet(), service.supply.newFile(), record.checkout);
+        return Packed.of(
+                running.agent(),
+                record.shape,
+                withVariables,
+                service.settings.files().mounts().keySet(),
+                service.supply.newFile(),
+                record.checkout);
     }
 
     private <T> T alone(Step<T> step) throws InterruptedException {
@@ -169,7 +180,8 @@ final class Hold implements AutoCloseable {
         Project project = first && record.parent == null && origin == null ? service.project : null;
         Project.Survey survey = project == null ? null : project.survey(record.shape.diskBytes());
         service.registry.takeSlot(record);
-        Instance.Running started = origin == null ? record.instance.start(service, record, notices::add) : become(origin);
+        Instance.Running started =
+                origin == null ? record.instance.start(service, record, notices::add) : become(origin);
         service.registry.machineStarted(record);
         if (project != null && survey != null) {
             try {

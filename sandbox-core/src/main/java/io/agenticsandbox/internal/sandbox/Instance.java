@@ -64,7 +64,8 @@ final class Instance {
             throw e;
         }
         if (everStarted) {
-            notices.accept("The sandbox " + stopReason + " and was restarted. Its files are kept; its variables and processes are gone.");
+            notices.accept("The sandbox " + stopReason
+                    + " and was restarted. Its files are kept; its variables and processes are gone.");
         }
         return use(started);
     }

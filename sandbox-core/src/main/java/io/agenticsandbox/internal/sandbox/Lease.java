@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import io.agenticsandbox.Changes;
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.FileEdit;
@@ -36,10 +41,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 /** A held sandbox as one caller may use it: each method checks what it needs, and passes the work on. */
 final class Lease implements Sandbox {
@@ -58,13 +59,19 @@ final class Lease implements Sandbox {
     }
 
     @Override
-    public String id() { return record.id; }
+    public String id() {
+        return record.id;
+    }
 
     @Override
-    public Optional<String> name() { return Optional.ofNullable(record.name); }
+    public Optional<String> name() {
+        return Optional.ofNullable(record.name);
+    }
 
     @Override
-    public boolean created() { return hold.created(); }
+    public boolean created() {
+        return hold.created();
+    }
 
     @Override
     public List<String> notices() {
@@ -84,13 +91,17 @@ final class Lease implements Sandbox {
     public RunResult run(Work work) throws InterruptedException {
         Duration timeout = Checks.work(work, service.settings);
         if (work.mode() == Work.Mode.BACKGROUND && record.ephemeral) {
-            throw new SandboxException(INVALID_ARGUMENT, "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
         }
-        Runs.Report report = hold.call(running -> running.runs().run(work, timeout, !record.ephemeral, hold.takeRestarted()));
+        Runs.Report report =
+                hold.call(running -> running.runs().run(work, timeout, !record.ephemeral, hold.takeRestarted()));
         if (report.result().running()) {
             ProcessWatch.ensure(service.registry, record);
             if (work.mode() == Work.Mode.BACKGROUND_IF_SLOW) {
-                notices.add("Still running after " + Quantities.formatDuration(timeout) + ", so it went on in the background. Use the process tool to wait for it or kill it.");
+                notices.add("Still running after " + Quantities.formatDuration(timeout)
+                        + ", so it went on in the background. Use the process tool to wait for it or kill it.");
             }
         }
         notices.addAll(RunNotices.about(report, record.shape, timeout));
@@ -138,7 +149,9 @@ final class Lease implements Sandbox {
 
     @Override
     public String writeOutput(String name, byte[] content) throws InterruptedException {
-        return hold.call(running -> new GuestFiles(running.agent()).write(FileWrite.to(GuestLayout.OUTPUT_FOLDER + "/" + Checks.name(name)), content).path());
+        return hold.call(running -> new GuestFiles(running.agent())
+                .write(FileWrite.to(GuestLayout.OUTPUT_FOLDER + "/" + Checks.name(name)), content)
+                .path());
     }
 
     @Override
@@ -149,7 +162,8 @@ final class Lease implements Sandbox {
     @Override
     public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
         requireHostAccess();
-        return hold.call(running -> service.hostFiles.copyIn(running.agent(), source, request, record.shape.diskBytes(), notices::add));
+        return hold.call(running ->
+                service.hostFiles.copyIn(running.agent(), source, request, record.shape.diskBytes(), notices::add));
     }
 
     @Override
@@ -163,14 +177,16 @@ final class Lease implements Sandbox {
         SandboxRecord parent = record.parent;
         // A patch shows the other side's files too, which a caller inside may not see above itself.
         if (record.equals(insideOf)) {
-            throw new SandboxException(DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
+            throw new SandboxException(
+                    DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
         }
         if (parent == null) {
             return hold.call(running -> checkout().diff(running.agent(), paths));
         }
         try (Hold above = Hold.open(service, service.registry.hold(parent))) {
             parent.unheard.addAll(above.notices);
-            return above.call(older -> hold.call(newer -> Kinship.diff(older.agent(), newer.agent(), parent.checkout, paths)));
+            return above.call(
+                    older -> hold.call(newer -> Kinship.diff(older.agent(), newer.agent(), parent.checkout, paths)));
         }
     }
 
@@ -213,7 +229,8 @@ final class Lease implements Sandbox {
             throw new SandboxException(INVALID_ARGUMENT, "Only a child's files can be collected.");
         }
         lease.record.rights.require(Rights.WRITE_FILES);
-        return hold.call(here -> lease.hold.call(there -> Kinship.collect(here.agent(), there.agent(), child.name().orElse(child.id()), paths, lease.notices::add)));
+        return hold.call(here -> lease.hold.call(there -> Kinship.collect(
+                here.agent(), there.agent(), child.name().orElse(child.id()), paths, lease.notices::add)));
     }
 
     @Override
@@ -257,10 +274,14 @@ final class Lease implements Sandbox {
     private Checkout checkout() {
         Checkout checkout = record.checkout;
         if (record.parent != null) {
-            throw new SandboxException(UNSUPPORTED, "A child has only diff. To keep its work, adopt it: checkpoint, action restore, with `from`.");
+            throw new SandboxException(
+                    UNSUPPORTED,
+                    "A child has only diff. To keep its work, adopt it: checkpoint, action restore, with `from`.");
         }
         if (checkout == null) {
-            throw new SandboxException(UNSUPPORTED, "This sandbox has no copy of the user's project. That needs the server's --workspace.");
+            throw new SandboxException(
+                    UNSUPPORTED,
+                    "This sandbox has no copy of the user's project. That needs the server's --workspace.");
         }
         return checkout;
     }
@@ -273,7 +294,9 @@ final class Lease implements Sandbox {
     /** Otherwise any package that a sandbox installs could reach the user's files. */
     private void requireOutside() {
         if (insideOf != null) {
-            throw new SandboxException(DENIED, "The user's files are out of reach from inside a sandbox. Leave that to the caller outside.");
+            throw new SandboxException(
+                    DENIED,
+                    "The user's files are out of reach from inside a sandbox. Leave that to the caller outside.");
         }
     }
 }

@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.gateway.Ingress;
 import io.agenticsandbox.internal.net.Duplex;
@@ -8,10 +13,6 @@ import java.io.IOException;
 import java.net.URI;
 import java.util.Map;
 import java.util.TreeMap;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import static java.util.Objects.requireNonNull;
 
 /** A sandbox's exposed ports. They last as long as it does, and a request wakes it. */
 final class Ports {
@@ -23,21 +24,28 @@ final class Ports {
     synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
         record.rights.require(Rights.EXPOSE_PORTS);
         if (port < 1 || port > 65_535 || service.gateway.ports().contains(port)) {
-            throw new SandboxException(INVALID_ARGUMENT, "port must be from 1 to 65535, and none of the gateway's own: " + service.gateway.ports() + ".");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "port must be from 1 to 65535, and none of the gateway's own: " + service.gateway.ports() + ".");
         }
         if (!exposed.containsKey(port)) {
             if (closed || exposed.size() == MOST) {
-                throw new SandboxException(QUOTA_EXCEEDED, "A sandbox may expose " + MOST + " ports. Use one of those.");
+                throw new SandboxException(
+                        QUOTA_EXCEEDED, "A sandbox may expose " + MOST + " ports. Use one of those.");
             }
             try {
-                exposed.put(port, new Ingress(service.settings.network(), port, record.account, visit -> {
-                    try (Hold hold = Hold.open(service, service.registry.hold(record))) {
-    record.unheard.addAll(hold.notices);
-    visit.with(hold.running().agent());
-}
-                }).start());
+                exposed.put(
+                        port,
+                        new Ingress(service.settings.network(), port, record.account, visit -> {
+                                    try (Hold hold = Hold.open(service, service.registry.hold(record))) {
+                                        record.unheard.addAll(hold.notices);
+                                        visit.with(hold.running().agent());
+                                    }
+                                })
+                                .start());
             } catch (IOException e) {
-                throw new SandboxException(INTERNAL, "The server cannot listen for it (" + e.getMessage() + "). Try again.", e);
+                throw new SandboxException(
+                        INTERNAL, "The server cannot listen for it (" + e.getMessage() + "). Try again.", e);
             }
         }
         return requireNonNull(exposed.get(port)).url();

@@ -1,10 +1,11 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
 import java.time.Duration;
 import java.util.Optional;
-import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 
 /** Holds a sandbox for as long as something runs in its background, so that it is not idle. */
 final class ProcessWatch {
@@ -39,7 +40,8 @@ final class ProcessWatch {
                     running.get().agent().call(Agent.request("await_processes"), FOR_EVER, null, Agent.Receiver.NONE);
                 }
             } catch (SandboxException e) {
-                cutOff = e.code() == SANDBOX_LOST && !running.orElseThrow().agent().isAlive();
+                cutOff = e.code() == SANDBOX_LOST
+                        && !running.orElseThrow().agent().isAlive();
             } catch (InterruptedException nobodyDoes) {
                 Thread.currentThread().interrupt();
             }

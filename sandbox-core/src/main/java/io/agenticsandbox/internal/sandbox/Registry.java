@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.sandbox;
 
-import java.util.HashSet;
-import java.util.Set;
-
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
@@ -15,10 +12,12 @@ import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
@@ -47,10 +46,10 @@ final class Registry {
     private final Map<Key, SandboxRecord> byName = new HashMap<>();
     private final LinkedHashMap<Key, String> endings = new LinkedHashMap<>();
     // Never forgotten, unlike the endings, or a name would come back with all the rights.
-private final Set<Key> narrowedNames = new HashSet<>();
-private final Timers timers = new Timers(this::onIdle);
+    private final Set<Key> narrowedNames = new HashSet<>();
+    private final Timers timers = new Timers(this::onIdle);
     private final Timers lifetimes = new Timers(this::onLifetimeOver);
-private int slotsTaken;
+    private int slotsTaken;
     private int teardowns;
     private boolean closed;
 
@@ -85,15 +84,15 @@ private int slotsTaken;
     }
 
     List<SandboxRecord> all() {
-    return locked(() -> List.copyOf(byId.values()));
-}
+        return locked(() -> List.copyOf(byId.values()));
+    }
 
-/** Starts the clock of a new machine. */
-void machineStarted(SandboxRecord record) {
-    settings.maxLifetime().ifPresent(time -> change(() -> lifetimes.arm(record, time)));
-}
+    /** Starts the clock of a new machine. */
+    void machineStarted(SandboxRecord record) {
+        settings.maxLifetime().ifPresent(time -> change(() -> lifetimes.arm(record, time)));
+    }
 
-Optional<SandboxRecord> named(Key key) {
+    Optional<SandboxRecord> named(Key key) {
         return locked(() -> Optional.ofNullable(byName.get(key)));
     }
 
@@ -103,10 +102,10 @@ Optional<SandboxRecord> named(Key key) {
     }
 
     boolean heldNarrowedRights(Key key) {
-    return locked(() -> narrowedNames.contains(key));
-}
+        return locked(() -> narrowedNames.contains(key));
+    }
 
-/** Adds a record, under a name if there is a key. The caller must hold it before the lock is released. */
+    /** Adds a record, under a name if there is a key. The caller must hold it before the lock is released. */
     SandboxRecord add(SandboxRecord record, @Nullable Key key) {
         change(() -> {
             if (closed) {
@@ -116,9 +115,9 @@ Optional<SandboxRecord> named(Key key) {
                 throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
             }
             if (record.parent != null) {
-    Budget.admit(record, record.parent, settings.family());
-}
-if (key != null && byName.putIfAbsent(key, record) != null) {
+                Budget.admit(record, record.parent, settings.family());
+            }
+            if (key != null && byName.putIfAbsent(key, record) != null) {
                 throw new SandboxException(
                         CONFLICT, "A sandbox named " + key.name() + " exists. Use it, or choose another name.");
             }
@@ -176,17 +175,17 @@ if (key != null && byName.putIfAbsent(key, record) != null) {
             }
             byId.remove(record.id);
             timers.cancel(record);
-lifetimes.cancel(record);
+            lifetimes.cancel(record);
             remember(new Key(record.namespace, record.id), ending);
             Key key = new Key(record.namespace, requireNonNullElse(record.name, ""));
             if (byName.remove(key, record) && record.instance.everStarted()) {
                 remember(key, ending);
-if (record.rights.isNarrowed()) {
-    narrowedNames.add(key);
-} else {
-    narrowedNames.remove(key);
-}
-}
+                if (record.rights.isNarrowed()) {
+                    narrowedNames.add(key);
+                } else {
+                    narrowedNames.remove(key);
+                }
+            }
             teardowns++;
             Thread.startVirtualThread(() -> tearDown(record));
         });
@@ -261,8 +260,8 @@ if (record.rights.isNarrowed()) {
 
     private void tearDown(SandboxRecord record) {
         record.ports.close();
-record.states.close();
-record.instance.disconnect("it " + record.ending);
+        record.states.close();
+        record.instance.disconnect("it " + record.ending);
         record.instance.lock.lock();
         try {
             record.instance.delete();
@@ -288,7 +287,9 @@ record.instance.disconnect("it " + record.ending);
                     .filter(idle -> idle.compareTo(UNCLAIMED_LIFETIME) < 0)
                     .orElse(UNCLAIMED_LIFETIME));
         }
-        return isRetained(record) && !record.holdsSlot ? settings.retain() : Optional.ofNullable(record.grant.idleTimeout()).or(settings::idleTimeout);
+        return isRetained(record) && !record.holdsSlot
+                ? settings.retain()
+                : Optional.ofNullable(record.grant.idleTimeout()).or(settings::idleTimeout);
     }
 
     private boolean isRetained(SandboxRecord record) {
@@ -315,7 +316,9 @@ record.instance.disconnect("it " + record.ending);
             } else if (!isRetained(record) || !record.holdsSlot) {
                 delete(record, "expired after " + Quantities.formatDuration(allowed.get()) + " without a call");
             } else if (record.instance.lock.tryLock()) {
-                change(() -> freeSlot(record)); lifetimes.cancel(record); armTimer(record);
+                change(() -> freeSlot(record));
+                lifetimes.cancel(record);
+                armTimer(record);
                 return true;
             }
             return false;
@@ -326,22 +329,25 @@ record.instance.disconnect("it " + record.ending);
     }
 
     /** No descendant's machine runs on beyond it. */
-private void onLifetimeOver(SandboxRecord head) {
-    for (SandboxRecord record : locked(() -> head.tree().toList())) {
-        record.instance.lock.lock();
-        try {
-            record.instance.stop(record.equals(head) ? "reached its --max-lifetime" : "was stopped at an ancestor's --max-lifetime");
-            change(() -> {
-                freeSlot(record);
-                lifetimes.cancel(record);
-            });
-        } finally {
-            record.instance.lock.unlock();
+    private void onLifetimeOver(SandboxRecord head) {
+        for (SandboxRecord record : locked(() -> head.tree().toList())) {
+            record.instance.lock.lock();
+            try {
+                record.instance.stop(
+                        record.equals(head)
+                                ? "reached its --max-lifetime"
+                                : "was stopped at an ancestor's --max-lifetime");
+                change(() -> {
+                    freeSlot(record);
+                    lifetimes.cancel(record);
+                });
+            } finally {
+                record.instance.lock.unlock();
+            }
         }
     }
-}
 
-private void remember(Key key, String ending) {
+    private void remember(Key key, String ending) {
         endings.putLast(key, ending);
         if (endings.size() > REMEMBERED_ENDINGS) {
             endings.pollFirstEntry();

@@ -13,9 +13,11 @@ import java.util.List;
 final class RunNotices {
     private RunNotices() {}
 
-    static List<String> about(Runs.Report report, Shape shape, Duration timeout) { RunResult result = report.result(); List<String> notices = new ArrayList<>(report.notes());
-result.exception().flatMap(MissingModules::advice).ifPresent(notices::add);
-if (result.timedOut() && result.process().isEmpty()) {
+    static List<String> about(Runs.Report report, Shape shape, Duration timeout) {
+        RunResult result = report.result();
+        List<String> notices = new ArrayList<>(report.notes());
+        result.exception().flatMap(MissingModules::advice).ifPresent(notices::add);
+        if (result.timedOut() && result.process().isEmpty()) {
             notices.add("Stopped at the timeout of " + Quantities.formatDuration(timeout)
                     + ". Pass a larger `timeout` if it needs longer.");
         }

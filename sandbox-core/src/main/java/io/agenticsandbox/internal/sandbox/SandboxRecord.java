@@ -9,7 +9,6 @@ import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.internal.workspace.Checkout;
-import java.security.Key;
 import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -75,7 +74,8 @@ final class SandboxRecord {
     volatile @Nullable String ending;
 
     /** Of the options, only the name, the labels and whether it is ephemeral count: the rest has gone into the grant. */
-    SandboxRecord(Gateway gateway, String namespace, @Nullable SandboxRecord parent, Grant grant, SandboxOptions options) {
+    SandboxRecord(
+            Gateway gateway, String namespace, @Nullable SandboxRecord parent, Grant grant, SandboxOptions options) {
         this.namespace = namespace;
         this.name = options.name().map(Checks::name).orElse(null);
         this.parent = parent;
@@ -112,9 +112,23 @@ final class SandboxRecord {
     }
 
     SandboxInfo info(RuntimeKind runtime) {
-        SandboxInfo.State state = instance.running().isPresent() ? SandboxInfo.State.RUNNING
+        SandboxInfo.State state = instance.running().isPresent()
+                ? SandboxInfo.State.RUNNING
                 : instance.everStarted() ? SandboxInfo.State.STOPPED : SandboxInfo.State.CREATING;
-        return new SandboxInfo(id, Optional.ofNullable(name), state, runtime, Optional.ofNullable(parent).map(record -> record.id),
-                shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes(), labels, createdAt, rights.hosts(), rights.capabilities(), ports.urls());
+        return new SandboxInfo(
+                id,
+                Optional.ofNullable(name),
+                state,
+                runtime,
+                Optional.ofNullable(parent).map(record -> record.id),
+                shape.image(),
+                shape.vcpu(),
+                shape.memoryBytes(),
+                shape.diskBytes(),
+                labels,
+                createdAt,
+                rights.hosts(),
+                rights.capabilities(),
+                ports.urls());
     }
 }

@@ -1,15 +1,15 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.schema.Quantities;
 import java.util.function.LongFunction;
-import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** Gives a new sandbox its size and image, within what the operator and its parent allow. */
 final class Shapes {
@@ -19,26 +19,51 @@ final class Shapes {
     private Shapes() {}
 
     static Shape of(SandboxOptions wanted, Shape usual, boolean isChild, Settings settings) {
-        Shape shape = new Shape(wanted.image().orElse(usual.image()), wanted.vcpu().orElse(usual.vcpu()),
-                wanted.memoryBytes().orElse(usual.memoryBytes()), wanted.diskBytes().orElse(usual.diskBytes()), usual.gpu());
-        if (!shape.image().equals(usual.image()) && !shape.image().equals(Settings.BASE_IMAGE) && !settings.allowedImages().contains(shape.image())) {
-            throw new SandboxException(DENIED, "The image " + quote(shape.image()) + " is not allowed. Ask the operator to add it with --allow-image.");
+        Shape shape = new Shape(
+                wanted.image().orElse(usual.image()),
+                wanted.vcpu().orElse(usual.vcpu()),
+                wanted.memoryBytes().orElse(usual.memoryBytes()),
+                wanted.diskBytes().orElse(usual.diskBytes()),
+                usual.gpu());
+        if (!shape.image().equals(usual.image())
+                && !shape.image().equals(Settings.BASE_IMAGE)
+                && !settings.allowedImages().contains(shape.image())) {
+            throw new SandboxException(
+                    DENIED,
+                    "The image " + quote(shape.image())
+                            + " is not allowed. Ask the operator to add it with --allow-image.");
         }
         if (shape.vcpu() < 1 || shape.memoryBytes() < LEAST_MEMORY || shape.diskBytes() < LEAST_DISK) {
-            throw new SandboxException(INVALID_ARGUMENT, "A sandbox needs at least vcpu 1, memory 64M and disk 8M. A bare number counts bytes.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "A sandbox needs at least vcpu 1, memory 64M and disk 8M. A bare number counts bytes.");
         }
-        
+
         requireWithin("vcpu", shape.vcpu(), usual.vcpu(), isChild ? 0 : settings.maxVcpu(), Long::toString);
-        requireWithin("memory", shape.memoryBytes(), usual.memoryBytes(), isChild ? 0 : settings.maxMemoryBytes(), Quantities::formatSize);
-        requireWithin("disk", shape.diskBytes(), usual.diskBytes(), isChild ? 0 : settings.maxDiskBytes(), Quantities::formatSize);
+        requireWithin(
+                "memory",
+                shape.memoryBytes(),
+                usual.memoryBytes(),
+                isChild ? 0 : settings.maxMemoryBytes(),
+                Quantities::formatSize);
+        requireWithin(
+                "disk",
+                shape.diskBytes(),
+                usual.diskBytes(),
+                isChild ? 0 : settings.maxDiskBytes(),
+                Quantities::formatSize);
         return shape;
     }
 
     private static void requireWithin(String what, long wanted, long usual, long ceiling, LongFunction<String> shown) {
         long most = Math.max(usual, ceiling);
         if (wanted > most) {
-            throw new SandboxException(DENIED, what + " " + shown.apply(wanted) + " is more than " + shown.apply(most)
-                    + (ceiling == 0 ? ", which its parent or profile has. Ask for less." : ". Ask for less, or ask the operator to raise --max-" + what + "."));
+            throw new SandboxException(
+                    DENIED,
+                    what + " " + shown.apply(wanted) + " is more than " + shown.apply(most)
+                            + (ceiling == 0
+                                    ? ", which its parent or profile has. Ask for less."
+                                    : ". Ask for less, or ask the operator to raise --max-" + what + "."));
         }
     }
 }

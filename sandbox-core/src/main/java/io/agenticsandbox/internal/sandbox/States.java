@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.state.Saved;
@@ -11,9 +15,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** The saved states that one sandbox holds: its checkpoints, and the one that its last throwaway copy started from. */
 final class States {
@@ -35,21 +36,30 @@ final class States {
 
     /** The one that adopting saves by itself must not be refused for a quota. */
     synchronized long counted() {
-        return checkpoints.keySet().stream().filter(name -> !name.equals(BEFORE_ADOPT)).count();
+        return checkpoints.keySet().stream()
+                .filter(name -> !name.equals(BEFORE_ADOPT))
+                .count();
     }
 
     synchronized String freeName(Optional<String> wanted) {
         if (wanted.filter(checkpoints::containsKey).isPresent()) {
-            throw new SandboxException(CONFLICT, "A checkpoint named " + wanted.get() + " exists. Delete it first, or choose another name.");
+            throw new SandboxException(
+                    CONFLICT,
+                    "A checkpoint named " + wanted.get() + " exists. Delete it first, or choose another name.");
         }
-        return wanted.map(Checks::name).orElseGet(() ->
-                Stream.iterate(1, number -> number + 1).map(String::valueOf).filter(name -> !checkpoints.containsKey(name)).findFirst().orElseThrow());
+        return wanted.map(Checks::name)
+                .orElseGet(() -> Stream.iterate(1, number -> number + 1)
+                        .map(String::valueOf)
+                        .filter(name -> !checkpoints.containsKey(name))
+                        .findFirst()
+                        .orElseThrow());
     }
 
     /** Replaces one of that name. */
     synchronized Checkpoint put(String name, Saved saved) {
         Checkpoint checkpoint = new Checkpoint(name, Instant.now());
-        Optional.ofNullable(checkpoints.remove(name)).ifPresent(old -> old.saved().release());
+        Optional.ofNullable(checkpoints.remove(name))
+                .ifPresent(old -> old.saved().release());
         if (!closed) {
             checkpoints.put(name, new Kept(checkpoint, saved.share()));
         }
@@ -67,7 +77,9 @@ final class States {
     }
 
     synchronized Optional<Saved> shareRecent() {
-        return Optional.ofNullable(recent).filter(saved -> System.nanoTime() - recentAt < RECENT.toNanos()).map(Saved::share);
+        return Optional.ofNullable(recent)
+                .filter(saved -> System.nanoTime() - recentAt < RECENT.toNanos())
+                .map(Saved::share);
     }
 
     synchronized void remember(Saved saved) {
@@ -93,7 +105,9 @@ final class States {
     private Kept existing(String name) {
         Kept kept = checkpoints.get(name);
         if (kept == null) {
-            throw new SandboxException(NOT_FOUND, "The sandbox has no checkpoint " + quote(name) + ". It has " + checkpoints.keySet() + ".");
+            throw new SandboxException(
+                    NOT_FOUND,
+                    "The sandbox has no checkpoint " + quote(name) + ". It has " + checkpoints.keySet() + ".");
         }
         return kept;
     }

@@ -22,8 +22,12 @@ public final class DockerProfile {
             rule.allowedValues().forEach(value -> entries.add(allowIf(rule, "SCMP_CMP_EQ", value)));
         }
         // Docker 20.10 ignores defaultErrnoRet, and glibc falls back to clone only on ENOSYS.
-entries.add(new JsonObject().put("names", List.of("clone3")).put("action", "SCMP_ACT_ERRNO").put("errnoRet", SyscallRule.ENOSYS));
-return new JsonObject().put("defaultAction", "SCMP_ACT_ERRNO")
+        entries.add(new JsonObject()
+                .put("names", List.of("clone3"))
+                .put("action", "SCMP_ACT_ERRNO")
+                .put("errnoRet", SyscallRule.ENOSYS));
+        return new JsonObject()
+                .put("defaultAction", "SCMP_ACT_ERRNO")
                 .put("defaultErrnoRet", SyscallRule.ENOSYS)
                 .put("syscalls", entries)
                 .toString();

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.state;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.pool.Started;
@@ -14,7 +16,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 /** A snapshot of a whole machine, which fits only machines of its own shape. */
 public final class Frozen extends Saved {
@@ -30,7 +31,8 @@ public final class Frozen extends Saved {
     /** Empty if the runtime takes none. It waits through an interrupt, since the machine is paused meanwhile. */
     public static Optional<Saved> of(Machine machine, Shape shape, @Nullable Checkout checkout) {
         try {
-            return Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot)).map(snapshot -> new Frozen(snapshot, shape, checkout));
+            return Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot))
+                    .map(snapshot -> new Frozen(snapshot, shape, checkout));
         } catch (ExecutionException e) {
             throw Threads.failureOf(e);
         }
@@ -39,7 +41,9 @@ public final class Frozen extends Saved {
     @Override
     public Started start(Supply supply, Shape wanted) {
         if (!wanted.equals(shape)) {
-            throw new SandboxException(INVALID_ARGUMENT, "That checkpoint is a snapshot, which fits only its own image, vcpu, memory and disk. Leave those out.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "That checkpoint is a snapshot, which fits only its own image, vcpu, memory and disk. Leave those out.");
         }
         try {
             return Threads.awaitUninterruptibly(Threads.inBackground(() -> Started.onNew(snapshot.newDisk())));

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.state;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
@@ -20,8 +23,6 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 /** /workspace and HOME, and perhaps Python's variables, as an archive. The host keeps it and never looks inside. */
 public final class Packed extends Saved {
@@ -38,7 +39,13 @@ public final class Packed extends Saved {
         this.archive = archive;
     }
 
-    public static Saved of(Agent agent, Shape shape, boolean withVariables, Collection<String> mountPoints, Path archive, @Nullable Checkout checkout)
+    public static Saved of(
+            Agent agent,
+            Shape shape,
+            boolean withVariables,
+            Collection<String> mountPoints,
+            Path archive,
+            @Nullable Checkout checkout)
             throws InterruptedException {
         Packed packed = new Packed(archive, checkout);
         try {
@@ -47,7 +54,8 @@ public final class Packed extends Saved {
                 paths.add(VARIABLES);
             }
             // Headers make an archive of small files larger than they are on the disk.
-            String complaint = Archives.store(agent, relative(paths), relative(mountPoints), archive, 2 * shape.diskBytes());
+            String complaint =
+                    Archives.store(agent, relative(paths), relative(mountPoints), archive, 2 * shape.diskBytes());
             if (!complaint.isEmpty()) {
                 packed.losses.add("Some files were not copied whole: " + complaint);
             }
@@ -57,7 +65,10 @@ public final class Packed extends Saved {
             return packed;
         } catch (IOException e) {
             packed.release();
-            throw new SandboxException(QUOTA_EXCEEDED, "The server could not store the state (" + e.getMessage() + "). Ask the operator to make room.", e);
+            throw new SandboxException(
+                    QUOTA_EXCEEDED,
+                    "The server could not store the state (" + e.getMessage() + "). Ask the operator to make room.",
+                    e);
         } catch (InterruptedException | RuntimeException e) {
             packed.release();
             throw e;
@@ -77,10 +88,15 @@ public final class Packed extends Saved {
             }
         });
         if (hasVariables) {
-            agent.call(variables("load_variables"), LONGEST_STEP, null, Agent.Receiver.NONE).string("failure").ifPresent(failure -> {
-                throw new SandboxException(CONFLICT, "Python's variables could not be loaded in the copy: " + Clip.of(failure).within(LONGEST_LIST)
-                        + ". Delete the variable that causes it, or copy only the files.");
-            });
+            agent.call(variables("load_variables"), LONGEST_STEP, null, Agent.Receiver.NONE)
+                    .string("failure")
+                    .ifPresent(failure -> {
+                        throw new SandboxException(
+                                CONFLICT,
+                                "Python's variables could not be loaded in the copy: "
+                                        + Clip.of(failure).within(LONGEST_LIST)
+                                        + ". Delete the variable that causes it, or copy only the files.");
+                    });
         }
     }
 
@@ -101,9 +117,12 @@ public final class Packed extends Saved {
 
     private boolean saveVariables(Agent agent) throws InterruptedException {
         JsonObject answer = agent.call(variables("save_variables"), LONGEST_STEP, null, Agent.Receiver.NONE);
-        answer.string("failure").ifPresent(failure -> losses.add("Python's variables could not be carried: " + Clip.of(failure).within(LONGEST_LIST)));
+        answer.string("failure")
+                .ifPresent(failure -> losses.add("Python's variables could not be carried: "
+                        + Clip.of(failure).within(LONGEST_LIST)));
         if (!answer.list("left").isEmpty()) {
-            losses.add("These could not be carried: " + Clip.of(String.join(", ", answer.strings("left"))).within(LONGEST_LIST) + ".");
+            losses.add("These could not be carried: "
+                    + Clip.of(String.join(", ", answer.strings("left"))).within(LONGEST_LIST) + ".");
         }
         hasVariables = answer.flag("saved");
         return hasVariables;

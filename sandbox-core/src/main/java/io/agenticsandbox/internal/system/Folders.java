@@ -43,13 +43,16 @@ public final class Folders {
         }
     }
 
-/** For a file in a private folder that a sandbox's own user id is to read through a mount. */
-public static Path readableByAll(Path file) throws IOException {
-    return Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-r--r--"));
-}
+    /** For a file in a private folder that a sandbox's own user id is to read through a mount. */
+    public static Path readableByAll(Path file) throws IOException {
+        return Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-r--r--"));
+    }
 
-/** Shares blocks where the file system can, and writes no zeros. */
-public static void copySparse(Path file, Path copy) throws IOException, InterruptedException {
-    Programs.check(DELETE_DEADLINE, List.of("cp", "--reflink=auto", "--sparse=always", file.toString(), copy.toString()), line -> {});
-}
+    /** Shares blocks where the file system can, and writes no zeros. */
+    public static void copySparse(Path file, Path copy) throws IOException, InterruptedException {
+        Programs.check(
+                DELETE_DEADLINE,
+                List.of("cp", "--reflink=auto", "--sparse=always", file.toString(), copy.toString()),
+                line -> {});
+    }
 }

@@ -1,11 +1,10 @@
 package io.agenticsandbox.internal.system;
 
-import java.io.IOException;
-
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.SandboxException;
+import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -65,20 +64,20 @@ public final class Threads {
                         INTERNAL, cause + ". Try again; `agentic-sandbox doctor` checks the host.", cause);
     }
 
-/** A step that waits. */
-public interface Step {
-    void run() throws IOException, InterruptedException;
-}
-
-/** Runs a bounded step to its end, whatever happens to the caller. An interrupt stays pending. */
-public static void finish(Step step) throws IOException {
-    try {
-        awaitUninterruptibly(inBackground(() -> {
-            step.run();
-            return true;
-        }));
-    } catch (ExecutionException e) {
-        throw e.getCause() instanceof IOException failure ? failure : new IOException(e.getCause());
+    /** A step that waits. */
+    public interface Step {
+        void run() throws IOException, InterruptedException;
     }
-}
+
+    /** Runs a bounded step to its end, whatever happens to the caller. An interrupt stays pending. */
+    public static void finish(Step step) throws IOException {
+        try {
+            awaitUninterruptibly(inBackground(() -> {
+                step.run();
+                return true;
+            }));
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof IOException failure ? failure : new IOException(e.getCause());
+        }
+    }
 }

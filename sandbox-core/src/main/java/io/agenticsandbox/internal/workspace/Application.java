@@ -1,5 +1,12 @@
 package io.agenticsandbox.internal.workspace;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.files.Entry;
 import io.agenticsandbox.internal.files.HostTree;
@@ -22,12 +29,6 @@ import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 /** Writes a sandbox's changes into the user's folder: inside it alone, all or nothing, and through no link. */
 final class Application {
@@ -64,8 +65,10 @@ final class Application {
                 .orElse(path);
         // Some file systems pass over invisible characters, or take a backslash for a slash.
         if (Pattern.compile("(^|[/\\\\])\\p{Cf}*\\.").matcher(beyondListed).find()) {
-            throw new SandboxException(DENIED, quote(path) + " is a dot-path, which could run code on the user's machine. Nothing was written."
-                    + " Pass `paths` without it, or ask the user to list it with --allow-apply-path.");
+            throw new SandboxException(
+                    DENIED,
+                    quote(path) + " is a dot-path, which could run code on the user's machine. Nothing was written."
+                            + " Pass `paths` without it, or ask the user to list it with --allow-apply-path.");
         }
     }
 
@@ -74,12 +77,18 @@ final class Application {
         for (Difference change : changes) {
             requireHarmless(change.path());
             if (change.after() != null && change.after().kind() == Entry.Kind.LINK) {
-                throw new SandboxException(DENIED, quote(change.path()) + " is a link, and none is made on the user's machine. Nothing was written. Pass `paths` without it.");
+                throw new SandboxException(
+                        DENIED,
+                        quote(change.path())
+                                + " is a link, and none is made on the user's machine. Nothing was written. Pass `paths` without it.");
             }
-            bytes += change.after() == null ? 0 : Math.min(change.after().size(), Long.MAX_VALUE / HostTree.MOST_ENTRIES / 100);
+            bytes += change.after() == null
+                    ? 0
+                    : Math.min(change.after().size(), Long.MAX_VALUE / HostTree.MOST_ENTRIES / 100);
         }
         if (bytes > project.access().maxWorkspaceBytes()) {
-            throw new SandboxException(TOO_LARGE, "The changes are larger than --max-workspace. Nothing was written. Pass `paths`.");
+            throw new SandboxException(
+                    TOO_LARGE, "The changes are larger than --max-workspace. Nothing was written. Pass `paths`.");
         }
         WRITING.lockInterruptibly();
         try {
@@ -107,8 +116,11 @@ final class Application {
                     guest.download(after, content);
                 }
                 Entry before = changes.get(index).before();
-                int mode = before != null && before.kind() == Entry.Kind.FILE ? before.mode() : (int) Files.getAttribute(file, "unix:mode") & 0777;
-                Files.setAttribute(file, "unix:mode", after.isExecutable() ? mode | ((mode & 0444) >> 2) : mode & ~0111);
+                int mode = before != null && before.kind() == Entry.Kind.FILE
+                        ? before.mode()
+                        : (int) Files.getAttribute(file, "unix:mode") & 0777;
+                Files.setAttribute(
+                        file, "unix:mode", after.isExecutable() ? mode | ((mode & 0444) >> 2) : mode & ~0111);
             }
         }
     }
@@ -143,7 +155,11 @@ final class Application {
             undo.clear();
         } catch (IOException | InvalidPathException e) {
             rollBack(staging);
-            throw new SandboxException(CONFLICT, quote(path) + " cannot be written on the user's machine (" + e.getMessage() + "). Nothing was written. Pull, or pass `paths` without it.", e);
+            throw new SandboxException(
+                    CONFLICT,
+                    quote(path) + " cannot be written on the user's machine (" + e.getMessage()
+                            + "). Nothing was written. Pull, or pass `paths` without it.",
+                    e);
         }
     }
 
@@ -153,7 +169,11 @@ final class Application {
                 undo.element().run();
             }
         } catch (IOException e) {
-            throw new SandboxException(INTERNAL, "The changes were written in part and could not be undone (" + e + "). Tell the user that the old files are in " + staging + ".", e);
+            throw new SandboxException(
+                    INTERNAL,
+                    "The changes were written in part and could not be undone (" + e
+                            + "). Tell the user that the old files are in " + staging + ".",
+                    e);
         }
     }
 
@@ -171,7 +191,12 @@ final class Application {
     }
 
     private void removeEmptyFolders(@Nullable Path innermost) throws IOException {
-        for (Path folder = innermost; folder != null && !folder.equals(root) && Files.isDirectory(folder, NOFOLLOW_LINKS) && Folders.list(folder).isEmpty(); folder = folder.getParent()) {
+        for (Path folder = innermost;
+                folder != null
+                        && !folder.equals(root)
+                        && Files.isDirectory(folder, NOFOLLOW_LINKS)
+                        && Folders.list(folder).isEmpty();
+                folder = folder.getParent()) {
             Path removed = folder;
             Set<PosixFilePermission> permissions = Files.getPosixFilePermissions(removed);
             Files.delete(removed);

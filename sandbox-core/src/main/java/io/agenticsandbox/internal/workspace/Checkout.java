@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.workspace;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.Changes;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
@@ -19,10 +24,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -33,10 +38,6 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.util.Objects.requireNonNull;
 
 /** One sandbox's copy of the project, and how each file was when both sides last agreed on it. */
 public final class Checkout {
@@ -90,7 +91,11 @@ public final class Checkout {
             nextScan = took < UNNOTICEABLE.toNanos() ? start : start + SCAN_SHARE * took;
             boolean isNew = !announced.containsAll(changed);
             announced = changed;
-            return isNew ? Optional.of("The user has changed " + some(changed.stream().map(Difference::path).toList()) + " since the copy. Call changes with action pull.") : Optional.empty();
+            return isNew
+                    ? Optional.of("The user has changed "
+                            + some(changed.stream().map(Difference::path).toList())
+                            + " since the copy. Call changes with action pull.")
+                    : Optional.empty();
         } catch (IOException | SandboxException busy) {
             return Optional.empty();
         } finally {
@@ -118,18 +123,35 @@ public final class Checkout {
     public Changes pull(Agent agent, List<String> paths, Consumer<String> notices) throws InterruptedException {
         return withDrift(agent, paths, drift -> {
             List<String> conflicts = conflicts(drift);
-            List<Difference> incoming = drift.host().values().stream().filter(change -> !drift.guest().containsKey(change.path())).toList();
-            List<String> deleted = incoming.stream().filter(change -> change.after() == null).map(Difference::path).toList();
+            List<Difference> incoming = drift.host().values().stream()
+                    .filter(change -> !drift.guest().containsKey(change.path()))
+                    .toList();
+            List<String> deleted = incoming.stream()
+                    .filter(change -> change.after() == null)
+                    .map(Difference::path)
+                    .toList();
             for (int start = 0; start < deleted.size(); start += 100) {
-                Archives.run(agent, Stream.concat(Stream.of("rm", "-f", "--"), deleted.stream().skip(start).limit(100)).toList());
+                Archives.run(
+                        agent,
+                        Stream.concat(
+                                        Stream.of("rm", "-f", "--"),
+                                        deleted.stream().skip(start).limit(100))
+                                .toList());
             }
             deleted.forEach(base::remove);
             send(agent, GuestLayout.WORKSPACE, incoming).forEach(this::copied);
             if (!conflicts.isEmpty()) {
                 Archives.run(agent, List.of("rm", "-rf", HOST_VERSIONS));
-                send(agent, HOST_VERSIONS, conflicts.stream().map(path -> requireNonNull(drift.host().get(path))).toList());
-                notices.accept("Both sides changed the files in `conflicts`, so they were left alone. The user's versions are in " + HOST_VERSIONS
-                        + ". To settle one, keep yours elsewhere, make the file equal to the user's, pull again, and then redo your change.");
+                send(
+                        agent,
+                        HOST_VERSIONS,
+                        conflicts.stream()
+                                .map(path -> requireNonNull(drift.host().get(path)))
+                                .toList());
+                notices.accept(
+                        "Both sides changed the files in `conflicts`, so they were left alone. The user's versions are in "
+                                + HOST_VERSIONS
+                                + ". To settle one, keep yours elsewhere, make the file equal to the user's, pull again, and then redo your change.");
             }
             return new Changes(incoming.stream().map(Difference::asChange).toList(), conflicts, "", Optional.empty());
         });
@@ -137,18 +159,25 @@ public final class Checkout {
 
     public Changes apply(Agent agent, List<String> paths) throws InterruptedException {
         if (!project.access().allowApply()) {
-            throw new SandboxException(DENIED, "The server may not write to the user's folder. Show the diff, or ask the user to start it with --allow-apply.");
+            throw new SandboxException(
+                    DENIED,
+                    "The server may not write to the user's folder. Show the diff, or ask the user to start it with --allow-apply.");
         }
         Application application = new Application(project, new GuestTree(agent));
         paths.forEach(path -> application.requireHarmless(Difference.relative(path)));
         return withDrift(agent, paths, drift -> {
             if (!conflicts(drift).isEmpty()) {
-                throw new SandboxException(CONFLICT, "The user has also changed " + some(conflicts(drift)) + ". Nothing was written. Pull first.");
+                throw new SandboxException(
+                        CONFLICT,
+                        "The user has also changed " + some(conflicts(drift)) + ". Nothing was written. Pull first.");
             }
             List<Difference> outgoing = List.copyOf(drift.guest().values());
             application.carryOut(outgoing, this::isAsCopied);
             for (Difference change : outgoing) {
-                agree(change.path(), HostTree.stat(project.root(), change.path()).orElse(null), change.after());
+                agree(
+                        change.path(),
+                        HostTree.stat(project.root(), change.path()).orElse(null),
+                        change.after());
             }
             return new Changes(outgoing.stream().map(Difference::asChange).toList(), List.of(), "", Optional.empty());
         });
@@ -166,7 +195,9 @@ public final class Checkout {
     }
 
     /** The paths of the copy, and the folders above them. */
-    Set<String> known() { Set<String> known = new HashSet<>(); for (String file : copy().base.keySet()) {
+    Set<String> known() {
+        Set<String> known = new HashSet<>();
+        for (String file : copy().base.keySet()) {
             for (String path = file; known.add(path) && path.contains("/"); ) {
                 path = path.substring(0, path.lastIndexOf('/'));
             }
@@ -175,7 +206,10 @@ public final class Checkout {
     }
 
     static String some(List<String> paths) {
-        return paths.stream().limit(SHOWN_PATHS).map(InvalidValueException::quote).collect(Collectors.joining(", "))
+        return paths.stream()
+                        .limit(SHOWN_PATHS)
+                        .map(InvalidValueException::quote)
+                        .collect(Collectors.joining(", "))
                 + (paths.size() > SHOWN_PATHS ? " and " + (paths.size() - SHOWN_PATHS) + " more" : "");
     }
 
@@ -202,7 +236,9 @@ public final class Checkout {
 
     private NavigableMap<String, Difference> hostChanges() throws IOException {
         Map<String, Entry> now = new HashMap<>();
-        HostTree.walk(project.root(), filter()).entries().stream().filter(entry -> entry.kind() != Entry.Kind.FOLDER).forEach(entry -> now.put(entry.path(), entry));
+        HostTree.walk(project.root(), filter()).entries().stream()
+                .filter(entry -> entry.kind() != Entry.Kind.FOLDER)
+                .forEach(entry -> now.put(entry.path(), entry));
         Map<String, Integer> sums = new HashMap<>();
         for (String path : touched(now, agreed -> agreed.host().time())) {
             sums.put(path, checksum(path));
@@ -217,21 +253,31 @@ public final class Checkout {
 
     /** The files of which only the content can tell whether they changed. */
     private List<String> touched(Map<String, Entry> now, ToLongFunction<Base> time) {
-        return now.values().stream().filter(entry -> {
-            Base agreed = base.get(entry.path());
-            return agreed != null && entry.kind() == Entry.Kind.FILE && entry.resembles(agreed.host()) && entry.time() != time.applyAsLong(agreed);
-        }).map(Entry::path).toList();
+        return now.values().stream()
+                .filter(entry -> {
+                    Base agreed = base.get(entry.path());
+                    return agreed != null
+                            && entry.kind() == Entry.Kind.FILE
+                            && entry.resembles(agreed.host())
+                            && entry.time() != time.applyAsLong(agreed);
+                })
+                .map(Entry::path)
+                .toList();
     }
 
     private NavigableMap<String, Difference> changes(Map<String, Entry> now, Map<String, Integer> sums) {
         NavigableMap<String, Difference> changes = new TreeMap<>();
         base.forEach((path, agreed) -> {
             Entry entry = now.get(path);
-            if (entry == null || !entry.resembles(agreed.host()) || sums.getOrDefault(path, agreed.checksum()) != agreed.checksum()) {
+            if (entry == null
+                    || !entry.resembles(agreed.host())
+                    || sums.getOrDefault(path, agreed.checksum()) != agreed.checksum()) {
                 changes.put(path, new Difference(path, agreed.host(), entry));
             }
         });
-        now.values().stream().filter(entry -> !base.containsKey(entry.path())).forEach(entry -> changes.put(entry.path(), new Difference(entry.path(), null, entry)));
+        now.values().stream()
+                .filter(entry -> !base.containsKey(entry.path()))
+                .forEach(entry -> changes.put(entry.path(), new Difference(entry.path(), null, entry)));
         return changes;
     }
 
@@ -241,7 +287,10 @@ public final class Checkout {
             Entry inGuest = requireNonNull(drift.guest().get(path)).after();
             boolean equal = (onHost == null || inGuest == null)
                     ? (onHost == null && inGuest == null)
-    : (onHost.resembles(inGuest) && (onHost.kind() == Entry.Kind.LINK || Objects.equals(guest.checksums(List.of(path)).get(path), checksum(path))));
+                    : (onHost.resembles(inGuest)
+                            && (onHost.kind() == Entry.Kind.LINK
+                                    || Objects.equals(
+                                            guest.checksums(List.of(path)).get(path), checksum(path))));
             if (equal) {
                 agree(path, onHost, inGuest);
                 drift.host().remove(path);
@@ -261,12 +310,15 @@ public final class Checkout {
     /** Reads the content even if the time is the same: some tools put the old time back. */
     private boolean isAsCopied(Entry onHost) throws IOException {
         Base agreed = base.get(onHost.path());
-        return agreed != null && onHost.resembles(agreed.host()) && (onHost.kind() == Entry.Kind.LINK || checksum(onHost.path()) == agreed.checksum());
+        return agreed != null
+                && onHost.resembles(agreed.host())
+                && (onHost.kind() == Entry.Kind.LINK || checksum(onHost.path()) == agreed.checksum());
     }
 
     private Map<Entry, Integer> send(Agent agent, String folder, List<Difference> changes) throws InterruptedException {
         Map<Entry, Integer> sums = new HashMap<>();
-        List<Entry> entries = changes.stream().map(Difference::after).filter(Objects::nonNull).toList();
+        List<Entry> entries =
+                changes.stream().map(Difference::after).filter(Objects::nonNull).toList();
         Archives.unpack(agent, folder, archive -> {
             try (TarWriter tar = new TarWriter(archive)) {
                 for (Entry entry : entries) {
@@ -278,7 +330,8 @@ public final class Checkout {
     }
 
     private int checksum(String path) throws IOException {
-        try (CheckedInputStream content = new CheckedInputStream(Files.newInputStream(project.root().resolve(path), NOFOLLOW_LINKS), new CRC32())) {
+        try (CheckedInputStream content = new CheckedInputStream(
+                Files.newInputStream(project.root().resolve(path), NOFOLLOW_LINKS), new CRC32())) {
             content.transferTo(OutputStream.nullOutputStream());
             return (int) content.getChecksum().getValue();
         }

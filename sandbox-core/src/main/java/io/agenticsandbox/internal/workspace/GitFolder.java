@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.workspace;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.agenticsandbox.internal.files.Entry;
 import io.agenticsandbox.internal.files.HostTree;
 import java.io.IOException;
@@ -10,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 /**
  * A project's history. In a linked worktree or a submodule, .git is a file that points elsewhere.
@@ -19,30 +20,40 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
  * @param common holds the objects, the references and the configuration
  */
 record GitFolder(Path own, Path common) {
-    private static final Pattern HOLDS_URLS = Pattern.compile("(?s)(.*/)?\\.git/(.*/)?(config|config\\.worktree|FETCH_HEAD|logs/.*)");
+    private static final Pattern HOLDS_URLS =
+            Pattern.compile("(?s)(.*/)?\\.git/(.*/)?(config|config\\.worktree|FETCH_HEAD|logs/.*)");
     private static final Pattern WEB_CREDENTIALS = Pattern.compile("(?i)\\b((?:https?|ftps?)://)[^/\\s]*@");
     private static final Pattern PASSWORD = Pattern.compile("(://[^/:@\\s]*):[^/\\s]*@");
     private static final Pattern URL_QUERY = Pattern.compile("(?i)(https?://[^\\s?\"]*)\\?[^\\s\"]*");
-    private static final Pattern SECRET_SETTING = Pattern.compile("(?im)^[ \\t]*[\\w-]*(extraheader|pass(word)?|token|secret|helper)[ \\t]*=.*$");
+    private static final Pattern SECRET_SETTING =
+            Pattern.compile("(?im)^[ \\t]*[\\w-]*(extraheader|pass(word)?|token|secret|helper)[ \\t]*=.*$");
     private static final Pattern PLACE_SETTING = Pattern.compile("(?im)^[ \\t]*(worktree|bare)[ \\t]*=.*$");
 
     static Optional<GitFolder> of(Path project) throws IOException {
         Path own = project.resolve(".git");
         if (Files.isRegularFile(own)) {
-            own = project.resolve(Files.readString(own).replaceFirst("^gitdir:", "").strip());
+            own = project.resolve(
+                    Files.readString(own).replaceFirst("^gitdir:", "").strip());
         }
         if (!Files.exists(own.resolve("HEAD"))) {
             return Optional.empty();
         }
         Path pointer = own.resolve("commondir");
-        return Optional.of(new GitFolder(own.toRealPath(), (Files.exists(pointer) ? own.resolve(Files.readString(pointer).strip()) : own).toRealPath()));
+        return Optional.of(new GitFolder(
+                own.toRealPath(),
+                (Files.exists(pointer) ? own.resolve(Files.readString(pointer).strip()) : own).toRealPath()));
     }
 
     /** By their paths in the sandbox. */
     Map<Entry, Path> files() throws IOException {
         Map<Entry, Path> files = new LinkedHashMap<>();
         Set<String> ofWorktree = Set.of("HEAD", "index");
-        for (Entry entry : HostTree.walk(common, entry -> !entry.path().equals("worktrees") && !ofWorktree.contains(entry.path()) && !entry.path().endsWith(".lock")).entries()) {
+        for (Entry entry : HostTree.walk(
+                        common,
+                        entry -> !entry.path().equals("worktrees")
+                                && !ofWorktree.contains(entry.path())
+                                && !entry.path().endsWith(".lock"))
+                .entries()) {
             files.put(entry.at(".git/" + entry.path()), common.resolve(entry.path()));
         }
         for (String name : ofWorktree) {
@@ -52,12 +63,16 @@ record GitFolder(Path own, Path common) {
     }
 
     Set<String> trackedPaths() throws IOException {
-        boolean longHashes = Files.exists(common.resolve("config")) && Files.readString(common.resolve("config"), ISO_8859_1).matches("(?is).*objectformat\\s*=\\s*sha256.*");
+        boolean longHashes = Files.exists(common.resolve("config"))
+                && Files.readString(common.resolve("config"), ISO_8859_1)
+                        .matches("(?is).*objectformat\\s*=\\s*sha256.*");
         return GitIndex.trackedPaths(own.resolve("index"), longHashes ? 32 : 20);
     }
 
     static boolean mayHoldCredentials(Entry entry) {
-        return entry.kind() == Entry.Kind.FILE && entry.path().contains(".git/") && HOLDS_URLS.matcher(entry.path()).matches();
+        return entry.kind() == Entry.Kind.FILE
+                && entry.path().contains(".git/")
+                && HOLDS_URLS.matcher(entry.path()).matches();
     }
 
     static byte[] withoutCredentials(Entry entry, byte[] content) {
@@ -65,6 +80,7 @@ record GitFolder(Path own, Path common) {
         text = URL_QUERY.matcher(PASSWORD.matcher(text).replaceAll("$1@")).replaceAll("$1");
         text = SECRET_SETTING.matcher(text).replaceAll("");
         // The copy's files are beside it, wherever the original's are.
-        return (entry.path().equals(".git/config") ? PLACE_SETTING.matcher(text).replaceAll("") : text).getBytes(ISO_8859_1);
+        return (entry.path().equals(".git/config") ? PLACE_SETTING.matcher(text).replaceAll("") : text)
+                .getBytes(ISO_8859_1);
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.workspace;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.BufferUnderflowException;
@@ -8,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.Set;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * The paths that git tracks, which no ignore rule hides. See gitformat-index(5). JGit's reader is not used because it

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.workspace;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.SandboxException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -10,11 +13,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import org.eclipse.jgit.ignore.IgnoreNode;
+import org.jspecify.annotations.Nullable;
 
 /** What git would ignore in a project, by the host's files alone. */
 final class IgnoreRules {
@@ -24,7 +24,7 @@ final class IgnoreRules {
 
     private final Map<String, Boolean> ignoredFolders = new HashMap<>();
 
-/** Without a root, nothing is ignored but git's own folders. */
+    /** Without a root, nothing is ignored but git's own folders. */
     IgnoreRules(@Nullable Path root, List<Path> generalFiles) {
         this.root = root;
         generalFiles.forEach(file -> general.add(read(file)));
@@ -38,7 +38,8 @@ final class IgnoreRules {
         }
         for (; root != null; slash = path.lastIndexOf('/', slash - 1)) {
             Path folder = root.resolve(path.substring(0, Math.max(0, slash)));
-            Boolean verdict = byFolder.computeIfAbsent(folder.toString(), key -> read(folder.resolve(".gitignore"))).checkIgnored(path.substring(slash + 1), isFolder);
+            Boolean verdict = byFolder.computeIfAbsent(folder.toString(), key -> read(folder.resolve(".gitignore")))
+                    .checkIgnored(path.substring(slash + 1), isFolder);
             if (verdict != null) {
                 return verdict;
             }
@@ -46,7 +47,11 @@ final class IgnoreRules {
                 break;
             }
         }
-        return general.stream().map(rules -> rules.checkIgnored(path, isFolder)).filter(Objects::nonNull).findFirst().orElse(false);
+        return general.stream()
+                .map(rules -> rules.checkIgnored(path, isFolder))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(false);
     }
 
     private boolean ignoresFolder(String path) {
@@ -62,7 +67,9 @@ final class IgnoreRules {
         IgnoreNode rules = new IgnoreNode();
         try {
             if (Files.isRegularFile(file)) {
-                rules.parse(new ByteArrayInputStream(new String(Files.readAllBytes(file), UTF_8).replaceFirst("^\uFEFF", "").getBytes(UTF_8)));
+                rules.parse(new ByteArrayInputStream(new String(Files.readAllBytes(file), UTF_8)
+                        .replaceFirst("^\uFEFF", "")
+                        .getBytes(UTF_8)));
             }
             return rules;
         } catch (IOException e) {

@@ -22,7 +22,8 @@ public final class Kinship {
     private Kinship() {}
 
     /** The checkout, if the family has one, says what the project ignores. */
-    public static Changes diff(Agent parent, Agent child, @Nullable Checkout checkout, List<String> paths) throws InterruptedException {
+    public static Changes diff(Agent parent, Agent child, @Nullable Checkout checkout, List<String> paths)
+            throws InterruptedException {
         Predicate<String> selected = Difference.selecting(paths);
         try {
             Predicate<Entry> wanted = checkout == null ? entry -> true : checkout.filter();
@@ -31,15 +32,25 @@ public final class Kinship {
             GuestTree newer = new GuestTree(child);
             Map<String, Entry> before = older.list(wanted, known);
             Map<String, Entry> after = newer.list(wanted, known);
-            List<String> touched = after.values().stream().filter(entry -> {
-                Entry old = before.get(entry.path());
-                return old != null && entry.kind() == Entry.Kind.FILE && old.resembles(entry) && old.time() != entry.time();
-            }).map(Entry::path).toList();
+            List<String> touched = after.values().stream()
+                    .filter(entry -> {
+                        Entry old = before.get(entry.path());
+                        return old != null
+                                && entry.kind() == Entry.Kind.FILE
+                                && old.resembles(entry)
+                                && old.time() != entry.time();
+                    })
+                    .map(Entry::path)
+                    .toList();
             Map<String, Integer> oldSums = older.checksums(touched);
             Map<String, Integer> newSums = newer.checksums(touched);
-            List<Difference> differences = Stream.concat(before.keySet().stream(), after.keySet().stream()).distinct().sorted().filter(selected)
+            List<Difference> differences = Stream.concat(before.keySet().stream(), after.keySet().stream())
+                    .distinct()
+                    .sorted()
+                    .filter(selected)
                     .map(path -> new Difference(path, before.get(path), after.get(path)))
-                    .filter(pair -> differs(pair) || !Objects.equals(oldSums.get(pair.path()), newSums.get(pair.path())))
+                    .filter(pair ->
+                            differs(pair) || !Objects.equals(oldSums.get(pair.path()), newSums.get(pair.path())))
                     .toList();
             return Patch.of(differences, List.of(), older, newer);
         } catch (IOException e) {
@@ -48,9 +59,11 @@ public final class Kinship {
     }
 
     /** The folder is emptied first: a link from an earlier child would otherwise lead this one's files out of it. */
-    public static String collect(Agent parent, Agent child, String name, List<String> paths, Consumer<String> notices) throws InterruptedException {
+    public static String collect(Agent parent, Agent child, String name, List<String> paths, Consumer<String> notices)
+            throws InterruptedException {
         String folder = GuestLayout.WORKSPACE + "/" + COLLECTED + "/" + name;
-        List<String> wanted = paths.stream().map(path -> "./" + Difference.relative(path)).toList();
+        List<String> wanted =
+                paths.stream().map(path -> "./" + Difference.relative(path)).toList();
         Archives.run(parent, List.of("rm", "-rf", folder));
         Archives.copy(child, GuestLayout.WORKSPACE, wanted, List.of(), parent, folder, notices);
         return folder;

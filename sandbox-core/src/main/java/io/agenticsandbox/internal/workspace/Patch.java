@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.workspace;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.Changes;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.guest.GuestLayout;
@@ -12,16 +16,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import org.eclipse.jgit.diff.DiffFormatter;
 import org.eclipse.jgit.diff.HistogramDiff;
 import org.eclipse.jgit.diff.RawText;
 import org.eclipse.jgit.diff.RawTextComparator;
 import org.eclipse.jgit.util.QuotedString;
+import org.jspecify.annotations.Nullable;
 
 /** Differences in git's format. */
 final class Patch {
@@ -39,7 +39,8 @@ final class Patch {
     private Patch() {}
 
     /** A patch too long to show is also written, whole, into the newer side. */
-    static Changes of(List<Difference> differences, List<String> conflicts, Side older, GuestTree newer) throws IOException, InterruptedException {
+    static Changes of(List<Difference> differences, List<String> conflicts, Side older, GuestTree newer)
+            throws IOException, InterruptedException {
         Patch patch = new Patch();
         for (Difference difference : differences) {
             Entry before = difference.before();
@@ -53,8 +54,11 @@ final class Patch {
         }
         String whole = patch.text.toString(UTF_8);
         String shown = Clip.of(whole).within(SHOWN_CHARACTERS);
-        Optional<String> file = shown.equals(whole) ? Optional.empty()
-                : Optional.of(new GuestFiles(newer.agent()).write(FileWrite.to(GuestLayout.OUTPUT_FOLDER + "/changes.patch"), patch.text.toByteArray()).path());
+        Optional<String> file = shown.equals(whole)
+                ? Optional.empty()
+                : Optional.of(new GuestFiles(newer.agent())
+                        .write(FileWrite.to(GuestLayout.OUTPUT_FOLDER + "/changes.patch"), patch.text.toByteArray())
+                        .path());
         return new Changes(differences.stream().map(Difference::asChange).toList(), conflicts, shown, file);
     }
 
@@ -71,7 +75,8 @@ final class Patch {
         }
         from = before == null ? "/dev/null" : from;
         to = after == null ? "/dev/null" : to;
-        if (text.size() > LARGEST_PATCH || Stream.of(before, after).anyMatch(entry -> entry != null && entry.size() > LARGEST_FILE)) {
+        if (text.size() > LARGEST_PATCH
+                || Stream.of(before, after).anyMatch(entry -> entry != null && entry.size() > LARGEST_FILE)) {
             line("Files " + from + " and " + to + " differ, and are too large to show");
         } else {
             addHunks(from, content(before, older), to, content(after, newer));
@@ -98,7 +103,9 @@ final class Patch {
     }
 
     private static byte[] content(@Nullable Entry entry, Side side) throws IOException, InterruptedException {
-        return entry == null ? new byte[0] : entry.kind() == Entry.Kind.LINK ? entry.target().getBytes(UTF_8) : side.read(entry);
+        return entry == null
+                ? new byte[0]
+                : entry.kind() == Entry.Kind.LINK ? entry.target().getBytes(UTF_8) : side.read(entry);
     }
 
     private static String mode(Entry entry) {

@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.workspace;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.FileAccess;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
@@ -25,14 +30,11 @@ import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The folder that --workspace names. */
 public final class Project {
-    private static final Pattern EXCLUDES_FILE = Pattern.compile("(?im)^\\s*excludesfile\\s*=\\s*\"?([^\"\\r\\n]+?)\"?\\s*$");
+    private static final Pattern EXCLUDES_FILE =
+            Pattern.compile("(?im)^\\s*excludesfile\\s*=\\s*\"?([^\"\\r\\n]+?)\"?\\s*$");
 
     /** What is to be copied, known to fit. */
     public record Survey(HostTree tree, Map<Entry, Path> history) {}
@@ -59,8 +61,10 @@ public final class Project {
             HostTree tree = HostTree.walk(root, filter);
             Optional<GitFolder> git = GitFolder.of(root);
             Map<Entry, Path> history = git.isPresent() ? git.get().files() : Map.of();
-            tree.with(history.keySet()).within(Math.min(settings.files().maxWorkspaceBytes(), diskBytes),
-                    "Ask the user to add them to .gitignore, or to raise --max-workspace and --disk.");
+            tree.with(history.keySet())
+                    .within(
+                            Math.min(settings.files().maxWorkspaceBytes(), diskBytes),
+                            "Ask the user to add them to .gitignore, or to raise --max-workspace and --disk.");
             return new Survey(tree, history);
         } catch (IOException e) {
             throw unreadable(e);
@@ -81,7 +85,10 @@ public final class Project {
         });
         List<String> leftOut = survey.tree().leftOut();
         notices.accept("/workspace is a copy of the user's " + root + ", without what git ignores"
-                + (leftOut.isEmpty() ? "." : " and " + leftOut.size() + " special or unreadable files, such as " + quote(leftOut.getFirst()) + "."));
+                + (leftOut.isEmpty()
+                        ? "."
+                        : " and " + leftOut.size() + " special or unreadable files, such as "
+                                + quote(leftOut.getFirst()) + "."));
         return checkout;
     }
 
@@ -99,16 +106,25 @@ public final class Project {
         Set<String> tracked = git.isPresent() ? git.get().trackedPaths() : Set.of();
         IgnoreRules rules = new IgnoreRules(root, generalIgnoreFiles(git));
         Set<String> foreign = new HashSet<>();
-        settings.files().mounts().keySet().forEach(target -> foreign.add(Path.of(GuestLayout.WORKSPACE).relativize(Path.of(target)).toString()));
+        settings.files()
+                .mounts()
+                .keySet()
+                .forEach(target -> foreign.add(Path.of(GuestLayout.WORKSPACE)
+                        .relativize(Path.of(target))
+                        .toString()));
         for (Path own : List.of(settings.stateDir(), settings.cacheDir())) {
-            foreign.add(root.relativize(Files.exists(own) ? own.toRealPath() : own).toString());
+            foreign.add(
+                    root.relativize(Files.exists(own) ? own.toRealPath() : own).toString());
         }
         return entry -> !foreign.contains(entry.path())
-                && (alsoKnown.contains(entry.path()) || tracked.contains(entry.path()) || !rules.ignores(entry.path(), entry.kind() == Entry.Kind.FOLDER));
+                && (alsoKnown.contains(entry.path())
+                        || tracked.contains(entry.path())
+                        || !rules.ignores(entry.path(), entry.kind() == Entry.Kind.FOLDER));
     }
 
     static SandboxException unreadable(IOException cause) {
-        return new SandboxException(CONFLICT, "The user's workspace could not be read: " + cause + ". Try again.", cause);
+        return new SandboxException(
+                CONFLICT, "The user's workspace could not be read: " + cause + ". Try again.", cause);
     }
 
     private static void addHistory(TarWriter tar, Entry entry, Path source) throws IOException {
@@ -128,11 +144,13 @@ public final class Project {
         List<Path> configs = new ArrayList<>(List.of(settingsFolder.resolve("config"), Path.of(home, ".gitconfig")));
         git.ifPresent(folder -> configs.add(folder.common().resolve("config")));
         for (Path config : configs) {
-            Matcher named = EXCLUDES_FILE.matcher(Files.isRegularFile(config) ? new String(Files.readAllBytes(config), UTF_8) : "");
+            Matcher named = EXCLUDES_FILE.matcher(
+                    Files.isRegularFile(config) ? new String(Files.readAllBytes(config), UTF_8) : "");
             if (named.find()) {
                 users = Path.of(named.group(1).replaceFirst("^~", Matcher.quoteReplacement(home)));
             }
         }
-        return Stream.concat(git.stream().map(folder -> folder.common().resolve("info/exclude")), Stream.of(users)).toList();
+        return Stream.concat(git.stream().map(folder -> folder.common().resolve("info/exclude")), Stream.of(users))
+                .toList();
     }
 }

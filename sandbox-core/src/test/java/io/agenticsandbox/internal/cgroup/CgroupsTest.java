@@ -1,12 +1,13 @@
 package io.agenticsandbox.internal.cgroup;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** On folders that stand for the kernel's, because a host has only one of the two versions. */
 class CgroupsTest {
@@ -27,7 +28,10 @@ class CgroupsTest {
 
         assertThat(cgroups.controls("cpu")).isFalse();
         try (ServerFolder owner = ServerFolder.create(state)) {
-            Path made = cgroups.create(owner, 1, 1234, 56).counterFiles().get("memory.events").getParent();
+            Path made = cgroups.create(owner, 1, 1234, 56)
+                    .counterFiles()
+                    .get("memory.events")
+                    .getParent();
             assertThat(made).hasParentRaw(user);
             assertThat(made.resolve("memory.max")).hasContent("1234");
             assertThat(made.resolve("pids.max")).hasContent("56");

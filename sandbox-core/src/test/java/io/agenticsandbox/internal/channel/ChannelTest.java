@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.channel;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -12,8 +15,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 /** The test plays the agent, and misbehaves. */
 class ChannelTest {
@@ -30,7 +31,8 @@ class ChannelTest {
         toHost = Channels.newOutputStream(up.sink());
         fromHost = new DataInputStream(Channels.newInputStream(down.source()));
         new Frame(0, Frame.Type.HELLO, Frame.EMPTY).write(toHost);
-        Connection connection = new Connection(Channels.newInputStream(up.source()), Channels.newOutputStream(down.sink()), down.sink());
+        Connection connection = new Connection(
+                Channels.newInputStream(up.source()), Channels.newOutputStream(down.sink()), down.sink());
         channel = Channel.open(connection, Frame.EMPTY, PATIENCE);
     }
 
@@ -52,7 +54,9 @@ class ChannelTest {
     void aBrokenFrameEndsTheChannel(String hex, String reason) throws Exception {
         Exchange exchange = channel.begin(Frame.EMPTY, false);
         toHost.write(HexFormat.of().parseHex(hex.replace(" ", "")));
-        assertThatThrownBy(() -> next(exchange)).isInstanceOf(ChannelClosedException.class).hasMessageContaining(reason);
+        assertThatThrownBy(() -> next(exchange))
+                .isInstanceOf(ChannelClosedException.class)
+                .hasMessageContaining(reason);
     }
 
     @Test
@@ -74,7 +78,8 @@ class ChannelTest {
     @Test
     void aCancelWaitsBehindOneWindowOfAnUploadAtMost() throws Exception {
         Exchange upload = channel.begin(Frame.EMPTY, true);
-        assertThat(upload.write(new byte[8 * Frame.WINDOW], 0, 8 * Frame.WINDOW, Duration.ZERO)).isFalse();
+        assertThat(upload.write(new byte[8 * Frame.WINDOW], 0, 8 * Frame.WINDOW, Duration.ZERO))
+                .isFalse();
         upload.cancel();
         int before = 0;
         for (Frame frame = Frame.read(fromHost); frame.type() != Frame.Type.CANCEL; frame = Frame.read(fromHost)) {

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.Settings;
@@ -23,8 +26,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The resolver and the dialer only record: nothing here sends a packet. */
 class EgressTest {
@@ -40,11 +41,36 @@ class EgressTest {
     private Network network = Network.defaults().withAllowInternet(true);
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "127.0.0.1", "127.1", "2130706433", "0x7f.0.0.1", "0177.0.0.1", "127.0.0.1.", "0.0.0.0", "10.1.2.3", "172.31.0.1", "192.168.0.1", "100.100.100.200",
-        "169.254.169.254", "168.63.129.16", "224.0.0.1", "255.255.255.255", "[::1]", "[::]", "[::ffff:127.0.0.1]", "[::ffff:a9fe:a9fe]", "[::127.0.0.1]",
-        "[fd00:ec2::254]", "[fe80::1]", "[fe80::1%25lo]", "[64:ff9b::a00:1]", "[2002:7f00:1::]", "user@10.0.0.1", "１２７.0.0.1"
-    })
+    @ValueSource(
+            strings = {
+                "127.0.0.1",
+                "127.1",
+                "2130706433",
+                "0x7f.0.0.1",
+                "0177.0.0.1",
+                "127.0.0.1.",
+                "0.0.0.0",
+                "10.1.2.3",
+                "172.31.0.1",
+                "192.168.0.1",
+                "100.100.100.200",
+                "169.254.169.254",
+                "168.63.129.16",
+                "224.0.0.1",
+                "255.255.255.255",
+                "[::1]",
+                "[::]",
+                "[::ffff:127.0.0.1]",
+                "[::ffff:a9fe:a9fe]",
+                "[::127.0.0.1]",
+                "[fd00:ec2::254]",
+                "[fe80::1]",
+                "[fe80::1%25lo]",
+                "[64:ff9b::a00:1]",
+                "[2002:7f00:1::]",
+                "user@10.0.0.1",
+                "１２７.0.0.1"
+            })
     void noSpellingOfAPrivateAddressIsDialled(String host) throws Exception {
         assertThat(send("CONNECT " + host + ":8443 HTTP/1.1\r\n\r\n")).matches("(?s)HTTP/1.1 40[03] .*");
         assertThat(send("GET http://" + host + "/ HTTP/1.1\r\n\r\n")).matches("(?s)HTTP/1.1 40[03] .*");
@@ -55,20 +81,26 @@ class EgressTest {
     void theAddressThatWasCheckedIsTheOneDialled() throws Exception {
         answers.addAll(List.of(List.of("10.0.0.1", PUBLIC), List.of("169.254.169.254")));
         assertThat(send("GET http://rebinding.test/ HTTP/1.1\r\n\r\n")).startsWith("HTTP/1.1 200");
-        assertThat(send("GET http://rebinding.test/ HTTP/1.1\r\n\r\n")).startsWith("HTTP/1.1 403").contains("--route");
+        assertThat(send("GET http://rebinding.test/ HTTP/1.1\r\n\r\n"))
+                .startsWith("HTTP/1.1 403")
+                .contains("--route");
         assertThat(dialled).containsExactly(PUBLIC + ":80");
     }
 
     @ParameterizedTest
     @CsvSource({
-        "*.example.test, a.b.example.test:443, true", "*.example.test, example.test:443, false", "*.example.test, badexample.test:443, false",
-        "example.test, EXAMPLE.test.:443, true", "example.test, example.test:22, false", "example.test:22, example.test:443, false",
-        "example.test:*, example.test:22, true", "@dev, files.pythonhosted.org:443, true", "@python, github.com:443, false"
+        "*.example.test, a.b.example.test:443, true", "*.example.test, example.test:443, false",
+                "*.example.test, badexample.test:443, false",
+        "example.test, EXAMPLE.test.:443, true", "example.test, example.test:22, false",
+                "example.test:22, example.test:443, false",
+        "example.test:*, example.test:22, true", "@dev, files.pythonhosted.org:443, true",
+                "@python, github.com:443, false"
     })
     void aPatternAllowsItsHostsAndPortsAlone(String pattern, String destination, boolean allowed) throws Exception {
         network = Network.defaults().withAllowedHosts(List.of(pattern));
         answers.add(List.of(PUBLIC));
-        assertThat(send("CONNECT " + destination + " HTTP/1.1\r\n\r\n")).startsWith(allowed ? "HTTP/1.1 200" : "HTTP/1.1 403");
+        assertThat(send("CONNECT " + destination + " HTTP/1.1\r\n\r\n"))
+                .startsWith(allowed ? "HTTP/1.1 200" : "HTTP/1.1 403");
         assertThat(answers).as("a refused name is not even looked up").hasSize(allowed ? 0 : 1);
     }
 
@@ -78,39 +110,56 @@ class EgressTest {
         answers.add(List.of(PUBLIC));
         send("GET http://api.test/ HTTP/1.1\r\nAuthorization: $KEY\r\n\r\n");
         assertThat(upstream.written()).contains("Authorization: placeholder-");
-        assertThat(send("CONNECT other.test:80 HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nHost: third.test\r\n\r\n")).contains("HTTP/1.1 403");
+        assertThat(send("CONNECT other.test:80 HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nHost: third.test\r\n\r\n"))
+                .contains("HTTP/1.1 403");
     }
 
     @Test
     void theServersOwnProxyIsUsedUnlessExempt() throws Exception {
-        network = network.withProxyVariables(Map.of("https_proxy", "http://ada:p%40ss@192.0.2.1:3128", "http_proxy", "192.0.2.2:8080", "no_proxy", ".near.test"));
+        network = network.withProxyVariables(Map.of(
+                "https_proxy",
+                "http://ada:p%40ss@192.0.2.1:3128",
+                "http_proxy",
+                "192.0.2.2:8080",
+                "no_proxy",
+                ".near.test"));
         answers.addAll(List.of(List.of(PUBLIC), List.of(PUBLIC), List.of(PUBLIC), List.of("10.0.0.1")));
         send("CONNECT far.test:443 HTTP/1.1\r\n\r\n");
         send("GET http://far.test/a HTTP/1.1\r\nProxy-Authorization: own\r\n\r\n");
         send("CONNECT a.near.test:443 HTTP/1.1\r\n\r\n");
         assertThat(send("CONNECT inside.test:443 HTTP/1.1\r\n\r\n")).startsWith("HTTP/1.1 403");
         assertThat(dialled).containsExactly("192.0.2.1:3128", "192.0.2.2:8080", PUBLIC + ":443");
-        assertThat(upstream.written()).contains("CONNECT far.test:443 ", "Basic YWRhOnBAc3M=", "GET http://far.test:80/a ").doesNotContain("own");
+        assertThat(upstream.written())
+                .contains("CONNECT far.test:443 ", "Basic YWRhOnBAc3M=", "GET http://far.test:80/a ")
+                .doesNotContain("own");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "nonsense\r\n\r\n", "GET /relative HTTP/1.1\r\n\r\n", "GET http://a.test:0/ HTTP/1.1\r\n\r\n",
-        "GET http://a.test/ HTTP/1.1\r\nHost: a.test\r\nHost: b.test\r\n\r\n",
-        "GET http://a.test/ HTTP/1.1\r\nA: b\rHost: b.test\r\n\r\n", "GET http://a.test/ HTTP/1.1\r\nA: b\r\n Host: b.test\r\n\r\n",
-        "POST http://a.test/ HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", "POST http://a.test/ HTTP/1.1\r\nContent-Length: -1\r\n\r\n"
-    })
+    @ValueSource(
+            strings = {
+                "nonsense\r\n\r\n",
+                "GET /relative HTTP/1.1\r\n\r\n",
+                "GET http://a.test:0/ HTTP/1.1\r\n\r\n",
+                "GET http://a.test/ HTTP/1.1\r\nHost: a.test\r\nHost: b.test\r\n\r\n",
+                "GET http://a.test/ HTTP/1.1\r\nA: b\rHost: b.test\r\n\r\n",
+                "GET http://a.test/ HTTP/1.1\r\nA: b\r\n Host: b.test\r\n\r\n",
+                "POST http://a.test/ HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+                "POST http://a.test/ HTTP/1.1\r\nContent-Length: -1\r\n\r\n"
+            })
     void whatCouldBeReadInTwoWaysIsRefused(String request) throws Exception {
         assertThat(send(request)).startsWith("HTTP/1.1 400");
         assertThat(dialled).isEmpty();
     }
 
     private String send(String request) throws Exception {
-        Gateway gateway = new Gateway(Settings.defaults().withStateDir(state).withNetwork(network), (settings, trust) -> new Upstreams(settings, trust, this::resolve, address -> {
-            dialled.add(address.getAddress().getHostAddress() + ":" + address.getPort());
-            return upstream;
-        }));
-        Recorded client = new Recorded(request.replace("$KEY", gateway.secrets().environment(gateway.rights()).getOrDefault("KEY", "")));
+        Gateway gateway = new Gateway(
+                Settings.defaults().withStateDir(state).withNetwork(network),
+                (settings, trust) -> new Upstreams(settings, trust, this::resolve, address -> {
+                    dialled.add(address.getAddress().getHostAddress() + ":" + address.getPort());
+                    return upstream;
+                }));
+        Recorded client = new Recorded(request.replace(
+                "$KEY", gateway.secrets().environment(gateway.rights()).getOrDefault("KEY", "")));
         gateway.serve(new JsonObject(), client, gateway.account("sb_1", "sb_1", gateway.rights()));
         return client.written();
     }

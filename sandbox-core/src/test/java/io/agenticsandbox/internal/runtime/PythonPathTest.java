@@ -1,14 +1,16 @@
 package io.agenticsandbox.internal.runtime;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.guest.GuestLayout;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class PythonPathTest {
     @Test
     void anImagesOwnPathComesFirst() {
-        assertThat(GuestLayout.environment(Map.of("PYTHONPATH", "/opt/app"), 1)).containsEntry("PYTHONPATH", "/opt/app:" + GuestLayout.LIBRARY_FOLDER);
+        assertThat(GuestLayout.environment(Map.of("PYTHONPATH", "/opt/app"), 1))
+                .containsEntry("PYTHONPATH", "/opt/app:" + GuestLayout.LIBRARY_FOLDER);
     }
 
     @Test

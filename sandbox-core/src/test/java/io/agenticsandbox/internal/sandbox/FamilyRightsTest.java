@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
@@ -14,21 +18,42 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
-import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
 /** Random trees of spawns and deletions, on the real registry. No machine starts. */
 class FamilyRightsTest {
-    private static final List<String> PATTERNS = List.of("a.test", "*.a.test", "x.a.test", "x.a.test:443", "b.test:22", "b.test:*", "b.test", "c.test", "db.test", "db.test:5432");
-    private static final List<String> CAPABILITIES = List.of("spawn_children", "network_external", "network_internal", "expose_ports", "messaging", "write_files", "secret:KEY");
-    private static final FamilyLimits LIMITS = FamilyLimits.defaults().withSandboxes(7).withMemoryBytes(4L << 30).withDepth(3);
-    private static final Settings SETTINGS = Settings.defaults().withFamily(LIMITS)
-            .withProfiles(Map.of("wide", SandboxOptions.defaults().withAllowedHosts(List.of("*.a.test")).withMemoryBytes(2L << 30)))
-            .withNetwork(Network.defaults().withAllowedHosts(List.of("a.test", "*.a.test", "b.test:*", "db.test")).withRoutes(Map.of("db.test:5432", "127.0.0.1:1"))
+    private static final List<String> PATTERNS = List.of(
+            "a.test",
+            "*.a.test",
+            "x.a.test",
+            "x.a.test:443",
+            "b.test:22",
+            "b.test:*",
+            "b.test",
+            "c.test",
+            "db.test",
+            "db.test:5432");
+    private static final List<String> CAPABILITIES = List.of(
+            "spawn_children",
+            "network_external",
+            "network_internal",
+            "expose_ports",
+            "messaging",
+            "write_files",
+            "secret:KEY");
+    private static final FamilyLimits LIMITS =
+            FamilyLimits.defaults().withSandboxes(7).withMemoryBytes(4L << 30).withDepth(3);
+    private static final Settings SETTINGS = Settings.defaults()
+            .withFamily(LIMITS)
+            .withProfiles(Map.of(
+                    "wide",
+                    SandboxOptions.defaults()
+                            .withAllowedHosts(List.of("*.a.test"))
+                            .withMemoryBytes(2L << 30)))
+            .withNetwork(Network.defaults()
+                    .withAllowedHosts(List.of("a.test", "*.a.test", "b.test:*", "db.test"))
+                    .withRoutes(Map.of("db.test:5432", "127.0.0.1:1"))
                     .withSecrets(List.of(Network.Secret.of("KEY", "a.test", SecretValue.of("value")))));
 
     @Property(seed = "1", tries = 200)
@@ -39,10 +64,13 @@ class FamilyRightsTest {
                     throw new AssertionError("nothing should start");
                 }));
         Registry registry = service.registry;
-        registry.add(new SandboxRecord(service.gateway, "", null, Grant.ofOperator(service), SandboxOptions.defaults()), null);
+        registry.add(
+                new SandboxRecord(service.gateway, "", null, Grant.ofOperator(service), SandboxOptions.defaults()),
+                null);
         int born = 0;
         for (int step = 0; step < 80; step++) {
-            SandboxRecord chosen = registry.all().get(random.nextInt(registry.all().size()));
+            SandboxRecord chosen =
+                    registry.all().get(random.nextInt(registry.all().size()));
             try {
                 if (chosen.parent != null && random.nextInt(6) == 0) {
                     registry.delete(chosen, "was deleted");
@@ -50,7 +78,14 @@ class FamilyRightsTest {
                     service.allow(List.of("c.test"));
                 } else {
                     SandboxOptions wanted = wishes(random);
-                    registry.add(new SandboxRecord(service.gateway, "", chosen, chosen.grant.narrowedTo(wanted, true, SETTINGS), wanted), null);
+                    registry.add(
+                            new SandboxRecord(
+                                    service.gateway,
+                                    "",
+                                    chosen,
+                                    chosen.grant.narrowedTo(wanted, true, SETTINGS),
+                                    wanted),
+                            null);
                     born++;
                 }
             } catch (SandboxException refused) {
@@ -63,7 +98,8 @@ class FamilyRightsTest {
 
     private static void check(List<SandboxRecord> all) {
         assertThat(all.size()).isLessThanOrEqualTo(LIMITS.sandboxes());
-        assertThat(all.stream().mapToLong(record -> record.shape.memoryBytes()).sum()).isLessThanOrEqualTo(LIMITS.memoryBytes());
+        assertThat(all.stream().mapToLong(record -> record.shape.memoryBytes()).sum())
+                .isLessThanOrEqualTo(LIMITS.memoryBytes());
         for (SandboxRecord record : all) {
             assertThat(record.lineage().count() - 1).isLessThanOrEqualTo(LIMITS.depth());
             if (record.parent != null) {
@@ -76,17 +112,28 @@ class FamilyRightsTest {
     }
 
     private static Set<Object> powers(SandboxRecord record) {
-        Set<Object> powers = new HashSet<>(CAPABILITIES.stream().filter(record.rights::holds).toList());
+        Set<Object> powers =
+                new HashSet<>(CAPABILITIES.stream().filter(record.rights::holds).toList());
         for (String host : List.of("a.test", "x.a.test", "y.a.test", "b.test", "c.test", "db.test")) {
-            Stream.of(22, 443, 5432).map(port -> new Destination(host, port)).filter(record.rights::reaches).forEach(powers::add);
+            Stream.of(22, 443, 5432)
+                    .map(port -> new Destination(host, port))
+                    .filter(record.rights::reaches)
+                    .forEach(powers::add);
         }
         return powers;
     }
 
     private static SandboxOptions wishes(Random random) {
         SandboxOptions options = SandboxOptions.defaults();
-        options = random.nextInt(3) == 0 ? options.withAllowedHosts(PATTERNS.stream().filter(any -> random.nextInt(4) == 0).toList()) : options;
-        options = random.nextInt(3) == 0 ? options.withCapabilities(CAPABILITIES.stream().filter(any -> random.nextBoolean()).toList()) : options;
+        options = random.nextInt(3) == 0
+                ? options.withAllowedHosts(
+                        PATTERNS.stream().filter(any -> random.nextInt(4) == 0).toList())
+                : options;
+        options = random.nextInt(3) == 0
+                ? options.withCapabilities(CAPABILITIES.stream()
+                        .filter(any -> random.nextBoolean())
+                        .toList())
+                : options;
         options = random.nextInt(2) == 0 ? options.withMemoryBytes(128L << 20 << random.nextInt(5)) : options;
         options = random.nextInt(4) == 0 ? options.withVcpu(1 + random.nextInt(3)) : options;
         return random.nextInt(10) == 0 ? options.withProfile("wide") : options;

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.bridge.git;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.Visitor;
@@ -14,7 +16,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** Serves smart HTTP at /HOST/PATH, and passes on what the integrations allow. The host runs no git for it. */
 public final class GitBridge implements Bridge {
@@ -30,7 +31,8 @@ public final class GitBridge implements Bridge {
 
     public GitBridge(List<Integration> integrations, Upstreams upstreams) {
         for (Integration integration : integrations) {
-            List<RepoPattern> patterns = integration.allowedRepos().stream().map(RepoPattern::new).toList();
+            List<RepoPattern> patterns =
+                    integration.allowedRepos().stream().map(RepoPattern::new).toList();
             // All go to one endpoint, so a second host's paths would open the first host's repositories.
             if (patterns.stream().map(RepoPattern::host).distinct().count() != 1) {
                 throw Remote.invalid("allowedRepos must name at least one repository, and all on one host");
@@ -60,22 +62,47 @@ public final class GitBridge implements Bridge {
         HttpHead head = HttpHead.readRequest(client.input());
         GitRequest request = GitRequest.parse(head.method(), head.target()).orElse(null);
         if (request == null) {
-            refuse(client, visitor, head.method() + " " + quote(head.target()), "The Git bridge serves only clone, fetch and push, and no Git LFS. Use git with the repository's plain URL.");
+            refuse(
+                    client,
+                    visitor,
+                    head.method() + " " + quote(head.target()),
+                    "The Git bridge serves only clone, fetch and push, and no Git LFS. Use git with the repository's plain URL.");
             return;
         }
         boolean pushes = request.service() == GitService.PUSH;
         String target = (pushes ? "push " : "fetch ") + quote(request.repository());
-        List<Grant> matching = grants.stream().filter(grant -> grant.pattern().matches(request)).toList();
-        Optional<Grant> usable = matching.stream().filter(grant -> !pushes || !grant.readOnly()).findFirst();
+        List<Grant> matching = grants.stream()
+                .filter(grant -> grant.pattern().matches(request))
+                .toList();
+        Optional<Grant> usable =
+                matching.stream().filter(grant -> !pushes || !grant.readOnly()).findFirst();
         if (matching.isEmpty()) {
-            String allowed = grants.stream().map(grant -> grant.pattern().toString()).distinct().collect(Collectors.joining(", "));
-            refuse(client, visitor, target, "The repository " + quote(request.repository()) + " is not in allowedRepos (" + allowed + "). Ask the user to add it there.");
+            String allowed = grants.stream()
+                    .map(grant -> grant.pattern().toString())
+                    .distinct()
+                    .collect(Collectors.joining(", "));
+            refuse(
+                    client,
+                    visitor,
+                    target,
+                    "The repository " + quote(request.repository()) + " is not in allowedRepos (" + allowed
+                            + "). Ask the user to add it there.");
         } else if (usable.isEmpty()) {
-            refuse(client, visitor, target, "The repository " + quote(request.repository()) + " is read-only here. To push, ask the user to set readOnly: false for it.");
+            refuse(
+                    client,
+                    visitor,
+                    target,
+                    "The repository " + quote(request.repository())
+                            + " is read-only here. To push, ask the user to set readOnly: false for it.");
         } else {
             try {
                 if (openRequests.merge(visitor.sandboxId(), 1, Integer::sum) > MOST_REQUESTS_PER_SANDBOX) {
-                    refuse(client, visitor, target, "A sandbox may have " + MOST_REQUESTS_PER_SANDBOX + " git requests open. Run fewer at once.");
+                    refuse(
+                            client,
+                            visitor,
+                            target,
+                            "A sandbox may have " + MOST_REQUESTS_PER_SANDBOX
+                                    + " git requests open. Run fewer at once.");
                     return;
                 }
                 visitor.allowed(capability(), target);

@@ -13,7 +13,8 @@ import java.util.stream.Stream;
  * @param listsRefs true for the GET that opens a conversation, false for the POSTs that follow
  */
 record GitRequest(String host, String path, GitService service, boolean listsRefs) {
-    private static final Pattern TARGET = Pattern.compile("/([^/]{1,260})/([^?]{1,500}?)/(info/refs\\?service=)?(git-upload-pack|git-receive-pack)");
+    private static final Pattern TARGET =
+            Pattern.compile("/([^/]{1,260})/([^?]{1,500}?)/(info/refs\\?service=)?(git-upload-pack|git-receive-pack)");
     private static final Pattern PART = Pattern.compile("(?!-)[\\w.~+-]*[\\w~+-]");
     private static final String SUFFIX = ".git";
 
@@ -25,12 +26,16 @@ record GitRequest(String host, String path, GitService service, boolean listsRef
         }
         GitService service = parts.group(4).equals(GitService.PUSH.program()) ? GitService.PUSH : GitService.FETCH;
         GitRequest request = new GitRequest(parts.group(1), parts.group(2), service, parts.group(3) != null);
-        return method.equals(request.method()) && isPlain(withoutSuffix(request.path())) ? Optional.of(request) : Optional.empty();
+        return method.equals(request.method()) && isPlain(withoutSuffix(request.path()))
+                ? Optional.of(request)
+                : Optional.empty();
     }
 
     /** Has no empty part, dot segment, escape or option, no way into a repository's own folder, and no quote. */
     static boolean isPlain(String path) {
-        return Stream.of(path.split("/", -1)).allMatch(part -> PART.matcher(part).matches() && !part.toLowerCase(Locale.ROOT).endsWith(SUFFIX));
+        return Stream.of(path.split("/", -1))
+                .allMatch(part -> PART.matcher(part).matches()
+                        && !part.toLowerCase(Locale.ROOT).endsWith(SUFFIX));
     }
 
     static String withoutSuffix(String path) {

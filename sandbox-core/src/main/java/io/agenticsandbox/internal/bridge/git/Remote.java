@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.bridge.git;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.net.Destination;
@@ -10,8 +13,6 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.URI;
 import java.util.List;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static java.util.Objects.requireNonNullElse;
 
 /** A git server, with the host's credential for it. */
 interface Remote {
@@ -21,8 +22,12 @@ interface Remote {
     static Remote of(Integration integration, Upstreams upstreams) {
         URI endpoint = integration.endpoint();
         String scheme = requireNonNullElse(endpoint.getScheme(), "");
-        if (!List.of("https", "http", "ssh").contains(scheme) || endpoint.getHost() == null || endpoint.getRawQuery() != null || endpoint.getRawFragment() != null) {
-            throw invalid("its endpoint must be https://HOST, http://HOST or ssh://USER@HOST, with an optional port and path");
+        if (!List.of("https", "http", "ssh").contains(scheme)
+                || endpoint.getHost() == null
+                || endpoint.getRawQuery() != null
+                || endpoint.getRawFragment() != null) {
+            throw invalid(
+                    "its endpoint must be https://HOST, http://HOST or ssh://USER@HOST, with an optional port and path");
         }
         String folder = endpoint.getRawPath().replaceAll("^/|/$", "");
         if (!folder.isEmpty() && !GitRequest.isPlain(folder)) {
@@ -39,7 +44,9 @@ interface Remote {
         } catch (ProtocolException e) {
             throw invalid(String.valueOf(e.getMessage()));
         }
-        return scheme.equals("ssh") ? new SshRemote(new SshCommand(integration, server, upstreams.routeOf(server))) : new HttpRemote(integration, upstreams);
+        return scheme.equals("ssh")
+                ? new SshRemote(new SshCommand(integration, server, upstreams.routeOf(server)))
+                : new HttpRemote(integration, upstreams);
     }
 
     /** The reason never quotes the endpoint, where a password may have been put. */

@@ -1,12 +1,13 @@
 package io.agenticsandbox.internal.bridge.git;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.SandboxException;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** One entry of allowedRepos. */
 final class RepoPattern {
@@ -26,9 +27,13 @@ final class RepoPattern {
         // With a run of stars, a guest's path could make the matcher backtrack for long.
         boolean repeatsStar = path.matches(".*\\*[^/]*\\*.*");
         if (!HOST.matcher(host).matches() || repeatsStar || !GitRequest.isPlain(path.replace('*', 'x'))) {
-            throw new SandboxException(INVALID_ARGUMENT, quote(text) + " in allowedRepos is malformed. Write HOST/PATH, such as github.com/acme/*, with at most one star in each part of the path.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    quote(text)
+                            + " in allowedRepos is malformed. Write HOST/PATH, such as github.com/acme/*, with at most one star in each part of the path.");
         }
-        repositories = Pattern.compile(Stream.of(toString().split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(STAR)));
+        repositories = Pattern.compile(
+                Stream.of(toString().split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(STAR)));
     }
 
     /** With its port, if it has one. */

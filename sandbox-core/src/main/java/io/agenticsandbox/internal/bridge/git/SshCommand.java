@@ -14,24 +14,41 @@ import java.util.Optional;
 final class SshCommand {
     static final int USUAL_PORT = 22;
 
-    private static final List<String> OPTIONS = List.of("BatchMode=yes", "StrictHostKeyChecking=yes", "UpdateHostKeys=no", "CheckHostIP=no",
-            "PreferredAuthentications=publickey", "IdentitiesOnly=yes", "IdentityAgent=none", "SendEnv=GIT_PROTOCOL",
-            "ConnectTimeout=10", "ServerAliveInterval=30", "LogLevel=ERROR");
+    private static final List<String> OPTIONS = List.of(
+            "BatchMode=yes",
+            "StrictHostKeyChecking=yes",
+            "UpdateHostKeys=no",
+            "CheckHostIP=no",
+            "PreferredAuthentications=publickey",
+            "IdentitiesOnly=yes",
+            "IdentityAgent=none",
+            "SendEnv=GIT_PROTOCOL",
+            "ConnectTimeout=10",
+            "ServerAliveInterval=30",
+            "LogLevel=ERROR");
 
     private final List<String> words = new ArrayList<>();
     private final String folder;
 
     SshCommand(Integration integration, Destination server, Destination route) {
         URI endpoint = integration.endpoint();
-        String user = Optional.ofNullable(endpoint.getRawUserInfo()).or(integration::user).orElse("git");
+        String user = Optional.ofNullable(endpoint.getRawUserInfo())
+                .or(integration::user)
+                .orElse("git");
         if (!user.matches("\\w[\\w.@-]*") || integration.secret().isPresent()) {
             throw Remote.invalid("an ssh endpoint takes a plain user name and sshKey, and no password or token");
         }
         List<String> options = new ArrayList<>(OPTIONS);
-        options.add(fileOption("IdentityFile", integration.sshKey().orElseThrow(() -> Remote.invalid("an ssh endpoint needs sshKey"))));
-        integration.knownHosts().ifPresent(file -> options.addAll(List.of(fileOption("UserKnownHostsFile", file), "GlobalKnownHostsFile=/dev/null")));
+        options.add(fileOption(
+                "IdentityFile",
+                integration.sshKey().orElseThrow(() -> Remote.invalid("an ssh endpoint needs sshKey"))));
+        integration
+                .knownHosts()
+                .ifPresent(file -> options.addAll(
+                        List.of(fileOption("UserKnownHostsFile", file), "GlobalKnownHostsFile=/dev/null")));
         // A route changes where the server is, not who it must be.
-        options.add("HostKeyAlias=" + (server.port() == USUAL_PORT ? server.host() : "[" + server.host() + "]:" + server.port()));
+        options.add("HostKeyAlias="
+                + (server.port() == USUAL_PORT ? server.host() : "[" + server.host() + "]:" + server.port()));
         words.addAll(List.of(Programs.require("ssh", "openssh-client"), "-F", "/dev/null", "-T"));
         options.forEach(option -> words.addAll(List.of("-o", option)));
         words.addAll(List.of("-l", user, "-p", Integer.toString(route.port()), "--", route.host()));
@@ -54,7 +71,8 @@ final class SshCommand {
             throw Remote.invalid(file + " is no readable file");
         }
         if (!file.toString().matches("[^\"\\\\%$\\p{Cntrl}]+")) {
-            throw Remote.invalid("ssh would misread the path " + file + ", so move the file to one without \", \\, % or $");
+            throw Remote.invalid(
+                    "ssh would misread the path " + file + ", so move the file to one without \", \\, % or $");
         }
         return name + "=\"" + file + "\"";
     }

@@ -31,12 +31,14 @@ final class SshProcess implements Closeable {
     SshProcess(ProcessBuilder builder) throws IOException {
         process = Programs.start(builder);
         errorReader = errors.follow(process.getErrorStream());
-        output = new BufferedInputStream(new FilterInputStream(process.getInputStream()) {
-            @Override
-            public int read(byte[] buffer, int offset, int length) throws IOException {
-                return await(PIPES.submit(() -> in.read(buffer, offset, length)));
-            }
-        }, BUFFER_BYTES);
+        output = new BufferedInputStream(
+                new FilterInputStream(process.getInputStream()) {
+                    @Override
+                    public int read(byte[] buffer, int offset, int length) throws IOException {
+                        return await(PIPES.submit(() -> in.read(buffer, offset, length)));
+                    }
+                },
+                BUFFER_BYTES);
     }
 
     /** What the server writes. */

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.bridge.git;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.HttpBodies;
 import io.agenticsandbox.internal.net.HttpHead;
@@ -15,8 +18,6 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.stream.IntStream;
 import java.util.zip.GZIPInputStream;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 
 /**
  * A git server behind ssh. Each HTTP request gets a connection of its own, on which the server first lists its refs.
@@ -34,14 +35,20 @@ final class SshRemote implements Remote {
 
     @Override
     public void exchange(GitRequest request, HttpHead head, Duplex client) throws IOException, InterruptedException {
-        boolean inVersion2 = head.first("Git-Protocol").filter(value -> value.contains("version=2")).isPresent();
+        boolean inVersion2 = head.first("Git-Protocol")
+                .filter(value -> value.contains("version=2"))
+                .isPresent();
         try (SshProcess ssh = new SshProcess(command.serving(request, inVersion2))) {
             Thread deadline = Upstreams.closeLater(ssh);
             byte[] firstPacket;
             try {
                 firstPacket = readPacket(ssh.output());
             } catch (IOException e) {
-                HttpRelay.answer(client, 502, "The host's ssh got no answer from git. Check the repository's name, or ask the user to check sshKey and knownHosts.\n" + ssh.complaint());
+                HttpRelay.answer(
+                        client,
+                        502,
+                        "The host's ssh got no answer from git. Check the repository's name, or ask the user to check sshKey and knownHosts.\n"
+                                + ssh.complaint());
                 return;
             } finally {
                 deadline.interrupt();
@@ -49,7 +56,8 @@ final class SshRemote implements Remote {
             if (request.listsRefs()) {
                 OutputStream answer = new BufferedOutputStream(startAnswer(request, client));
                 String title = "# service=" + request.service().program() + "\n";
-                answer.write((HexFormat.of().toHexDigits((short) (LENGTH_DIGITS + title.length())) + title + FLUSH).getBytes(US_ASCII));
+                answer.write((HexFormat.of().toHexDigits((short) (LENGTH_DIGITS + title.length())) + title + FLUSH)
+                        .getBytes(US_ASCII));
                 copyRefs(firstPacket, ssh.output(), answer);
                 answer.close();
             } else {
@@ -67,7 +75,10 @@ final class SshRemote implements Remote {
 
     private static OutputStream startAnswer(GitRequest request, Duplex client) throws IOException {
         HttpHead response = HttpHead.response(200, "OK")
-                .add("Content-Type", "application/x-" + request.service().program() + (request.listsRefs() ? "-advertisement" : "-result"))
+                .add(
+                        "Content-Type",
+                        "application/x-" + request.service().program()
+                                + (request.listsRefs() ? "-advertisement" : "-result"))
                 .add("Transfer-Encoding", "chunked")
                 .add("Connection", "close");
         response.write(client.output());
@@ -76,8 +87,10 @@ final class SshRemote implements Remote {
 
     /** Then keeps reading, to end ssh when the client has left. */
     private static void upload(HttpHead head, InputStream body, Duplex client, SshProcess ssh) {
-        boolean isCompressed = head.first("Content-Encoding").filter("gzip"::equalsIgnoreCase).isPresent();
-        try (ssh; InputStream plain = isCompressed ? new GZIPInputStream(body) : body) {
+        boolean isCompressed =
+                head.first("Content-Encoding").filter("gzip"::equalsIgnoreCase).isPresent();
+        try (ssh;
+                InputStream plain = isCompressed ? new GZIPInputStream(body) : body) {
             ssh.feed(plain);
             client.input().transferTo(OutputStream.nullOutputStream());
         } catch (IOException clientGone) {
@@ -102,10 +115,12 @@ final class SshRemote implements Remote {
     /** One pkt-line, with its length. See gitprotocol-common(5). */
     private static byte[] readPacket(InputStream server) throws IOException {
         byte[] digits = server.readNBytes(LENGTH_DIGITS);
-        if (digits.length < LENGTH_DIGITS || !IntStream.range(0, LENGTH_DIGITS).allMatch(index -> HexFormat.isHexDigit(digits[index]))) {
+        if (digits.length < LENGTH_DIGITS
+                || !IntStream.range(0, LENGTH_DIGITS).allMatch(index -> HexFormat.isHexDigit(digits[index]))) {
             throw new ProtocolException("the server does not speak git's protocol");
         }
-        byte[] packet = Arrays.copyOf(digits, Math.max(LENGTH_DIGITS, HexFormat.fromHexDigits(new String(digits, US_ASCII))));
+        byte[] packet =
+                Arrays.copyOf(digits, Math.max(LENGTH_DIGITS, HexFormat.fromHexDigits(new String(digits, US_ASCII))));
         new DataInputStream(server).readFully(packet, LENGTH_DIGITS, packet.length - LENGTH_DIGITS);
         return packet;
     }

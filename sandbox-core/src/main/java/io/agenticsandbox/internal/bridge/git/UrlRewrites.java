@@ -17,7 +17,8 @@ final class UrlRewrites {
             String section = "url.http://127.0.0.1:" + port + "/" + host + "/";
             for (String scheme : List.of("https://", "http://")) {
                 // Fetches of the host's other repositories are left to the proxy, since they may be public.
-                settings.add(Map.entry(section + pattern.fixedStart() + ".insteadOf", scheme + host + "/" + pattern.fixedStart()));
+                settings.add(Map.entry(
+                        section + pattern.fixedStart() + ".insteadOf", scheme + host + "/" + pattern.fixedStart()));
                 settings.add(Map.entry(section + ".pushInsteadOf", scheme + host + "/"));
             }
             // A sandbox has no key, so for these the bridge's refusal is the most useful answer.

@@ -1,7 +1,6 @@
 package io.agenticsandbox.internal.bridge.nats;
 
 import io.agenticsandbox.internal.bridge.Visitor;
-
 import java.io.Closeable;
 import java.io.IOException;
 

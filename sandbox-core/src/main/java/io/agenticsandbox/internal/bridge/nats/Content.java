@@ -10,11 +10,17 @@ final class Content {
         this.payload = payload;
     }
 
-    byte[] headers() { return headers; }
+    byte[] headers() {
+        return headers;
+    }
 
-    byte[] payload() { return payload; }
+    byte[] payload() {
+        return payload;
+    }
 
-    boolean hasHeaders() { return headers.length > 0; }
+    boolean hasHeaders() {
+        return headers.length > 0;
+    }
 
     Content withoutHeaders() {
         return new Content(new byte[0], payload);

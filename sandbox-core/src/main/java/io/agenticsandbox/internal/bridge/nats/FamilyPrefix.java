@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import java.util.Optional;
-import java.util.regex.Pattern;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
 import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
 import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
 import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
+import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Translates between a guest's subjects and those of a shared server, where a family has sandbox.ID.> alone. */
 final class FamilyPrefix {
@@ -34,7 +34,8 @@ final class FamilyPrefix {
     /** A message with a foreign subject is dropped. One with a foreign reply subject loses that. */
     Optional<Deliver> inward(Deliver message) {
         String replyTo = remove(message.replyTo()).orElse("");
-        return remove(message.subject()).map(subject -> new Deliver(subject, message.subscription(), replyTo, message.content()));
+        return remove(message.subject())
+                .map(subject -> new Deliver(subject, message.subscription(), replyTo, message.content()));
     }
 
     /** Clients find the subscription that a refusal is about by the subject in its text. */
@@ -47,6 +48,8 @@ final class FamilyPrefix {
     }
 
     private Optional<String> remove(String subject) {
-        return subject.startsWith(prefix) && subject.length() > prefix.length() ? Optional.of(subject.substring(prefix.length())) : Optional.empty();
+        return subject.startsWith(prefix) && subject.length() > prefix.length()
+                ? Optional.of(subject.substring(prefix.length()))
+                : Optional.empty();
     }
 }

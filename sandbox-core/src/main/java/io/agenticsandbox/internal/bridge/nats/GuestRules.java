@@ -1,15 +1,15 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
+import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
-import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
-import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 
 /** What a guest may say in a well-formed operation. */
 final class GuestRules {
@@ -18,7 +18,8 @@ final class GuestRules {
     private static final Pattern STATUS_LINE = Pattern.compile("NATS/1\\.0( [\\x20-\\x7e]*)?");
     private static final Pattern HEADER_LINE = Pattern.compile("([\\x21-\\x39\\x3b-\\x7e]+):[^\\r\\n]*");
     private static final Pattern LINE_END = Pattern.compile("\r\n");
-    private static final Set<String> HARMLESS_RESERVED_HEADERS = Set.of("nats-msg-id", "nats-service-error", "nats-service-error-code");
+    private static final Set<String> HARMLESS_RESERVED_HEADERS =
+            Set.of("nats-msg-id", "nats-service-error", "nats-service-error-code");
 
     private GuestRules() {}
 
@@ -51,13 +52,17 @@ final class GuestRules {
 
     private static void checkLength(String name) throws Violation {
         if (name.length() > LONGEST_NAME) {
-            throw new Violation("Maximum Control Line Exceeded", "a subject, queue or subscription id may have " + LONGEST_NAME + " bytes");
+            throw new Violation(
+                    "Maximum Control Line Exceeded",
+                    "a subject, queue or subscription id may have " + LONGEST_NAME + " bytes");
         }
     }
 
     private static void checkHeaders(String block) throws Violation {
         Iterator<String> lines = LINE_END.splitAsStream(block).iterator();
-        if (!block.endsWith("\r\n\r\n") || !lines.hasNext() || !STATUS_LINE.matcher(lines.next()).matches()) {
+        if (!block.endsWith("\r\n\r\n")
+                || !lines.hasNext()
+                || !STATUS_LINE.matcher(lines.next()).matches()) {
             throw Violation.malformed("headers start with NATS/1.0 and end with an empty line");
         }
         while (lines.hasNext()) {

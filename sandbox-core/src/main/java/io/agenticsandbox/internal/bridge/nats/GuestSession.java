@@ -1,15 +1,9 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import io.agenticsandbox.guest.GuestLayout;
-
-import io.agenticsandbox.internal.bridge.Visitor;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.schema.JsonObject;
-import java.io.EOFException;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.bridge.Visitor;
 import io.agenticsandbox.internal.bridge.nats.Operation.Connect;
 import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
 import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
@@ -18,6 +12,11 @@ import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
 import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
 import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.EOFException;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /** Plays a NATS server to one connection from a sandbox, in front of any broker. */
 final class GuestSession implements Broker.Receiver {
@@ -51,7 +50,10 @@ final class GuestSession implements Broker.Receiver {
                 obey(reader.read(), link);
             }
         } catch (Violation violation) {
-            visitor.refused(AUDIT_KIND, violation.reason(), "The message broker closed a connection. " + violation.getMessage() + ".");
+            visitor.refused(
+                    AUDIT_KIND,
+                    violation.reason(),
+                    "The message broker closed a connection. " + violation.getMessage() + ".");
             fail(new Failure(violation.reason()));
             guest.endOutput();
         } catch (EOFException left) {
@@ -65,7 +67,14 @@ final class GuestSession implements Broker.Receiver {
             // nats-server does not count its 503 answers, and would keep a subscription that no longer counts here.
             requireNonNull(currentLink).unsubscribe(new Unsubscribe(message.subscription(), 0));
         }
-        writer.write(takesHeaders ? message : new Deliver(message.subject(), message.subscription(), message.replyTo(), message.content().withoutHeaders()));
+        writer.write(
+                takesHeaders
+                        ? message
+                        : new Deliver(
+                                message.subject(),
+                                message.subscription(),
+                                message.replyTo(),
+                                message.content().withoutHeaders()));
     }
 
     @Override
@@ -108,7 +117,9 @@ final class GuestSession implements Broker.Receiver {
         try {
             return broker.connect(visitor, options, this);
         } catch (IOException e) {
-            throw new Violation("Server Unavailable", e.getMessage() + ". Try again, or ask the user to check the nats integration");
+            throw new Violation(
+                    "Server Unavailable",
+                    e.getMessage() + ". Try again, or ask the user to check the nats integration");
         }
     }
 
@@ -137,7 +148,10 @@ final class GuestSession implements Broker.Receiver {
                     link.ping();
                 }
             }
-            default -> throw new Violation("Unknown Protocol Operation", "after CONNECT, a client sends PUB, HPUB, SUB, UNSUB, PING and PONG");
+            default ->
+                throw new Violation(
+                        "Unknown Protocol Operation",
+                        "after CONNECT, a client sends PUB, HPUB, SUB, UNSUB, PING and PONG");
         }
     }
 

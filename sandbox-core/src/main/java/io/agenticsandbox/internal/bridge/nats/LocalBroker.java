@@ -43,8 +43,10 @@ final class LocalBroker implements Broker {
         Family family = families.computeIfAbsent(visitor.familyId(), id -> new Family());
         Member member = family.members.computeIfAbsent(visitor.sandboxId(), id -> new Member(bounds));
         member.connections++;
-        Outbox outbox = Outbox.start(receiver, new Allowance(bounds.connectionBytes()), member.bytes, () -> reportLoss(visitor));
-        return new LocalLink(family.router, options, outbox, member.subscriptions, () -> leave(visitor, family, member));
+        Outbox outbox = Outbox.start(
+                receiver, new Allowance(bounds.connectionBytes()), member.bytes, () -> reportLoss(visitor));
+        return new LocalLink(
+                family.router, options, outbox, member.subscriptions, () -> leave(visitor, family, member));
     }
 
     synchronized int familiesConnected() {
@@ -61,8 +63,12 @@ final class LocalBroker implements Broker {
     }
 
     private void reportLoss(Visitor visitor) {
-        visitor.refused(GuestSession.AUDIT_KIND, "Slow Consumer", "Messages for this sandbox were dropped, because a subscriber does not keep up. "
-                + (bounds.connectionBytes() >> 20) + " MiB may wait for one connection, and " + (bounds.sandboxBytes() >> 20)
-                + " MiB for the sandbox. Read sooner, or close subscriptions that you do not need.");
+        visitor.refused(
+                GuestSession.AUDIT_KIND,
+                "Slow Consumer",
+                "Messages for this sandbox were dropped, because a subscriber does not keep up. "
+                        + (bounds.connectionBytes() >> 20) + " MiB may wait for one connection, and "
+                        + (bounds.sandboxBytes() >> 20)
+                        + " MiB for the sandbox. Read sooner, or close subscriptions that you do not need.");
     }
 }

@@ -1,11 +1,11 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
 import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** One connection to the built-in broker. */
 final class LocalLink implements Broker.Link {
@@ -37,7 +37,9 @@ final class LocalLink implements Broker.Link {
     @Override
     public void subscribe(Subscribe subscribe) throws Violation {
         if (!router.add(outbox, subscribe, subscriptions)) {
-            throw new Violation("Maximum Subscriptions Exceeded", "a sandbox may have " + subscriptions.most() + " subscriptions, so use wildcards");
+            throw new Violation(
+                    "Maximum Subscriptions Exceeded",
+                    "a sandbox may have " + subscriptions.most() + " subscriptions, so use wildcards");
         }
     }
 

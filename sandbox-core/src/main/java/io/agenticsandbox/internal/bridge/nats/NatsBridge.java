@@ -1,17 +1,17 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.rights.Rights;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.Visitor;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.rights.Rights;
 import java.io.IOException;
 import java.util.List;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 /** A NATS server on each sandbox's loopback, on which a family hears only itself. */
 public final class NatsBridge implements Bridge {
@@ -19,7 +19,8 @@ public final class NatsBridge implements Bridge {
 
     public NatsBridge(List<Integration> integrations, Upstreams upstreams) {
         if (integrations.size() != 1) {
-            throw new SandboxException(INVALID_ARGUMENT, "There are " + integrations.size() + " nats integrations. Give exactly one.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT, "There are " + integrations.size() + " nats integrations. Give exactly one.");
         }
         this.broker = new UpstreamBroker(integrations.getFirst(), upstreams);
     }

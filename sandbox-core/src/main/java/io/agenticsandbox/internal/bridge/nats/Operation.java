@@ -24,6 +24,8 @@ sealed interface Operation {
 
     /** The operations without arguments. */
     enum Signal implements Operation {
-        PING, PONG, OK
+        PING,
+        PONG,
+        OK
     }
 }

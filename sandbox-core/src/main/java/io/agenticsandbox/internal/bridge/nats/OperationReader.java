@@ -1,14 +1,5 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
-import java.io.EOFException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -20,6 +11,15 @@ import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
 import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
 import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
 
 /** Reads the operations of either side. What is malformed or too large is a Violation. */
 final class OperationReader {
@@ -53,18 +53,25 @@ final class OperationReader {
             case "PING" -> signal(Signal.PING, rest);
             case "PONG" -> signal(Signal.PONG, rest);
             case "+OK" -> signal(Signal.OK, rest);
-            default -> throw new Violation("Unknown Protocol Operation", "this port speaks the NATS client protocol, without TLS");
+            default ->
+                throw new Violation(
+                        "Unknown Protocol Operation", "this port speaks the NATS client protocol, without TLS");
         };
     }
 
     private Publish publish(List<String> words, int sizeCount) throws IOException {
         int names = words.size() - sizeCount;
-        return new Publish(words.get(0), names == 2 ? words.get(1) : "", readContent(words.subList(names, words.size())));
+        return new Publish(
+                words.get(0), names == 2 ? words.get(1) : "", readContent(words.subList(names, words.size())));
     }
 
     private Deliver deliver(List<String> words, int sizeCount) throws IOException {
         int names = words.size() - sizeCount;
-        return new Deliver(words.get(0), words.get(1), names == 3 ? words.get(2) : "", readContent(words.subList(names, words.size())));
+        return new Deliver(
+                words.get(0),
+                words.get(1),
+                names == 3 ? words.get(2) : "",
+                readContent(words.subList(names, words.size())));
     }
 
     private static Subscribe subscribe(List<String> words) {
@@ -133,9 +140,11 @@ final class OperationReader {
     }
 
     private static List<String> words(String text, int fewest, int most) throws Violation {
-        List<String> words = BLANKS.splitAsStream(text).filter(word -> !word.isEmpty()).toList();
+        List<String> words =
+                BLANKS.splitAsStream(text).filter(word -> !word.isEmpty()).toList();
         if (words.size() < fewest || words.size() > most) {
-            throw Violation.malformed("the operation takes " + fewest + " or " + most + " arguments, and a subject has no spaces");
+            throw Violation.malformed(
+                    "the operation takes " + fewest + " or " + most + " arguments, and a subject has no spaces");
         }
         return words;
     }

@@ -1,13 +1,5 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
-import java.io.BufferedOutputStream;
-import java.io.IOException;
-import java.io.OutputStream;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.internal.bridge.nats.Operation.Connect;
@@ -18,6 +10,14 @@ import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
 import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
 import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Writes operations in one spelling, each whole, from any thread. */
 final class OperationWriter {
@@ -38,9 +38,15 @@ final class OperationWriter {
                 case Info info -> line("INFO", json(info.fields()));
                 case Connect connect -> line("CONNECT", json(connect.fields()));
                 case Publish publish -> message("PUB", publish.subject(), "", publish.replyTo(), publish.content());
-                case Deliver deliver -> message("MSG", deliver.subject(), deliver.subscription(), deliver.replyTo(), deliver.content());
-                case Subscribe subscribe -> line("SUB", subscribe.subject(), subscribe.queue(), subscribe.subscription());
-                case Unsubscribe end -> line("UNSUB", end.subscription(), end.afterMessages() == 0 ? "" : Long.toString(end.afterMessages()));
+                case Deliver deliver ->
+                    message("MSG", deliver.subject(), deliver.subscription(), deliver.replyTo(), deliver.content());
+                case Subscribe subscribe ->
+                    line("SUB", subscribe.subject(), subscribe.queue(), subscribe.subscription());
+                case Unsubscribe end ->
+                    line(
+                            "UNSUB",
+                            end.subscription(),
+                            end.afterMessages() == 0 ? "" : Long.toString(end.afterMessages()));
                 case Failure failure -> line("-ERR", "'" + failure.reason() + "'");
                 case Signal signal -> line(signal == Signal.OK ? "+OK" : signal.name());
             }
@@ -50,7 +56,8 @@ final class OperationWriter {
         }
     }
 
-    private void message(String verb, String subject, String subscription, String replyTo, Content content) throws IOException {
+    private void message(String verb, String subject, String subscription, String replyTo, Content content)
+            throws IOException {
         String total = Integer.toString(content.headers().length + content.payload().length);
         if (content.hasHeaders()) {
             line("H" + verb, subject, subscription, replyTo, Integer.toString(content.headers().length), total);
@@ -63,7 +70,10 @@ final class OperationWriter {
     }
 
     private void line(String... words) throws IOException {
-        output.write(Stream.of(words).filter(word -> !word.isEmpty()).collect(Collectors.joining(" ")).getBytes(ISO_8859_1));
+        output.write(Stream.of(words)
+                .filter(word -> !word.isEmpty())
+                .collect(Collectors.joining(" "))
+                .getBytes(ISO_8859_1));
         output.write(LINE_END);
     }
 

@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -10,8 +11,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
-
-import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
 
 /** What waits for one connection. Only its own thread ever waits for the guest, and what does not fit is dropped. */
 final class Outbox {
@@ -173,7 +172,11 @@ final class Outbox {
     }
 
     private static long sizeOf(Deliver message) {
-        return (long) OVERHEAD + message.subject().length() + message.subscription().length() + message.replyTo().length()
-                + message.content().headers().length + message.content().payload().length;
+        return (long) OVERHEAD
+                + message.subject().length()
+                + message.subscription().length()
+                + message.replyTo().length()
+                + message.content().headers().length
+                + message.content().payload().length;
     }
 }

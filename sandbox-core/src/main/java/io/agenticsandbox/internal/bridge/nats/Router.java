@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
+import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
+import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
+import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -9,11 +13,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
-
-import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
-import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
-import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
-import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
 
 /** One family's subscriptions, and which of them get a message. A connection is known by its outbox. */
 final class Router {
@@ -57,7 +56,10 @@ final class Router {
     }
 
     synchronized void removeAll(Outbox outbox) {
-        routes.values().stream().filter(route -> route.key.outbox().equals(outbox)).toList().forEach(this::remove);
+        routes.values().stream()
+                .filter(route -> route.key.outbox().equals(outbox))
+                .toList()
+                .forEach(this::remove);
     }
 
     /** False if nobody in the audience subscribes to it. */
@@ -85,7 +87,8 @@ final class Router {
             if (route.wish.queue().isEmpty()) {
                 takers.add(List.of(route));
             } else {
-                groups.computeIfAbsent(route.wish.queue(), name -> new ArrayList<>()).add(route);
+                groups.computeIfAbsent(route.wish.queue(), name -> new ArrayList<>())
+                        .add(route);
             }
         }
         groups.values().forEach(group -> Collections.shuffle(group, ThreadLocalRandom.current()));
@@ -96,7 +99,10 @@ final class Router {
     /** If none has room, returns one that lost the message. */
     private Optional<Outbox> offerToOne(List<Route> candidates, Publish message) {
         for (Route route : candidates) {
-            if (route.key.outbox().offer(new Deliver(message.subject(), route.key.subscription(), message.replyTo(), message.content()))) {
+            if (route.key
+                    .outbox()
+                    .offer(new Deliver(
+                            message.subject(), route.key.subscription(), message.replyTo(), message.content()))) {
                 route.delivered++;
                 removeIfSpent(route);
                 return Optional.empty();

@@ -20,7 +20,9 @@ final class Subscriptions {
             return false;
         }
         if (live.size() >= MOST) {
-            throw new Violation("Maximum Subscriptions Exceeded", "a connection may have " + MOST + " subscriptions, so use wildcards");
+            throw new Violation(
+                    "Maximum Subscriptions Exceeded",
+                    "a connection may have " + MOST + " subscriptions, so use wildcards");
         }
         live.put(id, new Tally());
         return true;

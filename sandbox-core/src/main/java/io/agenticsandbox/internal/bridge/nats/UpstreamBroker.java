@@ -1,9 +1,15 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import io.agenticsandbox.internal.bridge.Visitor;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.bridge.Visitor;
+import io.agenticsandbox.internal.bridge.nats.Operation.Connect;
+import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
+import io.agenticsandbox.internal.bridge.nats.Operation.Info;
+import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
 import io.agenticsandbox.internal.net.Destination;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.Upstreams;
@@ -13,13 +19,6 @@ import java.net.ProtocolException;
 import java.net.URI;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-
-import io.agenticsandbox.internal.bridge.nats.Operation.Connect;
-import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
-import io.agenticsandbox.internal.bridge.nats.Operation.Info;
-import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
 
 /** The operator's NATS server. Each guest connection gets one of its own to it, signed in from the host. */
 final class UpstreamBroker implements Broker {
@@ -40,11 +39,15 @@ final class UpstreamBroker implements Broker {
         this.destination = destinationOf(integration.endpoint());
         this.upstreams = upstreams;
         if (integration.user().isPresent() && integration.secret().isEmpty()) {
-            throw new SandboxException(INVALID_ARGUMENT, "The nats integration has a user but no secret. Give its password, or for a token leave out the user.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "The nats integration has a user but no secret. Give its password, or for a token leave out the user.");
         }
         // Ignoring one of these would grant more than the operator meant to.
         if (integration.readOnly() || !integration.prefix().isEmpty()) {
-            throw new SandboxException(INVALID_ARGUMENT, "The nats integration takes neither readOnly nor prefix. Limit its user on the NATS server instead.");
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "The nats integration takes neither readOnly nor prefix. Limit its user on the NATS server instead.");
         }
     }
 
@@ -86,7 +89,10 @@ final class UpstreamBroker implements Broker {
                 .put("echo", options.echo())
                 .put("no_responders", options.noResponders());
         integration.user().ifPresent(user -> fields.put("user", user));
-        integration.secret().ifPresent(secret -> fields.put(integration.user().isPresent() ? "pass" : "auth_token", secret.reveal()));
+        integration
+                .secret()
+                .ifPresent(
+                        secret -> fields.put(integration.user().isPresent() ? "pass" : "auth_token", secret.reveal()));
         return new Connect(fields);
     }
 
@@ -108,7 +114,8 @@ final class UpstreamBroker implements Broker {
 
     /** The refusal does not repeat the endpoint, which may hold a password. */
     private static Destination destinationOf(URI endpoint) {
-        String rule = "The nats endpoint must be nats://HOST[:PORT] or tls://HOST[:PORT], with no credentials or path in it.";
+        String rule =
+                "The nats endpoint must be nats://HOST[:PORT] or tls://HOST[:PORT], with no credentials or path in it.";
         Matcher parts = Pattern.compile("(?:nats|tls)://([^/?#@]+)/?").matcher(endpoint.toString());
         if (!parts.matches()) {
             throw new SandboxException(INVALID_ARGUMENT, rule);

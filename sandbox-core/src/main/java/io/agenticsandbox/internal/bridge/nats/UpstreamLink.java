@@ -1,18 +1,17 @@
 package io.agenticsandbox.internal.bridge.nats;
 
-import io.agenticsandbox.internal.net.Duplex;
-import java.io.IOException;
-import java.time.Duration;
-import java.util.Optional;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
-
 import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
 import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
 import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
 import io.agenticsandbox.internal.bridge.nats.Operation.Signal;
 import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
 import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
+import io.agenticsandbox.internal.net.Duplex;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 
 /** A signed-in connection to the operator's server. It queues nothing, so a guest that does not read is the server's slow consumer. */
 final class UpstreamLink implements Broker.Link {
@@ -32,7 +31,12 @@ final class UpstreamLink implements Broker.Link {
         this.receiver = receiver;
     }
 
-    static UpstreamLink start(Duplex server, OperationReader reader, OperationWriter writer, FamilyPrefix prefix, Broker.Receiver receiver) {
+    static UpstreamLink start(
+            Duplex server,
+            OperationReader reader,
+            OperationWriter writer,
+            FamilyPrefix prefix,
+            Broker.Receiver receiver) {
         UpstreamLink link = new UpstreamLink(server, writer, prefix, receiver);
         Thread.startVirtualThread(() -> link.relayInward(reader));
         return link;
@@ -102,7 +106,6 @@ final class UpstreamLink implements Broker.Link {
             }
         }
     }
-
 
     /** For what incoming operations cause: a guest that has ended its output may still wait for the rest of its input. */
     private void writeUnlessClosing(Operation operation) throws IOException {

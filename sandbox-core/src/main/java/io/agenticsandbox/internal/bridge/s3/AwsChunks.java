@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.bridge.s3;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.agenticsandbox.internal.net.HttpHead;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -7,7 +9,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.ProtocolException;
 import java.util.Optional;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 
 /**
  * Reads an aws-chunked body and drops its signatures, which were made with the dummy key. It gives the bare data, or,
@@ -91,7 +92,9 @@ final class AwsChunks extends InputStream {
     private String readChecksum(String name) throws IOException {
         for (int lines = 0; lines < MOST_TRAILERS; lines++) {
             String[] line = HttpHead.readLine(input, LONGEST_LINE).split(":", 2);
-            if (line.length == 2 && line[0].equalsIgnoreCase(name) && line[1].strip().matches("[A-Za-z0-9+/=]+")) {
+            if (line.length == 2
+                    && line[0].equalsIgnoreCase(name)
+                    && line[1].strip().matches("[A-Za-z0-9+/=]+")) {
                 return line[1].strip();
             }
         }

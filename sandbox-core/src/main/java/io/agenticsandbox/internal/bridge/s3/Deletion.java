@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.bridge.s3;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import javax.xml.stream.XMLInputFactory;
 import javax.xml.stream.XMLStreamConstants;
 import javax.xml.stream.XMLStreamException;
@@ -32,8 +32,12 @@ record Deletion(List<String> keys, boolean quiet) {
     }
 
     byte[] toXml() {
-        return keys.stream().map(key -> "<Object><Key>" + Escapes.xml(key) + "</Key></Object>")
-                .collect(Collectors.joining("", "<Delete xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">", "<Quiet>" + quiet + "</Quiet></Delete>"))
+        return keys.stream()
+                .map(key -> "<Object><Key>" + Escapes.xml(key) + "</Key></Object>")
+                .collect(Collectors.joining(
+                        "",
+                        "<Delete xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">",
+                        "<Quiet>" + quiet + "</Quiet></Delete>"))
                 .getBytes(UTF_8);
     }
 
@@ -45,7 +49,9 @@ record Deletion(List<String> keys, boolean quiet) {
             if (xml.getLocalName().equals("Quiet")) {
                 quiet = xml.getElementText().strip().equals("true");
             } else {
-                expect(xml.getLocalName().equals("Object") && opens(xml) && xml.getLocalName().equals("Key"));
+                expect(xml.getLocalName().equals("Object")
+                        && opens(xml)
+                        && xml.getLocalName().equals("Key"));
                 keys.add(xml.getElementText());
                 expect(!opens(xml) && !keys.getLast().isEmpty() && keys.size() <= MOST_KEYS);
             }
@@ -65,6 +71,7 @@ record Deletion(List<String> keys, boolean quiet) {
     }
 
     private static Refusal malformed() {
-        return new Refusal("An S3 multi-object delete must list 1 to " + MOST_KEYS + " objects, each with a Key and no version or condition.");
+        return new Refusal("An S3 multi-object delete must list 1 to " + MOST_KEYS
+                + " objects, each with a Key and no version or condition.");
     }
 }

@@ -1,15 +1,17 @@
 package io.agenticsandbox.internal.bridge.s3;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
 import io.agenticsandbox.internal.net.HttpHead;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 /** Which of a client's headers reach the store. */
 final class Headers {
-    private static final Pattern PASSED = Pattern.compile(String.join("|",
+    private static final Pattern PASSED = Pattern.compile(String.join(
+            "|",
             "cache-control|expires|range|content-(disposition|encoding|language|md5|type)|if-(match|none-match|modified-since|unmodified-since|range)",
             // MinIO unpacks an archive with such metadata, to keys of the archive's choosing.
             "x-amz-meta-(?!snowball-|minio-).+",
@@ -21,7 +23,8 @@ final class Headers {
             "x-amz-(copy-source-)?server-side-encryption-customer-(algorithm|key|key-md5)"));
 
     /** The bridge writes these itself, or they mean nothing to the store. */
-    private static final Pattern DROPPED = Pattern.compile("x-amz-(date|security-token|content-sha256|decoded-content-length|trailer|copy-source|user-agent|api-version|te)");
+    private static final Pattern DROPPED = Pattern.compile(
+            "x-amz-(date|security-token|content-sha256|decoded-content-length|trailer|copy-source|user-agent|api-version|te)");
 
     private Headers() {}
 

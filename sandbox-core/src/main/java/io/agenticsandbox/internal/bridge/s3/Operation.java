@@ -10,9 +10,15 @@ enum Operation {
     GET_BUCKET_LOCATION("GET", Reach.BUCKET, "location", ""),
     /** The bridge answers it, for clients that make sure of the bucket before they upload. */
     CREATE_BUCKET("PUT", Reach.BUCKET, "", ""),
-    LIST_OBJECTS("GET", Reach.LISTING, "", "prefix|delimiter|encoding-type|max-keys|marker|list-type|continuation-token|start-after|fetch-owner"),
-    LIST_OBJECT_VERSIONS("GET", Reach.LISTING, "versions", "prefix|delimiter|encoding-type|max-keys|key-marker|version-id-marker"),
-    LIST_MULTIPART_UPLOADS("GET", Reach.LISTING, "uploads", "prefix|delimiter|encoding-type|max-uploads|key-marker|upload-id-marker"),
+    LIST_OBJECTS(
+            "GET",
+            Reach.LISTING,
+            "",
+            "prefix|delimiter|encoding-type|max-keys|marker|list-type|continuation-token|start-after|fetch-owner"),
+    LIST_OBJECT_VERSIONS(
+            "GET", Reach.LISTING, "versions", "prefix|delimiter|encoding-type|max-keys|key-marker|version-id-marker"),
+    LIST_MULTIPART_UPLOADS(
+            "GET", Reach.LISTING, "uploads", "prefix|delimiter|encoding-type|max-uploads|key-marker|upload-id-marker"),
     DELETE_OBJECTS("POST", Reach.KEYS_IN_BODY, "delete", ""),
     HEAD_OBJECT("HEAD", Reach.OBJECT, "", Operation.READING),
     GET_OBJECT("GET", Reach.OBJECT, "", Operation.READING),
@@ -26,10 +32,16 @@ enum Operation {
     COMPLETE_MULTIPART_UPLOAD("POST", Reach.OBJECT, "uploadId", ""),
     ABORT_MULTIPART_UPLOAD("DELETE", Reach.OBJECT, "uploadId", "");
 
-    private static final String READING = "versionId|partNumber|response-(cache-control|expires|content-(disposition|encoding|language|type))";
+    private static final String READING =
+            "versionId|partNumber|response-(cache-control|expires|content-(disposition|encoding|language|type))";
 
     /** What must lie under the prefix. */
-    enum Reach { BUCKET, LISTING, KEYS_IN_BODY, OBJECT }
+    enum Reach {
+        BUCKET,
+        LISTING,
+        KEYS_IN_BODY,
+        OBJECT
+    }
 
     private final String method;
     private final Reach reach;
@@ -44,10 +56,14 @@ enum Operation {
     }
 
     static Optional<Operation> of(String method, Target target) {
-        return Stream.of(values()).filter(operation -> operation.matches(method, target)).findFirst();
+        return Stream.of(values())
+                .filter(operation -> operation.matches(method, target))
+                .findFirst();
     }
 
-    Reach reach() { return reach; }
+    Reach reach() {
+        return reach;
+    }
 
     boolean writes() {
         return !method.equals("GET") && !method.equals("HEAD");
@@ -61,6 +77,8 @@ enum Operation {
         return method.equals(asked)
                 && (reach == Reach.OBJECT) != target.key().isEmpty()
                 && (selector.isEmpty() || target.query().containsKey(selector))
-                && target.query().keySet().stream().allMatch(name -> !name.isEmpty() && parameters.matcher(name).matches());
+                && target.query().keySet().stream()
+                        .allMatch(name ->
+                                !name.isEmpty() && parameters.matcher(name).matches());
     }
 }

@@ -29,7 +29,8 @@ final class Payloads {
 
     /** The client's checksums are of another document, so they go. */
     static InputStream rewritten(byte[] xml, HttpHead outgoing) {
-        outgoing.headers().removeIf(header -> header.name().toLowerCase(Locale.ROOT).matches("content-.*|.*checksum.*"));
+        outgoing.headers()
+                .removeIf(header -> header.name().toLowerCase(Locale.ROOT).matches("content-.*|.*checksum.*"));
         outgoing.set("Content-Type", "application/xml")
                 .set("Content-Length", Integer.toString(xml.length))
                 .set("Content-MD5", Base64.getEncoder().encodeToString(digest("MD5", xml)))
@@ -55,18 +56,25 @@ final class Payloads {
     private static InputStream awsChunked(HttpHead request, InputStream body, HttpHead outgoing) throws Refusal {
         String length = request.first(DECODED_LENGTH).orElse("");
         Optional<String> trailer = request.first(TRAILER).map(name -> name.toLowerCase(Locale.ROOT));
-        if (!length.matches("\\d{1,18}") || !trailer.stream().allMatch(name -> name.matches("x-amz-checksum-[a-z0-9]+"))) {
+        if (!length.matches("\\d{1,18}")
+                || !trailer.stream().allMatch(name -> name.matches("x-amz-checksum-[a-z0-9]+"))) {
             throw new Refusal("An aws-chunked S3 body needs " + DECODED_LENGTH + ", and only a checksum may trail it.");
         }
         List<String> encodings = new ArrayList<>();
         if (trailer.isPresent()) {
             encodings.add("aws-chunked");
-            outgoing.set(HASH, "STREAMING-UNSIGNED-PAYLOAD-TRAILER").set(TRAILER, trailer.get()).set(DECODED_LENGTH, length).set("Transfer-Encoding", "chunked");
+            outgoing.set(HASH, "STREAMING-UNSIGNED-PAYLOAD-TRAILER")
+                    .set(TRAILER, trailer.get())
+                    .set(DECODED_LENGTH, length)
+                    .set("Transfer-Encoding", "chunked");
         } else {
             outgoing.set(HASH, UNSIGNED).set("Content-Length", length);
         }
-        request.all("Content-Encoding").stream().flatMap(value -> Stream.of(value.split(","))).map(String::strip)
-                .filter(encoding -> !encoding.isEmpty() && !encoding.equalsIgnoreCase("aws-chunked")).forEach(encodings::add);
+        request.all("Content-Encoding").stream()
+                .flatMap(value -> Stream.of(value.split(",")))
+                .map(String::strip)
+                .filter(encoding -> !encoding.isEmpty() && !encoding.equalsIgnoreCase("aws-chunked"))
+                .forEach(encodings::add);
         outgoing.remove("Content-Encoding");
         if (!encodings.isEmpty()) {
             outgoing.add("Content-Encoding", String.join(",", encodings));

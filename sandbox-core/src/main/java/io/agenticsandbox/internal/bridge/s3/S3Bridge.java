@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.bridge.s3;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.Visitor;
@@ -14,7 +16,6 @@ import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** An S3 endpoint that ignores the client's signature, checks the request, and signs it with the host's keys. */
 public final class S3Bridge implements Bridge {
@@ -30,10 +31,14 @@ public final class S3Bridge implements Bridge {
     }
 
     @Override
-    public String capability() { return KIND; }
+    public String capability() {
+        return KIND;
+    }
 
     @Override
-    public int port() { return PORT; }
+    public int port() {
+        return PORT;
+    }
 
     @Override
     public Map<String, String> environment() {
@@ -41,14 +46,22 @@ public final class S3Bridge implements Bridge {
         // Given an address and not a name, the SDKs put the bucket in the path.
         String endpoint = "http://127.0.0.1:" + PORT;
         return Map.of(
-                "AWS_ENDPOINT_URL", endpoint,
-                "AWS_ENDPOINT_URL_S3", endpoint,
-                "AWS_ACCESS_KEY_ID", "sandbox",
-                "AWS_SECRET_ACCESS_KEY", "signed-by-the-gateway",
-                "AWS_REGION", first.region(),
-                "AWS_DEFAULT_REGION", first.region(),
-                "S3_BUCKET", first.bucket(),
-                "S3_PREFIX", first.prefix());
+                "AWS_ENDPOINT_URL",
+                endpoint,
+                "AWS_ENDPOINT_URL_S3",
+                endpoint,
+                "AWS_ACCESS_KEY_ID",
+                "sandbox",
+                "AWS_SECRET_ACCESS_KEY",
+                "signed-by-the-gateway",
+                "AWS_REGION",
+                first.region(),
+                "AWS_DEFAULT_REGION",
+                first.region(),
+                "S3_BUCKET",
+                first.bucket(),
+                "S3_PREFIX",
+                first.prefix());
     }
 
     @Override
@@ -64,7 +77,13 @@ public final class S3Bridge implements Bridge {
             return;
         }
         if (permitted.operation() == Operation.CREATE_BUCKET) {
-            fail(client, request, body, HttpHead.response(409, "Conflict"), "BucketAlreadyOwnedByYou", "The bucket exists.");
+            fail(
+                    client,
+                    request,
+                    body,
+                    HttpHead.response(409, "Conflict"),
+                    "BucketAlreadyOwnedByYou",
+                    "The bucket exists.");
             return;
         }
         visitor.allowed(KIND, describe(permitted.head()));
@@ -72,7 +91,13 @@ public final class S3Bridge implements Bridge {
         try {
             store = upstreams.openTrusted(permitted.scope().endpoint());
         } catch (IOException e) {
-            fail(client, request, body, HttpHead.response(503, "Service Unavailable"), "ServiceUnavailable", "The gateway cannot reach the store: " + e.getMessage());
+            fail(
+                    client,
+                    request,
+                    body,
+                    HttpHead.response(503, "Service Unavailable"),
+                    "ServiceUnavailable",
+                    "The gateway cannot reach the store: " + e.getMessage());
             return;
         }
         try (store) {
@@ -92,13 +117,22 @@ public final class S3Bridge implements Bridge {
     }
 
     private static String describe(HttpHead request) {
-        return request.method() + " " + request.target() + request.first("x-amz-copy-source").map(source -> " from " + source).orElse("");
+        return request.method() + " " + request.target()
+                + request.first("x-amz-copy-source")
+                        .map(source -> " from " + source)
+                        .orElse("");
     }
 
-    private static void fail(Duplex client, HttpHead request, InputStream body, HttpHead response, String code, String message) throws IOException {
+    private static void fail(
+            Duplex client, HttpHead request, InputStream body, HttpHead response, String code, String message)
+            throws IOException {
         // Most clients read no answer before they have sent their body.
         body.transferTo(OutputStream.nullOutputStream());
-        String document = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Error><Code>" + code + "</Code><Message>" + Escapes.xml(message) + "</Message></Error>";
-        HttpRelay.answer(client, response.add("Content-Type", "application/xml"), request.method().equals("HEAD") ? new byte[0] : document.getBytes(UTF_8));
+        String document = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Error><Code>" + code + "</Code><Message>"
+                + Escapes.xml(message) + "</Message></Error>";
+        HttpRelay.answer(
+                client,
+                response.add("Content-Type", "application/xml"),
+                request.method().equals("HEAD") ? new byte[0] : document.getBytes(UTF_8));
     }
 }

@@ -1,11 +1,11 @@
 package io.agenticsandbox.internal.bridge.s3;
 
-import java.time.Clock;
-import java.time.Instant;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.time.Clock;
+import java.time.Instant;
+import java.util.List;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.http.auth.aws.internal.signer.CredentialScope;
@@ -27,7 +27,10 @@ final class Signer {
                 .encodedPath(request.target().encodedPath());
         request.target().query().forEach(unsigned::putRawQueryParameter);
         // The SDK hashes text as UTF-8, and a head holds bytes.
-        request.head().headers().forEach(header -> unsigned.appendHeader(header.name(), new String(header.value().getBytes(ISO_8859_1), UTF_8)));
+        request.head()
+                .headers()
+                .forEach(header -> unsigned.appendHeader(
+                        header.name(), new String(header.value().getBytes(ISO_8859_1), UTF_8)));
         V4Properties properties = V4Properties.builder()
                 .credentials(identity(scope))
                 .credentialScope(new CredentialScope(scope.region(), "s3", Instant.now()))
@@ -35,7 +38,8 @@ final class Signer {
                 .doubleUrlEncode(false)
                 .normalizePath(false)
                 .build();
-        SdkHttpRequest.Builder signed = V4RequestSigner.header(properties).sign(unsigned).getSignedRequest();
+        SdkHttpRequest.Builder signed =
+                V4RequestSigner.header(properties).sign(unsigned).getSignedRequest();
         for (String name : List.of("Host", "X-Amz-Date", "X-Amz-Security-Token", "Authorization")) {
             signed.firstMatchingHeader(name).ifPresent(value -> request.head().set(name, value));
         }
@@ -44,7 +48,8 @@ final class Signer {
     private static AwsCredentialsIdentity identity(Scope scope) {
         String secretKey = scope.secretKey().reveal();
         return scope.sessionToken().isPresent()
-                ? AwsSessionCredentialsIdentity.create(scope.accessKey(), secretKey, scope.sessionToken().get().reveal())
+                ? AwsSessionCredentialsIdentity.create(
+                        scope.accessKey(), secretKey, scope.sessionToken().get().reveal())
                 : AwsCredentialsIdentity.create(scope.accessKey(), secretKey);
     }
 }

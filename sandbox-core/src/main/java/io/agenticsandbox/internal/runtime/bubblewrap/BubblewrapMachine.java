@@ -17,12 +17,11 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements
     private static final int KEPT_ERRORS = 2000;
 
     /** Made inside the start, so that a failure to make it also removes the cgroup. */
-interface Command {
-    ProcessBuilder make() throws IOException, InterruptedException;
-}
+    interface Command {
+        ProcessBuilder make() throws IOException, InterruptedException;
+    }
 
-static Machine start(Command command, Cgroup cgroup, AgentLaunch launch)
-            throws IOException, InterruptedException {
+    static Machine start(Command command, Cgroup cgroup, AgentLaunch launch) throws IOException, InterruptedException {
         Process process = null;
         try {
             Process started = Programs.start(command.make());

@@ -1,15 +1,12 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
-import io.agenticsandbox.ImageBuilder;
-import java.util.function.Consumer;
-
 import static java.util.Objects.requireNonNull;
 
+import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.cgroup.Cgroups;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.Disk;
@@ -24,6 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in namespaces of its own, on a folder of the server's. */
@@ -56,7 +54,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
                     ? "Run `agentic-sandbox image build` for a root with Node, pandas and a compiler."
                     : "";
             String detail = root.isHost() ? "root: the host's system folders, read-only" : "root: the base image";
-detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a proxy reach allowed hosts";
+            detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a proxy reach allowed hosts";
             return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
         } catch (IOException | SandboxException e) {
             String reason = String.valueOf(e.getMessage());
@@ -66,8 +64,8 @@ detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a 
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-    return context.build(context.settings().image(), Form.FOLDER, builder, progress);
-}
+        return context.build(context.settings().image(), Form.FOLDER, builder, progress);
+    }
 
     @Override
     public void prepare(Shape shape) throws IOException, InterruptedException {
@@ -80,8 +78,6 @@ detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a 
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
         return FolderDisk.create(context, requireNonNull(launcher), root(shape.image()), shape);
     }
-
-    
 
     /** A base image that is built while the server runs serves the sandboxes made after it. */
     private RootMounts root(String name) throws IOException, InterruptedException {
@@ -103,13 +99,13 @@ detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a 
     private Launcher firstWorkingLauncher(RootMounts root) throws IOException, InterruptedException {
         Launcher limited = Launcher.create(context.folder(), context.cgroups());
         for (Launcher candidate : List.of(limited, limited.withoutLowPorts(), limited.withoutCgroups())) {
-    try {
-        return tried(candidate, root);
-    } catch (IOException e) {
-        // The last one's failure is the one to report.
-    }
-}
-return tried(limited.withoutCgroups().withoutLowPorts(), root);
+            try {
+                return tried(candidate, root);
+            } catch (IOException e) {
+                // The last one's failure is the one to report.
+            }
+        }
+        return tried(limited.withoutCgroups().withoutLowPorts(), root);
     }
 
     private Launcher tried(Launcher candidate, RootMounts root) throws IOException, InterruptedException {

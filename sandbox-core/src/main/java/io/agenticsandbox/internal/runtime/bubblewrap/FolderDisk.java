@@ -56,7 +56,8 @@ final class FolderDisk implements Disk {
     public Machine start() throws IOException, InterruptedException {
         AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image()))
                 .withWatchedDisk(context.settings().files().mounts().keySet())
-                .withCgroupCounters().withProxies();
+                .withCgroupCounters()
+                .withProxies();
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
             launch.withRlimit("DATA", shape.memoryBytes());
@@ -65,10 +66,10 @@ final class FolderDisk implements Disk {
             launch.withRlimit("NPROC", GuestLayout.MAX_PROCESSES);
         }
         if (shape.gpu()) {
-    launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
-}
-Cgroup cgroup = createCgroup();
-return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgroup, launch);
+            launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
+        }
+        Cgroup cgroup = createCgroup();
+        return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgroup, launch);
     }
 
     /** Runs a program in place of the agent, and fails with its output unless it succeeds. */
@@ -95,7 +96,8 @@ return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgrou
     }
 
     private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
-        ProcessBuilder builder = new ProcessBuilder(launcher.command(root, context.mounts(), path, hostUser, cgroup, shape, program));
+        ProcessBuilder builder =
+                new ProcessBuilder(launcher.command(root, context.mounts(), path, hostUser, cgroup, shape, program));
         builder.environment().clear();
         builder.environment()
                 .put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));

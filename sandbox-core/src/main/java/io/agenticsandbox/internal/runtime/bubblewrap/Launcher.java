@@ -1,10 +1,9 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
-import io.agenticsandbox.internal.files.Mounts;
-
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.seccomp.BpfProgram;
 import io.agenticsandbox.internal.system.Platform;
@@ -21,9 +20,12 @@ import java.util.Map;
 import java.util.OptionalInt;
 
 /** Builds the command line that puts a program in a sandbox. */
-record Launcher(String bwrap, boolean canDisableUserNamespaces, Path seccompProgram, Cgroups cgroups, boolean opensLowPorts) {
-/** Runs in the sandbox's new network namespace, while there are still the rights for it. */
-private static final List<String> OPEN_LOW_PORTS = List.of("/bin/sh", "-c", "echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start && exec \"$@\"", "sh");
+record Launcher(
+        String bwrap, boolean canDisableUserNamespaces, Path seccompProgram, Cgroups cgroups, boolean opensLowPorts) {
+    /** Runs in the sandbox's new network namespace, while there are still the rights for it. */
+    private static final List<String> OPEN_LOW_PORTS =
+            List.of("/bin/sh", "-c", "echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start && exec \"$@\"", "sh");
+
     private static final int SECCOMP_FD = 9;
     private static final Path STAGED_DISK = Path.of("/tmp/disk");
     private static final Path STAGED_ROOT = Path.of("/tmp/root");
@@ -34,12 +36,13 @@ private static final List<String> OPEN_LOW_PORTS = List.of("/bin/sh", "-c", "ech
                         Duration.ofSeconds(10), "/bin/sh", "-c", "\"$0\" --help | grep -e --disable-userns", bwrap)
                 .output();
         Path program = Files.write(server.path().resolve("seccomp.bpf"), BpfProgram.compile(Platform.isArm()));
-        return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true); }
+        return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true);
+    }
 
-/** For hosts that allow no nested user namespace, or keep /proc/sys read-only. */
-Launcher withoutLowPorts() {
-    return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, false);
-}
+    /** For hosts that allow no nested user namespace, or keep /proc/sys read-only. */
+    Launcher withoutLowPorts() {
+        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, false);
+    }
 
     Launcher withoutCgroups() {
         return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, Cgroups.none(), opensLowPorts);
@@ -55,41 +58,79 @@ Launcher withoutLowPorts() {
     }
 
     /** With a host user, the caller is root and the sandbox becomes that user. */
-    List<String> command(RootMounts root, List<Mounts.Mount> data, Path disk, OptionalInt hostUser, Cgroup cgroup, Shape shape, List<String> program) throws IOException {
+    List<String> command(
+            RootMounts root,
+            List<Mounts.Mount> data,
+            Path disk,
+            OptionalInt hostUser,
+            Cgroup cgroup,
+            Shape shape,
+            List<String> program)
+            throws IOException {
         List<String> command = new ArrayList<>(
                 List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", seccompProgram.toString()));
         List<String> staging = new ArrayList<>();
-List<String> binds = new ArrayList<>();
-for (Mounts.Mount mount : data) {
-    String staged = "/tmp/mount-" + binds.size();
-    staging.addAll(List.of("--ro-bind", mount.source().toString(), staged));
-    binds.addAll(List.of("--ro-bind", hostUser.isPresent() ? staged : mount.source().toString(), mount.target()));
-}
-if (hostUser.isPresent()) {
-    command.addAll(List.of(bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"));
-    command.addAll(staging);
-command.addAll(opensLowPorts ? List.of("--unshare-net") : List.of());
-    command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
-    command.addAll(isolate(root.arguments(STAGED_ROOT), STAGED_DISK, cgroup, shape));
-} else {
-if (opensLowPorts) {
-    command.addAll(List.of(bwrap, "--die-with-parent", "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL", "--unshare-net", "--dev-bind", "/", "/", "--"));
-    command.addAll(OPEN_LOW_PORTS);
-}
-command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
-}
-command.addAll(binds);
-command.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
-command.addAll(program);
+        List<String> binds = new ArrayList<>();
+        for (Mounts.Mount mount : data) {
+            String staged = "/tmp/mount-" + binds.size();
+            staging.addAll(List.of("--ro-bind", mount.source().toString(), staged));
+            binds.addAll(List.of(
+                    "--ro-bind", hostUser.isPresent() ? staged : mount.source().toString(), mount.target()));
+        }
+        if (hostUser.isPresent()) {
+            command.addAll(List.of(bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"));
+            command.addAll(staging);
+            command.addAll(opensLowPorts ? List.of("--unshare-net") : List.of());
+            command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
+            command.addAll(isolate(root.arguments(STAGED_ROOT), STAGED_DISK, cgroup, shape));
+        } else {
+            if (opensLowPorts) {
+                command.addAll(List.of(
+                        bwrap,
+                        "--die-with-parent",
+                        "--unshare-user",
+                        "--uid",
+                        "0",
+                        "--gid",
+                        "0",
+                        "--cap-add",
+                        "ALL",
+                        "--unshare-net",
+                        "--dev-bind",
+                        "/",
+                        "/",
+                        "--"));
+                command.addAll(OPEN_LOW_PORTS);
+            }
+            command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
+        }
+        command.addAll(binds);
+        command.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
+        command.addAll(program);
         return cgroup.around(command);
     }
 
     /** That user cannot pass through root's private folders, so an outer bwrap first shows them where it can. */
     private List<String> becomeUser(int user, Path disk, Path rootSources) {
-        List<String> words = new ArrayList<>(List.of("--bind", disk.toString(), STAGED_DISK.toString(), "--ro-bind", rootSources.toString(), STAGED_ROOT.toString(), "--chdir", "/", "--"));
-words.addAll(opensLowPorts ? OPEN_LOW_PORTS : List.of());
-words.addAll(List.of(Programs.require("setpriv", "util-linux"), "--reuid=" + user, "--regid=" + user, "--clear-groups", "--pdeathsig=KILL", "--"));
-return words;
+        List<String> words = new ArrayList<>(List.of(
+                "--bind",
+                disk.toString(),
+                STAGED_DISK.toString(),
+                "--ro-bind",
+                rootSources.toString(),
+                STAGED_ROOT.toString(),
+                "--chdir",
+                "/",
+                "--"));
+        words.addAll(opensLowPorts ? OPEN_LOW_PORTS : List.of());
+        words.addAll(List.of(
+                Programs.require("setpriv", "util-linux"),
+                "--reuid=" + user,
+                "--regid=" + user,
+                "--clear-groups",
+                "--pdeathsig=KILL",
+                "--"));
+        return words;
     }
 
     private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) throws IOException {
@@ -112,18 +153,18 @@ return words;
                 "--seccomp",
                 Integer.toString(SECCOMP_FD)));
         if (opensLowPorts) {
-    arguments.add("--share-net"); // With the outer bwrap, which has made a new one.
-}
-// Older versions lack the option. The seccomp program refuses new namespaces on its own.
+            arguments.add("--share-net"); // With the outer bwrap, which has made a new one.
+        }
+        // Older versions lack the option. The seccomp program refuses new namespaces on its own.
         if (canDisableUserNamespaces) {
             arguments.add("--disable-userns");
         }
         arguments.addAll(rootArguments);
         arguments.addAll(List.of("--proc", "/proc", "--dev", "/dev"));
         if (shape.gpu()) {
-    arguments.addAll(GpuMounts.arguments(Path.of("/")));
-}
-// Files in memory are outside every rlimit, so without a cgroup only a size bounds them.
+            arguments.addAll(GpuMounts.arguments(Path.of("/")));
+        }
+        // Files in memory are outside every rlimit, so without a cgroup only a size bounds them.
         if (canDisableUserNamespaces) {
             arguments.addAll(List.of("--size", Long.toString(shape.memoryBytes() / 2)));
         }
@@ -133,7 +174,7 @@ return words;
         cgroup.counterFiles()
                 .forEach((name, file) ->
                         arguments.addAll(List.of("--ro-bind", file.toString(), "/sys/fs/cgroup/" + name)));
-        
+
         return arguments;
     }
 }

@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
-import io.agenticsandbox.internal.files.Mounts;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
@@ -42,8 +42,10 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
         List<Mount> mounts = new ArrayList<>();
         for (Path entry : Folders.list(folder)) {
             String name = String.valueOf(entry.getFileName());
-boolean vacant = Mounts.VACANT.contains(name) && Files.isDirectory(entry, NOFOLLOW_LINKS) && Folders.list(entry).isEmpty();
-if (!REPLACED.contains(name) && !vacant) {
+            boolean vacant = Mounts.VACANT.contains(name)
+                    && Files.isDirectory(entry, NOFOLLOW_LINKS)
+                    && Folders.list(entry).isEmpty();
+            if (!REPLACED.contains(name) && !vacant) {
                 mounts.add(mirror(entry, "/" + entry.getFileName()));
             }
         }

@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import io.agenticsandbox.Network;
-import java.util.Locale;
-
 import static java.util.Objects.requireNonNullElse;
 
 import com.github.dockerjava.api.DockerClient;
@@ -16,6 +13,7 @@ import com.github.dockerjava.api.model.LogConfig;
 import com.github.dockerjava.api.model.Mount;
 import com.github.dockerjava.api.model.MountType;
 import com.github.dockerjava.api.model.VolumeOptions;
+import io.agenticsandbox.Network;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
@@ -23,6 +21,7 @@ import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.seccomp.DockerProfile;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 
 /** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
@@ -60,7 +59,10 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                 .withTarget(target)
                 .withVolumeOptions(new VolumeOptions().withLabels(labels()))));
         HostConfig config = HostConfig.newHostConfig()
-                .withNetworkMode(network == Network.Mode.ISOLATED ? "none" : network.name().toLowerCase(Locale.ROOT))
+                .withNetworkMode(
+                        network == Network.Mode.ISOLATED
+                                ? "none"
+                                : network.name().toLowerCase(Locale.ROOT))
                 .withCapDrop(Capability.ALL)
                 .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
                 .withReadonlyRootfs(true)
@@ -74,13 +76,17 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                 .withLogConfig(new LogConfig(LogConfig.LoggingType.NONE))
                 .withAutoRemove(true);
         if (network == Network.Mode.ISOLATED) {
-    // The agent answers DNS, and stands in for allowed hosts on their own ports.
-    config.withDns("127.0.0.1").withDnsSearch(".").withExtraHosts(GuestLayout.HOSTNAME + ":127.0.0.1").withSysctls(Map.of("net.ipv4.ip_unprivileged_port_start", "0"));
-}
-if (shape.gpu()) {
-    config.withDeviceRequests(List.of(new DeviceRequest().withCount(-1).withCapabilities(List.of(List.of("gpu")))));
-}
-// The engine refuses more cores than it has, and any number where it cannot limit them.
+            // The agent answers DNS, and stands in for allowed hosts on their own ports.
+            config.withDns("127.0.0.1")
+                    .withDnsSearch(".")
+                    .withExtraHosts(GuestLayout.HOSTNAME + ":127.0.0.1")
+                    .withSysctls(Map.of("net.ipv4.ip_unprivileged_port_start", "0"));
+        }
+        if (shape.gpu()) {
+            config.withDeviceRequests(
+                    List.of(new DeviceRequest().withCount(-1).withCapabilities(List.of(List.of("gpu")))));
+        }
+        // The engine refuses more cores than it has, and any number where it cannot limit them.
         int cores = Math.min(shape.vcpu(), requireNonNullElse(engine.getNCPU(), 1));
         return supports(engine, "CpuCfsQuota") ? config.withNanoCPUs(cores * 1_000_000_000L) : config;
     }

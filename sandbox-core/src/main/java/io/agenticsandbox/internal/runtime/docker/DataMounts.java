@@ -29,8 +29,10 @@ final class DataMounts {
     private DataMounts() {}
 
     /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. */
-    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, Image image) throws IOException, InterruptedException {
-        boolean sharesOurFiles = engine.address().startsWith("unix:") && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
+    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, Image image)
+            throws IOException, InterruptedException {
+        boolean sharesOurFiles = engine.address().startsWith("unix:")
+                && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
         List<Mount> mounts = new ArrayList<>();
         for (Mounts.Mount data : context.mounts()) {
             Mount mount = new Mount().withTarget(data.target());
@@ -38,7 +40,8 @@ final class DataMounts {
                 mount.withType(MountType.BIND).withSource(data.source().toString());
             } else {
                 String owner = context.folder().id();
-                mount.withType(MountType.VOLUME).withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
+                mount.withType(MountType.VOLUME)
+                        .withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
                         .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
                 fill(context, engine, image, mount, data.source());
             }
@@ -47,18 +50,28 @@ final class DataMounts {
         return mounts;
     }
 
-    private static void fill(RuntimeContext context, DockerEngine engine, Image image, Mount volume, Path folder) throws IOException, InterruptedException {
+    private static void fill(RuntimeContext context, DockerEngine engine, Image image, Mount volume, Path folder)
+            throws IOException, InterruptedException {
         Path archive = context.folder().path().resolve("data.tar");
-        try (OutputStream file = new BufferedOutputStream(Files.newOutputStream(archive)); TarWriter tar = new TarWriter(file)) {
+        try (OutputStream file = new BufferedOutputStream(Files.newOutputStream(archive));
+                TarWriter tar = new TarWriter(file)) {
             for (Entry entry : HostTree.walk(folder, any -> true).entries()) {
                 tar.add(entry, folder.resolve(entry.path()));
             }
         }
-        String container = engine.call(client -> client.createContainerCmd(image.dockerName()).withCmd("true")
+        String container = engine.call(client -> client.createContainerCmd(image.dockerName())
+                .withCmd("true")
                 .withLabels(Map.of(DockerRuntime.OWNER_LABEL, context.folder().id()))
-                .withHostConfig(HostConfig.newHostConfig().withMounts(List.of(volume))).exec().getId());
+                .withHostConfig(HostConfig.newHostConfig().withMounts(List.of(volume)))
+                .exec()
+                .getId());
         try (InputStream content = Files.newInputStream(archive)) {
-            engine.call(Duration.ofHours(1), client -> client.copyArchiveToContainerCmd(container).withRemotePath(volume.getTarget()).withTarInputStream(content).exec());
+            engine.call(
+                    Duration.ofHours(1),
+                    client -> client.copyArchiveToContainerCmd(container)
+                            .withRemotePath(volume.getTarget())
+                            .withTarInputStream(content)
+                            .exec());
         } finally {
             DockerMachine.remove(engine, container);
             Files.delete(archive);

@@ -1,11 +1,9 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import io.agenticsandbox.Network;
-
-import com.github.dockerjava.api.model.Mount;
-
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
+import com.github.dockerjava.api.model.Mount;
+import io.agenticsandbox.Network;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.docker.DockerEngine;
@@ -33,7 +31,11 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
                     .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList())
                     .withCgroupCounters();
-            return new DockerMachine((spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch).connect(connection, errors), engine, name);
+            return new DockerMachine(
+                    (spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch)
+                            .connect(connection, errors),
+                    engine,
+                    name);
         } catch (IOException | InterruptedException | RuntimeException e) {
             try {
                 if (connection != null) {
@@ -58,7 +60,13 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
         engine.call(client -> {
             while (true) {
                 try {
-                    client.removeContainerCmd(container).withForce(true).withRemoveVolumes(true).exec(); return true; } catch (NotFoundException gone) { return false;
+                    client.removeContainerCmd(container)
+                            .withForce(true)
+                            .withRemoveVolumes(true)
+                            .exec();
+                    return true;
+                } catch (NotFoundException gone) {
+                    return false;
                 } catch (ConflictException engineIsRemovingIt) {
                     Thread.sleep(REMOVAL_PAUSE);
                 }

@@ -1,16 +1,13 @@
 package io.agenticsandbox.internal.runtime.docker;
 
-import com.github.dockerjava.api.model.Mount;
-
-import io.agenticsandbox.ImageBuilder;
-import java.util.function.Consumer;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.github.dockerjava.api.command.InspectVolumeResponse;
 import com.github.dockerjava.api.model.Container;
 import com.github.dockerjava.api.model.Info;
+import com.github.dockerjava.api.model.Mount;
+import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.Settings;
@@ -31,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in a container on volumes of its own. Both bear their server's id as a label. */
@@ -43,7 +41,7 @@ public final class DockerRuntime implements SandboxRuntime {
 
     private final RuntimeContext context;
     private volatile @Nullable Info engineInfo;
-private @Nullable List<Mount> dataMounts;
+    private @Nullable List<Mount> dataMounts;
 
     public DockerRuntime(RuntimeContext context) {
         this.context = context;
@@ -84,8 +82,8 @@ private @Nullable List<Mount> dataMounts;
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-    return context.build(context.settings().image(), Form.DOCKER, builder, progress);
-}
+        return context.build(context.settings().image(), Form.DOCKER, builder, progress);
+    }
 
     @Override
     public void prepare(Shape shape) throws IOException, InterruptedException {
@@ -95,7 +93,12 @@ private @Nullable List<Mount> dataMounts;
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
         ContainerSpec spec = new ContainerSpec(
-                context.folder().id(), context.image(shape.image()), shape, requireNonNull(engineInfo), dataMounts(shape), context.settings().network().mode());
+                context.folder().id(),
+                context.image(shape.image()),
+                shape,
+                requireNonNull(engineInfo),
+                dataMounts(shape),
+                context.settings().network().mode());
         return new VolumeDisk(DockerEngine.configured(), spec);
     }
 
@@ -132,13 +135,14 @@ private @Nullable List<Mount> dataMounts;
     }
 
     private synchronized List<Mount> dataMounts(Shape shape) throws IOException, InterruptedException {
-    if (dataMounts == null) {
-        dataMounts = DataMounts.prepare(context, DockerEngine.configured(), requireNonNull(engineInfo), context.image(shape.image()));
+        if (dataMounts == null) {
+            dataMounts = DataMounts.prepare(
+                    context, DockerEngine.configured(), requireNonNull(engineInfo), context.image(shape.image()));
+        }
+        return dataMounts;
     }
-    return dataMounts;
-}
 
-/** Loading the client takes a second, which a host without Docker should not pay. */
+    /** Loading the client takes a second, which a host without Docker should not pay. */
     private static boolean plainlyAbsent() {
         Map<String, String> environment = System.getenv();
         Path settings =

@@ -46,7 +46,10 @@ final class VolumeDisk implements Disk {
     static void remove(DockerEngine engine, String volume) throws IOException, InterruptedException {
         engine.call(client -> {
             try {
-                client.removeVolumeCmd(volume).exec(); return true; } catch (NotFoundException neverMade) { return false;
+                client.removeVolumeCmd(volume).exec();
+                return true;
+            } catch (NotFoundException neverMade) {
+                return false;
             }
         });
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.internal.runtime.vm.Monitor;
 import io.agenticsandbox.internal.runtime.vm.Sockets;
 import io.agenticsandbox.schema.Json;
@@ -12,8 +14,6 @@ import java.nio.channels.ByteChannel;
 import java.nio.channels.Channels;
 import java.nio.file.Path;
 import java.time.Duration;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import jnr.unixsocket.UnixSocketAddress;
 import jnr.unixsocket.UnixSocketChannel;
 
@@ -26,19 +26,25 @@ record Api(Monitor monitor, Duration deadline) {
     void send(ApiRequest... requests) throws IOException, InterruptedException {
         try (UnixSocketChannel channel = monitor.connect(SOCKET, deadline, this::dial)) {
             for (ApiRequest request : requests) {
-                Sockets.within(deadline, "Firecracker's " + request.method() + " " + request.path(), () -> exchange(channel, request));
+                Sockets.within(
+                        deadline,
+                        "Firecracker's " + request.method() + " " + request.path(),
+                        () -> exchange(channel, request));
             }
         }
     }
 
     private UnixSocketChannel dial(Path socket) throws IOException, InterruptedException {
-        return Sockets.within(deadline, "connecting", () -> UnixSocketChannel.open(new UnixSocketAddress(socket.toFile())));
+        return Sockets.within(
+                deadline, "connecting", () -> UnixSocketChannel.open(new UnixSocketAddress(socket.toFile())));
     }
 
     /** The connection always stays open, and a 204 has no Content-Length, so nothing may be read to its end. */
     private static boolean exchange(ByteChannel channel, ApiRequest request) throws IOException {
         String body = request.body().toString();
-        String head = request.method() + " " + request.path() + " HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: " + body.getBytes(UTF_8).length + "\r\n\r\n";
+        String head = request.method() + " " + request.path()
+                + " HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: " + body.getBytes(UTF_8).length
+                + "\r\n\r\n";
         for (ByteBuffer bytes = ByteBuffer.wrap((head + body).getBytes(UTF_8)); bytes.hasRemaining(); ) {
             channel.write(bytes);
         }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Programs;
@@ -10,8 +13,6 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.util.Objects.requireNonNull;
 
 /** Firecracker and, beside it, its jailer. */
 record Binaries(Path firecracker, Optional<Path> jailer, String version) {
@@ -24,22 +25,29 @@ record Binaries(Path firecracker, Optional<Path> jailer, String version) {
         Optional<Path> named = settings.vm().firecrackerDir();
         Optional<Path> found = program(named.orElse(Release.folderIn(settings.cacheDir())), "firecracker");
         Path firecracker = (named.isPresent() ? found : found.or(() -> Programs.find("firecracker")))
-                .orElseThrow(() -> new IOException(named.map(folder -> "there is no firecracker in " + folder).orElse("firecracker is not installed")));
-        String output = Programs.run(Duration.ofSeconds(10L * settings.vm().slowdown()), firecracker.toString(), "--version").output();
+                .orElseThrow(() -> new IOException(named.map(folder -> "there is no firecracker in " + folder)
+                        .orElse("firecracker is not installed")));
+        String output = Programs.run(
+                        Duration.ofSeconds(10L * settings.vm().slowdown()), firecracker.toString(), "--version")
+                .output();
         Matcher version = VERSION.matcher(output);
         if (!version.find()) {
             throw new IOException(firecracker + " is not Firecracker: --version gave " + quote(output));
         }
-        if (version.group(1).equals("0") || (version.group(1).equals("1") && Integer.parseInt(version.group(2)) < OLDEST_MINOR)) {
+        if (version.group(1).equals("0")
+                || (version.group(1).equals("1") && Integer.parseInt(version.group(2)) < OLDEST_MINOR)) {
             throw new IOException(version.group() + " is older than 1." + OLDEST_MINOR);
         }
-        return new Binaries(firecracker.toRealPath(), program(requireNonNull(firecracker.getParent()), "jailer"), version.group());
+        return new Binaries(
+                firecracker.toRealPath(), program(requireNonNull(firecracker.getParent()), "jailer"), version.group());
     }
 
     /** An unpacked release has the version and the architecture in each name. */
     private static Optional<Path> program(Path folder, String name) throws IOException {
         return Folders.list(folder).stream()
-                .filter(file -> String.valueOf(file.getFileName()).matches(name + "(-v[\\d.]+-\\w+)?") && Files.isRegularFile(file) && Files.isExecutable(file))
+                .filter(file -> String.valueOf(file.getFileName()).matches(name + "(-v[\\d.]+-\\w+)?")
+                        && Files.isRegularFile(file)
+                        && Files.isExecutable(file))
                 .findFirst();
     }
 }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
@@ -22,8 +25,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
-import static java.util.Objects.requireNonNull;
 
 /** Starts microVMs, through the jailer where the server is root. */
 public final class Firecracker implements Hypervisor {
@@ -41,17 +42,25 @@ public final class Firecracker implements Hypervisor {
     public RuntimeReport inspect() throws InterruptedException {
         Optional<Kvm.Obstacle> obstacle = Kvm.obstacle(context.settings().vm());
         if (obstacle.isPresent()) {
-            return VmRuntime.unusable(RuntimeKind.FIRECRACKER, obstacle.get().reason(), obstacle.get().remedy());
+            return VmRuntime.unusable(
+                    RuntimeKind.FIRECRACKER,
+                    obstacle.get().reason(),
+                    obstacle.get().remedy());
         }
         try {
             Binaries found = Binaries.find(context.settings());
             binaries = found;
             return isJailed(found)
                     ? VmRuntime.usable(RuntimeKind.FIRECRACKER, found.version() + " under the jailer", "")
-                    : VmRuntime.usable(RuntimeKind.FIRECRACKER, found.version() + " as this user with its seccomp filter, without the jailer",
+                    : VmRuntime.usable(
+                            RuntimeKind.FIRECRACKER,
+                            found.version() + " as this user with its seccomp filter, without the jailer",
                             "The jailer needs a root server, and to lie beside firecracker.");
         } catch (IOException e) {
-            return VmRuntime.unusable(RuntimeKind.FIRECRACKER, String.valueOf(e.getMessage()), "Run `agentic-sandbox setup`, or pass --firecracker-dir.");
+            return VmRuntime.unusable(
+                    RuntimeKind.FIRECRACKER,
+                    String.valueOf(e.getMessage()),
+                    "Run `agentic-sandbox setup`, or pass --firecracker-dir.");
         }
     }
 
@@ -74,10 +83,12 @@ public final class Firecracker implements Hypervisor {
     @Override
     public void check(Shape shape) {
         if (shape.gpu()) {
-            throw new SandboxException(UNSUPPORTED, "Firecracker cannot pass a GPU through. Use the runtime docker, bubblewrap or qemu.");
+            throw new SandboxException(
+                    UNSUPPORTED, "Firecracker cannot pass a GPU through. Use the runtime docker, bubblewrap or qemu.");
         }
         if (shape.vcpu() > MOST_PROCESSORS) {
-            throw new SandboxException(UNSUPPORTED, "Firecracker gives a machine at most " + MOST_PROCESSORS + " processors. Lower vcpu.");
+            throw new SandboxException(
+                    UNSUPPORTED, "Firecracker gives a machine at most " + MOST_PROCESSORS + " processors. Lower vcpu.");
         }
     }
 
@@ -89,15 +100,15 @@ public final class Firecracker implements Hypervisor {
                 api.send(new ApiRequest.LoadSnapshot("state", "memory"));
             } else {
                 api.send(
-                        new ApiRequest.MachineConfig(plan.shape().vcpu(), plan.shape().memoryBytes() >> 20),
+                        new ApiRequest.MachineConfig(
+                                plan.shape().vcpu(), plan.shape().memoryBytes() >> 20),
                         new ApiRequest.BootSource("kernel", "initramfs", "console=ttyS0 " + VmPlan.Boot.ARGUMENTS),
                         drive("root", "root.ext4", true),
                         drive("disk", Monitor.DISK, false));
-api.send(plan.dataNames().stream().map(name -> drive(name, name, true)).toArray(ApiRequest[]::new));
-api.send(
-                        new ApiRequest.Vsock(MicroVm.VSOCK),
-                        new ApiRequest.Balloon(),
-                        new ApiRequest.InstanceStart());
+                api.send(plan.dataNames().stream()
+                        .map(name -> drive(name, name, true))
+                        .toArray(ApiRequest[]::new));
+                api.send(new ApiRequest.Vsock(MicroVm.VSOCK), new ApiRequest.Balloon(), new ApiRequest.InstanceStart());
             }
             return new MicroVm(monitor, api);
         });
@@ -116,8 +127,19 @@ api.send(
         }
         // The namespaces and the cgroup are made around the jailer: with --new-pid-ns it would leave the process tree.
         int user = SpareUsers.next();
-        command.addAll(List.of(found.jailer().orElseThrow().toString(), "--id", id, "--exec-file", found.firecracker().toString(),
-                "--uid", Integer.toString(user), "--gid", Integer.toString(user), "--chroot-base-dir", home.toString(), "--"));
+        command.addAll(List.of(
+                found.jailer().orElseThrow().toString(),
+                "--id",
+                id,
+                "--exec-file",
+                found.firecracker().toString(),
+                "--uid",
+                Integer.toString(user),
+                "--gid",
+                Integer.toString(user),
+                "--chroot-base-dir",
+                home.toString(),
+                "--"));
         command.addAll(arguments);
         Path jail = home.resolve(found.firecracker().getFileName()).resolve(id).resolve("root");
         return new Monitor.Launch(home, jail, OptionalInt.of(user), command);

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.guest.VmInit;
 import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.runtime.vm.Monitor;
@@ -7,14 +10,10 @@ import io.agenticsandbox.internal.runtime.vm.Sockets;
 import io.agenticsandbox.internal.runtime.vm.Vm;
 import java.io.IOException;
 import java.nio.file.Path;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** A running Firecracker guest. */
 record MicroVm(Monitor monitor, Api api) implements Vm {
     static final String VSOCK = "vsock";
-
-    
 
     /** Right after a snapshot the guest resets its connections, and may take a new one with them. */
     @Override

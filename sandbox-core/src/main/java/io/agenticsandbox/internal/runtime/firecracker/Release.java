@@ -17,7 +17,6 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
-
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
@@ -31,8 +30,11 @@ public record Release(URI archive, String sha256) {
     public static Release pinned() {
         String name = "firecracker-" + VERSION + "-" + (Platform.isArm() ? "aarch64" : "x86_64") + ".tgz";
         return new Release(
-                URI.create("https://github.com/firecracker-microvm/firecracker/releases/download/" + VERSION + "/" + name),
-                Platform.isArm() ? "8d0e69f6d6f9a1724551f607f18504052c16c1828ee3d4d7b6e6c73380871e0e" : "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6");
+                URI.create(
+                        "https://github.com/firecracker-microvm/firecracker/releases/download/" + VERSION + "/" + name),
+                Platform.isArm()
+                        ? "8d0e69f6d6f9a1724551f607f18504052c16c1828ee3d4d7b6e6c73380871e0e"
+                        : "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6");
     }
 
     public static Path folderIn(Path cacheDir) {
@@ -48,15 +50,18 @@ public record Release(URI archive, String sha256) {
         byte[] bytes = download();
         String found = HexFormat.of().formatHex(Ids.sha256().digest(bytes));
         if (!found.equals(sha256)) {
-            throw new IOException("The download has the SHA-256 " + found + " instead of " + sha256 + ". Nothing was installed.");
+            throw new IOException(
+                    "The download has the SHA-256 " + found + " instead of " + sha256 + ". Nothing was installed.");
         }
         Path partial = Folders.createPrivate(folder.resolveSibling("partial-" + Ids.randomHex(4)));
-        try (TarArchiveInputStream tar = new TarArchiveInputStream(new GZIPInputStream(new ByteArrayInputStream(bytes)))) {
+        try (TarArchiveInputStream tar =
+                new TarArchiveInputStream(new GZIPInputStream(new ByteArrayInputStream(bytes)))) {
             for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
                 Matcher program = PROGRAM.matcher(entry.getName());
                 if (program.matches()) {
                     Files.copy(tar, partial.resolve(program.group(1)));
-                    Files.setPosixFilePermissions(partial.resolve(program.group(1)), PosixFilePermissions.fromString("rwxr-xr-x"));
+                    Files.setPosixFilePermissions(
+                            partial.resolve(program.group(1)), PosixFilePermissions.fromString("rwxr-xr-x"));
                 }
             }
             if (Folders.list(partial).size() != 2) {
@@ -75,15 +80,20 @@ public record Release(URI archive, String sha256) {
         try (InputStream content = connection.getInputStream()) {
             return content.readNBytes(LARGEST_BYTES);
         } catch (IOException e) {
-            throw new IOException(archive + " could not be downloaded (" + e + "). Fetch it another way, and pass --firecracker-dir.", e);
+            throw new IOException(
+                    archive + " could not be downloaded (" + e + "). Fetch it another way, and pass --firecracker-dir.",
+                    e);
         }
     }
 
     private java.net.Proxy proxy() {
-        String named = System.getenv().getOrDefault("https_proxy", System.getenv().getOrDefault("HTTPS_PROXY", ""));
+        String named =
+                System.getenv().getOrDefault("https_proxy", System.getenv().getOrDefault("HTTPS_PROXY", ""));
         Matcher address = Pattern.compile("(?:http://)?([\\w.-]+):(\\d{1,5})/?").matcher(named);
         return archive.getScheme().equals("https") && address.matches()
-                ? new java.net.Proxy(java.net.Proxy.Type.HTTP, new InetSocketAddress(address.group(1), Integer.parseInt(address.group(2))))
+                ? new java.net.Proxy(
+                        java.net.Proxy.Type.HTTP,
+                        new InetSocketAddress(address.group(1), Integer.parseInt(address.group(2))))
                 : java.net.Proxy.NO_PROXY;
     }
 }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.qemu;
 
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
+
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
@@ -26,8 +29,6 @@ import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 /** Starts QEMU, as a user of its own where the server is root. */
 public final class Qemu implements Hypervisor {
@@ -53,13 +54,25 @@ public final class Qemu implements Hypervisor {
             if (!Platform.isLinux()) {
                 return VmRuntime.unusable(RuntimeKind.QEMU, "it needs Linux", "Use Docker.");
             }
-            program = Programs.find(name).orElseThrow(() -> new IOException(name + " is not installed")).toString();
-            version = Programs.check(DEADLINE, List.of(program, "--version"), line -> {}).lines().findFirst().orElse("");
+            program = Programs.find(name)
+                    .orElseThrow(() -> new IOException(name + " is not installed"))
+                    .toString();
+            version = Programs.check(DEADLINE, List.of(program, "--version"), line -> {})
+                    .lines()
+                    .findFirst()
+                    .orElse("");
         } catch (IOException e) {
-            return VmRuntime.unusable(RuntimeKind.QEMU, String.valueOf(e.getMessage()), "Install QEMU (on Debian: apt install " + (Platform.isArm() ? "qemu-system-arm" : "qemu-system-x86") + ").");
+            return VmRuntime.unusable(
+                    RuntimeKind.QEMU,
+                    String.valueOf(e.getMessage()),
+                    "Install QEMU (on Debian: apt install " + (Platform.isArm() ? "qemu-system-arm" : "qemu-system-x86")
+                            + ").");
         }
         return Kvm.obstacle(context.settings().vm())
-                .map(obstacle -> VmRuntime.usable(RuntimeKind.QEMU, version + ", emulated and slow because " + obstacle.reason(), obstacle.remedy()))
+                .map(obstacle -> VmRuntime.usable(
+                        RuntimeKind.QEMU,
+                        version + ", emulated and slow because " + obstacle.reason(),
+                        obstacle.remedy()))
                 .orElseGet(() -> VmRuntime.usable(RuntimeKind.QEMU, version + " with KVM", ""));
     }
 
@@ -81,7 +94,9 @@ public final class Qemu implements Hypervisor {
     @Override
     public void check(Shape shape) {
         if (shape.gpu() && context.settings().vm().gpuDevices().isEmpty()) {
-            throw new SandboxException(UNSUPPORTED, "QEMU has no GPU to pass through. Bind one to vfio-pci and name it with --gpu-device.");
+            throw new SandboxException(
+                    UNSUPPORTED,
+                    "QEMU has no GPU to pass through. Bind one to vfio-pci and name it with --gpu-device.");
         }
     }
 
@@ -119,10 +134,15 @@ public final class Qemu implements Hypervisor {
         OptionalInt user = Platform.isRoot() && gpu.isEmpty() ? OptionalInt.of(SpareUsers.next()) : OptionalInt.empty();
         List<String> command = new ArrayList<>();
         if (user.isPresent()) {
-            command.addAll(List.of("setpriv", "--reuid=" + user.getAsInt(), "--regid=" + user.getAsInt(), "--no-new-privs",
+            command.addAll(List.of(
+                    "setpriv",
+                    "--reuid=" + user.getAsInt(),
+                    "--regid=" + user.getAsInt(),
+                    "--no-new-privs",
                     kvm ? "--groups=" + Files.getAttribute(Kvm.DEVICE, "unix:gid") : "--clear-groups"));
         }
-        command.addAll(List.of(program, "-name", "agentic-sandbox-" + context.folder().id()));
+        command.addAll(
+                List.of(program, "-name", "agentic-sandbox-" + context.folder().id()));
         command.addAll(QemuArguments.of(plan, kvm, Platform.isArm(), gpu));
         return new Monitor.Launch(home, home, user, command);
     }

@@ -13,31 +13,57 @@ final class QemuArguments {
     static List<String> of(VmPlan plan, boolean kvm, boolean arm, Optional<String> gpu) {
         String processor = kvm ? "host" : arm ? "cortex-a72" : "Nehalem";
         List<String> words = new ArrayList<>(List.of(
-                "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio",
-                "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
-                "-machine", arm ? "virt,gic-version=max" : "q35,sata=off,smbus=off",
-                "-accel", kvm ? "kvm" : "tcg,tb-size=256",
-                "-cpu", processor,
-                "-smp", Integer.toString(plan.shape().vcpu()),
-                "-m", (plan.shape().memoryBytes() >> 20) + "M",
-                "-qmp", "unix:" + QemuVm.CONTROL + ",server=on,wait=off",
-                "-chardev", "socket,id=agent,server=on,wait=off,path=" + QemuVm.CHANNEL,
-                "-device", "virtio-serial-pci,max_ports=2",
-                "-device", "virtserialport,chardev=agent",
-                "-device", "virtio-balloon-pci,free-page-reporting=on"));
+                "-nodefaults",
+                "-no-user-config",
+                "-no-reboot",
+                "-display",
+                "none",
+                "-serial",
+                "stdio",
+                "-sandbox",
+                "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
+                "-machine",
+                arm ? "virt,gic-version=max" : "q35,sata=off,smbus=off",
+                "-accel",
+                kvm ? "kvm" : "tcg,tb-size=256",
+                "-cpu",
+                processor,
+                "-smp",
+                Integer.toString(plan.shape().vcpu()),
+                "-m",
+                (plan.shape().memoryBytes() >> 20) + "M",
+                "-qmp",
+                "unix:" + QemuVm.CONTROL + ",server=on,wait=off",
+                "-chardev",
+                "socket,id=agent,server=on,wait=off,path=" + QemuVm.CHANNEL,
+                "-device",
+                "virtio-serial-pci,max_ports=2",
+                "-device",
+                "virtserialport,chardev=agent",
+                "-device",
+                "virtio-balloon-pci,free-page-reporting=on"));
         words.addAll(drive("root.ext4,readonly=on"));
         words.addAll(drive(Monitor.DISK + ",discard=unmap"));
         plan.dataNames().forEach(name -> words.addAll(drive(name + ",readonly=on")));
-gpu.ifPresent(address -> words.addAll(List.of("-device", "vfio-pci,host=" + address)));
-        words.addAll(plan.source() instanceof VmPlan.Restore
-                ? List.of("-incoming", "unix:" + QemuVm.INCOMING)
-                : List.of("-kernel", "kernel", "-initrd", "initramfs", "-append", "console=" + (arm ? "ttyAMA0 " : "ttyS0 ") + VmPlan.Boot.ARGUMENTS));
+        gpu.ifPresent(address -> words.addAll(List.of("-device", "vfio-pci,host=" + address)));
+        words.addAll(
+                plan.source() instanceof VmPlan.Restore
+                        ? List.of("-incoming", "unix:" + QemuVm.INCOMING)
+                        : List.of(
+                                "-kernel",
+                                "kernel",
+                                "-initrd",
+                                "initramfs",
+                                "-append",
+                                "console=" + (arm ? "ttyAMA0 " : "ttyS0 ") + VmPlan.Boot.ARGUMENTS));
         return words;
     }
 
     /** As with Firecracker, a write is safe from the guest's death once the host has it. */
     private static List<String> drive(String file) {
-        return List.of("-drive", "if=virtio,format=raw,cache=unsafe,file.locking=off,throttling.bps-total=" + VmPlan.BYTES_A_SECOND
-                + ",throttling.iops-total=" + VmPlan.OPERATIONS_A_SECOND + ",file=" + file);
+        return List.of(
+                "-drive",
+                "if=virtio,format=raw,cache=unsafe,file.locking=off,throttling.bps-total=" + VmPlan.BYTES_A_SECOND
+                        + ",throttling.iops-total=" + VmPlan.OPERATIONS_A_SECOND + ",file=" + file);
     }
 }

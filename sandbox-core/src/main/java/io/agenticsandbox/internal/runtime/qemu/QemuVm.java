@@ -64,7 +64,8 @@ record QemuVm(Monitor monitor, Duration deadline) implements Vm {
     void load(Path folder) throws IOException, InterruptedException {
         Connection incoming = monitor.connect(INCOMING, deadline, Sockets::open);
         try (Closeable unused = incoming.closer()) {
-            Sockets.within(deadline, "loading the snapshot", () -> Files.copy(folder.resolve("state"), incoming.output()));
+            Sockets.within(
+                    deadline, "loading the snapshot", () -> Files.copy(folder.resolve("state"), incoming.output()));
         }
         awaitStatus("paused");
         resume();
@@ -74,7 +75,8 @@ record QemuVm(Monitor monitor, Duration deadline) implements Vm {
         long end = System.nanoTime() + deadline.toNanos();
         while (!command("query-status", Map.of()).text("status").equals(wanted)) {
             if (System.nanoTime() > end) {
-                throw new IOException("QEMU's migration did not end: " + command("query-migrate", Map.of()).text("status"));
+                throw new IOException("QEMU's migration did not end: "
+                        + command("query-migrate", Map.of()).text("status"));
             }
             Thread.sleep(PAUSE);
         }

@@ -1,11 +1,11 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import io.agenticsandbox.internal.files.Mounts;
-import java.util.stream.Stream;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.VmSettings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.guest.VmInit;
+import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
@@ -23,7 +23,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.util.stream.Stream;
 
 /**
  * All that the machines of one shape have in common.
@@ -31,16 +31,26 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
  * @param init the server's part of the initramfs
  */
 @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
-record Blueprint(RuntimeContext context, Hypervisor hypervisor, Shape shape, Path kernel, Path kit, Path root, List<Path> data, byte[] init) {
+record Blueprint(
+        RuntimeContext context,
+        Hypervisor hypervisor,
+        Shape shape,
+        Path kernel,
+        Path kit,
+        Path root,
+        List<Path> data,
+        byte[] init) {
     /** Only the host can reach the channel, so the key has nothing to hide. */
     static final String ATTACH_KEY = "host";
 
     private static final Duration START_DEADLINE = Duration.ofSeconds(30);
 
     /** Waits for the images that it needs. */
-    static Blueprint of(RuntimeContext context, Hypervisor hypervisor, Shape shape) throws IOException, InterruptedException {
+    static Blueprint of(RuntimeContext context, Hypervisor hypervisor, Shape shape)
+            throws IOException, InterruptedException {
         VmSettings settings = context.settings().vm();
-        Optional<Path> ownRoot = settings.rootfs().filter(file -> shape.image().equals(context.settings().image()));
+        Optional<Path> ownRoot = settings.rootfs()
+                .filter(file -> shape.image().equals(context.settings().image()));
         context.awaitImage(Image.KERNEL, Form.KERNEL);
         if (ownRoot.isEmpty()) {
             context.awaitImage(shape.image(), Form.DISK);
@@ -51,13 +61,21 @@ record Blueprint(RuntimeContext context, Hypervisor hypervisor, Shape shape, Pat
                 .put("uid", GuestLayout.UID)
                 .put("ready", VmInit.READY)
                 .put("vsock_port", hypervisor.hasVsock() ? VmInit.VSOCK_PORT : null);
-        byte[] bundle = new AgentLaunch(shape, image).inVm(vm, ATTACH_KEY, hypervisor.slowdown()).bundle();
-        return new Blueprint(context, hypervisor, shape,
+        byte[] bundle = new AgentLaunch(shape, image)
+                .inVm(vm, ATTACH_KEY, hypervisor.slowdown())
+                .bundle();
+        return new Blueprint(
+                context,
+                hypervisor,
+                shape,
                 existing("kernel", settings.kernel().orElse(kit.resolve("vmlinux"))),
                 kit.resolve("initramfs.cpio"),
                 existing("root disk", ownRoot.orElse(image.disk())),
                 DataDisks.of(context),
-VmInit.archive(bundle, image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH), context.mounts().stream().map(Mounts.Mount::target).toList()));
+                VmInit.archive(
+                        bundle,
+                        image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH),
+                        context.mounts().stream().map(Mounts.Mount::target).toList()));
     }
 
     Duration startDeadline() {
@@ -80,8 +98,12 @@ VmInit.archive(bundle, image.environment().getOrDefault("PATH", GuestLayout.SYST
                 Platform.kernelFile(Path.of("/etc/machine-id")),
                 Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")),
                 Platform.kernelFile(Path.of("/proc/version")),
-                Kvm.processor(), hypervisor.identity(), shape, new String(init, ISO_8859_1)));
-        for (Path file : Stream.concat(Stream.of(kernel, kit, root), data.stream()).toList()) {
+                Kvm.processor(),
+                hypervisor.identity(),
+                shape,
+                new String(init, ISO_8859_1)));
+        for (Path file :
+                Stream.concat(Stream.of(kernel, kit, root), data.stream()).toList()) {
             parts.add(List.of(file, Files.size(file), Files.getLastModifiedTime(file)));
         }
         return Ids.fingerprint(parts.toString());

@@ -21,9 +21,13 @@ final class DataDisks {
     static synchronized List<Path> of(RuntimeContext context) throws IOException, InterruptedException {
         List<Path> disks = new ArrayList<>();
         for (Mounts.Mount mount : context.mounts()) {
-            Path folder = Folders.createPrivate(context.settings().cacheDir().resolve("mounts").resolve(Ids.fingerprint(mount.original().toString())));
+            Path folder = Folders.createPrivate(context.settings()
+                    .cacheDir()
+                    .resolve("mounts")
+                    .resolve(Ids.fingerprint(mount.original().toString())));
             Path disk = folder.resolve(mount.stamp() + ".ext4");
-            try (FileChannel lock = FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+            try (FileChannel lock =
+                    FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
                 lock.lock();
                 if (!Files.exists(disk)) {
                     dropUnused(folder);
@@ -37,8 +41,10 @@ final class DataDisks {
 
     /** The newest of the older versions stays, for a server that still runs on it. */
     private static void dropUnused(Path folder) throws IOException {
-        List<Path> newestFirst = Folders.list(folder).stream().filter(file -> !file.endsWith("lock"))
-                .sorted(Comparator.comparingLong(file -> -file.toFile().lastModified())).toList();
+        List<Path> newestFirst = Folders.list(folder).stream()
+                .filter(file -> !file.endsWith("lock"))
+                .sorted(Comparator.comparingLong(file -> -file.toFile().lastModified()))
+                .toList();
         for (Path disk : newestFirst.stream().skip(1).toList()) {
             Files.delete(disk);
         }

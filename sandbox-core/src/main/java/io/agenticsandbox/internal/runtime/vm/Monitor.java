@@ -1,7 +1,6 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
@@ -23,21 +22,23 @@ import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A monitor's process, with the folder that it works in, its limits and the end of its guest's console. */
 public final class Monitor {
     public static final String DISK = "disk.ext4";
 
     private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
-private static final int KEPT_CONSOLE = 16_000;
+    private static final int KEPT_CONSOLE = 16_000;
     private static final int SHOWN_CONSOLE = 1200;
     private static final int MOST_THREADS = 256;
     private static final long OWN_MEMORY = 512L << 20;
     private static final Duration PAUSE = Duration.ofMillis(2);
 
     /** The watcher ends the process group when the pipe from the server closes, however that comes about. */
-    private static final String WATCHED = "exec 3<&0; { read -r _ <&3; kill -KILL -$$; } >/dev/null 2>&1 & exec \"$@\" </dev/null 3<&-";
+    private static final String WATCHED =
+            "exec 3<&0; { read -r _ <&3; kill -KILL -$$; } >/dev/null 2>&1 & exec \"$@\" </dev/null 3<&-";
 
     /** Mounts, since a link cannot cross file systems. The jailer makes device nodes in the folder and runs from it. */
     private static final String WITH_INPUTS = """
@@ -64,7 +65,7 @@ private static final int KEPT_CONSOLE = 16_000;
     private final Process process;
     private final OutputTail console = new OutputTail(KEPT_CONSOLE);
     private final Thread consoleReader;
-private volatile boolean destroyed;
+    private volatile boolean destroyed;
 
     private Monitor(Launch launch, Cgroup cgroup, Process process) {
         this.launch = launch;
@@ -74,16 +75,25 @@ private volatile boolean destroyed;
     }
 
     /** A failure leaves nothing behind. */
-    public static Vm start(RuntimeContext context, VmPlan plan, Launch launch, Setup setup) throws IOException, InterruptedException {
+    public static Vm start(RuntimeContext context, VmPlan plan, Launch launch, Setup setup)
+            throws IOException, InterruptedException {
         Shape shape = plan.shape();
         // Twice the guest's memory, because a snapshot passes through the page cache.
-        Cgroup cgroup = context.cgroups().create(context.folder(), shape.vcpu(), 2 * shape.memoryBytes() + OWN_MEMORY, MOST_THREADS + shape.vcpu());
+        Cgroup cgroup = context.cgroups()
+                .create(
+                        context.folder(),
+                        shape.vcpu(),
+                        2 * shape.memoryBytes() + OWN_MEMORY,
+                        MOST_THREADS + shape.vcpu());
         Monitor monitor;
         try {
             ProcessBuilder builder = new ProcessBuilder(cgroup.around(furnish(plan, launch)));
             builder.environment().clear();
             builder.environment().put("PATH", GuestLayout.SYSTEM_PATH);
-            monitor = new Monitor(launch, cgroup, Programs.start(builder.directory(launch.folder().toFile()).redirectErrorStream(true)));
+            monitor = new Monitor(
+                    launch,
+                    cgroup,
+                    Programs.start(builder.directory(launch.folder().toFile()).redirectErrorStream(true)));
         } catch (IOException | RuntimeException e) {
             cgroup.remove();
             Folders.delete(launch.home());
@@ -91,8 +101,8 @@ private volatile boolean destroyed;
         }
         try {
             Vm vm = setup.apply(monitor);
-monitor.whenEnded(monitor::reportDeath);
-return vm;
+            monitor.whenEnded(monitor::reportDeath);
+            return vm;
         } catch (IOException e) {
             throw monitor.abandon(e.getMessage());
         } catch (InterruptedException | RuntimeException e) {
@@ -108,7 +118,8 @@ return vm;
         if (launch.user().isPresent()) {
             SpareUsers.give(launch.folder(), launch.user().getAsInt());
             SpareUsers.give(disk, launch.user().getAsInt());
-            command.addAll(List.of("unshare", "--mount", "--net", "--ipc", "--pid", "--fork", "/bin/sh", "-c", WITH_INPUTS, "sh"));
+            command.addAll(List.of(
+                    "unshare", "--mount", "--net", "--ipc", "--pid", "--fork", "/bin/sh", "-c", WITH_INPUTS, "sh"));
             plan.inputs().forEach((name, file) -> command.addAll(List.of(file.toString(), name)));
             command.add("--");
         } else {
@@ -126,11 +137,13 @@ return vm;
     }
 
     /** Tries until the monitor listens on a socket of its own, or has ended. */
-    public <T> T connect(String name, Duration deadline, Sockets.Dialer<T> dialer) throws IOException, InterruptedException {
+    public <T> T connect(String name, Duration deadline, Sockets.Dialer<T> dialer)
+            throws IOException, InterruptedException {
         long end = System.nanoTime() + deadline.toNanos();
         while (true) {
             try {
-                if (!Files.readAttributes(socket(name), BasicFileAttributes.class, NOFOLLOW_LINKS).isOther()) {
+                if (!Files.readAttributes(socket(name), BasicFileAttributes.class, NOFOLLOW_LINKS)
+                        .isOther()) {
                     throw new IOException(name + " is no socket");
                 }
                 return dialer.dial(socket(name));
@@ -174,24 +187,29 @@ return vm;
     IOException abandon(@Nullable String reason) throws IOException, InterruptedException {
         destroy();
         consoleReader.join(1000);
-return new IOException(reason + "." + lastWords());
-}
-
-private void reportDeath() {
-    if (!destroyed) {
-        LOG.warn("A machine ended by itself, with exit code {}.{}", process.exitValue(), lastWords());
+        return new IOException(reason + "." + lastWords());
     }
-}
 
-private String lastWords() {
-    // A panic's first line is its cause. The trace that follows would push it out.
-    String words = console.text().replaceFirst("(?s)(Kernel panic[^\n]*).*", "$1").replaceAll("\\p{Cntrl}+", " ").strip();
-    return words.isEmpty() ? "" : " Its last output: " + words.substring(Math.max(0, words.length() - SHOWN_CONSOLE));
-}
+    private void reportDeath() {
+        if (!destroyed) {
+            LOG.warn("A machine ended by itself, with exit code {}.{}", process.exitValue(), lastWords());
+        }
+    }
+
+    private String lastWords() {
+        // A panic's first line is its cause. The trace that follows would push it out.
+        String words = console.text()
+                .replaceFirst("(?s)(Kernel panic[^\n]*).*", "$1")
+                .replaceAll("\\p{Cntrl}+", " ")
+                .strip();
+        return words.isEmpty()
+                ? ""
+                : " Its last output: " + words.substring(Math.max(0, words.length() - SHOWN_CONSOLE));
+    }
 
     void destroy() throws IOException, InterruptedException {
         destroyed = true;
-List<ProcessHandle> tree = process.descendants().toList();
+        List<ProcessHandle> tree = process.descendants().toList();
         // The monitor first, so that the wrapper above it collects it, and ends only when it has.
         tree.forEach(ProcessHandle::destroyForcibly);
         if (launch.user().isEmpty() || !process.waitFor(5, TimeUnit.SECONDS)) {

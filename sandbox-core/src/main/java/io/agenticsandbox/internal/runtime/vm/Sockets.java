@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.system.Threads;
 import java.io.ByteArrayOutputStream;
@@ -17,8 +20,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 /** Streams on a monitor's Unix sockets. */
 public final class Sockets {
@@ -43,7 +44,8 @@ public final class Sockets {
         ByteArrayOutputStream line = new ByteArrayOutputStream();
         for (int next = input.read(); next != '\n'; next = input.read()) {
             if (next < 0 || line.size() > LONGEST_LINE) {
-                throw new IOException(next < 0 ? "the monitor closed the connection" : "the monitor sent an endless line");
+                throw new IOException(
+                        next < 0 ? "the monitor closed the connection" : "the monitor sent an endless line");
             }
             line.write(next);
         }
@@ -51,14 +53,16 @@ public final class Sockets {
     }
 
     /** Runs blocking I/O on a platform thread. One that stays blocked is freed when its monitor is destroyed. */
-    public static <T> T within(Duration deadline, String what, Callable<T> exchange) throws IOException, InterruptedException {
+    public static <T> T within(Duration deadline, String what, Callable<T> exchange)
+            throws IOException, InterruptedException {
         Future<T> answer = EXCHANGES.submit(exchange);
         try {
             return answer.get(deadline.toMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException e) {
             throw new IOException(what + " got no answer within " + deadline.toSeconds() + " s", e);
         } catch (ExecutionException e) {
-            throw new IOException(what + " failed: " + requireNonNullElse(e.getCause(), e).getMessage(), e);
+            throw new IOException(
+                    what + " failed: " + requireNonNullElse(e.getCause(), e).getMessage(), e);
         } finally {
             answer.cancel(true);
         }

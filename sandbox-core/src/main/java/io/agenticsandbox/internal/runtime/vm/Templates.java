@@ -30,21 +30,25 @@ final class Templates {
     static VmSnapshot obtain(Blueprint blueprint, String fingerprint) throws IOException, InterruptedException {
         Path store = blueprint.context().settings().cacheDir().resolve("templates");
         Optional<Path> found = find(store, fingerprint);
-        return new VmSnapshot(blueprint, found.isPresent() ? found.get() : makeOnce(blueprint, store, fingerprint), true);
+        return new VmSnapshot(
+                blueprint, found.isPresent() ? found.get() : makeOnce(blueprint, store, fingerprint), true);
     }
 
     private static Optional<Path> find(Path store, String fingerprint) throws IOException {
         for (Path folder : Folders.list(store)) {
-            if (String.valueOf(folder.getFileName()).startsWith(fingerprint) && Files.exists(folder.resolve(Monitor.DISK))) {
+            if (String.valueOf(folder.getFileName()).startsWith(fingerprint)
+                    && Files.exists(folder.resolve(Monitor.DISK))) {
                 return Optional.of(Files.setLastModifiedTime(folder, FileTime.from(Instant.now())));
             }
         }
         return Optional.empty();
     }
 
-    private static Path makeOnce(Blueprint blueprint, Path store, String fingerprint) throws IOException, InterruptedException {
+    private static Path makeOnce(Blueprint blueprint, Path store, String fingerprint)
+            throws IOException, InterruptedException {
         MAKING.lockInterruptibly();
-        try (FileChannel lock = FileChannel.open(Folders.createPrivate(store).resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+        try (FileChannel lock = FileChannel.open(
+                Folders.createPrivate(store).resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             lock.lock();
             Optional<Path> found = find(store, fingerprint);
             if (found.isPresent()) {

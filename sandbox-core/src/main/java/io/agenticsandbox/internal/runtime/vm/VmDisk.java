@@ -28,10 +28,26 @@ final class VmDisk implements Disk {
     static VmDisk empty(Blueprint blueprint) throws IOException, InterruptedException {
         VmDisk disk = new VmDisk(blueprint, null);
         // Nothing needs zeroing in a sparse file.
-        Programs.check(blueprint.startDeadline(), List.of(
-                Programs.require("mke2fs", "e2fsprogs"), "-q", "-t", "ext4", "-m", "0", "-b", "4096", "-i", "8192",
-                "-O", "sparse_super2,^resize_inode", "-E", "lazy_itable_init=1,lazy_journal_init=1,num_backup_sb=0,nodiscard",
-                disk.file.toString(), (blueprint.shape().diskBytes() >> 10) + "k"), line -> {});
+        Programs.check(
+                blueprint.startDeadline(),
+                List.of(
+                        Programs.require("mke2fs", "e2fsprogs"),
+                        "-q",
+                        "-t",
+                        "ext4",
+                        "-m",
+                        "0",
+                        "-b",
+                        "4096",
+                        "-i",
+                        "8192",
+                        "-O",
+                        "sparse_super2,^resize_inode",
+                        "-E",
+                        "lazy_itable_init=1,lazy_journal_init=1,num_backup_sb=0,nodiscard",
+                        disk.file.toString(),
+                        (blueprint.shape().diskBytes() >> 10) + "k"),
+                line -> {});
         return disk;
     }
 

@@ -19,13 +19,17 @@ import java.util.Optional;
 record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements Machine {
     private static final Duration LONGEST_FLUSH = Duration.ofMinutes(1);
 
-    static VmMachine start(Blueprint blueprint, Path disk, VmPlan.Source source) throws IOException, InterruptedException {
-        Vm vm = blueprint.hypervisor().start(new VmPlan(blueprint.shape(), blueprint.root(), disk, blueprint.data(), source));
+    static VmMachine start(Blueprint blueprint, Path disk, VmPlan.Source source)
+            throws IOException, InterruptedException {
+        Vm vm = blueprint
+                .hypervisor()
+                .start(new VmPlan(blueprint.shape(), blueprint.root(), disk, blueprint.data(), source));
         try {
             if (source instanceof VmPlan.Boot) {
                 vm.monitor().awaitConsole(VmInit.READY, blueprint.startDeadline());
             }
-            Agent agent = new Agent(attach(blueprint, vm), blueprint.hypervisor().slowdown());
+            Agent agent =
+                    new Agent(attach(blueprint, vm), blueprint.hypervisor().slowdown());
             agent.call(withTime("resume").put("entropy", Ids.randomHex(32)));
             return new VmMachine(blueprint, disk, vm, agent);
         } catch (IOException | SandboxException e) {

@@ -1,14 +1,13 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import java.util.List;
-import java.util.stream.IntStream;
-
 import io.agenticsandbox.internal.runtime.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What to start: the first disk is the read-only root, the second the sandbox's own, and the rest read-only data. */
@@ -24,7 +23,8 @@ public record VmPlan(Shape shape, Path root, Path disk, List<Path> data, Source 
     /** A cold start. */
     public record Boot(Path kernel, Path initramfs) implements Source {
         /** A panic ends the monitor. The console shows only errors. */
-        public static final String ARGUMENTS = "quiet loglevel=3 reboot=k panic=-1 i8042.noaux i8042.nomux i8042.dumbkbd swiotlb=noforce";
+        public static final String ARGUMENTS =
+                "quiet loglevel=3 reboot=k panic=-1 i8042.noaux i8042.nomux i8042.dumbkbd swiotlb=noforce";
     }
 
     /** A start from what {@link Vm#save} wrote. */
@@ -34,16 +34,17 @@ public record VmPlan(Shape shape, Path root, Path disk, List<Path> data, Source 
     public Map<String, Path> inputs() throws IOException {
         Map<String, Path> inputs = new TreeMap<>(Map.of("root.ext4", root));
         IntStream.range(0, data.size()).forEach(index -> inputs.put(dataNames().get(index), data.get(index)));
-switch (source) {
+        switch (source) {
             case Boot boot -> inputs.putAll(Map.of("kernel", boot.kernel(), "initramfs", boot.initramfs()));
-            case Restore restore -> Stream.of("state", "memory")
-                    .filter(name -> Files.exists(restore.folder().resolve(name)))
-                    .forEach(name -> inputs.put(name, restore.folder().resolve(name)));
+            case Restore restore ->
+                Stream.of("state", "memory")
+                        .filter(name -> Files.exists(restore.folder().resolve(name)))
+                        .forEach(name -> inputs.put(name, restore.folder().resolve(name)));
         }
         return inputs;
     }
 
-public List<String> dataNames() {
-    return IntStream.range(0, data.size()).mapToObj(index -> "data" + index).toList();
-}
+    public List<String> dataNames() {
+        return IntStream.range(0, data.size()).mapToObj(index -> "data" + index).toList();
+    }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
@@ -17,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import static java.util.Objects.requireNonNull;
 
 /** Runs each sandbox in a virtual machine, restored from a template of its shape. */
 public final class VmRuntime implements SandboxRuntime {
@@ -55,7 +56,11 @@ public final class VmRuntime implements SandboxRuntime {
         }
         try {
             if (!isBuilt()) {
-                return unusable(report.runtime(), "its image is not built", "Run `agentic-sandbox image build --runtime " + report.runtime().label() + "`.");
+                return unusable(
+                        report.runtime(),
+                        "its image is not built",
+                        "Run `agentic-sandbox image build --runtime "
+                                + report.runtime().label() + "`.");
             }
             Shape shape = Shape.defaultOf(context.settings());
             prepare(shape);
@@ -67,7 +72,10 @@ public final class VmRuntime implements SandboxRuntime {
             }
             return report;
         } catch (IOException | SandboxException e) {
-            return unusable(report.runtime(), "a trial guest failed: " + e.getMessage(), "Mend that, or name another --runtime.");
+            return unusable(
+                    report.runtime(),
+                    "a trial guest failed: " + e.getMessage(),
+                    "Mend that, or name another --runtime.");
         }
     }
 
@@ -75,7 +83,9 @@ public final class VmRuntime implements SandboxRuntime {
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
         context.build(Image.KERNEL, Form.KERNEL, builder, progress);
         Optional<Path> own = context.settings().vm().rootfs();
-        return own.isPresent() ? own.get().toString() : context.build(context.settings().image(), Form.DISK, builder, progress);
+        return own.isPresent()
+                ? own.get().toString()
+                : context.build(context.settings().image(), Form.DISK, builder, progress);
     }
 
     /** A GPU that is passed through serves one machine. */
@@ -103,6 +113,7 @@ public final class VmRuntime implements SandboxRuntime {
 
     private boolean isBuilt() throws IOException, InterruptedException {
         return context.image(Image.KERNEL).has(Form.KERNEL)
-                && (context.settings().vm().rootfs().isPresent() || context.image(context.settings().image()).has(Form.DISK));
+                && (context.settings().vm().rootfs().isPresent()
+                        || context.image(context.settings().image()).has(Form.DISK));
     }
 }

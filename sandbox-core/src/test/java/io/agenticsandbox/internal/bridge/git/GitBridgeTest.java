@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.bridge.git;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
@@ -15,9 +19,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class GitBridgeTest {
     @TempDir
@@ -49,7 +50,9 @@ class GitBridgeTest {
     void aMalformedSettingIsRefusedAtTheStartAndNoSecretIsQuoted(Integration integration) {
         Upstreams upstreams = new Upstreams(Network.defaults(), new Trust(List.of()));
         assertThatThrownBy(() -> new GitBridge(List.of(integration), upstreams))
-                .isInstanceOfSatisfying(SandboxException.class, refusal -> assertThat(refusal.code()).isEqualTo(INVALID_ARGUMENT))
+                .isInstanceOfSatisfying(
+                        SandboxException.class,
+                        refusal -> assertThat(refusal.code()).isEqualTo(INVALID_ARGUMENT))
                 .hasMessageNotContaining("hunter2");
     }
 

@@ -1,11 +1,12 @@
 package io.agenticsandbox.internal.bridge.git;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.SandboxException;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class RepoPatternTest {
     @ParameterizedTest
@@ -27,13 +28,29 @@ class RepoPatternTest {
         "git.test/*/app, git.test/~ann/app, false"
     })
     void aPatternMatchesWholeNames(String pattern, String repository, boolean expected) {
-        GitRequest request = GitRequest.parse("POST", "/" + repository + "/git-upload-pack").orElseThrow();
+        GitRequest request =
+                GitRequest.parse("POST", "/" + repository + "/git-upload-pack").orElseThrow();
         assertThat(new RepoPattern(pattern).matches(request)).isEqualTo(expected);
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "*", "git.test", "git.test/", "*/acme/app", "https://git.test/acme/*", "git@git.test:acme/app", "git.test/acme/**", "git.test/*a*", "git.test/acme/../*", "git.test/acme/"})
+    @ValueSource(
+            strings = {
+                "",
+                "*",
+                "git.test",
+                "git.test/",
+                "*/acme/app",
+                "https://git.test/acme/*",
+                "git@git.test:acme/app",
+                "git.test/acme/**",
+                "git.test/*a*",
+                "git.test/acme/../*",
+                "git.test/acme/"
+            })
     void aMalformedPatternIsRefused(String pattern) {
-        assertThatThrownBy(() -> new RepoPattern(pattern)).isInstanceOf(SandboxException.class).hasMessageContaining("allowedRepos");
+        assertThatThrownBy(() -> new RepoPattern(pattern))
+                .isInstanceOf(SandboxException.class)
+                .hasMessageContaining("allowedRepos");
     }
 }

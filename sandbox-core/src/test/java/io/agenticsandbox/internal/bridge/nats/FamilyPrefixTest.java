@@ -1,17 +1,19 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class FamilyPrefixTest {
     private final FamilyPrefix prefix = new FamilyPrefix("f1");
 
     @Test
     void aQueueGroupBelongsToTheFamily() {
-        assertThat(prefix.outward(new Operation.Subscribe(">", "audit", "1"))).isEqualTo(new Operation.Subscribe("sandbox.f1.>", "sandbox.f1.audit", "1"));
+        assertThat(prefix.outward(new Operation.Subscribe(">", "audit", "1")))
+                .isEqualTo(new Operation.Subscribe("sandbox.f1.>", "sandbox.f1.audit", "1"));
     }
 
     @ParameterizedTest
@@ -19,13 +21,17 @@ class FamilyPrefixTest {
     void aForeignSubjectNeverComesIn(String foreign) {
         Content empty = new Content(new byte[0], new byte[0]);
 
-        assertThat(prefix.inward(new Operation.Deliver(foreign, "1", "", empty))).isEmpty();
-        assertThat(prefix.inward(new Operation.Deliver("sandbox.f1.a", "1", foreign, empty))).contains(new Operation.Deliver("a", "1", "", empty));
+        assertThat(prefix.inward(new Operation.Deliver(foreign, "1", "", empty)))
+                .isEmpty();
+        assertThat(prefix.inward(new Operation.Deliver("sandbox.f1.a", "1", foreign, empty)))
+                .contains(new Operation.Deliver("a", "1", "", empty));
     }
 
     @Test
     void aRefusalNamesTheGuestsSubject() {
-        assertThat(prefix.inward(new Operation.Failure("Permissions Violation for Publish to \"sandbox.f1.a\"")).reason()).endsWith(" to \"a\"");
+        assertThat(prefix.inward(new Operation.Failure("Permissions Violation for Publish to \"sandbox.f1.a\""))
+                        .reason())
+                .endsWith(" to \"a\"");
     }
 
     @ParameterizedTest

@@ -1,6 +1,16 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.internal.bridge.Visitor;
+import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
+import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
+import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
+import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
+import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -12,16 +22,6 @@ import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatCode;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
-import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
-import io.agenticsandbox.internal.bridge.nats.Operation.Publish;
-import io.agenticsandbox.internal.bridge.nats.Operation.Subscribe;
-import io.agenticsandbox.internal.bridge.nats.Operation.Unsubscribe;
 
 @Timeout(30)
 class LocalBrokerTest {
@@ -86,7 +86,9 @@ class LocalBrokerTest {
         asker.link.publish(new Publish("served", "inbox", payload(0)));
         asker.link.publish(new Publish("unserved", "inbox", payload(0)));
 
-        assertThat(asker.read()).extracting(message -> new String(message.content().headers(), UTF_8)).containsExactly("NATS/1.0 503\r\n\r\n");
+        assertThat(asker.read())
+                .extracting(message -> new String(message.content().headers(), UTF_8))
+                .containsExactly("NATS/1.0 503\r\n\r\n");
         assertThat(bystander.read()).extracting(Deliver::subject).containsExactly("served");
     }
 
@@ -222,7 +224,9 @@ class LocalBrokerTest {
         }
 
         @Override
-        public void pong() { pongs.release(); }
+        public void pong() {
+            pongs.release();
+        }
 
         @Override
         public void fail(Failure failure) {}
@@ -231,15 +235,21 @@ class LocalBrokerTest {
         public void disconnect() {}
 
         @Override
-        public String sandboxId() { return sandboxId; }
+        public String sandboxId() {
+            return sandboxId;
+        }
 
         @Override
-        public String familyId() { return familyId; }
+        public String familyId() {
+            return familyId;
+        }
 
         @Override
         public void allowed(String kind, String target) {}
 
         @Override
-        public void refused(String kind, String target, String notice) { notified.add(sandboxId); }
+        public void refused(String kind, String target, String notice) {
+            notified.add(sandboxId);
+        }
     }
 }

@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
@@ -10,15 +14,19 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 class NatsBridgeTest {
     private static final Integration PLAIN = at("nats://127.0.0.1");
 
     @ParameterizedTest
-    @ValueSource(strings = {"https://127.0.0.1", "nats://me:walnut@127.0.0.1", "nats://127.0.0.1/walnut", "nats://127.0.0.1:0", "nats:walnut"})
+    @ValueSource(
+            strings = {
+                "https://127.0.0.1",
+                "nats://me:walnut@127.0.0.1",
+                "nats://127.0.0.1/walnut",
+                "nats://127.0.0.1:0",
+                "nats:walnut"
+            })
     void aBadEndpointIsRefusedWithoutBeingRepeated(String endpoint) {
         assertThat(refusal(at(endpoint))).contains("nats://HOST").doesNotContain("walnut");
     }
@@ -37,7 +45,8 @@ class NatsBridgeTest {
 
     private static String refusal(Integration... integrations) {
         Upstreams upstreams = new Upstreams(Network.defaults(), new Trust(List.of()));
-        SandboxException refusal = catchThrowableOfType(SandboxException.class, () -> new NatsBridge(List.of(integrations), upstreams));
+        SandboxException refusal =
+                catchThrowableOfType(SandboxException.class, () -> new NatsBridge(List.of(integrations), upstreams));
         assertThat(refusal.code()).isEqualTo(INVALID_ARGUMENT);
         return String.valueOf(refusal.getMessage());
     }

@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.bridge.s3;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SecretValue;
@@ -13,20 +18,22 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class S3RulesTest {
     private static final Integration TEAM = Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1:9000"))
-            .withUser("access").withSecret(SecretValue.of("secret")).withBucket("data").withPrefix("team");
+            .withUser("access")
+            .withSecret(SecretValue.of("secret"))
+            .withBucket("data")
+            .withPrefix("team");
     private static final Scopes SCOPES = new Scopes(List.of(
             TEAM,
             TEAM.withPrefix("second/"),
             TEAM.withPrefix("docs/").withReadOnly(true),
             TEAM.withPrefix("docs/drafts/"),
-            Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1:9001")).withUser("far").withSecret(SecretValue.of("secret")).withBucket("whole")));
+            Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1:9001"))
+                    .withUser("far")
+                    .withSecret(SecretValue.of("secret"))
+                    .withBucket("whole")));
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
@@ -95,20 +102,41 @@ class S3RulesTest {
             x-amz-content-sha256: STREAMING-ANYTHING   | decoded-content-length
             """)
     void aHeaderCannotWidenAWrite(String header, String reason) {
-        assertThatThrownBy(() -> check("PUT /data/team/a", "", header)).isInstanceOf(Refusal.class).hasMessageContaining(reason);
+        assertThatThrownBy(() -> check("PUT /data/team/a", "", header))
+                .isInstanceOf(Refusal.class)
+                .hasMessageContaining(reason);
     }
 
     @Test
     void onlyKnownHeadersReachTheStore() throws Exception {
-        HttpHead head = check("PUT /data/team/a", "", "Authorization: dummy", "Host: other", "X-Minio-Force-Delete: true", "x-amz-acl: private", "x-amz-meta-a: b", "x-amz-copy-source: data/docs/a b?versionId=1").head();
-        assertThat(head.headers()).extracting(header -> header.name() + ": " + header.value())
-                .containsExactlyInAnyOrder("x-amz-meta-a: b", "x-amz-copy-source: /data/docs/a%20b?versionId=1", "Content-Length: 0", "x-amz-content-sha256: UNSIGNED-PAYLOAD");
+        HttpHead head = check(
+                        "PUT /data/team/a",
+                        "",
+                        "Authorization: dummy",
+                        "Host: other",
+                        "X-Minio-Force-Delete: true",
+                        "x-amz-acl: private",
+                        "x-amz-meta-a: b",
+                        "x-amz-copy-source: data/docs/a b?versionId=1")
+                .head();
+        assertThat(head.headers())
+                .extracting(header -> header.name() + ": " + header.value())
+                .containsExactlyInAnyOrder(
+                        "x-amz-meta-a: b",
+                        "x-amz-copy-source: /data/docs/a%20b?versionId=1",
+                        "Content-Length: 0",
+                        "x-amz-content-sha256: UNSIGNED-PAYLOAD");
     }
 
     @Test
     void aDeletionIsWrittenAnew() throws Exception {
-        Permitted deletion = check("POST /data?delete", "<Delete> <Object><Key>team/<!-- x --><![CDATA[<&]]></Key></Object><Quiet>true</Quiet></Delete><Delete/>", "x-amz-checksum-crc32: AAAAAA==");
-        assertThat(deletion.body()).asString(UTF_8).endsWith("\"><Object><Key>team/&lt;&amp;</Key></Object><Quiet>true</Quiet></Delete>");
+        Permitted deletion = check(
+                "POST /data?delete",
+                "<Delete> <Object><Key>team/<!-- x --><![CDATA[<&]]></Key></Object><Quiet>true</Quiet></Delete><Delete/>",
+                "x-amz-checksum-crc32: AAAAAA==");
+        assertThat(deletion.body())
+                .asString(UTF_8)
+                .endsWith("\"><Object><Key>team/&lt;&amp;</Key></Object><Quiet>true</Quiet></Delete>");
         assertThat(deletion.head().first("x-amz-checksum-crc32")).isEmpty();
     }
 
@@ -123,18 +151,26 @@ class S3RulesTest {
             <Key>&undefined;</Key>                      | must list
             """)
     void everyKeyOfADeletionIsChecked(String second, String reason) {
-        assertThatThrownBy(() -> check("POST /data?delete", "<Delete><Object><Key>team/a</Key></Object><Object>" + second + "</Object></Delete>"))
-                .isInstanceOf(Refusal.class).hasMessageContaining(reason);
+        assertThatThrownBy(() -> check(
+                        "POST /data?delete",
+                        "<Delete><Object><Key>team/a</Key></Object><Object>" + second + "</Object></Delete>"))
+                .isInstanceOf(Refusal.class)
+                .hasMessageContaining(reason);
     }
 
     @Test
     void aDeletionTakesNoDoctype() {
-        assertThatThrownBy(() -> check("POST /data?delete", "<!DOCTYPE Delete [<!ENTITY key 'team/a'>]><Delete><Object><Key>&key;</Key></Object></Delete>")).isInstanceOf(Refusal.class);
+        assertThatThrownBy(() -> check(
+                        "POST /data?delete",
+                        "<!DOCTYPE Delete [<!ENTITY key 'team/a'>]><Delete><Object><Key>&key;</Key></Object></Delete>"))
+                .isInstanceOf(Refusal.class);
     }
 
     @Test
     void signedChunksBecomeAPlainBody() throws Exception {
-        Permitted put = chunked("2;chunk-signature=ab\r\nhe\r\n3;chunk-signature=cd\r\nllo\r\n0;chunk-signature=ef\r\n\r\n", "Content-Encoding: aws-chunked, gzip");
+        Permitted put = chunked(
+                "2;chunk-signature=ab\r\nhe\r\n3;chunk-signature=cd\r\nllo\r\n0;chunk-signature=ef\r\n\r\n",
+                "Content-Encoding: aws-chunked, gzip");
         assertThat(put.body()).hasContent("hello");
         assertThat(put.head().all("Content-Length")).containsExactly("5");
         assertThat(put.head().all("Content-Encoding")).containsExactly("gzip");
@@ -142,12 +178,21 @@ class S3RulesTest {
 
     @Test
     void aTrailingChecksumStaysAndItsSignatureGoes() throws Exception {
-        Permitted put = chunked("5;chunk-signature=ab\r\nhello\r\n0;chunk-signature=cd\r\nx-amz-checksum-crc32:NhCmhg==\r\nx-amz-trailer-signature:ef\r\n\r\n", "x-amz-trailer: x-amz-checksum-crc32");
+        Permitted put = chunked(
+                "5;chunk-signature=ab\r\nhello\r\n0;chunk-signature=cd\r\nx-amz-checksum-crc32:NhCmhg==\r\nx-amz-trailer-signature:ef\r\n\r\n",
+                "x-amz-trailer: x-amz-checksum-crc32");
         assertThat(put.body()).asString(UTF_8).isEqualTo("5\r\nhello\r\n0\r\nx-amz-checksum-crc32:NhCmhg==\r\n\r\n");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"6\r\nhello!\r\n0\r\n\r\n", "5\r\nhello\r\n1\r\n!\r\n0\r\n\r\n", "4\r\nhell\r\n0\r\n\r\n", "5\r\nhello\r\n", "-5\r\nhello\r\n0\r\n\r\n"})
+    @ValueSource(
+            strings = {
+                "6\r\nhello!\r\n0\r\n\r\n",
+                "5\r\nhello\r\n1\r\n!\r\n0\r\n\r\n",
+                "4\r\nhell\r\n0\r\n\r\n",
+                "5\r\nhello\r\n",
+                "-5\r\nhello\r\n0\r\n\r\n"
+            })
     void chunksOfAnotherLengthThanAnnouncedFailBeforeTheirEndIsSent(String body) throws Exception {
         InputStream outgoing = chunked(body, "Content-Encoding: aws-chunked").body();
         assertThatThrownBy(outgoing::read).isInstanceOf(IOException.class);
@@ -155,7 +200,10 @@ class S3RulesTest {
 
     @Test
     void aSessionTokenIsSentAndSigned() throws Exception {
-        Permitted get = Permitted.check(HttpHead.request("GET", "/data/team/a"), InputStream.nullInputStream(), new Scopes(List.of(TEAM.withRegion("eu-west-1").withSessionToken(SecretValue.of("token")))));
+        Permitted get = Permitted.check(
+                HttpHead.request("GET", "/data/team/a"),
+                InputStream.nullInputStream(),
+                new Scopes(List.of(TEAM.withRegion("eu-west-1").withSessionToken(SecretValue.of("token")))));
         Signer.sign(get);
         assertThat(get.head().first("X-Amz-Security-Token")).contains("token");
         assertThat(get.head().first("Authorization").orElseThrow()).contains("/eu-west-1/s3/", ";x-amz-security-token");
@@ -163,22 +211,45 @@ class S3RulesTest {
 
     @Test
     void badSettingsAreRefused() {
-        Integration bare = Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1")).withBucket("data").withUser("access");
-        Integration withPath = Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1/data")).withBucket("data").withUser("access").withSecret(SecretValue.of("secret"));
+        Integration bare = Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1"))
+                .withBucket("data")
+                .withUser("access");
+        Integration withPath = Integration.of(Integration.Type.S3, URI.create("http://127.0.0.1/data"))
+                .withBucket("data")
+                .withUser("access")
+                .withSecret(SecretValue.of("secret"));
         List<List<Integration>> settings = List.of(
-                List.of(bare), List.of(withPath), List.of(TEAM.withBucket("")), List.of(TEAM.withBucket("a/b")), List.of(TEAM.withRegion("")),
-                List.of(TEAM.withPrefix("/team")), List.of(TEAM.withPrefix("team/..")), List.of(TEAM.withSessionToken(SecretValue.of("a\n"))),
-                List.of(TEAM, TEAM.withPrefix("team/")), List.of(TEAM, TEAM.withPrefix("team/frozen/").withReadOnly(true)));
-        assertThat(settings).allSatisfy(setting -> assertThatThrownBy(() -> new Scopes(setting))
-                .isInstanceOfSatisfying(SandboxException.class, refusal -> assertThat(refusal.code()).isEqualTo(INVALID_ARGUMENT)));
+                List.of(bare),
+                List.of(withPath),
+                List.of(TEAM.withBucket("")),
+                List.of(TEAM.withBucket("a/b")),
+                List.of(TEAM.withRegion("")),
+                List.of(TEAM.withPrefix("/team")),
+                List.of(TEAM.withPrefix("team/..")),
+                List.of(TEAM.withSessionToken(SecretValue.of("a\n"))),
+                List.of(TEAM, TEAM.withPrefix("team/")),
+                List.of(TEAM, TEAM.withPrefix("team/frozen/").withReadOnly(true)));
+        assertThat(settings)
+                .allSatisfy(setting -> assertThatThrownBy(() -> new Scopes(setting))
+                        .isInstanceOfSatisfying(
+                                SandboxException.class,
+                                refusal -> assertThat(refusal.code()).isEqualTo(INVALID_ARGUMENT)));
     }
 
     private static Permitted chunked(String body, String header) throws IOException, Refusal {
-        return check("PUT /data/team/a", body, "x-amz-content-sha256: STREAMING-AWS4-HMAC-SHA256-PAYLOAD", "x-amz-decoded-content-length: 5", header);
+        return check(
+                "PUT /data/team/a",
+                body,
+                "x-amz-content-sha256: STREAMING-AWS4-HMAC-SHA256-PAYLOAD",
+                "x-amz-decoded-content-length: 5",
+                header);
     }
 
     private static Permitted check(String line, String body, String... headers) throws IOException, Refusal {
         String head = line + " HTTP/1.1\r\n" + String.join("\r\n", headers) + "\r\n\r\n";
-        return Permitted.check(HttpHead.readRequest(new ByteArrayInputStream(head.getBytes(UTF_8))), new ByteArrayInputStream(body.getBytes(UTF_8)), SCOPES);
+        return Permitted.check(
+                HttpHead.readRequest(new ByteArrayInputStream(head.getBytes(UTF_8))),
+                new ByteArrayInputStream(body.getBytes(UTF_8)),
+                SCOPES);
     }
 }

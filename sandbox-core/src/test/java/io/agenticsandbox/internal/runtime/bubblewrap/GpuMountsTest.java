@@ -1,13 +1,14 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class GpuMountsTest {
     @TempDir
@@ -19,7 +20,9 @@ class GpuMountsTest {
             Files.createDirectories(root.resolve(name).getParent());
             Files.createFile(root.resolve(name));
         }
-        assertThat(GpuMounts.arguments(root)).contains("/dev/nvidia0", GpuMounts.LIBRARIES + "/libcuda.so.1").noneMatch(word -> word.matches(".*(sda|libc\\.so.*)"));
+        assertThat(GpuMounts.arguments(root))
+                .contains("/dev/nvidia0", GpuMounts.LIBRARIES + "/libcuda.so.1")
+                .noneMatch(word -> word.matches(".*(sda|libc\\.so.*)"));
     }
 
     @Test

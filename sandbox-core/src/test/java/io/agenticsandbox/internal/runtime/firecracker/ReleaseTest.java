@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.internal.system.Programs;
@@ -11,8 +14,6 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class ReleaseTest {
     @TempDir
@@ -23,11 +24,19 @@ class ReleaseTest {
     @BeforeEach
     void pack() throws Exception {
         Path release = Files.createDirectory(folder.resolve("release-v1.16.1-x86_64"));
-        for (String name : List.of("firecracker-v1.16.1-x86_64", "firecracker-v1.16.1-x86_64.debug", "jailer-v1.16.1-x86_64", "LICENSE")) {
+        for (String name : List.of(
+                "firecracker-v1.16.1-x86_64", "firecracker-v1.16.1-x86_64.debug", "jailer-v1.16.1-x86_64", "LICENSE")) {
             Files.writeString(release.resolve(name), name);
         }
         archive = folder.resolve("release.tgz");
-        Programs.run(Duration.ofMinutes(1), "tar", "czf", archive.toString(), "-C", folder.toString(), release.getFileName().toString());
+        Programs.run(
+                Duration.ofMinutes(1),
+                "tar",
+                "czf",
+                archive.toString(),
+                "-C",
+                folder.toString(),
+                release.getFileName().toString());
     }
 
     @Test
@@ -41,7 +50,8 @@ class ReleaseTest {
     @Test
     void anotherChecksumInstallsNothing() {
         Release release = new Release(archive.toUri(), Release.pinned().sha256());
-        assertThatThrownBy(() -> release.install(folder.resolve("installed"), line -> {})).hasMessageContaining("SHA-256");
+        assertThatThrownBy(() -> release.install(folder.resolve("installed"), line -> {}))
+                .hasMessageContaining("SHA-256");
         assertThat(folder.resolve("installed")).doesNotExist();
     }
 }

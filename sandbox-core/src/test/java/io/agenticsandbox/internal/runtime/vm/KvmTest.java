@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.VmSettings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -8,8 +11,6 @@ import java.util.Optional;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static java.util.Objects.requireNonNullElse;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** On a plain file that stands for the device. */
 class KvmTest {
@@ -26,9 +27,11 @@ class KvmTest {
         "OFF, true, flags: vmx, turned off",
         "FORCE, true, flags: fpu, "
     })
-    void kvmNeedsTheDeviceAndTheProcessorsWord(VmSettings.Kvm use, boolean exists, String flags, String reason) throws IOException {
+    void kvmNeedsTheDeviceAndTheProcessorsWord(VmSettings.Kvm use, boolean exists, String flags, String reason)
+            throws IOException {
         Path device = exists ? Files.createFile(folder.resolve("kvm")) : folder.resolve("kvm");
-        Optional<String> obstacle = Kvm.obstacle(use, device, Optional.ofNullable(flags)).map(Kvm.Obstacle::reason);
+        Optional<String> obstacle =
+                Kvm.obstacle(use, device, Optional.ofNullable(flags)).map(Kvm.Obstacle::reason);
         assertThat(obstacle.orElse("usable")).contains(requireNonNullElse(reason, "usable"));
     }
 }
