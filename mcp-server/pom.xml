@@ -112,6 +112,8 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <!-- Most tests keep one core busy at most. -->
+          <forkCount>2</forkCount>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
             <!-- Testcontainers would otherwise pull helper images and look for a bridge network. -->

@@ -42,7 +42,7 @@ class Guest:
         self.jobs: dict[str, Job] = {}
         self.network: Network | None = None
 
-    async def limits_hit(self) -> wire.Json:
+    async def limits_hit(self) -> Json:
         await self.disk.refresh()
         return {"limits_hit": self.counters.newly_hit() + ["disk"] * self.disk.full}
 

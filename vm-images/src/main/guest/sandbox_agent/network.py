@@ -121,7 +121,8 @@ async def accept(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     stream.send(wire.DATA, wire.encode(description))
     if "lookup" in description:
         ports = await stream.read()
-        network.answer(*subject, wire.decode(ports)["ports"] if ports else [])
+        query, asker = subject
+        network.answer(query, asker, wire.decode(ports)["ports"] if ports else [])
     else:
         await _carry(guest, stream, _socket.socket(fileno=subject))
     return {}

@@ -58,7 +58,7 @@ class Display:
             self._add(picture)
             return text
         # A repr that someone wrote, such as a data frame's table, reads better than its HTML.
-        if type(value).__repr__ is not object.__repr__:
+        if any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1]):
             return text
         return str(_first_form(value, {"text/plain": "_repr_plain_", **_TEXT_TYPES}) or text)
 

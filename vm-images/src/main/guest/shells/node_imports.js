@@ -59,4 +59,5 @@ function rewriteImports(code) {
   return rewritten((match, index) => (isCode(index) ? translateImport(match) : match[0]));
 }
 
+importForCell.rewrite = rewriteImports;
 Object.defineProperty(globalThis, "__import", { value: importForCell });

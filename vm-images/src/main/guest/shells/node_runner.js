@@ -11,7 +11,8 @@ const readline = require("node:readline");
 const util = require("node:util");
 const vm = require("node:vm");
 
-/* global rewriteImports -- from node_imports.js */
+/** @type {(code: string) => string} node_imports.js leaves it there. */
+const rewrite = /** @type {any} */ (globalThis).__import.rewrite;
 const REQUESTS_FD = 61;
 const REPLIES_FD = 62;
 const KEPT_AT_EACH_END = 16000;
@@ -72,7 +73,7 @@ function fetchValue(remote) {
 /** @param {string} code @returns {Promise<Boxed>} */
 function evaluate(code) {
   return new Promise((resolve, reject) => {
-    const expression = `${rewriteImports(code)}\n//# sourceURL=cell-${++cellCount}`;
+    const expression = `${rewrite(code)}\n//# sourceURL=cell-${++cellCount}`;
     const options = { expression, replMode: true, awaitPromise: true, objectGroup: "cell" };
     globals[Symbol.for(HANDOVER)] = () =>
       session.post("Runtime.evaluate", options, (error, /** @type {any} */ answer) => {

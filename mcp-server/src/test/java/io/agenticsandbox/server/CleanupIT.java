@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.server.testing.Eventually;
@@ -21,8 +23,7 @@ class CleanupIT {
     @TempDir
     Path state;
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void howeverAServerEndsItsMachinesDoAndItsNeighboursDoNot(String runtime) throws Exception {
         Map<String, Consumer<Process>> endings = Map.of(
                 "stdin closes", CleanupIT::closeInput,
@@ -52,8 +53,7 @@ class CleanupIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void theNextStartSweepsWhenTheReaperDiedToo(String runtime) throws Exception {
         Machines machines;
         try (StdioClient doomed = StdioClient.on(runtime, state, "--pool", "0")) {

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -142,8 +144,7 @@ class DailyWorkIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void mountsAreReadOnlyWhetherSharedOrCopied(String runtime) throws Exception {
         Path open = Files.createDirectory(host.resolve("open"));
         Path closed = Files.createDirectory(host.resolve("closed"));

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
@@ -57,8 +59,7 @@ class FaultsIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void killedMachinesAreReplaced(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state)) {
             client.call("run_code", "code", "kept = 1");
@@ -80,8 +81,7 @@ class FaultsIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aCancelKillsTheWorkAndKeepsTheState(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0")) {
             client.python("kept = 1");
@@ -97,17 +97,18 @@ class FaultsIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aGigabyteOfOutputFitsASmallHeap(String runtime) throws Exception {
         Runtimes.require(runtime);
         try (StdioClient client = new StdioClient(
                 state, Map.of("AGENTIC_SANDBOX_JAVA_OPTS", "-Xmx128m"), "--runtime", runtime, "--pool", "0")) {
-            JsonObject result = client.call("exec", "command", "yes | head -c 1G; echo end", "timeout", 600);
+            // An emulated machine needs minutes for a gigabyte. This much still exceeds the heap.
+long bytes = Runtimes.slowdown(runtime) > 1 ? 150L << 20 : 1L << 30;
+JsonObject result = client.call("exec", "command", "yes | head -c " + bytes + "; echo end", "timeout", 600);
             assertThat(result.text("stdout"))
                     .startsWith("y\n")
                     .endsWith("y\nend\n")
-                    .contains(Long.toString((1L << 30) + 4));
+                    .contains(Long.toString(bytes + 4));
             assertThat(client.shell("stat -c %s " + result.text("stdout_file"))).isEqualTo((64 << 20) + "\n");
         }
     }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -72,8 +74,7 @@ class GatewayIT {
         web.close();
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void packagesComeFromAnAllowedIndexAndFromNowhereElse(String runtime) throws Exception {
         publishPackages();
         try (StdioClient client =
@@ -154,8 +155,7 @@ class GatewayIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aSecretReachesItsHostAndIsNowhereInTheSandbox(String runtime) throws Exception {
         try (StdioClient client = start(runtime, List.of("api.test", "other.test"), "--secret", "API_KEY@api.test")) {
             String placeholder = client.shell("printf %s $API_KEY");
@@ -243,8 +243,7 @@ class GatewayIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void anExposedPortServesHttpAndWebSocketToWhoeverHasTheUrl(String runtime) throws Exception {
         Files.writeString(
                 files.resolve("spec.yaml"),

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
@@ -21,8 +23,7 @@ class MessagingIT {
     @TempDir
     Path state;
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aFamilyTalksAndNobodyElseHears(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0")) {
             python(client, "stranger", "everything = m.subscribe('>')");
@@ -92,8 +93,7 @@ class MessagingIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aSubscriberThatNeverReadsLosesMessagesAndHoldsNobodyUp(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0")) {
             python(client, "parent", "idle = m.subscribe('flood')");

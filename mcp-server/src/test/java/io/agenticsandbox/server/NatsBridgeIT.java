@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -103,8 +105,7 @@ class NatsBridgeIT {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aParentAndItsChildTalkAndAnotherFamilyHearsNothing(String runtime) throws Exception {
         try (StdioClient client = serverOn(runtime, withPassword(), SECRET)) {
             python(client, "stranger", PRELUDE + "nc = connect(); everything = listen(nc, '>')");

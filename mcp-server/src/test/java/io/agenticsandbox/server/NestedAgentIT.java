@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
@@ -30,8 +32,7 @@ class NestedAgentIT {
     private final ScriptedModel model =
             new ScriptedModel("{ cat notes.txt; printenv ANTHROPIC_API_KEY; } | tee report.md", "It is written.");
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aParentFollowsAnAgentInAChildAndCollectsItsReport(String runtime) throws Exception {
         Runtimes.require(runtime);
         Command.Outcome build = Command.launcher(

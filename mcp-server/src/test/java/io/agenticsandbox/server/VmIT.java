@@ -1,5 +1,8 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+import org.junit.jupiter.api.Tag;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
@@ -28,6 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** What only the runtimes with a kernel of their own do. */
+@Tag(OnEveryRuntime.TAG)
 class VmIT {
     private static final String DRAW =
             "import os, random, numpy; [random.random(), numpy.random.random(), os.urandom(8).hex()]";

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.server.testing.Command;
@@ -40,8 +42,7 @@ class WorkspaceIT {
                 git add -A; git add -f kept.log; git -c user.name=a -c user.email=a@localhost commit -qm first""");
     }
 
-    @ParameterizedTest
-    @MethodSource(Runtimes.SOURCE)
+    @OnEveryRuntime
     void aFailingTestIsFixedOnBothSidesAndApplied(String runtime) throws Exception {
         try (StdioClient client = start(runtime, "--allow-apply", "--pool", "0")) {
             assertThat(client.call("exec", "command", "python3 check.py").text("stderr"))

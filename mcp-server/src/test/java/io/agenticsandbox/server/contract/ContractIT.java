@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.contract;
 
+import io.agenticsandbox.server.testing.OnEveryRuntime;
+import org.junit.jupiter.api.Tag;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -21,6 +24,7 @@ import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The same cases on every runtime. -Dcases=REGEX picks some by name. Cases that need no flags share a server. */
+@Tag(OnEveryRuntime.TAG)
 class ContractIT {
     @TempDir
     Path state;
