@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-_LARGEST_READ = 120 << 10  # Larger buffers would each be mapped and unmapped.
+_LARGEST_READ = 1 << 18
+_SMALL_FRAME = 4096
 
 
 class Stream:
@@ -24,6 +25,7 @@ class Stream:
         self._credit = wire.WINDOW
         self._backlog: list[tuple[int, bytes]] = []
         self._inbox: list[bytes] = []
+        self._consumed = 0
         self._input_ended = False
         self._abandoned = self._finished = False
         self.cancelled = False
@@ -59,8 +61,10 @@ class Stream:
         await until(lambda: self._inbox or self._input_ended or self.cancelled)
         data = b"" if self.cancelled else b"".join(self._inbox)
         self._inbox.clear()
-        if data and not self._input_ended:
-            self._link.send(self._number, wire.CREDIT, wire.COUNT.pack(len(data)))
+        self._consumed += len(data)
+        if self._consumed >= wire.WINDOW // 4 and not self._input_ended:
+            self._link.send(self._number, wire.CREDIT, wire.COUNT.pack(self._consumed))
+            self._consumed = 0
         return data
 
     def receive(self, kind: int, payload: bytes) -> None:
@@ -115,6 +119,7 @@ class Link:
         self._received = bytearray()
         self._unsent = bytearray()
         self._closed = False
+        self._data_left = self._data_stream = 0
         self.streams: dict[int, Stream] = {}
         for fd in fds:
             os.set_blocking(fd, False)
@@ -151,20 +156,39 @@ class Link:
             self._unsent.clear()  # The reading side sees the end and closes.
         self._loop.on_writable(self._output, self._write if self._unsent else None)
 
+    def _next_read_size(self) -> int:
+        """Little at a frame's start, so that most of a large one is read by itself."""
+        if self._data_left:
+            return min(self._data_left, _LARGEST_READ)
+        return _LARGEST_READ if len(self._received) > wire.HEADER.size else _SMALL_FRAME
+
+    def _pass_on(self, data: bytes) -> None:
+        """A large frame goes to its stream as it comes, which spares copying it twice."""
+        self._data_left -= len(data)
+        if data and self._data_stream in self.streams:
+            self.streams[self._data_stream].receive(wire.DATA, data)
+
     def _read(self) -> None:
         try:
-            data = os.read(self._input, _LARGEST_READ)
+            data = os.read(self._input, self._next_read_size())
         except BlockingIOError:
             return
         except OSError:
             data = b""
         if not data:
             self.close()
+        if self._data_left:
+            self._pass_on(data)
+            return
         self._received += data
         while len(self._received) >= wire.HEADER.size and not self._closed:
             length, number, kind = wire.HEADER.unpack_from(self._received)
             end = wire.HEADER.size + length
             if len(self._received) < end:
+                if kind == wire.DATA and length > _SMALL_FRAME:
+                    self._data_left, self._data_stream = length, number
+                    self._pass_on(bytes(memoryview(self._received)[wire.HEADER.size :]))
+                    self._received.clear()
                 return
             payload = bytes(memoryview(self._received)[wire.HEADER.size : end])
             del self._received[:end]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import linecache
@@ -48,6 +49,14 @@ def save(namespace: dict[str, Any], path: str) -> list[str]:
 
 
 def load(namespace: dict[str, Any], path: str) -> None:
+    gc.disable()  # All that is made here stays, so collecting would only slow the imports.
+    try:
+        _load(namespace, path)
+    finally:
+        gc.enable()
+
+
+def _load(namespace: dict[str, Any], path: str) -> None:
     with open(path, "rb") as file:
         os.unlink(path)
         surroundings = pickle.load(file)

@@ -1,11 +1,10 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.io.IOException;
@@ -15,8 +14,6 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** Nothing outlives its server. */
 class CleanupIT {

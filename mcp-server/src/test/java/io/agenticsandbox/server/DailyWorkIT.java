@@ -1,7 +1,5 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -9,6 +7,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Reply;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
@@ -22,8 +21,6 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** What an agent does for a user all day, from the client's side. */
 class DailyWorkIT {

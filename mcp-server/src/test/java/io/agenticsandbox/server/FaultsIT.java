@@ -1,13 +1,12 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
@@ -16,8 +15,6 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** Each fault gets an answer with a code, and the server goes on serving. */
 class FaultsIT {
@@ -103,8 +100,8 @@ class FaultsIT {
         try (StdioClient client = new StdioClient(
                 state, Map.of("AGENTIC_SANDBOX_JAVA_OPTS", "-Xmx128m"), "--runtime", runtime, "--pool", "0")) {
             // An emulated machine needs minutes for a gigabyte. This much still exceeds the heap.
-long bytes = Runtimes.slowdown(runtime) > 1 ? 150L << 20 : 1L << 30;
-JsonObject result = client.call("exec", "command", "yes | head -c " + bytes + "; echo end", "timeout", 600);
+            long bytes = Runtimes.slowdown(runtime) > 1 ? 150L << 20 : 1L << 30;
+            JsonObject result = client.call("exec", "command", "yes | head -c " + bytes + "; echo end", "timeout", 600);
             assertThat(result.text("stdout"))
                     .startsWith("y\n")
                     .endsWith("y\nend\n")

@@ -1,7 +1,5 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -10,6 +8,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.WebServer;
@@ -42,7 +41,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every allowed name is routed to a server of the test's own on loopback. */

@@ -1,19 +1,15 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
-import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** The built-in broker and sandbox_messages. */
 class MessagingIT {

@@ -1,7 +1,5 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +9,7 @@ import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.ContainerServer;
 import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.io.BufferedReader;
@@ -30,8 +29,6 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** nats-py inside sandboxes, and nats-server outside. */
 class NatsBridgeIT {

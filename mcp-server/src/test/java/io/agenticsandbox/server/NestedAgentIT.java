@@ -1,7 +1,5 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
@@ -16,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The example with the real Claude Code, whose only allowed host is a scripted API on loopback. */
 class NestedAgentIT {
@@ -32,7 +30,9 @@ class NestedAgentIT {
     private final ScriptedModel model =
             new ScriptedModel("{ cat notes.txt; printenv ANTHROPIC_API_KEY; } | tee report.md", "It is written.");
 
-    @OnEveryRuntime
+    // One runtime: the agent needs minutes under emulation, and its image would be built for each.
+    @ParameterizedTest
+    @ValueSource(strings = "bubblewrap")
     void aParentFollowsAnAgentInAChildAndCollectsItsReport(String runtime) throws Exception {
         Runtimes.require(runtime);
         Command.Outcome build = Command.launcher(

@@ -1,8 +1,5 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-import org.junit.jupiter.api.Tag;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
@@ -10,6 +7,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.io.IOException;
@@ -26,6 +24,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;

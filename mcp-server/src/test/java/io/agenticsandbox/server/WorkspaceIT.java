@@ -1,12 +1,10 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
-import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +16,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.MethodSource;
 
 class WorkspaceIT {
     @TempDir

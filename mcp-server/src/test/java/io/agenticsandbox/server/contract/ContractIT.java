@@ -1,10 +1,8 @@
 package io.agenticsandbox.server.contract;
 
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-import org.junit.jupiter.api.Tag;
-
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.StdioClient;
@@ -20,6 +18,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 

@@ -7,7 +7,6 @@ import java.util.List;
 
 /** The runtimes that the tests run on: all that need no KVM, or those of -Druntimes=a,b. */
 public final class Runtimes {
-    
 
     public static final String VMS = "io.agenticsandbox.server.testing.Runtimes#virtualMachines";
 

@@ -79,6 +79,17 @@ public final class Archives {
         return Clip.from(unpacked.object("stdout")).within(LONGEST_COMPLAINT).strip();
     }
 
+    /** Unpacks into / an archive that is in the guest already, whose name goes before its content is read. */
+    public static void unpackLent(Agent agent, String archive) throws InterruptedException {
+        run(
+                agent,
+                List.of(
+                        "sh",
+                        "-c",
+                        "exec <\"$0\" && rm \"$0\" && exec tar -x -p -b 2048 --warning=no-timestamp -C /",
+                        archive));
+    }
+
     /** Copies paths below one sandbox's folder to a folder of another. What could not be read is told, not thrown. */
     public static void copy(
             Agent source,
@@ -122,7 +133,7 @@ public final class Archives {
     public static void run(Agent agent, List<String> words) throws InterruptedException {
         JsonObject answer = agent.call(command(words), LONGEST_COPY, null, Agent.Receiver.NONE);
         if (exitCode(answer) != 0) {
-            throw failed(DENIED, answer);
+            throw failed(answer.strings("limits_hit").contains("disk") ? QUOTA_EXCEEDED : DENIED, answer);
         }
     }
 

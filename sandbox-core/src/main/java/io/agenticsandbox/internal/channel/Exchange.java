@@ -12,7 +12,7 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** One request on a channel: input within the agent's window, output within ours, and an exit frame. */
 public final class Exchange {
-    private static final int CHUNK = 112 << 10;
+    private static final int CHUNK = 256 << 10;
 
     private final Channel channel;
     private final int stream;

@@ -2,6 +2,7 @@ package io.agenticsandbox.internal.runtime;
 
 import io.agenticsandbox.internal.agent.Agent;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Optional;
 
 /** A running kernel or container with an agent in it. */
@@ -10,6 +11,14 @@ public interface Machine {
 
     /** Returns when nothing of it runs any more. Safe to repeat. */
     void destroy() throws IOException, InterruptedException;
+
+    /**
+     * Makes a file of the server's folder appear in the guest's /tmp without copying it, if the runtime can. Only for a
+     * machine in which nothing of a user's has run yet, and the guest must remove the name before anything does.
+     */
+    default boolean lend(Path file, String name) throws IOException {
+        return false;
+    }
 
     /** Puts on the disk what is only in the machine's memory, for when the disk is to be used again. */
     default void flush() throws InterruptedException {}

@@ -75,7 +75,7 @@ final class Instance {
         Started started = saved.start(service.supply, record.shape);
         try {
             connect(service, record, started);
-            saved.fill(started.machine().agent());
+            saved.fill(started.machine());
         } catch (InterruptedException | RuntimeException e) {
             Thread.startVirtualThread(started::discard);
             throw e;

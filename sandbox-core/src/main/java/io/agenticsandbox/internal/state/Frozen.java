@@ -3,7 +3,6 @@ package io.agenticsandbox.internal.state;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Machine;
@@ -53,7 +52,7 @@ public final class Frozen extends Saved {
     }
 
     @Override
-    public void fill(Agent agent) {}
+    public void fill(Machine machine) {}
 
     @Override
     public boolean hasProcesses() {

@@ -1,8 +1,8 @@
 package io.agenticsandbox.internal.state;
 
-import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.workspace.Checkout;
 import java.io.IOException;
@@ -26,7 +26,7 @@ public abstract sealed class Saved permits Frozen, Packed {
     /** A machine that {@link #fill} is then to be called on. */
     public abstract Started start(Supply supply, Shape shape) throws InterruptedException;
 
-    public abstract void fill(Agent agent) throws InterruptedException;
+    public abstract void fill(Machine machine) throws InterruptedException;
 
     /** Whether what ran in the background goes on in a copy. */
     public abstract boolean hasProcesses();

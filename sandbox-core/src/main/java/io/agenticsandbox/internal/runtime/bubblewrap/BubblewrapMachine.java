@@ -5,15 +5,18 @@ import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.OutputTail;
 import io.agenticsandbox.internal.system.Platform;
 import io.agenticsandbox.internal.system.Programs;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 
 /** A bwrap process whose standard streams are the channel. */
-record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements Machine {
+record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp) implements Machine {
     private static final int KEPT_ERRORS = 2000;
 
     /** Made inside the start, so that a failure to make it also removes the cgroup. */
@@ -21,7 +24,8 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements
         ProcessBuilder make() throws IOException, InterruptedException;
     }
 
-    static Machine start(Command command, Cgroup cgroup, AgentLaunch launch) throws IOException, InterruptedException {
+    static Machine start(Command command, Cgroup cgroup, AgentLaunch launch, Path tmp)
+            throws IOException, InterruptedException {
         Process process = null;
         try {
             Process started = Programs.start(command.make());
@@ -30,13 +34,23 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup) implements
             errors.follow(started.getErrorStream());
             Connection connection =
                     new Connection(started.getInputStream(), started.getOutputStream(), () -> killInit(started));
-            return new BubblewrapMachine(launch.connect(connection, errors), started, cgroup);
+            return new BubblewrapMachine(launch.connect(connection, errors), started, cgroup, tmp);
         } catch (IOException | InterruptedException | RuntimeException e) {
             if (process != null) {
                 awaitEnd(process);
             }
             cgroup.remove();
             throw e;
+        }
+    }
+
+    @Override
+    public boolean lend(Path file, String name) throws IOException {
+        try {
+            Files.createLink(tmp.resolve(name), Folders.readableByAll(file));
+            return true;
+        } catch (FileSystemException noHardLinksHere) {
+            return false;
         }
     }
 

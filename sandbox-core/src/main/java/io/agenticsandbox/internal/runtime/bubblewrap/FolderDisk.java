@@ -69,7 +69,7 @@ final class FolderDisk implements Disk {
             launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
         }
         Cgroup cgroup = createCgroup();
-        return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgroup, launch);
+        return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgroup, launch, path.resolve("tmp"));
     }
 
     /** Runs a program in place of the agent, and fails with its output unless it succeeds. */
