@@ -44,15 +44,15 @@ class Network:
             return  # Then only the proxies work here, as `doctor` says.
         self._watch(self._resolver, self._on_query)
 
-    def listen(self, address: str, port: int, description: wire.Json) -> None:
+    def listen(self, address: str, port: int, description: wire.Json) -> bool:
         if (address, port) in self._listeners:
-            return
+            return True
         listener: Any = _socket.socket()
         listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
         try:
             listener.bind((address, port))
         except OSError:
-            return  # One of the user's own servers has that port.
+            return False  # One of the user's own servers has that port.
         listener.listen(_BACKLOG)
         self._listeners[address, port] = listener
 
@@ -63,6 +63,7 @@ class Network:
                 return
 
         self._watch(listener, accept)
+        return True
 
     def take(self) -> tuple[wire.Json, Any]:
         if len(self.waiting) == _MOST_WAITING:
@@ -75,9 +76,13 @@ class Network:
         if ports and not address and len(self._addresses) < _MOST_NAMES:
             high, low = divmod(len(self._addresses), 250)
             address = self._addresses[query.name] = f"127.77.{high}.{low + 1}"
-        for port in ports if address else []:
-            self.listen(str(address), port, {"host": query.name, "port": port})
-        self._reply(query.answer(address), asker)
+        ours = [
+            self.listen(address, port, {"host": query.name, "port": port})
+            for port in ports
+            if address
+        ]
+        # Better no address than one at which the user's own server would answer in the host's place.
+        self._reply(query.answer(address if all(ours) else None), asker)
 
     def _watch(self, socket: Any, callback: Any) -> None:
         socket.setblocking(False)

@@ -21,6 +21,7 @@ _MODULES = {
     "execute": "commands",
     "read_file": "reading",
     "write_file": "writing",
+    "reserve": "writing",
     "edit_file": "editing",
     "send_file": "transfer",
     "list_folders": "transfer",

@@ -77,7 +77,11 @@ async def _read_page(fd: int, stream: Stream, request: wire.Json) -> wire.Json:
         start = max(request["byte_offset"], len(charset.bom))
     else:
         start = await _start_of_line(fd, stream, charset, request.get("offset", 1))
-    return {"size": size, **_text_page(fd, charset, start, request)}
+    page = _text_page(fd, charset, start, request)
+    if page.get("damaged") and sample.isascii():  # The start of the file could not tell.
+        later = text.detect(os.pread(fd, text.SAMPLE_SIZE, start), whole=False)
+        page = _text_page(fd, later, start, request) if later is text.WINDOWS_1252 else page
+    return {"size": size, **page}
 
 
 def _binary_page(fd: int, start: int, budget: int) -> wire.Json:

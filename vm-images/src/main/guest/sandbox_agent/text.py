@@ -61,8 +61,10 @@ def detect(sample: bytes, whole: bool) -> Charset | None:
             return charset
     if _BINARY_BYTES.isdisjoint(sample) and _mostly_ascii(sample):
         # One damaged byte must not turn every other accent of a UTF-8 file into two letters.
+        # Nor one pair that happens to be valid, as in „Gruß“, the other way round.
         readable = sample.decode(errors="ignore")
-        return WINDOWS_1252 if readable.isascii() else UTF_8
+        valid = len(readable) - len(readable.encode("ascii", "ignore"))
+        return UTF_8 if valid >= len(sample) - len(readable.encode()) else WINDOWS_1252
     return None
 
 

@@ -34,10 +34,10 @@ async def list_folders(guest: Guest, stream: Stream, request: wire.Json) -> wire
     """One line of JSON for each entry of these folders of the workspace. No link is followed."""
     for folder in request["folders"]:
         try:
-            entries = list(os.scandir(os.path.join(guest.workspace, folder)))
+            entries = os.scandir(os.path.join(guest.workspace, folder))
+            lines = [line for entry in entries if (line := _describe(folder, entry))]
         except OSError as error:
             raise refusal_for(error, repr(folder)) from None
-        lines = [line for entry in entries if (line := _describe(folder, entry))]
         await _send(stream, b"".join(lines))
     return {}
 
@@ -60,7 +60,7 @@ def _describe(folder: str, entry: os.DirEntry[str]) -> bytes:
         kind = _KINDS.get(stat.S_IFMT(status.st_mode))
         target = os.readlink(entry.path) if kind == "link" else ""
         entry.name.encode()
-    except (OSError, UnicodeError):  # It has gone, or has a name that JSON cannot hold.
+    except (FileNotFoundError, UnicodeError):  # Any other would pass for a deleted file.
         return b""
     facts = {"folder": folder, "name": entry.name, "kind": kind, "target": target}
     numbers = {"mode": status.st_mode & 0o777, "size": status.st_size, "time": status.st_mtime_ns}

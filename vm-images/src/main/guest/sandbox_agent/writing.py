@@ -42,6 +42,11 @@ async def write_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.J
         raise refusal_for(error, repr(shown)) from None
 
 
+async def reserve(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    await guest.disk.reserve(request["size"], request["path"])
+    return {}
+
+
 async def replace(path: str, source: Source, mode: int | None) -> int:
     old_mode = _prepare(path)
     temporary = os.path.join(os.path.dirname(path), f".writing-{os.urandom(6).hex()}")

@@ -10,6 +10,7 @@ import signal
 import sys
 from types import CodeType, ModuleType
 
+from .clipping import clip
 from .display import Display, configure_pandas
 from .imports import AfterImport, ImportPaths, own_imports
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CO_COROUTINE = 0x80
-_KEPT_AT_EACH_END = 16_000
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 
 
@@ -119,10 +119,3 @@ class Session:
             return self._loop.run_until_complete(task)
         finally:
             task.cancel()  # After an interrupt it would otherwise resume in a later call.
-
-
-def clip(text: str) -> dict[str, object]:
-    """Gives text in the form that the agent gives output in."""
-    if len(text) <= 2 * _KEPT_AT_EACH_END:
-        return {"head": text, "size": len(text)}
-    return {"head": text[:_KEPT_AT_EACH_END], "tail": text[-_KEPT_AT_EACH_END:], "size": len(text)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 
-from .cells import clip
+from .clipping import clip
 
 
 def describe(failure: BaseException) -> dict[str, object]:

@@ -8,13 +8,16 @@ import io
 import linecache
 import os
 import pickle
+import signal
 import sys
+import warnings
 from types import ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_TRIAL_SECONDS = 60
 _SHARED_GENERATORS = (("random", "_inst"), ("numpy.random.mtrand", "_rand"))
 
 
@@ -42,9 +45,10 @@ def save(namespace: dict[str, Any], path: str) -> list[str]:
             raise
         except Exception:  # Only then is each one tried alone, which costs a second pass.
             left = [name for name, value in values.items() if not _can_dump(value, namespace)]
-            file.seek(start)
-            file.truncate()
-            _dump({name: values[name] for name in values if name not in left}, namespace, file)
+            _dump_again(values, left, namespace, file, start)
+        if unloadable := _find_unloadable(values, left, namespace, file):
+            left += unloadable
+            _dump_again(values, left, namespace, file, start)
     return [f"{name} ({type(values[name]).__name__})" for name in left]
 
 
@@ -70,6 +74,57 @@ def _load(namespace: dict[str, Any], path: str) -> None:
             except Exception:  # Some are made by their packages, and cannot be imported alone.
                 continue
         namespace.update(pickle.load(file))
+
+
+def _dump_again(
+    values: dict[str, Any], left: list[str], namespace: dict[str, Any], file: Any, start: int
+) -> None:
+    file.seek(start)
+    file.truncate()
+    _dump({name: values[name] for name in values if name not in left}, namespace, file)
+
+
+def _find_unloadable(
+    values: dict[str, Any], left: list[str], namespace: dict[str, Any], file: Any
+) -> list[str]:
+    """Some things save and do not load. A copy of this process tries, since loading runs code."""
+    file.flush()
+    reader, writer = os.pipe()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of threads, which the alarm below allows for.
+        pid = os.fork()
+    if not pid:
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(_TRIAL_SECONDS)
+            with open(file.name, "rb") as saved:
+                pickle.load(saved)
+                if not _can_load(saved):
+                    names = [name for name in values if name not in left]
+                    bad = [name for name in names if not _survives(values[name], namespace)]
+                    os.write(writer, " ".join(bad).encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as answer:
+        found = answer.read().decode().split()
+    os.waitpid(pid, 0)
+    return found
+
+
+def _survives(value: object, namespace: dict[str, Any]) -> bool:
+    saved = io.BytesIO()
+    _dump(value, namespace, saved)
+    saved.seek(0)
+    return _can_load(saved)
+
+
+def _can_load(file: Any) -> bool:
+    try:
+        pickle.load(file)
+    except Exception:
+        return False
+    return True
 
 
 def _is_users(name: str, value: object) -> bool:

@@ -104,6 +104,19 @@ class DailyWorkIT {
     }
 
     @Test
+    void aFolderThatDoesNotFitLeavesTheOldFilesWhole() throws Exception {
+        Files.writeString(host.resolve("a"), "new");
+        Files.write(host.resolve("b"), new byte[40 << 20]);
+        try (StdioClient client =
+                StdioClient.on("bubblewrap", state, "--allow-read", host.toString(), "--disk", "64M")) {
+            client.shell("mkdir in; echo old > in/a; head -c 50M /dev/zero > in/b");
+            assertThat(client.refusal("write_file", "path", "in", "from_host", host.toString()))
+                    .startsWith("quota_exceeded: ");
+            assertThat(client.shell("ls -A in; cat in/a")).isEqualTo("a\nb\nold\n");
+        }
+    }
+
+    @Test
     void aDevServerIsStartedAwaitedQueriedAndKilled() throws Exception {
         try (StdioClient client = StdioClient.on("bubblewrap", state)) {
             client.shell("echo hello > index.html");

@@ -9,6 +9,7 @@ import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -28,6 +29,17 @@ class FamilyIT {
                     .startsWith("quota_exceeded: ")
                     .contains("--max-family");
             assertThat(client.call("list_sandboxes").list("sandboxes")).hasSize(1);
+
+            assertThat(client.refusal(
+                            "spawn_child",
+                            "tasks",
+                            List.of(
+                                    Map.of("command", "true"),
+                                    Map.of("command", "true", "files", Map.of("/usr/closed", "")))))
+                    .startsWith("denied: ");
+            assertThat(client.call("list_sandboxes").list("sandboxes"))
+                    .as("after a failure halfway")
+                    .hasSize(1);
 
             client.call("spawn_child", "name", "child");
             client.call("spawn_child", "sandbox", "child", "name", "grandchild");
@@ -80,19 +92,23 @@ class FamilyIT {
         try (StdioClient client = StdioClient.on("bubblewrap", state)) {
             client.call("run_code", "language", "js", "code", "1");
             client.python("""
-                    import threading
+                    import os, threading
                     lock = threading.Lock()
                     class Fragile:
-                        def __reduce__(self): return int, ('no number',)
+                        def __reduce__(self): return os.stat, ('/tmp/only-here',)
+                    class Odd(Exception):
+                        def __init__(self, code, text): super().__init__(text)
+                    odd = Odd(1, 'saves but does not load')
+                    open('/tmp/only-here', 'w').close()
                     fragile = Fragile()""");
             assertThat(client.call("checkpoint", "action", "save", "name", "broken")
                             .toString())
-                    .contains("lock (lock)", "javascript interpreter")
+                    .contains("lock (lock)", "odd (Odd)", "javascript interpreter")
                     .doesNotContain("fragile");
             client.python("later = 1; open('later', 'w').close()");
 
             assertThat(client.refusal("checkpoint", "action", "restore", "name", "broken"))
-                    .contains("no number");
+                    .contains("FileNotFoundError");
 
             assertThat(client.python("import os; later, os.listdir()")).isEqualTo("(1, ['later'])");
         }

@@ -102,6 +102,7 @@ class WorkspaceIT {
                 "rm .gitignore | denied",
                 "mkdir -p .github/.git2; echo x > .github/.git2/x | denied",
                 "ln -s /etc/passwd zlink | denied",
+                "mkdir -p src/objects src/refs; touch src/HEAD src/objects/x src/refs/x src/config | denied",
                 "echo x > hidden | conflict",
                 "mkdir zout; echo x > zout/planted | conflict"
             })
@@ -130,6 +131,31 @@ class WorkspaceIT {
             assertThat(client.refusal("changes", "action", "apply"))
                     .startsWith("denied: ")
                     .contains("--allow-apply");
+        }
+    }
+
+    @Test
+    void aPartOfARepositoryKeepsToItsRules() throws Exception {
+        onHost("echo canary > sub/.env; echo tracked > sub/kept.log; git add -f sub/kept.log");
+        project = project.resolve("sub");
+        try (StdioClient client = start("bubblewrap")) {
+            assertThat(client.shell("ls -A")).isEqualTo("kept.log\né.txt\n");
+        }
+    }
+
+    @Test
+    void neitherTimesNorPermissionsHideOrInventAChange() throws Exception {
+        onHost("echo one > a.conf; echo two > b.conf; touch -d 2020-01-01 *.conf");
+        try (StdioClient client = start("bubblewrap", "--allow-apply")) {
+            client.shell("mv b.conf a.conf; chmod 644 sub; touch built");
+            assertThat(client.refusal("changes", "action", "apply")).startsWith("denied: ");
+            client.shell("chmod 755 sub");
+            client.call("changes", "action", "apply");
+            assertThat(onHost("cat *.conf sub/*")).isEqualTo("two\nold\n");
+
+            onHost("echo edited > sums.py; touch -d 2020-01-01 sums.py; rm -r sub; echo file > sub");
+            client.call("changes", "action", "pull");
+            assertThat(client.shell("test sums.py -nt built && cat sub")).isEqualTo("file\n");
         }
     }
 

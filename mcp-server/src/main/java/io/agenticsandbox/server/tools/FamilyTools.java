@@ -31,6 +31,11 @@ final class FamilyTools {
                 Fork fork = parent.fork(options)) {
             int atOnce = (int)
                     Math.min(tasks.size(), arguments.integer("max_concurrent").orElse((long) USUALLY_AT_ONCE));
+            fork.requireRoom(
+                    tasks.stream().flatMap(task -> task.name().stream()).toList(),
+                    options.isEphemeral() ? atOnce : tasks.size(),
+                    arguments.has("collect")
+                            || tasks.stream().anyMatch(task -> !task.files().isEmpty()));
             List<FanOut.Outcome> outcomes = new FanOut(call, parent, fork, tasks).run(atOnce);
             JsonObject fields = new JsonObject();
             if (arguments.has("tasks")) {

@@ -24,6 +24,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Runs tasks in the children of one fork, some at a time. A task fails alone; a child that cannot be made fails them all. */
 final class FanOut {
@@ -37,6 +38,7 @@ final class FanOut {
     private final Sandbox parent;
     private final Fork fork;
     private final List<Task> tasks;
+    private final AtomicLong room = new AtomicLong(KEPT_BYTES);
     private final AtomicInteger done = new AtomicInteger();
 
     FanOut(ToolCall call, Sandbox parent, Fork fork, List<Task> tasks) {
@@ -82,7 +84,7 @@ final class FanOut {
     private Outcome carryOut(Task task) throws InterruptedException {
         try (Sandbox child = fork.spawn(task.name(), task.env())) {
             JsonObject result = new JsonObject();
-            WholeOutput whole = new WholeOutput(KEPT_BYTES / 2 / tasks.size());
+            WholeOutput whole = new WholeOutput(room);
             List<Picture> pictures = List.of();
             for (Map.Entry<String, String> file : task.files().entrySet()) {
                 child.write(FileWrite.to(file.getKey()), file.getValue().getBytes(UTF_8));
@@ -124,13 +126,13 @@ final class FanOut {
         }
     }
 
-    /** Keeps each stream whole while it fits its share. */
+    /** Keeps each stream whole while all tasks' streams together fit. */
     private static final class WholeOutput implements Work.OutputListener {
-        private final int room;
+        private final AtomicLong room;
         private final Map<String, ByteArrayOutputStream> streams =
                 new HashMap<>(Map.of("stdout", new ByteArrayOutputStream(), "stderr", new ByteArrayOutputStream()));
 
-        WholeOutput(int room) {
+        WholeOutput(AtomicLong room) {
             this.room = room;
         }
 
@@ -138,7 +140,11 @@ final class FanOut {
         public void onOutput(byte[] bytes, boolean isStderr) {
             streams.computeIfPresent(isStderr ? "stderr" : "stdout", (name, kept) -> {
                 kept.writeBytes(bytes);
-                return kept.size() > room ? null : kept;
+                if (room.addAndGet(-bytes.length) >= 0) {
+                    return kept;
+                }
+                room.addAndGet(kept.size());
+                return null;
             });
         }
 

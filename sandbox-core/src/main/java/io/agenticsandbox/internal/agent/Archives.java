@@ -48,6 +48,13 @@ public final class Archives {
     private static final String UNPACK =
             "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
 
+    // Nothing old is touched until all has arrived. The files get the present time, or make would find them older than
+    // its outputs.
+    private static final String MERGE = """
+        mkdir -p -- "$0" && cd -- "$0" && pwd -P && new=$(mktemp -d .incoming-XXXXXX) || exit
+        trap 'rm -rf "$new"' EXIT; trap 'exit 130' INT
+        tar -x -p -m -b 512 -B -C "$new" && find "$new" -mindepth 1 -maxdepth 1 -exec cp -al --remove-destination -t . {} +""";
+
     /** Writes an archive. */
     public interface Packer {
         void writeTo(OutputStream archive) throws IOException, InterruptedException;
@@ -57,8 +64,18 @@ public final class Archives {
 
     /** Gives the absolute path of the folder, which is made if it is missing. */
     public static String unpack(Agent agent, String folder, Packer packer) throws InterruptedException {
+        return extract(UNPACK, agent, folder, packer);
+    }
+
+    /** The same for a folder that may hold files already, which a failure leaves whole. */
+    public static String merge(Agent agent, String folder, Packer packer) throws InterruptedException {
+        return extract(MERGE, agent, folder, packer);
+    }
+
+    private static String extract(String script, Agent agent, String folder, Packer packer)
+            throws InterruptedException {
         String resolved = folder.replaceFirst("^~(?=/|$)", GuestLayout.HOME);
-        Exchange unpacking = agent.begin(command(List.of("sh", "-c", UNPACK, resolved)), true);
+        Exchange unpacking = agent.begin(command(List.of("sh", "-c", script, resolved)), true);
         try (OutputStream archive = new BufferedOutputStream(new ExchangeOutput(unpacking), BUFFER_BYTES)) {
             packer.writeTo(archive);
         } catch (IOException e) {
@@ -74,7 +91,7 @@ public final class Archives {
         unpacking.endInput();
         JsonObject unpacked = agent.finish(unpacking, LONGEST_COPY, Agent.Receiver.NONE);
         if (exitCode(unpacked) != 0) {
-            throw failed(unpacked.strings("limits_hit").contains("disk") ? QUOTA_EXCEEDED : DENIED, unpacked);
+            throw failed(unpacked);
         }
         return Clip.from(unpacked.object("stdout")).within(LONGEST_COMPLAINT).strip();
     }
@@ -133,7 +150,7 @@ public final class Archives {
     public static void run(Agent agent, List<String> words) throws InterruptedException {
         JsonObject answer = agent.call(command(words), LONGEST_COPY, null, Agent.Receiver.NONE);
         if (exitCode(answer) != 0) {
-            throw failed(answer.strings("limits_hit").contains("disk") ? QUOTA_EXCEEDED : DENIED, answer);
+            throw failed(answer);
         }
     }
 
@@ -179,6 +196,13 @@ public final class Archives {
 
     private static String complaint(JsonObject answer) {
         return Clip.from(answer.object("stderr")).within(LONGEST_COMPLAINT).strip();
+    }
+
+    /** What filled the disk may have been removed again by then. */
+    private static SandboxException failed(JsonObject answer) {
+        boolean full = answer.strings("limits_hit").contains("disk")
+                || complaint(answer).matches("(?s).*(No space left|Wrote only|File size limit|File too large).*");
+        return failed(full ? QUOTA_EXCEEDED : DENIED, answer);
     }
 
     private static SandboxException failed(ErrorCode code, JsonObject answer) {

@@ -14,6 +14,7 @@ import java.net.StandardProtocolFamily;
 import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
 import java.nio.channels.ServerSocketChannel;
+import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -82,18 +83,32 @@ public final class ControlServer {
     /** The keys are read apart from the call, whose end would otherwise close the socket by interrupting its reader. */
     private void shell(JsonObject request, ControlSocket socket) throws IOException, InterruptedException {
         Pipe keys = Pipe.open();
+        Thread call = Thread.currentThread();
         Thread.startVirtualThread(() -> {
             try (OutputStream sink = Channels.newOutputStream(keys.sink())) {
                 socket.input().transferTo(sink);
             } catch (IOException ended) {
                 // The shell gets the end of its input.
             }
+            interruptWhenGone(socket, call);
         });
         try (InputStream source = Channels.newInputStream(keys.source())) {
             socket.send(new JsonObject()
                     .put(
                             "exit_code",
                             service.shell(request.text("sandbox"), request.text("term"), source, socket.pieces())));
+        }
+    }
+
+    /** The end of the keys is not the end of the person: only a write that fails shows that. */
+    private static void interruptWhenGone(ControlSocket socket, Thread call) {
+        try {
+            while (true) {
+                socket.sendPiece(new byte[0]);
+                Thread.sleep(Duration.ofSeconds(1));
+            }
+        } catch (IOException | InterruptedException gone) {
+            call.interrupt();
         }
     }
 }

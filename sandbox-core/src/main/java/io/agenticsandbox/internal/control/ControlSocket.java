@@ -5,21 +5,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
-import java.io.BufferedOutputStream;
 import java.io.Closeable;
 import java.io.DataInputStream;
-import java.io.DataOutputStream;
-import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 
 /** One connection of the control protocol. Each piece is a length and bytes, and a negative length marks JSON. */
-record ControlSocket(SocketChannel channel, DataInputStream input, DataOutputStream output) implements Closeable {
+record ControlSocket(SocketChannel channel, DataInputStream input) implements Closeable {
     static final String NAME = "control";
 
     private static final int LARGEST_PIECE = 4 << 20;
@@ -30,10 +29,7 @@ record ControlSocket(SocketChannel channel, DataInputStream input, DataOutputStr
     }
 
     ControlSocket(SocketChannel channel) {
-        this(
-                channel,
-                new DataInputStream(Channels.newInputStream(channel)),
-                new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(channel))));
+        this(channel, new DataInputStream(Channels.newInputStream(channel)));
     }
 
     /** An address holds about 100 bytes, so a deep state folder is reached through a link in /tmp. */
@@ -51,19 +47,36 @@ record ControlSocket(SocketChannel channel, DataInputStream input, DataOutputStr
 
     void send(JsonObject message) throws IOException {
         byte[] bytes = Json.bytes(message);
-        output.writeInt(-bytes.length);
-        output.write(bytes);
-        output.flush();
+        send(-bytes.length, bytes);
+    }
+
+    /** In one write, so that two threads' pieces cannot mix. */
+    void sendPiece(byte[] bytes) throws IOException {
+        send(bytes.length, bytes);
     }
 
     OutputStream pieces() {
-        return new FilterOutputStream(output) {
+        return new OutputStream() {
+            @Override
+            public void write(int value) throws IOException {
+                sendPiece(new byte[] {(byte) value});
+            }
+
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
-                output.writeInt(length);
-                output.write(bytes, offset, length);
+                sendPiece(Arrays.copyOfRange(bytes, offset, offset + length));
             }
         };
+    }
+
+    private void send(int length, byte[] bytes) throws IOException {
+        ByteBuffer piece = ByteBuffer.allocate(Integer.BYTES + bytes.length)
+                .putInt(length)
+                .put(bytes)
+                .flip();
+        while (piece.hasRemaining()) {
+            channel.write(piece);
+        }
     }
 
     /** Passes on the pieces of output that come first. */

@@ -154,7 +154,8 @@ public final class HostFiles {
             notices.accept(tree.leftOut().size() + " special or unreadable files were left out, such as "
                     + quote(tree.leftOut().getFirst()) + ".");
         }
-        String path = Archives.unpack(agent, write.path(), archive -> {
+        agent.call(Agent.request("reserve").put("size", tree.bytes()).put("path", write.path()));
+        String path = Archives.merge(agent, write.path(), archive -> {
             try (TarWriter tar = new TarWriter(archive)) {
                 for (Entry entry : tree.entries()) {
                     tar.add(entry, source.resolve(entry.path()));

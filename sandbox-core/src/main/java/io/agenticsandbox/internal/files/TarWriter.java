@@ -30,8 +30,7 @@ public final class TarWriter implements Closeable {
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_STAR);
     }
 
-    /** The time that a copy of the entry has. */
-    public static long timeOfCopy(Entry entry) {
+    private static long timeOfCopy(Entry entry) {
         return TimeUnit.SECONDS.toNanos(TimeUnit.NANOSECONDS.toSeconds(Math.max(0, entry.time())));
     }
 

@@ -152,6 +152,11 @@ record Egress(Gateway gateway, Account account) {
         List<Secrets.Binding> secrets =
                 overTls || isRouted(destination) ? gateway.secrets().toward(destination, account.rights()) : List.of();
         Scrubber scrubber = Secrets.swap(request, secrets, name -> account.allowed("secret", name + "@" + destination));
+        // The server's own proxy may echo its password in an error page.
+        scrubber = request.first("Proxy-Authorization")
+                .map(value -> value.replaceFirst("^Basic ", ""))
+                .map(scrubber::and)
+                .orElse(scrubber);
         try (upstream) {
             HttpRelay.forward(request, HttpRelay.body(request, client), client, upstream, scrubber, response -> {});
         }

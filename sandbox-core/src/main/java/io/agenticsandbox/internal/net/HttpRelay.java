@@ -106,7 +106,11 @@ public final class HttpRelay {
                 .write(client.output());
         // Not closed after a failure, which would pass a cut body off as whole.
         OutputStream target = HttpBodies.writing(response, client.output());
-        scrubber.copy(content, target);
+        if (switches) {
+            scrubber.copyAtOnce(content, target);
+        } else {
+            scrubber.copy(content, target);
+        }
         target.close();
     }
 

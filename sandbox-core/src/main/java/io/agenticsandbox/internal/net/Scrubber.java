@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Masks secrets in what comes back. A mask is as long as its secret, so that lengths in headers stay true. */
 public record Scrubber(List<String> secrets) {
@@ -20,8 +21,21 @@ public record Scrubber(List<String> secrets) {
         return scrubbed;
     }
 
+    public Scrubber and(String secret) {
+        return new Scrubber(Stream.concat(secrets.stream(), Stream.of(secret)).toList());
+    }
+
     /** Holds back only an end that could be the start of a secret, so streams stream. */
     public void copy(InputStream source, OutputStream target) throws IOException {
+        copy(source, target, true);
+    }
+
+    /** Holds nothing back, for a dialogue in which the other side waits for the last byte. */
+    void copyAtOnce(InputStream source, OutputStream target) throws IOException {
+        copy(source, target, false);
+    }
+
+    private void copy(InputStream source, OutputStream target, boolean holdsBack) throws IOException {
         if (secrets.isEmpty()) {
             Duplex.copy(source, target);
             return;
@@ -32,7 +46,7 @@ public record Scrubber(List<String> secrets) {
             String text = scrub(held + new String(buffer, 0, count, ISO_8859_1));
             int safe = text.length()
                     - secrets.stream()
-                            .mapToInt(secret -> overlap(text, secret))
+                            .mapToInt(secret -> holdsBack ? overlap(text, secret) : 0)
                             .max()
                             .orElse(0);
             target.write(text.substring(0, safe).getBytes(ISO_8859_1));

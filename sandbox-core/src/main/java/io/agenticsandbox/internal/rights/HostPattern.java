@@ -77,6 +77,13 @@ public record HostPattern(String host, int port) {
                 && (port == ANY_PORT || port == destination.port() || (port == USUAL_PORTS && isUsual));
     }
 
+    /** Besides 80 and 443. The agent cannot listen on every port, so "any" means those of SSH and the usual databases. */
+    List<Integer> likelyPorts() {
+        return port > 0
+                ? List.of(port)
+                : port == ANY_PORT && !equals(INTERNET) ? List.of(22, 1433, 3306, 5432, 6379, 27_017) : List.of();
+    }
+
     /** Whether all that the other matches is matched by this one. */
     boolean covers(HostPattern other, Set<Destination> routed) {
         if (other.port > 0 && !other.host.startsWith("*")) {

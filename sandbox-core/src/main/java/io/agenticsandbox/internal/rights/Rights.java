@@ -154,9 +154,10 @@ public final class Rights {
         Set<Integer> ports = new TreeSet<>(List.of(80, 443));
         routed.forEach(destination -> ports.add(destination.port()));
         for (Rights level = this; level != null; level = level.above) {
-            requireNonNullElse(level.hosts, List.<HostPattern>of()).forEach(pattern -> ports.add(pattern.port()));
+            requireNonNullElse(level.hosts, List.<HostPattern>of())
+                    .forEach(pattern -> ports.addAll(pattern.likelyPorts()));
         }
-        ports.removeIf(port -> port <= 0 || !reaches(new Destination(host, port)));
+        ports.removeIf(port -> !reaches(new Destination(host, port)));
         return ports;
     }
 

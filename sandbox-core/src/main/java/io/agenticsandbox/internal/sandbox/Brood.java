@@ -1,9 +1,13 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+
 import io.agenticsandbox.Fork;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.state.Saved;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
@@ -38,6 +42,25 @@ final class Brood implements Fork {
     }
 
     @Override
+    public void requireRoom(List<String> names, int atOnce, boolean writesFiles) {
+        if (writesFiles) {
+            grant.rights().require(Rights.WRITE_FILES);
+        }
+        Registry registry = parent.service.registry;
+        for (String name : names) {
+            if (registry.named(new Registry.Key(parent.record.namespace, Checks.name(name)))
+                    .isPresent()) {
+                throw new SandboxException(
+                        CONFLICT, "A sandbox named " + name + " exists. Delete it, or choose another name.");
+            }
+        }
+        registry.locked(() -> {
+            Budget.admit(atOnce, grant.shape(), parent.record, parent.service.settings.family());
+            return atOnce;
+        });
+    }
+
+    @Override
     public Lease spawn(Optional<String> name, Map<String, String> env) throws InterruptedException {
         if (closed.get()) {
             throw new IllegalStateException("This Fork was closed.");
@@ -50,6 +73,7 @@ final class Brood implements Fork {
                 parent.record,
                 grant.withEnv(env),
                 name.map(own::withName).orElse(own));
+        born.madeInside = insideOf != null;
         Hold child = Hold.create(parent.service, born, origin);
         children.add(born);
         return new Lease(child, insideOf);

@@ -4,6 +4,7 @@ import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.schema.Quantities;
 import java.util.List;
 
@@ -11,15 +12,15 @@ import java.util.List;
 final class Budget {
     private Budget() {}
 
-    static void admit(SandboxRecord child, SandboxRecord parent, FamilyLimits limits) {
+    static void admit(int children, Shape shape, SandboxRecord parent, FamilyLimits limits) {
         List<SandboxRecord> family = parent.family();
         if (parent.lineage().count() > limits.depth()) {
             throw exceeded("a depth of " + limits.depth() + " generations", "Spawn from higher up", "--max-depth");
         }
-        if (family.size() >= limits.sandboxes()) {
+        if (family.size() + children > limits.sandboxes()) {
             throw exceeded(limits.sandboxes() + " sandboxes", "Delete some, or pass ephemeral", "--max-family");
         }
-        if (family.stream().mapToLong(member -> member.shape.memoryBytes()).sum() + child.shape.memoryBytes()
+        if (family.stream().mapToLong(member -> member.shape.memoryBytes()).sum() + children * shape.memoryBytes()
                 > limits.memoryBytes()) {
             throw exceeded(
                     Quantities.formatSize(limits.memoryBytes()) + " of memory",
@@ -37,7 +38,7 @@ final class Budget {
     private static SandboxException exceeded(String limit, String remedy, String flag) {
         return new SandboxException(
                 QUOTA_EXCEEDED,
-                "This family of sandboxes has reached its budget of " + limit + ". " + remedy
+                "This family of sandboxes would pass its budget of " + limit + ". " + remedy
                         + ", or ask the operator to raise " + flag + ".");
     }
 }

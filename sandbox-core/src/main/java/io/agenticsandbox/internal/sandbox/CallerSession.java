@@ -72,7 +72,7 @@ final class CallerSession implements Session {
         List<String> parts = List.of(wanted.origin().get().split("@", 2));
         try (Hold source = holdExisting(parts.getFirst())) {
             Grant grant = source.record.grant.narrowedTo(wanted, insideOf != null, service.settings);
-            SandboxRecord born = new SandboxRecord(service.gateway, namespace, creator(), grant, wanted);
+            SandboxRecord born = newRecord(grant, wanted);
             return startFrom(
                     parts.size() == 2 ? source.record.states.share(parts.getLast()) : source.saveState(grant.shape()),
                     born);
@@ -164,9 +164,7 @@ final class CallerSession implements Session {
     }
 
     private Hold holdExisting(String reference) throws InterruptedException {
-        Hold hold = Hold.open(service, registry.locked(() -> registry.hold(existing(reference))));
-        hold.record.unheard.addAll(hold.notices);
-        return hold;
+        return Hold.open(service, registry.locked(() -> registry.hold(existing(reference))));
     }
 
     private SandboxRecord resolve(Target target, List<String> notices) {
@@ -205,7 +203,12 @@ final class CallerSession implements Session {
     private SandboxRecord named(String name, List<String> notices) {
         Registry.Key key = new Registry.Key(namespace, name);
         if (registry.named(key).isPresent()) {
-            return existing(name);
+            SandboxRecord found = existing(name);
+            if (found.madeInside && insideOf == null) {
+                notices.add("Code inside " + requireNonNull(found.parent).id
+                        + " made this sandbox, and can see all that is in it.");
+            }
+            return found;
         }
         if (registry.heldNarrowedRights(key)) {
             throw new SandboxException(
@@ -241,8 +244,13 @@ final class CallerSession implements Session {
     private SandboxRecord newRecord(SandboxOptions wanted) {
         SandboxRecord parent = creator();
         Grant above = parent == null ? Grant.ofOperator(service) : parent.grant;
-        return new SandboxRecord(
-                service.gateway, namespace, parent, above.narrowedTo(wanted, parent != null, service.settings), wanted);
+        return newRecord(above.narrowedTo(wanted, parent != null, service.settings), wanted);
+    }
+
+    private SandboxRecord newRecord(Grant grant, SandboxOptions wanted) {
+        SandboxRecord born = new SandboxRecord(service.gateway, namespace, creator(), grant, wanted);
+        born.madeInside = insideOf != null;
+        return born;
     }
 
     private @Nullable SandboxRecord creator() {

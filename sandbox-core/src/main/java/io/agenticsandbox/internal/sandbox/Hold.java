@@ -12,6 +12,7 @@ import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.workspace.Project;
 import java.util.Collections;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The registry's hold on one sandbox, which keeps its machine running and gathers what its holder should be told. */
 final class Hold implements AutoCloseable {
+    private static final int MOST_UNHEARD = 4;
+
     /** Something done with the running machine. */
     interface Step<T> {
         T on(Instance.Running running) throws InterruptedException;
@@ -30,6 +33,7 @@ final class Hold implements AutoCloseable {
     private final AtomicBoolean released = new AtomicBoolean();
     private final AtomicBoolean restarted = new AtomicBoolean();
     private volatile boolean created;
+    private volatile boolean heard;
 
     private Hold(SandboxService service, SandboxRecord record) {
         this.service = service;
@@ -141,8 +145,23 @@ final class Hold implements AutoCloseable {
     @Override
     public void close() {
         if (released.compareAndSet(false, true)) {
+            if (!heard) {
+                notices.stream()
+                        .limit(Math.max(0, MOST_UNHEARD - record.unheard.size()))
+                        .forEach(record.unheard::add);
+            }
             service.registry.release(record);
         }
+    }
+
+    /** Its own notices, and those that earlier holders left unread. */
+    List<String> hear() {
+        heard = true;
+        for (String notice = record.unheard.poll(); notice != null; notice = record.unheard.poll()) {
+            notices.add(notice);
+        }
+        notices.addAll(record.account.takeNotices());
+        return List.copyOf(notices);
     }
 
     private Saved pack(Instance.Running running, boolean withVariables) throws InterruptedException {

@@ -75,11 +75,7 @@ final class Lease implements Sandbox {
 
     @Override
     public List<String> notices() {
-        for (String notice = record.unheard.poll(); notice != null; notice = record.unheard.poll()) {
-            notices.add(notice);
-        }
-        notices.addAll(record.account.takeNotices());
-        return List.copyOf(notices);
+        return hold.hear();
     }
 
     @Override
@@ -162,6 +158,11 @@ final class Lease implements Sandbox {
     @Override
     public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
         requireHostAccess();
+        if (record.lineage().anyMatch(member -> member.madeInside)) {
+            throw new SandboxException(
+                    DENIED,
+                    "Code inside another sandbox made this one, so it gets none of the user's files. Use a sandbox of your own.");
+        }
         return hold.call(running ->
                 service.hostFiles.copyIn(running.agent(), source, request, record.shape.diskBytes(), notices::add));
     }
@@ -184,7 +185,7 @@ final class Lease implements Sandbox {
             return hold.call(running -> checkout().diff(running.agent(), paths));
         }
         try (Hold above = Hold.open(service, service.registry.hold(parent))) {
-            parent.unheard.addAll(above.notices);
+
             return above.call(
                     older -> hold.call(newer -> Kinship.diff(older.agent(), newer.agent(), parent.checkout, paths)));
         }

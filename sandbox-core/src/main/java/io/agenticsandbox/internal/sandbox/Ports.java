@@ -38,7 +38,7 @@ final class Ports {
                         port,
                         new Ingress(service.settings.network(), port, record.account, visit -> {
                                     try (Hold hold = Hold.open(service, service.registry.hold(record))) {
-                                        record.unheard.addAll(hold.notices);
+
                                         visit.with(hold.running().agent());
                                     }
                                 })

@@ -115,7 +115,7 @@ final class Registry {
                 throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
             }
             if (record.parent != null) {
-                Budget.admit(record, record.parent, settings.family());
+                Budget.admit(1, record.shape, record.parent, settings.family());
             }
             if (key != null && byName.putIfAbsent(key, record) != null) {
                 throw new SandboxException(
@@ -132,8 +132,8 @@ final class Registry {
     SandboxRecord hold(SandboxRecord record) {
         change(() -> {
             record.users++;
-            record.unclaimed = false;
             for (SandboxRecord member = record; member != null; member = member.parent) {
+                member.unclaimed = false;
                 member.familyUsers++;
             }
         });
@@ -214,7 +214,7 @@ final class Registry {
                                     + ". Call again when others have ended, or ask the operator to raise --max-sandboxes.");
                 }
             }
-            if (victim != null && victim.unclaimed) {
+            if (victim != null && victim.unclaimed && victim.familyUsers == 0) {
                 delete(victim, "was unclaimed and had to make room");
             }
         } finally {

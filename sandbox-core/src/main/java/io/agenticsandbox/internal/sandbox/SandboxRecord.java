@@ -49,6 +49,9 @@ final class SandboxRecord {
     /** Requests that its agent is working on for callers. */
     final AtomicInteger calls = new AtomicInteger();
 
+    /** Code in an ancestor made it and chose its name, so it may not be the sandbox that a caller outside means. */
+    volatile boolean madeInside;
+
     /** Its copy of the user's project. */
     volatile @Nullable Checkout checkout;
 

@@ -70,7 +70,7 @@ public final class SandboxService implements Sandboxes {
         SandboxRecord record = registry.locked(() -> registry.hold(
                 registry.withId("", id).orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox has ended."))));
         try (Hold hold = Hold.open(this, record)) {
-            record.unheard.addAll(hold.notices);
+
             return TerminalInput.runShell(hold.running().agent(), type, input, screen);
         }
     }

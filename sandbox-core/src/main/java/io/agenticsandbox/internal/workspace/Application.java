@@ -23,10 +23,14 @@ import java.nio.file.attribute.PosixFilePermission;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -86,6 +90,7 @@ final class Application {
                     ? 0
                     : Math.min(change.after().size(), Long.MAX_VALUE / HostTree.MOST_ENTRIES / 100);
         }
+        requireNoRepository(changes);
         if (bytes > project.access().maxWorkspaceBytes()) {
             throw new SandboxException(
                     TOO_LARGE, "The changes are larger than --max-workspace. Nothing was written. Pass `paths`.");
@@ -104,6 +109,29 @@ final class Application {
             }
         } finally {
             WRITING.unlock();
+        }
+    }
+
+    /** git takes any folder with these entries for a repository, and runs what its configuration names. */
+    private void requireNoRepository(List<Difference> changes) {
+        Set<String> written = new HashSet<>();
+        Set<String> folders = new HashSet<>();
+        for (Difference change : changes) {
+            for (Path path = Path.of(change.path()); change.after() != null && path != null; path = path.getParent()) {
+                written.add(path.toString().toLowerCase(Locale.ROOT));
+                folders.add(Objects.toString(path.getParent(), ""));
+            }
+        }
+        for (String folder : folders) {
+            Predicate<String> has =
+                    name -> written.contains(Entry.join(folder, name).toLowerCase(Locale.ROOT))
+                            || Files.exists(root.resolve(folder).resolve(name), NOFOLLOW_LINKS);
+            if (has.test("HEAD") && (has.test("commondir") || (has.test("objects") && has.test("refs")))) {
+                throw new SandboxException(
+                        DENIED,
+                        "git would take " + quote("./" + folder)
+                                + " for a repository, which could run code on the user's machine. Nothing was written. Pass `paths` without it.");
+            }
         }
     }
 

@@ -32,7 +32,6 @@ import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
@@ -42,6 +41,8 @@ import org.jspecify.annotations.Nullable;
 /** One sandbox's copy of the project, and how each file was when both sides last agreed on it. */
 public final class Checkout {
     private static final String HOST_VERSIONS = GuestLayout.TMP + "/.host";
+    private static final String REMOVE =
+            "rm -f -- \"$@\" && for path; do rmdir -p -- \"${path%/*}\" 2>/dev/null || :; done";
     private static final int SHOWN_PATHS = 5;
 
     /** Looking for the user's edits may take this share of the time between calls. */
@@ -50,7 +51,7 @@ public final class Checkout {
     private static final Duration UNNOTICEABLE = Duration.ofMillis(20);
 
     /** The checksum only tells a touched file from a changed one. Nothing is trusted for matching it. */
-    record Base(Entry host, long guestTime, int checksum) {}
+    record Base(Entry host, int checksum) {}
 
     /** What each side has changed, by path. */
     private record Drift(NavigableMap<String, Difference> host, NavigableMap<String, Difference> guest) {}
@@ -134,7 +135,7 @@ public final class Checkout {
                 Archives.run(
                         agent,
                         Stream.concat(
-                                        Stream.of("rm", "-f", "--"),
+                                        Stream.of("sh", "-c", REMOVE, "sh"),
                                         deleted.stream().skip(start).limit(100))
                                 .toList());
             }
@@ -185,7 +186,7 @@ public final class Checkout {
 
     void copied(Entry entry, int checksum) {
         if (entry.kind() != Entry.Kind.FOLDER) {
-            base.put(entry.path(), new Base(entry, TarWriter.timeOfCopy(entry), checksum));
+            base.put(entry.path(), new Base(entry, checksum));
         }
     }
 
@@ -240,28 +241,28 @@ public final class Checkout {
                 .filter(entry -> entry.kind() != Entry.Kind.FOLDER)
                 .forEach(entry -> now.put(entry.path(), entry));
         Map<String, Integer> sums = new HashMap<>();
-        for (String path : touched(now, agreed -> agreed.host().time())) {
-            sums.put(path, checksum(path));
+        for (Entry entry : lookingAlike(now)) {
+            if (entry.time() != requireNonNull(base.get(entry.path())).host().time()) {
+                sums.put(entry.path(), checksum(entry.path()));
+            }
         }
         return changes(now, sums);
     }
 
     private NavigableMap<String, Difference> guestChanges(GuestTree guest) throws IOException, InterruptedException {
         Map<String, Entry> now = guest.list(filter(), known());
-        return changes(now, guest.checksums(touched(now, Base::guestTime)));
+        // Times tell nothing there: the copies share theirs, and mv and cp -p keep them.
+        return changes(
+                now, guest.checksums(lookingAlike(now).stream().map(Entry::path).toList()));
     }
 
     /** The files of which only the content can tell whether they changed. */
-    private List<String> touched(Map<String, Entry> now, ToLongFunction<Base> time) {
+    private List<Entry> lookingAlike(Map<String, Entry> now) {
         return now.values().stream()
                 .filter(entry -> {
                     Base agreed = base.get(entry.path());
-                    return agreed != null
-                            && entry.kind() == Entry.Kind.FILE
-                            && entry.resembles(agreed.host())
-                            && entry.time() != time.applyAsLong(agreed);
+                    return agreed != null && entry.kind() == Entry.Kind.FILE && entry.resembles(agreed.host());
                 })
-                .map(Entry::path)
                 .toList();
     }
 
@@ -303,7 +304,7 @@ public final class Checkout {
         if (onHost == null || inGuest == null) {
             base.remove(path);
         } else {
-            base.put(path, new Base(onHost, inGuest.time(), onHost.kind() == Entry.Kind.FILE ? checksum(path) : 0));
+            base.put(path, new Base(onHost, onHost.kind() == Entry.Kind.FILE ? checksum(path) : 0));
         }
     }
 
@@ -319,7 +320,7 @@ public final class Checkout {
         Map<Entry, Integer> sums = new HashMap<>();
         List<Entry> entries =
                 changes.stream().map(Difference::after).filter(Objects::nonNull).toList();
-        Archives.unpack(agent, folder, archive -> {
+        Archives.merge(agent, folder, archive -> {
             try (TarWriter tar = new TarWriter(archive)) {
                 for (Entry entry : entries) {
                     sums.put(entry, tar.add(entry, project.root().resolve(entry.path())));

@@ -14,18 +14,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.eclipse.jgit.ignore.IgnoreNode;
-import org.jspecify.annotations.Nullable;
 
 /** What git would ignore in a project, by the host's files alone. */
 final class IgnoreRules {
-    private final @Nullable Path root;
+    private final Path root;
     private final List<IgnoreNode> general = new ArrayList<>();
     private final Map<String, IgnoreNode> byFolder = new HashMap<>();
 
     private final Map<String, Boolean> ignoredFolders = new HashMap<>();
 
-    /** Without a root, nothing is ignored but git's own folders. */
-    IgnoreRules(@Nullable Path root, List<Path> generalFiles) {
+    IgnoreRules(Path root, List<Path> generalFiles) {
         this.root = root;
         generalFiles.forEach(file -> general.add(read(file)));
     }
@@ -36,7 +34,7 @@ final class IgnoreRules {
         if (path.substring(slash + 1).equals(".git") || (slash > 0 && ignoresFolder(path.substring(0, slash)))) {
             return true;
         }
-        for (; root != null; slash = path.lastIndexOf('/', slash - 1)) {
+        for (; ; slash = path.lastIndexOf('/', slash - 1)) {
             Path folder = root.resolve(path.substring(0, Math.max(0, slash)));
             Boolean verdict = byFolder.computeIfAbsent(folder.toString(), key -> read(folder.resolve(".gitignore")))
                     .checkIgnored(path.substring(slash + 1), isFolder);

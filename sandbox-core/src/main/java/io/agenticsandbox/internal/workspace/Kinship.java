@@ -35,10 +35,7 @@ public final class Kinship {
             List<String> touched = after.values().stream()
                     .filter(entry -> {
                         Entry old = before.get(entry.path());
-                        return old != null
-                                && entry.kind() == Entry.Kind.FILE
-                                && old.resembles(entry)
-                                && old.time() != entry.time();
+                        return old != null && entry.kind() == Entry.Kind.FILE && old.resembles(entry);
                     })
                     .map(Entry::path)
                     .toList();

@@ -102,9 +102,11 @@ public final class Project {
 
     /** Whether an entry of either side is part of the project. The rules are read again each time. */
     Predicate<Entry> filter(Set<String> alsoKnown) throws IOException {
-        Optional<GitFolder> git = GitFolder.of(root);
+        Path top = topOfRepository();
+        String prefix = top.relativize(root).toString();
+        Optional<GitFolder> git = GitFolder.of(top);
         Set<String> tracked = git.isPresent() ? git.get().trackedPaths() : Set.of();
-        IgnoreRules rules = new IgnoreRules(root, generalIgnoreFiles(git));
+        IgnoreRules rules = new IgnoreRules(top, generalIgnoreFiles(git));
         Set<String> foreign = new HashSet<>();
         settings.files()
                 .mounts()
@@ -118,8 +120,23 @@ public final class Project {
         }
         return entry -> !foreign.contains(entry.path())
                 && (alsoKnown.contains(entry.path())
-                        || tracked.contains(entry.path())
-                        || !rules.ignores(entry.path(), entry.kind() == Entry.Kind.FOLDER));
+                        || tracked.contains(Entry.join(prefix, entry.path()))
+                        || !rules.ignores(Entry.join(prefix, entry.path()), entry.kind() == Entry.Kind.FOLDER));
+    }
+
+    /** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
+    private Path topOfRepository() throws IOException {
+        for (Path top = root; top != null; top = top.getParent()) {
+            Optional<GitFolder> git = GitFolder.of(top);
+            if (git.isPresent()) {
+                return top.equals(root)
+                                || new IgnoreRules(top, generalIgnoreFiles(git))
+                                        .ignores(top.relativize(root).toString(), true)
+                        ? root
+                        : top;
+            }
+        }
+        return root;
     }
 
     static SandboxException unreadable(IOException cause) {

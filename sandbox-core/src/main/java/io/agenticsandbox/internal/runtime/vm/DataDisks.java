@@ -7,15 +7,20 @@ import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Ids;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The operator's read-only folders as disks. They are cached by content, because a template records its disks. */
 final class DataDisks {
+    /** A shared lock for the life of the process tells other servers that a disk is needed. */
+    private static final Map<Path, FileLock> IN_USE = new HashMap<>();
+
     private DataDisks() {}
 
     static synchronized List<Path> of(RuntimeContext context) throws IOException, InterruptedException {
@@ -33,20 +38,24 @@ final class DataDisks {
                     dropUnused(folder);
                     VmFiles.makeDisk(mount.source(), disk, line -> {});
                 }
+                if (!IN_USE.containsKey(disk)) {
+                    IN_USE.put(disk, FileChannel.open(disk).lock(0, Long.MAX_VALUE, true));
+                }
             }
             disks.add(disk);
         }
         return disks;
     }
 
-    /** The newest of the older versions stays, for a server that still runs on it. */
     private static void dropUnused(Path folder) throws IOException {
-        List<Path> newestFirst = Folders.list(folder).stream()
-                .filter(file -> !file.endsWith("lock"))
-                .sorted(Comparator.comparingLong(file -> -file.toFile().lastModified()))
-                .toList();
-        for (Path disk : newestFirst.stream().skip(1).toList()) {
-            Files.delete(disk);
+        for (Path disk : Folders.list(folder)) {
+            if (!disk.endsWith("lock") && !IN_USE.containsKey(disk)) {
+                try (FileChannel file = FileChannel.open(disk, StandardOpenOption.WRITE)) {
+                    if (file.tryLock() != null) {
+                        Files.delete(disk);
+                    }
+                }
+            }
         }
     }
 }
