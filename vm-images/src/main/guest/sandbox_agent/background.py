@@ -12,13 +12,15 @@ from .errors import RefusalError
 from .feed import Feed
 from .guest import Guest
 from .link import Stream
-from .loop import until
+from .loop import pause, until
 from .output import Capture, discard
 from .processes import Process
 
 _MOST_RUNNING = 64
 _MOST_ENDED = 64
 _MOST_UNREAD_INPUT = 64 << 20
+_MOST_UNLOGGED = 256 << 10
+_LOG_SECONDS = 0.1
 _SHOWN_COMMAND = 120
 _TERMINATION_SECONDS = 2
 _STREAMS = {"stdout": wire.DATA, "stderr": wire.ERROR_DATA}
@@ -30,6 +32,7 @@ class Job:
     def __init__(
         self, guest: Guest, call: Call, process: Process, feed: Feed, command: str
     ) -> None:
+        self._guest = guest
         self.process = process
         self.feed = feed
         self.tag = call.tag
@@ -79,6 +82,9 @@ class Job:
         self._unread[name].add(data)
         self._logs[name].add(data)
         self.recent = data
+        unlogged = self._guest.unlogged
+        if unlogged is not None and sum(len(piece) for _, piece in unlogged) < _MOST_UNLOGGED:
+            unlogged.append((_STREAMS[name], data))
         for search in self._searches:
             search.add(name, data)
 
@@ -124,10 +130,24 @@ async def list_processes(guest: Guest, stream: Stream, request: wire.Json) -> wi
 
 
 async def await_processes(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Answers when nothing runs in the background."""
-    jobs = guest.jobs.values()
-    await until(lambda: stream.cancelled or all(job.process.ended() for job in jobs))
-    return {}
+    """Answers when nothing runs in the background, and meanwhile sends the output for the log."""
+
+    def over() -> bool:
+        return stream.cancelled or all(job.process.ended() for job in guest.jobs.values())
+
+    while True:
+        await until(lambda: over() or (guest.unlogged and not stream.congested))
+        ended = over()
+        # Small writes travel together, and the last ones are still in their pipes.
+        await pause(_LOG_SECONDS * (guest.unlogged is not None))
+        for kind in _STREAMS.values():
+            data = b"".join(piece for its, piece in guest.unlogged or [] if its == kind)
+            for start in range(0, len(data), wire.CHUNK):
+                stream.send(kind, data[start : start + wire.CHUNK])
+        if guest.unlogged:
+            guest.unlogged.clear()
+        if ended:
+            return {}
 
 
 async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:

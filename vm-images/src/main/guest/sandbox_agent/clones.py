@@ -64,6 +64,10 @@ async def remove_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.
 
 async def sync(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     os.sync()
+    for folder in request.get("freeze", []):
+        from .vm import freeze
+
+        freeze(folder)
     return {}
 
 

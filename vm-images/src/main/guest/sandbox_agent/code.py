@@ -15,6 +15,10 @@ from .loop import until
 _START_SECONDS = 20
 
 
+async def ping(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    return {}
+
+
 async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     if "python" not in guest.interpreters:
         guest.interpreters["python"] = launch(guest, "python")

@@ -31,30 +31,32 @@ class Disk:
     async def refresh(self, incoming: int = 0) -> None:
         self.full = self._free() < _NEARLY_NOTHING
 
-    async def reserve(self, size: int, path: str) -> None:
-        if size > self._free():
-            raise RefusalError("quota_exceeded", f"{path!r} was not written: {DISK_FULL}")
+    async def reserve(self, size: int, path: str, shown: str) -> None:
+        while not os.path.exists(path):
+            path = os.path.dirname(path)
+        if size > _free(path) and not os.statvfs(path).f_flag & os.ST_RDONLY:
+            raise RefusalError("quota_exceeded", f"{shown!r} was not written: {DISK_FULL}")
 
     def _free(self) -> int:
-        status = os.statvfs(self._folder)
-        return status.f_bavail * status.f_frsize
+        return _free(self._folder)
 
 
 class DiskWatch(Disk):
-    """A soft limit on folders of a larger file system.
+    """Soft limits on areas of a larger file system: the sandbox's own folders, and each volume.
 
     Adding up every file is slow, so it happens only when the file system has lost enough free
-    space for the limit to have been reached, or when the last sum is old.
+    space for a limit to have been reached, or when the last sum is old.
     """
 
     def __init__(self, loop: Loop, processes: Processes, config: Json) -> None:
-        super().__init__(config["folders"][0])
+        self._areas: list[Json] = config["areas"]
+        super().__init__(self._areas[0]["folders"][0])
         self._processes = processes
-        self._limit: int = config["limit"]
-        self._folders: list[str] = config["folders"]
         self._mounts: list[str] = config["mounts"]
-        self._used = 0
-        self._used_when_filled = 0
+        self._rooms: list[int] = [area["limit"] for area in self._areas]
+        self._margin = min(self._rooms) // 10
+        self._is_known: bool = config["empty"]
+        self._room_when_filled: int | None = None
         self._summing = False
         self._summed_at = time.monotonic()
         self._free_at_sum = self._free()
@@ -63,14 +65,19 @@ class DiskWatch(Disk):
     async def refresh(self, incoming: int = 0) -> None:
         """Brings `full` up to date, cheaply while the limit is out of reach."""
         await until(lambda: not self._summing)
-        most_used = self._used + max(0, self._free_at_sum - self._free())
-        if self.full or most_used + incoming >= self._limit * 0.9:
+        least_room = min(self._rooms) - max(0, self._free_at_sum - self._free())
+        if self.full or not self._is_known or least_room - incoming <= self._margin:
             await self._sum()
 
-    async def reserve(self, size: int, path: str) -> None:
+    async def reserve(self, size: int, path: str, shown: str) -> None:
         await self.refresh(size)
-        if self._used + size > self._limit:
-            raise RefusalError("quota_exceeded", f"{path!r} was not written: {DISK_FULL}")
+        rooms = [
+            room
+            for area, room in zip(self._areas[1:], self._rooms[1:])
+            if f"{path}/".startswith(area["folders"][0] + "/")
+        ]
+        if size > (rooms or self._rooms[:1])[-1]:
+            raise RefusalError("quota_exceeded", f"{shown!r} was not written: {DISK_FULL}")
 
     async def _watch(self) -> None:
         await until(lambda: self.calls_running)  # A pooled sandbox never wakes.
@@ -89,19 +96,29 @@ class DiskWatch(Disk):
         self._summing = True
         try:
             free = self._free()
-            self._used = await _size_of(self._folders, self._mounts)
+            self._rooms = [
+                area["limit"] - await _size_of(area["folders"], self._mounts)
+                for area in self._areas
+            ]
+            self._is_known = True
             self._free_at_sum, self._summed_at = free, time.monotonic()
         finally:
             self._summing = False
-        if self.full != (self._used >= self._limit):
+        room = sum(min(0, room) for room in self._rooms)
+        if self.full != (min(self._rooms) <= 0):
             self.full = not self.full
-            self._used_when_filled = 0
+            self._room_when_filled = None
             self._processes.allow_writing(not self.full)
-        elif self.full and not self._used_when_filled:
-            self._used_when_filled = self._used  # Writes have been failing since the sum before.
-        elif self.full and self._used > self._used_when_filled + _RUNAWAY_BYTES:
-            self._used_when_filled = 0
+        elif self.full and self._room_when_filled is None:
+            self._room_when_filled = room  # Writes have been failing since the sum before.
+        elif self._room_when_filled is not None and room < self._room_when_filled - _RUNAWAY_BYTES:
+            self._room_when_filled = None
             await self._processes.kill(None)  # Something lifted its own limit.
+
+
+def _free(path: str) -> int:
+    status = os.statvfs(path)
+    return status.f_bavail * status.f_frsize
 
 
 async def _size_of(folders: list[str], mounts: list[str]) -> int:

@@ -19,7 +19,7 @@ async def edit_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
     shown = request["path"]
     path = os.path.realpath(guest.resolve(shown))
     try:
-        await guest.disk.reserve(os.path.getsize(path) + len(request["new_text"]), shown)
+        await guest.disk.reserve(os.path.getsize(path) + len(request["new_text"]), path, shown)
         # Nothing below waits, so edits that come at once cannot undo each other.
         with open(open_regular(path, shown), "rb") as file:
             data = file.read(_LARGEST_BYTES + 1)
@@ -31,7 +31,7 @@ async def edit_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
         async def source() -> bytes:
             return pieces.pop()
 
-        await replace(path, source, None)
+        await replace(guest, path, source, None)
     except OSError as error:
         raise refusal_for(error, repr(shown)) from None
     return outcome

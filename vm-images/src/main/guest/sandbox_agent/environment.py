@@ -13,6 +13,8 @@ _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIB
 
 
 async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    guest.is_durable = bool(request.get("durable"))
+    guest.unlogged = [] if request.get("logged") else None
     if "authorities" in request:
         _write_bundle(request["bundle"], request["authorities"])
     env = {

@@ -30,6 +30,9 @@ class Guest:
         self.patience: float = config.get("patience", 1)
         """Multiplies the agent's own waits, for emulated machines."""
         self.is_vm = "vm" in config
+        self.is_durable = False
+        self.unlogged: list[tuple[int, bytes]] | None = None
+        """Background output that the host has yet to log, if it keeps a log."""
         self.loop = Loop()
         self.processes = Processes(self.loop)
         self.counters = LimitCounters(config.get("counters", {}))

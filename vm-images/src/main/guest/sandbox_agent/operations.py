@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "warm_up": "code",
+    "ping": "code",
     "set_environment": "environment",
     "accept": "network",
     "dial": "network",

@@ -16,6 +16,7 @@ _CAP_SYS_ADMIN = 21
 _CAP_SYS_TIME = 25
 _RNDADDENTROPY = 0x40085203
 _RNDRESEEDCRNG = 0x5207
+_FIFREEZE = 0xC0045877
 
 
 def listen_on_vsock(port: int) -> int:
@@ -55,6 +56,11 @@ def reseed_kernel(entropy: bytes) -> None:
             device, _RNDADDENTROPY, struct.pack("ii", 8 * len(entropy), len(entropy)) + entropy
         )
         fcntl.ioctl(device, _RNDRESEEDCRNG)
+
+
+def freeze(folder: str) -> None:
+    """Empties a file system's journal, so that a later machine can mount it read-only."""
+    fcntl.ioctl(os.open(folder, os.O_RDONLY), _FIFREEZE)
 
 
 def _check(result: int) -> None:

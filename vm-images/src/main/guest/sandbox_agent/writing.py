@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import errno
 import os
 import stat
@@ -28,46 +27,52 @@ async def write_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.J
             raise RefusalError("conflict", f"The write of {shown!r} was cancelled.")
         return data
 
-    await guest.disk.reserve(request.get("size", 0), shown)
+    await guest.disk.reserve(request.get("size", 0), _place(guest, shown), shown)
     try:
         if shown.endswith("/"):
             raise IsADirectoryError(errno.EISDIR, "a folder")
         path = os.path.realpath(guest.resolve(shown))  # A link stays a link.
         write = _append if request.get("append") else replace
-        size = await write(path, source, request.get("mode"))
-        if guest.is_vm:  # Its cache would go with the machine.
-            _sync(os.path.dirname(path))
+        size = await write(guest, path, source, request.get("mode"))
         return {"path": path, "size": size}
     except OSError as error:
         raise refusal_for(error, repr(shown)) from None
 
 
 async def reserve(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    await guest.disk.reserve(request["size"], request["path"])
+    await guest.disk.reserve(request["size"], _place(guest, request["path"]), request["path"])
     return {}
 
 
-async def replace(path: str, source: Source, mode: int | None) -> int:
+def _place(guest: Guest, path: str) -> str:
+    return os.path.normpath(guest.resolve(path))
+
+
+async def replace(guest: Guest, path: str, source: Source, mode: int | None) -> int:
     old_mode = _prepare(path)
     temporary = os.path.join(os.path.dirname(path), f".writing-{os.urandom(6).hex()}")
     fd = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     try:
         size = await _copy(source, fd, old_mode if mode is None else mode)
+        _sync(guest, temporary)
         os.rename(temporary, path)
     except BaseException:
         os.unlink(temporary)
         raise
     finally:
         os.close(fd)
+    _sync(guest, os.path.dirname(path))
     return size
 
 
-async def _append(path: str, source: Source, mode: int | None) -> int:
+async def _append(guest: Guest, path: str, source: Source, mode: int | None) -> int:
     _prepare(path)
     fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK, 0o666)
     old_size = os.fstat(fd).st_size
     try:
-        return await _copy(source, fd, mode)
+        size = await _copy(source, fd, mode)
+        _sync(guest, path, os.path.dirname(path))
+        return size
     except BaseException:
         os.ftruncate(fd, old_size)
         raise
@@ -102,9 +107,15 @@ async def _copy(source: Source, fd: int, mode: int | None) -> int:
     return os.fstat(fd).st_size
 
 
-def _sync(folder: str) -> None:
-    fd = os.open(folder, os.O_RDONLY)
-    try:
-        ctypes.CDLL(None).syncfs(fd)
-    finally:
-        os.close(fd)
+def _sync(guest: Guest, *paths: str) -> None:
+    """A VM's cache goes with the machine, and a durable sandbox must outlast its host's."""
+    for path in paths if guest.is_vm or guest.is_durable else ():
+        try:
+            fd = os.open(path, os.O_RDONLY)
+        except PermissionError:  # Its mode is the caller's choice.
+            os.sync()
+            continue
+        try:
+            os.fsync(fd)
+        finally:
+            os.close(fd)

@@ -36,6 +36,9 @@ public interface Host {
     /** Allows more hosts in the servers that run on this state folder, and gives their number. */
     int allow(List<String> hosts);
 
+    /** Those of this state folder, whether or not a server runs. */
+    Tokens tokens();
+
     /** Returns at once, even where no runtime works. The pool fills in the background. */
     Sandboxes open();
 

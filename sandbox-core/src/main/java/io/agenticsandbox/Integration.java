@@ -33,6 +33,7 @@ public final class Integration implements Cloneable {
     private String region = "us-east-1";
     private String bucket = "";
     private String prefix = "";
+    private String name = "";
 
     private Integration(Type type, URI endpoint) {
         this.type = type;
@@ -139,6 +140,15 @@ public final class Integration implements Cloneable {
 
     public String prefix() {
         return prefix;
+    }
+
+    /** By which a sandbox's spec selects it. */
+    public Integration withName(String value) {
+        return with(copy -> copy.name = value);
+    }
+
+    public String name() {
+        return name;
     }
 
     private Integration with(Consumer<Integration> change) {

@@ -37,6 +37,7 @@ public final class Network implements Cloneable {
     private List<Integer> ingressPorts = List.of();
     private String ingressAddress = "127.0.0.1";
     private String ingressHost = "127.0.0.1";
+    private List<Integration> offers = List.of();
 
     private Network() {}
 
@@ -156,6 +157,15 @@ public final class Network implements Cloneable {
 
     public String ingressHost() {
         return ingressHost;
+    }
+
+    /** Integrations that a sandbox has only if its creator selects them. */
+    public Network withOffers(List<Integration> value) {
+        return with(copy -> copy.offers = List.copyOf(value));
+    }
+
+    public List<Integration> offers() {
+        return offers;
     }
 
     private Network with(Consumer<Network> change) {

@@ -1,10 +1,12 @@
 package io.agenticsandbox;
 
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** A running sandbox, held for some calls. Closing it lets go of it, and destroys it only if it is ephemeral. */
 public interface Sandbox extends AutoCloseable {
@@ -24,6 +26,12 @@ public interface Sandbox extends AutoCloseable {
 
     WrittenFile write(FileWrite request, byte[] content) throws InterruptedException;
 
+    /** The same from a stream. A size that is known lets a file that cannot fit be refused at once; otherwise pass 0. */
+    WrittenFile upload(FileWrite request, InputStream content, long size) throws InterruptedException;
+
+    /** Adds a tar archive's content to a folder, and gives that folder's absolute path. A failure changes nothing. */
+    String unpack(String folder, InputStream archive) throws InterruptedException;
+
     /** Gives the number of replacements. A failure changes nothing. */
     int edit(FileEdit request) throws InterruptedException;
 
@@ -32,6 +40,9 @@ public interface Sandbox extends AutoCloseable {
 
     /** Writes a file's bytes, or a folder as a tar archive. Gives true for a folder. */
     boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException;
+
+    /** The same without a limit, for a receiver that must know first whether a folder is coming. */
+    void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException;
 
     /** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
     Path save(String path) throws InterruptedException;

@@ -1,13 +1,19 @@
 package io.agenticsandbox;
 
 import java.net.URI;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
-/** A sandbox as it is listed. */
+/**
+ * A sandbox as it is listed.
+ *
+ * @param error why its last start failed
+ * @param durable it outlasts the server
+ */
 public record SandboxInfo(
         String id,
         Optional<String> name,
@@ -22,12 +28,22 @@ public record SandboxInfo(
         Instant createdAt,
         List<String> allowedHosts,
         List<String> capabilities,
-        Map<Integer, URI> ports) {
-    /** A stopped sandbox has its files, and starts at its next call. */
+        Map<Integer, URI> ports,
+        String namespace,
+        Optional<String> error,
+        List<VolumeMount> volumes,
+        Optional<Duration> timeout,
+        Optional<Duration> idleTimeout,
+        boolean preserve,
+        boolean durable,
+        Optional<Instant> leasedUntil) {
+    /** A sandbox that is stopped, suspended or failed has its files, and starts at its next call. */
     public enum State {
         CREATING,
         RUNNING,
-        STOPPED;
+        STOPPED,
+        SUSPENDED,
+        FAILED;
 
         public String label() {
             return name().toLowerCase(Locale.ROOT);

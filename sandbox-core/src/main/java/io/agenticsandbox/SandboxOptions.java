@@ -32,6 +32,15 @@ public final class SandboxOptions implements Cloneable {
     private @Nullable List<String> capabilities;
     private @Nullable String profile;
     private @Nullable String origin;
+    private @Nullable RuntimeKind runtime;
+    private @Nullable Boolean gpu;
+    private @Nullable Boolean allowInternet;
+    private Network.@Nullable Mode networkMode;
+    private List<Integer> ingressPorts = List.of();
+    private @Nullable List<IntegrationChoice> integrations;
+    private @Nullable List<VolumeMount> volumes;
+    private @Nullable Duration timeout;
+    private @Nullable Boolean preserve;
 
     private SandboxOptions() {}
 
@@ -154,6 +163,85 @@ public final class SandboxOptions implements Cloneable {
 
     public Optional<String> origin() {
         return Optional.ofNullable(origin);
+    }
+
+    /** Only one that isolates at least as well as the server's own, and only if the operator named none. */
+    public SandboxOptions withRuntime(RuntimeKind value) {
+        return with(copy -> copy.runtime = value);
+    }
+
+    public Optional<RuntimeKind> runtime() {
+        return Optional.ofNullable(runtime);
+    }
+
+    public SandboxOptions withGpu(Boolean value) {
+        return with(copy -> copy.gpu = value);
+    }
+
+    public Optional<Boolean> gpu() {
+        return Optional.ofNullable(gpu);
+    }
+
+    public SandboxOptions withAllowInternet(Boolean value) {
+        return with(copy -> copy.allowInternet = value);
+    }
+
+    public Optional<Boolean> allowInternet() {
+        return Optional.ofNullable(allowInternet);
+    }
+
+    /** It must be the server's own. */
+    public SandboxOptions withNetworkMode(Network.Mode value) {
+        return with(copy -> copy.networkMode = value);
+    }
+
+    public Optional<Network.Mode> networkMode() {
+        return Optional.ofNullable(networkMode);
+    }
+
+    /** Exposed from the start. */
+    public SandboxOptions withIngressPorts(List<Integer> value) {
+        return with(copy -> copy.ingressPorts = List.copyOf(value));
+    }
+
+    public List<Integer> ingressPorts() {
+        return ingressPorts;
+    }
+
+    /** Without it, the parent's, or else the server's own. */
+    public SandboxOptions withIntegrations(List<IntegrationChoice> value) {
+        return with(copy -> copy.integrations = List.copyOf(value));
+    }
+
+    public Optional<List<IntegrationChoice>> integrations() {
+        return Optional.ofNullable(integrations);
+    }
+
+    /** For a top-level sandbox. A child or a copy gets only the read-only ones of its source. */
+    public SandboxOptions withVolumes(List<VolumeMount> value) {
+        return with(copy -> copy.volumes = List.copyOf(value));
+    }
+
+    public Optional<List<VolumeMount>> volumes() {
+        return Optional.ofNullable(volumes);
+    }
+
+    /** The longest run of its machine. It is then deleted, unless it is preserved. */
+    public SandboxOptions withTimeout(Duration value) {
+        return with(copy -> copy.timeout = value);
+    }
+
+    public Optional<Duration> timeout() {
+        return Optional.ofNullable(timeout);
+    }
+
+    /** It is stopped instead of deleted, outlasts its server, and keeps its files until it is deleted. */
+    public SandboxOptions withPreserve(Boolean value) {
+        return with(copy -> copy.preserve = value);
+    }
+
+    public Optional<Boolean> preserve() {
+        return Optional.ofNullable(preserve);
     }
 
     private SandboxOptions with(Consumer<SandboxOptions> change) {

@@ -1,8 +1,10 @@
 package io.agenticsandbox;
 
+import java.time.Duration;
 import java.util.List;
+import java.util.function.Consumer;
 
-/** The sandboxes of one server. None outlives it, even if the JVM is killed. */
+/** The sandboxes of one server. No machine outlives it, even if the JVM is killed. */
 public interface Sandboxes extends AutoCloseable {
     static Sandboxes open(Settings settings) {
         return Host.with(settings).open();
@@ -21,7 +23,25 @@ public interface Sandboxes extends AutoCloseable {
     /** From now on, sandboxes that may spawn children reach this service. */
     void serveInside(InnerService service);
 
-    /** Ends every sandbox and deletes its files. */
+    Tokens tokens();
+
+    /** Counts one request against the rate of the caller's tenant, or refuses it. */
+    void countRequest(SessionOptions caller);
+
+    /** Hears every tenant's events, on the thread that causes them. */
+    void listen(Consumer<Event> listener);
+
+    Statistics statistics() throws InterruptedException;
+
+    /** While it drains, new sandboxes are refused, and those that exist go on. */
+    void setDraining(boolean draining);
+
+    boolean isDraining();
+
+    /** Gives the number of calls that still run when none does, or when the time is up. */
+    int awaitCalls(Duration timeout) throws InterruptedException;
+
+    /** Ends every machine, and deletes every sandbox that is not durable. */
     @Override
     void close();
 }

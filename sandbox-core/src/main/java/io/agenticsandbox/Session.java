@@ -2,6 +2,7 @@ package io.agenticsandbox;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** One caller's view of the sandboxes, with a default sandbox that is created on first use. */
 public interface Session extends AutoCloseable {
@@ -10,6 +11,29 @@ public interface Session extends AutoCloseable {
 
     /** Makes a sandbox, and holds it as {@link #acquire} does. A name that is in use is a conflict. */
     Sandbox create(SandboxOptions options) throws InterruptedException;
+
+    /**
+     * Records a sandbox and returns, while it starts in the background. A failed start is tried again.
+     *
+     * @param key the same key and digest give the same sandbox again, for as long as that exists
+     * @param digest stands for the request. A known key with another digest is a conflict.
+     */
+    SandboxInfo launch(SandboxOptions options, Optional<String> key, String digest) throws InterruptedException;
+
+    /** Of an existing sandbox, by id or name. */
+    Controls controls(String reference) throws InterruptedException;
+
+    /** The events after this id that are still remembered, and all later ones. */
+    Feed events(long afterId);
+
+    Volumes volumes();
+
+    Images images();
+
+    Webhooks webhooks();
+
+    /** Like {@link #list}, with the namespaces that this session can see into. */
+    List<SandboxInfo> listAll(Map<String, String> labels);
 
     /** The sandboxes that have all these labels, oldest first. */
     List<SandboxInfo> list(Map<String, String> labels);

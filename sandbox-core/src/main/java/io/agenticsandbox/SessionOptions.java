@@ -19,6 +19,8 @@ public final class SessionOptions implements Cloneable {
     private @Nullable String defaultSandbox;
     private Ending ending = Ending.DELETE;
     private @Nullable String insideOf;
+    private Tenant tenant = Tenant.OPERATOR;
+    private @Nullable String lease;
 
     private SessionOptions() {}
 
@@ -58,6 +60,23 @@ public final class SessionOptions implements Cloneable {
 
     public Optional<String> insideOf() {
         return Optional.ofNullable(insideOf);
+    }
+
+    public SessionOptions withTenant(Tenant value) {
+        return with(copy -> copy.tenant = value);
+    }
+
+    public Tenant tenant() {
+        return tenant;
+    }
+
+    /** The token of a lease that the caller holds. */
+    public SessionOptions withLease(String value) {
+        return with(copy -> copy.lease = value);
+    }
+
+    public Optional<String> lease() {
+        return Optional.ofNullable(lease);
     }
 
     private SessionOptions with(Consumer<SessionOptions> change) {

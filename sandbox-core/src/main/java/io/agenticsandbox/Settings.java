@@ -39,6 +39,15 @@ public final class Settings implements Cloneable {
     private @Nullable List<String> capabilities;
     private FamilyLimits family = FamilyLimits.defaults();
     private Map<String, SandboxOptions> profiles = Map.of();
+    private boolean durable = false;
+    private boolean preserve = false;
+    private List<VolumeMount> volumes = List.of();
+    private @Nullable Duration healthInterval;
+    private boolean allowBuild = false;
+    private List<String> buildHosts = List.of("@debian", "@python", "@node");
+    private int maxImages = 16;
+    private Map<String, ImageRecipe> images = Map.of();
+    private Map<String, Integer> imagePools = Map.of();
 
     private Settings() {}
 
@@ -273,6 +282,87 @@ public final class Settings implements Cloneable {
 
     public Map<String, SandboxOptions> profiles() {
         return profiles;
+    }
+
+    /** Named and launched sandboxes outlast the server, and sandboxes keep logs. */
+    public Settings withDurable(boolean value) {
+        return with(copy -> copy.durable = value);
+    }
+
+    public boolean durable() {
+        return durable;
+    }
+
+    /** Every named top-level sandbox is preserved. */
+    public Settings withPreserve(boolean value) {
+        return with(copy -> copy.preserve = value);
+    }
+
+    public boolean preserve() {
+        return preserve;
+    }
+
+    /** Of the operator's top-level sandboxes, unless they name others. */
+    public Settings withVolumes(List<VolumeMount> value) {
+        return with(copy -> copy.volumes = List.copyOf(value));
+    }
+
+    public List<VolumeMount> volumes() {
+        return volumes;
+    }
+
+    /** How often machines are checked. Without it, a dead one is replaced at its next call. */
+    public Settings withHealthInterval(Duration value) {
+        return with(copy -> copy.healthInterval = value);
+    }
+
+    public Optional<Duration> healthInterval() {
+        return Optional.ofNullable(healthInterval);
+    }
+
+    /** Callers may build images, which runs their steps as root inside a sandbox. */
+    public Settings withAllowBuild(boolean value) {
+        return with(copy -> copy.allowBuild = value);
+    }
+
+    public boolean allowBuild() {
+        return allowBuild;
+    }
+
+    /** What a build may reach besides its tenant's own hosts. */
+    public Settings withBuildHosts(List<String> value) {
+        return with(copy -> copy.buildHosts = List.copyOf(value));
+    }
+
+    public List<String> buildHosts() {
+        return buildHosts;
+    }
+
+    /** Built images of one tenant. */
+    public Settings withMaxImages(int value) {
+        return with(copy -> copy.maxImages = value);
+    }
+
+    public int maxImages() {
+        return maxImages;
+    }
+
+    /** Images that every tenant may use by name. They are built when first needed. */
+    public Settings withImages(Map<String, ImageRecipe> value) {
+        return with(copy -> copy.images = Map.copyOf(value));
+    }
+
+    public Map<String, ImageRecipe> images() {
+        return images;
+    }
+
+    /** How many started sandboxes wait, for images other than the default. */
+    public Settings withImagePools(Map<String, Integer> value) {
+        return with(copy -> copy.imagePools = Map.copyOf(value));
+    }
+
+    public Map<String, Integer> imagePools() {
+        return imagePools;
     }
 
     private Settings with(Consumer<Settings> change) {

@@ -13,6 +13,7 @@ public final class Target {
 
     private final @Nullable String reference;
     private final boolean ephemeral;
+    private boolean mustExist;
 
     private Target(@Nullable String reference, boolean ephemeral) {
         this.reference = reference;
@@ -22,6 +23,13 @@ public final class Target {
     /** A sandbox by id or name. A new name is created on first use; an id never is. */
     public static Target of(String reference) {
         return new Target(reference, false);
+    }
+
+    /** The same, but a name is never created. */
+    public static Target existing(String reference) {
+        Target target = of(reference);
+        target.mustExist = true;
+        return target;
     }
 
     /** A copy of that sandbox which is destroyed after the call. */
@@ -35,5 +43,9 @@ public final class Target {
 
     public boolean isEphemeral() {
         return ephemeral;
+    }
+
+    public boolean mustExist() {
+        return mustExist;
     }
 }

@@ -17,16 +17,20 @@ public final class VmInit {
     private static final int PROGRAM = 0100755;
     private static final int FILE = 0100644;
 
+    /** Where one of the third and later disks goes. */
+    public record Mount(String path, boolean readOnly) {}
+
     private VmInit() {}
 
-    /** A cpio archive in the kernel's "newc" format. The path leads to python3. The mount points are those of the third and later disks. */
-    public static byte[] archive(byte[] agentBundle, String path, List<String> mountPoints) {
+    /** A cpio archive in the kernel's "newc" format. The path leads to python3.  */
+    public static byte[] archive(byte[] agentBundle, String path, List<Mount> mountPoints) {
         StringBuilder mounts = new StringBuilder();
         for (int index = 0; index < mountPoints.size(); index++) {
             mounts.append("/dev/vd")
                     .append((char) ('c' + index))
                     .append(' ')
-                    .append(mountPoints.get(index))
+                    .append(mountPoints.get(index).path())
+                    .append(mountPoints.get(index).readOnly() ? " ro" : " rw")
                     .append('\n');
         }
         String command = "PATH=" + quoted(path) + " exec /bin/busybox chroot . "

@@ -23,7 +23,7 @@ echo 100 >/proc/sys/vm/dirty_writeback_centisecs
 mount -t tmpfs -o mode=755 root /root
 cd /root
 mkdir -p dev proc sys tmp workspace home/sandbox
-while read -r _ target; do mkdir -p ".$target"; done </mounts
+while read -r _ target _; do mkdir -p ".$target"; done </mounts
 for entry in /image/*; do
   name=${entry##*/}
   if [ -e "$name" ] || [ "$name" = lost+found ]; then
@@ -40,9 +40,9 @@ for folder in workspace home/sandbox tmp; do
   chown 1000:1000 "/disk/$folder"
   mount --bind "/disk/$folder" "$folder"
 done
-while read -r device target; do
+while read -r device target access; do
   mkdir -p ".$target"
-  mount -t ext4 -o ro,nosuid,nodev "$device" ".$target"
+  mount -t ext4 -o "$access,nosuid,nodev,noinit_itable,commit=1" "$device" ".$target"
 done </mounts
 mount --bind /proc proc
 mount --bind /dev dev

@@ -4,6 +4,7 @@ import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.FileEdit;
 import io.agenticsandbox.FilePage;
@@ -21,7 +22,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** Reads and writes a sandbox's files through its agent. The host never opens a path that the guest chose. */
 public final class GuestFiles {
@@ -98,7 +101,14 @@ public final class GuestFiles {
 
     /** Gives true if it was a folder, which comes as a tar archive. */
     public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
+        return download(path, isFolder -> target, mostBytes);
+    }
+
+    /** The same. The target is asked for before the first byte, and told whether a folder is coming. */
+    public boolean download(String path, Function<Boolean, OutputStream> opener, long mostBytes)
+            throws InterruptedException {
         AtomicLong received = new AtomicLong();
+        AtomicReference<OutputStream> target = new AtomicReference<>();
         Agent.Receiver receiver = frame -> {
             if (frame.type() == Frame.Type.DATA) {
                 if (received.addAndGet(frame.payload().length) > mostBytes) {
@@ -106,12 +116,14 @@ public final class GuestFiles {
                             TOO_LARGE,
                             quote(path) + " is over " + Quantities.formatSize(mostBytes) + ". Take it in parts.");
                 }
-                target.write(frame.payload());
+                requireNonNull(target.updateAndGet(open -> open == null ? opener.apply(false) : open))
+                        .write(frame.payload());
             }
         };
         Optional<String> folder = agent.call(
                         Agent.request("send_file").put("path", checked(path)), LONGEST_TRANSFER, null, receiver)
                 .string("folder");
+        target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {
             Archives.packFolder(agent, folder.get(), receiver);
         }
@@ -138,6 +150,10 @@ public final class GuestFiles {
         return new WrittenFile(
                 Clip.of(written.text("path")).within(2 * LONGEST_PATH),
                 written.integer("size").orElse(0L));
+    }
+
+    public String unpack(String folder, InputStream archive) throws InterruptedException {
+        return Archives.merge(agent, checked(folder), target -> archive.transferTo(target));
     }
 
     private static String checked(String path) {

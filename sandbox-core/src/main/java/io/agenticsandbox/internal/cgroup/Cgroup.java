@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -52,6 +53,14 @@ public final class Cgroup {
             }
         });
         return files;
+    }
+
+    public OptionalLong memoryBytes() {
+        Path folder = folders.get("memory");
+        String used = folder == null
+                ? ""
+                : Platform.kernelFile(folder.resolve(unified ? "memory.current" : "memory.usage_in_bytes"));
+        return used.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(used));
     }
 
     public void remove() throws IOException, InterruptedException {

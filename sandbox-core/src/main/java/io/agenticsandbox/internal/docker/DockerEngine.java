@@ -11,6 +11,8 @@ import com.github.dockerjava.zerodep.ZerodepDockerHttpClient;
 import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.system.OutputTail;
 import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -118,6 +120,18 @@ public final class DockerEngine {
         return new Connection(new StandardOutput(response.getBody(), errors), input, () -> {
             input.close();
             REQUESTS.execute(response::close);
+        });
+    }
+
+    /** For what docker-java has no parameter for. */
+    public JsonObject get(String path) throws IOException, InterruptedException {
+        return call(unused -> {
+            try (DockerHttpClient.Response response = http.execute(DockerHttpClient.Request.builder()
+                    .method(DockerHttpClient.Request.Method.GET)
+                    .path(path)
+                    .build())) {
+                return JsonObject.of(Json.parse(response.getBody().readAllBytes()));
+            }
         });
     }
 

@@ -38,14 +38,18 @@ public final class Mounts {
 
     private Mounts() {}
 
+    /** Whether something may be mounted there. No folder above it is one that a sandbox can replace with a link. */
+    public static boolean isFree(String target) {
+        return target.length() <= 200 && TARGET.matcher(target).matches();
+    }
+
     public static void check(Map<String, Path> mounts) {
         if (mounts.size() > MOST) {
             throw new SandboxException(
                     INVALID_ARGUMENT, "There may be " + MOST + " mounts at most. Mount a folder that holds several.");
         }
         mounts.forEach((target, source) -> {
-            if (!TARGET.matcher(target).matches()
-                    || mounts.keySet().stream().anyMatch(other -> target.startsWith(other + "/"))) {
+            if (!isFree(target) || mounts.keySet().stream().anyMatch(other -> target.startsWith(other + "/"))) {
                 throw new SandboxException(
                         INVALID_ARGUMENT,
                         "--mount cannot use " + quote(target)

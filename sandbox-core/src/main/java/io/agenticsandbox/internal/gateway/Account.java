@@ -1,14 +1,17 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.Visitor;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /** One sandbox at the gateway: its rights, its share of the bandwidth, and the refusals that its model has yet to hear. */
 public final class Account implements Visitor {
@@ -23,14 +26,22 @@ public final class Account implements Visitor {
     private final String sandboxId;
     private final String familyId;
     private final Rights rights;
-    private final AuditLog log;
+    private final Map<Integer, Bridge> bridges;
+    private final Consumer<JsonObject> log;
     private final long bytesASecond;
     private final Set<String> notices = new LinkedHashSet<>();
     private long freeAt = System.nanoTime();
     private long secondBegan = System.nanoTime();
     private int lines;
 
-    Account(String sandboxId, String familyId, Rights rights, AuditLog log, long bytesASecond) {
+    Account(
+            String sandboxId,
+            String familyId,
+            Rights rights,
+            Map<Integer, Bridge> bridges,
+            Consumer<JsonObject> log,
+            long bytesASecond) {
+        this.bridges = bridges;
         this.sandboxId = sandboxId;
         this.familyId = familyId;
         this.rights = rights;
@@ -69,6 +80,11 @@ public final class Account implements Visitor {
         return rights;
     }
 
+    /** Those of its integrations, by port. */
+    Map<Integer, Bridge> bridges() {
+        return bridges;
+    }
+
     synchronized void tell(String notice) {
         if (notices.size() < MOST_NOTICES) {
             notices.add(Clip.of(notice).within(LONGEST_TEXT));
@@ -100,8 +116,7 @@ public final class Account implements Visitor {
                 return;
             }
         }
-        log.add(new JsonObject()
-                .put("sandbox", sandboxId)
+        log.accept(new JsonObject()
                 .put("kind", kind)
                 .put("target", Clip.of(target).within(LONGEST_TEXT))
                 .put("decision", decision)

@@ -3,19 +3,19 @@ package io.agenticsandbox.internal.gateway;
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.bridge.Bridge;
 import io.agenticsandbox.internal.bridge.git.GitBridge;
-import io.agenticsandbox.internal.bridge.nats.BuiltInBridge;
 import io.agenticsandbox.internal.bridge.nats.NatsBridge;
 import io.agenticsandbox.internal.bridge.s3.S3Bridge;
 import io.agenticsandbox.internal.net.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 
-/** The bridges for the operator's integrations, and the built-in broker unless one of them takes its place. */
+/** The bridges for some integrations, by port. */
 final class Bridges {
     private Bridges() {}
 
-    static List<Bridge> of(List<Integration> integrations, Upstreams upstreams) {
+    static Map<Integer, Bridge> of(List<Integration> integrations, Upstreams upstreams) {
         List<Bridge> bridges = new ArrayList<>();
         integrations.stream()
                 .collect(Collectors.groupingBy(Integration::type))
@@ -25,9 +25,6 @@ final class Bridges {
                             case S3 -> new S3Bridge(ofType, upstreams);
                             case NATS -> new NatsBridge(ofType, upstreams);
                         }));
-        if (integrations.stream().noneMatch(integration -> integration.type() == Integration.Type.NATS)) {
-            bridges.add(new BuiltInBridge());
-        }
-        return bridges;
+        return bridges.stream().collect(Collectors.toMap(Bridge::port, bridge -> bridge));
     }
 }

@@ -1,15 +1,18 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.InnerService;
+import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.bridge.Bridge;
+import io.agenticsandbox.internal.bridge.nats.BuiltInBridge;
 import io.agenticsandbox.internal.net.Destination;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.Trust;
 import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.rights.HostPattern;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
@@ -21,6 +24,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -35,8 +39,10 @@ public final class Gateway {
     private final Upstreams upstreams;
     private final Rights rights;
     private final Secrets secrets;
-    private final AuditLog log;
-    private final Map<Integer, Bridge> bridges = new ConcurrentHashMap<>();
+    private final Map<Integer, Bridge> usualBridges;
+    /** Those that every sandbox has, unless an integration takes the port. */
+    private final Map<Integer, Bridge> ownBridges = new ConcurrentHashMap<>();
+
     private @Nullable Authority authority;
 
     /** Refuses malformed settings. */
@@ -49,10 +55,12 @@ public final class Gateway {
         this.settings = settings;
         this.trust = new Trust(network.caFiles());
         this.upstreams = connections.apply(network, trust);
-        this.rights = Rights.ofOperator(network, upstreams.routed()).limitedTo(settings.capabilities());
+        this.rights = Rights.ofOperator(settings, upstreams.routed()).limitedTo(settings.capabilities());
         this.secrets = new Secrets(network.secrets(), upstreams.routed());
-        this.log = new AuditLog(settings.stateDir());
-        Bridges.of(network.integrations(), upstreams).forEach(bridge -> bridges.put(bridge.port(), bridge));
+        this.usualBridges = Bridges.of(network.integrations(), upstreams);
+        ownBridges.put(GuestLayout.MESSAGING_PORT, new BuiltInBridge());
+        network.offers().forEach(offer -> Bridges.of(List.of(offer), upstreams));
+        HostPattern.parse(settings.buildHosts());
         if (network.mode() != Network.Mode.ISOLATED) {
             LOG.warn("{}", bypassWarning().orElseThrow());
         }
@@ -63,13 +71,25 @@ public final class Gateway {
         return rights;
     }
 
-    public Account account(String sandboxId, String familyId, Rights own) {
-        return new Account(sandboxId, familyId, own, log, network().bytesASecond());
+    /** Without integrations of its own, it has the server's. The log hears each decision. */
+    public Account account(
+            String sandboxId,
+            String familyId,
+            Rights own,
+            @Nullable List<Integration> integrations,
+            Consumer<JsonObject> log) {
+        return new Account(
+                sandboxId,
+                familyId,
+                own,
+                integrations == null ? usualBridges : Bridges.of(integrations, upstreams),
+                log,
+                network().bytesASecond());
     }
 
     /** Machines that have started already get it with their next connection. */
     public void serveInside(InnerService service) {
-        bridges.put(InnerBridge.PORT, new InnerBridge(service));
+        ownBridges.put(InnerBridge.PORT, new InnerBridge(service));
     }
 
     public Optional<String> bypassWarning() {
@@ -81,13 +101,14 @@ public final class Gateway {
     /**
      * Gives a new machine its variables, under the sandbox's own, and takes its connections until it ends.
      *
+     * @param traits what else the agent should know of its new owner
      * @param awaitSettled returns when no snapshot of the machine is being taken
      */
-    public void connect(Agent agent, Account account, Map<String, String> own, Runnable awaitSettled)
+    public void connect(Agent agent, Account account, Map<String, String> own, JsonObject traits, Runnable awaitSettled)
             throws InterruptedException {
         boolean isolated = network().mode() == Network.Mode.ISOLATED;
         Map<String, String> environment = new TreeMap<>();
-        JsonObject request = Agent.request("set_environment");
+        JsonObject request = Agent.request("set_environment").putAll(traits);
         if (isolated) {
             environment.putAll(secrets.environment(account.rights()));
             String authorities = trust.extraAsPem()
@@ -96,13 +117,13 @@ public final class Gateway {
                 environment.putAll(GuestLayout.bundleEnvironment());
                 request.put("bundle", GuestLayout.CA_BUNDLE).put("authorities", authorities);
             }
-            bridges.values().stream()
+            bridgesOf(account).values().stream()
                     .filter(bridge -> missingFor(bridge, account).isEmpty())
                     .forEach(bridge -> environment.putAll(bridge.environment()));
         }
         environment.putAll(own);
         environment.computeIfPresent("PYTHONPATH", (name, path) -> GuestLayout.withLibrary(path));
-        if (!environment.isEmpty()) {
+        if (!environment.isEmpty() || !traits.names().isEmpty()) {
             agent.call(request.put("env", environment));
         }
         if (isolated) {
@@ -114,7 +135,7 @@ public final class Gateway {
     void serve(JsonObject description, Duplex client, Account account) throws IOException, InterruptedException {
         Egress egress = new Egress(this, account);
         int port = description.integer("port").orElse(0L).intValue();
-        Bridge bridge = bridges.get(port);
+        Bridge bridge = bridgesOf(account).get(port);
         if (description.has("lookup")) {
             client.output().write(Json.bytes(Map.of("ports", egress.portsOf(description.text("lookup")))));
         } else if (description.has("host")) {
@@ -138,9 +159,15 @@ public final class Gateway {
                 .findFirst();
     }
 
-    /** Where it listens inside each sandbox. */
-    public List<Integer> ports() {
-        return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridges.keySet().stream())
+    private Map<Integer, Bridge> bridgesOf(Account account) {
+        Map<Integer, Bridge> all = new TreeMap<>(ownBridges);
+        all.putAll(account.bridges());
+        return all;
+    }
+
+    /** Where it listens inside a sandbox. */
+    public List<Integer> ports(Account account) {
+        return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridgesOf(account).keySet().stream())
                 .toList();
     }
 
@@ -153,7 +180,7 @@ public final class Gateway {
         return settings.network();
     }
 
-    Upstreams upstreams() {
+    public Upstreams upstreams() {
         return upstreams;
     }
 

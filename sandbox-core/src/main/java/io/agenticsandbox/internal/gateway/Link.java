@@ -39,7 +39,7 @@ final class Link {
     }
 
     private Exchange ask() throws InterruptedException {
-        return agent.beginStream(Agent.request("accept").put("ports", gateway.ports()));
+        return agent.beginStream(Agent.request("accept").put("ports", gateway.ports(account)));
     }
 
     private void acceptFrom(Exchange first) {

@@ -4,20 +4,25 @@ import static io.agenticsandbox.ErrorCode.INTERNAL;
 
 import io.agenticsandbox.Host;
 import io.agenticsandbox.ImageBuilder;
+import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Terminal;
+import io.agenticsandbox.Tokens;
 import io.agenticsandbox.internal.control.ControlClient;
 import io.agenticsandbox.internal.control.ControlServer;
+import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.rights.HostPattern;
 import io.agenticsandbox.internal.runtime.firecracker.Release;
 import io.agenticsandbox.internal.sandbox.SandboxService;
+import io.agenticsandbox.internal.store.Database;
+import io.agenticsandbox.internal.store.StoredTokens;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
 
@@ -59,6 +64,15 @@ public final class LocalHost implements Host {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException {
+        ImageRecipe recipe = settings.images().get(settings.image());
+        if (recipe != null) {
+            new LocalHost(settings.withImage(Recipes.flattened(recipe, settings).base())
+                            .withImages(Map.of()))
+                    .buildImage(builder, progress);
+            try (SandboxService service = new LocalHost(settings.withPool(0).withImagePools(Map.of())).open()) {
+                return service.buildDefaultImage(progress);
+            }
+        }
         return briefly(runtimes -> {
             // A named runtime is not probed: the image may be just what it lacks.
             RuntimeKind kind = settings.runtime().isPresent()
@@ -74,11 +88,23 @@ public final class LocalHost implements Host {
     }
 
     @Override
-    public Sandboxes open() {
-        PooledSupply supply = new PooledSupply(settings);
-        SandboxService service = new SandboxService(settings, supply);
+    public SandboxService open() {
+        Settings resolved = settings.withImage(Recipes.imageNamed(settings.image(), settings));
+        PooledSupply supply = new PooledSupply(resolved);
+        SandboxService service = new SandboxService(resolved, supply);
         supply.start(folder -> service.closeWith(ControlServer.listen(folder, service)));
-        return service;
+        try {
+            service.start();
+            return service;
+        } catch (SandboxException e) {
+            service.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public Tokens tokens() {
+        return new StoredTokens(new Database(settings.stateDir()));
     }
 
     @Override

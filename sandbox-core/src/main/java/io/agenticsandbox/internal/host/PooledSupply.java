@@ -6,15 +6,19 @@ import static java.util.Objects.requireNonNull;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.Statistics;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.pool.WarmPool;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -22,41 +26,36 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Supplies sandboxes from the chosen runtime, and those of the default shape from a pool. */
+/** Supplies sandboxes from the runtimes that work here, and those of some shapes from pools. */
 final class PooledSupply implements Supply {
-    private static final Logger LOG = LoggerFactory.getLogger(PooledSupply.class);
+    private static final Duration LONGEST_SWEEP = Duration.ofMinutes(1);
+    private static final Duration SWEEP_PAUSE = Duration.ofMillis(50);
 
     private final Settings settings;
-    private final Shape defaultShape;
     private final ReentrantLock choosing = new ReentrantLock();
+    private final Map<RuntimeKind, SandboxRuntime> working = new ConcurrentHashMap<>();
     private final Map<Shape, WarmPool> pools = new ConcurrentHashMap<>();
-    private final Thread warmUp = Thread.ofVirtual().unstarted(this::warmUp);
+    private final Map<Shape, Integer> floors = new ConcurrentHashMap<>();
     private @Nullable Runtimes runtimes;
-    private volatile @Nullable SandboxRuntime runtime;
     private volatile boolean closed;
-
     private volatile @Nullable RuntimeKind kind;
-    private volatile @Nullable Path folder;
     private volatile Consumer<ServerFolder> onFolder = folder -> {};
 
     PooledSupply(Settings settings) {
         this.settings = settings;
-        this.defaultShape = Shape.defaultOf(settings);
+        floors.put(Shape.defaultOf(settings), settings.pool());
     }
 
     /** The listener hears of the server's folder once that has been made. */
     void start(Consumer<ServerFolder> listener) {
         onFolder = listener;
-        warmUp.start();
         Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
     }
 
     @Override
-    public Path newFile() {
-        return requireNonNull(folder).resolve("saved-" + Ids.randomHex(8));
+    public ServerFolder folder() {
+        return runtimes().folder();
     }
 
     @Override
@@ -64,13 +63,42 @@ final class PooledSupply implements Supply {
         return Optional.ofNullable(kind);
     }
 
+    /** A failed choice is made again by each call, so that installing a runtime needs no restart. */
+    @Override
+    public Shape resolve(Shape shape) throws InterruptedException {
+        RuntimeKind wanted = shape.runtime() == null ? kind : shape.runtime();
+        if (wanted != null && working.containsKey(wanted)) {
+            return shape.on(wanted);
+        }
+        choosing.lockInterruptibly();
+        try {
+            if (shape.runtime() == null && kind == null) {
+                kind = use(runtimes().choose(settings.runtime()).runtime());
+            } else if (wanted != null && !working.containsKey(wanted)) {
+                use(runtimes().choose(Optional.of(wanted)).runtime());
+            }
+            return shape.on(requireNonNull(wanted == null ? kind : wanted));
+        } catch (IOException e) {
+            throw Started.notStarted(e);
+        } finally {
+            choosing.unlock();
+        }
+    }
+
     @Override
     public void prepare(Shape shape) throws InterruptedException {
+        Place place = placeOf(resolve(shape));
         try {
-            runtime().prepare(shape);
+            place.runtime().prepare(place.shape());
         } catch (IOException e) {
             throw Started.notStarted(e);
         }
+    }
+
+    @Override
+    public Place placeOf(Shape shape) {
+        RuntimeKind chosen = requireNonNull(shape.runtime() == null ? kind : shape.runtime());
+        return new Place(requireNonNull(working.get(chosen)), shape.on(chosen));
     }
 
     @Override
@@ -79,74 +107,91 @@ final class PooledSupply implements Supply {
     }
 
     @Override
+    public void warm(Shape shape, int count) throws InterruptedException {
+        floors.put(shape, count);
+        prepare(shape);
+        pool(shape).fill();
+    }
+
+    @Override
+    public List<Statistics.Pool> pools() {
+        return pools.entrySet().stream()
+                .map(pool -> pool.getValue().statistics(pool.getKey().image()))
+                .toList();
+    }
+
+    @Override
+    public void erase(String name, RuntimeKind runtime) throws IOException, InterruptedException {
+        runtimes().get(runtime).erase(name);
+        Folders.delete(folder().stored(name));
+    }
+
+    @Override
+    public boolean awaitEndOf(String server) throws InterruptedException {
+        Path other = folder().path().resolveSibling(server);
+        long deadline = System.nanoTime() + LONGEST_SWEEP.toNanos();
+        // Its reaper may be at work, and then only the folder's end tells.
+        while (Files.exists(other)
+                && !ServerFolder.isAlive(other)
+                && Reaper.sweep(other, List.of())
+                && System.nanoTime() < deadline) {
+            Thread.sleep(SWEEP_PAUSE);
+        }
+        return !Files.exists(other);
+    }
+
+    @Override
     public void close() {
         closed = true;
-        warmUp.interrupt();
         choosing.lock();
         try {
             synchronized (pools) {
                 pools.values().forEach(WarmPool::close);
             }
-            if (runtimes != null) {
-                runtimes.close();
-                runtimes = null;
-            }
+            takeRuntimes().ifPresent(Runtimes::close);
         } finally {
             choosing.unlock();
         }
     }
 
-    private WarmPool pool(Shape shape) {
-        SandboxRuntime chosen = requireNonNull(runtime);
-        Callable<Started> starter = () -> Started.fresh(chosen, shape);
-        if (!shape.equals(defaultShape)) {
+    private WarmPool pool(Shape wanted) {
+        Place place = placeOf(wanted);
+        Callable<Started> starter = () -> Started.fresh(place.runtime(), place.shape());
+        Optional<Integer> floor = floors.entrySet().stream()
+                .filter(entry -> kind != null && entry.getKey().on(kind).equals(place.shape()))
+                .map(Map.Entry::getValue)
+                .findFirst();
+        if (floor.isEmpty()) {
             return new WarmPool(0, starter);
         }
         synchronized (pools) {
             return pools.computeIfAbsent(
-                    shape,
-                    key -> new WarmPool(closed ? 0 : Math.min(settings.pool(), chosen.mostPooled(shape)), starter));
+                    place.shape(),
+                    shape -> new WarmPool(
+                            closed ? 0 : Math.min(floor.get(), place.runtime().mostPooled(shape)), starter));
         }
     }
 
-    /** A failed choice is made again by each call, so that installing a runtime needs no restart. */
-    private SandboxRuntime runtime() throws IOException, InterruptedException {
-        SandboxRuntime chosen = runtime;
-        if (chosen != null) {
-            return chosen;
-        }
-        choosing.lockInterruptibly();
-        try {
+    private RuntimeKind use(RuntimeKind chosen) throws IOException {
+        runtimes().use(chosen);
+        working.put(chosen, runtimes().get(chosen));
+        return chosen;
+    }
+
+    private synchronized Runtimes runtimes() {
+        if (runtimes == null) {
             if (closed) {
                 throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
             }
-            if (runtimes == null) {
-                runtimes = Runtimes.open(settings);
-                folder = runtimes.folder().path();
-                onFolder.accept(runtimes.folder());
-            }
-            if (runtime == null) {
-                RuntimeKind working = runtimes.choose().runtime();
-                runtimes.use(working);
-                kind = working;
-                runtime = runtimes.get(working);
-            }
-            return runtime;
-        } finally {
-            choosing.unlock();
+            runtimes = Runtimes.open(settings);
+            onFolder.accept(runtimes.folder());
         }
+        return runtimes;
     }
 
-    private void warmUp() {
-        try {
-            prepare(defaultShape);
-            pool(defaultShape).fill();
-        } catch (SandboxException e) {
-            if (!closed) {
-                LOG.warn("{}", e.getMessage());
-            }
-        } catch (InterruptedException closing) {
-            // Nothing is needed any more.
-        }
+    private synchronized Optional<Runtimes> takeRuntimes() {
+        Optional<Runtimes> taken = Optional.ofNullable(runtimes);
+        runtimes = null;
+        return taken;
     }
 }

@@ -1,6 +1,7 @@
 package io.agenticsandbox.internal.host;
 
 import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Programs;
@@ -56,7 +57,8 @@ public final class Reaper {
         System.exit(0);
     }
 
-    private static void sweep(Path path, List<String> runtimes) {
+    /** False if it failed. It does nothing where the server lives, or another sweep is at work. */
+    static boolean sweep(Path path, List<String> runtimes) {
         try {
             Optional<ServerFolder> dead = ServerFolder.adopt(Files.exists(path) ? path.toRealPath() : path);
             if (dead.isPresent()) {
@@ -64,8 +66,10 @@ public final class Reaper {
                     new Runtimes(Settings.defaults(), folder).sweep(runtimes);
                 }
             }
-        } catch (IOException | InterruptedException e) {
+            return true;
+        } catch (IOException | InterruptedException | SandboxException e) {
             LOG.warn("What a dead server left in {} could not be removed: {}", path, e.toString());
+            return false;
         }
     }
 }

@@ -16,6 +16,8 @@ import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
 import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
 import io.agenticsandbox.internal.runtime.qemu.Qemu;
 import io.agenticsandbox.internal.runtime.vm.VmRuntime;
+import io.agenticsandbox.internal.store.Database;
+import io.agenticsandbox.internal.store.Holdings;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
@@ -24,7 +26,9 @@ import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -60,7 +64,7 @@ final class Runtimes implements AutoCloseable {
         return context.folder();
     }
 
-    SandboxRuntime get(RuntimeKind kind) {
+    synchronized SandboxRuntime get(RuntimeKind kind) {
         return loaded.computeIfAbsent(kind, wanted -> switch (wanted) {
             case FIRECRACKER -> new VmRuntime(context, new Firecracker(context));
             case QEMU -> new VmRuntime(context, new Qemu(context));
@@ -75,15 +79,20 @@ final class Runtimes implements AutoCloseable {
 
     /** The report of the first runtime that the settings allow and that works, with the reasons for passing others. */
     RuntimeReport choose() throws InterruptedException {
+        return choose(context.settings().runtime());
+    }
+
+    /** The same, of the named runtime alone if there is one. */
+    RuntimeReport choose(Optional<RuntimeKind> named) throws InterruptedException {
         Settings settings = context.settings();
         List<String> refusals = new ArrayList<>();
-        for (RuntimeKind kind : settings.runtime().map(List::of).orElse(PREFERENCE)) {
+        for (RuntimeKind kind : named.map(List::of).orElse(PREFERENCE)) {
             if (kind.isolation().compareTo(settings.minIsolation()) < 0) {
                 refusals.add(kind.label() + ": it shares the host's kernel, which --min-isolation vm refuses.");
                 continue;
             }
             if (settings.network().mode() != Network.Mode.ISOLATED && kind != RuntimeKind.DOCKER) {
-                if (settings.runtime().isPresent()) {
+                if (named.isPresent()) {
                     throw new SandboxException(
                             UNSUPPORTED,
                             "Only the runtime docker has the network modes bridge and host. Use the mode isolated.");
@@ -107,22 +116,32 @@ final class Runtimes implements AutoCloseable {
 
     /** Sees to it that what this runtime makes from now on cannot outlive the process. */
     void use(RuntimeKind kind) throws IOException {
-        context.folder().note(USED_NOTE, List.of(kind.name()));
+        context.folder()
+                .note(
+                        USED_NOTE,
+                        Stream.concat(context.folder().noted(USED_NOTE).stream(), Stream.of(kind.name()))
+                                .toList());
         if (reaper == null) {
             reaper = Reaper.start(context.folder(), kind);
         }
     }
 
-    /** Removes all that the server made. The folder goes last, so that a failed sweep is tried again. */
+    /** Removes all that the server made and the database does not hold. The folder goes last, so that a failed sweep is tried again. */
     void sweep(List<String> alsoUsed) throws IOException, InterruptedException {
         Cgroups.sweep(context.folder());
+        Set<String> kept;
+        try (Database database = new Database(
+                context.folder().stateDir(), () -> Optional.of(context.folder().path()))) {
+            kept = new Holdings(database).kept();
+        }
         Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
         used.addAll(alsoUsed);
         for (RuntimeKind kind : RuntimeKind.values()) {
             if (used.contains(kind.name())) {
-                get(kind).sweep();
+                get(kind).sweep(kept);
             }
         }
+        context.folder().sweepStored(kept);
         Folders.delete(context.folder().path());
     }
 
@@ -133,7 +152,7 @@ final class Runtimes implements AutoCloseable {
             if (reaper != null) {
                 reaper.dismiss();
             }
-        } catch (IOException | InterruptedException e) {
+        } catch (IOException | InterruptedException | SandboxException e) {
             LOG.warn(
                     "The next start will remove what is left in {}: {}",
                     context.folder().path(),

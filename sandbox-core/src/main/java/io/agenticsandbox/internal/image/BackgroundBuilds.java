@@ -39,7 +39,8 @@ public final class BackgroundBuilds {
             throw new SandboxException(
                     NOT_READY,
                     "The sandbox image is being built, which happens once and takes a few"
-                            + " minutes. Call again in a minute. Progress: " + progress(image));
+                            + " minutes. Call again in a minute. Progress: " + progress(image),
+                    new StillBuilding());
         }
         running.remove(job, build);
         if (!image.has(form)) {

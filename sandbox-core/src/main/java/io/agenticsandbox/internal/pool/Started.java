@@ -8,6 +8,7 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Threads;
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,8 +60,8 @@ public record Started(Disk disk, Machine machine) {
     /** Never fails: what stays behind goes with the server's sweep. */
     public static void destroy(Machine machine) {
         try {
-            machine.destroy();
-        } catch (IOException | InterruptedException e) {
+            Threads.finish(machine::destroy);
+        } catch (IOException e) {
             LOG.warn("A machine could not be removed: {}", e.toString());
         }
     }

@@ -1,23 +1,47 @@
 package io.agenticsandbox.internal.pool;
 
 import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.Statistics;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
-import java.nio.file.Path;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 
-/** Where new sandboxes come from. */
+/** Where sandboxes come from, and where those of earlier servers are found again. */
 public interface Supply extends AutoCloseable {
-    /** Waits for a runtime and the shape's image, or says what is missing. */
+    /** The shape with its runtime filled in, or a refusal that says what is missing. */
+    Shape resolve(Shape shape) throws InterruptedException;
+
+    /** Waits for the shape's runtime and image, or says what is missing. */
     void prepare(Shape shape) throws InterruptedException;
 
-    /** A sandbox that nobody has used. It waits through an interrupt. */
+    /** A sandbox of a prepared shape that nobody has used. It waits through an interrupt. */
     Started take(Shape shape);
 
-    /** A place in the server's folder for a file that is to go with the server. */
-    Path newFile();
+    /** The runtime of a prepared shape, and the shape as that knows it. */
+    Place placeOf(Shape shape);
+
+    /** A runtime with a shape that names it. */
+    record Place(SandboxRuntime runtime, Shape shape) {}
+
+    /** Removes a stored disk, volume or state. */
+    void erase(String name, RuntimeKind runtime) throws IOException, InterruptedException;
+
+    /** True once nothing of another server runs any more. False if it lives, or cannot be swept. */
+    boolean awaitEndOf(String server) throws InterruptedException;
+
+    /** Made at the first need. */
+    ServerFolder folder();
 
     /** Empty until a runtime has been chosen. */
     Optional<RuntimeKind> kind();
+
+    /** Keeps so many sandboxes of this shape waiting. */
+    void warm(Shape shape, int count) throws InterruptedException;
+
+    List<Statistics.Pool> pools();
 
     @Override
     void close();

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.pool;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Statistics;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.system.Threads;
 import java.time.Duration;
@@ -14,6 +15,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Started, never-used sandboxes of one shape.
@@ -29,6 +31,8 @@ public final class WarmPool implements AutoCloseable {
     private final int size;
     private final Callable<Started> starter;
     private final Deque<CompletableFuture<Started>> starts = new ArrayDeque<>();
+    private final AtomicLong hits = new AtomicLong();
+    private final AtomicLong misses = new AtomicLong();
     private boolean closed;
 
     public WarmPool(int size, Callable<Started> starter) {
@@ -50,6 +54,7 @@ public final class WarmPool implements AutoCloseable {
             try {
                 Started started = Threads.awaitUninterruptibly(start);
                 if (waited || answers(started)) {
+                    (waited ? misses : hits).incrementAndGet();
                     return started;
                 }
                 Thread.startVirtualThread(started::discard);
@@ -59,11 +64,22 @@ public final class WarmPool implements AutoCloseable {
                 }
             }
         }
+        misses.incrementAndGet();
         try {
             return Threads.awaitUninterruptibly(Threads.inBackground(starter));
         } catch (ExecutionException e) {
             throw Threads.failureOf(e);
         }
+    }
+
+    public synchronized Statistics.Pool statistics(String image) {
+        return new Statistics.Pool(
+                image,
+                (int) starts.stream()
+                        .filter(start -> start.state() == Future.State.SUCCESS)
+                        .count(),
+                hits.get(),
+                misses.get());
     }
 
     /** Returns when the pool's sandboxes are gone. */

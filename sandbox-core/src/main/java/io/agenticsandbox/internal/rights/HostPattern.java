@@ -46,6 +46,9 @@ public record HostPattern(String host, int port) {
     }
 
     private static HostPattern parseOne(String text) {
+        if (text.equals(INTERNET.toString())) {
+            return INTERNET;
+        }
         Matcher parts = FORM.matcher(text);
         try {
             if (parts.matches()) {

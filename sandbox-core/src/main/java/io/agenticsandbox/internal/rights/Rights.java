@@ -6,15 +6,19 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.net.Destination;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Suggestions;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +33,7 @@ public final class Rights {
     public static final String MESSAGING = "messaging";
     public static final String WRITE_FILES = "write_files";
 
+    public static final String BUILD_IMAGES = "build_images";
     private static final List<String> GENERAL =
             List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
 
@@ -51,7 +56,8 @@ public final class Rights {
         this.capabilities = capabilities;
     }
 
-    public static Rights ofOperator(Network network, Set<Destination> routed) {
+    public static Rights ofOperator(Settings settings, Set<Destination> routed) {
+        Network network = settings.network();
         List<HostPattern> hosts = new CopyOnWriteArrayList<>(HostPattern.parse(network.allowedHosts()));
         if (network.allowInternet()) {
             hosts.add(HostPattern.INTERNET);
@@ -60,7 +66,54 @@ public final class Rights {
         network.secrets().forEach(secret -> known.add(toUse(secret)));
         network.integrations()
                 .forEach(integration -> known.add(integration.type().label()));
+        network.offers().forEach(offer -> known.addAll(List.of(offer.type().label(), toSelect(offer))));
+        if (settings.allowBuild()) {
+            known.add(BUILD_IMAGES);
+        }
         return new Rights(null, routed, known, hosts, known);
+    }
+
+    /** The capability for credentials that the operator offers. */
+    public static String toSelect(Integration offer) {
+        return "credentials:" + offer.name();
+    }
+
+    /** For a build: these hosts and more, and nothing else. No secret or bridge gets into an image. */
+    public Rights forBuild(List<String> moreHosts) {
+        List<String> own = holds(NETWORK_EXTERNAL) ? hosts() : List.of();
+        List<HostPattern> patterns = Stream.concat(
+                        HostPattern.parse(own).stream()
+                                .filter(pattern -> covers(pattern)
+                                        && (holds(NETWORK_INTERNAL)
+                                                || routed.stream().noneMatch(route -> pattern.matches(route, routed)))),
+                        HostPattern.parse(moreHosts).stream())
+                .toList();
+        return new Rights(null, routed, known, patterns, Set.of(NETWORK_EXTERNAL, NETWORK_INTERNAL));
+    }
+
+    /** Each narrowing below the operator, for storing. */
+    public List<JsonObject> levels() {
+        if (above == null) {
+            return List.of();
+        }
+        JsonObject level = new JsonObject()
+                .put("hosts", hosts == null ? null : hosts())
+                .put("capabilities", capabilities == null ? null : List.copyOf(capabilities));
+        return Stream.concat(above.levels().stream(), Stream.of(level)).toList();
+    }
+
+    /** Stored levels below these rights. Nothing is checked, since the chain grants only what every level has. */
+    public Rights below(List<JsonObject> levels) {
+        Rights rights = this;
+        for (JsonObject level : levels) {
+            rights = new Rights(
+                    rights,
+                    routed,
+                    known,
+                    level.has("hosts") ? HostPattern.parse(level.strings("hosts")) : null,
+                    level.has("capabilities") ? Set.copyOf(level.strings("capabilities")) : null);
+        }
+        return rights;
     }
 
     /** The capability for a secret. */
@@ -71,10 +124,6 @@ public final class Rights {
     /** Adds to the operator's list. */
     public void allow(List<HostPattern> more) {
         requireNonNull(operator().hosts).addAll(more);
-    }
-
-    public boolean isNarrowed() {
-        return above != null;
     }
 
     public Rights operator() {
@@ -101,18 +150,20 @@ public final class Rights {
                         "allowed_hosts has " + pattern + ", which "
                                 + (operator().covers(pattern)
                                         ? "the parent may not reach. Leave it out."
-                                        : "the operator has not allowed. Leave it out, or ask for --allow-host "
-                                                + pattern + "."));
+                                        : "the operator has not allowed. Leave it out, or ask for "
+                                                + (pattern.equals(HostPattern.INTERNET)
+                                                        ? "--allow-internet."
+                                                        : "--allow-host " + pattern + ".")));
             }
         }
         for (String capability : wantedCapabilities.orElse(List.of())) {
             if (!known.contains(capability)) {
-                boolean isOperators = capability.matches("secret:.*|git|s3|nats");
+                boolean isOperators = capability.matches("secret:.*|credentials:.*|git|s3|nats|" + BUILD_IMAGES);
                 throw new SandboxException(
                         isOperators ? DENIED : INVALID_ARGUMENT,
                         "This server has no capability " + quote(capability) + "."
                                 + (isOperators
-                                        ? " It needs the operator's --secret or --spec."
+                                        ? " The operator would have to set it up."
                                         : Suggestions.didYouMean(capability, known))
                                 + " It has " + String.join(", ", known) + ".");
             }

@@ -12,8 +12,10 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Configures an agent and sends it to a machine that is waiting for it. */
 public final class AgentLaunch {
@@ -46,16 +48,31 @@ public final class AgentLaunch {
         return this;
     }
 
-    /** For a disk that has no size of its own. */
-    public AgentLaunch withWatchedDisk(Collection<String> mountPoints) {
-        List<String> folders = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP);
+    /** For a disk and volumes that have no size of their own. */
+    public AgentLaunch withWatchedDisk(Collection<String> mountPoints, boolean isEmpty) {
+        List<String> folders = Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP)
+                .filter(folder -> !shape.hasVolumeAt(folder))
+                .toList();
+        List<JsonObject> areas = new ArrayList<>(
+                List.of(new JsonObject().put("limit", shape.diskBytes()).put("folders", folders)));
+        shape.volumes().stream()
+                .filter(volume -> !volume.readOnly())
+                .forEach(volume -> areas.add(
+                        new JsonObject().put("limit", volume.sizeBytes()).put("folders", List.of(volume.path()))));
         configuration.put(
                 "watched_disk",
                 new JsonObject()
-                        .put("limit", shape.diskBytes())
-                        .put("folders", folders)
-                        .put("mounts", mountPoints));
-        return withRlimit("FSIZE", shape.diskBytes());
+                        .put("areas", areas)
+                        .put("empty", isEmpty && !shape.writesVolumes())
+                        .put(
+                                "mounts",
+                                Stream.concat(
+                                                mountPoints.stream(),
+                                                shape.volumes().stream().map(Attachment::path))
+                                        .toList()));
+        return withRlimit(
+                "FSIZE",
+                shape.volumes().stream().mapToLong(Attachment::sizeBytes).reduce(shape.diskBytes(), Math::max));
     }
 
     /** For a machine that sees its own cgroup, of either version, in the usual place. */
@@ -86,6 +103,7 @@ public final class AgentLaunch {
     /** For a machine whose only way out is the gateway. */
     public AgentLaunch withProxies() {
         GuestLayout.proxyEnvironment().forEach(this::withVariable);
+        withVariable("SANDBOX_API_URL", "http://127.0.0.1:" + API_PORT);
         return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");
     }
 

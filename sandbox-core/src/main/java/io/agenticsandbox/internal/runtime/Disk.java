@@ -4,6 +4,8 @@ import java.io.IOException;
 
 /** A sandbox's files, which outlast its machines. */
 public interface Disk {
+    /** By which a later server can open it. */
+    String name();
     /** Starts a machine on this disk, which must have no other. A failed start leaves nothing behind. */
     Machine start() throws IOException, InterruptedException;
 

@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.runtime;
 
+import io.agenticsandbox.Usage;
 import io.agenticsandbox.internal.agent.Agent;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -12,6 +13,8 @@ public interface Machine {
     /** Returns when nothing of it runs any more. Safe to repeat. */
     void destroy() throws IOException, InterruptedException;
 
+    Usage usage() throws IOException, InterruptedException;
+
     /**
      * Makes a file of the server's folder appear in the guest's /tmp without copying it, if the runtime can. Only for a
      * machine in which nothing of a user's has run yet, and the guest must remove the name before anything does.
@@ -20,7 +23,7 @@ public interface Machine {
         return false;
     }
 
-    /** Puts on the disk what is only in the machine's memory, for when the disk is to be used again. */
+    /** Puts on the disk and the volumes what is only in the machine's memory, just before it is destroyed. */
     default void flush() throws InterruptedException {}
 
     /** Its memory, processes and disk as they are now, or empty if the runtime cannot. Requests in flight fail. */

@@ -75,7 +75,10 @@ public final class RuntimeContext {
         return cgroups;
     }
 
-    public synchronized List<Mounts.Mount> mounts() throws IOException {
+    public synchronized List<Mounts.Mount> mounts(Shape shape) throws IOException {
+        if (!shape.hasMounts()) {
+            return List.of();
+        }
         if (mounts == null) {
             mounts = Mounts.prepare(settings.files().mounts(), folder);
         }

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.runtime;
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeReport;
 import java.io.IOException;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** One way of isolating sandboxes, working for one server. */
@@ -23,6 +24,17 @@ public interface SandboxRuntime {
 
     Disk createDisk(Shape shape) throws IOException, InterruptedException;
 
-    /** Removes all that it made for its server outside the server's folder and cgroups. Needs no probe. */
-    default void sweep() throws IOException, InterruptedException {}
+    /** A disk that was made earlier, perhaps by another server. Fails if it is gone. */
+    Disk openDisk(Shape shape, String name) throws IOException, InterruptedException;
+
+    /** The same for a snapshot. One that no longer fits the host still gives its files. */
+    default Snapshot openSnapshot(Shape shape, String name) throws IOException, InterruptedException {
+        throw new IOException("this runtime has no snapshots");
+    }
+
+    /** Removes what a disk or a volume has outside the state folder. Needs no probe. */
+    default void erase(String name) throws IOException, InterruptedException {}
+
+    /** Removes all that it made for its server outside the state folder and cgroups, except for these disks. Needs no probe. */
+    default void sweep(Set<String> kept) throws IOException, InterruptedException {}
 }

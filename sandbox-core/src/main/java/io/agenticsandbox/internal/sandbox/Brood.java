@@ -21,19 +21,19 @@ final class Brood implements Fork {
     private final SandboxOptions options;
     private final Grant grant;
     private final @Nullable Saved origin;
-    private final @Nullable SandboxRecord insideOf;
+    private final Caller caller;
     private final Queue<SandboxRecord> children = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /** Refuses what the parent cannot grant before any state is taken. */
-    Brood(Hold parent, SandboxOptions options, @Nullable SandboxRecord insideOf) throws InterruptedException {
+    Brood(Hold parent, SandboxOptions options, Caller caller) throws InterruptedException {
         SandboxRecord record = parent.record;
         SandboxService service = parent.service;
         record.rights.require(Rights.SPAWN_CHILDREN);
         this.parent = parent;
         this.options = options;
-        this.insideOf = insideOf;
-        this.grant = record.grant.narrowedTo(options, true, service.settings);
+        this.caller = caller;
+        this.grant = record.grant.handedDown().narrowedTo(options, service);
         this.origin = switch (options.inherit()) {
             case NONE -> null;
             case FILES -> parent.saveFiles();
@@ -48,7 +48,7 @@ final class Brood implements Fork {
         }
         Registry registry = parent.service.registry;
         for (String name : names) {
-            if (registry.named(new Registry.Key(parent.record.namespace, Checks.name(name)))
+            if (registry.named(new Registry.Key(parent.record.owner, Checks.name(name)))
                     .isPresent()) {
                 throw new SandboxException(
                         CONFLICT, "A sandbox named " + name + " exists. Delete it, or choose another name.");
@@ -61,22 +61,20 @@ final class Brood implements Fork {
     }
 
     @Override
-    public Lease spawn(Optional<String> name, Map<String, String> env) throws InterruptedException {
+    public HeldSandbox spawn(Optional<String> name, Map<String, String> env) throws InterruptedException {
         if (closed.get()) {
             throw new IllegalStateException("This Fork was closed.");
         }
         SandboxOptions own =
                 SandboxOptions.defaults().withEphemeral(options.isEphemeral()).withLabels(options.labels());
         SandboxRecord born = new SandboxRecord(
-                parent.service.gateway,
-                parent.record.namespace,
-                parent.record,
+                parent.service,
+                SandboxRecord.Birth.of(caller, parent.record, Optional.empty()),
                 grant.withEnv(env),
-                name.map(own::withName).orElse(own));
-        born.madeInside = insideOf != null;
+                name.map(Checks::name).map(own::withName).orElse(own));
         Hold child = Hold.create(parent.service, born, origin);
         children.add(born);
-        return new Lease(child, insideOf);
+        return new HeldSandbox(child, caller);
     }
 
     @Override

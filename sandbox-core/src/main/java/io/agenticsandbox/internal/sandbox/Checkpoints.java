@@ -1,13 +1,16 @@
 package io.agenticsandbox.internal.sandbox;
 
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.state.Saved;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Saves and restores one held sandbox. */
 record Checkpoints(Hold hold) {
@@ -15,13 +18,28 @@ record Checkpoints(Hold hold) {
         admit(name);
         Saved saved = hold.saveState(hold.record.shape);
         try {
-            return hold.service.registry.locked(() -> hold.record.states.put(admit(name), saved));
+            hold.service.keeper.sync(hold.record, saved);
+            Checkpoint checkpoint = hold.service.registry.locked(() -> hold.record.states.put(admit(name), saved));
+            hold.service.keeper.save(hold.record);
+            return checkpoint;
+        } finally {
+            saved.release();
+        }
+    }
+
+    /** Its files go only once the database no longer names them. */
+    void delete(String name) {
+        Saved saved = hold.record.states.share(name);
+        try {
+            hold.record.states.delete(name);
+            hold.service.keeper.save(hold.record);
         } finally {
             saved.release();
         }
     }
 
     void restore(String name) throws InterruptedException {
+        requireOwnFiles();
         Saved saved = hold.record.states.share(name);
         try {
             hold.betweenCalls(old -> hold.become(saved));
@@ -32,13 +50,17 @@ record Checkpoints(Hold hold) {
     }
 
     void adopt(String reference, Optional<String> checkpoint) throws InterruptedException {
+        requireOwnFiles();
         Saved theirs = stateOf(descendant(reference), checkpoint);
         try {
             hold.betweenCalls(old -> {
                 Saved own = hold.saveState(hold.record.shape);
                 try {
+                    hold.service.keeper.sync(hold.record, own);
                     hold.become(theirs);
-                    return hold.record.states.put(States.BEFORE_ADOPT, own);
+                    hold.record.states.put(States.BEFORE_ADOPT, own);
+                    hold.service.keeper.save(hold.record);
+                    return own;
                 } finally {
                     own.release();
                 }
@@ -47,6 +69,17 @@ record Checkpoints(Hold hold) {
             hold.notices.add("The earlier state is the checkpoint " + States.BEFORE_ADOPT + ".");
         } finally {
             theirs.release();
+        }
+    }
+
+    private void requireOwnFiles() {
+        if (hold.record.shape.volumes().stream()
+                .anyMatch(volume -> !volume.readOnly()
+                        && Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME)
+                                .anyMatch(folder -> (volume.path() + "/").startsWith(folder + "/")))) {
+            throw new SandboxException(
+                    UNSUPPORTED,
+                    "A volume does not roll back, and this sandbox writes to one in /workspace or HOME. Start a new sandbox `from` the checkpoint instead.");
         }
     }
 

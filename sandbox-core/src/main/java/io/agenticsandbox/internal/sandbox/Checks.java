@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Refuses a caller's values before anything is made or run. */
 final class Checks {
@@ -31,9 +32,14 @@ final class Checks {
     }
 
     static String name(String name) {
+        return name("sandbox", name);
+    }
+
+    static String name(String kind, String name) {
         if (!NAME.matcher(name).matches() || isId(name)) {
-            throw invalid("The sandbox name " + quote(name) + " cannot be used. Take up to 63 letters, digits, dots,"
-                    + " dashes and underscores, starting with a letter or digit and not with sb_.");
+            throw invalid(
+                    "The " + kind + " name " + quote(name) + " cannot be used. Take up to 63 letters, digits, dots,"
+                            + " dashes and underscores, starting with a letter or digit and not with sb_.");
         }
         return name;
     }
@@ -63,8 +69,22 @@ final class Checks {
             throw invalid("labels may be " + MOST_LABELS + " at most, each with a name and up to " + LONGEST_LABEL
                     + " characters.");
         }
-        if (options.idleTimeout().filter(time -> !time.isPositive()).isPresent()) {
-            throw invalid("idle_timeout must be above 0.");
+        if (Stream.concat(options.idleTimeout().stream(), options.timeout().stream())
+                .anyMatch(time -> !time.isPositive())) {
+            throw invalid("idle_timeout and timeout must be above 0.");
+        }
+        settings.maxLifetime()
+                .filter(most -> options.timeout().orElse(most).compareTo(most) > 0)
+                .ifPresent(most -> {
+                    throw new SandboxException(
+                            DENIED, "timeout may be " + Quantities.formatDuration(most) + " at most (--max-lifetime).");
+                });
+        if (options.networkMode()
+                .filter(mode -> mode != settings.network().mode())
+                .isPresent()) {
+            throw new SandboxException(
+                    DENIED,
+                    "The network mode is the operator's to set, with --spec and --allow-network-mode. Leave it out.");
         }
         settings.idleTimeout()
                 .filter(most -> options.idleTimeout().orElse(most).compareTo(most) > 0)

@@ -3,39 +3,90 @@ package io.agenticsandbox.internal.sandbox;
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNullElse;
 
+import io.agenticsandbox.Integration;
+import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.Tenant;
+import io.agenticsandbox.internal.rights.HostPattern;
+import io.agenticsandbox.internal.rights.IntegrationChoices;
 import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.Suggestions;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** All that a sandbox is given at its birth. Each is made from another, and is never more than that one. */
+/**
+ * All that a sandbox is given at its birth. Each is made from another, and is never more than that one.
+ *
+ * @param integrations null for the server's own
+ * @param isNarrowed it has fewer rights than a new sandbox of its tenant would
+ */
 record Grant(
+        Tenant tenant,
         Shape shape,
         Rights rights,
         Map<String, String> env,
-        @Nullable Duration idleTimeout) {
-    static Grant ofOperator(SandboxService service) {
-        return new Grant(Shape.defaultOf(service.settings), service.gateway.rights(), service.settings.env(), null);
+        @Nullable Duration idleTimeout,
+        @Nullable List<Integration> integrations,
+        Standing standing,
+        boolean isNarrowed) {
+    /** How much may still be chosen. */
+    enum Standing {
+        /** Its size is only a default, below the operator's ceilings. */
+        OPEN,
+        /** Its size is a ceiling. */
+        BOUNDED,
+        /** The same, and it can select no other runtime, volume or credentials. */
+        INHERITED
     }
 
-    /**
-     * A profile comes first, and the caller's own wishes narrow it.
-     *
-     * @param boundsSize this shape is a ceiling, as a parent's is, and not only a default
-     */
-    Grant narrowedTo(SandboxOptions wanted, boolean boundsSize, Settings settings) {
+    /** What a new top-level sandbox of this tenant gets. */
+    static Grant of(Tenant tenant, SandboxService service) {
+        Shape usual = Shape.defaultOf(service.settings);
+        Grant all = new Grant(
+                tenant,
+                usual.withMounts(usual.hasMounts() && tenant.isOperator()),
+                service.gateway.rights(),
+                service.settings.env(),
+                null,
+                null,
+                Standing.OPEN,
+                false);
+        if (tenant.profile().isEmpty()) {
+            return all;
+        }
+        Grant within = all.narrowedTo(
+                SandboxOptions.defaults().withProfile(tenant.profile().get()), service);
+        return new Grant(
+                tenant,
+                within.shape,
+                within.rights,
+                within.env,
+                within.idleTimeout,
+                within.integrations,
+                Standing.BOUNDED,
+                false);
+    }
+
+    /** A profile comes first, and the caller's own wishes narrow it. */
+    Grant narrowedTo(SandboxOptions wanted, SandboxService service) {
+        Settings settings = service.settings;
         Checks.options(wanted, settings);
         if (wanted.profile().isEmpty()) {
-            return step(wanted, boundsSize, settings);
+            return step(wanted, service);
         }
         SandboxOptions profile = settings.profiles().get(wanted.profile().get());
         if (profile == null) {
@@ -46,17 +97,43 @@ record Grant(
                                     wanted.profile().get(), settings.profiles().keySet()) + " The operator's are "
                             + new TreeSet<>(settings.profiles().keySet()) + ".");
         }
-        return step(profile, boundsSize, settings).step(wanted, true, settings);
+        return step(profile, service).atLeast(Standing.BOUNDED).step(wanted, service);
+    }
+
+    /** For a child or a copy, which shares nothing writable. */
+    Grant handedDown() {
+        return withoutWritableVolumes().atLeast(Standing.INHERITED);
+    }
+
+    Grant withoutWritableVolumes() {
+        return withShape(shape.withVolumes(
+                shape.volumes().stream().filter(Attachment::readOnly).toList()));
+    }
+
+    Grant withShape(Shape other) {
+        return new Grant(tenant, other, rights, env, idleTimeout, integrations, standing, isNarrowed);
     }
 
     Grant withEnv(Map<String, String> more) {
         Checks.env(more);
         Map<String, String> variables = new HashMap<>(env);
         variables.putAll(more);
-        return new Grant(shape, rights, Map.copyOf(variables), idleTimeout);
+        return new Grant(tenant, shape, rights, Map.copyOf(variables), idleTimeout, integrations, standing, isNarrowed);
     }
 
-    private Grant step(SandboxOptions wanted, boolean boundsSize, Settings settings) {
+    Grant atLeast(Standing least) {
+        return new Grant(
+                tenant,
+                shape,
+                rights,
+                env,
+                idleTimeout,
+                integrations,
+                Collections.max(List.of(standing, least)),
+                isNarrowed);
+    }
+
+    private Grant step(SandboxOptions wanted, SandboxService service) {
         if (idleTimeout != null
                 && wanted.idleTimeout()
                         .filter(time -> time.compareTo(idleTimeout) > 0)
@@ -66,11 +143,51 @@ record Grant(
                     "idle_timeout may be " + Quantities.formatDuration(idleTimeout)
                             + " at most, as in the parent or profile.");
         }
+        if (standing == Standing.INHERITED
+                && (wanted.runtime().isPresent()
+                        || !wanted.volumes().orElse(List.of()).isEmpty())) {
+            throw new SandboxException(
+                    DENIED, "A child has its parent's runtime and read-only volumes. Leave out runtime and volumes.");
+        }
+        Rights narrowed = rights.narrowedTo(hosts(wanted), wanted.capabilities());
+        List<Integration> selected = wanted.integrations()
+                .map(choices -> choices.stream()
+                        .map(choice -> IntegrationChoices.select(choice, selectable(service.settings.network())))
+                        .toList())
+                .orElse(integrations);
         return new Grant(
-                        Shapes.of(wanted, shape, boundsSize, settings),
-                        rights.narrowedTo(wanted.allowedHosts(), wanted.capabilities()),
+                        tenant,
+                        Shapes.of(wanted, this, service),
+                        narrowed,
                         env,
-                        wanted.idleTimeout().orElse(idleTimeout))
+                        wanted.idleTimeout().orElse(idleTimeout),
+                        selected,
+                        standing,
+                        isNarrowed
+                                || !narrowed.equals(rights)
+                                || wanted.integrations().isPresent())
                 .withEnv(wanted.env());
+    }
+
+    private Optional<List<String>> hosts(SandboxOptions wanted) {
+        String internet = HostPattern.INTERNET.toString();
+        if (wanted.allowInternet().isEmpty()
+                || (wanted.allowedHosts().isEmpty()
+                        && wanted.allowInternet().get() == rights.hosts().contains(internet))) {
+            return wanted.allowedHosts();
+        }
+        Stream<String> named =
+                wanted.allowedHosts().orElse(rights.hosts()).stream().filter(host -> !host.equals(internet));
+        return Optional.of(Stream.concat(
+                        named,
+                        Stream.of(internet).filter(any -> wanted.allowInternet().get()))
+                .toList());
+    }
+
+    private List<Integration> selectable(Network network) {
+        Stream<Integration> offered = network.offers().stream()
+                .filter(offer -> standing != Standing.INHERITED && rights.holds(Rights.toSelect(offer)));
+        return Stream.concat(requireNonNullElse(integrations, network.integrations()).stream(), offered)
+                .toList();
     }
 }

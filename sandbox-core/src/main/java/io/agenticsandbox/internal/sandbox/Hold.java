@@ -2,19 +2,26 @@ package io.agenticsandbox.internal.sandbox;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.state.Frozen;
 import io.agenticsandbox.internal.state.Packed;
 import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.workspace.Project;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +38,7 @@ final class Hold implements AutoCloseable {
     final SandboxRecord record;
     final Set<String> notices = Collections.synchronizedSet(new LinkedHashSet<>());
     private final AtomicBoolean released = new AtomicBoolean();
-    private final AtomicBoolean restarted = new AtomicBoolean();
+
     private volatile boolean created;
     private volatile boolean heard;
 
@@ -55,12 +62,12 @@ final class Hold implements AutoCloseable {
     /** Adds a new record and starts it, from a saved state if there is one. A failure leaves nothing. */
     static Hold create(SandboxService service, SandboxRecord born, @Nullable Saved origin) throws InterruptedException {
         Registry registry = service.registry;
-        service.supply.prepare(born.shape);
+        service.prepare(born);
         Hold hold = new Hold(service, born);
         // Taken first, so that nobody who finds it by name can start it empty.
         born.instance.lock.lock();
         try {
-            registry.locked(() -> registry.hold(registry.add(born, born.key())));
+            registry.locked(() -> registry.hold(registry.add(born)));
             try {
                 hold.start(origin);
                 return hold;
@@ -76,11 +83,6 @@ final class Hold implements AutoCloseable {
 
     boolean created() {
         return created;
-    }
-
-    /** True once after the machine had to be started again. */
-    boolean takeRestarted() {
-        return restarted.getAndSet(false);
     }
 
     Instance.Running running() throws InterruptedException {
@@ -118,7 +120,7 @@ final class Hold implements AutoCloseable {
     Saved saveState(Shape wanted) throws InterruptedException {
         Saved saved = betweenCalls(running -> {
             Optional<Saved> frozen = wanted.equals(record.shape)
-                    ? Frozen.of(running.machine(), record.shape, record.checkout)
+                    ? Frozen.of(running.machine(), service.supply, record.shape, record.checkout)
                     : Optional.empty();
             return frozen.isPresent() ? frozen.get() : pack(running, true);
         });
@@ -135,7 +137,7 @@ final class Hold implements AutoCloseable {
     /** The caller holds the instance's lock. */
     Instance.Running become(Saved saved) throws InterruptedException {
         record.states.forgetRecent();
-        Instance.Running running = record.instance.become(service, record, saved);
+        Instance.Running running = record.instance.become(saved);
         if (saved.hasProcesses() && !record.ephemeral) {
             ProcessWatch.ensure(service.registry, record);
         }
@@ -165,13 +167,11 @@ final class Hold implements AutoCloseable {
     }
 
     private Saved pack(Instance.Running running, boolean withVariables) throws InterruptedException {
+        List<String> shared = new ArrayList<>(
+                record.shape.hasMounts() ? service.settings.files().mounts().keySet() : List.of());
+        record.shape.volumes().stream().filter(Attachment::readOnly).forEach(volume -> shared.add(volume.path()));
         return Packed.of(
-                running.agent(),
-                record.shape,
-                withVariables,
-                service.settings.files().mounts().keySet(),
-                service.supply.newFile(),
-                record.checkout);
+                running.agent(), record.shape, withVariables, shared, service.supply.folder(), record.checkout);
     }
 
     private <T> T alone(Step<T> step) throws InterruptedException {
@@ -179,8 +179,8 @@ final class Hold implements AutoCloseable {
             throw new IllegalStateException("This Sandbox was closed. Acquire it again.");
         }
         Instance instance = record.instance;
-        if (!instance.everStarted()) {
-            service.supply.prepare(record.shape);
+        if (instance.running().isEmpty()) {
+            service.prepare(record);
         }
         instance.lock.lockInterruptibly();
         try {
@@ -196,34 +196,72 @@ final class Hold implements AutoCloseable {
 
     private Instance.Running start(@Nullable Saved origin) throws InterruptedException {
         boolean first = !record.instance.everStarted();
-        Project project = first && record.parent == null && origin == null ? service.project : null;
-        Project.Survey survey = project == null ? null : project.survey(record.shape.diskBytes());
-        service.registry.takeSlot(record);
-        Instance.Running started =
-                origin == null ? record.instance.start(service, record, notices::add) : become(origin);
-        service.registry.machineStarted(record);
-        if (project != null && survey != null) {
-            try {
-                record.checkout = project.copyInto(started.agent(), survey, notices::add);
-            } catch (InterruptedException | RuntimeException e) {
-                service.registry.delete(record, "could not be given the user's project");
-                throw e;
+        long began = System.nanoTime();
+        Instance.Running started;
+        try {
+            started = first ? startFirst(origin) : startAgain();
+        } catch (InterruptedException | RuntimeException e) {
+            record.instance.stop("could not be started");
+            service.registry.freeSlot(record);
+            if (!first && e instanceof SandboxException failure && failure.code() != QUOTA_EXCEEDED) {
+                service.failed(record, failure);
             }
+            throw e;
         }
-        if (first) {
-            welcome();
-        }
-        restarted.set(!first);
+        service.deadlines.machineStarted(record);
+        service.enter(
+                record,
+                SandboxInfo.State.RUNNING,
+                new JsonObject()
+                        .put("runtime", service.runtimeOf(record).orElseThrow().label())
+                        .put("first", first)
+                        .put("duration_ms", (System.nanoTime() - began) / 1000 / 1e3));
         return started;
     }
 
-    private void welcome() {
+    private Instance.Running startFirst(@Nullable Saved origin) throws InterruptedException {
+        Project project =
+                record.parent == null && origin == null && record.grant.tenant().isOperator() ? service.project : null;
+        Project.Survey survey = project == null || record.shape.hasVolumeAt(GuestLayout.WORKSPACE)
+                ? null
+                : project.survey(record.shape.diskBytes());
+        service.registry.takeSlot(record);
+        Instance.Running started = origin == null ? record.instance.start(notices::add) : become(origin);
+        try {
+            if (project != null && survey != null) {
+                record.checkout = project.copyInto(started.agent(), survey, notices::add);
+            }
+            service.keeper.admit(record);
+        } catch (InterruptedException | RuntimeException e) {
+            service.registry.delete(record, "could not be set up");
+            throw e;
+        }
         created = true;
         service.gateway.bypassWarning().ifPresent(notices::add);
-        if (record.parent == null && !record.ephemeral && record.rights.holds(Rights.EXPOSE_PORTS)) {
-            for (int port : service.settings.network().ingressPorts()) {
-                notices.add("Port " + port + " is open to the user at " + record.ports.expose(service, record, port));
-            }
+        openPorts();
+        return started;
+    }
+
+    private Instance.Running startAgain() throws InterruptedException {
+        boolean hadSnapshot = Optional.ofNullable(record.instance.suspension)
+                .flatMap(Instance.Suspension::snapshot)
+                .isPresent();
+        service.registry.takeSlot(record);
+        Instance.Running started = record.instance.start(notices::add);
+        if (hadSnapshot) {
+            ProcessWatch.ensure(service.registry, record);
+        }
+        openPorts();
+        return started;
+    }
+
+    private void openPorts() {
+        Set<Integer> ports = new TreeSet<>(record.ingressPorts);
+        ports.addAll(record.parent == null ? service.settings.network().ingressPorts() : List.of());
+        ports.removeAll(record.ports.urls().keySet());
+        if (!record.ephemeral && record.rights.holds(Rights.EXPOSE_PORTS)) {
+            ports.forEach(port -> notices.add(
+                    "Port " + port + " is open to the user at " + record.ports.expose(service, record, port)));
         }
     }
 }

@@ -1,15 +1,27 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
+
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.pool.Started;
+import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.state.Frozen;
 import io.agenticsandbox.internal.state.Saved;
+import io.agenticsandbox.internal.state.Variables;
+import io.agenticsandbox.internal.store.Holdings;
 import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.workspace.Checkout;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -27,11 +39,29 @@ final class Instance {
         }
     }
 
+    /** What a suspended sandbox wakes with: a snapshot, or else perhaps a file of variables on its disk. */
+    record Suspension(Optional<Saved> snapshot, boolean hasVariables, List<String> losses) {}
+
     final ReentrantLock lock = new ReentrantLock();
+    /** Its variables went with a machine, and no result has said so yet. */
+    final AtomicBoolean stateLost = new AtomicBoolean();
+
+    volatile @Nullable Suspension suspension;
+
+    private final SandboxService service;
+    private final SandboxRecord record;
+    /** Null until its first start under this server. */
     private @Nullable Disk disk;
+
+    private volatile @Nullable String diskName;
     private volatile @Nullable Running running;
-    private volatile boolean everStarted;
-    private String stopReason = "";
+    private VolumeLocks.@Nullable Claim volumes;
+    private String stopReason = "was stopped with its server";
+
+    Instance(SandboxService service, SandboxRecord record) {
+        this.service = service;
+        this.record = record;
+    }
 
     /** The machine, if it is alive. Needs no lock. */
     Optional<Running> running() {
@@ -49,34 +79,58 @@ final class Instance {
     }
 
     boolean everStarted() {
-        return everStarted;
+        return diskName != null;
+    }
+
+    Optional<String> diskName() {
+        return Optional.ofNullable(diskName);
+    }
+
+    /** For a sandbox of an earlier server. */
+    void inherit(String name) {
+        diskName = name;
     }
 
     /** Starts a machine, on the old disk if there is one, and then says what was lost. */
-    Running start(SandboxService service, SandboxRecord record, Consumer<String> notices) throws InterruptedException {
+    Running start(Consumer<String> notices) throws InterruptedException {
         stop("had died");
-        Started started = disk == null ? service.supply.take(record.shape) : restart(disk);
-        disk = started.disk();
+        Suspension asleep = suspension;
+        suspension = null;
         try {
-            connect(service, record, started);
+            Running awake = asleep == null || asleep.snapshot().isEmpty()
+                    ? boot(asleep, notices)
+                    : thaw(asleep.snapshot().get(), notices);
+            Optional.ofNullable(asleep).flatMap(Suspension::snapshot).ifPresent(Saved::release);
+            return awake;
         } catch (InterruptedException | RuntimeException e) {
-            Started.destroy(started.machine());
+            suspension = asleep;
+            destroyMachine(stopReason);
             throw e;
         }
-        if (everStarted) {
-            notices.accept("The sandbox " + stopReason
-                    + " and was restarted. Its files are kept; its variables and processes are gone.");
-        }
-        return use(started);
     }
 
     /** Starts from a saved state. The new machine is whole before the old one goes, so a failure changes nothing. */
-    Running become(SandboxService service, SandboxRecord record, Saved saved) throws InterruptedException {
+    Running become(Saved saved) throws InterruptedException {
+        if (record.shape.writesVolumes()) {
+            stop("had to let go of its volumes");
+        }
+        claimVolumes();
         Started started = saved.start(service.supply, record.shape);
+        String oldName = diskName;
+        Checkout oldCheckout = record.checkout;
         try {
-            connect(service, record, started);
+            connect(started);
             saved.fill(started.machine());
+            diskName = started.disk().name();
+            record.checkout = saved.checkout();
+            service.keeper.save(record);
         } catch (InterruptedException | RuntimeException e) {
+            diskName = oldName;
+            record.checkout = oldCheckout;
+            if (record.shape.writesVolumes()) {
+                // No other machine may get the volumes before this one is gone.
+                Started.destroy(started.machine());
+            }
             Thread.startVirtualThread(started::discard);
             throw e;
         }
@@ -85,15 +139,22 @@ final class Instance {
         if (old != null) {
             old.agent().disconnect("it was restored to another state");
         }
-        if (oldDisk != null) {
-            Thread.startVirtualThread(() -> {
-                Optional.ofNullable(old).map(Running::machine).ifPresent(Started::destroy);
-                Started.delete(oldDisk);
-            });
-        }
+        Thread.startVirtualThread(() -> {
+            Optional.ofNullable(old).map(Running::machine).ifPresent(Started::destroy);
+            deleteDisk(oldDisk, oldName);
+        });
         disk = started.disk();
-        record.checkout = saved.checkout();
         return use(started);
+    }
+
+    /** Keeps what the runtime can of a running machine's memory, and stops it. */
+    void suspend(Running current) throws InterruptedException {
+        Optional<Saved> snapshot = Frozen.of(current.machine(), service.supply, record.shape, record.checkout);
+        List<String> losses = new ArrayList<>();
+        boolean hasVariables = snapshot.isEmpty() && Variables.save(current.agent(), losses::add);
+        snapshot.ifPresent(saved -> service.keeper.sync(record, saved));
+        suspension = new Suspension(snapshot, hasVariables, losses);
+        stop("was suspended");
     }
 
     /** Stops the machine and keeps its files. The reason completes "The sandbox …". */
@@ -109,27 +170,83 @@ final class Instance {
         destroyMachine(reason);
     }
 
+    void dropSuspension() {
+        Optional.ofNullable(suspension).flatMap(Suspension::snapshot).ifPresent(Saved::release);
+        suspension = null;
+    }
+
     /** Fails the calls in flight at once. Needs no lock. */
     void disconnect(String reason) {
         running().ifPresent(current -> current.agent().disconnect(reason));
     }
 
     void delete() {
+        if (record.shape.writesVolumes()) {
+            stop("was deleted");
+        }
         destroyMachine("was deleted");
-        if (disk != null) {
-            Started.delete(disk);
-            disk = null;
+        dropSuspension();
+        deleteDisk(disk, diskName);
+        disk = null;
+    }
+
+    private Running thaw(Saved snapshot, Consumer<String> notices) throws InterruptedException {
+        try {
+            Running awake = become(snapshot);
+            snapshot.losses().forEach(notices);
+            stateLost.set(!snapshot.hasProcesses());
+            return awake;
+        } catch (SandboxException e) {
+            LOG.warn("The snapshot of {} cannot be used, so it starts from its files: {}", record.id, e.getMessage());
+            return boot(null, notices);
         }
     }
 
-    private void connect(SandboxService service, SandboxRecord record, Started started) throws InterruptedException {
-        service.gateway.connect(started.machine().agent(), record.account, record.env, this::runningWhenSettled);
+    private Running boot(@Nullable Suspension asleep, Consumer<String> notices) throws InterruptedException {
+        claimVolumes();
+        String oldName = diskName;
+        Started started = oldName == null ? service.supply.take(record.shape) : restart(oldName);
+        Running now = use(started);
+        try {
+            connect(started);
+        } catch (InterruptedException | RuntimeException e) {
+            if (oldName == null) {
+                destroyMachine(stopReason);
+                Started.delete(started.disk());
+            }
+            throw e;
+        }
+        disk = started.disk();
+        diskName = disk.name();
+        if (asleep != null
+                && (!asleep.hasVariables() || Variables.load(now.agent()).isEmpty())) {
+            asleep.losses().forEach(notices);
+            stateLost.set(!asleep.losses().isEmpty());
+        } else if (oldName != null) {
+            notices.accept("The sandbox " + stopReason
+                    + " and was restarted. Its files are kept; its variables and processes are gone.");
+            stateLost.set(true);
+        }
+        return now;
+    }
+
+    private void claimVolumes() throws InterruptedException {
+        if (volumes == null && !record.shape.volumes().isEmpty()) {
+            volumes = service.volumes.claim(
+                    record.shape.volumes(), service.runtimeOf(record).orElseThrow());
+        }
+    }
+
+    private void connect(Started started) throws InterruptedException {
+        JsonObject traits =
+                new JsonObject().putIfSet("durable", record.durable).putIfSet("logged", record.chronicle.isLogged());
+        service.gateway.connect(
+                started.machine().agent(), record.account, record.grant.env(), traits, this::runningWhenSettled);
     }
 
     private Running use(Started started) {
         Running now = new Running(started.machine(), new Runs(started.machine().agent()));
         running = now;
-        everStarted = true;
         return now;
     }
 
@@ -140,13 +257,35 @@ final class Instance {
             stopReason = reason;
             Started.destroy(current.machine());
         }
+        if (volumes != null) {
+            volumes.release();
+            volumes = null;
+        }
     }
 
-    private static Started restart(Disk disk) {
+    private void deleteDisk(@Nullable Disk opened, @Nullable String name) {
+        if (opened != null) {
+            Started.delete(opened);
+        } else if (name != null) {
+            service.keeper.erase(
+                    new Holdings.Holding(name, service.runtimeOf(record).orElseThrow()));
+        }
+    }
+
+    private Started restart(String name) {
+        Supply.Place place = service.supply.placeOf(record.shape);
+        Disk opened = disk;
         try {
-            return Threads.awaitUninterruptibly(Threads.inBackground(() -> Started.on(disk)));
+            return Threads.awaitUninterruptibly(Threads.inBackground(
+                    () -> Started.on(opened == null ? place.runtime().openDisk(place.shape(), name) : opened)));
         } catch (ExecutionException e) {
-            throw Threads.failureOf(e);
+            throw e.getCause() instanceof IOException missing
+                    ? new SandboxException(
+                            SANDBOX_LOST,
+                            "The sandbox's files cannot be opened (" + missing
+                                    + "). Put them back, or delete the sandbox.",
+                            missing)
+                    : Threads.failureOf(e);
         }
     }
 }

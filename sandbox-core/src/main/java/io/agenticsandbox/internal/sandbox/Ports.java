@@ -11,7 +11,10 @@ import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.rights.Rights;
 import java.io.IOException;
 import java.net.URI;
+import java.util.Collection;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /** A sandbox's exposed ports. They last as long as it does, and a request wakes it. */
@@ -21,13 +24,21 @@ final class Ports {
     private final Map<Integer, Ingress> exposed = new TreeMap<>();
     private boolean closed;
 
-    synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
-        record.rights.require(Rights.EXPOSE_PORTS);
-        if (port < 1 || port > 65_535 || service.gateway.ports().contains(port)) {
-            throw new SandboxException(
-                    INVALID_ARGUMENT,
-                    "port must be from 1 to 65535, and none of the gateway's own: " + service.gateway.ports() + ".");
+    static void check(SandboxService service, SandboxRecord record, Collection<Integer> ports) {
+        List<Integer> taken = service.gateway.ports(record.account);
+        for (int port : ports) {
+            record.rights.require(Rights.EXPOSE_PORTS);
+            if (port < 1 || port > 65_535 || taken.contains(port) || ports.size() > MOST) {
+                throw new SandboxException(
+                        INVALID_ARGUMENT,
+                        "There may be " + MOST + " ports, each from 1 to 65535 and none of the gateway's own: " + taken
+                                + ".");
+            }
         }
+    }
+
+    synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
+        check(service, record, List.of(port));
         if (!exposed.containsKey(port)) {
             if (closed || exposed.size() == MOST) {
                 throw new SandboxException(
@@ -55,6 +66,13 @@ final class Ports {
         Map<Integer, URI> urls = new TreeMap<>();
         exposed.forEach((port, ingress) -> urls.put(port, ingress.url()));
         return urls;
+    }
+
+    /** False if it was not exposed. Exposing it again gives a new URL. */
+    synchronized boolean withdraw(int port) {
+        Optional<Ingress> open = Optional.ofNullable(exposed.remove(port));
+        open.ifPresent(Duplex::closeQuietly);
+        return open.isPresent();
     }
 
     synchronized void close() {

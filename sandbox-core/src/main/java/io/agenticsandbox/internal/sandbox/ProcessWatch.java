@@ -4,6 +4,8 @@ import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.schema.TextDecoder;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -37,7 +39,13 @@ final class ProcessWatch {
             try {
                 cutOff = false;
                 if (running.isPresent()) {
-                    running.get().agent().call(Agent.request("await_processes"), FOR_EVER, null, Agent.Receiver.NONE);
+                    TextDecoder stdout = new TextDecoder();
+                    TextDecoder stderr = new TextDecoder();
+                    running.get().agent().call(Agent.request("await_processes"), FOR_EVER, null, frame -> {
+                        boolean isError = frame.type() == Frame.Type.ERROR_DATA;
+                        record.chronicle.output(
+                                isError ? "stderr" : "stdout", (isError ? stderr : stdout).decode(frame.payload()));
+                    });
                 }
             } catch (SandboxException e) {
                 cutOff = e.code() == SANDBOX_LOST

@@ -4,12 +4,14 @@ import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.rights.Owner;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,25 +22,25 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sandboxes of a server: their names, families, leases and lifetimes.
+ * The sandboxes of a server: their names, families, holds and room to run.
  *
- * <p>One lock guards every record, and is never held while a machine starts or stops. That happens under the
- * instance's own lock, which may be held when this one is taken, and is only ever tried the other way round. A record
- * in use never expires and is never stopped to make room. A deleted record leaves the maps at once, and its machine
- * and disk go in the background.
+ * <p>One lock guards every record, and is never held while a machine starts or stops. That happens under the instance's
+ * own lock, which may be held when this one is taken, and is only ever tried the other way round. The database's lock
+ * comes last of all. A record in use is never stopped to make room. A deleted record leaves the maps and the database at
+ * once, and its machine and disk go in the background.
  */
 final class Registry {
-    static final Duration UNCLAIMED_LIFETIME = Duration.ofMinutes(10);
-
     private static final int REMEMBERED_ENDINGS = 4096;
 
     /** A name within its namespace. The empty name is the namespace's default sandbox. */
-    record Key(String namespace, String name) {}
+    record Key(Owner owner, String name) {}
 
+    private final SandboxService service;
     private final Settings settings;
     private final ReentrantLock lock = new ReentrantLock(true);
     private final Condition changed = lock.newCondition();
@@ -47,14 +49,13 @@ final class Registry {
     private final LinkedHashMap<Key, String> endings = new LinkedHashMap<>();
     // Never forgotten, unlike the endings, or a name would come back with all the rights.
     private final Set<Key> narrowedNames = new HashSet<>();
-    private final Timers timers = new Timers(this::onIdle);
-    private final Timers lifetimes = new Timers(this::onLifetimeOver);
+    private final Set<SandboxRecord> leaving = new HashSet<>();
     private int slotsTaken;
-    private int teardowns;
     private boolean closed;
 
-    Registry(Settings settings) {
-        this.settings = settings;
+    Registry(SandboxService service) {
+        this.service = service;
+        this.settings = service.settings;
     }
 
     /** Makes several steps one. */
@@ -67,7 +68,8 @@ final class Registry {
         }
     }
 
-    private void change(Runnable steps) {
+    /** The same for steps that someone may be waiting for. */
+    void change(Runnable steps) {
         lock.lock();
         try {
             steps.run();
@@ -77,23 +79,33 @@ final class Registry {
         }
     }
 
-    /** Outside any namespace, every id is visible. */
-    Optional<SandboxRecord> withId(String namespace, String id) {
-        return locked(() -> Optional.ofNullable(byId.get(id))
-                .filter(record -> namespace.isEmpty() || record.namespace.equals(namespace)));
+    /** Waits for a condition on the records, or until the time is up. */
+    void await(BooleanSupplier condition, Duration timeout) throws InterruptedException {
+        lock.lockInterruptibly();
+        try {
+            for (long left = timeout.toNanos(); left > 0 && !condition.getAsBoolean(); ) {
+                left = changed.awaitNanos(left);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    Optional<SandboxRecord> withId(String id) {
+        return locked(() -> Optional.ofNullable(byId.get(id)));
+    }
+
+    Optional<SandboxRecord> named(Key key) {
+        return locked(() -> Optional.ofNullable(byName.get(key)));
     }
 
     List<SandboxRecord> all() {
         return locked(() -> List.copyOf(byId.values()));
     }
 
-    /** Starts the clock of a new machine. */
-    void machineStarted(SandboxRecord record) {
-        settings.maxLifetime().ifPresent(time -> change(() -> lifetimes.arm(record, time)));
-    }
-
-    Optional<SandboxRecord> named(Key key) {
-        return locked(() -> Optional.ofNullable(byName.get(key)));
+    /** Those that are deleted, and whose machines may still run. */
+    List<SandboxRecord> leaving() {
+        return locked(() -> List.copyOf(leaving));
     }
 
     /** What became of the sandbox that last had this name or id, completing "The sandbox …". */
@@ -102,14 +114,16 @@ final class Registry {
     }
 
     boolean heldNarrowedRights(Key key) {
-        return locked(() -> narrowedNames.contains(key));
+        return locked(() -> narrowedNames.contains(key)) || service.keeper.heldNarrowedRights(key);
     }
 
-    /** Adds a record, under a name if there is a key. The caller must hold it before the lock is released. */
-    SandboxRecord add(SandboxRecord record, @Nullable Key key) {
+    /** Adds a new record. The caller must hold it before the lock is released. */
+    SandboxRecord add(SandboxRecord record) {
         change(() -> {
-            if (closed) {
-                throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
+            if (service.isDraining()) {
+                throw new SandboxException(
+                        NOT_READY,
+                        "The server is draining, and makes no new sandbox. Use one that exists, or call again later.");
             }
             if (record.parent != null && record.parent.ending != null) {
                 throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
@@ -117,16 +131,39 @@ final class Registry {
             if (record.parent != null) {
                 Budget.admit(1, record.shape, record.parent, settings.family());
             }
-            if (key != null && byName.putIfAbsent(key, record) != null) {
-                throw new SandboxException(
-                        CONFLICT, "A sandbox named " + key.name() + " exists. Use it, or choose another name.");
+            Quotas.admit(record, service);
+            enrol(List.of(record));
+        });
+        record.chronicle.event(
+                "sandbox.created",
+                new JsonObject()
+                        .putIfSet("name", record.name)
+                        .put("parent", record.parent == null ? null : record.parent.id));
+        return record;
+    }
+
+    /** Takes in records, parents first, without asking any limit. */
+    void enrol(List<SandboxRecord> records) {
+        change(() -> {
+            if (closed) {
+                throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
             }
-            byId.put(record.id, record);
-            if (record.parent != null) {
-                record.parent.children.add(record);
+            records.stream()
+                    .filter(record -> byName.containsKey(record.key()))
+                    .findFirst()
+                    .ifPresent(record -> {
+                        throw new SandboxException(
+                                CONFLICT,
+                                "A sandbox named " + record.name + " exists. Use it, or choose another name.");
+                    });
+            for (SandboxRecord record : records) {
+                Optional.ofNullable(record.key()).ifPresent(key -> byName.put(key, record));
+                byId.put(record.id, record);
+                if (record.parent != null) {
+                    record.parent.children.add(record);
+                }
             }
         });
-        return record;
     }
 
     SandboxRecord hold(SandboxRecord record) {
@@ -146,9 +183,13 @@ final class Registry {
             for (SandboxRecord member = record; member != null; member = member.parent) {
                 member.familyUsers--;
                 member.idleSince = System.nanoTime();
-                armTimer(member);
+                service.deadlines.watchIdle(member);
             }
-            if (record.users == 0 && (record.ephemeral || !record.instance.everStarted())) {
+            // A launched one stays, to say why it failed.
+            if (record.users == 0
+                    && (record.ephemeral
+                            || (!record.instance.everStarted()
+                                    && record.birth.request().isEmpty()))) {
                 delete(record, record.ephemeral ? "was ephemeral and has ended" : "could not be started");
             }
         });
@@ -158,36 +199,21 @@ final class Registry {
         change(() -> {
             record.unclaimed = true;
             record.idleSince = System.nanoTime();
-            armTimer(record);
+            service.deadlines.watchIdle(record);
         });
     }
 
     /** Deletes a sandbox and its descendants. The ending completes "The sandbox …". */
     void delete(SandboxRecord record, String ending) {
         change(() -> {
-            if (record.ending != null) {
-                return;
+            if (record.ending == null) {
+                service.keeper.forget(record.tree().toList());
+                record.tree()
+                        .toList()
+                        .reversed()
+                        .forEach(member ->
+                                remove(member, member.equals(record) ? ending : "ended with its parent", false));
             }
-            record.ending = ending;
-            List.copyOf(record.children).forEach(child -> delete(child, "ended with its parent"));
-            if (record.parent != null) {
-                record.parent.children.remove(record);
-            }
-            byId.remove(record.id);
-            timers.cancel(record);
-            lifetimes.cancel(record);
-            remember(new Key(record.namespace, record.id), ending);
-            Key key = new Key(record.namespace, requireNonNullElse(record.name, ""));
-            if (byName.remove(key, record) && record.instance.everStarted()) {
-                remember(key, ending);
-                if (record.rights.isNarrowed()) {
-                    narrowedNames.add(key);
-                } else {
-                    narrowedNames.remove(key);
-                }
-            }
-            teardowns++;
-            Thread.startVirtualThread(() -> tearDown(record));
         });
     }
 
@@ -198,10 +224,11 @@ final class Registry {
         try {
             long patience = settings.queueTimeout().toNanos();
             while (!record.holdsSlot) {
+                Quotas.admitMachine(record, service);
                 if (slotsTaken < settings.maxSandboxes()) {
                     slotsTaken++;
                     record.holdsSlot = true;
-                } else if (teardowns == 0 && (victim = lockIdlest()) != null) {
+                } else if (leaving.isEmpty() && (victim = lockIdlest()) != null) {
                     victim.holdsSlot = false;
                     record.holdsSlot = true;
                 } else if (patience > 0) {
@@ -221,19 +248,58 @@ final class Registry {
             lock.unlock();
         }
         if (victim != null) {
-            stopLocked(victim, "was stopped to make room for another");
+            try {
+                service.stop(victim, "was stopped to make room for another");
+            } finally {
+                victim.instance.lock.unlock();
+            }
         }
     }
 
-    /** Deletes every sandbox and waits until they are gone. */
+    void freeSlot(SandboxRecord record) {
+        change(() -> {
+            if (record.holdsSlot) {
+                record.holdsSlot = false;
+                slotsTaken--;
+            }
+        });
+    }
+
+    /** Stops the durable sandboxes, deletes the others, and waits until no machine is left. */
     void close() {
         change(() -> {
             closed = true;
-            List.copyOf(byId.values()).forEach(record -> delete(record, "ended with its server"));
-            while (teardowns > 0) {
+            List.copyOf(byId.values())
+                    .reversed()
+                    .forEach(record -> remove(
+                            record,
+                            record.durable ? "was stopped with its server" : "ended with its server",
+                            record.durable));
+            while (!leaving.isEmpty()) {
                 changed.awaitUninterruptibly();
             }
         });
+    }
+
+    private void remove(SandboxRecord record, String ending, boolean keepsFiles) {
+        record.ending = ending;
+        if (record.parent != null) {
+            record.parent.children.remove(record);
+        }
+        byId.remove(record.id);
+        service.deadlines.cancel(record);
+        remember(new Key(record.owner, record.id), ending);
+        Key key = record.key();
+        if (key != null && byName.remove(key, record) && record.instance.everStarted()) {
+            remember(key, ending);
+            if (record.grant.isNarrowed()) {
+                narrowedNames.add(key);
+            } else {
+                narrowedNames.remove(key);
+            }
+        }
+        leaving.add(record);
+        Thread.startVirtualThread(() -> tearDown(record, ending, keepsFiles));
     }
 
     private @Nullable SandboxRecord lockIdlest() {
@@ -250,100 +316,36 @@ final class Registry {
         return null;
     }
 
-    private void stopLocked(SandboxRecord record, String reason) {
-        try {
-            record.instance.stop(reason);
-        } finally {
-            record.instance.lock.unlock();
-        }
-    }
-
-    private void tearDown(SandboxRecord record) {
+    private void tearDown(SandboxRecord record, String ending, boolean keepsFiles) {
         record.ports.close();
-        record.states.close();
-        record.instance.disconnect("it " + record.ending);
+        // A machine whose writes matter must still answer, so that it can flush them.
+        if (!keepsFiles && !record.shape.writesVolumes()) {
+            record.instance.disconnect("it " + ending);
+        }
         record.instance.lock.lock();
         try {
-            record.instance.delete();
+            if (keepsFiles) {
+                record.states.forgetRecent();
+                service.stop(record, ending);
+            } else {
+                record.states.close();
+                record.instance.delete();
+                record.chronicle.event(
+                        "sandbox.deleted",
+                        new JsonObject()
+                                .put("reason", "It " + ending + ".")
+                                .put(
+                                        "lifetime_ms",
+                                        Duration.between(record.birth.time(), Instant.now())
+                                                .toMillis()));
+            }
+            record.chronicle.close(keepsFiles);
         } finally {
             record.instance.lock.unlock();
             change(() -> {
                 freeSlot(record);
-                teardowns--;
+                leaving.remove(record);
             });
-        }
-    }
-
-    private void freeSlot(SandboxRecord record) {
-        if (record.holdsSlot) {
-            record.holdsSlot = false;
-            slotsTaken--;
-        }
-    }
-
-    private Optional<Duration> allowedIdleTime(SandboxRecord record) {
-        if (record.unclaimed) {
-            return Optional.of(settings.idleTimeout()
-                    .filter(idle -> idle.compareTo(UNCLAIMED_LIFETIME) < 0)
-                    .orElse(UNCLAIMED_LIFETIME));
-        }
-        return isRetained(record) && !record.holdsSlot
-                ? settings.retain()
-                : Optional.ofNullable(record.grant.idleTimeout()).or(settings::idleTimeout);
-    }
-
-    private boolean isRetained(SandboxRecord record) {
-        Key key = new Key(record.namespace, requireNonNullElse(record.name, ""));
-        return settings.retain().isPresent() && record.equals(byName.get(key));
-    }
-
-    private void armTimer(SandboxRecord record) {
-        if (record.familyUsers == 0 && record.ending == null) {
-            allowedIdleTime(record)
-                    .ifPresent(time -> timers.arm(record, time.minusNanos(System.nanoTime() - record.idleSince)));
-        }
-    }
-
-    /** Timers are not cancelled when a call begins, so one may fire early; the release then sets it again. */
-    private void onIdle(SandboxRecord record) {
-        boolean stopping = locked(() -> {
-            Optional<Duration> allowed = allowedIdleTime(record);
-            if (record.familyUsers > 0 || record.ending != null || allowed.isEmpty()) {
-                return false;
-            }
-            if (System.nanoTime() - record.idleSince < allowed.get().toNanos()) {
-                armTimer(record);
-            } else if (!isRetained(record) || !record.holdsSlot) {
-                delete(record, "expired after " + Quantities.formatDuration(allowed.get()) + " without a call");
-            } else if (record.instance.lock.tryLock()) {
-                change(() -> freeSlot(record));
-                lifetimes.cancel(record);
-                armTimer(record);
-                return true;
-            }
-            return false;
-        });
-        if (stopping) {
-            stopLocked(record, "was stopped when idle");
-        }
-    }
-
-    /** No descendant's machine runs on beyond it. */
-    private void onLifetimeOver(SandboxRecord head) {
-        for (SandboxRecord record : locked(() -> head.tree().toList())) {
-            record.instance.lock.lock();
-            try {
-                record.instance.stop(
-                        record.equals(head)
-                                ? "reached its --max-lifetime"
-                                : "was stopped at an ancestor's --max-lifetime");
-                change(() -> {
-                    freeSlot(record);
-                    lifetimes.cancel(record);
-                });
-            } finally {
-                record.instance.lock.unlock();
-            }
         }
     }
 

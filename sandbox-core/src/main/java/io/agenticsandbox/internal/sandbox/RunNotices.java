@@ -8,10 +8,28 @@ import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Explains in a result what its numbers alone would leave a model to guess. */
 final class RunNotices {
+    private static final Pattern NEEDS_ROOT = Pattern.compile(
+            "sudo: (command )?not found|sudo: No such file|Could not open lock file /var/lib/|List directory /var/lib/apt|Unable to locate package|requires superuser|Read-only file system.{0,80}(dpkg|apt)");
+
     private RunNotices() {}
+
+    /** The usual first try of a model that lacks a program. */
+    static Optional<String> aboutRoot(RunResult result, boolean mayBuild) {
+        if (result.exitCode().orElse(0) == 0
+                || !NEEDS_ROOT.matcher(result.stderr() + result.stdout()).find()) {
+            return Optional.empty();
+        }
+        return Optional.of("There is no root or sudo here, so apt cannot install. "
+                + (mayBuild
+                        ? "Pass the packages to create_sandbox as `apt`."
+                        : "create_sandbox with `apt` can, once the server has --allow-build.")
+                + " pip and npm work without root.");
+    }
 
     static List<String> about(Runs.Report report, Shape shape, Duration timeout) {
         RunResult result = report.result();

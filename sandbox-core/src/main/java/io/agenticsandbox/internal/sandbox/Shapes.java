@@ -2,8 +2,9 @@ package io.agenticsandbox.internal.sandbox;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
 
+import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
@@ -18,20 +19,21 @@ final class Shapes {
 
     private Shapes() {}
 
-    static Shape of(SandboxOptions wanted, Shape usual, boolean isChild, Settings settings) {
-        Shape shape = new Shape(
-                wanted.image().orElse(usual.image()),
-                wanted.vcpu().orElse(usual.vcpu()),
-                wanted.memoryBytes().orElse(usual.memoryBytes()),
-                wanted.diskBytes().orElse(usual.diskBytes()),
-                usual.gpu());
-        if (!shape.image().equals(usual.image())
-                && !shape.image().equals(Settings.BASE_IMAGE)
-                && !settings.allowedImages().contains(shape.image())) {
-            throw new SandboxException(
-                    DENIED,
-                    "The image " + quote(shape.image())
-                            + " is not allowed. Ask the operator to add it with --allow-image.");
+    static Shape of(SandboxOptions wanted, Grant above, SandboxService service) {
+        Settings settings = service.settings;
+        Shape usual = above.shape();
+        boolean isChild = above.standing() != Grant.Standing.OPEN;
+        Shape shape = usual.withImage(wanted.image()
+                        .filter(name -> !name.equals(usual.image()))
+                        .map(name -> image(name, above, service))
+                        .orElse(usual.image()))
+                .withSize(
+                        wanted.vcpu().orElse(usual.vcpu()),
+                        wanted.memoryBytes().orElse(usual.memoryBytes()),
+                        wanted.diskBytes().orElse(usual.diskBytes()))
+                .withGpu(wanted.gpu().orElse(usual.gpu()));
+        if (shape.gpu() && !usual.gpu()) {
+            throw new SandboxException(DENIED, "gpu needs the server's --gpu, and a parent that has it.");
         }
         if (shape.vcpu() < 1 || shape.memoryBytes() < LEAST_MEMORY || shape.diskBytes() < LEAST_DISK) {
             throw new SandboxException(
@@ -53,6 +55,29 @@ final class Shapes {
                 isChild ? 0 : settings.maxDiskBytes(),
                 Quantities::formatSize);
         return shape;
+    }
+
+    /** Another runtime than the server's must not isolate less. */
+    static Shape on(RuntimeKind wanted, Shape shape, SandboxService service) throws InterruptedException {
+        RuntimeKind usual = requireNonNull(service.supply.resolve(shape).runtime());
+        if (wanted == usual) {
+            return shape;
+        }
+        if (service.settings.runtime().isPresent() || wanted.isolation().compareTo(usual.isolation()) < 0) {
+            throw new SandboxException(
+                    DENIED,
+                    "This server runs sandboxes on " + usual.label() + " (--runtime). Leave out the runtime "
+                            + wanted.label() + ", or give a preference.");
+        }
+        return service.supply.resolve(shape.on(wanted));
+    }
+
+    private static String image(String name, Grant above, SandboxService service) {
+        String image = service.images.permitted(name, above.tenant().name());
+        if (above.standing() == Grant.Standing.INHERITED && service.images.isPrivate(image)) {
+            throw new SandboxException(DENIED, "A child can have a built image only from its parent. Leave out image.");
+        }
+        return image;
     }
 
     private static void requireWithin(String what, long wanted, long usual, long ceiling, LongFunction<String> shown) {

@@ -7,6 +7,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.state.Saved;
+import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -34,6 +35,21 @@ final class States {
         return checkpoints.values().stream().map(Kept::checkpoint).toList();
     }
 
+    /** For storing. */
+    synchronized List<JsonObject> asJson() {
+        return checkpoints.values().stream()
+                .map(kept -> kept.saved()
+                        .asJson()
+                        .put("name", kept.checkpoint().name())
+                        .put("created_at", kept.checkpoint().createdAt().toString()))
+                .toList();
+    }
+
+    /** One that an earlier server saved. */
+    synchronized void inherit(Checkpoint checkpoint, Saved saved) {
+        checkpoints.put(checkpoint.name(), new Kept(checkpoint, saved));
+    }
+
     /** The one that adopting saves by itself must not be refused for a quota. */
     synchronized long counted() {
         return checkpoints.keySet().stream()
@@ -47,7 +63,7 @@ final class States {
                     CONFLICT,
                     "A checkpoint named " + wanted.get() + " exists. Delete it first, or choose another name.");
         }
-        return wanted.map(Checks::name)
+        return wanted.map(name -> Checks.name("checkpoint", name))
                 .orElseGet(() -> Stream.iterate(1, number -> number + 1)
                         .map(String::valueOf)
                         .filter(name -> !checkpoints.containsKey(name))

@@ -8,6 +8,7 @@ import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.runtime.Snapshot;
+import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.internal.workspace.Checkout;
 import java.io.IOException;
@@ -18,34 +19,47 @@ import org.jspecify.annotations.Nullable;
 
 /** A snapshot of a whole machine, which fits only machines of its own shape. */
 public final class Frozen extends Saved {
-    private final Snapshot snapshot;
+    private final String storage;
+    private final Supply supply;
     private final Shape shape;
+    private volatile boolean keepsMemory = true;
 
-    private Frozen(Snapshot snapshot, Shape shape, @Nullable Checkout checkout) {
+    Frozen(String storage, Supply supply, Shape shape, @Nullable Checkout checkout) {
         super(checkout);
-        this.snapshot = snapshot;
+        this.storage = storage;
+        this.supply = supply;
         this.shape = shape;
     }
 
     /** Empty if the runtime takes none. It waits through an interrupt, since the machine is paused meanwhile. */
-    public static Optional<Saved> of(Machine machine, Shape shape, @Nullable Checkout checkout) {
+    public static Optional<Saved> of(Machine machine, Supply supply, Shape shape, @Nullable Checkout checkout) {
         try {
             return Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot))
-                    .map(snapshot -> new Frozen(snapshot, shape, checkout));
+                    .map(snapshot -> new Frozen(snapshot.name(), supply, shape, checkout));
         } catch (ExecutionException e) {
             throw Threads.failureOf(e);
         }
     }
 
     @Override
-    public Started start(Supply supply, Shape wanted) {
-        if (!wanted.equals(shape)) {
+    public String storage() {
+        return storage;
+    }
+
+    @Override
+    public Started start(Supply unused, Shape wanted) throws InterruptedException {
+        if (!supply.resolve(wanted).equals(supply.resolve(shape))) {
             throw new SandboxException(
                     INVALID_ARGUMENT,
-                    "That checkpoint is a snapshot, which fits only its own image, vcpu, memory and disk. Leave those out.");
+                    "That checkpoint is a snapshot, which fits only its own image, vcpu, memory, disk and volumes. Leave those out.");
         }
+        Supply.Place place = supply.placeOf(shape);
         try {
-            return Threads.awaitUninterruptibly(Threads.inBackground(() -> Started.onNew(snapshot.newDisk())));
+            return Threads.awaitUninterruptibly(Threads.inBackground(() -> {
+                Snapshot snapshot = place.runtime().openSnapshot(place.shape(), storage);
+                keepsMemory = snapshot.keepsMemory();
+                return Started.onNew(snapshot.newDisk());
+            }));
         } catch (ExecutionException e) {
             throw Threads.failureOf(e);
         }
@@ -56,16 +70,19 @@ public final class Frozen extends Saved {
 
     @Override
     public boolean hasProcesses() {
-        return true;
+        return keepsMemory;
     }
 
     @Override
     public List<String> losses() {
-        return List.of();
+        return keepsMemory
+                ? List.of()
+                : List.of(
+                        "The host, the image or the server has changed since the snapshot, so only its files were restored.");
     }
 
     @Override
     void delete() throws IOException, InterruptedException {
-        snapshot.delete();
+        Folders.delete(supply.folder().stored(storage));
     }
 }

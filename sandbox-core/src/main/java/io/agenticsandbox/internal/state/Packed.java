@@ -9,21 +9,21 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
-import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
+import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.ServerFolder;
 import io.agenticsandbox.internal.workspace.Checkout;
-import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -32,20 +32,17 @@ import org.jspecify.annotations.Nullable;
 /** /workspace and HOME, and perhaps Python's variables, as two files. The host keeps them and never looks inside. */
 public final class Packed extends Saved {
     private static final String ARCHIVE_NAME = ".files";
-    private static final String VARIABLES_NAME = ".variables";
-    private static final String VARIABLES = GuestLayout.TMP + "/" + VARIABLES_NAME;
-    private static final Duration LONGEST_STEP = Duration.ofMinutes(10);
-    private static final int LONGEST_LIST = 800;
-
+    private final Path folder;
     private final Path archive;
     private final Path variables;
-    private final List<String> losses = new ArrayList<>();
-    private boolean hasVariables;
+    private final List<String> losses;
 
-    private Packed(Path archive, @Nullable Checkout checkout) {
+    Packed(Path folder, List<String> losses, @Nullable Checkout checkout) {
         super(checkout);
-        this.archive = archive;
-        this.variables = Path.of(archive + VARIABLES_NAME);
+        this.folder = folder;
+        this.archive = folder.resolve("files.tar");
+        this.variables = folder.resolve("variables");
+        this.losses = new ArrayList<>(losses);
     }
 
     public static Saved of(
@@ -53,23 +50,32 @@ public final class Packed extends Saved {
             Shape shape,
             boolean withVariables,
             Collection<String> mountPoints,
-            Path archive,
+            ServerFolder server,
             @Nullable Checkout checkout)
             throws InterruptedException {
-        Packed packed = new Packed(archive, checkout);
+        Packed packed = new Packed(server.stored(server.newName("state")), List.of(), checkout);
         try {
+            Folders.createPrivate(packed.folder);
             List<String> paths = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME);
             if (withVariables) {
-                if (packed.saveVariables(agent)) {
+                if (Variables.save(agent, packed.losses::add)) {
                     try (OutputStream file = Files.newOutputStream(packed.variables)) {
-                        new GuestFiles(agent).download(VARIABLES, file, shape.diskBytes());
+                        new GuestFiles(agent).download(Variables.PATH, file, shape.diskBytes());
                     }
                 }
-                agent.call(Agent.request("remove_file").put("path", VARIABLES));
+                agent.call(Agent.request("remove_file").put("path", Variables.PATH));
             }
             // Headers make an archive of small files larger than they are on the disk.
-            String complaint =
-                    Archives.store(agent, relative(paths), relative(mountPoints), archive, 2 * shape.diskBytes());
+            String complaint = Archives.store(
+                    agent,
+                    relative(paths),
+                    relative(mountPoints),
+                    packed.archive,
+                    2
+                            * (shape.diskBytes()
+                                    + shape.volumes().stream()
+                                            .mapToLong(Attachment::sizeBytes)
+                                            .sum()));
             if (!complaint.isEmpty()) {
                 packed.losses.add("Some files were not copied whole: " + complaint);
             }
@@ -87,6 +93,11 @@ public final class Packed extends Saved {
     }
 
     @Override
+    public String storage() {
+        return String.valueOf(folder.getFileName());
+    }
+
+    @Override
     public Started start(Supply supply, Shape shape) {
         return supply.take(shape);
     }
@@ -94,11 +105,12 @@ public final class Packed extends Saved {
     @Override
     public void fill(Machine machine) throws InterruptedException {
         Agent agent = machine.agent();
+        boolean hasVariables = Files.exists(variables);
         try {
             // The variables first: the archive is a user's, and could put a link where they are to go.
-            if (hasVariables && !machine.lend(variables, VARIABLES_NAME)) {
+            if (hasVariables && !machine.lend(variables, Variables.NAME)) {
                 try (InputStream content = Files.newInputStream(variables)) {
-                    new GuestFiles(agent).write(FileWrite.to(VARIABLES), content, Files.size(variables));
+                    new GuestFiles(agent).write(FileWrite.to(Variables.PATH), content, Files.size(variables));
                 }
             }
             if (machine.lend(archive, ARCHIVE_NAME)) {
@@ -115,15 +127,12 @@ public final class Packed extends Saved {
                     INTERNAL, "The saved state could not be read: " + e.getMessage() + ". Try again.", e);
         }
         if (hasVariables) {
-            agent.call(variables("load_variables"), LONGEST_STEP, null, Agent.Receiver.NONE)
-                    .string("failure")
-                    .ifPresent(failure -> {
-                        throw new SandboxException(
-                                CONFLICT,
-                                "Python's variables could not be loaded in the copy: "
-                                        + Clip.of(failure).within(LONGEST_LIST)
-                                        + ". Delete the variable that causes it, or copy only the files.");
-                    });
+            Variables.load(agent).ifPresent(failure -> {
+                throw new SandboxException(
+                        CONFLICT,
+                        "Python's variables could not be loaded in the copy: " + failure
+                                + ". Delete the variable that causes it, or copy only the files.");
+            });
         }
     }
 
@@ -139,25 +148,9 @@ public final class Packed extends Saved {
 
     @Override
     void delete() throws IOException {
-        Files.deleteIfExists(archive);
-        Files.deleteIfExists(variables);
-    }
-
-    private boolean saveVariables(Agent agent) throws InterruptedException {
-        JsonObject answer = agent.call(variables("save_variables"), LONGEST_STEP, null, Agent.Receiver.NONE);
-        answer.string("failure")
-                .ifPresent(failure -> losses.add("Python's variables could not be carried: "
-                        + Clip.of(failure).within(LONGEST_LIST)));
-        if (!answer.list("left").isEmpty()) {
-            losses.add("These could not be carried: "
-                    + Clip.of(String.join(", ", answer.strings("left"))).within(LONGEST_LIST) + ".");
+        for (Path path : List.of(archive, variables, folder)) {
+            Files.deleteIfExists(path);
         }
-        hasVariables = answer.flag("saved");
-        return hasVariables;
-    }
-
-    private static JsonObject variables(String operation) {
-        return Agent.request(operation).put("path", VARIABLES).put("timeout", LONGEST_STEP.toSeconds());
     }
 
     private static List<String> relative(Collection<String> paths) {

@@ -4,10 +4,16 @@ import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.workspace.Checkout;
+import io.agenticsandbox.internal.workspace.Project;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,8 +29,38 @@ public abstract sealed class Saved permits Frozen, Packed {
         this.checkout = checkout == null ? null : checkout.copy();
     }
 
+    /** Finds again what {@link #asJson} described. */
+    public static Saved of(JsonObject stored, Supply supply, Shape shape, @Nullable Project project) {
+        Checkout checkout = Checkout.of(stored.object("checkout"), project);
+        return stored.flag("snapshot")
+                ? new Frozen(stored.text("storage"), supply, shape, checkout)
+                : new Packed(supply.folder().stored(stored.text("storage")), stored.strings("losses"), checkout);
+    }
+
+    /** The name that it is stored under. */
+    public abstract String storage();
+
+    public final JsonObject asJson() {
+        return new JsonObject()
+                .put("storage", storage())
+                .putIfSet("snapshot", this instanceof Frozen)
+                .putIfSet("losses", losses())
+                .put("checkout", checkout == null ? null : checkout.asJson());
+    }
+
     /** A machine that {@link #fill} is then to be called on. */
     public abstract Started start(Supply supply, Shape shape) throws InterruptedException;
+
+    /** Waits until it would outlast a crash of the host. */
+    public final void sync(Supply supply) throws IOException {
+        Path folder = supply.folder().stored(storage());
+        for (Path file :
+                Stream.concat(Folders.list(folder).stream(), Stream.of(folder)).toList()) {
+            try (FileChannel channel = FileChannel.open(file)) {
+                channel.force(true);
+            }
+        }
+    }
 
     public abstract void fill(Machine machine) throws InterruptedException;
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.system;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -7,6 +9,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -19,10 +22,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ServerFolder implements AutoCloseable {
     private static final String LOCK = "lock";
+    private static final String STORAGE = "disks";
     private static final Pattern ID = Pattern.compile("[0-9a-f]{12}");
 
     // Closing any descriptor of a file drops this process's lock on it, so a held one must not even be opened.
     private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
+
+    private static final String ALIVE = "alive";
+    private static final Map<Path, FileChannel> OWN = new ConcurrentHashMap<>();
 
     private final Path path;
     private final @Nullable FileChannel lock;
@@ -33,6 +40,7 @@ public final class ServerFolder implements AutoCloseable {
     }
 
     public static ServerFolder create(Path stateDir) throws IOException {
+        Folders.createPrivate(stateDir.resolve(STORAGE));
         Path path =
                 Folders.createPrivate(stateDir.resolve("servers")).toRealPath().resolve(Ids.randomHex(6));
         // It gets its name only once it is locked, or another server could take it for a dead one's.
@@ -40,9 +48,25 @@ public final class ServerFolder implements AutoCloseable {
         FileChannel lock =
                 FileChannel.open(unnamed.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
         lock.lock();
+        FileChannel alive =
+                FileChannel.open(unnamed.resolve(ALIVE), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        alive.lock();
+        OWN.put(path, alive);
         HELD.add(path);
         Files.move(unnamed, path);
         return new ServerFolder(path, lock);
+    }
+
+    /** Whoever sweeps a folder holds its lock too, so only a second lock tells a live server from that. */
+    public static synchronized boolean isAlive(Path path) {
+        if (OWN.containsKey(path)) {
+            return true;
+        }
+        try (FileChannel alive = FileChannel.open(path.resolve(ALIVE))) {
+            return alive.tryLock(0, Long.MAX_VALUE, true) == null;
+        } catch (IOException swept) {
+            return false;
+        }
     }
 
     /** Takes over the folder of a dead server. Empty if the server lives, or another has taken it over. */
@@ -71,6 +95,30 @@ public final class ServerFolder implements AutoCloseable {
         return path;
     }
 
+    public Path stateDir() {
+        return requireNonNull(requireNonNull(path.getParent()).getParent());
+    }
+
+    /** A name for something that goes with this server, unless the database comes to hold it. */
+    public String newName(String kind) {
+        return id() + "-" + kind + "-" + Ids.randomHex(6);
+    }
+
+    /** Where disks, volumes and saved states lie. It is outside this folder, since they may outlast the server. */
+    public Path stored(String name) {
+        return stateDir().resolve(STORAGE).resolve(name);
+    }
+
+    /** Deletes what this server stored, except for these names. */
+    public void sweepStored(Set<String> kept) throws IOException, InterruptedException {
+        for (Path entry : Folders.list(stateDir().resolve(STORAGE))) {
+            String name = String.valueOf(entry.getFileName());
+            if (name.startsWith(id() + "-") && !kept.contains(name)) {
+                Folders.delete(entry);
+            }
+        }
+    }
+
     /** Records something that a sweep will need, before the resources that it leads to are made. */
     public void note(String name, List<String> lines) throws IOException {
         Files.write(path.resolve(name), lines);
@@ -86,6 +134,10 @@ public final class ServerFolder implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
+        FileChannel alive = OWN.remove(path);
+        if (alive != null) {
+            alive.close();
+        }
         if (lock != null) {
             lock.close();
         }

@@ -1,8 +1,10 @@
 package io.agenticsandbox.internal.system;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.ThreadLocalRandom;
@@ -22,6 +24,17 @@ public final class SpareUsers {
 
     public static int next() {
         return ALL_IDS_EXIST ? FIRST + ThreadLocalRandom.current().nextInt(COUNT) : NOBODY;
+    }
+
+    /** The same for the same text. */
+    public static int of(String owner) {
+        return ALL_IDS_EXIST
+                ? FIRST
+                        + Math.floorMod(
+                                ByteBuffer.wrap(Ids.sha256().digest(owner.getBytes(UTF_8)))
+                                        .getInt(),
+                                COUNT)
+                : NOBODY;
     }
 
     public static void give(Path path, int user) throws IOException {

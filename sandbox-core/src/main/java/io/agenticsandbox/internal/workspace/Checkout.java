@@ -14,6 +14,7 @@ import io.agenticsandbox.internal.files.Entry;
 import io.agenticsandbox.internal.files.HostTree;
 import io.agenticsandbox.internal.files.TarWriter;
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -75,6 +76,41 @@ public final class Checkout {
         } finally {
             lock.unlock();
         }
+    }
+
+    /** For storing. */
+    public JsonObject asJson() {
+        List<List<Object>> files = copy().base.values().stream()
+                .map(one -> List.<Object>of(
+                        one.host().path(),
+                        one.host().kind().name(),
+                        one.host().mode(),
+                        one.host().size(),
+                        one.host().time(),
+                        one.host().target(),
+                        one.checksum()))
+                .toList();
+        return new JsonObject().put("root", project.root().toString()).put("files", files);
+    }
+
+    /** Null if it was the copy of another folder than the project. */
+    public static @Nullable Checkout of(JsonObject stored, @Nullable Project project) {
+        if (project == null || !project.root().toString().equals(stored.text("root"))) {
+            return null;
+        }
+        Map<String, Base> base = new HashMap<>();
+        for (Object file : stored.list("files")) {
+            List<String> parts = ((List<?>) file).stream().map(String::valueOf).toList();
+            Entry entry = new Entry(
+                    parts.get(0),
+                    Entry.Kind.valueOf(parts.get(1)),
+                    Integer.parseInt(parts.get(2)),
+                    Long.parseLong(parts.get(3)),
+                    Long.parseLong(parts.get(4)),
+                    parts.get(5));
+            base.put(entry.path(), new Base(entry, Integer.parseInt(parts.get(6))));
+        }
+        return new Checkout(project, base);
     }
 
     /** Says once that the user has changed something. */

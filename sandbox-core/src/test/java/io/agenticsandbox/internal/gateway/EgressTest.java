@@ -160,7 +160,8 @@ class EgressTest {
                 }));
         Recorded client = new Recorded(request.replace(
                 "$KEY", gateway.secrets().environment(gateway.rights()).getOrDefault("KEY", "")));
-        gateway.serve(new JsonObject(), client, gateway.account("sb_1", "sb_1", gateway.rights()));
+        gateway.serve(
+                new JsonObject(), client, gateway.account("sb_1", "sb_1", gateway.rights(), null, decision -> {}));
         return client.written();
     }
 

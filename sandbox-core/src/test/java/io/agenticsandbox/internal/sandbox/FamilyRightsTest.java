@@ -9,12 +9,15 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.SecretValue;
+import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.net.Destination;
 import io.agenticsandbox.internal.pool.Supply;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -45,6 +48,7 @@ class FamilyRightsTest {
     private static final FamilyLimits LIMITS =
             FamilyLimits.defaults().withSandboxes(7).withMemoryBytes(4L << 30).withDepth(3);
     private static final Settings SETTINGS = Settings.defaults()
+            .withStateDir(Path.of("target"))
             .withFamily(LIMITS)
             .withProfiles(Map.of(
                     "wide",
@@ -64,9 +68,8 @@ class FamilyRightsTest {
                     throw new AssertionError("nothing should start");
                 }));
         Registry registry = service.registry;
-        registry.add(
-                new SandboxRecord(service.gateway, "", null, Grant.ofOperator(service), SandboxOptions.defaults()),
-                null);
+        Caller caller = Caller.of(SessionOptions.defaults(), registry);
+        registry.add(new Births(service, caller).usual(SandboxOptions.defaults()));
         int born = 0;
         for (int step = 0; step < 80; step++) {
             SandboxRecord chosen =
@@ -78,14 +81,11 @@ class FamilyRightsTest {
                     service.allow(List.of("c.test"));
                 } else {
                     SandboxOptions wanted = wishes(random);
-                    registry.add(
-                            new SandboxRecord(
-                                    service.gateway,
-                                    "",
-                                    chosen,
-                                    chosen.grant.narrowedTo(wanted, true, SETTINGS),
-                                    wanted),
-                            null);
+                    registry.add(new SandboxRecord(
+                            service,
+                            SandboxRecord.Birth.of(caller, chosen, Optional.empty()),
+                            chosen.grant.handedDown().narrowedTo(wanted, service),
+                            wanted));
                     born++;
                 }
             } catch (SandboxException refused) {

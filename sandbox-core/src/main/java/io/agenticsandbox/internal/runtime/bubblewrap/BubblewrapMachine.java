@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
+import io.agenticsandbox.Usage;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.channel.Connection;
@@ -8,6 +9,7 @@ import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.OutputTail;
 import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.ProcessUsage;
 import io.agenticsandbox.internal.system.Programs;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -52,6 +54,11 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp) 
         } catch (FileSystemException noHardLinksHere) {
             return false;
         }
+    }
+
+    @Override
+    public Usage usage() throws IOException {
+        return ProcessUsage.of(process.pid(), cgroup.memoryBytes());
     }
 
     @Override

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in namespaces of its own, on a folder of the server's. */
 public final class BubblewrapRuntime implements SandboxRuntime {
-    private static final Shape PROBE_SHAPE = new Shape(Settings.BASE_IMAGE, 1, 256L << 20, 16L << 20, false);
+    private static final Shape PROBE_SHAPE =
+            Shape.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
 
     private final RuntimeContext context;
@@ -77,6 +78,11 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
         return FolderDisk.create(context, requireNonNull(launcher), root(shape.image()), shape);
+    }
+
+    @Override
+    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
+        return FolderDisk.open(context, requireNonNull(launcher), root(shape.image()), shape, name);
     }
 
     /** A base image that is built while the server runs serves the sandboxes made after it. */

@@ -3,13 +3,14 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
+import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.internal.system.Platform;
 import io.agenticsandbox.internal.system.Programs;
 import io.agenticsandbox.internal.system.SpareUsers;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
@@ -32,19 +34,27 @@ final class FolderDisk implements Disk {
     private final RootMounts root;
     private final Shape shape;
     private final Path path;
-    private final OptionalInt hostUser = Platform.isRoot() ? OptionalInt.of(SpareUsers.next()) : OptionalInt.empty();
+    private final OptionalInt hostUser;
+    private boolean isEmpty;
 
-    private FolderDisk(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape) {
+    private FolderDisk(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape, String name, int user) {
         this.context = context;
         this.launcher = launcher;
         this.root = root;
         this.shape = shape;
-        this.path = context.folder().path().resolve("disk-" + Ids.randomHex(6));
+        this.path = context.folder().stored(name);
+        this.hostUser = Platform.isRoot() ? OptionalInt.of(user) : OptionalInt.empty();
     }
 
+    /** Sandboxes that share a volume must own its files, so those of one tenant run as one user. */
     static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape)
             throws IOException {
-        FolderDisk disk = new FolderDisk(context, launcher, root, shape);
+        int user = shape.volumes().isEmpty()
+                ? SpareUsers.next()
+                : SpareUsers.of(shape.volumes().getFirst().tenant());
+        FolderDisk disk =
+                new FolderDisk(context, launcher, root, shape, context.folder().newName("disk"), user);
+        disk.isEmpty = true;
         disk.createFolder(disk.path);
         for (String name : FOLDERS.keySet()) {
             disk.createFolder(disk.path.resolve(name));
@@ -52,12 +62,25 @@ final class FolderDisk implements Disk {
         return disk;
     }
 
+    static FolderDisk open(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape, String name)
+            throws IOException {
+        return new FolderDisk(context, launcher, root, shape, name, (int)
+                Files.getAttribute(context.folder().stored(name), "unix:uid"));
+    }
+
+    @Override
+    public String name() {
+        return String.valueOf(path.getFileName());
+    }
+
     @Override
     public Machine start() throws IOException, InterruptedException {
         AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image()))
-                .withWatchedDisk(context.settings().files().mounts().keySet())
+                .withWatchedDisk(
+                        context.mounts(shape).stream().map(Mounts.Mount::target).toList(), isEmpty)
                 .withCgroupCounters()
                 .withProxies();
+        isEmpty = false;
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
             launch.withRlimit("DATA", shape.memoryBytes());
@@ -97,15 +120,26 @@ final class FolderDisk implements Disk {
 
     private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
         ProcessBuilder builder =
-                new ProcessBuilder(launcher.command(root, context.mounts(), path, hostUser, cgroup, shape, program));
+                new ProcessBuilder(launcher.command(root, binds(), path, hostUser, cgroup, shape, program));
         builder.environment().clear();
         builder.environment()
                 .put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
         return builder.directory(new File("/"));
     }
 
+    private List<Launcher.Bind> binds() throws IOException {
+        List<Launcher.Bind> binds = new ArrayList<>();
+        for (Attachment volume : shape.volumes()) {
+            Path folder = context.folder().stored(volume.storage());
+            createFolder(folder);
+            binds.add(new Launcher.Bind(folder, volume.path(), volume.readOnly()));
+        }
+        context.mounts(shape).forEach(mount -> binds.add(new Launcher.Bind(mount.source(), mount.target(), true)));
+        return binds;
+    }
+
     private void createFolder(Path folder) throws IOException {
-        Files.createDirectory(folder);
+        Files.createDirectories(folder);
         if (hostUser.isPresent()) {
             SpareUsers.give(folder, hostUser.getAsInt());
         }

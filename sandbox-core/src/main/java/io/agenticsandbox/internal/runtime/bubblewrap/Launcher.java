@@ -3,7 +3,6 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.cgroup.Cgroups;
-import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.seccomp.BpfProgram;
 import io.agenticsandbox.internal.system.Platform;
@@ -29,6 +28,9 @@ record Launcher(
     private static final int SECCOMP_FD = 9;
     private static final Path STAGED_DISK = Path.of("/tmp/disk");
     private static final Path STAGED_ROOT = Path.of("/tmp/root");
+
+    /** A folder of the host's in the sandbox. */
+    record Bind(Path source, String target, boolean readOnly) {}
 
     static Launcher create(ServerFolder server, Cgroups cgroups) throws IOException, InterruptedException {
         String bwrap = Programs.require("bwrap", "bubblewrap");
@@ -60,7 +62,7 @@ record Launcher(
     /** With a host user, the caller is root and the sandbox becomes that user. */
     List<String> command(
             RootMounts root,
-            List<Mounts.Mount> data,
+            List<Bind> data,
             Path disk,
             OptionalInt hostUser,
             Cgroup cgroup,
@@ -71,11 +73,12 @@ record Launcher(
                 List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", seccompProgram.toString()));
         List<String> staging = new ArrayList<>();
         List<String> binds = new ArrayList<>();
-        for (Mounts.Mount mount : data) {
+        for (Bind mount : data) {
             String staged = "/tmp/mount-" + binds.size();
-            staging.addAll(List.of("--ro-bind", mount.source().toString(), staged));
+            String option = mount.readOnly() ? "--ro-bind" : "--bind";
+            staging.addAll(List.of(option, mount.source().toString(), staged));
             binds.addAll(List.of(
-                    "--ro-bind", hostUser.isPresent() ? staged : mount.source().toString(), mount.target()));
+                    option, hostUser.isPresent() ? staged : mount.source().toString(), mount.target()));
         }
         if (hostUser.isPresent()) {
             command.addAll(List.of(bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"));

@@ -58,6 +58,13 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                 .withSource(volume)
                 .withTarget(target)
                 .withVolumeOptions(new VolumeOptions().withLabels(labels()))));
+        shape.volumes()
+                .forEach(volume -> mounts.add(new Mount()
+                        .withType(MountType.VOLUME)
+                        .withSource(VolumeDisk.PREFIX + volume.storage())
+                        .withTarget(volume.path())
+                        .withReadOnly(volume.readOnly())
+                        .withVolumeOptions(new VolumeOptions().withNoCopy(true))));
         HostConfig config = HostConfig.newHostConfig()
                 .withNetworkMode(
                         network == Network.Mode.ISOLATED

@@ -12,6 +12,7 @@ import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.files.TarWriter;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Platform;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -29,12 +30,12 @@ final class DataMounts {
     private DataMounts() {}
 
     /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. */
-    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, Image image)
+    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, Shape shape)
             throws IOException, InterruptedException {
         boolean sharesOurFiles = engine.address().startsWith("unix:")
                 && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
         List<Mount> mounts = new ArrayList<>();
-        for (Mounts.Mount data : context.mounts()) {
+        for (Mounts.Mount data : context.mounts(shape)) {
             Mount mount = new Mount().withTarget(data.target());
             if (sharesOurFiles) {
                 mount.withType(MountType.BIND).withSource(data.source().toString());
@@ -43,7 +44,7 @@ final class DataMounts {
                 mount.withType(MountType.VOLUME)
                         .withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
                         .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
-                fill(context, engine, image, mount, data.source());
+                fill(context, engine, context.image(shape.image()), mount, data.source());
             }
             mounts.add(mount.withReadOnly(true));
         }

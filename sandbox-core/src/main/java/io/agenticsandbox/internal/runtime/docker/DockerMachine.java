@@ -4,12 +4,14 @@ import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.Mount;
 import io.agenticsandbox.Network;
+import io.agenticsandbox.Usage;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.channel.Connection;
 import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -20,7 +22,8 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
     private static final Duration REMOVAL_PAUSE = Duration.ofMillis(50);
 
     /** The name is chosen beforehand, so that a creation whose answer was lost can still be undone. */
-    static Machine start(DockerEngine engine, ContainerSpec spec, String name, Map<String, String> volumes)
+    static Machine start(
+            DockerEngine engine, ContainerSpec spec, String name, Map<String, String> volumes, boolean isEmpty)
             throws IOException, InterruptedException {
         Connection connection = null;
         try {
@@ -29,7 +32,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             connection = engine.attach(name, errors);
             engine.call(client -> client.startContainerCmd(name).exec());
             AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
-                    .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList())
+                    .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList(), isEmpty)
                     .withCgroupCounters();
             return new DockerMachine(
                     (spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch)
@@ -47,6 +50,17 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             }
             throw e;
         }
+    }
+
+    @Override
+    public Usage usage() throws IOException, InterruptedException {
+        JsonObject stats = engine.get("/containers/" + container + "/stats?stream=false&one-shot=true");
+        return new Usage(
+                Duration.ofNanos(stats.object("cpu_stats")
+                        .object("cpu_usage")
+                        .integer("total_usage")
+                        .orElse(0L)),
+                stats.object("memory_stats").integer("usage").orElse(0L));
     }
 
     @Override

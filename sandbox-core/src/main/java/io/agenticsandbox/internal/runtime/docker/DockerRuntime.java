@@ -26,9 +26,11 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in a container on volumes of its own. Both bear their server's id as a label. */
@@ -92,18 +94,24 @@ public final class DockerRuntime implements SandboxRuntime {
 
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
-        ContainerSpec spec = new ContainerSpec(
-                context.folder().id(),
-                context.image(shape.image()),
-                shape,
-                requireNonNull(engineInfo),
-                dataMounts(shape),
-                context.settings().network().mode());
-        return new VolumeDisk(DockerEngine.configured(), spec);
+        return new VolumeDisk(
+                DockerEngine.configured(), spec(shape), context.folder().newName("disk"), true);
     }
 
     @Override
-    public void sweep() throws IOException, InterruptedException {
+    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
+        return VolumeDisk.open(DockerEngine.configured(), spec(shape), name);
+    }
+
+    @Override
+    public void erase(String name) throws IOException, InterruptedException {
+        for (String volume : VolumeDisk.volumesOf(name)) {
+            VolumeDisk.remove(DockerEngine.configured(), volume);
+        }
+    }
+
+    @Override
+    public void sweep(Set<String> kept) throws IOException, InterruptedException {
         DockerEngine engine = DockerEngine.at(
                 context.folder().noted(ENGINE_NOTE).stream().findFirst().orElse(""));
         String owner = context.folder().id();
@@ -129,15 +137,29 @@ public final class DockerRuntime implements SandboxRuntime {
                 .withFilter("label", List.of(OWNER_LABEL + "=" + owner))
                 .exec()
                 .getVolumes());
+        Set<String> spared = kept.stream()
+                .flatMap(name -> VolumeDisk.volumesOf(name).stream())
+                .collect(Collectors.toSet());
         for (InspectVolumeResponse volume : requireNonNullElse(volumes, List.<InspectVolumeResponse>of())) {
-            VolumeDisk.remove(engine, volume.getName());
+            if (!spared.contains(volume.getName())) {
+                VolumeDisk.remove(engine, volume.getName());
+            }
         }
+    }
+
+    private ContainerSpec spec(Shape shape) throws IOException, InterruptedException {
+        return new ContainerSpec(
+                context.folder().id(),
+                context.image(shape.image()),
+                shape,
+                requireNonNull(engineInfo),
+                shape.hasMounts() ? dataMounts(shape) : List.of(),
+                context.settings().network().mode());
     }
 
     private synchronized List<Mount> dataMounts(Shape shape) throws IOException, InterruptedException {
         if (dataMounts == null) {
-            dataMounts = DataMounts.prepare(
-                    context, DockerEngine.configured(), requireNonNull(engineInfo), context.image(shape.image()));
+            dataMounts = DataMounts.prepare(context, DockerEngine.configured(), requireNonNull(engineInfo), shape);
         }
         return dataMounts;
     }

@@ -105,8 +105,9 @@ public final class Firecracker implements Hypervisor {
                         new ApiRequest.BootSource("kernel", "initramfs", "console=ttyS0 " + VmPlan.Boot.ARGUMENTS),
                         drive("root", "root.ext4", true),
                         drive("disk", Monitor.DISK, false));
-                api.send(plan.dataNames().stream()
-                        .map(name -> drive(name, name, true))
+                api.send(plan.drives().entrySet().stream()
+                        .map(data -> drive(
+                                data.getKey(), data.getKey(), !data.getValue().writable()))
                         .toArray(ApiRequest[]::new));
                 api.send(new ApiRequest.Vsock(MicroVm.VSOCK), new ApiRequest.Balloon(), new ApiRequest.InstanceStart());
             }

@@ -44,7 +44,9 @@ final class QemuArguments {
                 "virtio-balloon-pci,free-page-reporting=on"));
         words.addAll(drive("root.ext4,readonly=on"));
         words.addAll(drive(Monitor.DISK + ",discard=unmap"));
-        plan.dataNames().forEach(name -> words.addAll(drive(name + ",readonly=on")));
+        plan.drives()
+                .forEach((name, data) ->
+                        words.addAll(drive(name + (data.writable() ? ",discard=unmap" : ",readonly=on"))));
         gpu.ifPresent(address -> words.addAll(List.of("-device", "vfio-pci,host=" + address)));
         words.addAll(
                 plan.source() instanceof VmPlan.Restore

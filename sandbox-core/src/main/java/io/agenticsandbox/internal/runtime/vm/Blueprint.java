@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import io.agenticsandbox.VmSettings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.guest.VmInit;
-import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
@@ -71,11 +70,21 @@ record Blueprint(
                 existing("kernel", settings.kernel().orElse(kit.resolve("vmlinux"))),
                 kit.resolve("initramfs.cpio"),
                 existing("root disk", ownRoot.orElse(image.disk())),
-                DataDisks.of(context),
+                DataDisks.of(context, shape),
                 VmInit.archive(
                         bundle,
                         image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH),
-                        context.mounts().stream().map(Mounts.Mount::target).toList()));
+                        Stream.concat(
+                                        shape.volumes().stream()
+                                                .map(volume -> new VmInit.Mount(volume.path(), volume.readOnly())),
+                                        context.mounts(shape).stream()
+                                                .map(mount -> new VmInit.Mount(mount.target(), true)))
+                                .toList()));
+    }
+
+    /** The same for a disk or a snapshot, which may come to outlast the server. */
+    Path newStoredPath(String kind) {
+        return context.folder().stored(context.folder().newName(kind));
     }
 
     Duration startDeadline() {
@@ -100,7 +109,7 @@ record Blueprint(
                 Platform.kernelFile(Path.of("/proc/version")),
                 Kvm.processor(),
                 hypervisor.identity(),
-                shape,
+                List.of(shape.image(), shape.vcpu(), shape.memoryBytes(), shape.diskBytes()),
                 new String(init, ISO_8859_1)));
         for (Path file :
                 Stream.concat(Stream.of(kernel, kit, root), data.stream()).toList()) {

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.runtime.vm;
 import io.agenticsandbox.internal.files.Mounts;
 import io.agenticsandbox.internal.image.VmFiles;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Ids;
 import java.io.IOException;
@@ -23,9 +24,9 @@ final class DataDisks {
 
     private DataDisks() {}
 
-    static synchronized List<Path> of(RuntimeContext context) throws IOException, InterruptedException {
+    static synchronized List<Path> of(RuntimeContext context, Shape shape) throws IOException, InterruptedException {
         List<Path> disks = new ArrayList<>();
-        for (Mounts.Mount mount : context.mounts()) {
+        for (Mounts.Mount mount : context.mounts(shape)) {
             Path folder = Folders.createPrivate(context.settings()
                     .cacheDir()
                     .resolve("mounts")

@@ -2,12 +2,14 @@ package io.agenticsandbox.internal.runtime.vm;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import io.agenticsandbox.Usage;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.system.ProcessUsage;
 import io.agenticsandbox.internal.system.Programs;
 import io.agenticsandbox.internal.system.SpareUsers;
 import java.io.IOException;
@@ -19,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -113,11 +116,21 @@ public final class Monitor {
 
     /** Puts the plan's files in the folder, and gives the whole command. */
     private static List<String> furnish(VmPlan plan, Launch launch) throws IOException {
-        Path disk = Files.createLink(Files.createDirectories(launch.folder()).resolve(DISK), plan.disk());
+        List<Path> written = new ArrayList<>(List.of(
+                Files.createLink(Files.createDirectories(launch.folder()).resolve(DISK), plan.disk())));
+        for (Map.Entry<String, VmPlan.Drive> drive : plan.drives().entrySet()) {
+            if (drive.getValue().writable()) {
+                written.add(Files.createLink(
+                        launch.folder().resolve(drive.getKey()),
+                        drive.getValue().file()));
+            }
+        }
         List<String> command = new ArrayList<>(List.of("setsid", "/bin/sh", "-c", WATCHED, "sh"));
         if (launch.user().isPresent()) {
             SpareUsers.give(launch.folder(), launch.user().getAsInt());
-            SpareUsers.give(disk, launch.user().getAsInt());
+            for (Path disk : written) {
+                SpareUsers.give(disk, launch.user().getAsInt());
+            }
             command.addAll(List.of(
                     "unshare", "--mount", "--net", "--ipc", "--pid", "--fork", "/bin/sh", "-c", WITH_INPUTS, "sh"));
             plan.inputs().forEach((name, file) -> command.addAll(List.of(file.toString(), name)));
@@ -170,6 +183,10 @@ public final class Monitor {
         if (launch.user().isPresent()) {
             SpareUsers.give(launch.folder().resolve(name), launch.user().getAsInt());
         }
+    }
+
+    Usage usage() throws IOException {
+        return ProcessUsage.of(process.pid(), OptionalLong.empty());
     }
 
     public void whenEnded(Runnable action) {

@@ -6,6 +6,7 @@ import io.agenticsandbox.internal.system.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -19,17 +20,26 @@ final class VmDisk implements Disk {
     private final Path file;
     private @Nullable VmSnapshot firstStart;
 
-    private VmDisk(Blueprint blueprint, @Nullable VmSnapshot firstStart) {
+    private VmDisk(Blueprint blueprint, Path file, @Nullable VmSnapshot firstStart) {
         this.blueprint = blueprint;
-        this.file = blueprint.newPath("disk");
+        this.file = file;
         this.firstStart = firstStart;
     }
 
     static VmDisk empty(Blueprint blueprint) throws IOException, InterruptedException {
-        VmDisk disk = new VmDisk(blueprint, null);
+        VmDisk disk = new VmDisk(blueprint, blueprint.newStoredPath("disk"), null);
+        format(disk.file, blueprint.shape().diskBytes(), "");
+        return disk;
+    }
+
+    static VmDisk open(Blueprint blueprint, String name) throws IOException {
+        return new VmDisk(blueprint, blueprint.context().folder().stored(name).toRealPath(), null);
+    }
+
+    static void format(Path file, long bytes, String moreOptions) throws IOException, InterruptedException {
         // Nothing needs zeroing in a sparse file.
         Programs.check(
-                blueprint.startDeadline(),
+                Duration.ofMinutes(10),
                 List.of(
                         Programs.require("mke2fs", "e2fsprogs"),
                         "-q",
@@ -44,15 +54,17 @@ final class VmDisk implements Disk {
                         "-O",
                         "sparse_super2,^resize_inode",
                         "-E",
-                        "lazy_itable_init=1,lazy_journal_init=1,num_backup_sb=0,nodiscard",
-                        disk.file.toString(),
-                        (blueprint.shape().diskBytes() >> 10) + "k"),
+                        "lazy_itable_init=1,lazy_journal_init=1,num_backup_sb=0,nodiscard" + moreOptions,
+                        file.toString(),
+                        (bytes >> 10) + "k"),
                 line -> {});
-        return disk;
     }
 
     static VmDisk copyOf(VmSnapshot snapshot) throws IOException, InterruptedException {
-        VmDisk disk = new VmDisk(snapshot.blueprint(), snapshot);
+        VmDisk disk = new VmDisk(
+                snapshot.blueprint(),
+                snapshot.blueprint().newStoredPath("disk"),
+                snapshot.keepsMemory() ? snapshot : null);
         try {
             Folders.copySparse(snapshot.folder().resolve(Monitor.DISK), disk.file);
             return disk;
@@ -60,6 +72,11 @@ final class VmDisk implements Disk {
             disk.delete();
             throw e;
         }
+    }
+
+    @Override
+    public String name() {
+        return String.valueOf(file.getFileName());
     }
 
     @Override

@@ -1,18 +1,23 @@
 package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Usage;
 import io.agenticsandbox.guest.VmInit;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.channel.Channel;
 import io.agenticsandbox.internal.channel.ChannelClosedException;
+import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Snapshot;
 import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 
 /** A running guest and the channel to its agent. */
@@ -21,9 +26,7 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
 
     static VmMachine start(Blueprint blueprint, Path disk, VmPlan.Source source)
             throws IOException, InterruptedException {
-        Vm vm = blueprint
-                .hypervisor()
-                .start(new VmPlan(blueprint.shape(), blueprint.root(), disk, blueprint.data(), source));
+        Vm vm = launch(blueprint, disk, source);
         try {
             if (source instanceof VmPlan.Boot) {
                 vm.monitor().awaitConsole(VmInit.READY, blueprint.startDeadline());
@@ -40,6 +43,27 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
         }
     }
 
+    /** The monitor has links of its own to the scratch files once it runs. */
+    private static Vm launch(Blueprint blueprint, Path disk, VmPlan.Source source)
+            throws IOException, InterruptedException {
+        Path scratch = blueprint.newPath("scratch");
+        try {
+            List<VmPlan.Drive> drives = new ArrayList<>();
+            for (Attachment volume : blueprint.shape().volumes()) {
+                drives.add(VolumeFiles.attach(blueprint, volume, scratch));
+            }
+            blueprint.data().forEach(file -> drives.add(new VmPlan.Drive(file, false)));
+            return blueprint.hypervisor().start(new VmPlan(blueprint.shape(), blueprint.root(), disk, drives, source));
+        } finally {
+            Threads.finish(() -> Folders.delete(scratch));
+        }
+    }
+
+    @Override
+    public Usage usage() throws IOException {
+        return vm.monitor().usage();
+    }
+
     static JsonObject withTime(String operation) {
         return Agent.request(operation).put("time", System.currentTimeMillis() / 1e3);
     }
@@ -52,15 +76,20 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
 
     @Override
     public void flush() throws InterruptedException {
-        agent.call(Agent.request("sync"), LONGEST_FLUSH, null, Agent.Receiver.NONE);
+        List<String> written = blueprint.shape().volumes().stream()
+                .filter(volume -> !volume.readOnly())
+                .map(Attachment::path)
+                .toList();
+        agent.call(Agent.request("sync").put("freeze", written), LONGEST_FLUSH, null, Agent.Receiver.NONE);
     }
 
     @Override
     public Optional<Snapshot> snapshot() throws IOException, InterruptedException {
-        if (blueprint.shape().gpu()) {
+        // A volume can change while a snapshot remembers its old blocks.
+        if (blueprint.shape().gpu() || !blueprint.shape().volumes().isEmpty()) {
             return Optional.empty();
         }
-        VmSnapshot snapshot = new VmSnapshot(blueprint, blueprint.newPath("snapshot"), false);
+        VmSnapshot snapshot = new VmSnapshot(blueprint, blueprint.newStoredPath("snapshot"), false);
         try {
             try {
                 freezeInto(snapshot.folder());
@@ -69,6 +98,7 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
                 agent.reattach(attach(blueprint, vm));
             }
             agent.call(withTime("resume"));
+            snapshot.seal();
             return Optional.of(snapshot);
         } catch (IOException | InterruptedException | RuntimeException e) {
             snapshot.delete();

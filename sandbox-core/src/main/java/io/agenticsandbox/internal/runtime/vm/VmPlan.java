@@ -4,18 +4,21 @@ import io.agenticsandbox.internal.runtime.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** What to start: the first disk is the read-only root, the second the sandbox's own, and the rest read-only data. */
-public record VmPlan(Shape shape, Path root, Path disk, List<Path> data, Source source) {
+/** What to start: the first disk is the read-only root, the second the sandbox's own, and the rest volumes and data. */
+public record VmPlan(Shape shape, Path root, Path disk, List<Drive> data, Source source) {
     /** The guest's disk traffic at most, so that one sandbox cannot starve the host's others. */
     public static final long BYTES_A_SECOND = 500L << 20;
 
     public static final long OPERATIONS_A_SECOND = 20_000;
+
+    /** A further disk. */
+    public record Drive(Path file, boolean writable) {}
 
     /** Where the guest's memory comes from. */
     public sealed interface Source {}
@@ -33,7 +36,11 @@ public record VmPlan(Shape shape, Path root, Path disk, List<Path> data, Source 
     /** The files that the monitor only reads, by the names that it knows them by. Snapshots record those names. */
     public Map<String, Path> inputs() throws IOException {
         Map<String, Path> inputs = new TreeMap<>(Map.of("root.ext4", root));
-        IntStream.range(0, data.size()).forEach(index -> inputs.put(dataNames().get(index), data.get(index)));
+        drives().forEach((name, drive) -> {
+            if (!drive.writable()) {
+                inputs.put(name, drive.file());
+            }
+        });
         switch (source) {
             case Boot boot -> inputs.putAll(Map.of("kernel", boot.kernel(), "initramfs", boot.initramfs()));
             case Restore restore ->
@@ -44,7 +51,10 @@ public record VmPlan(Shape shape, Path root, Path disk, List<Path> data, Source 
         return inputs;
     }
 
-    public List<String> dataNames() {
-        return IntStream.range(0, data.size()).mapToObj(index -> "data" + index).toList();
+    /** The further disks in order, by the names that the monitor knows them by. */
+    public Map<String, Drive> drives() {
+        Map<String, Drive> named = new LinkedHashMap<>();
+        data.forEach(drive -> named.put("data" + named.size(), drive));
+        return named;
     }
 }

@@ -1,7 +1,5 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import static java.util.Objects.requireNonNull;
-
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
@@ -12,6 +10,7 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.Snapshot;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -96,19 +95,41 @@ public final class VmRuntime implements SandboxRuntime {
 
     @Override
     public void prepare(Shape shape) throws IOException, InterruptedException {
-        if (!shapes.containsKey(shape)) {
-            hypervisor.check(shape);
-            Blueprint blueprint = Blueprint.of(context, hypervisor, shape);
-            shapes.put(shape, new Prepared(blueprint, blueprint.fingerprint()));
-        }
+        prepared(shape);
     }
 
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
-        Prepared prepared = requireNonNull(shapes.get(shape));
-        return shape.gpu() || context.settings().vm().coldBoot()
+        Prepared prepared = prepared(shape);
+        return shape.gpu()
+                        || !shape.volumes().isEmpty()
+                        || context.settings().vm().coldBoot()
                 ? VmDisk.empty(prepared.blueprint())
                 : Templates.obtain(prepared.blueprint(), prepared.fingerprint()).newDisk();
+    }
+
+    @Override
+    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
+        return VmDisk.open(prepared(shape).blueprint(), name);
+    }
+
+    @Override
+    public Snapshot openSnapshot(Shape shape, String name) throws IOException, InterruptedException {
+        return new VmSnapshot(prepared(shape).blueprint(), context.folder().stored(name), false);
+    }
+
+    /** Shapes with volumes are too many to remember. */
+    private Prepared prepared(Shape shape) throws IOException, InterruptedException {
+        Prepared prepared = shapes.get(shape);
+        if (prepared == null) {
+            hypervisor.check(shape);
+            Blueprint blueprint = Blueprint.of(context, hypervisor, shape);
+            prepared = new Prepared(blueprint, blueprint.fingerprint());
+            if (shape.volumes().isEmpty()) {
+                shapes.put(shape, prepared);
+            }
+        }
+        return prepared;
     }
 
     private boolean isBuilt() throws IOException, InterruptedException {

@@ -23,6 +23,7 @@ import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.agent.TerminalInput;
@@ -30,32 +31,40 @@ import io.agenticsandbox.internal.files.HostFiles;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.workspace.Checkout;
 import io.agenticsandbox.internal.workspace.Kinship;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Function;
 
 /** A held sandbox as one caller may use it: each method checks what it needs, and passes the work on. */
-final class Lease implements Sandbox {
+final class HeldSandbox implements Sandbox {
     private final Hold hold;
     private final SandboxService service;
     private final SandboxRecord record;
     private final Set<String> notices;
-    private final @Nullable SandboxRecord insideOf;
+    private final Caller caller;
 
-    Lease(Hold hold, @Nullable SandboxRecord insideOf) {
+    HeldSandbox(Hold hold, Caller caller) {
         this.hold = hold;
         this.service = hold.service;
         this.record = hold.record;
         this.notices = hold.notices;
-        this.insideOf = insideOf;
+        this.caller = caller;
+    }
+
+    SandboxRecord record() {
+        return record;
     }
 
     @Override
@@ -65,7 +74,7 @@ final class Lease implements Sandbox {
 
     @Override
     public Optional<String> name() {
-        return Optional.ofNullable(record.name);
+        return Optional.ofNullable(record.name).filter(name -> !name.isEmpty());
     }
 
     @Override
@@ -80,19 +89,31 @@ final class Lease implements Sandbox {
 
     @Override
     public SandboxInfo info() {
-        return record.info(service.supply.kind().orElseThrow());
+        return record.info(service.runtimeOf(record).orElseThrow());
     }
 
     @Override
     public RunResult run(Work work) throws InterruptedException {
+        return switch (work.program()) {
+            case Work.Code code -> recorded("code." + code.language().label(), code.source(), () -> carryOut(work));
+            case Work.Shell shell -> recorded("exec", shell.line(), () -> carryOut(work));
+            case Work.Arguments arguments ->
+                recorded("exec", String.join(" ", arguments.words()), () -> carryOut(work));
+        };
+    }
+
+    private RunResult carryOut(Work work) throws InterruptedException {
         Duration timeout = Checks.work(work, service.settings);
         if (work.mode() == Work.Mode.BACKGROUND && record.ephemeral) {
             throw new SandboxException(
                     INVALID_ARGUMENT,
                     "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
         }
-        Runs.Report report =
-                hold.call(running -> running.runs().run(work, timeout, !record.ephemeral, hold.takeRestarted()));
+        Runs.Report report = hold.call(running ->
+                running.runs().run(work, timeout, !record.ephemeral, record.instance.stateLost.getAndSet(false)));
+        RunNotices.aboutRoot(
+                        report.result(), record.rights.operator().capabilities().contains(Rights.BUILD_IMAGES))
+                .ifPresent(notices::add);
         if (report.result().running()) {
             ProcessWatch.ensure(service.registry, record);
             if (work.mode() == Work.Mode.BACKGROUND_IF_SLOW) {
@@ -112,15 +133,20 @@ final class Lease implements Sandbox {
     @Override
     public RunResult process(ProcessRequest request) throws InterruptedException {
         Duration timeout = Checks.timeout(request.timeout(), service.settings);
-        Runs.Report report = hold.call(running -> running.runs().use(request, timeout));
-        notices.addAll(RunNotices.about(report, record.shape, timeout));
-        return report.result();
+        return recorded("process." + request.action().name().toLowerCase(Locale.ROOT), request.process(), () -> {
+            Runs.Report report = hold.call(running -> running.runs().use(request, timeout));
+            notices.addAll(RunNotices.about(report, record.shape, timeout));
+            return report.result();
+        });
     }
 
     @Override
     public int shell(Terminal terminal) throws InterruptedException {
         try (TerminalInput input = new TerminalInput(terminal)) {
-            return TerminalInput.runShell(hold.running().agent(), terminal.type(), input, terminal.screen());
+            return recorded(
+                    "shell",
+                    "",
+                    () -> TerminalInput.runShell(hold.running().agent(), terminal.type(), input, terminal.screen()));
         } catch (IOException e) {
             throw new SandboxException(INTERNAL, "The terminal cannot be used: " + e.getMessage(), e);
         }
@@ -128,19 +154,39 @@ final class Lease implements Sandbox {
 
     @Override
     public FilePage read(FileRead request) throws InterruptedException {
-        return onPath(request.path(), running -> new GuestFiles(running.agent()).read(request, notices::add));
+        return onPath(
+                "read_file", request.path(), running -> new GuestFiles(running.agent()).read(request, notices::add));
     }
 
     @Override
     public WrittenFile write(FileWrite request, byte[] content) throws InterruptedException {
+        return upload(request, new ByteArrayInputStream(content), content.length);
+    }
+
+    @Override
+    public WrittenFile upload(FileWrite request, InputStream content, long size) throws InterruptedException {
         record.rights.require(Rights.WRITE_FILES);
-        return hold.call(running -> new GuestFiles(running.agent()).write(request, content));
+        return call(
+                "write_file", request.path(), running -> new GuestFiles(running.agent()).write(request, content, size));
+    }
+
+    @Override
+    public String unpack(String folder, InputStream archive) throws InterruptedException {
+        record.rights.require(Rights.WRITE_FILES);
+        return call("write_folder", folder, running -> {
+            String path = new GuestFiles(running.agent()).unpack(folder, archive);
+            if (record.durable) {
+                Archives.run(running.agent(), List.of("sync", "-f", path));
+            }
+            return path;
+        });
     }
 
     @Override
     public int edit(FileEdit request) throws InterruptedException {
         record.rights.require(Rights.WRITE_FILES);
-        return onPath(request.path(), running -> new GuestFiles(running.agent()).edit(request, notices::add));
+        return onPath(
+                "edit_file", request.path(), running -> new GuestFiles(running.agent()).edit(request, notices::add));
     }
 
     @Override
@@ -152,32 +198,41 @@ final class Lease implements Sandbox {
 
     @Override
     public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
-        return hold.call(running -> new GuestFiles(running.agent()).download(path, target, mostBytes));
+        return call("download", path, running -> new GuestFiles(running.agent()).download(path, target, mostBytes));
+    }
+
+    @Override
+    public void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
+        call("download", path, running -> new GuestFiles(running.agent()).download(path, target, Long.MAX_VALUE));
     }
 
     @Override
     public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
         requireHostAccess();
-        if (record.lineage().anyMatch(member -> member.madeInside)) {
+        if (record.lineage().anyMatch(member -> member.birth.madeInside())) {
             throw new SandboxException(
                     DENIED,
                     "Code inside another sandbox made this one, so it gets none of the user's files. Use a sandbox of your own.");
         }
-        return hold.call(running ->
-                service.hostFiles.copyIn(running.agent(), source, request, record.shape.diskBytes(), notices::add));
+        return call(
+                "copy_from_host",
+                source + " " + request.path(),
+                running -> service.hostFiles.copyIn(
+                        running.agent(), source, request, record.shape.diskBytes(), notices::add));
     }
 
     @Override
     public Path save(String path) throws InterruptedException {
-        requireHostAccess();
-        return hold.call(running -> service.hostFiles.save(running.agent(), path, record.shape.diskBytes()));
+        requireOutside();
+        record.rights.require(Rights.WRITE_FILES);
+        return call("save", path, running -> service.hostFiles.save(running.agent(), path, record.shape.diskBytes()));
     }
 
     @Override
     public Changes diff(List<String> paths) throws InterruptedException {
         SandboxRecord parent = record.parent;
         // A patch shows the other side's files too, which a caller inside may not see above itself.
-        if (record.equals(insideOf)) {
+        if (record.equals(caller.insideOf())) {
             throw new SandboxException(
                     DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
         }
@@ -195,13 +250,13 @@ final class Lease implements Sandbox {
     public Changes pull(List<String> paths) throws InterruptedException {
         requireOutside();
         notices.removeIf(notice -> notice.endsWith("action pull."));
-        return hold.call(running -> checkout().pull(running.agent(), paths, notices::add));
+        return exchange("pull", paths, running -> checkout().pull(running.agent(), paths, notices::add));
     }
 
     @Override
     public Changes apply(List<String> paths) throws InterruptedException {
         requireHostAccess();
-        return hold.call(running -> checkout().apply(running.agent(), paths));
+        return exchange("apply", paths, running -> checkout().apply(running.agent(), paths));
     }
 
     @Override
@@ -209,7 +264,15 @@ final class Lease implements Sandbox {
         if (record.ephemeral) {
             throw new SandboxException(INVALID_ARGUMENT, "A port needs a sandbox that lasts. Name a `sandbox`.");
         }
-        return record.ports.expose(service, record, port);
+        URI url = record.ports.expose(service, record, port);
+        record.chronicle.event(
+                "call",
+                new JsonObject()
+                        .put("operation", "expose_port")
+                        .put("input", Integer.toString(port))
+                        .put("caller", caller.label())
+                        .put("outcome", "ok"));
+        return url;
     }
 
     @Override
@@ -221,12 +284,13 @@ final class Lease implements Sandbox {
 
     @Override
     public Fork fork(SandboxOptions options) throws InterruptedException {
-        return new Brood(hold, options, insideOf);
+        return recorded(
+                "fork", options.inherit().name().toLowerCase(Locale.ROOT), () -> new Brood(hold, options, caller));
     }
 
     @Override
     public String collect(Sandbox child, List<String> paths) throws InterruptedException {
-        if (!(child instanceof Lease lease) || !record.equals(lease.record.parent)) {
+        if (!(child instanceof HeldSandbox lease) || !record.equals(lease.record.parent)) {
             throw new SandboxException(INVALID_ARGUMENT, "Only a child's files can be collected.");
         }
         lease.record.rights.require(Rights.WRITE_FILES);
@@ -236,17 +300,23 @@ final class Lease implements Sandbox {
 
     @Override
     public Checkpoint saveCheckpoint(Optional<String> name) throws InterruptedException {
-        return new Checkpoints(hold).save(name);
+        return recorded("checkpoint.save", name.orElse(""), () -> new Checkpoints(hold).save(name));
     }
 
     @Override
     public void restoreCheckpoint(String name) throws InterruptedException {
-        new Checkpoints(hold).restore(name);
+        recorded("checkpoint.restore", name, () -> {
+            new Checkpoints(hold).restore(name);
+            return name;
+        });
     }
 
     @Override
     public void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException {
-        new Checkpoints(hold).adopt(descendant, checkpoint);
+        recorded("checkpoint.adopt", descendant, () -> {
+            new Checkpoints(hold).adopt(descendant, checkpoint);
+            return descendant;
+        });
     }
 
     @Override
@@ -256,7 +326,7 @@ final class Lease implements Sandbox {
 
     @Override
     public void deleteCheckpoint(String name) {
-        record.states.delete(name);
+        new Checkpoints(hold).delete(name);
     }
 
     @Override
@@ -264,9 +334,27 @@ final class Lease implements Sandbox {
         hold.close();
     }
 
-    private <T> T onPath(String path, Hold.Step<T> step) throws InterruptedException {
+    private <T> T recorded(String operation, String input, Chronicle.Call<T> call) throws InterruptedException {
+        return record.chronicle.call(caller, operation, input, call);
+    }
+
+    private <T> T call(String operation, String input, Hold.Step<T> step) throws InterruptedException {
+        return recorded(operation, input, () -> hold.call(step));
+    }
+
+    /** It changes what both sides last agreed on, which a durable sandbox must remember. */
+    private Changes exchange(String operation, List<String> paths, Hold.Step<Changes> step)
+            throws InterruptedException {
         try {
-            return hold.call(step);
+            return call(operation, String.join(" ", paths), step);
+        } finally {
+            service.keeper.saveIfPossible(record);
+        }
+    }
+
+    private <T> T onPath(String operation, String path, Hold.Step<T> step) throws InterruptedException {
+        try {
+            return call(operation, path, step);
         } catch (SandboxException e) {
             throw HostFiles.explained(e, path);
         }
@@ -289,15 +377,15 @@ final class Lease implements Sandbox {
 
     private void requireHostAccess() {
         requireOutside();
+        if (!caller.tenant().isOperator()) {
+            throw new SandboxException(
+                    DENIED, "The server's own files are for the operator's token only. Send the content instead.");
+        }
         record.rights.require(Rights.WRITE_FILES);
     }
 
     /** Otherwise any package that a sandbox installs could reach the user's files. */
     private void requireOutside() {
-        if (insideOf != null) {
-            throw new SandboxException(
-                    DENIED,
-                    "The user's files are out of reach from inside a sandbox. Leave that to the caller outside.");
-        }
+        caller.requireOutside("The user's files are");
     }
 }

@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.gateway;
+package io.agenticsandbox.internal.events;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -11,13 +11,12 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Instant;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One line of JSON for each decision, in a file that all servers on a state folder append to. */
+/** One line of JSON for each event and each of the gateway's decisions, in a file that all servers on a state folder append to. */
 final class AuditLog {
     private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
     private static final long LARGEST_BYTES = 32 << 20;
@@ -31,7 +30,7 @@ final class AuditLog {
     }
 
     void add(JsonObject entry) {
-        byte[] line = (new JsonObject().put("time", Instant.now().toString()).putAll(entry) + "\n").getBytes(UTF_8);
+        byte[] line = (entry + "\n").getBytes(UTF_8);
         writing.lock();
         try {
             if (file.toFile().length() > LARGEST_BYTES) {

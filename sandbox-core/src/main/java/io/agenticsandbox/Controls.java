@@ -1,0 +1,41 @@
+package io.agenticsandbox;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+
+/** What can be seen of a sandbox, and done to it, without waking it. */
+public interface Controls {
+    SandboxInfo info();
+
+    /** Returns in that state, at a failure, or when the time is up. */
+    SandboxInfo await(SandboxInfo.State state, Duration timeout) throws InterruptedException;
+
+    /** Empty unless it runs. */
+    Optional<Usage> usage() throws InterruptedException;
+
+    void setLabels(Map<String, String> labels);
+
+    /** Counts from now, and for later machines from their start. */
+    void setTimeout(Duration timeout);
+
+    void setIdleTimeout(Duration timeout);
+
+    /** Ends its machine and those of its descendants, with any call in them. The files stay. */
+    void stop() throws InterruptedException;
+
+    /** The same, but keeps a VM's memory, and elsewhere Python's variables. A running call is a conflict. */
+    void suspend() throws InterruptedException;
+
+    /** Closes the URL of an exposed port. */
+    void withdraw(int port);
+
+    /** Takes a lease, or renews the session's own. */
+    Lease lease(Duration time);
+
+    void endLease();
+
+    /** Its calls, output and changes of state. A followed log ends when the sandbox is deleted. */
+    Feed logs(Instant since, boolean follow);
+}

@@ -1,0 +1,13 @@
+package io.agenticsandbox;
+
+import java.util.List;
+import java.util.Optional;
+
+/** All tenants' sandboxes and the pools, at one moment. */
+public record Statistics(List<Entry> sandboxes, List<Pool> pools) {
+    /** Only a running sandbox has a usage. */
+    public record Entry(String tenant, SandboxInfo info, Optional<Usage> usage) {}
+
+    /** A hit is a sandbox that was ready when it was asked for. */
+    public record Pool(String image, int depth, long hits, long misses) {}
+}

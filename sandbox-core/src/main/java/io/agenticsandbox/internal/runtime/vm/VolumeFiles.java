@@ -1,0 +1,63 @@
+package io.agenticsandbox.internal.runtime.vm;
+
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Programs;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Named volumes as file systems in sparse files. */
+final class VolumeFiles {
+    // In the superblock's s_feature_incompat. See the kernel's Documentation/filesystems/ext4.
+    private static final long FEATURES_AT = 1024 + 0x60;
+    private static final int NEEDS_RECOVERY = 4;
+
+    private VolumeFiles() {}
+
+    /** A reader whose writer was killed must replay the journal, and gets a copy for that in the scratch folder. */
+    static VmPlan.Drive attach(Blueprint blueprint, Attachment volume, Path scratch)
+            throws IOException, InterruptedException {
+        Path file = blueprint.context().folder().stored(volume.storage());
+        createIfMissing(blueprint, file, volume.sizeBytes());
+        if (volume.readOnly() && needsRecovery(file)) {
+            Path copy = Files.createDirectories(scratch).resolve(volume.storage());
+            Folders.copySparse(file, copy);
+            return new VmPlan.Drive(copy, true);
+        }
+        return new VmPlan.Drive(file, !volume.readOnly());
+    }
+
+    private static void createIfMissing(Blueprint blueprint, Path file, long bytes)
+            throws IOException, InterruptedException {
+        if (Files.exists(file)) {
+            return;
+        }
+        Path fresh = blueprint.newPath("volume");
+        try {
+            VmDisk.format(fresh, bytes, ",root_owner=" + GuestLayout.UID + ":" + GuestLayout.UID);
+            Programs.check(
+                    blueprint.startDeadline(),
+                    List.of("debugfs", "-w", "-R", "rmdir /lost+found", fresh.toString()),
+                    line -> {});
+            Files.createLink(file, Folders.readableByAll(fresh));
+        } catch (FileAlreadyExistsException anotherReaderWasFirst) {
+            // Its file is as empty as ours.
+        } finally {
+            Files.deleteIfExists(fresh);
+        }
+    }
+
+    private static boolean needsRecovery(Path file) throws IOException {
+        try (FileChannel channel = FileChannel.open(file)) {
+            ByteBuffer features = ByteBuffer.allocate(1);
+            channel.read(features, FEATURES_AT);
+            return (features.get(0) & NEEDS_RECOVERY) != 0;
+        }
+    }
+}
