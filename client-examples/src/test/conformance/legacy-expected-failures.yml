@@ -13,14 +13,13 @@ server:
   - tools-call-simple-text
   - tools-call-with-logging
   - tools-call-with-progress
-  # These need its fixture prompts or resources. This server offers only tools.
+  # These need its fixture prompts or resources.
   - completion-complete
   - prompts-get-embedded-resource
   - prompts-get-simple
   - prompts-get-with-args
   - prompts-get-with-image
   - prompts-list
-  - resources-list
   - resources-read-binary
   - resources-read-text
   - resources-subscribe

@@ -22,10 +22,8 @@ server:
   - tools-call-mixed-content
   - tools-call-simple-text
   - tools-call-with-progress
-  # These need its fixture prompts or resources. This server offers only tools.
+  # These need its fixture prompts or resources.
   - caching:sep-2549-prompts-list-caching-hints
-  - caching:sep-2549-resources-list-caching-hints
-  - caching:sep-2549-resources-templates-list-caching-hints
   - completion-complete
   - input-required-result-non-tool-request
   - prompts-get-embedded-resource
@@ -33,8 +31,6 @@ server:
   - prompts-get-with-args
   - prompts-get-with-image
   - prompts-list
-  - resources-list
   - resources-read-binary
   - resources-read-text
   - resources-templates-read
-  - sep-2164-resource-not-found

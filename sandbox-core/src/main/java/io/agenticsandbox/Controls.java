@@ -2,7 +2,6 @@ package io.agenticsandbox;
 
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Map;
 import java.util.Optional;
 
 /** What can be seen of a sandbox, and done to it, without waking it. */
@@ -15,12 +14,8 @@ public interface Controls {
     /** Empty unless it runs. */
     Optional<Usage> usage() throws InterruptedException;
 
-    void setLabels(Map<String, String> labels);
-
-    /** Counts from now, and for later machines from their start. */
-    void setTimeout(Duration timeout);
-
-    void setIdleTimeout(Duration timeout);
+    /** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
+    void update(SandboxOptions labelsAndTimeouts);
 
     /** Ends its machine and those of its descendants, with any call in them. The files stay. */
     void stop() throws InterruptedException;

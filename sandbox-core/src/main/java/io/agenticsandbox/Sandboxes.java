@@ -25,6 +25,9 @@ public interface Sandboxes extends AutoCloseable {
 
     Tokens tokens();
 
+    /** For a caller inside a sandbox, that sandbox's. */
+    Tenant tenantOf(SessionOptions caller);
+
     /** Counts one request against the rate of the caller's tenant, or refuses it. */
     void countRequest(SessionOptions caller);
 

@@ -3,8 +3,8 @@ package io.agenticsandbox;
 import java.util.List;
 import java.util.Optional;
 
-/** All tenants' sandboxes and the pools, at one moment. */
-public record Statistics(List<Entry> sandboxes, List<Pool> pools) {
+/** All tenants' sandboxes and the pools, at one moment. The runtime is the server's own, once it has chosen one. */
+public record Statistics(Optional<RuntimeKind> runtime, List<Entry> sandboxes, List<Pool> pools) {
     /** Only a running sandbox has a usage. */
     public record Entry(String tenant, SandboxInfo info, Optional<Usage> usage) {}
 

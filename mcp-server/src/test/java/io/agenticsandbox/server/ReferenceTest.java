@@ -3,6 +3,7 @@ package io.agenticsandbox.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.schema.ToolSchema;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.tools.Toolbox;
@@ -34,6 +35,19 @@ class ReferenceTest {
                                         + code(option.defaultValue()) + " | " + option.help()
                                         + (option.isRepeatable() ? " Repeatable." : "") + " |\n")
                                 .collect(Collectors.joining()));
+    }
+
+    @Test
+    void theRouteReferenceIsCurrent() throws IOException {
+        check(
+                "rest.md",
+                "\n| Route | Does |\n|---|---|\n"
+                        + new RestSchema()
+                                .routes().stream()
+                                        .map(route -> "| `" + route.method() + " "
+                                                + route.path().replace("/sandboxes/{sandbox}/", "…/") + "` | "
+                                                + route.summary() + " |\n")
+                                        .collect(Collectors.joining()));
     }
 
     private static void check(String page, String generated) throws IOException {

@@ -35,7 +35,7 @@ final class ArgumentDecoder {
             if (!properties.has(name)) {
                 throw new InvalidValueException(owner + " has no argument " + quote(name) + "."
                         + Suggestions.didYouMean(name, properties.names()) + " It takes "
-                        + String.join(", ", properties.names()) + ".");
+                        + (properties.names().isEmpty() ? "none" : String.join(", ", properties.names())) + ".");
             }
             JsonObject property = properties.object(name);
             Object value = given.get(name);

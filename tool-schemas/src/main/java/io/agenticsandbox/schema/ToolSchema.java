@@ -1,9 +1,6 @@
 package io.agenticsandbox.schema;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
@@ -22,12 +19,7 @@ public final class ToolSchema {
     }
 
     public static ToolSchema load(String name) {
-        try (InputStream file = ToolSchema.class.getResourceAsStream("tools/" + name + ".json")) {
-            return new ToolSchema(
-                    JsonObject.of(Json.parse(requireNonNull(file, name).readAllBytes())));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return new ToolSchema(RestSchema.resource("tools/" + name + ".json"));
     }
 
     public String name() {
@@ -76,11 +68,11 @@ public final class ToolSchema {
         return ArgumentDecoder.decode(name(), definition.object("inputSchema"), arguments);
     }
 
-    private static @Nullable Object withoutExtensions(@Nullable Object value) {
+    static @Nullable Object withoutExtensions(@Nullable Object value) {
         if (value instanceof List<?> items) {
             return items.stream().map(ToolSchema::withoutExtensions).toList();
         }
-        if (!(value instanceof Map<?, ?>)) {
+        if (!(value instanceof Map<?, ?> || value instanceof JsonObject)) {
             return value;
         }
         JsonObject kept = new JsonObject();

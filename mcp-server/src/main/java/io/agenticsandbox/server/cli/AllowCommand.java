@@ -5,7 +5,6 @@ import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import io.agenticsandbox.Host;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
 import java.util.List;
 import picocli.CommandLine;
@@ -18,9 +17,7 @@ final class AllowCommand extends ConfiguredCommand {
     @Override
     int run(Values values) {
         logOnlyWarnings();
-        Settings settings = values.path(Option.STATE_DIR)
-                .map(Settings.defaults()::withStateDir)
-                .orElse(Settings.defaults());
+        Settings settings = stateSettings(values);
         int servers = Host.with(settings).allow(hosts);
         if (servers == 0) {
             throw new SandboxException(

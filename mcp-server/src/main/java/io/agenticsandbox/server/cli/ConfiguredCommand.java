@@ -2,13 +2,8 @@ package io.agenticsandbox.server.cli;
 
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
-import io.agenticsandbox.server.http.InnerServer;
-import io.agenticsandbox.server.mcp.Instructions;
-import io.agenticsandbox.server.mcp.McpService;
-import io.agenticsandbox.server.tools.Toolbox;
 import java.io.IOException;
 import java.util.EnumMap;
 import java.util.List;
@@ -18,16 +13,20 @@ import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** A command that takes every setting as a flag. */
+/** A command that takes settings as flags. */
 abstract class ConfiguredCommand implements Callable<Integer> {
     private final Map<Option, OptionSpec> flags = new EnumMap<>(Option.class);
 
     abstract int run(Values values) throws IOException, InterruptedException;
 
     final CommandLine withSettings() {
+        return withSettings(List.of(Option.values()));
+    }
+
+    final CommandLine withSettings(List<Option> options) {
         CommandSpec command = CommandSpec.forAnnotatedObject(this).mixinStandardHelpOptions(true);
         command.usageMessage().sortOptions(false).abbreviateSynopsis(true);
-        for (Option option : Option.values()) {
+        for (Option option : options) {
             boolean showsDefault = !option.defaultValue().isEmpty() && !option.isSwitch();
             OptionSpec.Builder flag = OptionSpec.builder(option.flag())
                     .description(option.help() + (showsDefault ? " Default: " + option.defaultValue() + "." : ""));
@@ -59,16 +58,11 @@ abstract class ConfiguredCommand implements Callable<Integer> {
         return sandboxes;
     }
 
-    static McpService mcpService(Configuration configuration) {
-        String instructions = Instructions.of(configuration.settings(), configuration.scopedToCall());
-        Sandboxes sandboxes = openUntilExit(configuration.settings());
-        McpService service = new McpService(
-                sandboxes,
-                new Toolbox(configuration.settings(), configuration.coreToolsOnly()),
-                instructions,
-                configuration.scopedToCall());
-        sandboxes.serveInside(new InnerServer(service));
-        return service;
+    /** For commands that need nothing but the state folder. */
+    static Settings stateSettings(Values values) {
+        return values.path(Option.STATE_DIR)
+                .map(Settings.defaults()::withStateDir)
+                .orElse(Settings.defaults());
     }
 
     /** For commands whose own output says what a server would log. Must come before the first logger is made. */

@@ -55,6 +55,20 @@ public final class Main {
         commands.put("run", () -> new RunCommand().withSettings());
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
         commands.put("shell", () -> new ShellCommand().withSettings());
+        commands.put("create", () -> new CreateCommand().withConnection());
+        commands.put("validate", () -> new CommandLine(new ValidateCommand()));
+        commands.put("ls", () -> new ListCommand().withConnection());
+        commands.put("logs", () -> new LogsCommand().withConnection());
+        commands.put("cp", () -> new CopyCommand().withConnection());
+        commands.put(
+                "stop",
+                () -> StateCommand.of("POST", "/stop", "Stop sandboxes of a running server. Their files stay."));
+        commands.put("start", () -> StateCommand.of("POST", "/start", "Start sandboxes of a running server."));
+        commands.put(
+                "rm",
+                () -> StateCommand.of(
+                        "DELETE", "", "Delete sandboxes of a running server, with their files and descendants."));
+        commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
         commands.put("allow", () -> new AllowCommand().withSettings());
         commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put(

@@ -1,19 +1,28 @@
 package io.agenticsandbox.server.cli;
 
+import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
 import io.agenticsandbox.server.http.AccessPolicy;
 import io.agenticsandbox.server.http.HttpServer;
+import io.agenticsandbox.server.http.Services;
+import io.agenticsandbox.server.http.Tls;
 import io.agenticsandbox.server.http.TokenFile;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.time.Duration;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 
-@Command(description = "Serve MCP over HTTP: /mcp (Streamable HTTP) and /sse.")
+@Command(description = "Serve MCP, the REST API, metrics and the console over HTTP.")
 final class ServeCommand extends ConfiguredCommand {
+    /** In the state folder, for the commands that manage a running server. */
+    static final String URL_FILE = "url";
+
     @Override
     int run(Values values) throws IOException, InterruptedException {
         Configuration configuration = Configuration.of(values, true);
@@ -23,13 +32,34 @@ final class ServeCommand extends ConfiguredCommand {
             throw values.wrong(Option.BIND, "an address of this machine");
         }
         AccessPolicy policy = new AccessPolicy(token(configuration, address), values.texts(Option.PUBLIC_HOST));
-        HttpServer server = new HttpServer(mcpService(configuration), address, policy);
+        if (values.isGiven(Option.TLS_CERT) != values.isGiven(Option.TLS_KEY)) {
+            throw new InvalidValueException("--tls-cert and --tls-key go together. Pass both.");
+        }
+        Optional<Tls> tls = values.path(Option.TLS_CERT)
+                .map(chain -> new Tls(chain, values.path(Option.TLS_KEY).orElse(chain)));
+        Duration patience = values.duration(Option.DRAIN_TIMEOUT);
+        Sandboxes sandboxes = Sandboxes.open(configuration.settings());
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> drainAndClose(sandboxes, patience)));
+        HttpServer server = HttpServer.outer(Services.of(configuration, sandboxes), address, tls, policy);
         String host =
                 address.getHostString().contains(":") ? "[" + address.getHostString() + "]" : address.getHostString();
-        String url = "http://" + host + ":" + server.start();
-        System.err.println("Serving MCP at " + url + "/mcp and " + url + "/sse");
+        String url = (tls.isPresent() ? "https://" : "http://") + host + ":" + server.start();
+        Files.writeString(configuration.settings().stateDir().resolve(URL_FILE), url + "\n")
+                .toFile()
+                .deleteOnExit();
+        System.err.println("Serving the console at " + url + "/, REST at " + url + RestSchema.ROOT + ", and MCP at "
+                + url + "/mcp and " + url + "/sse");
         server.join();
         return 0;
+    }
+
+    private static void drainAndClose(Sandboxes sandboxes, Duration patience) {
+        try (sandboxes) {
+            sandboxes.setDraining(true);
+            sandboxes.awaitCalls(patience);
+        } catch (InterruptedException hurried) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private static Optional<String> token(Configuration configuration, InetSocketAddress address) throws IOException {

@@ -1,8 +1,8 @@
 package io.agenticsandbox.server.cli;
 
-import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
+import io.agenticsandbox.server.http.Services;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.stdio.StdioTransport;
 import java.io.FileDescriptor;
@@ -18,8 +18,10 @@ final class StdioCommand extends ConfiguredCommand {
     int run(Values values) throws IOException, InterruptedException {
         // Nothing but MCP may reach standard output, whatever a library prints.
         System.setOut(System.err);
-        Conversation conversation =
-                mcpService(Configuration.of(values, false)).converse(SessionOptions.defaults(), Optional.empty());
+        Configuration configuration = Configuration.of(values, false);
+        Conversation conversation = Services.of(configuration, openUntilExit(configuration.settings()))
+                .mcp()
+                .converse(configuration.ownSession(), Optional.empty());
         new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out))
                 .serve(conversation);
         return 0;

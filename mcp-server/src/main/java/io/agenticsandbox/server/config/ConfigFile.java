@@ -13,7 +13,7 @@ record ConfigFile(Node root) {
                 .filter(option -> option != Option.CONFIG)
                 .map(Option::key);
         return new ConfigFile(Node.read(file)
-                .only(Stream.concat(options, Stream.of("credentials", "profiles"))
+                .only(Stream.concat(options, Stream.of("credentials", "profiles", "images"))
                         .toArray(String[]::new)));
     }
 

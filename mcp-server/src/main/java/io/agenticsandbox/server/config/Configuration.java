@@ -4,6 +4,7 @@ import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.FileAccess;
 import io.agenticsandbox.Isolation;
 import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.VmSettings;
 import io.agenticsandbox.schema.InvalidValueException;
@@ -25,8 +26,8 @@ import java.util.stream.Stream;
  */
 public record Configuration(Settings settings, boolean scopedToCall, boolean coreToolsOnly, Values values) {
     private static final int MOST = 1_000_000;
-    private static final long LEAST_MEMORY = 64L << 20;
-    private static final long LEAST_DISK = 8L << 20;
+    static final long LEAST_MEMORY = 64L << 20;
+    static final long LEAST_DISK = 8L << 20;
 
     /** A shared server outlives its clients, so its sandboxes expire. */
     public static Configuration of(Values values, boolean shared) {
@@ -51,9 +52,19 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
                 .withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))
                 .withAllowedImages(values.texts(Option.ALLOW_IMAGE))
+                .withAllowBuild(values.isOn(Option.ALLOW_BUILD))
+                .withMaxImages(values.count(Option.MAX_IMAGES, 0, MOST))
+                .withDurable(shared)
                 .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
                 .withQueueTimeout(values.duration(Option.QUEUE_TIMEOUT))
                 .withMaxTimeout(values.duration(Option.MAX_TIMEOUT));
+        settings = NamedImages.applyTo(
+                values.isGiven(Option.BUILD_HOST) ? settings.withBuildHosts(values.texts(Option.BUILD_HOST)) : settings,
+                values);
+        settings = values.durationOrNever(
+                        Option.HEALTH_INTERVAL, shared ? Optional.of(Duration.ofSeconds(10)) : Optional.empty())
+                .map(settings::withHealthInterval)
+                .orElse(settings);
         settings = runtime(values).map(settings::withRuntime).orElse(settings);
         settings = values.path(Option.STATE_DIR).map(settings::withStateDir).orElse(settings);
         settings = values.path(Option.CACHE_DIR).map(settings::withCacheDir).orElse(settings);
@@ -92,6 +103,15 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 scopedToCall,
                 values.choice(Option.TOOLS, List.of("all", "core")).equals("core"),
                 values);
+    }
+
+    /** A preserved sandbox is found again by its name, so the spec's name is then the session's sandbox. */
+    public SessionOptions ownSession() {
+        return values.spec()
+                .flatMap(Spec::name)
+                .filter(name -> settings.preserve())
+                .map(SessionOptions.defaults()::withDefaultSandbox)
+                .orElse(SessionOptions.defaults());
     }
 
     private static FileAccess files(Values values) {

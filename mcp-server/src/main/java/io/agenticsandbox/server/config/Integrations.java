@@ -24,13 +24,32 @@ final class Integrations {
     private Integrations() {}
 
     static Integration read(Node wanted, Values values) {
+        return bounded(select(wanted, checkedType(wanted), values), wanted);
+    }
+
+    /** The credentials that callers may select, each with the most that they may reach by it. */
+    static List<Integration> offers(Values values) {
+        return values.section("credentials").stream()
+                .filter(entry -> entry.get("offer").isPresent())
+                .map(entry -> bounded(
+                        credentials(entry, type(entry), values),
+                        entry.get("offer").only("allowedRepos", "bucket", "prefix", "readOnly")))
+                .toList();
+    }
+
+    /** Refuses the keys of another type. */
+    static Integration.Type checkedType(Node wanted) {
         Integration.Type type = type(wanted);
         switch (type) {
             case GIT -> wanted.only("type", "credentials", "endpoint", "allowedRepos", "readOnly");
             case S3 -> wanted.only("type", "credentials", "endpoint", "bucket", "prefix", "readOnly");
             case NATS -> wanted.only("type", "credentials", "endpoint");
         }
-        return select(wanted, type, values)
+        return type;
+    }
+
+    private static Integration bounded(Integration integration, Node wanted) {
+        return integration
                 .withAllowedRepos(wanted.get("allowedRepos").texts())
                 .withReadOnly(wanted.get("readOnly").flag())
                 .withBucket(wanted.get("bucket").optionalText().orElse(""))
@@ -67,8 +86,9 @@ final class Integrations {
     }
 
     private static Integration credentials(Node entry, Integration.Type type, Values values) {
-        entry.only("type", "endpoint", "user", "secretEnv", "sessionTokenEnv", "sshKey", "knownHosts", "region");
-        Integration made = Integration.of(type, endpoint(entry, type));
+        entry.only(
+                "type", "endpoint", "user", "secretEnv", "sessionTokenEnv", "sshKey", "knownHosts", "region", "offer");
+        Integration made = Integration.of(type, endpoint(entry, type)).withName(entry.key());
         made = entry.get("user").optionalText().map(made::withUser).orElse(made);
         made = entry.get("region").optionalText().map(made::withRegion).orElse(made);
         made = entry.get("secretEnv")

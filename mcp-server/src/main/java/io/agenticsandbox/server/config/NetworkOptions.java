@@ -43,6 +43,7 @@ final class NetworkOptions {
                 .withAllowedHosts(values.texts(Option.ALLOW_HOST))
                 .withAllowInternet(values.isOn(Option.ALLOW_INTERNET))
                 .withRoutes(routes)
+                .withOffers(Integrations.offers(values))
                 .withSecrets(values.texts(Option.SECRET).stream()
                         .map(text -> secret(text, values))
                         .toList())

@@ -3,31 +3,40 @@ package io.agenticsandbox.server.config;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
 import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.Suggestions;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
  * A value of a YAML or JSON file that knows its line. Keys may be written as max-sandboxes, max_sandboxes or
  * maxSandboxes. A scalar keeps its text as typed, and one that is absent is empty.
  */
-record Node(Path file, int line, String key, String scalar, List<Node> children, Kind kind) {
-    private static final int LARGEST_BYTES = 1 << 20;
+record Node(String file, int line, String key, String scalar, List<Node> children, Kind kind) {
+    static final int LARGEST_BYTES = 1 << 20;
     private static final int DEEPEST = 20;
 
     enum Kind {
@@ -39,27 +48,126 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
 
     static Node read(Path file) {
         try (InputStream input = Files.newInputStream(file)) {
-            String text = decode(file, input.readNBytes(LARGEST_BYTES + 1));
-            // YAML holds JSON, except for the tabs with which editors indent it.
-            try (YAMLParser parser = new YAMLFactory()
-                    .createParser(text.stripLeading().startsWith("{") ? text.replace('\t', ' ') : text)) {
-                Node root = parser.nextToken() == null
-                        ? new Node(file, 1, "the file", "", List.of(), Kind.ABSENT)
-                        : read(file, parser, "the file", 1, 0);
-                if (parser.nextToken() != null) {
-                    throw new InvalidValueException(file + ", line "
-                            + parser.currentTokenLocation().getLineNr() + ": a second document begins. Keep one.");
-                }
-                return root;
-            }
-        } catch (JsonProcessingException e) {
-            int line = e.getLocation() == null ? 1 : e.getLocation().getLineNr();
-            throw new InvalidValueException(
-                    file + ", near line " + line + ", is neither YAML nor JSON: " + e.getOriginalMessage());
+            return parse(file.toString(), input.readNBytes(LARGEST_BYTES + 1));
         } catch (IOException e) {
             throw new InvalidValueException(
                     "The file " + file + " cannot be read (" + e.getClass().getSimpleName() + ").");
         }
+    }
+
+    /** The source is what messages call it. */
+    static Node parse(String source, byte[] bytes) {
+        String text = decode(source, bytes);
+        try {
+            try {
+                // YAML holds nearly all of JSON, but not its tabs, nor every character.
+                return parse(source, new JsonFactory().createParser(text));
+            } catch (JsonProcessingException notJson) {
+                return parse(
+                        source,
+                        new YAMLFactory()
+                                .createParser(text.stripLeading().startsWith("{") ? text.replace('\t', ' ') : text));
+            }
+        } catch (IOException e) {
+            JsonLocation place = e instanceof JsonProcessingException failure ? failure.getLocation() : null;
+            String reason = e instanceof JsonProcessingException failure
+                    ? failure.getOriginalMessage()
+                    : String.valueOf(e.getMessage());
+            throw new InvalidValueException(source + ", near line " + (place == null ? 1 : place.getLineNr())
+                    + ", is neither YAML nor JSON: " + reason.substring(0, Math.min(reason.length(), 400)));
+        }
+    }
+
+    private static Node parse(String source, JsonParser parser) throws IOException {
+        try (parser) {
+            Node root = parser.nextToken() == null
+                    ? new Node(source, 1, "the top level", "", List.of(), Kind.ABSENT)
+                    : read(source, parser, "the top level", 1, 0);
+            if (parser.nextToken() != null) {
+                throw new InvalidValueException(source + ", line "
+                        + parser.currentTokenLocation().getLineNr() + ": a second document begins. Keep one.");
+            }
+            return root;
+        }
+    }
+
+    /** Holds its keys, words, flags, numbers and patterns to a JSON Schema, as leniently as the other methods read them. */
+    Node conformTo(JsonObject schema) {
+        if (!isPresent()) {
+            return this;
+        }
+        if (schema.has("properties")) {
+            only(schema.object("properties").names().toArray(String[]::new));
+            schema.object("properties")
+                    .asMap()
+                    .forEach((name, property) -> get(name).conformTo(JsonObject.of(property)));
+            schema.strings("required").stream()
+                    .filter(name -> !get(name).isPresent())
+                    .findFirst()
+                    .ifPresent(name -> {
+                        throw refusal("needs the key " + name + ".");
+                    });
+        } else if (schema.has("enum")) {
+            choice(schema.strings("enum").stream()
+                    .map(word -> word.toLowerCase(Locale.ROOT))
+                    .toArray(String[]::new));
+        } else if (schema.has("pattern") && !(text().length() < 1000 && text().matches(schema.text("pattern")))) {
+            throw refusal("cannot be " + quote(text()) + "."
+                    + Suggestions.didYouMean(text(), schema.strings("examples")) + " " + schema.text("description"));
+        } else {
+            switch (schema.text("type")) {
+                case "array" -> items().forEach(item -> item.conformTo(schema.object("items")));
+                case "object" -> pairs();
+                case "boolean" -> flag();
+                case "integer" ->
+                    count(
+                            schema.integer("minimum").orElse(0L),
+                            schema.integer("maximum").orElse((long) Integer.MAX_VALUE));
+                default -> text();
+            }
+        }
+        return this;
+    }
+
+    /** A map of plain values, whose keys are the user's own and are taken as typed. */
+    Map<String, String> pairs() {
+        Map<String, String> pairs = new LinkedHashMap<>();
+        for (Node member : members()) {
+            if (pairs.put(member.key, member.text()) != null) {
+                throw member.refusal("is set twice. Keep one.");
+            }
+        }
+        return pairs;
+    }
+
+    int count(long least, long most) {
+        String digits = text().strip();
+        if (!digits.matches("\\d{1,9}") || Long.parseLong(digits) < least || Long.parseLong(digits) > most) {
+            throw refusal("must be a whole number from " + least + " to " + most + ".");
+        }
+        return Integer.parseInt(digits);
+    }
+
+    Optional<Long> size(long least) {
+        Optional<Long> bytes = optionalText().map(text -> Quantities.parseSize(place() + ": " + key, text));
+        if (bytes.filter(size -> size < least).isPresent()) {
+            throw refusal("must be at least " + Quantities.formatSize(least) + ". A bare number counts bytes.");
+        }
+        return bytes;
+    }
+
+    Optional<Duration> duration() {
+        return optionalText().map(text -> Quantities.parseDuration(place() + ": " + key, text));
+    }
+
+    /** Empty if it is absent. */
+    <T> Optional<T> as(Function<Node, T> reader) {
+        return isPresent() ? Optional.of(reader.apply(this)) : Optional.empty();
+    }
+
+    /** A word that a schema has checked. */
+    String word() {
+        return text().strip().toLowerCase(Locale.ROOT);
     }
 
     boolean isPresent() {
@@ -131,7 +239,7 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
 
     /** A client may start the server in any folder, so a relative path can only mean one beside the file. */
     Path path() {
-        return file.toAbsolutePath().resolveSibling(Values.toPath(text()));
+        return Path.of(file).toAbsolutePath().resolveSibling(Values.toPath(text()));
     }
 
     String place() {
@@ -150,9 +258,9 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
         return key.replaceAll("[-_]", "").toLowerCase(Locale.ROOT);
     }
 
-    private static Node read(Path file, YAMLParser parser, String key, int line, int depth) throws IOException {
+    private static Node read(String file, JsonParser parser, String key, int line, int depth) throws IOException {
         JsonToken token = parser.currentToken();
-        if (depth > DEEPEST || parser.isCurrentAlias()) {
+        if (depth > DEEPEST || (parser instanceof YAMLParser yaml && yaml.isCurrentAlias())) {
             throw new InvalidValueException(file + ", line " + line + ": aliases, and nesting beyond " + DEEPEST
                     + " levels, are not supported.");
         }
@@ -173,9 +281,9 @@ record Node(Path file, int line, String key, String scalar, List<Node> children,
         return new Node(file, line, key, "", children, token == JsonToken.START_ARRAY ? Kind.LIST : Kind.MAP);
     }
 
-    private static String decode(Path file, byte[] bytes) {
+    private static String decode(String file, byte[] bytes) {
         if (bytes.length > LARGEST_BYTES) {
-            throw new InvalidValueException("The file " + file + " is larger than 1 MiB.");
+            throw new InvalidValueException(file + " is larger than 1 MiB.");
         }
         boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
         return new String(bytes, wide ? StandardCharsets.UTF_16 : UTF_8).replaceFirst("^\uFEFF", "");

@@ -7,46 +7,22 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import java.nio.file.Path;
 import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 
 /** The file of --spec: an AgentSandbox, which describes the server's default sandbox. */
-record Spec(Node spec) {
+record Spec(Optional<String> name, Node spec) {
     static Spec read(Path file) {
-        Node root = Node.read(file).only("apiVersion", "kind", "metadata", "spec");
-        root.get("apiVersion").choice("v1");
-        root.get("kind").choice("agentsandbox");
-        root.get("metadata").only("name", "labels");
-        Node spec = root.get("spec")
-                .only(
-                        "runtime",
-                        "resources",
-                        "image",
-                        "env",
-                        "network",
-                        "storage",
-                        "lifecycle",
-                        "capabilities",
-                        "integrations");
-        spec.get("network").only("mode", "egress", "ingress").get("egress").only("allowInternet", "allowedHosts");
-        Node onExit =
-                spec.get("lifecycle").only("timeout", "idleTimeout", "onExit").get("onExit");
-        if (onExit.isPresent()) {
-            onExit.choice("cleanup");
-        }
-        if (!spec.get("storage").only("volumes").get("volumes").items().isEmpty()) {
-            throw spec.get("storage")
-                    .refusal("is not supported: the server has no volumes. For data to read, use --mount.");
-        }
-        return new Spec(spec);
+        Node root = SandboxSpec.checked(Node.read(file));
+        return new Spec(root.get("metadata").get("name").optionalText(), root.get("spec"));
     }
 
     /** The parts that are also flags. */
     Map<Option, Values.Given> settings() {
-        Node runtime = spec.get("runtime").only("type", "preference");
-        Node resources = spec.get("resources").only("vcpu", "memory", "disk", "gpu");
-        Node image = spec.get("image").only("source", "kernel", "rootfs");
+        Node runtime = spec.get("runtime");
+        Node resources = spec.get("resources");
+        Node image = spec.get("image");
         Node egress = spec.get("network").get("egress");
         Map<Option, Node> nodes = new EnumMap<>(Map.of(
                 Option.VCPU,
@@ -69,9 +45,7 @@ record Spec(Node spec) {
                 egress.get("allowedHosts")));
         nodes.put(Option.MAX_LIFETIME, spec.get("lifecycle").get("timeout"));
         nodes.put(Option.IDLE_TIMEOUT, spec.get("lifecycle").get("idleTimeout"));
-        if (runtime.get("preference").isPresent()) {
-            runtime.get("preference").choice("firecracker-preferred");
-        } else {
+        if (!runtime.get("preference").isPresent()) {
             nodes.put(Option.RUNTIME, runtime.get("type"));
         }
         Map<Option, Values.Given> settings = new EnumMap<>(Option.class);
@@ -87,17 +61,16 @@ record Spec(Node spec) {
     Settings applyTo(Settings settings, Values values) {
         Network network = settings.network()
                 .withMode(mode(values))
-                .withIngressPorts(spec.get("network").get("ingress").items().stream()
-                        .map(item -> port(item.only("port").get("port")))
-                        .toList())
+                .withIngressPorts(SandboxSpec.ingress(spec))
                 .withIntegrations(spec.get("integrations").items().stream()
                         .map(item -> Integrations.read(item, values))
                         .toList());
-        Map<String, String> env = new HashMap<>();
-        spec.get("env").members().forEach(variable -> env.put(variable.key(), variable.text()));
-        Settings applied = settings.withNetwork(network).withEnv(env);
+        Settings applied = settings.withNetwork(network)
+                .withEnv(spec.get("env").pairs())
+                .withVolumes(SandboxSpec.volumes(spec))
+                .withPreserve(SandboxSpec.preserve(spec).orElse(false));
         return spec.get("capabilities").isPresent()
-                ? applied.withCapabilities(spec.get("capabilities").texts())
+                ? applied.withCapabilities(SandboxSpec.capabilities(spec))
                 : applied;
     }
 
@@ -111,12 +84,5 @@ record Spec(Node spec) {
                             + word + ".");
         }
         return Network.Mode.valueOf(word.toUpperCase(Locale.ROOT));
-    }
-
-    private static int port(Node port) {
-        if (!port.text().matches("[1-9]\\d{0,4}") || Integer.parseInt(port.text()) > 65_535) {
-            throw port.refusal("must be from 1 to 65535.");
-        }
-        return Integer.parseInt(port.text());
     }
 }

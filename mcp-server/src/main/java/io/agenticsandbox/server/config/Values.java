@@ -80,6 +80,10 @@ public final class Values {
                 .strip());
     }
 
+    public List<String> profileNames() {
+        return section("profiles").stream().map(Node::key).toList();
+    }
+
     public boolean isGiven(Option option) {
         return given.containsKey(option);
     }

@@ -1,22 +1,35 @@
 package io.agenticsandbox.server.http;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
+import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Sandboxes;
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.Tenant;
+import io.agenticsandbox.server.rest.RestErrors;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 
-/** Applies the access policy to every request, and gives every refusal a code. */
+/** Applies the access policy and the tenant's rate to every request, and gives every refusal a code. */
 final class AccessFilter extends HttpFilter {
     private static final long serialVersionUID = 1;
+    private static final long RECHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    private final transient Sandboxes sandboxes;
     private final transient AccessPolicy policy;
 
-    AccessFilter(AccessPolicy policy) {
+    AccessFilter(Sandboxes sandboxes, AccessPolicy policy) {
+        this.sandboxes = sandboxes;
         this.policy = policy;
     }
 
@@ -25,28 +38,75 @@ final class AccessFilter extends HttpFilter {
             throws IOException, ServletException {
         String host = request.getHeader("Host");
         if (!policy.allowsHost(host)) {
-            Replies.refuse(
-                    response, 403, DENIED, "The server does not answer to this Host. Name it with --public-host.");
+            refuse(
+                    request,
+                    response,
+                    403,
+                    DENIED,
+                    "The server does not answer to this Host. Name it with --public-host.");
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
-            Replies.refuse(response, 403, DENIED, "Pages from another Origin may not call the server.");
-        } else if (!isOpen(request.getRequestURI()) && !policy.allowsCredentials(request.getHeader("Authorization"))) {
+            refuse(request, response, 403, DENIED, "Pages from another Origin may not call the server.");
+        } else if (isOpen(request.getRequestURI())) {
+            chain.doFilter(request, response);
+        } else if (identify(request)) {
+            pass(sandboxes, request, response, chain);
+        } else {
             response.setHeader("WWW-Authenticate", "Bearer");
-            Replies.refuse(
+            refuse(
+                    request,
                     response,
                     401,
                     DENIED,
-                    "Send the header Authorization: Bearer TOKEN, with the token shown at the server's start.");
-        } else {
-            try {
-                chain.doFilter(request, response);
-            } catch (SandboxException badParameter) {
-                Replies.refuse(response, 400, badParameter.code(), String.valueOf(badParameter.getMessage()));
+                    "Send the header Authorization: Bearer TOKEN, with the token shown at the server's start, or one of `token create`.");
+        }
+    }
+
+    /** For a request whose caller is known. */
+    static void pass(Sandboxes sandboxes, HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        try {
+            sandboxes.countRequest(Sessions.optionsOf(request, SessionOptions.Ending.DELETE));
+            chain.doFilter(request, response);
+        } catch (SandboxException e) {
+            if (e.code() == QUOTA_EXCEEDED) {
+                response.setHeader("Retry-After", "1");
             }
+            refuse(request, response, RestErrors.statusOf(e.code()), e.code(), String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** A stream can outlast its token, so it is given a way to ask again. */
+    private boolean identify(HttpServletRequest request) {
+        String header = request.getHeader("Authorization");
+        Optional<Tenant> tenant = policy.identify(header, sandboxes.tokens());
+        AtomicLong checkedAt = new AtomicLong(System.nanoTime());
+        BooleanSupplier stillAllowed = () -> {
+            boolean isDue = System.nanoTime() - checkedAt.get() > RECHECK_NANOS;
+            if (isDue) {
+                checkedAt.set(System.nanoTime());
+            }
+            return !isDue || policy.identify(header, sandboxes.tokens()).isPresent();
+        };
+        tenant.ifPresent(known -> request.setAttribute(Sessions.TENANT, known));
+        request.setAttribute(Sessions.STILL_ALLOWED, stillAllowed);
+        return tenant.isPresent();
+    }
+
+    private static void refuse(
+            HttpServletRequest request, HttpServletResponse response, int status, ErrorCode code, String message)
+            throws IOException {
+        if (request.getRequestURI().matches("/(mcp|sse)(/.*)?")) {
+            Replies.refuse(response, status, code, message);
+        } else {
+            Replies.json(response, status, RestErrors.body(code, message));
         }
     }
 
     /** The whole path must match, or /downloads/../mcp would pass too. */
     private static boolean isOpen(String path) {
-        return path.equals(StatusServlet.HEALTH) || path.matches(DownloadServlet.PATH + "[0-9a-f]+");
+        return path.equals(StatusServlet.HEALTH)
+                || path.equals(StatusServlet.READY)
+                || path.matches(DownloadServlet.PATH + "[0-9a-f]+")
+                || ConsoleServlet.serves(path);
     }
 }

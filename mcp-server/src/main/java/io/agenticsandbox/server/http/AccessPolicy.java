@@ -2,6 +2,8 @@ package io.agenticsandbox.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.agenticsandbox.Tenant;
+import io.agenticsandbox.Tokens;
 import java.security.MessageDigest;
 import java.util.List;
 import java.util.Locale;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Who may talk to the server.
  *
- * @param token empty for --no-auth
+ * @param token the operator's; empty for --no-auth
  * @param hostNames the names, besides localhost and plain addresses, by which clients reach it
  */
 public record AccessPolicy(Optional<String> token, List<String> hostNames) {
@@ -34,13 +36,19 @@ public record AccessPolicy(Optional<String> token, List<String> hostNames) {
                 || origin.equalsIgnoreCase("https://" + host);
     }
 
-    boolean allowsCredentials(@Nullable String header) {
-        return token.isEmpty()
-                || (header != null
-                        && header.regionMatches(true, 0, BEARER, 0, BEARER.length())
-                        && MessageDigest.isEqual(
-                                header.substring(BEARER.length()).strip().getBytes(UTF_8),
-                                token.get().getBytes(UTF_8)));
+    /** Empty if the header shows neither the operator's token nor a tenant's. */
+    Optional<Tenant> identify(@Nullable String header, Tokens tenants) {
+        Optional<String> shown = Optional.ofNullable(header)
+                .filter(text -> text.regionMatches(true, 0, BEARER, 0, BEARER.length()))
+                .map(text -> text.substring(BEARER.length()).strip());
+        if (shown.isPresent()
+                && token.isPresent()
+                && MessageDigest.isEqual(
+                        shown.get().getBytes(UTF_8), token.get().getBytes(UTF_8))) {
+            return Optional.of(Tenant.OPERATOR);
+        }
+        return shown.flatMap(tenants::verify)
+                .or(() -> token.isEmpty() ? Optional.of(Tenant.OPERATOR) : Optional.empty());
     }
 
     @Override

@@ -1,59 +1,86 @@
 package io.agenticsandbox.server.http;
 
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static java.util.Objects.requireNonNullElse;
 
-import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.RestSchema;
+import io.agenticsandbox.server.rest.RestErrors;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpFilter;
+import jakarta.servlet.http.HttpServlet;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.EnumSet;
+import java.util.Optional;
 import java.util.concurrent.Executors;
 import org.eclipse.jetty.ee10.servlet.FilterHolder;
 import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.ee10.servlet.ServletHolder;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.handler.ErrorHandler;
+import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
-/** The HTTP side of `serve`. */
+/** The HTTP side of `serve`, and the part of it that sandboxes reach. */
 public final class HttpServer {
     private static final int ACCEPT_QUEUE = 1024;
+    /** Only a client that stops reading or sending meets it. */
+    private static final Duration LONGEST_SILENCE = Duration.ofMinutes(2);
 
     private final Server jetty;
     private final ServerConnector connector;
+    private final ServletContextHandler routes = new ServletContextHandler();
 
-    public HttpServer(McpService service, InetSocketAddress address, AccessPolicy policy) {
-        this(service, address, new AccessFilter(policy));
-    }
-
-    HttpServer(McpService service, InetSocketAddress address, HttpFilter access) {
+    private HttpServer(Services services, InetSocketAddress address, Optional<Tls> tls, HttpFilter access) {
         QueuedThreadPool threads = new QueuedThreadPool();
         threads.setVirtualThreadsExecutor(Executors.newVirtualThreadPerTaskExecutor());
         jetty = new Server(threads);
         HttpConfiguration http = new HttpConfiguration();
         http.setSendServerVersion(false);
-        connector = new ServerConnector(jetty, new HttpConnectionFactory(http));
+        // The access filter checks the Host, and a client by address sends no name.
+        http.addCustomizer(new SecureRequestCustomizer(false));
+        connector = new ServerConnector(jetty, tls.map(Tls::load).orElse(null), new HttpConnectionFactory(http));
         connector.setHost(address.getHostString());
         connector.setPort(address.getPort());
         connector.setAcceptQueueSize(ACCEPT_QUEUE);
+        connector.setIdleTimeout(LONGEST_SILENCE.toMillis());
         jetty.addConnector(connector);
-
-        ServletContextHandler routes = new ServletContextHandler();
         routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
         DownloadServlet downloads = new DownloadServlet();
-        routes.addServlet(new ServletHolder(downloads), DownloadServlet.PATH + "*");
-        routes.addServlet(new ServletHolder(new StreamableServlet(service, downloads)), "/mcp/*");
-        routes.addServlet(new ServletHolder(new SseServlet(service, downloads)), "/sse/*");
-        routes.addServlet(new ServletHolder(new StatusServlet()), "/");
-        ErrorHandler errors = new ErrorHandler();
-        errors.setShowStacks(false);
-        errors.setShowCauses(false);
-        routes.setErrorHandler(errors);
+        serve(DownloadServlet.PATH + "*", downloads);
+        serve("/mcp/*", new StreamableServlet(services.mcp(), downloads));
+        serve("/sse/*", new SseServlet(services.mcp(), downloads));
+        serve(RestSchema.ROOT + "/*", new RestServlet(services));
+        serve("/", new StatusServlet(services.sandboxes()));
+        jetty.setErrorHandler(HttpServer::refuseMalformed);
         jetty.setHandler(routes);
+    }
+
+    public static HttpServer outer(
+            Services services, InetSocketAddress address, Optional<Tls> tls, AccessPolicy policy) {
+        HttpServer server = new HttpServer(services, address, tls, new AccessFilter(services.sandboxes(), policy));
+        server.serve("/metrics", new MetricsServlet(services.sandboxes()));
+        // The empty pattern is the root itself.
+        server.serve("", new ConsoleServlet());
+        server.serve("/console/*", new ConsoleServlet());
+        return server;
+    }
+
+    static HttpServer inner(Services services, InnerFilter access) {
+        return new HttpServer(
+                services, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Optional.empty(), access);
     }
 
     /** Gives the port, which matters when 0 was asked for. */
@@ -71,5 +98,23 @@ public final class HttpServer {
 
     public void join() throws InterruptedException {
         jetty.join();
+    }
+
+    private void serve(String pattern, HttpServlet servlet) {
+        routes.addServlet(new ServletHolder(servlet), pattern);
+    }
+
+    /** What Jetty refuses by itself gets a code too, and repeats nothing of the request. */
+    private static boolean refuseMalformed(Request request, Response response, Callback callback) {
+        int status =
+                request.getAttribute(ErrorHandler.ERROR_STATUS) instanceof Integer given ? given : response.getStatus();
+        response.setStatus(status);
+        response.getHeaders().put("Content-Type", "application/json");
+        JsonObject body = status == 500
+                ? RestErrors.body(INTERNAL, "The server failed; its log has the cause. Try again.")
+                : RestErrors.body(
+                        INVALID_ARGUMENT, "The request's method, path or headers cannot be used. Check them.");
+        response.write(true, ByteBuffer.wrap(Json.bytes(body)), callback);
+        return true;
     }
 }

@@ -2,7 +2,7 @@ package io.agenticsandbox.server.http;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 
-import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Sandboxes;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpFilter;
@@ -22,7 +22,10 @@ final class InnerFilter extends HttpFilter {
 
     private final transient Function<SocketAddress, @Nullable String> sandboxAt;
 
-    InnerFilter(Function<SocketAddress, @Nullable String> sandboxAt) {
+    private final transient Sandboxes sandboxes;
+
+    InnerFilter(Sandboxes sandboxes, Function<SocketAddress, @Nullable String> sandboxAt) {
+        this.sandboxes = sandboxes;
         this.sandboxAt = sandboxAt;
     }
 
@@ -36,10 +39,6 @@ final class InnerFilter extends HttpFilter {
             return;
         }
         request.setAttribute(SANDBOX, sandbox);
-        try {
-            chain.doFilter(request, response);
-        } catch (SandboxException badParameter) {
-            Replies.refuse(response, 400, badParameter.code(), String.valueOf(badParameter.getMessage()));
-        }
+        AccessFilter.pass(sandboxes, request, response, chain);
     }
 }

@@ -1,7 +1,6 @@
 package io.agenticsandbox.server.http;
 
 import io.agenticsandbox.InnerService;
-import io.agenticsandbox.server.mcp.McpService;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -16,13 +15,13 @@ import java.util.concurrent.ConcurrentHashMap;
  * The HTTP routes for agents inside sandboxes, on a loopback port that opens at the first need. Only connections that
  * this class makes are served, and each is known by its own address, so no caller can name its sandbox.
  */
-public final class InnerServer implements InnerService {
-    private final McpService service;
+final class InnerServer implements InnerService {
+    private final Services services;
     private final Map<SocketAddress, String> sandboxByAddress = new ConcurrentHashMap<>();
     private int port;
 
-    public InnerServer(McpService service) {
-        this.service = service;
+    InnerServer(Services services) {
+        this.services = services;
     }
 
     @Override
@@ -57,10 +56,7 @@ public final class InnerServer implements InnerService {
 
     private synchronized int port() throws IOException {
         if (port == 0) {
-            port = new HttpServer(
-                            service,
-                            new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
-                            new InnerFilter(sandboxByAddress::get))
+            port = HttpServer.inner(services, new InnerFilter(services.sandboxes(), sandboxByAddress::get))
                     .start();
         }
         return port;

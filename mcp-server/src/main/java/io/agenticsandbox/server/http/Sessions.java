@@ -6,27 +6,54 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.Tenant;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.URLDecoder;
 import java.security.SecureRandom;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /** What a request says about its session. */
 final class Sessions {
     private static final SecureRandom RANDOM = new SecureRandom();
 
+    /** Request attributes: who showed the token, and whether that token still holds. */
+    static final String TENANT = "tenant";
+
+    static final String STILL_ALLOWED = "still-allowed";
+
     private Sessions() {}
+
+    /** Whose sessions a request may go on with. */
+    static List<String> scopeOf(HttpServletRequest request) {
+        return List.of(tenantOf(request).tokenId().orElse(""), namespaceOf(request));
+    }
+
+    static Tenant tenantOf(HttpServletRequest request) {
+        return request.getAttribute(TENANT) instanceof Tenant tenant ? tenant : Tenant.OPERATOR;
+    }
+
+    static BooleanSupplier stillAllowed(HttpServletRequest request) {
+        return request.getAttribute(STILL_ALLOWED) instanceof BooleanSupplier check ? check : () -> true;
+    }
 
     static SessionOptions optionsOf(HttpServletRequest request, SessionOptions.Ending ending) {
         SessionOptions options = request.getAttribute(InnerFilter.SANDBOX) instanceof String sandbox
                 ? SessionOptions.defaults().withInsideOf(sandbox)
-                : SessionOptions.defaults().withNamespace(namespaceOf(request)).withEnding(ending);
+                : SessionOptions.defaults()
+                        .withTenant(tenantOf(request))
+                        .withNamespace(namespaceOf(request))
+                        .withEnding(ending);
+        options = Optional.ofNullable(request.getHeader("Sandbox-Lease"))
+                .map(options::withLease)
+                .orElse(options);
         return parameter(request, "sandbox").map(options::withDefaultSandbox).orElse(options);
     }
 
-    static String namespaceOf(HttpServletRequest request) {
+    private static String namespaceOf(HttpServletRequest request) {
         if (request.getAttribute(InnerFilter.SANDBOX) instanceof String sandbox) {
             return sandbox;
         }

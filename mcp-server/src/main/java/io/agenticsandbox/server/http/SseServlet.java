@@ -12,17 +12,23 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** The HTTP+SSE transport of revision 2024-11-05: a GET is the session, and POSTs carry its requests. */
 final class SseServlet extends HttpServlet {
     private static final long serialVersionUID = 1;
 
-    private record Listener(Conversation conversation, BlockingQueue<JsonObject> outbox) {}
+    private record Listener(
+            Optional<String> tokenId,
+            @Nullable Object insideOf,
+            Conversation conversation,
+            BlockingQueue<JsonObject> outbox) {}
 
     private final transient McpService service;
     private final transient Map<String, Listener> listeners = new ConcurrentHashMap<>();
@@ -39,11 +45,15 @@ final class SseServlet extends HttpServlet {
         String id = Sessions.newId();
         try (Conversation conversation = service.converse(
                 Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request))) {
-            Listener listener = new Listener(conversation, new LinkedBlockingQueue<>());
+            Listener listener = new Listener(
+                    Sessions.tenantOf(request).tokenId(),
+                    request.getAttribute(InnerFilter.SANDBOX),
+                    conversation,
+                    new LinkedBlockingQueue<>());
             listeners.put(id, listener);
             EventStream events = new EventStream(response);
             events.sendEndpoint("/sse/message?session=" + id);
-            while (true) {
+            while (Sessions.stillAllowed(request).getAsBoolean()) {
                 events.send(listener.outbox().poll(EventStream.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS));
             }
         } catch (IOException | InterruptedException clientGone) {
@@ -56,7 +66,11 @@ final class SseServlet extends HttpServlet {
     @Override
     protected void doPost(HttpServletRequest request, HttpServletResponse response) throws IOException {
         Optional<String> id = Sessions.parameter(request, "session");
-        Listener listener = id.map(listeners::get).orElse(null);
+        Listener listener = id.map(listeners::get)
+                .filter(found ->
+                        found.tokenId().equals(Sessions.tenantOf(request).tokenId())
+                                && Objects.equals(found.insideOf(), request.getAttribute(InnerFilter.SANDBOX)))
+                .orElse(null);
         if (listener == null) {
             Replies.refuse(
                     response,

@@ -2,25 +2,46 @@ package io.agenticsandbox.server.http;
 
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
+import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.RestSchema;
+import io.agenticsandbox.server.rest.RestErrors;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
-/** The health check, and the answer for paths that nothing serves. */
+/** The health checks, and the answer for paths that nothing serves. */
 final class StatusServlet extends HttpServlet {
     static final String HEALTH = "/healthz";
+    /** Fails while the server drains, so that a load balancer turns away and nothing restarts it. */
+    static final String READY = "/readyz";
 
     private static final long serialVersionUID = 1;
 
+    private final transient Sandboxes sandboxes;
+
+    StatusServlet(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
     @Override
     protected void service(HttpServletRequest request, HttpServletResponse response) throws IOException {
-        if (request.getRequestURI().equals(HEALTH)) {
-            Replies.json(response, 200, new JsonObject().put("status", "ok"));
+        String path = request.getRequestURI();
+        if (path.equals(HEALTH) || path.equals(READY)) {
+            boolean draining = sandboxes.isDraining();
+            Replies.json(
+                    response,
+                    draining && path.equals(READY) ? 503 : 200,
+                    new JsonObject().put("status", draining ? "draining" : "ok"));
         } else {
-            Replies.refuse(
-                    response, 404, NOT_FOUND, "Nothing is served here. MCP is at /mcp, and at /sse for older clients.");
+            Replies.json(
+                    response,
+                    404,
+                    RestErrors.body(
+                            NOT_FOUND,
+                            "Nothing is served here. MCP is at /mcp, and at /sse for older clients. REST is at "
+                                    + RestSchema.ROOT + "."));
         }
     }
 }

@@ -17,6 +17,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +30,7 @@ final class StreamableServlet extends HttpServlet {
     private static final Duration SESSION_LIFETIME = Duration.ofDays(1);
     private static final int MOST_SESSIONS = 100_000;
 
-    private record SessionKey(String namespace, String id) {}
+    private record SessionKey(List<String> scope, String id) {}
 
     private final transient McpService service;
     private final transient Cache<SessionKey, Conversation> sessions = Caffeine.newBuilder()
@@ -79,7 +80,7 @@ final class StreamableServlet extends HttpServlet {
                 exchange.carryOut(once);
             }
         } else {
-            Conversation conversation = sessions.getIfPresent(new SessionKey(Sessions.namespaceOf(request), id));
+            Conversation conversation = sessions.getIfPresent(new SessionKey(Sessions.scopeOf(request), id));
             if (conversation == null) {
                 refuseUnknownSession(response);
             } else {
@@ -91,14 +92,14 @@ final class StreamableServlet extends HttpServlet {
     private Conversation begin(HttpServletRequest request, HttpServletResponse response) {
         Conversation conversation = service.converse(
                 Sessions.optionsOf(request, SessionOptions.Ending.LEAVE_UNCLAIMED), downloads.linksFor(request));
-        SessionKey key = new SessionKey(Sessions.namespaceOf(request), Sessions.newId());
+        SessionKey key = new SessionKey(Sessions.scopeOf(request), Sessions.newId());
         sessions.put(key, conversation);
         response.setHeader(SESSION_HEADER, key.id());
         return conversation;
     }
 
     private void end(HttpServletRequest request, HttpServletResponse response, String id) throws IOException {
-        Conversation conversation = sessions.asMap().remove(new SessionKey(Sessions.namespaceOf(request), id));
+        Conversation conversation = sessions.asMap().remove(new SessionKey(Sessions.scopeOf(request), id));
         if (conversation == null) {
             refuseUnknownSession(response);
         } else {

@@ -51,11 +51,10 @@ public final class McpService {
     public Conversation converse(SessionOptions options, Optional<Function<Path, URI>> downloads) {
         return new Conversation(
                 this,
-                new Caller(
+                Caller.of(
                         sandboxes.session(options),
                         scopedToCall && options.insideOf().isEmpty(),
-                        downloads,
-                        Optional.empty()));
+                        downloads));
     }
 
     String instructions() {

@@ -31,7 +31,7 @@ final class ModernEra {
     private static final String CALLER = "caller";
     private static final long LIST_LIFETIME_MILLIS = Duration.ofMinutes(5).toMillis();
 
-    private final ObjectMapper mapper = new ObjectMapper();
+    private final ObjectMapper mapper = new ObjectMapper().addMixIn(JsonObject.class, AsMap.class);
     private final McpServer server;
 
     ModernEra(String instructions, Map<String, McpService.Method> methods) {
@@ -90,7 +90,11 @@ final class ModernEra {
             } catch (RpcError e) {
                 return Mono.error(new McpException(
                         e.number() == RpcError.RESOURCE_NOT_FOUND ? RpcError.INVALID_PARAMS : e.number(),
-                        String.valueOf(e.getMessage())));
+                        String.valueOf(e.getMessage()),
+                        JsonObject.of(params)
+                                .string("uri")
+                                .map(uri -> Map.of("uri", uri))
+                                .orElse(null)));
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 return Mono.error(new McpException(RpcError.INTERNAL_ERROR, "cancelled"));
@@ -108,5 +112,12 @@ final class ModernEra {
         public Map<String, Object> meta() {
             return Map.of();
         }
+    }
+
+    /** A result may hold such an object at any depth. */
+    private interface AsMap {
+        @JsonValue
+        @SuppressWarnings("UnusedMethod") // Jackson reads its annotation.
+        Map<String, Object> asMap();
     }
 }

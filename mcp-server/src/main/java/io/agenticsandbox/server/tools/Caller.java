@@ -1,6 +1,7 @@
 package io.agenticsandbox.server.tools;
 
 import io.agenticsandbox.Session;
+import io.agenticsandbox.Work;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -13,13 +14,23 @@ import java.util.function.Function;
  * @param scopedToCall a call that names no sandbox is ephemeral
  * @param downloads turns a saved file into a link, for a caller who is not on this machine
  * @param progress hears how the call is going, if the caller asked
+ * @param output hears all that a command or code writes, and may make it wait
  */
 public record Caller(
         Session session,
         boolean scopedToCall,
         Optional<Function<Path, URI>> downloads,
-        Optional<Consumer<String>> progress) {
+        Optional<Consumer<String>> progress,
+        Optional<Work.OutputListener> output) {
+    public static Caller of(Session session, boolean scopedToCall, Optional<Function<Path, URI>> downloads) {
+        return new Caller(session, scopedToCall, downloads, Optional.empty(), Optional.empty());
+    }
+
     public Caller withProgress(Optional<Consumer<String>> listener) {
-        return new Caller(session, scopedToCall, downloads, listener);
+        return new Caller(session, scopedToCall, downloads, listener, output);
+    }
+
+    public Caller withOutput(Work.OutputListener listener) {
+        return new Caller(session, scopedToCall, downloads, progress, Optional.of(listener));
     }
 }

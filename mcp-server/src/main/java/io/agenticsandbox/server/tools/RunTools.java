@@ -89,8 +89,12 @@ final class RunTools {
 
     private static ToolResult run(ToolCall call, Work work) throws InterruptedException {
         try (Sandbox sandbox = call.acquire(call.arguments().flag("ephemeral"))) {
-            RunResult result =
-                    sandbox.run(call.caller().progress().map(work::withProgress).orElse(work));
+            RunResult result = sandbox.run(call.caller()
+                    .output()
+                    .filter(listener -> work.mode() == Work.Mode.FOREGROUND)
+                    .map(work::withListener)
+                    .or(() -> call.caller().progress().map(work::withProgress))
+                    .orElse(work));
             return ToolResult.in(sandbox, fields(result)).with(result.pictures());
         }
     }

@@ -1,12 +1,16 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.Session;
 import io.agenticsandbox.Target;
+import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.util.List;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
@@ -15,7 +19,12 @@ final class SandboxTools {
     private SandboxTools() {}
 
     static ToolResult create(ToolCall call) throws InterruptedException {
-        try (Sandbox sandbox = call.caller().session().create(options(call.arguments()))) {
+        Session session = call.caller().session();
+        SandboxOptions options = options(call.arguments());
+        if (!call.arguments().list("apt").isEmpty()) {
+            options = options.withImage(imageWith(call.arguments().strings("apt"), options, session));
+        }
+        try (Sandbox sandbox = session.create(options)) {
             SandboxInfo info = sandbox.info();
             return ToolResult.in(
                     sandbox,
@@ -57,6 +66,16 @@ final class SandboxTools {
         options =
                 arguments.has("allowed_hosts") ? options.withAllowedHosts(arguments.strings("allowed_hosts")) : options;
         options = arguments.has("capabilities") ? options.withCapabilities(arguments.strings("capabilities")) : options;
+        options = arguments.has("volumes")
+                ? options.withVolumes(arguments.objects("volumes").stream()
+                        .map(SandboxTools::volume)
+                        .toList())
+                : options;
+        options = arguments
+                .string("on_exit")
+                .map("preserve"::equals)
+                .map(options::withPreserve)
+                .orElse(options);
         options = arguments.string("profile").map(options::withProfile).orElse(options);
         options = arguments.string("from").map(options::withOrigin).orElse(options);
         options = arguments.string("image").map(options::withImage).orElse(options);
@@ -82,11 +101,33 @@ final class SandboxTools {
                 .orElse(options);
     }
 
+    private static String imageWith(List<String> packages, SandboxOptions options, Session session)
+            throws InterruptedException {
+        Optional<String> source = options.origin().map(origin -> origin.replaceFirst("(?s)@.*", ""));
+        String base = options.image().isEmpty() && source.isPresent()
+                ? session.controls(source.get()).info().image()
+                : options.image().orElse("");
+        return session.images()
+                .build(ImageRecipe.from(base)
+                        .apt(packages.stream().sorted().distinct().toList()))
+                .id();
+    }
+
+    private static VolumeMount volume(JsonObject wanted) {
+        VolumeMount mount = VolumeMount.of(wanted.text("name"), wanted.text("path"));
+        mount = wanted.string("size")
+                .map(size -> Quantities.parseSize("size", size))
+                .map(mount::withSizeBytes)
+                .orElse(mount);
+        return wanted.string("mode").map("ro"::equals).map(mount::withReadOnly).orElse(mount);
+    }
+
     private static JsonObject fields(SandboxInfo sandbox) {
         return new JsonObject()
                 .put("sandbox", sandbox.id())
                 .put("name", sandbox.name().orElse(null))
                 .put("state", sandbox.state().label())
+                .put("error", sandbox.error().orElse(null))
                 .put("runtime", sandbox.runtime().label())
                 .put("isolation", sandbox.runtime().isolation().label())
                 .put("parent", sandbox.parent().orElse(null))

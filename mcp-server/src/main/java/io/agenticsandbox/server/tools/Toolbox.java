@@ -97,6 +97,22 @@ public final class Toolbox {
         }
     }
 
+    /** The same for a program: a refusal is thrown, and the result is its fields, with the pictures as `images`. */
+    public JsonObject run(String name, JsonObject arguments, Caller caller) throws InterruptedException {
+        Entry entry = requireNonNull(tools.get(name));
+        ToolResult result = entry.tool().call(new ToolCall(entry.schema().decode(arguments), caller, allowsBackground));
+        return result.fields()
+                .put(
+                        "images",
+                        result.pictures().isEmpty()
+                                ? null
+                                : result.pictures().stream()
+                                        .map(picture -> new JsonObject()
+                                                .put("media_type", picture.mediaType())
+                                                .put("data", picture.base64()))
+                                        .toList());
+    }
+
     private void add(String name, Tool tool, UnaryOperator<ToolSchema> offer) {
         ToolSchema schema = ToolSchema.load(name);
         tools.put(name, new Entry(schema, offer.apply(schema), tool));

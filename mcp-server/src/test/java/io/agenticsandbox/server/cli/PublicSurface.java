@@ -5,6 +5,7 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.schema.ToolSchema;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.tools.Toolbox;
@@ -29,6 +30,7 @@ final class PublicSurface {
     static NavigableSet<String> current() {
         PublicSurface surface = new PublicSurface();
         Toolbox.reference().forEach(surface::addTool);
+        surface.addApi(new RestSchema().openApi());
         surface.addCommands("", Main.commandLine(""));
         Stream.of(Option.values()).forEach(option -> surface.lines.add("setting " + option.key()));
         new ClassFileImporter()
@@ -64,6 +66,52 @@ final class PublicSurface {
         tool.definition().object("x-result").names().stream()
                 .flatMap(fields -> Stream.of(fields.split(", ")))
                 .forEach(field -> lines.add(name + " gives " + field));
+    }
+
+    private void addApi(JsonObject api) {
+        api.object("paths")
+                .asMap()
+                .forEach((path, methods) -> JsonObject.of(methods).asMap().forEach((method, value) -> {
+                    JsonObject operation = JsonObject.of(value);
+                    String place = "route " + method + " " + path;
+                    operation
+                            .object("responses")
+                            .names()
+                            .forEach(status -> lines.add(place + " answers " + status
+                                    + operation
+                                            .object("responses")
+                                            .object(status)
+                                            .object("content")
+                                            .object("application/json")
+                                            .object("schema")
+                                            .text("$ref")
+                                            .replaceFirst(".*/", " ")));
+                    List<JsonObject> parameters = operation.objects("parameters").stream()
+                            .filter(parameter -> parameter.text("in").matches("query|header"))
+                            .toList();
+                    lines.add(place + "? needs only "
+                            + parameters.stream()
+                                    .filter(parameter -> parameter.flag("required"))
+                                    .map(parameter -> parameter.text("name"))
+                                    .toList());
+                    parameters.forEach(
+                            parameter -> addSchema(place + "?" + parameter.text("name"), parameter.object("schema")));
+                    addSchema(
+                            place + " body",
+                            operation
+                                    .object("requestBody")
+                                    .object("content")
+                                    .object("application/json")
+                                    .object("schema"));
+                }));
+        JsonObject schemas = api.object("components").object("schemas");
+        addSchema("spec", schemas.object("Spec"));
+        schemas.names().stream()
+                .filter(name -> !name.equals("Spec"))
+                .forEach(name -> schemas.object(name)
+                        .object("properties")
+                        .names()
+                        .forEach(field -> lines.add("result " + name + " gives " + field)));
     }
 
     private void addSchema(String place, JsonObject schema) {

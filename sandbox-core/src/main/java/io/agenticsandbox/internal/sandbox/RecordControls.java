@@ -21,7 +21,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -64,23 +63,15 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
     }
 
     @Override
-    public void setLabels(Map<String, String> labels) {
-        change("labels", SandboxOptions.defaults().withLabels(labels), () -> record.labels = Map.copyOf(labels));
-    }
-
-    @Override
-    public void setTimeout(Duration timeout) {
-        change("timeout", SandboxOptions.defaults().withTimeout(timeout), () -> {
-            record.timeout = timeout;
-            service.deadlines.restartTimeout(record);
-        });
-    }
-
-    @Override
-    public void setIdleTimeout(Duration timeout) {
-        change("idle_timeout", SandboxOptions.defaults().withIdleTimeout(timeout), () -> {
-            record.idleTimeout = timeout;
+    public void update(SandboxOptions wanted) {
+        change("settings", wanted, () -> {
+            record.labels = wanted.labels();
+            record.idleTimeout = wanted.idleTimeout().orElse(record.idleTimeout);
             service.deadlines.watchIdle(record);
+            wanted.timeout().ifPresent(timeout -> {
+                record.timeout = timeout;
+                service.deadlines.restartTimeout(record);
+            });
         });
     }
 

@@ -177,8 +177,13 @@ public final class SandboxService implements Sandboxes {
     }
 
     @Override
+    public Tenant tenantOf(SessionOptions caller) {
+        return Caller.of(caller, registry).tenant();
+    }
+
+    @Override
     public void countRequest(SessionOptions caller) {
-        rates.count(Caller.of(caller, registry).tenant());
+        rates.count(tenantOf(caller));
     }
 
     @Override
@@ -204,7 +209,7 @@ public final class SandboxService implements Sandboxes {
                 throw Threads.failureOf(e);
             }
         }
-        return new Statistics(entries, supply.pools());
+        return new Statistics(supply.kind(), entries, supply.pools());
     }
 
     @Override

@@ -1,0 +1,37 @@
+package io.agenticsandbox.server.cli;
+
+import io.agenticsandbox.server.client.RestClient;
+import java.io.IOException;
+import java.util.List;
+import picocli.CommandLine;
+
+/** stop, start and rm. */
+@CommandLine.Command
+final class StateCommand extends RemoteCommand {
+    private final String method;
+    private final String action;
+
+    @CommandLine.Parameters(arity = "1..*", paramLabel = "SANDBOX", description = "Its name or id.")
+    private List<String> sandboxes = List.of();
+
+    private StateCommand(String method, String action) {
+        this.method = method;
+        this.action = action;
+    }
+
+    static CommandLine of(String method, String action, String description) {
+        CommandLine command = new StateCommand(method, action).withConnection();
+        command.getCommandSpec().usageMessage().description(description);
+        return command;
+    }
+
+    @Override
+    void run(RestClient server) throws IOException, InterruptedException {
+        for (String sandbox : sandboxes) {
+            System.out.println(sandbox + " "
+                    + server.call(method, pathOf(sandbox) + action)
+                            .string("state")
+                            .orElse("deleted"));
+        }
+    }
+}

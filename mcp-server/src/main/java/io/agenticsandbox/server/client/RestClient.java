@@ -1,0 +1,124 @@
+package io.agenticsandbox.server.client;
+
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.RestSchema;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ConnectException;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
+
+/** Calls a running server's REST API. A refusal is thrown with the server's own code. */
+public final class RestClient {
+    private final URI server;
+    private final Optional<String> token;
+    private final HttpClient http;
+
+    /** With authorities, only those are trusted. */
+    public RestClient(URI server, Optional<String> token, List<Path> authorities) throws IOException {
+        this.server = server;
+        this.token = token;
+        HttpClient.Builder builder =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10));
+        this.http = (authorities.isEmpty() ? builder : builder.sslContext(trusting(authorities))).build();
+    }
+
+    /** For a part of a path or a query. */
+    public static String encoded(String text) {
+        return URLEncoder.encode(text, UTF_8).replace("+", "%20");
+    }
+
+    public JsonObject call(String method, String path) throws IOException, InterruptedException {
+        return call(method, path, "application/json", HttpRequest.BodyPublishers.noBody());
+    }
+
+    public JsonObject call(String method, String path, String mediaType, HttpRequest.BodyPublisher body)
+            throws IOException, InterruptedException {
+        return json(send(method, path, mediaType, body));
+    }
+
+    /** The caller closes its body. */
+    public HttpResponse<InputStream> stream(String path) throws IOException, InterruptedException {
+        return send("GET", path, "application/json", HttpRequest.BodyPublishers.noBody());
+    }
+
+    private HttpResponse<InputStream> send(String method, String path, String mediaType, HttpRequest.BodyPublisher body)
+            throws IOException, InterruptedException {
+        HttpRequest.Builder request = HttpRequest.newBuilder(
+                        URI.create(server.toString().replaceFirst("/+$", "") + RestSchema.ROOT + path))
+                .method(method, body)
+                .header("Content-Type", mediaType);
+        token.ifPresent(secret -> request.header("Authorization", "Bearer " + secret));
+        HttpResponse<InputStream> response;
+        try {
+            response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+        } catch (ConnectException e) {
+            throw new SandboxException(
+                    NOT_READY,
+                    "No server answers at " + server + ". Start `agentic-sandbox serve`, or pass its --url.",
+                    e);
+        }
+        if (response.statusCode() >= 300) {
+            JsonObject error = json(response).object("error");
+            ErrorCode code = Stream.of(ErrorCode.values())
+                    .filter(known -> known.label().equals(error.text("code")))
+                    .findFirst()
+                    .orElse(INTERNAL);
+            throw new SandboxException(
+                    code,
+                    error.string("message").orElse(server + " answered with status " + response.statusCode() + "."));
+        }
+        return response;
+    }
+
+    private static JsonObject json(HttpResponse<InputStream> response) throws IOException {
+        try (InputStream body = response.body()) {
+            return response.headers().firstValue("Content-Type").orElse("").startsWith("application/json")
+                    ? JsonObject.of(Json.parse(body.readAllBytes()))
+                    : new JsonObject();
+        }
+    }
+
+    private static SSLContext trusting(List<Path> authorities) throws IOException {
+        try {
+            KeyStore store = KeyStore.getInstance("PKCS12");
+            store.load(null, null);
+            for (Path file : authorities) {
+                for (Certificate authority : CertificateFactory.getInstance("X.509")
+                        .generateCertificates(new ByteArrayInputStream(Files.readAllBytes(file)))) {
+                    store.setCertificateEntry("authority-" + store.size(), authority);
+                }
+            }
+            TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+            trust.init(store);
+            SSLContext context = SSLContext.getInstance("TLS");
+            context.init(null, trust.getTrustManagers(), null);
+            return context;
+        } catch (GeneralSecurityException e) {
+            throw new IOException("--ca-file cannot be used: " + e.getMessage(), e);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+package io.agenticsandbox.server.http;
+
+import io.agenticsandbox.Sandboxes;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.mcp.Instructions;
+import io.agenticsandbox.server.mcp.McpService;
+import io.agenticsandbox.server.tools.Toolbox;
+
+/** What the transports serve, inside sandboxes as well as outside. */
+public record Services(Settings settings, Sandboxes sandboxes, McpService mcp) {
+    public static Services of(Configuration configuration, Sandboxes sandboxes) {
+        Settings settings = configuration.settings();
+        McpService mcp = new McpService(
+                sandboxes,
+                new Toolbox(settings, configuration.coreToolsOnly()),
+                Instructions.of(settings, configuration.scopedToCall()),
+                configuration.scopedToCall());
+        Services services = new Services(settings, sandboxes, mcp);
+        sandboxes.serveInside(new InnerServer(services));
+        return services;
+    }
+}

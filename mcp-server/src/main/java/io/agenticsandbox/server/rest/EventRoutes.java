@@ -1,0 +1,112 @@
+package io.agenticsandbox.server.rest;
+
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
+import io.agenticsandbox.Event;
+import io.agenticsandbox.Feed;
+import io.agenticsandbox.Webhooks;
+import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.Optional;
+
+/** Logs, events and webhooks. */
+final class EventRoutes {
+    private static final String LINES = "application/x-ndjson";
+
+    private EventRoutes() {}
+
+    static void addTo(Handlers routes) {
+        routes.does(
+                "logs",
+                call -> send(
+                        call, call.controls().logs(since(call), call.arguments().flag("follow")), true));
+        routes.does(
+                "imageLogs",
+                call -> send(call, call.session().images().log(call.arguments().text("image")), true));
+        routes.does("events", call -> {
+            // A browser that reconnects sends the header with its first query.
+            Optional<String> after = Optional.ofNullable(call.request().getHeader("Last-Event-ID"))
+                    .filter(id -> id.matches("\\d{1,18}"))
+                    .or(() -> call.arguments().string("after"));
+            boolean follow = !call.arguments().has("follow") || call.arguments().flag("follow");
+            send(call, call.session().events(after.map(Long::parseLong).orElse(follow ? Long.MAX_VALUE : 0)), follow);
+        });
+        routes.gives("createWebhook", call -> {
+            Webhooks.Created created = call.session()
+                    .webhooks()
+                    .create(url(call.arguments().text("url")), call.arguments().strings("events"));
+            return asJson(created.info()).put("secret", created.secret().reveal());
+        });
+        routes.gives(
+                "listWebhooks",
+                call -> new JsonObject()
+                        .put(
+                                "webhooks",
+                                call.session().webhooks().list().stream()
+                                        .map(EventRoutes::asJson)
+                                        .toList()));
+        routes.does(
+                "deleteWebhook",
+                call -> call.session().webhooks().delete(call.arguments().text("id")));
+    }
+
+    /** A closed connection shows only when it is written to, hence the heartbeats. */
+    private static void send(RestCall call, Feed feed, boolean waits) throws IOException, InterruptedException {
+        boolean asEvents = call.accepts(LiveCall.MEDIA_TYPE);
+        String type = asEvents ? LiveCall.MEDIA_TYPE : LINES;
+        try (feed) {
+            LiveCall.send(call.response(), type, "");
+            while (call.stillAllowed().getAsBoolean()) {
+                Optional<Event> next = feed.next(waits ? LiveCall.HEARTBEAT : Duration.ZERO);
+                if (next.isEmpty() && (!waits || feed.hasEnded())) {
+                    return;
+                }
+                LiveCall.send(
+                        call.response(),
+                        type,
+                        next.map(event -> asEvents
+                                        ? "id: " + event.id() + "\nevent: " + event.type() + "\ndata: "
+                                                + Json.text(event.asJson()) + "\n\n"
+                                        : Json.text(event.asJson()) + "\n")
+                                .orElse(asEvents ? ": alive\n\n" : "\n"));
+            }
+        }
+    }
+
+    private static Instant since(RestCall call) {
+        String since = call.arguments().text("since");
+        try {
+            return since.contains("T")
+                    ? OffsetDateTime.parse(since).toInstant()
+                    : call.duration("since").map(Instant.now()::minus).orElse(Instant.EPOCH);
+        } catch (DateTimeException e) {
+            throw new InvalidValueException(
+                    "since must be an age such as 1h, or a time such as 2030-01-31T12:00:00Z, not " + quote(since)
+                            + ".");
+        }
+    }
+
+    private static URI url(String text) {
+        try {
+            return new URI(text);
+        } catch (URISyntaxException e) {
+            throw new InvalidValueException("url must be a URL, not " + quote(text) + ".");
+        }
+    }
+
+    private static JsonObject asJson(Webhooks.Info info) {
+        return new JsonObject()
+                .put("id", info.id())
+                .put("url", info.url().toString())
+                .put("events", info.types())
+                .put("created_at", info.createdAt().toString());
+    }
+}

@@ -1,0 +1,40 @@
+package io.agenticsandbox.server.rest;
+
+import static java.util.Objects.requireNonNull;
+
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Route;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What each route does, by its id. */
+final class Handlers {
+    /** Gives the result, or null if there is none or it has written the answer itself. */
+    interface Handler {
+        @Nullable
+        JsonObject handle(RestCall call) throws IOException, InterruptedException;
+    }
+
+    interface Action {
+        void run(RestCall call) throws IOException, InterruptedException;
+    }
+
+    private final Map<String, Handler> byId = new HashMap<>();
+
+    void gives(String id, Handler handler) {
+        byId.put(id, handler);
+    }
+
+    void does(String id, Action action) {
+        byId.put(id, call -> {
+            action.run(call);
+            return null;
+        });
+    }
+
+    Handler of(Route route) {
+        return requireNonNull(byId.get(route.id()), route.id());
+    }
+}

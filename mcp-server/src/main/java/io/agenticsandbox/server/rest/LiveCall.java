@@ -1,0 +1,85 @@
+package io.agenticsandbox.server.rest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.JsonObject;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Work whose output goes to the client as server-sent events, and which ends when the client leaves. */
+final class LiveCall {
+    static final String MEDIA_TYPE = "text/event-stream";
+    static final Duration HEARTBEAT = Duration.ofSeconds(1);
+    private static final int MOST_WAITING = 16;
+
+    /** Sends events by their names, and waits while the client does. It gives the last one's data. */
+    interface Job {
+        JsonObject run(BiConsumer<String, JsonObject> events) throws InterruptedException;
+    }
+
+    private record Piece(
+            String name, JsonObject data, @Nullable SandboxException failure) {}
+
+    private LiveCall() {}
+
+    /** A refusal that comes before anything else keeps its status. A later one is the event `error`. */
+    static void stream(RestCall call, Job job) throws IOException, InterruptedException {
+        BlockingQueue<Piece> pieces = new ArrayBlockingQueue<>(MOST_WAITING);
+        Thread worker = Thread.startVirtualThread(() -> work(job, pieces));
+        try {
+            for (boolean isOver = false; !isOver && call.stillAllowed().getAsBoolean(); ) {
+                Piece piece = pieces.poll(HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+                if (piece != null && piece.failure() != null && !call.response().isCommitted()) {
+                    throw piece.failure();
+                }
+                send(
+                        call.response(),
+                        MEDIA_TYPE,
+                        piece == null ? ": alive\n\n" : "event: " + piece.name() + "\ndata: " + piece.data() + "\n\n");
+                isOver = piece != null && piece.name().matches("result|error");
+            }
+        } finally {
+            worker.interrupt();
+            // A cancelled job may still be sending.
+            while (!worker.join(Duration.ofMillis(20))) {
+                pieces.clear();
+            }
+        }
+    }
+
+    static void send(HttpServletResponse response, String mediaType, String text) throws IOException {
+        if (!response.isCommitted()) {
+            response.setContentType(mediaType);
+            response.setHeader("Cache-Control", "no-cache");
+            response.setHeader("X-Accel-Buffering", "no");
+        }
+        response.getOutputStream().write(text.getBytes(UTF_8));
+        response.getOutputStream().flush();
+    }
+
+    private static void work(Job job, BlockingQueue<Piece> pieces) {
+        try {
+            put(pieces, new Piece("result", job.run((name, data) -> put(pieces, new Piece(name, data, null))), null));
+        } catch (InterruptedException clientGone) {
+            // Nobody is left to tell.
+        } catch (RuntimeException | OutOfMemoryError e) {
+            SandboxException refusal = RestErrors.coded(e);
+            put(pieces, new Piece("error", RestErrors.body(refusal.code(), refusal.getMessage()), refusal));
+        }
+    }
+
+    private static void put(BlockingQueue<Piece> pieces, Piece piece) {
+        try {
+            pieces.put(piece);
+        } catch (InterruptedException clientGone) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

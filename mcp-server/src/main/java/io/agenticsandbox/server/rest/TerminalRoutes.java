@@ -1,0 +1,59 @@
+package io.agenticsandbox.server.rest;
+
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+
+import io.agenticsandbox.Sandbox;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+
+/** Shells for people. A stream and POSTs carry the token as every request does, which a browser's WebSocket cannot. */
+final class TerminalRoutes {
+    private static final int MOST_A_SANDBOX = 16;
+
+    private final Map<String, RemoteTerminal> open = new ConcurrentHashMap<>();
+
+    void addTo(Handlers routes) {
+        routes.does("openTerminal", call -> LiveCall.stream(call, events -> runShell(call, events)));
+        routes.does("type", call -> {
+            String sandbox = call.controls().info().id();
+            Optional.ofNullable(open.get(call.arguments().text("terminal")))
+                    .filter(terminal -> terminal.sandboxId.equals(sandbox))
+                    .orElseThrow(() -> new SandboxException(NOT_FOUND, "The terminal has ended. Open another."))
+                    .accept(call.arguments());
+        });
+    }
+
+    private JsonObject runShell(RestCall call, BiConsumer<String, JsonObject> events) throws InterruptedException {
+        try (Sandbox sandbox = call.acquire()) {
+            if (open.values().stream()
+                            .filter(other -> other.sandboxId.equals(sandbox.id()))
+                            .count()
+                    >= MOST_A_SANDBOX) {
+                throw new SandboxException(
+                        QUOTA_EXCEEDED, "A sandbox may have " + MOST_A_SANDBOX + " terminals. Close one.");
+            }
+            String id = UUID.randomUUID().toString();
+            RemoteTerminal terminal = new RemoteTerminal(
+                    sandbox.id(),
+                    bytes -> events.accept(
+                            "screen",
+                            new JsonObject().put("data", Base64.getEncoder().encodeToString(bytes))));
+            terminal.accept(call.arguments());
+            open.put(id, terminal);
+            try {
+                events.accept("terminal", new JsonObject().put("terminal", id));
+                return new JsonObject().put("exit_code", sandbox.shell(terminal));
+            } finally {
+                open.remove(id);
+                terminal.hangUp();
+            }
+        }
+    }
+}
