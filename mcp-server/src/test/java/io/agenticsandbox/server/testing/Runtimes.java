@@ -48,6 +48,14 @@ public final class Runtimes {
         }
     }
 
+    public static void requireProgram(String name) throws IOException, InterruptedException {
+        if (Command.run("sh", "-c", "command -v \"public static void skipOutsideCi(\"", name)
+                        .exitCode()
+                != 0) {
+            skipOutsideCi(name + " is not installed");
+        }
+    }
+
     public static void skipOutsideCi(String reason) {
         if ("true".equals(System.getenv("CI"))) {
             throw new AssertionError(reason);

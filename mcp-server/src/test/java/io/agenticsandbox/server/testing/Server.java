@@ -51,6 +51,11 @@ public final class Server implements AutoCloseable {
         return process;
     }
 
+    /** As a crash would. */
+    public void kill() throws InterruptedException {
+        process.destroyForcibly().waitFor();
+    }
+
     public String log() throws IOException {
         return Files.readString(log);
     }

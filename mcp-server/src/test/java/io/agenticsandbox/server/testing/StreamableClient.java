@@ -20,14 +20,21 @@ public final class StreamableClient extends Client {
 
     private final URI endpoint;
 
+    private final String token;
+
     public StreamableClient(URI server, String namespace) {
+        this(server, namespace, Server.TOKEN);
+    }
+
+    public StreamableClient(URI server, String namespace, String token) {
+        this.token = token;
         this.endpoint = server.resolve("/mcp?namespace=" + URLEncoder.encode(namespace, UTF_8));
     }
 
     @Override
     public void send(JsonObject message) {
         HttpRequest request = HttpRequest.newBuilder(endpoint)
-                .header("Authorization", "Bearer " + Server.TOKEN)
+                .header("Authorization", "Bearer " + token)
                 .header("Accept", "application/json")
                 .POST(HttpRequest.BodyPublishers.ofByteArray(Json.bytes(message)))
                 .build();
