@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .background import Job
     from .interpreter import Interpreter
+    from .layers import Inventory
     from .network import Network
     from .wire import Json
 
@@ -44,6 +45,8 @@ class Guest:
         self.interpreters: dict[str, Interpreter] = {}
         self.jobs: dict[str, Job] = {}
         self.network: Network | None = None
+        self.inventory: Inventory = {}
+        """In a build, the files as they were before its steps."""
 
     async def limits_hit(self) -> Json:
         await self.disk.refresh()

@@ -44,7 +44,8 @@ def _serve_as_vm(server: Server, config: wire.Json) -> None:
         server.serve_listener(vm.listen_on_vsock(config["vsock_port"]))
     else:
         server.serve_serial_port(vm.open_serial_port())
-    vm.become_user(config)
+    if config["uid"]:  # A build stays root.
+        vm.become_user(config)
     os.write(2, config["ready"].encode() + b"\n")
 
 

@@ -37,6 +37,8 @@ _MODULES = {
     "load_variables": "clones",
     "remove_file": "clones",
     "sync": "clones",
+    "begin_layer": "layers",
+    "send_layer": "layers",
 }
 
 

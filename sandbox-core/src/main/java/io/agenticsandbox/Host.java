@@ -27,6 +27,17 @@ public interface Host {
      */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException;
 
+    /** What the cache folder and Docker hold, of every tenant. */
+    List<CachedImage> cachedImages() throws InterruptedException;
+
+    /**
+     * Removes every form of an image, even from under a server that uses it. A name without its version means all
+     * versions. The images that were built on it are built again when they are next needed.
+     *
+     * @return the names of those removed, at least one
+     */
+    List<String> removeImage(String name) throws InterruptedException;
+
     /** Downloads the pinned official release of Firecracker into the cache and verifies it, unless it is there. */
     void installFirecracker(Consumer<String> progress) throws InterruptedException;
 

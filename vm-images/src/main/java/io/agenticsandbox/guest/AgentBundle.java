@@ -44,6 +44,19 @@ public final class AgentBundle {
         return bundle.toByteArray();
     }
 
+    /** Starts restore_layer.py, which describes its input. */
+    public static List<String> restoreLayerCommand() {
+        return List.of(
+                "python3",
+                "-I",
+                "-S",
+                "-B",
+                "-X",
+                "utf8",
+                "-c",
+                new String(requireNonNull(FILES.get("restore_layer.py")), UTF_8));
+    }
+
     private static void add(ByteArrayOutputStream bundle, String path, byte[] content) {
         bundle.writeBytes((path + " " + content.length + "\n").getBytes(UTF_8));
         bundle.writeBytes(content);

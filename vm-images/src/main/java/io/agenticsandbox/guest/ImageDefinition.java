@@ -13,10 +13,18 @@ import java.util.stream.Collectors;
 /**
  * Debian packages and a script that runs after them. Every way of building an image starts from this.
  *
+ * @param from the Docker image that a Dockerfile starts from
+ * @param components the parts of the suite's archive that hold the packages
  * @param downloads whether the script needs {@link #DOWNLOAD_FOLDER}
  */
 public record ImageDefinition(
-        String suite, List<String> packages, String setupScript, boolean downloads, Map<String, String> environment) {
+        String suite,
+        String from,
+        String components,
+        List<String> packages,
+        String setupScript,
+        boolean downloads,
+        Map<String, String> environment) {
     /** In the image's root during set-up, with the files npm-registry and authorities.pem. The script removes it. */
     public static final String DOWNLOAD_FOLDER = "download";
 
@@ -38,6 +46,18 @@ public record ImageDefinition(
                         "ENABLE_CLAUDEAI_MCP_SERVERS", "false"));
     }
 
+    /** A small Ubuntu to build on. The suite is a release's code name. */
+    public static ImageDefinition ubuntu(String suite) {
+        return new ImageDefinition(
+                suite,
+                "ubuntu:" + suite,
+                "main,universe",
+                packages("ubuntu"),
+                resource("ubuntu-setup.sh") + resource("base-setup.sh"),
+                false,
+                Map.of());
+    }
+
     /** Not for running: it holds a VM's kernel and initramfs in /kit. */
     public static ImageDefinition kernel() {
         return load("kernel", false, Map.of());
@@ -52,20 +72,30 @@ public record ImageDefinition(
                 .sorted()
                 .collect(Collectors.joining());
         return """
-                FROM debian:%s-slim
+                FROM %s
                 %sCOPY setup.sh /setup.sh
                 RUN apt-get update \\
                  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends %s \\
                  && sh /setup.sh && rm /setup.sh
-                %s""".formatted(suite, copyDownloadFolder, String.join(" ", packages), variables);
+                %s""".formatted(from, copyDownloadFolder, String.join(" ", packages), variables);
     }
 
     private static ImageDefinition load(String name, boolean downloads, Map<String, String> environment) {
-        List<String> packages = resource(name + "-packages.txt")
+        return new ImageDefinition(
+                "trixie",
+                "debian:trixie-slim",
+                "main",
+                packages(name),
+                resource(name + "-setup.sh"),
+                downloads,
+                environment);
+    }
+
+    private static List<String> packages(String name) {
+        return resource(name + "-packages.txt")
                 .lines()
                 .filter(line -> !line.isBlank() && !line.startsWith("#"))
                 .toList();
-        return new ImageDefinition("trixie", packages, resource(name + "-setup.sh"), downloads, environment);
     }
 
     static String resource(String name) {

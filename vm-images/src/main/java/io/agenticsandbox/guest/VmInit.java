@@ -22,8 +22,8 @@ public final class VmInit {
 
     private VmInit() {}
 
-    /** A cpio archive in the kernel's "newc" format. The path leads to python3.  */
-    public static byte[] archive(byte[] agentBundle, String path, List<Mount> mountPoints) {
+    /** A cpio archive in the kernel's "newc" format. The path leads to python3. A build's own disk is its root. */
+    public static byte[] archive(byte[] agentBundle, boolean builds, String path, List<Mount> mountPoints) {
         StringBuilder mounts = new StringBuilder();
         for (int index = 0; index < mountPoints.size(); index++) {
             mounts.append("/dev/vd")
@@ -39,6 +39,9 @@ public final class VmInit {
         add(archive, "init", PROGRAM, ImageDefinition.resource("vm-init.sh").getBytes(UTF_8));
         add(archive, "agent-command", FILE, command.getBytes(UTF_8));
         add(archive, "mounts", FILE, mounts.toString().getBytes(UTF_8));
+        if (builds) {
+            add(archive, "builds", FILE, new byte[0]);
+        }
         add(archive, "agent", FILE, agentBundle);
         add(archive, "TRAILER!!!", 0, new byte[0]);
         return archive.toByteArray();

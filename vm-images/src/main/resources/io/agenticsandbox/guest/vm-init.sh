@@ -14,32 +14,42 @@ for module in /modules/*; do
 done
 rm -r /modules
 mount -t ext4 -o ro,nosuid,nodev /dev/vda /image
-mount -t ext4 -o nosuid,nodev,noatime,noinit_itable,commit=1 /dev/vdb /disk
+journal=,commit=1
+[ ! -e /builds ] || journal= # A copy of the image has none.
+mount -t ext4 -o "nosuid,nodev,noatime,noinit_itable$journal" /dev/vdb /disk
 # A machine that is killed loses what it had not written out, so that should be little.
 echo 100 >/proc/sys/vm/dirty_expire_centisecs
 echo 100 >/proc/sys/vm/dirty_writeback_centisecs
 
-# Each entry of the image is mounted on an empty root, so mount points exist whatever it holds.
-mount -t tmpfs -o mode=755 root /root
-cd /root
-mkdir -p dev proc sys tmp workspace home/sandbox
-while read -r _ target _; do mkdir -p ".$target"; done </mounts
-for entry in /image/*; do
-  name=${entry##*/}
-  if [ -e "$name" ] || [ "$name" = lost+found ]; then
-    continue
-  elif [ -d "$entry" ] && [ ! -L "$entry" ]; then
-    mkdir "$name"
-    mount --bind "$entry" "$name"
-  else
-    cp -a "$entry" .
-  fi
-done
-for folder in workspace home/sandbox tmp; do
-  mkdir -p "/disk/$folder"
-  chown 1000:1000 "/disk/$folder"
-  mount --bind "/disk/$folder" "$folder"
-done
+if [ -e /builds ]; then
+  # The disk is a copy of the image, for root to change.
+  mount --bind /disk /root
+  cd /root
+  mkdir -p dev proc sys tmp workspace home/sandbox
+  chmod 1777 tmp
+else
+  # Each entry of the image is mounted on an empty root, so mount points exist whatever it holds.
+  mount -t tmpfs -o mode=755 root /root
+  cd /root
+  mkdir -p dev proc sys tmp workspace home/sandbox
+  while read -r _ target _; do mkdir -p ".$target"; done </mounts
+  for entry in /image/*; do
+    name=${entry##*/}
+    if [ -e "$name" ] || [ "$name" = lost+found ]; then
+      continue
+    elif [ -d "$entry" ] && [ ! -L "$entry" ]; then
+      mkdir "$name"
+      mount --bind "$entry" "$name"
+    else
+      cp -a "$entry" .
+    fi
+  done
+  for folder in workspace home/sandbox tmp; do
+    mkdir -p "/disk/$folder"
+    chown 1000:1000 "/disk/$folder"
+    mount --bind "/disk/$folder" "$folder"
+  done
+fi
 while read -r device target access; do
   mkdir -p ".$target"
   mount -t ext4 -o "$access,nosuid,nodev,noinit_itable,commit=1" "$device" ".$target"
@@ -54,7 +64,7 @@ ln -s /proc/self/fd dev/fd
 ln -s fd/0 dev/stdin
 ln -s fd/1 dev/stdout
 ln -s fd/2 dev/stderr
-mount -o remount,ro /root
+[ -e /builds ] || mount -o remount,ro /root
 hostname sandbox
 ip link set lo up
 echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start # The agent answers DNS, and stands in on 443.

@@ -2,11 +2,14 @@ package io.agenticsandbox.internal.docker;
 
 import static java.util.Objects.requireNonNull;
 
+import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.command.BuildImageResultCallback;
 import com.github.dockerjava.api.command.InspectImageResponse;
 import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.BuildResponseItem;
+import com.github.dockerjava.api.model.Capability;
 import com.github.dockerjava.api.model.ContainerConfig;
+import com.github.dockerjava.api.model.HostConfig;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -23,6 +26,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +36,14 @@ public final class DockerImages {
     public static final String REPOSITORY = "agentic-sandbox";
 
     private static final Duration LONGEST_JOB = Duration.ofHours(1);
+    private static final String REMOVAL_LIST = ".agentic-sandbox-removed";
+    private static final String REMOVE_LISTED = """
+            import os, shutil, sys
+            for path in open(sys.argv[1], "rb").read().splitlines() + [sys.argv[1]]:
+                if os.path.isdir(path) and not os.path.islink(path):
+                    shutil.rmtree(path)
+                elif os.path.lexists(path):
+                    os.unlink(path)""";
 
     /** An image's content id and its ENV. */
     public record Description(String id, Map<String, String> environment) {}
@@ -104,27 +116,104 @@ public final class DockerImages {
             }
         }
         withContainer(image, container -> client -> {
-            client.copyArchiveToContainerCmd(container)
-                    .withRemotePath("/")
-                    .withTarInputStream(new ByteArrayInputStream(archive.toByteArray()))
-                    .exec();
-            return client.commitCmd(container)
-                    .withRepository(REPOSITORY)
-                    .withTag(tag)
-                    .exec();
+            unpack(client, container, new ByteArrayInputStream(archive.toByteArray()));
+            return commit(client, container, tag);
         });
+    }
+
+    /**
+     * Tags a copy of an image without the listed paths, and with an archive's content. The only program that runs is
+     * the image's own Python, before the archive arrives.
+     */
+    public void addLayer(String image, Path removed, Path archive, String tag)
+            throws IOException, InterruptedException {
+        ByteArrayOutputStream list = new ByteArrayOutputStream();
+        try (TarArchiveOutputStream tar = new TarArchiveOutputStream(list)) {
+            TarArchiveEntry entry = new TarArchiveEntry(REMOVAL_LIST);
+            entry.setSize(Files.size(removed));
+            tar.putArchiveEntry(entry);
+            Files.copy(removed, tar);
+            tar.closeArchiveEntry();
+        }
+        DockerEngine.Request<String> create = client -> client.createContainerCmd(image)
+                .withEntrypoint("python3", "-I", "-S", "-B", "-c", REMOVE_LISTED, REMOVAL_LIST)
+                .withUser("0:0")
+                .withWorkingDir("/")
+                .withHostConfig(HostConfig.newHostConfig()
+                        .withNetworkMode("none")
+                        .withCapDrop(Capability.ALL)
+                        .withCapAdd(Capability.DAC_OVERRIDE, Capability.FOWNER))
+                .exec()
+                .getId();
+        withContainer(create, container -> client -> {
+            if (Files.size(removed) > 0) {
+                unpack(client, container, new ByteArrayInputStream(list.toByteArray()));
+                client.startContainerCmd(container).exec();
+                int exitCode = client.waitContainerCmd(container).start().awaitStatusCode();
+                if (exitCode != 0) {
+                    throw new IOException("removing files from " + image + " ended with " + exitCode);
+                }
+            }
+            try (InputStream content = Files.newInputStream(archive)) {
+                unpack(client, container, content);
+            }
+            return commit(client, container, tag);
+        });
+    }
+
+    /** The tags in {@link #REPOSITORY}. */
+    public List<String> tags() throws IOException, InterruptedException {
+        return engine.call(client -> client.listImagesCmd().withReferenceFilter(REPOSITORY).exec().stream()
+                .flatMap(image -> Stream.ofNullable(image.getRepoTags()).flatMap(Stream::of))
+                .filter(name -> name.contains(REPOSITORY + ":"))
+                .map(name -> name.substring(name.lastIndexOf(':') + 1))
+                .toList());
+    }
+
+    public void remove(String tag) throws IOException, InterruptedException {
+        engine.call(client -> {
+            try {
+                client.removeImageCmd(REPOSITORY + ":" + tag).withForce(true).exec();
+                return true;
+            } catch (NotFoundException gone) {
+                return false;
+            }
+        });
+    }
+
+    private static void unpack(DockerClient client, String container, InputStream archive) {
+        client.copyArchiveToContainerCmd(container)
+                .withRemotePath("/")
+                .withTarInputStream(archive)
+                .exec();
+    }
+
+    private static String commit(DockerClient client, String container, String tag) {
+        return client.commitCmd(container)
+                .withRepository(REPOSITORY)
+                .withTag(tag)
+                .exec();
     }
 
     /** The container is only a view of the image's files, and never starts. */
     private void withContainer(String image, Function<String, DockerEngine.Request<?>> job)
             throws IOException, InterruptedException {
-        String container = engine.call(client ->
-                client.createContainerCmd(image).withCmd("true").exec().getId());
+        withContainer(
+                client ->
+                        client.createContainerCmd(image).withCmd("true").exec().getId(),
+                job);
+    }
+
+    private void withContainer(DockerEngine.Request<String> create, Function<String, DockerEngine.Request<?>> job)
+            throws IOException, InterruptedException {
+        String container = engine.call(create);
         try {
             engine.call(LONGEST_JOB, job.apply(container));
         } finally {
-            engine.call(client ->
-                    client.removeContainerCmd(container).withRemoveVolumes(true).exec());
+            engine.call(client -> client.removeContainerCmd(container)
+                    .withForce(true)
+                    .withRemoveVolumes(true)
+                    .exec());
         }
     }
 

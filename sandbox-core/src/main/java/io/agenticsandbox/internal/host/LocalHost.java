@@ -1,7 +1,10 @@
 package io.agenticsandbox.internal.host;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
 
+import io.agenticsandbox.CachedImage;
 import io.agenticsandbox.Host;
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.ImageRecipe;
@@ -13,6 +16,7 @@ import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Tokens;
 import io.agenticsandbox.internal.control.ControlClient;
 import io.agenticsandbox.internal.control.ControlServer;
+import io.agenticsandbox.internal.image.ImageCache;
 import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.rights.HostPattern;
 import io.agenticsandbox.internal.runtime.firecracker.Release;
@@ -80,6 +84,30 @@ public final class LocalHost implements Host {
                     : runtimes.choose().runtime();
             return runtimes.get(kind).buildImage(builder, progress);
         });
+    }
+
+    @Override
+    public List<CachedImage> cachedImages() throws InterruptedException {
+        try {
+            return new ImageCache(settings.cacheDir()).list();
+        } catch (IOException e) {
+            throw new SandboxException(INTERNAL, "The cache could not be read: " + e.getMessage(), e);
+        }
+    }
+
+    @Override
+    public List<String> removeImage(String name) throws InterruptedException {
+        try {
+            List<String> removed = new ImageCache(settings.cacheDir()).remove(Recipes.imageNamed(name, settings));
+            if (removed.isEmpty()) {
+                throw new SandboxException(
+                        NOT_FOUND,
+                        "The cache has no image " + quote(name) + ". `agentic-sandbox image list` shows what it has.");
+            }
+            return removed;
+        } catch (IOException e) {
+            throw new SandboxException(INTERNAL, "The image could not be removed: " + e.getMessage(), e);
+        }
     }
 
     @Override

@@ -28,6 +28,12 @@ public record Image(String name, String key, Map<String, String> environment, Pa
     private static final String CLAUDE_CODE = "claude-code";
 
     public static Image resolve(String name, Path cacheDir) throws IOException, InterruptedException {
+        if (Recipes.isBuilt(name)) {
+            Layer layer = Layer.find(name, cacheDir)
+                    .orElseThrow(() -> new SandboxException(
+                            NOT_FOUND, "The image " + name + " is no longer in the cache. Build it again."));
+            return new Image(name, layer.key(), layer.environment(), cacheDir);
+        }
         Optional<ImageDefinition> own = definitionOf(name);
         if (own.isPresent()) {
             String content = own.get().dockerfile() + own.get().setupScript();
@@ -46,7 +52,7 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return new Image(name, "docker-" + Ids.fingerprint(image.id()), image.environment(), cacheDir);
     }
 
-    /** Empty for an image that comes from Docker. */
+    /** Empty for an image that comes from Docker or from a recipe. */
     Optional<ImageDefinition> definition() {
         return definitionOf(name);
     }
@@ -55,6 +61,8 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return switch (name) {
             case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
             case CLAUDE_CODE -> Optional.of(ImageDefinition.claudeCode());
+            case "ubuntu-22.04" -> Optional.of(ImageDefinition.ubuntu("jammy"));
+            case "ubuntu-24.04" -> Optional.of(ImageDefinition.ubuntu("noble"));
             case KERNEL -> Optional.of(ImageDefinition.kernel());
             default -> Optional.empty();
         };
@@ -70,7 +78,7 @@ public record Image(String name, String key, Map<String, String> environment, Pa
     }
 
     public Path home() {
-        return cacheDir.resolve("images").resolve(key);
+        return ImageCache.folderIn(cacheDir).resolve(Recipes.isBuilt(name) ? name : key);
     }
 
     /** The whole file system as a tar file, from which the forms are made. */

@@ -59,6 +59,10 @@ public final class ImageBuild {
     }
 
     private void make(Form form) throws IOException, InterruptedException {
+        if (Recipes.isBuilt(image.name()) && form != Form.DISK) {
+            addLayerToBase(form);
+            return;
+        }
         switch (form) {
             case DOCKER -> makeDockerImage();
             case FOLDER -> RootFolder.unpack(archive(), image.folder(), progress);
@@ -72,6 +76,23 @@ public final class ImageBuild {
                 VmFiles.extractKit(archive(), image.kit());
                 Files.delete(image.archive());
             }
+        }
+    }
+
+    /** The form shares its unchanged files with the same form of the base. */
+    private void addLayerToBase(Form form) throws IOException, InterruptedException {
+        Layer layer = Layer.find(image.name(), image.cacheDir())
+                .orElseThrow(() -> new IOException(image.name() + " was removed"));
+        Image base = Image.resolve(layer.base(), image.cacheDir());
+        run(base, form, builder, progress);
+        if (!layer.fits(base.key())) {
+            throw new IOException("its base " + base.name() + " has changed, so it must be built again");
+        }
+        progress.accept("Adding the changes to " + base.name());
+        if (form == Form.DOCKER) {
+            docker().addLayer(base.dockerName(), layer.removed(), layer.archive(), image.key());
+        } else {
+            RootFolder.derive(base.folder(), layer.removed(), layer.archive(), image.folder());
         }
     }
 
@@ -109,6 +130,7 @@ public final class ImageBuild {
             if (!image.has(Form.DOCKER)) {
                 progress.accept("Building " + image.key() + " with Docker");
                 docker().build(context(), image.key(), progress);
+                Layer.disownAll(image);
             }
             return true;
         } catch (IOException e) {
@@ -135,6 +157,7 @@ public final class ImageBuild {
                 "--verbose",
                 "--variant=minbase",
                 "--format=tar",
+                "--components=" + definition.components(),
                 "--include=" + String.join(",", definition.packages())));
         if (definition.downloads()) {
             // Unlike a shell hook, copy-in reads as the user who builds. It splits its words as a shell does.
@@ -147,6 +170,7 @@ public final class ImageBuild {
                 definition.suite(),
                 partialArchive().toString()));
         Programs.check(LONGEST_STEP, command, progress);
+        Layer.disownAll(image);
         Files.move(partialArchive(), image.archive());
     }
 

@@ -50,9 +50,11 @@ public final class AgentLaunch {
 
     /** For a disk and volumes that have no size of their own. */
     public AgentLaunch withWatchedDisk(Collection<String> mountPoints, boolean isEmpty) {
-        List<String> folders = Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP)
-                .filter(folder -> !shape.hasVolumeAt(folder))
-                .toList();
+        List<String> folders = shape.builds()
+                ? List.of("/")
+                : Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP)
+                        .filter(folder -> !shape.hasVolumeAt(folder))
+                        .toList();
         List<JsonObject> areas = new ArrayList<>(
                 List.of(new JsonObject().put("limit", shape.diskBytes()).put("folders", folders)));
         shape.volumes().stream()
@@ -67,7 +69,9 @@ public final class AgentLaunch {
                         .put(
                                 "mounts",
                                 Stream.concat(
-                                                mountPoints.stream(),
+                                                shape.builds()
+                                                        ? Stream.of("/dev", "/proc", "/sys")
+                                                        : mountPoints.stream(),
                                                 shape.volumes().stream().map(Attachment::path))
                                         .toList()));
         return withRlimit(

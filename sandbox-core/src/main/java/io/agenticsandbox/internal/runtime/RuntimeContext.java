@@ -8,6 +8,7 @@ import io.agenticsandbox.internal.image.BackgroundBuilds;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageBuild;
+import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.system.ServerFolder;
 import java.io.IOException;
 import java.util.List;
@@ -42,10 +43,10 @@ public final class RuntimeContext {
         return folder;
     }
 
-    /** A name means the same image for as long as the server runs. */
+    /** A name means the same image for as long as the server runs, but a built one can be made anew. */
     public Image image(String name) throws IOException, InterruptedException {
         Image image = images.get(name);
-        if (image == null) {
+        if (image == null || Recipes.isBuilt(name)) {
             image = Image.resolve(name, settings.cacheDir());
             images.put(name, image);
         }
@@ -54,9 +55,10 @@ public final class RuntimeContext {
 
     /** Builds the form in the background if it is missing, and waits a while for it. */
     public void awaitImage(String name, Form form) throws IOException, InterruptedException {
-        if (!built.contains(form + name)) {
-            builds.await(image(name), form);
-            built.add(form + name);
+        Image image = image(name);
+        if (!built.contains(form + image.key())) {
+            builds.await(image, form);
+            built.add(form + image.key());
         }
     }
 

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param runtime null for the one that the server chose
  * @param hasMounts it sees the operator's read-only folders
+ * @param builds its user is root, on a writable copy of the image that counts toward its disk
  */
 public record Shape(
         String image,
@@ -20,7 +21,8 @@ public record Shape(
         boolean gpu,
         @Nullable RuntimeKind runtime,
         boolean hasMounts,
-        List<Attachment> volumes) {
+        List<Attachment> volumes,
+        boolean builds) {
     public static Shape defaultOf(Settings settings) {
         return new Shape(
                 settings.image(),
@@ -30,27 +32,28 @@ public record Shape(
                 settings.gpu(),
                 null,
                 !settings.files().mounts().isEmpty(),
-                List.of());
+                List.of(),
+                false);
     }
 
     public Shape withImage(String value) {
-        return new Shape(value, vcpu, memoryBytes, diskBytes, gpu, runtime, hasMounts, volumes);
+        return new Shape(value, vcpu, memoryBytes, diskBytes, gpu, runtime, hasMounts, volumes, builds);
     }
 
     public Shape withSize(int processors, long memory, long disk) {
-        return new Shape(image, processors, memory, disk, gpu, runtime, hasMounts, volumes);
+        return new Shape(image, processors, memory, disk, gpu, runtime, hasMounts, volumes, builds);
     }
 
     public Shape withGpu(boolean value) {
-        return new Shape(image, vcpu, memoryBytes, diskBytes, value, runtime, hasMounts, volumes);
+        return new Shape(image, vcpu, memoryBytes, diskBytes, value, runtime, hasMounts, volumes, builds);
     }
 
     public Shape on(RuntimeKind value) {
-        return new Shape(image, vcpu, memoryBytes, diskBytes, gpu, value, hasMounts, volumes);
+        return new Shape(image, vcpu, memoryBytes, diskBytes, gpu, value, hasMounts, volumes, builds);
     }
 
     public Shape withMounts(boolean value) {
-        return new Shape(image, vcpu, memoryBytes, diskBytes, gpu, runtime, value, volumes);
+        return new Shape(image, vcpu, memoryBytes, diskBytes, gpu, runtime, value, volumes, builds);
     }
 
     /** Sorted, so that a volume is mounted before those inside it. */
@@ -63,7 +66,13 @@ public record Shape(
                 gpu,
                 runtime,
                 hasMounts,
-                value.stream().sorted(Comparator.comparing(Attachment::path)).toList());
+                value.stream().sorted(Comparator.comparing(Attachment::path)).toList(),
+                builds);
+    }
+
+    /** For building an image. It sees no mount, volume or GPU. */
+    public Shape forBuild() {
+        return new Shape(image, vcpu, memoryBytes, diskBytes, false, runtime, false, List.of(), true);
     }
 
     public boolean writesVolumes() {

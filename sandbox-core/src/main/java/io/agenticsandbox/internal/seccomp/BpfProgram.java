@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.seccomp;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Set;
 
 /** The allow-list as a classic BPF program, which bubblewrap hands to the kernel. See seccomp(2). */
 public final class BpfProgram {
@@ -18,13 +19,35 @@ public final class BpfProgram {
     private static final int X86_64 = 0xc000003e;
     private static final int AARCH64 = 0xc00000b7;
     private static final int ALLOW = 0x7fff0000;
-    private static final int REFUSE = 0x00050000 | SyscallRule.ENOSYS;
+    private static final int FEIGN_SUCCESS = 0x00050000;
+    private static final int REFUSE = FEIGN_SUCCESS | SyscallRule.ENOSYS;
+    private static final Set<String> CHANGES_OF_ID = Set.of(
+            "chown",
+            "fchown",
+            "fchownat",
+            "lchown",
+            "setgid",
+            "setgroups",
+            "setregid",
+            "setresgid",
+            "setresuid",
+            "setreuid",
+            "setuid");
 
     private final ByteArrayOutputStream instructions = new ByteArrayOutputStream();
 
     private BpfProgram() {}
 
     public static byte[] compile(boolean arm) {
+        return compile(arm, Set.of());
+    }
+
+    /** For a root whose user namespace has no other id. Packages fail to install unless changes of id seem to work. */
+    public static byte[] compileForBuild(boolean arm) {
+        return compile(arm, CHANGES_OF_ID);
+    }
+
+    private static byte[] compile(boolean arm, Set<String> feigned) {
         BpfProgram program = new BpfProgram();
         // The 32-bit ABIs have other numbers. x32's carry a high bit, so they match no rule.
         program.emit(LOAD_WORD, 0, 0, ARCHITECTURE_OFFSET);
@@ -33,7 +56,10 @@ public final class BpfProgram {
         program.emit(LOAD_WORD, 0, 0, NUMBER_OFFSET);
         for (SyscallRule rule : SyscallRule.all()) {
             int number = arm ? rule.armNumber() : rule.x86Number();
-            if (number >= 0) {
+            if (number >= 0 && feigned.contains(rule.name())) {
+                program.emit(JUMP_IF_EQUAL, 0, 1, number);
+                program.emit(RETURN, 0, 0, FEIGN_SUCCESS);
+            } else if (number >= 0) {
                 program.emitRule(number, rule);
             }
         }

@@ -113,6 +113,14 @@ public final class Programs {
         return outcome.output();
     }
 
+    /** The same for one that writes many files, and must not go on while a sweep deletes them. */
+    public static void checkTied(Duration deadline, String... command) throws IOException, InterruptedException {
+        List<String> words = new ArrayList<>();
+        find("setpriv").ifPresent(setpriv -> words.addAll(List.of(setpriv.toString(), "--pdeathsig=KILL")));
+        words.addAll(List.of(command));
+        check(deadline, words, line -> {});
+    }
+
     /** A command that runs a class of this library in a new JVM. */
     public static List<String> javaCommand(Class<?> main, List<String> arguments) {
         String classPath = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))

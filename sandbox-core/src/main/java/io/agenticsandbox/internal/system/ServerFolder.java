@@ -8,10 +8,12 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class ServerFolder implements AutoCloseable {
     private static final String LOCK = "lock";
     private static final String STORAGE = "disks";
+    private static final String PLACES_NOTE = "places";
     private static final Pattern ID = Pattern.compile("[0-9a-f]{12}");
 
     // Closing any descriptor of a file drops this process's lock on it, so a held one must not even be opened.
@@ -109,9 +112,22 @@ public final class ServerFolder implements AutoCloseable {
         return stateDir().resolve(STORAGE).resolve(name);
     }
 
+    /** A new folder in another place, such as the cache, that goes with this server unless it is renamed. */
+    public synchronized Path createPartialIn(Path parent) throws IOException {
+        Set<String> places = new TreeSet<>(noted(PLACES_NOTE));
+        if (places.add(parent.toAbsolutePath().toString())) {
+            note(PLACES_NOTE, List.copyOf(places));
+        }
+        return Folders.createPrivate(parent.resolve(newName("partial")));
+    }
+
     /** Deletes what this server stored, except for these names. */
     public void sweepStored(Set<String> kept) throws IOException, InterruptedException {
-        for (Path entry : Folders.list(stateDir().resolve(STORAGE))) {
+        List<Path> entries = new ArrayList<>(Folders.list(stateDir().resolve(STORAGE)));
+        for (String place : noted(PLACES_NOTE)) {
+            entries.addAll(Folders.list(Path.of(place)));
+        }
+        for (Path entry : entries) {
             String name = String.valueOf(entry.getFileName());
             if (name.startsWith(id() + "-") && !kept.contains(name)) {
                 Folders.delete(entry);

@@ -70,7 +70,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     @Override
     public void prepare(Shape shape) throws IOException, InterruptedException {
-        if (!shape.image().equals(Settings.BASE_IMAGE)) {
+        if (shape.builds() || !shape.image().equals(Settings.BASE_IMAGE)) {
             context.awaitImage(shape.image(), Form.FOLDER);
         }
     }

@@ -4,6 +4,7 @@ import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.cgroup.Cgroup;
 import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
@@ -14,6 +15,7 @@ import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.internal.system.Platform;
 import io.agenticsandbox.internal.system.Programs;
 import io.agenticsandbox.internal.system.SpareUsers;
+import io.agenticsandbox.internal.system.Threads;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,6 +30,8 @@ import java.util.OptionalInt;
 final class FolderDisk implements Disk {
     static final Map<String, String> FOLDERS =
             Map.of("workspace", GuestLayout.WORKSPACE, "home", GuestLayout.HOME, "tmp", GuestLayout.TMP);
+
+    private static final Duration LONGEST_COPY = Duration.ofMinutes(30);
 
     private final RuntimeContext context;
     private final Launcher launcher;
@@ -48,7 +52,7 @@ final class FolderDisk implements Disk {
 
     /** Sandboxes that share a volume must own its files, so those of one tenant run as one user. */
     static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape)
-            throws IOException {
+            throws IOException, InterruptedException {
         int user = shape.volumes().isEmpty()
                 ? SpareUsers.next()
                 : SpareUsers.of(shape.volumes().getFirst().tenant());
@@ -58,6 +62,14 @@ final class FolderDisk implements Disk {
         disk.createFolder(disk.path);
         for (String name : FOLDERS.keySet()) {
             disk.createFolder(disk.path.resolve(name));
+        }
+        if (shape.builds()) {
+            try {
+                disk.copyRoot();
+            } catch (IOException | InterruptedException e) {
+                Threads.finish(disk::delete);
+                throw e;
+            }
         }
         return disk;
     }
@@ -113,6 +125,19 @@ final class FolderDisk implements Disk {
         Folders.delete(path);
     }
 
+    /** An overlay would not do: the image's files belong to an id that the sandbox does not have. */
+    private void copyRoot() throws IOException, InterruptedException {
+        if (root.isHost()) {
+            throw new IOException("the image " + shape.image() + " is no longer in the cache.");
+        }
+        String copy = path.resolve(Launcher.OWN_ROOT).toString();
+        Programs.checkTied(
+                LONGEST_COPY, "cp", "-a", "--reflink=auto", root.sources().toString(), copy);
+        if (hostUser.isPresent()) {
+            Programs.checkTied(LONGEST_COPY, "chown", "-hR", hostUser.getAsInt() + ":" + hostUser.getAsInt(), copy);
+        }
+    }
+
     private Cgroup createCgroup() throws IOException, InterruptedException {
         return launcher.cgroups()
                 .create(context.folder(), shape.vcpu(), shape.memoryBytes(), GuestLayout.MAX_PROCESSES);
@@ -135,6 +160,11 @@ final class FolderDisk implements Disk {
             binds.add(new Launcher.Bind(folder, volume.path(), volume.readOnly()));
         }
         context.mounts(shape).forEach(mount -> binds.add(new Launcher.Bind(mount.source(), mount.target(), true)));
+        if (Recipes.isBuilt(shape.image())) {
+            for (Launcher.Bind bind : binds) {
+                root.refuseLinksOn(bind.target());
+            }
+        }
         return binds;
     }
 

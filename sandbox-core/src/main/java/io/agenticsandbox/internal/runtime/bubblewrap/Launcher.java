@@ -25,6 +25,10 @@ record Launcher(
     private static final List<String> OPEN_LOW_PORTS =
             List.of("/bin/sh", "-c", "echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start && exec \"$@\"", "sh");
 
+    /** The folder of a build's disk that holds its copy of the image. */
+    static final String OWN_ROOT = "root";
+
+    private static final String BUILD_PROGRAM = "seccomp-build.bpf";
     private static final int SECCOMP_FD = 9;
     private static final Path STAGED_DISK = Path.of("/tmp/disk");
     private static final Path STAGED_ROOT = Path.of("/tmp/root");
@@ -38,6 +42,7 @@ record Launcher(
                         Duration.ofSeconds(10), "/bin/sh", "-c", "\"$0\" --help | grep -e --disable-userns", bwrap)
                 .output();
         Path program = Files.write(server.path().resolve("seccomp.bpf"), BpfProgram.compile(Platform.isArm()));
+        Files.write(program.resolveSibling(BUILD_PROGRAM), BpfProgram.compileForBuild(Platform.isArm()));
         return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true);
     }
 
@@ -69,8 +74,9 @@ record Launcher(
             Shape shape,
             List<String> program)
             throws IOException {
-        List<String> command = new ArrayList<>(
-                List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", seccompProgram.toString()));
+        Path filter = shape.builds() ? seccompProgram.resolveSibling(BUILD_PROGRAM) : seccompProgram;
+        List<String> command =
+                new ArrayList<>(List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", filter.toString()));
         List<String> staging = new ArrayList<>();
         List<String> binds = new ArrayList<>();
         for (Bind mount : data) {
@@ -108,7 +114,8 @@ record Launcher(
             command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
         }
         command.addAll(binds);
-        command.addAll(List.of("--remount-ro", "/", "--chdir", "/", "--"));
+        command.addAll(shape.builds() ? List.of() : List.of("--remount-ro", "/"));
+        command.addAll(List.of("--chdir", "/", "--"));
         command.addAll(program);
         return cgroup.around(command);
     }
@@ -137,7 +144,7 @@ record Launcher(
     }
 
     private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) throws IOException {
-        String uid = Integer.toString(GuestLayout.UID);
+        String uid = Integer.toString(shape.builds() ? 0 : GuestLayout.UID);
         List<String> arguments = new ArrayList<>(List.of(
                 bwrap,
                 "--unshare-all",
@@ -162,7 +169,13 @@ record Launcher(
         if (canDisableUserNamespaces) {
             arguments.add("--disable-userns");
         }
-        arguments.addAll(rootArguments);
+        if (shape.builds()) {
+            // These reach only the files of the one id that its user namespace has.
+            arguments.addAll(List.of("--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"));
+            arguments.addAll(List.of("--bind", disk.resolve(OWN_ROOT).toString(), "/"));
+        } else {
+            arguments.addAll(rootArguments);
+        }
         arguments.addAll(List.of("--proc", "/proc", "--dev", "/dev"));
         if (shape.gpu()) {
             arguments.addAll(GpuMounts.arguments(Path.of("/")));

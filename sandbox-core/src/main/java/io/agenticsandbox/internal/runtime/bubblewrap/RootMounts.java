@@ -96,6 +96,17 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
         return arguments;
     }
 
+    /** bwrap follows links while it makes a mount point, and at that time it still sees the host's files. */
+    void refuseLinksOn(String mountPoint) throws IOException {
+        Path place = sources;
+        for (Path name : Path.of(mountPoint)) {
+            place = place.resolve(name);
+            if (Files.isSymbolicLink(place)) {
+                throw new IOException("nothing can be mounted at " + mountPoint + ", where the image has a link.");
+            }
+        }
+    }
+
     /** Binding a link would follow it on the host. */
     private static Mount mirror(Path source, String target) throws IOException {
         return Files.isSymbolicLink(source)

@@ -38,7 +38,7 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                 .withName(name)
                 .withLabels(labels())
                 .withEntrypoint(AgentBundle.COMMAND)
-                .withUser(GuestLayout.UID + ":" + GuestLayout.UID)
+                .withUser(shape.builds() ? "0:0" : GuestLayout.UID + ":" + GuestLayout.UID)
                 .withHostName(GuestLayout.HOSTNAME)
                 .withWorkingDir("/")
                 .withHealthcheck(new HealthCheck().withTest(List.of("NONE")))
@@ -72,7 +72,7 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                                 : network.name().toLowerCase(Locale.ROOT))
                 .withCapDrop(Capability.ALL)
                 .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
-                .withReadonlyRootfs(true)
+                .withReadonlyRootfs(!shape.builds())
                 .withInit(false)
                 .withMemory(shape.memoryBytes())
                 .withMemorySwap(shape.memoryBytes())
@@ -88,6 +88,16 @@ record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<M
                     .withDnsSearch(".")
                     .withExtraHosts(GuestLayout.HOSTNAME + ":127.0.0.1")
                     .withSysctls(Map.of("net.ipv4.ip_unprivileged_port_start", "0"));
+        }
+        if (shape.builds()) {
+            // What dpkg and the scripts of packages need.
+            config.withCapAdd(
+                    Capability.CHOWN,
+                    Capability.DAC_OVERRIDE,
+                    Capability.FOWNER,
+                    Capability.KILL,
+                    Capability.SETGID,
+                    Capability.SETUID);
         }
         if (shape.gpu()) {
             config.withDeviceRequests(

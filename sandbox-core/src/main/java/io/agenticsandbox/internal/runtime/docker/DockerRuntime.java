@@ -8,6 +8,7 @@ import com.github.dockerjava.api.model.Container;
 import com.github.dockerjava.api.model.Info;
 import com.github.dockerjava.api.model.Mount;
 import io.agenticsandbox.ImageBuilder;
+import io.agenticsandbox.Network;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.Settings;
@@ -148,13 +149,15 @@ public final class DockerRuntime implements SandboxRuntime {
     }
 
     private ContainerSpec spec(Shape shape) throws IOException, InterruptedException {
+        Network.Mode network = context.settings().network().mode();
         return new ContainerSpec(
                 context.folder().id(),
                 context.image(shape.image()),
                 shape,
                 requireNonNull(engineInfo),
                 shape.hasMounts() ? dataMounts(shape) : List.of(),
-                context.settings().network().mode());
+                // On the host's network, its abstract sockets would take a build for the host's root.
+                shape.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network);
     }
 
     private synchronized List<Mount> dataMounts(Shape shape) throws IOException, InterruptedException {

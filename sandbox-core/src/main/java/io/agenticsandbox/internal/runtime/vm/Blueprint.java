@@ -49,7 +49,8 @@ record Blueprint(
             throws IOException, InterruptedException {
         VmSettings settings = context.settings().vm();
         Optional<Path> ownRoot = settings.rootfs()
-                .filter(file -> shape.image().equals(context.settings().image()));
+                .filter(file -> !shape.builds()
+                        && shape.image().equals(context.settings().image()));
         context.awaitImage(Image.KERNEL, Form.KERNEL);
         if (ownRoot.isEmpty()) {
             context.awaitImage(shape.image(), Form.DISK);
@@ -57,7 +58,7 @@ record Blueprint(
         Image image = context.image(shape.image());
         Path kit = context.image(Image.KERNEL).kit();
         JsonObject vm = new JsonObject()
-                .put("uid", GuestLayout.UID)
+                .put("uid", shape.builds() ? 0 : GuestLayout.UID)
                 .put("ready", VmInit.READY)
                 .put("vsock_port", hypervisor.hasVsock() ? VmInit.VSOCK_PORT : null);
         byte[] bundle = new AgentLaunch(shape, image)
@@ -73,6 +74,7 @@ record Blueprint(
                 DataDisks.of(context, shape),
                 VmInit.archive(
                         bundle,
+                        shape.builds(),
                         image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH),
                         Stream.concat(
                                         shape.volumes().stream()

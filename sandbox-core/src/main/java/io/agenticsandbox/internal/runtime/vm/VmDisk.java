@@ -32,6 +32,27 @@ final class VmDisk implements Disk {
         return disk;
     }
 
+    /** A build's disk is a larger copy of the root, so that the guest's kernel needs no overlay. */
+    static VmDisk copyOfRoot(Blueprint blueprint) throws IOException, InterruptedException {
+        VmDisk disk = new VmDisk(blueprint, blueprint.newStoredPath("disk"), null);
+        long bytes = Math.max(blueprint.shape().diskBytes(), Files.size(blueprint.root()));
+        try {
+            Folders.copySparse(blueprint.root(), disk.file);
+            Programs.checkTied(
+                    Duration.ofMinutes(10),
+                    "env",
+                    "RESIZE2FS_FORCE_LAZY_ITABLE_INIT=1",
+                    Programs.require("resize2fs", "e2fsprogs"),
+                    "-f",
+                    disk.file.toString(),
+                    (bytes >> 10) + "K");
+            return disk;
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            disk.delete();
+            throw e;
+        }
+    }
+
     static VmDisk open(Blueprint blueprint, String name) throws IOException {
         return new VmDisk(blueprint, blueprint.context().folder().stored(name).toRealPath(), null);
     }

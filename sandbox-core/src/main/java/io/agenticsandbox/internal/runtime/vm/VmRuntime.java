@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 
 /** Runs each sandbox in a virtual machine, restored from a template of its shape. */
 public final class VmRuntime implements SandboxRuntime {
-    private record Prepared(Blueprint blueprint, String fingerprint) {}
+    private record Prepared(Blueprint blueprint, String fingerprint, String imageKey) {}
 
     private final RuntimeContext context;
     private final Hypervisor hypervisor;
@@ -101,6 +101,9 @@ public final class VmRuntime implements SandboxRuntime {
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
         Prepared prepared = prepared(shape);
+        if (shape.builds()) {
+            return VmDisk.copyOfRoot(prepared.blueprint());
+        }
         return shape.gpu()
                         || !shape.volumes().isEmpty()
                         || context.settings().vm().coldBoot()
@@ -121,10 +124,11 @@ public final class VmRuntime implements SandboxRuntime {
     /** Shapes with volumes are too many to remember. */
     private Prepared prepared(Shape shape) throws IOException, InterruptedException {
         Prepared prepared = shapes.get(shape);
-        if (prepared == null) {
+        String imageKey = context.image(shape.image()).key();
+        if (prepared == null || !prepared.imageKey().equals(imageKey)) {
             hypervisor.check(shape);
             Blueprint blueprint = Blueprint.of(context, hypervisor, shape);
-            prepared = new Prepared(blueprint, blueprint.fingerprint());
+            prepared = new Prepared(blueprint, blueprint.fingerprint(), imageKey);
             if (shape.volumes().isEmpty()) {
                 shapes.put(shape, prepared);
             }

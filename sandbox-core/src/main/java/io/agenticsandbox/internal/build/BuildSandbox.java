@@ -1,0 +1,207 @@
+package io.agenticsandbox.internal.build;
+
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.ImageRecipe;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.gateway.Account;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.Layer;
+import io.agenticsandbox.internal.image.LayerWriter;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Quantities;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** The work inside the sandbox of one build, under one deadline. */
+final class BuildSandbox {
+    private static final Duration LONGEST_BUILD = Duration.ofHours(1);
+    private static final int LONGEST_PATH_VARIABLE = 16 << 10;
+
+    /** Installs go to the system's folders, and their caches to HOME, which is no part of the image. */
+    private static final Map<String, String> AS_ROOT = Map.of(
+            "USER", "root",
+            "APT_CONFIG", StepCommand.APT_SETTINGS,
+            "DEBIAN_FRONTEND", "noninteractive",
+            "NPM_CONFIG_PREFIX", "/usr/local",
+            "PIP_NO_CACHE_DIR", "1",
+            "PIP_ROOT_USER_ACTION", "ignore");
+
+    private final Agent agent;
+    private final Shape shape;
+    private final Account account;
+    private final Consumer<String> log;
+    private final long deadline = System.nanoTime() + LONGEST_BUILD.toNanos();
+    private final Map<String, String> environment = new TreeMap<>();
+
+    BuildSandbox(Agent agent, Shape shape, Account account, Consumer<String> log) {
+        this.agent = agent;
+        this.shape = shape;
+        this.account = account;
+        this.log = log;
+    }
+
+    /** Writes the layer into a folder, and gives the image's environment. */
+    Map<String, String> build(Image base, Optional<Layer> earlier, List<ImageRecipe.Step> steps, Path folder)
+            throws IOException, InterruptedException {
+        environment.putAll(base.environment());
+        agent.call(
+                Agent.request("begin_layer").put("left_out", LayerWriter.LEFT_OUT),
+                timeLeft(),
+                null,
+                Agent.Receiver.NONE);
+        run("Setting up the build", StepCommand.CONFIGURE_APT);
+        if (earlier.isPresent()) {
+            restore(earlier.get());
+        }
+        for (int index = 0; index < steps.size(); index++) {
+            ImageRecipe.Step step = steps.get(index);
+            String name = "Step " + (index + 1) + " of " + steps.size() + " (" + StepCommand.titleOf(step) + ")";
+            log.accept(name);
+            if (step instanceof ImageRecipe.Env env) {
+                env.variables().forEach(this::set);
+            }
+            Optional<StepCommand> command = StepCommand.of(step);
+            if (command.isPresent()) {
+                run(name, command.get());
+            }
+        }
+        run("Every sandbox needs python3 on its PATH, and starting it after the steps", StepCommand.TRY_PYTHON);
+        save(folder);
+        return environment;
+    }
+
+    /** Values are not expanded, except for the one use that nearly every recipe with a PATH has. */
+    private void set(String name, String value) {
+        String path = environment.getOrDefault("PATH", GuestLayout.SYSTEM_PATH);
+        String expanded = name.equals("PATH") ? value.replaceAll("\\$\\{PATH}|\\$PATH\\b", "\0") : value;
+        if (name.equals("PATH")
+                && expanded.length()
+                                + path.length()
+                                        * expanded.chars()
+                                                .filter(one -> one == 0)
+                                                .count()
+                        > LONGEST_PATH_VARIABLE) {
+            throw new SandboxException(
+                    TOO_LARGE, "env makes PATH longer than " + LONGEST_PATH_VARIABLE + " characters.");
+        }
+        environment.put(name, expanded.replace("\0", path));
+    }
+
+    private void restore(Layer layer) throws IOException, InterruptedException {
+        log.accept("Taking the earlier steps from the cache");
+        try (InputStream removed = Files.newInputStream(layer.removed());
+                InputStream archive = Files.newInputStream(layer.archive())) {
+            List<InputStream> parts = List.of(removed, new ByteArrayInputStream(new byte[] {'\n'}), archive);
+            run(
+                    "Restoring the earlier steps",
+                    AgentBundle.restoreLayerCommand(),
+                    new SequenceInputStream(Collections.enumeration(parts)));
+        }
+        environment.putAll(layer.environment());
+    }
+
+    private void save(Path folder) throws IOException, InterruptedException {
+        log.accept("Saving the changes");
+        try (LayerWriter layer = new LayerWriter(folder, shape.diskBytes())) {
+            agent.call(
+                    Agent.request("send_layer").put("left_out", LayerWriter.LEFT_OUT),
+                    timeLeft(),
+                    null,
+                    frame -> layer.write(frame.payload()));
+            log.accept("The changes take " + Math.ceilDiv(layer.finish(), 1 << 20) + " MiB");
+        }
+    }
+
+    private void run(String name, StepCommand command) throws InterruptedException {
+        run(name, command.words(), command.input());
+    }
+
+    private void run(String name, List<String> words, InputStream input) throws InterruptedException {
+        Duration timeout = timeLeft();
+        JsonObject request = Agent.request("execute")
+                .put("command", words)
+                .put("cwd", "/")
+                .put("env", variables())
+                .put("timeout", timeout.toSeconds())
+                .put("stream", true);
+        StepOutput output = new StepOutput(log);
+        JsonObject answer;
+        try {
+            answer = agent.call(request, timeout, input, frame -> output.add(frame.payload()));
+        } catch (SandboxException e) {
+            String reason = e.code() == ErrorCode.SANDBOX_LOST
+                    ? "its sandbox was lost, perhaps for lack of memory."
+                    : e.getMessage();
+            throw new SandboxException(e.code(), name + " failed: " + reason + " " + output.end(), e);
+        }
+        String last = output.end();
+        List<String> hints = hints(answer);
+        hints.forEach(log);
+        long exitCode = answer.integer("exit_code").orElse(-1L);
+        if (exitCode != 0 || answer.flag("timed_out")) {
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    name + " failed with exit code " + exitCode + "."
+                            + hints.stream().map(hint -> " " + hint).collect(Collectors.joining())
+                            + (last.isEmpty() ? "" : " Its last output:\n" + last));
+        }
+    }
+
+    /** What the output does not tell. */
+    private List<String> hints(JsonObject answer) {
+        List<String> hints = new ArrayList<>();
+        // The gateway's own remedy is for sandboxes.
+        account.takeNotices()
+                .forEach(notice -> hints.add(notice.replaceFirst(
+                        "^The network refused (\\S+)\\. .*",
+                        "The network refused $1. The operator can allow it with --build-host $1.")));
+        List<String> limits = answer.strings("limits_hit");
+        if (limits.contains("memory")) {
+            hints.add(
+                    "It reached the limit of " + Quantities.formatSize(shape.memoryBytes()) + " of memory (--memory).");
+        }
+        if (limits.contains("processes")) {
+            hints.add("It reached the limit of " + GuestLayout.MAX_PROCESSES + " processes.");
+        }
+        if (limits.contains("disk")) {
+            hints.add("It filled its disk of " + Quantities.formatSize(shape.diskBytes()) + " (--max-disk).");
+        }
+        if (answer.flag("timed_out")) {
+            hints.add("A build may take " + Quantities.formatDuration(LONGEST_BUILD) + ".");
+        }
+        return hints;
+    }
+
+    /** Given with each command, and the gateway's stay the agent's: none of either is written to the image. */
+    private Map<String, String> variables() {
+        Map<String, String> variables = GuestLayout.environment(environment, shape.vcpu());
+        variables.keySet().removeAll(GuestLayout.proxyEnvironment().keySet());
+        variables.putAll(AS_ROOT);
+        variables.put("PATH", environment.getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
+        return variables;
+    }
+
+    private Duration timeLeft() {
+        return Duration.ofNanos(Math.max(0, deadline - System.nanoTime()));
+    }
+}

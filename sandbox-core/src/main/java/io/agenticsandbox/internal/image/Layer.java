@@ -1,0 +1,87 @@
+package io.agenticsandbox.internal.image;
+
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * What a recipe changed in its base, which is all that the cache must keep of a built image.
+ *
+ * @param key differs from build to build, so that no form of an earlier one is taken for this one's
+ * @param base never a built image: a layer includes those that it was built upon
+ * @param environment that of the whole image
+ */
+public record Layer(Path folder, String key, String base, String baseKey, Map<String, String> environment) {
+    static final String DESCRIPTION = "layer.json";
+    static final String ARCHIVE = "layer.tar";
+    static final String REMOVED = "removed.txt";
+
+    /** In a base's folder. A base that is made again has newer packages, which its old layers would not fit. */
+    private static final String DEPENDENTS = "dependents";
+
+    public static Optional<Layer> find(String id, Path cacheDir) throws IOException {
+        Path folder = ImageCache.folderIn(cacheDir).resolve(id);
+        try {
+            JsonObject stored = JsonObject.of(Json.parse(Files.readAllBytes(folder.resolve(DESCRIPTION))));
+            return Optional.of(new Layer(
+                    folder,
+                    stored.text("key"),
+                    stored.text("base"),
+                    stored.text("base_key"),
+                    stored.stringMap("environment")));
+        } catch (NoSuchFileException absent) {
+            return Optional.empty();
+        }
+    }
+
+    static void disownAll(Image base) throws IOException, InterruptedException {
+        Folders.delete(base.home().resolve(DEPENDENTS));
+    }
+
+    /** The files, folders and links that are new or changed. */
+    public Path archive() {
+        return folder.resolve(ARCHIVE);
+    }
+
+    /** Relative paths, one a line. */
+    public Path removed() {
+        return folder.resolve(REMOVED);
+    }
+
+    /** Whether the base, which has this key now, is still the one that it was built on. */
+    public boolean fits(String presentBaseKey) {
+        return baseKey.equals(presentBaseKey) && Files.exists(mark());
+    }
+
+    /** Completes a folder that has the archive and the list. */
+    void describe() throws IOException {
+        Files.write(
+                folder.resolve(DESCRIPTION),
+                Json.bytes(new JsonObject()
+                        .put("key", key)
+                        .put("base", base)
+                        .put("base_key", baseKey)
+                        .put("environment", new TreeMap<>(environment))));
+        for (Path file : Folders.list(folder)) {
+            // After a power cut, the folder must not have its final name without its content.
+            try (FileChannel written = FileChannel.open(file, StandardOpenOption.WRITE)) {
+                written.force(true);
+            }
+        }
+        Folders.createPrivate(folder.resolveSibling(baseKey).resolve(DEPENDENTS));
+        Files.createFile(mark());
+    }
+
+    Path mark() {
+        return folder.resolveSibling(baseKey).resolve(DEPENDENTS).resolve(key);
+    }
+}
