@@ -72,7 +72,7 @@ public final class Main {
         commands.put("allow", () -> new AllowCommand().withSettings());
         commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put(
-                "image", () -> group("Manage images.").addSubcommand("build", new ImageBuildCommand().withSettings()));
+                "image", () -> ImageCommands.addTo(group("Manage images.")));
         commands.put("setup", () -> new SetupCommand().withSettings());
         commands.put("demo", () -> new DemoCommand().withSettings());
         commands.put("bench", () -> new BenchCommand().withSettings());

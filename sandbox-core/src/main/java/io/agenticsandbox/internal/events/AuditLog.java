@@ -1,5 +1,14 @@
 package io.agenticsandbox.internal.events;
 
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.system.Folders;
+import java.io.FileOutputStream;
+import java.io.OutputStream;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.schema.JsonObject;
@@ -21,9 +30,12 @@ final class AuditLog {
     private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
     private static final long LARGEST_BYTES = 32 << 20;
     private static final int OLD_FILES = 3;
+private static final long REOPEN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Path file;
     private final ReentrantLock writing = new ReentrantLock();
+private @Nullable OutputStream log;
+private long openedAt;
 
     AuditLog(Path stateDir) {
         this.file = stateDir.resolve("audit.log");
@@ -33,15 +45,11 @@ final class AuditLog {
         byte[] line = (entry + "\n").getBytes(UTF_8);
         writing.lock();
         try {
-            if (file.toFile().length() > LARGEST_BYTES) {
-                rotate();
-            }
-            try (ByteChannel log = Files.newByteChannel(
-                    file,
-                    Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
-                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
-                log.write(ByteBuffer.wrap(line));
-            }
+            // Another server may have rotated it meanwhile.
+if (log == null || System.nanoTime() - openedAt > REOPEN_NANOS) {
+    log = open();
+}
+log.write(line);
         } catch (IOException e) {
             LOG.warn("The audit log cannot be written: {}", e.toString());
         } finally {
@@ -49,7 +57,31 @@ final class AuditLog {
         }
     }
 
-    private void rotate() throws IOException {
+    void close() {
+    writing.lock();
+    try {
+        Optional.ofNullable(log).ifPresent(Duplex::closeQuietly);
+        log = null;
+    } finally {
+        writing.unlock();
+    }
+}
+
+/** Not a channel, which an interrupt would close: a cancelled call is logged too. */
+private OutputStream open() throws IOException {
+    close();
+    if (file.toFile().length() > LARGEST_BYTES) {
+        rotate();
+    }
+    if (!Files.exists(file)) {
+        Folders.createPrivate(requireNonNull(file.getParent()));
+        Files.newByteChannel(file, Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"))).close();
+    }
+    openedAt = System.nanoTime();
+    return new FileOutputStream(file.toFile(), true);
+}
+
+private void rotate() throws IOException {
         for (int age = OLD_FILES; age > 0; age--) {
             Path newer = age == 1 ? file : Path.of(file + "." + (age - 1));
             if (Files.exists(newer)) {
