@@ -1,0 +1,130 @@
+"""Recipes for images."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from . import _io
+from ._api import Api, Request
+from ._blocking import run
+from ._client import Client
+from ._errors import ImageBuildError, InvalidArgumentError
+
+if TYPE_CHECKING:
+    from ._sandbox import AsyncSandbox
+    from ._sync_sandbox import Sandbox
+
+_SHOWN_PIECES = 20
+_SHOWN_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Image:
+    """A base and steps. Each method gives a new image, and the server caches what it builds."""
+
+    base: str | None
+    """The name or id of an image on the server. None stands for the parent's."""
+    _steps: tuple[str, ...] = field(default=(), repr=False, kw_only=True)
+    """As JSON, which cannot change."""
+
+    @staticmethod
+    def debian() -> Image:
+        return Image("base")
+
+    @staticmethod
+    def ubuntu(version: str = "24.04") -> Image:
+        return Image(f"ubuntu-{version}")
+
+    @staticmethod
+    def claude_code() -> Image:
+        return Image("claude-code")
+
+    @staticmethod
+    def from_parent(parent: Sandbox | AsyncSandbox | None = None) -> Image:
+        """The image of that sandbox, or else of the one whose child is being made."""
+        return Image(parent.info.image if parent else None)
+
+    def apt_install(self, *packages: str) -> Image:
+        return self._then(apt=packages) if packages else self
+
+    def pip_install(self, *packages: str) -> Image:
+        return self._then(pip=packages) if packages else self
+
+    def npm_install(self, *packages: str) -> Image:
+        return self._then(npm=packages) if packages else self
+
+    def run(self, command: str) -> Image:
+        """A bash command line, run as root."""
+        return self._then(run=command)
+
+    def env(self, variables: Mapping[str, str] | None = None, /, **more: str) -> Image:
+        return self._then(env={**(variables or {}), **more})
+
+    def copy(
+        self, source: str | os.PathLike[str] | bytes, path: str, *, mode: int | None = None
+    ) -> Image:
+        """Puts bytes, a local file or a folder's files at an absolute path. It reads them now."""
+        if isinstance(source, bytes):
+            content = base64.b64encode(source).decode()
+            octal = f"{0o644 if mode is None else mode:03o}"
+            return self._then(
+                copy={"path": path, "content": content, "encoding": "base64", "mode": octal}
+            )
+        local = Path(source)
+        if not local.is_dir():
+            own = local.stat().st_mode & 0o777
+            return self.copy(local.read_bytes(), path, mode=own if mode is None else mode)
+        image = self
+        for child in sorted(local.iterdir()):
+            if child.is_symlink():
+                raise InvalidArgumentError(f"{child} is a link. Copy what it leads to instead.")
+            image = image.copy(child, str(PurePosixPath(path, child.name)), mode=mode)
+        return image
+
+    def build(
+        self, *, on_log: Callable[[str], object] | None = None, client: Client | None = None
+    ) -> str:
+        """Gives the image's id once it is built. Sandbox.create does this by itself."""
+        return run(self.build_async(on_log=on_log, client=client))
+
+    async def build_async(
+        self, *, on_log: Callable[[str], object] | None = None, client: Client | None = None
+    ) -> str:
+        api = Api(client)
+        base = self.base if self.base is not None else await _own_image(api)
+        if not self._steps:
+            return base
+        recipe = {"base": base, "steps": [json.loads(step) for step in self._steps]}
+        image = await api.call(Request("POST", ("images",), body=recipe, is_idempotent=True))
+        tail: deque[str] = deque(maxlen=_SHOWN_PIECES)
+        # A build that has already failed has a log too.
+        while image["state"] != "ready":
+            async with aclosing(api.entries("images", image["id"], "logs")) as entries:
+                async for entry in entries:
+                    tail.append(entry.get("text", ""))
+                    await _io.notify(on_log, tail[-1])
+            image = await api.get("images", image["id"])
+            if image["state"] not in ("ready", "building"):
+                reason = image.get("error") or "The image left the server's cache."
+                raise ImageBuildError(f"{reason}\n{''.join(tail)[-_SHOWN_CHARACTERS:]}".rstrip())
+        return str(image["id"])
+
+    def _then(self, **step: object) -> Image:
+        return replace(self, _steps=(*self._steps, json.dumps(step)))
+
+
+async def _own_image(api: Api) -> str:
+    own = (await api.get("server")).get("sandbox")
+    if not own:
+        raise InvalidArgumentError(
+            "Outside a sandbox there is no parent. Use Image.from_parent(sandbox), or spawn_child."
+        )
+    return str((await api.get("sandboxes", own))["image"])

@@ -1,0 +1,171 @@
+"""The values that calls give. Fields that a newer server adds are ignored."""
+
+from __future__ import annotations
+
+import base64
+import re
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+Json = dict[str, Any]
+State = Literal["creating", "running", "stopped", "suspended", "failed"]
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class SandboxInfo:
+    id: str
+    state: State
+    runtime: str
+    isolation: str
+    created_at: datetime
+    image: str
+    vcpu: int
+    memory_bytes: int
+    disk_bytes: int
+    labels: dict[str, str]
+    allowed_hosts: list[str]
+    capabilities: list[str]
+    ports: dict[int, str]
+    volumes: list[Json]
+    on_exit: str
+    durable: bool
+    name: str | None = None
+    error: str | None = None
+    parent: str | None = None
+    namespace: str | None = None
+    timeout: float | None = None
+    idle_timeout: float | None = None
+    leased_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class CodeException:
+    name: str
+    message: str
+    traceback: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command or code did. Its failure or timeout is a result too, until `check`."""
+
+    stdout: str = ""
+    stderr: str = ""
+    exit_code: int | None = None
+    result: str | None = None
+    """The last expression of the code, as text."""
+    exception: CodeException | None = None
+    images: list[Picture] = field(default_factory=list)
+    timed_out: bool = False
+    running: bool = False
+    state_lost: bool = False
+    truncated: bool = False
+    stdout_file: str | None = None
+    stderr_file: str | None = None
+    duration_ms: int = 0
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not (self.exit_code or self.exception or self.timed_out)
+
+    def check(self) -> Result:
+        """Gives itself if it is ok, and otherwise raises CommandError."""
+        from ._errors import CommandError  # That module imports this one.
+
+        if self.ok:
+            return self
+        if self.timed_out:
+            reason = "It was stopped at its timeout."
+        elif self.exception:
+            reason = f"It raised {self.exception.name}: {self.exception.message}"
+        else:
+            reason = f"It ended with exit code {self.exit_code}."
+        error = CommandError(f"{reason}\n{self.stderr[-2000:]}".rstrip())
+        error.result = self
+        raise error
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    type: str
+    time: datetime
+    details: Json
+    """The whole entry, as the server sent it."""
+    text: str = ""
+    stream: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    type: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: str = field(repr=False)
+    expires_at: datetime
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_seconds: float
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Message:
+    subject: str
+    data: bytes
+    headers: dict[str, str] = field(default_factory=dict)
+    reply_to: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.data.decode()
+
+
+def decode(kind: type[_T], given: Json, **converted: object) -> _T:
+    values = {**given, **converted}
+    known = {}
+    for one in fields(kind):  # type: ignore[arg-type]
+        if (value := values.get(one.name)) is not None:
+            known[one.name] = decode_time(value) if "datetime" in str(one.type) else value
+    return kind(**known)
+
+
+def decode_time(text: str) -> datetime:
+    # Python 3.10 takes neither Z nor nanoseconds.
+    return datetime.fromisoformat(re.sub(r"(\.\d{6})\d+", r"\1", text).replace("Z", "+00:00"))
+
+
+def decode_info(given: Json) -> SandboxInfo:
+    ports = {int(port): url for port, url in given["ports"].items()}
+    return decode(SandboxInfo, given, ports=ports)
+
+
+def decode_result(given: Json) -> Result:
+    raised = given.get("exception")
+    images = [Picture(one["media_type"], base64.b64decode(one["data"])) for one in given["images"]]
+    return decode(Result, given, exception=raised and decode(CodeException, raised), images=images)
+
+
+def present(**values: object) -> Json:
+    """What is left out has the server's default."""
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,422 @@
+"""A sandbox, and all that can be done with one."""
+
+from __future__ import annotations
+
+import builtins
+import io
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
+from datetime import datetime, timezone
+from typing import Any, Literal
+
+from . import _files, _io, _runs
+from ._api import Api, Request
+from ._client import Client
+from ._deadline import Deadline
+from ._errors import (
+    ConflictError,
+    NotFoundError,
+    SandboxError,
+    StartError,
+    UnsupportedError,
+    WaitTimeoutError,
+)
+from ._files import Local
+from ._image import Image
+from ._models import (
+    Checkpoint,
+    Entry,
+    Json,
+    Lease,
+    LogEntry,
+    Result,
+    SandboxInfo,
+    State,
+    Usage,
+    decode,
+    decode_info,
+    present,
+)
+from ._process import AsyncProcess
+from ._runs import Command, OnText
+from ._volume import AsyncVolume, Volume
+
+Duration = float | str
+"""Seconds, or such as "1h"."""
+
+
+class AsyncSandbox:
+    """Get one from `create`, `from_name` or `list`. Leaving `async with` deletes it."""
+
+    def __init__(self, client: Client, given: Json) -> None:
+        self._info = decode_info(given)
+        self._api = Api(client, "sandboxes", self._info.id)
+        self._main: AsyncProcess | None = None
+        self._completion: Result | None = None
+
+    @staticmethod
+    async def create(
+        name: str | None = None,
+        *,
+        image: Image | str | None = None,
+        runtime: str | None = None,
+        resources: Mapping[str, Any] | None = None,
+        network: Mapping[str, Any] | None = None,
+        volumes: Mapping[str, Volume | AsyncVolume | str] | None = None,
+        env: Mapping[str, str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        capabilities: Sequence[str] | None = None,
+        integrations: Sequence[Mapping[str, Any]] | None = None,
+        timeout: Duration | None = None,
+        idle_timeout: Duration | None = None,
+        on_exit: Literal["cleanup", "preserve"] | None = None,
+        profile: str | None = None,
+        copy_of: str | None = None,
+        command: Command | None = None,
+        on_build_log: OnText = None,
+        idempotency_key: str | None = None,
+        client: Client | None = None,
+    ) -> AsyncSandbox:
+        """Builds the image if need be, and returns while the sandbox starts.
+
+        `resources`, `network` and `integrations` are those parts of a spec. `volumes` is by mount
+        path. `copy_of` is SANDBOX or SANDBOX@CHECKPOINT. `command` runs in the background, for
+        `wait_for_completion`; it runs again if an `idempotency_key` gives an earlier sandbox.
+        """
+        api = Api(client)
+        if isinstance(image, Image):
+            image = await image.build_async(on_log=on_build_log, client=api.client)
+        runtime_key = "preference" if str(runtime).endswith("-preferred") else "type"
+        mounts = [
+            {"path": path, "name": volume if isinstance(volume, str) else volume.name}
+            for path, volume in (volumes or {}).items()
+        ]
+        spec = present(
+            image=None if image is None else {"source": image},
+            runtime=None if runtime is None else {runtime_key: runtime},
+            resources=resources,
+            network=network,
+            storage=None if volumes is None else {"volumes": mounts},
+            env=env,
+            capabilities=capabilities,
+            integrations=integrations,
+            lifecycle=present(timeout=timeout, idleTimeout=idle_timeout, onExit=on_exit) or None,
+        )
+        body = present(name=name, labels=labels, profile=profile, spec=spec, **{"from": copy_of})
+        key = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        request = Request("POST", ("sandboxes",), body=body, headers=key, is_idempotent=True)
+        sandbox = AsyncSandbox(api.client, await api.call(request))
+        if command is not None:
+            async with _deleted_on_failure(sandbox._api):
+                sandbox._main = await sandbox.start_process(command)
+        return sandbox
+
+    @staticmethod
+    async def from_name(
+        name: str, *, lease: str | None = None, client: Client | None = None
+    ) -> AsyncSandbox:
+        """Finds a sandbox by its name or id. `lease` is the token of a lease on it."""
+        api = Api(client)
+        sandbox = AsyncSandbox(api.client, await api.get("sandboxes", name))
+        sandbox._api.lease = lease
+        return sandbox
+
+    @staticmethod
+    async def current(*, client: Client | None = None) -> AsyncSandbox:
+        """The sandbox in which this program runs."""
+        own = (await Api(client).get("server")).get("sandbox")
+        if not own:
+            raise NotFoundError("This program does not run in a sandbox of that server.")
+        return await AsyncSandbox.from_name(own, client=client)
+
+    @staticmethod
+    async def list(
+        labels: Mapping[str, str] | None = None, *, client: Client | None = None
+    ) -> builtins.list[AsyncSandbox]:
+        """Those with all these labels, oldest first."""
+        api = Api(client)
+        wanted = [f"{key}={value}" for key, value in (labels or {}).items()]
+        found = await api.get("sandboxes", **present(label=wanted or None))
+        return [AsyncSandbox(api.client, given) for given in found["sandboxes"]]
+
+    @property
+    def id(self) -> str:
+        return self._info.id
+
+    @property
+    def name(self) -> str | None:
+        return self._info.name
+
+    @property
+    def info(self) -> SandboxInfo:
+        """As of the last call that changed or refreshed it."""
+        return self._info
+
+    async def refresh(self) -> SandboxInfo:
+        return self._remember(await self._api.get())
+
+    async def usage(self) -> Usage:
+        return decode(Usage, await self._api.get("usage"))
+
+    async def wait(self, state: State = "running", timeout: float | None = 30) -> SandboxInfo:
+        """Raises StartError if the sandbox fails instead, and WaitTimeoutError."""
+        deadline = Deadline(timeout)
+        while True:
+            seen = await self._api.get("wait", state=state, timeout=_duration(deadline.slice()))
+            if seen["ready"]:
+                return await self.refresh()
+            if seen["state"] == "failed":
+                raise StartError(seen.get("error") or "The sandbox failed.")
+            if deadline.is_over():
+                raise WaitTimeoutError(f"After {timeout} s it is {seen['state']}, not {state}.")
+
+    async def start(self) -> SandboxInfo:
+        return self._remember(await self._api.post("start"))
+
+    async def stop(self) -> SandboxInfo:
+        """Stops its descendants too. Files stay, and the next call starts it."""
+        return self._remember(await self._api.post("stop"))
+
+    async def suspend(self) -> SandboxInfo:
+        """As `stop`, and keeps a VM's memory, or elsewhere Python's variables."""
+        return self._remember(await self._api.post("suspend"))
+
+    async def update(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        timeout: Duration | None = None,
+        idle_timeout: Duration | None = None,
+    ) -> SandboxInfo:
+        """Replaces its labels, or sets its timeouts from now."""
+        body = present(
+            labels=labels, timeout=_duration(timeout), idle_timeout=_duration(idle_timeout)
+        )
+        return self._remember(
+            await self._api.call(Request("PATCH", (), body=body, is_idempotent=True))
+        )
+
+    async def delete(self) -> None:
+        """With its files and descendants. Volumes stay. It is no error if it is gone already."""
+        await _delete(self._api)
+
+    async def exec(
+        self,
+        *command: Command,
+        stdin: str | None = None,
+        env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        timeout: float | None = None,
+        on_stdout: OnText = None,
+        on_stderr: OnText = None,
+        capture: bool = True,
+    ) -> Result:
+        """One string is a bash line. Several, or one list, are arguments that meet no shell.
+
+        Output is whole. With `capture=False` only the callbacks get all of it, which saves memory.
+        """
+        body = present(
+            command=_runs.command_of(command), stdin=stdin, env=env, cwd=cwd, timeout=timeout
+        )
+        return await _runs.run(self._api, "exec", body, on_stdout, on_stderr, capture)
+
+    async def run_code(
+        self,
+        code: str,
+        language: Literal["python", "javascript", "bash"] = "python",
+        *,
+        timeout: float | None = None,
+        on_stdout: OnText = None,
+        on_stderr: OnText = None,
+        capture: bool = True,
+    ) -> Result:
+        """Variables last between calls, as in a notebook."""
+        body = present(code=code, language=language, timeout=timeout)
+        return await _runs.run(self._api, "code", body, on_stdout, on_stderr, capture)
+
+    async def start_process(
+        self, *command: Command, env: Mapping[str, str] | None = None, cwd: str | None = None
+    ) -> AsyncProcess:
+        """As `exec`, in the background."""
+        body = present(command=_runs.command_of(command), env=env, cwd=cwd, background=True)
+        return AsyncProcess(self._api, await self._api.post("exec", **body))
+
+    async def processes(self) -> builtins.list[AsyncProcess]:
+        found = await self._api.get("processes")
+        return [AsyncProcess(self._api, given) for given in found["processes"]]
+
+    async def wait_for_completion(self, timeout: float | None = None) -> Result:
+        """Waits for the `command` of `create` or `spawn_child`, and gives its output to 64 MiB.
+
+        On a sandbox that was looked up, it waits for the oldest background process.
+        """
+        if self._completion is None:
+            self._main = self._main or next(iter(await self.processes()), None)
+            if self._main is None:
+                raise ConflictError("The sandbox was given no command, so none will complete.")
+            self._completion = await self._main._outcome(timeout)
+        return self._completion
+
+    async def logs(
+        self, *, follow: bool = False, since: Duration | datetime | None = None
+    ) -> AsyncGenerator[LogEntry, None]:
+        """Its calls, output and changes of state. `since` is an age or a time."""
+        if isinstance(since, datetime):
+            since = since.astimezone(timezone.utc).isoformat()
+        query = present(follow=follow, since=_duration(since))
+        async with aclosing(self._api.entries("logs", **query)) as entries:
+            async for entry in entries:
+                yield decode(LogEntry, entry, details=entry)
+
+    async def read_file(self, path: str, *, encoding: str = "utf-8") -> str:
+        """A path is absolute, or relative to /workspace."""
+        return (await self.read_bytes(path)).decode(encoding)
+
+    async def read_bytes(self, path: str) -> bytes:
+        return await _files.read(self._api, path)
+
+    async def write_file(
+        self, path: str, content: str | bytes, *, append: bool = False, mode: int | None = None
+    ) -> None:
+        data = content.encode() if isinstance(content, str) else content
+        await _files.put(self._api, io.BytesIO(data), path, mode, append=append)
+
+    async def list_files(self, path: str = ".") -> builtins.list[Entry]:
+        entries: builtins.list[Entry] = []
+        offset = 1
+        while offset:
+            page = await self._api.get("entries", path=path, offset=offset)
+            entries += [decode(Entry, given) for given in page["entries"]]
+            offset = page.get("next_offset", 0)
+        return entries
+
+    async def upload(self, source: Local, path: str, *, mode: int | None = None) -> None:
+        """Streams a local file, a folder's content or an open binary file to `path`."""
+        await _files.upload(self._api, source, path, mode)
+
+    async def download(self, path: str, target: Local) -> None:
+        """Streams to a local path or an open binary file. A folder comes as a tar archive."""
+        await _files.download(self._api, path, target)
+
+    def stream_file(self, path: str) -> AsyncGenerator[bytes, None]:
+        """What `download` would write, in pieces."""
+        return _files.stream(self._api, path)
+
+    async def spawn_child(
+        self,
+        name: str | None = None,
+        *,
+        command: Command | None = None,
+        image: Image | str | None = None,
+        inherit: Literal["files", "state", "none"] = "files",
+        resources: Mapping[str, Any] | None = None,
+        env: Mapping[str, str] | None = None,
+        allowed_hosts: Sequence[str] | None = None,
+        capabilities: Sequence[str] | None = None,
+        profile: str | None = None,
+    ) -> AsyncSandbox:
+        """Forks it. `command` runs in the background, for the child's `wait_for_completion`.
+
+        `resources` may have vcpu and memory. `image` can only be the parent's.
+        """
+        if image not in (None, Image(None), self._info.image, Image(self._info.image)):
+            raise UnsupportedError(
+                "A fork has its parent's image. Install in the parent first, or in the child."
+            )
+        sizes = dict(resources or {})
+        if others := sorted(sizes.keys() - {"vcpu", "memory"}):
+            raise UnsupportedError(f"A fork has its parent's {others[0]}. Leave that out.")
+        body = present(
+            name=name,
+            inherit=inherit,
+            vcpu=sizes.get("vcpu"),
+            memory=str(sizes["memory"]) if "memory" in sizes else None,
+            env=env,
+            allowed_hosts=allowed_hosts,
+            capabilities=capabilities,
+            profile=profile,
+        )
+        born = (await self._api.post("children", **body))["children"][0]
+        api = Api(self._api.client, "sandboxes", born["sandbox"])
+        async with _deleted_on_failure(api):
+            child = AsyncSandbox(api.client, await api.get())
+            if command is not None:
+                child._main = await child.start_process(command)
+        return child
+
+    async def children(self) -> builtins.list[AsyncSandbox]:
+        found = await self._api.get("children")
+        return [AsyncSandbox(self._api.client, given) for given in found["sandboxes"]]
+
+    async def adopt(self, descendant: str, checkpoint: str | None = None) -> None:
+        """Takes over the state of a descendant, by its id or name, or of its checkpoint."""
+        await self._api.post("adopt", **present(name=checkpoint, **{"from": descendant}))
+
+    async def checkpoint(self, name: str | None = None) -> str:
+        """Saves its state, and gives the checkpoint's name."""
+        return str((await self._api.post("checkpoints", **present(name=name)))["name"])
+
+    async def checkpoints(self) -> builtins.list[Checkpoint]:
+        found = await self._api.get("checkpoints")
+        return [decode(Checkpoint, given) for given in found["checkpoints"]]
+
+    async def restore(self, checkpoint: str) -> None:
+        await self._api.post("checkpoints", checkpoint, "restore")
+
+    async def delete_checkpoint(self, checkpoint: str) -> None:
+        await self._api.delete("checkpoints", checkpoint)
+
+    async def expose_port(self, port: int) -> str:
+        """Gives an unguessable URL for a port inside."""
+        return str((await self._api.post("ports", port=port))["url"])
+
+    async def close_port(self, port: int) -> None:
+        await self._api.delete("ports", port)
+
+    async def lease(self, ttl: Duration | None = None) -> Lease:
+        """Takes it for this object's sole use, for 5 minutes by default, or renews that."""
+        given = await self._api.post("lease", **present(ttl=_duration(ttl)))
+        self._api.lease = given["lease"]
+        return decode(Lease, given, token=given["lease"])
+
+    async def release(self) -> None:
+        """Ends the lease."""
+        await self._api.delete("lease")
+        self._api.lease = None
+
+    async def __aenter__(self) -> AsyncSandbox:
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        await _io.finish(self.delete())
+
+    def __repr__(self) -> str:
+        return f"<AsyncSandbox {self.name or self.id}>"
+
+    def _remember(self, given: Json) -> SandboxInfo:
+        self._info = decode_info(given)
+        return self._info
+
+
+async def _delete(api: Api) -> None:
+    # By its id, which no later sandbox has, so it may be sent twice.
+    with suppress(NotFoundError):
+        await api.call(Request("DELETE", (), is_idempotent=True))
+
+
+@asynccontextmanager
+async def _deleted_on_failure(api: Api) -> AsyncIterator[None]:
+    """The caller would get no object to delete it by."""
+    try:
+        yield
+    except BaseException:
+        with suppress(SandboxError):
+            await _io.finish(_delete(api))
+        raise
+
+
+def _duration(given: Duration | None) -> str | None:
+    if given is None or isinstance(given, str):
+        return given
+    return f"{given:.3f}".rstrip("0").rstrip(".")

@@ -1,0 +1,85 @@
+"""AsyncSandbox's operations as blocking calls."""
+
+from __future__ import annotations
+
+from ._blocking import Facade, function_giving, generator, method, method_giving
+from ._models import SandboxInfo
+from ._process import AsyncProcess, Process
+from ._sandbox import AsyncSandbox
+
+
+def _one(inner: AsyncSandbox) -> Sandbox:
+    return Sandbox(inner)
+
+
+def _all(inners: list[AsyncSandbox]) -> list[Sandbox]:
+    return [Sandbox(inner) for inner in inners]
+
+
+def _processes(inners: list[AsyncProcess]) -> list[Process]:
+    return [Process(inner) for inner in inners]
+
+
+class Sandbox(Facade[AsyncSandbox]):
+    """Get one from `create`, `from_name` or `list`. Leaving `with` deletes it."""
+
+    def __init__(self, inner: AsyncSandbox) -> None:
+        self._inner = inner
+
+    create = staticmethod(function_giving(AsyncSandbox.create, _one))
+    from_name = staticmethod(function_giving(AsyncSandbox.from_name, _one))
+    current = staticmethod(function_giving(AsyncSandbox.current, _one))
+    list = staticmethod(function_giving(AsyncSandbox.list, _all))
+
+    @property
+    def id(self) -> str:
+        return self._inner.id
+
+    @property
+    def name(self) -> str | None:
+        return self._inner.name
+
+    @property
+    def info(self) -> SandboxInfo:
+        """As of the last call that changed or refreshed it."""
+        return self._inner.info
+
+    refresh = method(AsyncSandbox.refresh)
+    usage = method(AsyncSandbox.usage)
+    wait = method(AsyncSandbox.wait)
+    start = method(AsyncSandbox.start)
+    stop = method(AsyncSandbox.stop)
+    suspend = method(AsyncSandbox.suspend)
+    update = method(AsyncSandbox.update)
+    delete = method(AsyncSandbox.delete)
+    exec = method(AsyncSandbox.exec)
+    run_code = method(AsyncSandbox.run_code)
+    wait_for_completion = method(AsyncSandbox.wait_for_completion)
+    read_file = method(AsyncSandbox.read_file)
+    read_bytes = method(AsyncSandbox.read_bytes)
+    write_file = method(AsyncSandbox.write_file)
+    list_files = method(AsyncSandbox.list_files)
+    upload = method(AsyncSandbox.upload)
+    download = method(AsyncSandbox.download)
+    adopt = method(AsyncSandbox.adopt)
+    checkpoint = method(AsyncSandbox.checkpoint)
+    checkpoints = method(AsyncSandbox.checkpoints)
+    restore = method(AsyncSandbox.restore)
+    delete_checkpoint = method(AsyncSandbox.delete_checkpoint)
+    expose_port = method(AsyncSandbox.expose_port)
+    close_port = method(AsyncSandbox.close_port)
+    lease = method(AsyncSandbox.lease)
+    release = method(AsyncSandbox.release)
+
+    logs = generator(AsyncSandbox.logs)
+    stream_file = generator(AsyncSandbox.stream_file)
+    spawn_child = method_giving(AsyncSandbox.spawn_child, _one)
+    children = method_giving(AsyncSandbox.children, _all)
+    start_process = method_giving(AsyncSandbox.start_process, Process)
+    processes = method_giving(AsyncSandbox.processes, _processes)
+
+    def __enter__(self) -> Sandbox:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.delete()
