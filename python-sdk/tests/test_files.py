@@ -56,7 +56,7 @@ def test_a_folder_goes_in_and_comes_out_as_tar(sandbox: Sandbox, tmp_path: Path)
     sandbox.download("project", archive)
     archive.seek(0)
     with tarfile.open(fileobj=archive) as tar:
-        assert "project/bin/hello" in tar.getnames()
+        assert "./bin/hello" in tar.getnames()
     with pytest.raises(InvalidArgumentError, match="folder"):
         sandbox.read_file("project")
     with pytest.raises(NotFoundError):

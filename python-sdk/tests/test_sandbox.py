@@ -10,6 +10,7 @@ from agentic_sandbox import (
     Client,
     ConflictError,
     DeniedError,
+    DeniedError,
     Image,
     InvalidArgumentError,
     NotFoundError,
@@ -128,7 +129,11 @@ def test_a_child_completes_with_its_whole_output(sandbox: Sandbox) -> None:
     with pytest.raises(ConflictError):
         sandbox.wait_for_completion()
     with pytest.raises(UnsupportedError):
-        sandbox.spawn_child(image=Image.from_parent().pip_install("six"))
+        sandbox.spawn_child(resources={"gpu": True})
+    with pytest.raises(DeniedError, match="--allow-image"):
+        sandbox.spawn_child(image=Image.claude_code())
+    small = sandbox.spawn_child(image=Image.from_parent(), resources={"disk": "1G"})
+    assert (small.info.image, small.info.disk_bytes) == (sandbox.info.image, 1 << 30)
 
 
 def test_a_lease_keeps_others_out(sandbox: Sandbox) -> None:

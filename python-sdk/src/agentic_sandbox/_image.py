@@ -117,6 +117,10 @@ class Image:
                 raise ImageBuildError(f"{reason}\n{''.join(tail)[-_SHOWN_CHARACTERS:]}".rstrip())
         return str(image["id"])
 
+    def on(self, parent_image: str) -> Image:
+        """The same, with this as its base if it was to start from the parent's."""
+        return replace(self, base=self.base or parent_image)
+
     def _then(self, **step: object) -> Image:
         return replace(self, _steps=(*self._steps, json.dumps(step)))
 

@@ -318,16 +318,16 @@ class AsyncSandbox:
     ) -> AsyncSandbox:
         """Forks it. `command` runs in the background, for the child's `wait_for_completion`.
 
-        `resources` may have vcpu and memory. `image` can only be the parent's.
+        `resources` may have vcpu, memory and disk. In an image, `from_parent()` means this sandbox.
         """
-        if image not in (None, Image(None), self._info.image, Image(self._info.image)):
-            raise UnsupportedError(
-                "A fork has its parent's image. Install in the parent first, or in the child."
-            )
+        if isinstance(image, Image):
+            image = await image.on(self._info.image).build_async(client=self._api.client)
         sizes = dict(resources or {})
-        if others := sorted(sizes.keys() - {"vcpu", "memory"}):
+        if others := sorted(sizes.keys() - {"vcpu", "memory", "disk"}):
             raise UnsupportedError(f"A fork has its parent's {others[0]}. Leave that out.")
         body = present(
+            image=image,
+            disk=str(sizes["disk"]) if "disk" in sizes else None,
             name=name,
             inherit=inherit,
             vcpu=sizes.get("vcpu"),

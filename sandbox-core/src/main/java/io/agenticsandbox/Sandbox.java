@@ -41,7 +41,7 @@ public interface Sandbox extends AutoCloseable {
     /** Writes a file's bytes, or a folder as a tar archive. Gives true for a folder. */
     boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException;
 
-    /** The same without a limit, for a receiver that must know first whether a folder is coming. */
+    /** The same without a limit, for a receiver that must know first whether a folder is coming. The archive has only that folder's content, as {@link #unpack} takes it. */
     void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException;
 
     /** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */

@@ -100,4 +100,12 @@ class CommandLineIT {
         words.addAll(List.of(arguments));
         return Command.run(new ProcessBuilder(words), stdin);
     }
+
+@Test
+void everyHelpIsPlainText() throws Exception {
+    for (String[] words : List.of(new String[] {"--help"}, new String[] {"serve", "--help"}, new String[] {"token", "create", "-h"})) {
+        assertThat(Command.launcher(words).stdout()).contains("Show this help.").doesNotContain("${");
+    }
+}
+
 }

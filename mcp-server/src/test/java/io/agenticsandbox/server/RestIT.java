@@ -307,11 +307,11 @@ class RestIT {
 
     @Test
     void prometheusParsesTheMetricsAndASandboxsSeriesGoWithIt() throws Exception {
-        Runtimes.requireProgram("promtool");
+        String promtool = Runtimes.tool("promtool", "usr/bin/promtool");
         String id = api.create("{}");
         api.python(id, "held = bytearray(b'x') * 200_000_000");
         String metrics = api.get("/../metrics").text();
-        Command.Outcome checked = Command.run(new ProcessBuilder("promtool", "check", "metrics"), metrics);
+        Command.Outcome checked = Command.run(new ProcessBuilder(promtool, "check", "metrics"), metrics);
         // Its style check objects to one name, which dashboards rely on.
         assertThat((checked.stdout() + checked.stderr()).lines())
                 .singleElement()
@@ -363,9 +363,7 @@ class RestIT {
 
     @Test
     void noGeneratedRequestMakesTheServerFail() throws Exception {
-        Command.Outcome installed = Command.run(
-                Command.CHECKOUT.resolve("build-support/install-tools").toString(), "schemathesis");
-        assertThat(installed.exitCode()).as(installed.stderr()).isZero();
+        
         String token = Command.launcher(
                         "token",
                         "create",
@@ -392,9 +390,7 @@ class RestIT {
                 Files.readString(Path.of("src/test/resources/schemathesis.toml")) + moreParameters);
         Command.Outcome run = Command.run(
                 new ProcessBuilder(
-                                Command.CHECKOUT
-                                        .resolve(".tools/schemathesis/bin/schemathesis")
-                                        .toString(),
+                                Runtimes.tool("schemathesis", "bin/schemathesis"),
                                 "--config-file",
                                 config.toString(),
                                 "run",

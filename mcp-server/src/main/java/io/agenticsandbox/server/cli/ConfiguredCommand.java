@@ -24,7 +24,7 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     }
 
     final CommandLine withSettings(List<Option> options) {
-        CommandSpec command = CommandSpec.forAnnotatedObject(this).mixinStandardHelpOptions(true);
+        CommandSpec command = withHelp(CommandSpec.forAnnotatedObject(this));
         command.usageMessage().sortOptions(false).abbreviateSynopsis(true);
         for (Option option : options) {
             boolean showsDefault = !option.defaultValue().isEmpty() && !option.isSwitch();
@@ -58,7 +58,12 @@ abstract class ConfiguredCommand implements Callable<Integer> {
         return sandboxes;
     }
 
-    /** For commands that need nothing but the state folder. */
+    /** picocli's own help option needs the interpolation that is turned off to keep arguments as they are. */
+static CommandSpec withHelp(CommandSpec command) {
+    return command.addOption(OptionSpec.builder("-h", "--help").usageHelp(true).description("Show this help.").build());
+}
+
+/** For commands that need nothing but the state folder. */
     static Settings stateSettings(Values values) {
         return values.path(Option.STATE_DIR)
                 .map(Settings.defaults()::withStateDir)

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.cli;
 
+import picocli.CommandLine.Model.OptionSpec;
+
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
@@ -31,7 +33,8 @@ public final class Main {
     /** Builds only the named command if there is one: reflection on the others would slow every start. */
     static CommandLine commandLine(String wanted) {
         CommandSpec root = CommandSpec.create().name(Product.NAME).version(Product.NAME + " " + Product.version());
-        root.mixinStandardHelpOptions(true).usageMessage().description("Isolated machines for AI agents, over MCP.");
+        root.addOption(OptionSpec.builder("-V", "--version").versionHelp(true).description("Print the version.").build());
+ConfiguredCommand.withHelp(root).usageMessage().description("Isolated machines for AI agents, over MCP.");
         CommandLine line = new CommandLine(root);
         Map<String, Supplier<CommandLine>> commands = commands();
         commands.forEach((name, command) -> {
@@ -56,7 +59,7 @@ public final class Main {
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
         commands.put("shell", () -> new ShellCommand().withSettings());
         commands.put("create", () -> new CreateCommand().withConnection());
-        commands.put("validate", () -> new CommandLine(new ValidateCommand()));
+        commands.put("validate", () -> new CommandLine(ConfiguredCommand.withHelp(CommandSpec.forAnnotatedObject(new ValidateCommand()))));
         commands.put("ls", () -> new ListCommand().withConnection());
         commands.put("logs", () -> new LogsCommand().withConnection());
         commands.put("cp", () -> new CopyCommand().withConnection());
@@ -80,7 +83,7 @@ public final class Main {
     }
 
     private static CommandLine group(String description) {
-        CommandSpec group = CommandSpec.create().mixinStandardHelpOptions(true);
+        CommandSpec group = ConfiguredCommand.withHelp(CommandSpec.create());
         group.usageMessage().description(description);
         return new CommandLine(group);
     }

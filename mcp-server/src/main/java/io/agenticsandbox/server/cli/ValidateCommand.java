@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Check specs or config files, without a server.", mixinStandardHelpOptions = true)
+@CommandLine.Command(description = "Check specs or config files, without a server.")
 final class ValidateCommand implements Callable<Integer> {
     @CommandLine.Parameters(
             arity = "1..*",

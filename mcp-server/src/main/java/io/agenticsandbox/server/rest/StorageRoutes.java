@@ -58,7 +58,7 @@ final class StorageRoutes {
     }
 
     private static ImageRecipe recipe(JsonObject body) {
-        if (body.list("steps").size() > 1000) {
+        if (body.list("steps").size() > 100) {
             throw new SandboxException(TOO_LARGE, "A recipe may have 100 steps. Join commands in one run step.");
         }
         ImageRecipe recipe = ImageRecipe.from(body.text("base"));

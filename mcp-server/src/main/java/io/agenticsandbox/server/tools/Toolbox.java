@@ -97,10 +97,9 @@ public final class Toolbox {
         }
     }
 
-    /** The same for a program: a refusal is thrown, and the result is its fields, with the pictures as `images`. */
-    public JsonObject run(String name, JsonObject arguments, Caller caller) throws InterruptedException {
-        Entry entry = requireNonNull(tools.get(name));
-        ToolResult result = entry.tool().call(new ToolCall(entry.schema().decode(arguments), caller, allowsBackground));
+    /** The same for arguments that a route has decoded. A refusal is thrown, and the result is its fields, with the pictures as `images`. */
+public JsonObject run(String name, JsonObject arguments, Caller caller) throws InterruptedException {
+ToolResult result = requireNonNull(tools.get(name)).tool().call(new ToolCall(arguments, caller, allowsBackground));
         return result.fields()
                 .put(
                         "images",

@@ -101,12 +101,15 @@ public final class GuestFiles {
 
     /** Gives true if it was a folder, which comes as a tar archive. */
     public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
-        return download(path, isFolder -> target, mostBytes);
-    }
+        return download(path, isFolder -> target, mostBytes, true);
+}
 
-    /** The same. The target is asked for before the first byte, and told whether a folder is coming. */
-    public boolean download(String path, Function<Boolean, OutputStream> opener, long mostBytes)
-            throws InterruptedException {
+/** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
+public boolean download(String path, Function<Boolean, OutputStream> opener) throws InterruptedException {
+    return download(path, opener, Long.MAX_VALUE, false);
+}
+
+private boolean download(String path, Function<Boolean, OutputStream> opener, long mostBytes, boolean withFolder) throws InterruptedException {
         AtomicLong received = new AtomicLong();
         AtomicReference<OutputStream> target = new AtomicReference<>();
         Agent.Receiver receiver = frame -> {
@@ -125,7 +128,7 @@ public final class GuestFiles {
                 .string("folder");
         target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {
-            Archives.packFolder(agent, folder.get(), receiver);
+            Archives.packFolder(agent, folder.get() + (withFolder ? "" : "/."), receiver);
         }
         return folder.isPresent();
     }

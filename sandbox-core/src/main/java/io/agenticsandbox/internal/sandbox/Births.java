@@ -37,7 +37,8 @@ record Births(SandboxService service, Caller caller) {
                     INVALID_ARGUMENT, "The idempotency key may have " + LONGEST_KEY + " characters.");
         }
         Grant grant = above.narrowedTo(wanted, service);
-        service.supply.resolve(grant.shape());
+        Shapes.requireOpenTo(caller, grant.shape(), above.shape(), service);
+service.supply.resolve(grant.shape());
         if (wanted.runtime().isPresent()) {
             grant = grant.withShape(Shapes.on(wanted.runtime().get(), grant.shape(), service));
         }

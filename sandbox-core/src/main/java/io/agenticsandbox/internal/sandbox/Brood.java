@@ -34,7 +34,8 @@ final class Brood implements Fork {
         this.options = options;
         this.caller = caller;
         this.grant = record.grant.handedDown().narrowedTo(options, service);
-        this.origin = switch (options.inherit()) {
+        Shapes.requireOpenTo(caller, grant.shape(), record.shape, service);
+this.origin = switch (options.inherit()) {
             case NONE -> null;
             case FILES -> parent.saveFiles();
             case STATE -> parent.saveState(grant.shape());

@@ -203,7 +203,7 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
-        call("download", path, running -> new GuestFiles(running.agent()).download(path, target, Long.MAX_VALUE));
+        call("download", path, running -> new GuestFiles(running.agent()).download(path, target));
     }
 
     @Override

@@ -25,7 +25,7 @@ final class Shapes {
         boolean isChild = above.standing() != Grant.Standing.OPEN;
         Shape shape = usual.withImage(wanted.image()
                         .filter(name -> !name.equals(usual.image()))
-                        .map(name -> image(name, above, service))
+                        .map(name -> service.images.permitted(name, above.tenant().name()))
                         .orElse(usual.image()))
                 .withSize(
                         wanted.vcpu().orElse(usual.vcpu()),
@@ -72,13 +72,12 @@ final class Shapes {
         return service.supply.resolve(shape.on(wanted));
     }
 
-    private static String image(String name, Grant above, SandboxService service) {
-        String image = service.images.permitted(name, above.tenant().name());
-        if (above.standing() == Grant.Standing.INHERITED && service.images.isPrivate(image)) {
-            throw new SandboxException(DENIED, "A child can have a built image only from its parent. Leave out image.");
-        }
-        return image;
+    /** A tenant's own image may hold files that its other sandboxes are not to see. */
+static void requireOpenTo(Caller caller, Shape shape, Shape above, SandboxService service) {
+    if (!shape.image().equals(above.image()) && service.images.isPrivate(shape.image())) {
+        caller.requireOutside("The tenant's other images are");
     }
+}
 
     private static void requireWithin(String what, long wanted, long usual, long ceiling, LongFunction<String> shown) {
         long most = Math.max(usual, ceiling);

@@ -61,11 +61,11 @@ final class QemuArguments {
         return words;
     }
 
-    /** As with Firecracker, a write is safe from the guest's death once the host has it. */
+    /** A write is safe from the guest's death once the host has it, and from the host's once the guest has synced. */
     private static List<String> drive(String file) {
         return List.of(
                 "-drive",
-                "if=virtio,format=raw,cache=unsafe,file.locking=off,throttling.bps-total=" + VmPlan.BYTES_A_SECOND
+                "if=virtio,format=raw,cache=writeback,file.locking=off,throttling.bps-total=" + VmPlan.BYTES_A_SECOND
                         + ",throttling.iops-total=" + VmPlan.OPERATIONS_A_SECOND + ",file=" + file);
     }
 }
