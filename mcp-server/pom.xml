@@ -49,6 +49,13 @@
       <artifactId>slf4j-simple</artifactId>
     </dependency>
     <dependency>
+      <!-- The console's terminal. ConsoleServlet names this version too. -->
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>xterm</artifactId>
+      <version>4.9.0</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <!-- Runs tests where Maven would be too slow: in the emulated KVM host. -->
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-console</artifactId>
@@ -65,6 +72,19 @@
       <artifactId>testcontainers</artifactId>
       <version>2.0.5</version>
       <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
+      <version>4.53.0</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <!-- It downloads browsers and reports usage. The tests take the system's Chromium. -->
+          <groupId>org.seleniumhq.selenium</groupId>
+          <artifactId>selenium-manager</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 
@@ -108,6 +128,14 @@
                     <exclude>META-INF/*.RSA</exclude>
                     <exclude>**/module-info.class</exclude>
                   </excludes>
+                </filter>
+                <filter>
+                  <artifact>org.webjars.npm:xterm</artifact>
+                  <includes>
+                    <include>**/lib/xterm.js</include>
+                    <include>**/css/xterm.css</include>
+                    <include>**/LICENSE</include>
+                  </includes>
                 </filter>
               </filters>
             </configuration>

@@ -25,8 +25,13 @@ final class ConsoleServlet extends HttpServlet {
             "text/css; charset=utf-8",
             "svg",
             "image/svg+xml");
-    private static final String POLICY =
-            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    private static final String XTERM = "/META-INF/resources/webjars/xterm/4.9.0/";
+    private static final Map<String, String> LIBRARIES =
+            Map.of("xterm.js", XTERM + "lib/xterm.js", "xterm.css", XTERM + "css/xterm.css");
+    // With Trusted Types, a slip that passes a sandbox's text as markup throws instead of rendering it.
+    private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self';"
+            + " img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none';"
+            + " frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types default";
 
     static boolean serves(String path) {
         return path.equals("/") || FILE.matcher(path).matches();
@@ -36,14 +41,16 @@ final class ConsoleServlet extends HttpServlet {
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         Matcher file = FILE.matcher(request.getRequestURI());
         String name = file.matches() ? file.group(1) : "index.html";
+        String resource = LIBRARIES.getOrDefault(name, "console/" + name);
         try (InputStream content =
-                serves(request.getRequestURI()) ? ConsoleServlet.class.getResourceAsStream("console/" + name) : null) {
+                serves(request.getRequestURI()) ? ConsoleServlet.class.getResourceAsStream(resource) : null) {
             if (content == null) {
                 Replies.json(response, 404, RestErrors.body(NOT_FOUND, "The console has no such file."));
                 return;
             }
             response.setContentType(TYPES.get(name.substring(name.lastIndexOf('.') + 1)));
             response.setHeader("Content-Security-Policy", POLICY);
+            response.setHeader("Cross-Origin-Opener-Policy", "same-origin");
             response.setHeader("X-Content-Type-Options", "nosniff");
             response.setHeader("Referrer-Policy", "no-referrer");
             response.setHeader("Cache-Control", "no-cache");

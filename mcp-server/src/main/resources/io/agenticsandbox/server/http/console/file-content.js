@@ -1,0 +1,39 @@
+import { element, notice } from "./dom.js";
+import { size } from "./format.js";
+import { requestIfRunning } from "./while-running.js";
+
+const LONGEST_PREVIEW = 256 << 10;
+const DOWNLOAD_START_MS = 60_000;
+
+/** A file's beginning as text, whatever its name says. @param {string} id @param {string} path @param {AbortSignal} signal */
+export async function preview(id, path, signal) {
+  const reader = (await requestIfRunning(id, "/files", { query: { path }, signal })).body?.getReader();
+  const decoder = new TextDecoder();
+  let text = "";
+  let length = 0;
+  while (reader && length <= LONGEST_PREVIEW) {
+    const { value } = await reader.read();
+    if (!value) break;
+    text += decoder.decode(value.subarray(0, LONGEST_PREVIEW - length), { stream: true });
+    length += value.length;
+  }
+  await reader?.cancel();
+  if (length === 0) return notice("This file is empty");
+  if (text.includes("\0")) return notice("This file is not text", element("p", {}, "Download it to see it."));
+  return element(
+    "div",
+    { class: "scrolls", tabindex: "0" },
+    length > LONGEST_PREVIEW && element("p", { class: "muted" }, `Only the first ${size(LONGEST_PREVIEW)} are shown.`),
+    element("pre", {}, text),
+  );
+}
+
+/** A plain link could not carry the token. @param {string} id @param {string} path @param {AbortSignal} signal */
+export async function download(id, path, signal) {
+  const content = await (await requestIfRunning(id, "/files", { query: { path }, signal })).blob();
+  const name = (path.split("/").pop() || "root") + (content.type === "application/x-tar" ? ".tar" : "");
+  // A blob's URL has this page's origin, so its type must be one that no browser renders.
+  const url = URL.createObjectURL(content.slice(0, content.size, "application/octet-stream"));
+  element("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), DOWNLOAD_START_MS);
+}
