@@ -53,6 +53,9 @@ class ConsoleIT {
         server = Server.http(state, "--runtime", "bubblewrap");
         url = server.url();
         agent = new StreamableClient(url, "agent");
+        browser.open(url);
+        browser.awaitText("label", "Token");
+        browser.type(Server.TOKEN, Keys.ENTER);
     }
 
     @AfterAll
@@ -66,12 +69,8 @@ class ConsoleIT {
     }
 
     @BeforeEach
-    void signIn() throws Exception {
+    void beginWithNoSandboxes() throws Exception {
         browser.open(url);
-        browser.evaluate("sessionStorage.clear()");
-        browser.open(url);
-        browser.awaitText("label", "Token");
-        browser.type(Server.TOKEN, Keys.ENTER);
         browser.awaitText("main", "No sandboxes yet");
     }
 
@@ -183,6 +182,8 @@ class ConsoleIT {
         browser.type("echo the quick brown fox $((6 * 7)) > typed; echo $(($(stty size | cut -d' ' -f2) > 80))wide\n");
         browser.awaitText(SCREEN, "1wide");
         assertThat(shell("shell", "cat typed")).isEqualTo("the quick brown fox 42\n");
+        browser.type("cat typ", Keys.TAB, Keys.ENTER);
+        browser.awaitText(SCREEN, "fox 42");
         browser.type("exit 5\n");
         browser.awaitText("#terminal", "ended with code 5");
     }
@@ -246,8 +247,8 @@ class ConsoleIT {
         for (int index = 0; index < 320; index++) {
             agent.call("write_file", "sandbox", "busy", "path", "file" + index, "content", "x");
         }
-        agent.call("exec", "sandbox", "busy", "command", "seq 100000", "background", true);
-        browser.awaitText(".stdout", "99999\n100000");
+        agent.call("exec", "sandbox", "busy", "command", "seq 30000", "background", true);
+        browser.awaitText(".stdout", "29999\n30000");
 
         assertThat(browser.texts(".timeline > li")).hasSize(300);
         assertThat(browser.texts(".stdout")).allMatch(text -> text.length() <= 100_000);

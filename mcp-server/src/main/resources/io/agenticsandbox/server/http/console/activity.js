@@ -25,7 +25,14 @@ export function activity() {
   const draw = oncePerFrame(() => {
     loading.remove();
     list.append(...cards.map((card) => card.element).filter((item) => !item.parentNode));
+    scrollAlong();
   });
+
+  function scrollAlong() {
+    if (!latest.hidden) return;
+    scroller.scrollTo(0, scroller.scrollHeight);
+    scrolledTo = scroller.scrollTop;
+  }
 
   /** @param {ConstructorParameters<typeof Card>} description */
   function append(...description) {
@@ -97,11 +104,10 @@ export function activity() {
     if (isAtEnd || scroller.scrollTop < scrolledTo) latest.hidden = isAtEnd;
     scrolledTo = scroller.scrollTop;
   });
-  new ResizeObserver(() => {
-    if (!latest.hidden) return;
-    scroller.scrollTo(0, scroller.scrollHeight);
-    scrolledTo = scroller.scrollTop;
-  }).observe(content);
+  // A picture gets its height only after it is drawn.
+  const sizes = new ResizeObserver(scrollAlong);
+  sizes.observe(content);
+  sizes.observe(scroller);
 
   return {
     element: element("div", { class: "pane" }, scroller, latest),

@@ -50,14 +50,21 @@ export class Card {
 
   /** @param {string} text @param {string} tone @param {string} [remark] */
   mark(text, tone, remark = "") {
-    this.#outcome.replaceChildren(element("span", { class: "muted" }, remark), element("span", { class: `badge ${tone}` }, text));
+    this.#outcome.replaceChildren(
+      element("span", { class: "muted" }, remark),
+      element("span", { class: `badge ${tone}` }, text),
+    );
   }
 
   /** @param {Entry} call */
   finish(call) {
     const outcome = call.outcome === "running" ? "in the background" : (call.outcome ?? "").replaceAll("_", " ");
     const time = call.duration_ms === undefined ? "" : duration(call.duration_ms);
-    this.mark(call.outcome === "failed" && call.exit_code ? `exit ${call.exit_code}` : outcome, toneOf(call.outcome), time);
+    this.mark(
+      call.outcome === "failed" && call.exit_code ? `exit ${call.exit_code}` : outcome,
+      toneOf(call.outcome),
+      time,
+    );
   }
 
   /** Takes output or a picture, and forgets the oldest text when it has too much. @param {Entry} entry */

@@ -20,7 +20,12 @@ export function details() {
         "Outlasts the server": sandbox.durable ? "Yes" : "No",
         "Leased until": sandbox.leased_until && moment(sandbox.leased_until),
       };
-      fill(list, ...Object.entries(facts).flatMap(([name, value]) => (value ? [element("dt", {}, name), element("dd", {}, value)] : [])));
+      fill(
+        list,
+        ...Object.entries(facts).flatMap(([name, value]) =>
+          value ? [element("dt", {}, name), element("dd", {}, value)] : [],
+        ),
+      );
     },
   };
 }

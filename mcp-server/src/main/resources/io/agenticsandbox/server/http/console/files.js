@@ -14,7 +14,8 @@ import { requestIfRunning } from "./while-running.js";
 export function files(id, signal) {
   const trail = element("div", { class: "trail grows" });
   const failure = element("div");
-  const listing = element("div", { class: "listing scrolls" }, notice("Loading…"));
+  const loading = notice("Loading…");
+  const listing = element("div", { class: "listing scrolls" }, loading);
   const viewer = element("div", { class: "viewer pane" }, notice("Choose a file"));
   let folder = "/workspace";
   let reading = new AbortController();
@@ -30,7 +31,9 @@ export function files(id, signal) {
   /** @param {string} path @param {number} offset @param {AbortSignal} signal */
   async function list(path, offset, signal) {
     /** @type {FolderPage} */
-    const page = await (await requestIfRunning(id, "/entries", { query: { path, offset: String(offset) }, signal })).json();
+    const page = await (
+      await requestIfRunning(id, "/entries", { query: { path, offset: String(offset) }, signal })
+    ).json();
     const hadFocus = listing.contains(document.activeElement) || trail.contains(document.activeElement);
     const next = page.next_offset;
     folder = path;
@@ -55,7 +58,16 @@ export function files(id, signal) {
   async function view(path, signal) {
     const content = await preview(id, path, signal);
     const name = element("code", { class: "grows" }, path);
-    fill(viewer, element("div", { class: "toolbar" }, name, button("Download", () => save(path))), content);
+    fill(
+      viewer,
+      element(
+        "div",
+        { class: "toolbar" },
+        name,
+        button("Download", () => save(path)),
+      ),
+      content,
+    );
   }
 
   /** @param {string} path */
@@ -90,7 +102,7 @@ export function files(id, signal) {
 
   signal.addEventListener("abort", () => reading.abort());
   drawTrail();
-  void openFolder(folder);
+  void openFolder(folder).then(() => loading.remove());
   return element(
     "div",
     { class: "pane" },

@@ -13,9 +13,15 @@ export function network() {
   const ports = element("div", { id: "ports" });
 
   const draw = oncePerFrame(() => {
-    const rows = [...refusals].reverse().map(([target, { times, last }]) =>
-      element("tr", {}, ...[element("code", {}, target), String(times), moment(last)].map((cell) => element("td", {}, cell))),
-    );
+    const rows = [...refusals]
+      .reverse()
+      .map(([target, { times, last }]) =>
+        element(
+          "tr",
+          {},
+          ...[element("code", {}, target), String(times), moment(last)].map((cell) => element("td", {}, cell)),
+        ),
+      );
     const head = element("tr", {}, ...["Host", "Times", "Last"].map((title) => element("th", {}, title)));
     fill(refused, element("table", {}, head, ...rows));
   });
@@ -57,5 +63,7 @@ function none(text) {
 
 /** The page behind it is the sandbox's, and must get no handle on this one. @param {string} url */
 function link(url) {
-  return /^https?:\/\//.test(url) ? element("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, url) : url;
+  return /^https?:\/\//.test(url)
+    ? element("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, url)
+    : url;
 }

@@ -10,7 +10,10 @@ export function picture(entry) {
   if (!SAFE_TYPES.includes(entry.media_type ?? "")) {
     return element("p", { class: "muted" }, `A picture of the type ${entry.media_type} is not shown.`);
   }
-  const image = element("img", { src: `data:${entry.media_type};base64,${entry.data}`, alt: `Plot of ${moment(entry.time)}` });
+  const image = element("img", {
+    src: `data:${entry.media_type};base64,${entry.data}`,
+    alt: `Plot of ${moment(entry.time)}`,
+  });
   const frame = button("", () => enlarge(image), "picture");
   frame.append(image);
   return frame;

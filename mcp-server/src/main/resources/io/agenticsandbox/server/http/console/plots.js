@@ -14,7 +14,9 @@ export function plots() {
     add(entry) {
       if (entry.type !== "image") return;
       empty.remove();
-      gallery.prepend(element("figure", {}, picture(entry), element("figcaption", { class: "muted" }, moment(entry.time))));
+      gallery.prepend(
+        element("figure", {}, picture(entry), element("figcaption", { class: "muted" }, moment(entry.time))),
+      );
       gallery.children[MOST_PLOTS]?.remove();
     },
     count: () => gallery.childElementCount,

@@ -47,6 +47,7 @@ export async function openScreen(holder, signal) {
   // In the screen reader's mode, Ctrl+D and the like would reach the browser too.
   screen.onKey(({ domEvent }) => domEvent.ctrlKey && domEvent.preventDefault());
   // The way out for someone without a mouse.
+  holder.querySelector(".xterm")?.removeAttribute("tabindex");
   screen.attachCustomKeyEventHandler((event) => !(event.key === "Tab" && event.shiftKey));
 
   function fit() {
@@ -54,7 +55,10 @@ export async function openScreen(holder, signal) {
     if (!grid?.clientWidth || !holder.clientWidth) return;
     const scrollbar = 16;
     const columns = Math.floor(((holder.clientWidth - scrollbar) * screen.cols) / grid.clientWidth);
-    screen.resize(Math.max(2, columns), Math.max(1, Math.floor((holder.clientHeight * screen.rows) / grid.clientHeight)));
+    screen.resize(
+      Math.max(2, columns),
+      Math.max(1, Math.floor((holder.clientHeight * screen.rows) / grid.clientHeight)),
+    );
   }
 
   const sizes = new ResizeObserver(fit);

@@ -8,7 +8,13 @@ import { element, problem } from "./dom.js";
  */
 export function askForToken(wasRefused) {
   // A header can carry nothing but this pattern.
-  const input = element("input", { id: "token", type: "password", required: "", pattern: "[ -~]+", autocomplete: "off" });
+  const input = element("input", {
+    id: "token",
+    type: "password",
+    required: "",
+    pattern: "[ -~]+",
+    autocomplete: "off",
+  });
   const form = element(
     "form",
     { class: "sign-in" },

@@ -18,7 +18,12 @@ export function terminal(id, signal) {
     const shell = new Shell(id);
     const holder = element("div", { class: "screen" });
     const hint = element("span", { class: "muted grows" }, "Shift+Tab leaves the terminal.");
-    const toolbar = element("div", { class: "toolbar" }, hint, button("Close", () => shell.close()));
+    const toolbar = element(
+      "div",
+      { class: "toolbar" },
+      hint,
+      button("Close", () => shell.close()),
+    );
     fill(pane, toolbar, element("div", { class: "bezel" }, holder));
     mine.addEventListener("abort", () => shell.close());
     try {

@@ -1,4 +1,5 @@
 /** @import { Fleet } from "./fleet.js" */
+/** @import { Entry } from "./types.js" */
 /** @import { Row } from "./tree-rows.js" */
 import { element, fill } from "./dom.js";
 import { moment, nameOf } from "./format.js";
@@ -12,7 +13,11 @@ import { rowsOf } from "./tree-rows.js";
  * @param {AbortSignal} signal
  */
 export function familyTree(fleet, signal) {
-  const search = element("input", { type: "search", placeholder: "Name, label or state  ( / )", "aria-label": "Filter" });
+  const search = element("input", {
+    type: "search",
+    placeholder: "Name, label or state  ( / )",
+    "aria-label": "Filter",
+  });
   const list = element("ul", { role: "tree", "aria-label": "Sandboxes" });
   const summary = element("p", { class: "summary muted" });
   /** @type {Set<string>} */
@@ -62,17 +67,13 @@ export function familyTree(fleet, signal) {
     item.ariaExpanded = children > 0 ? String(isOpen) : null;
     item.title = [sandbox.id, sandbox.namespace, sandbox.state].filter(Boolean).join(" · ");
     item.style.setProperty("--depth", String(depth));
-    const status =
-      call && sandbox.state === "running"
-        ? element("span", { class: `status ${toneOf(call.outcome)}` }, moment(call.time))
-        : element("span", { class: "status" }, sandbox.state);
     fill(
       item,
       element("span", { class: "fold", "aria-hidden": "true" }),
       element("span", { class: `dot ${toneOf(sandbox.state)}` }),
       element("span", { class: "name" }, sandbox.name || (depth === 0 && sandbox.namespace) || nameOf(sandbox)),
       !isOpen && children > 0 && element("span", { class: "count" }, String(children)),
-      status,
+      call && sandbox.state === "running" ? lastCall(call) : element("span", { class: "status" }, sandbox.state),
     );
   }
 
@@ -137,4 +138,11 @@ export function familyTree(fleet, signal) {
       render();
     },
   };
+}
+
+/** When it ended, unless it failed. @param {Entry} call */
+function lastCall(call) {
+  const tone = toneOf(call.outcome);
+  const text = tone === "bad" || tone === "warning" ? "call failed" : moment(call.time);
+  return element("span", { class: `status ${tone}`, title: `${call.operation}: ${call.outcome}` }, text);
 }

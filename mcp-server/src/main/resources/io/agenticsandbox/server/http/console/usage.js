@@ -55,9 +55,18 @@ export function usage(sandbox, signal) {
 function gauge(id, title) {
   const value = element("strong", { id }, "…");
   const remark = element("span", { class: "muted" });
-  const bars = element("div", { class: "bars", "aria-hidden": "true" }, ...Array.from({ length: SAMPLES }, () => element("i")));
+  const bars = element(
+    "div",
+    { class: "bars", "aria-hidden": "true" },
+    ...Array.from({ length: SAMPLES }, () => element("i")),
+  );
   return {
-    element: element("div", { class: "gauge" }, element("div", {}, element("span", { class: "muted" }, title), value, remark), bars),
+    element: element(
+      "div",
+      { class: "gauge" },
+      element("div", {}, element("span", { class: "muted" }, title), value, remark),
+      bars,
+    ),
     /** @param {string} text @param {string} aside @param {number} share of the limit */
     add(text, aside, share) {
       value.textContent = text;
