@@ -10,7 +10,6 @@ from agentic_sandbox import (
     Client,
     ConflictError,
     DeniedError,
-    DeniedError,
     Image,
     InvalidArgumentError,
     NotFoundError,

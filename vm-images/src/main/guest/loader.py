@@ -2,10 +2,13 @@
 
 The stream holds the entry module's name on a line, then for each file a line "PATH SIZE" and its
 bytes, then an empty line. The entry module's main() receives the files.
+
+Among the files may be PATHc, the bytecode of PATH, for the Python that `bytecode-version` names.
 """
 
 from __future__ import annotations
 
+import marshal
 import sys
 
 TYPE_CHECKING = False
@@ -35,7 +38,11 @@ class BundleImporter:
 
     def exec_module(self, module: ModuleType) -> None:
         origin = getattr(module.__spec__, "origin", "")
-        exec(compile(self._files[origin], f"<sandbox>/{origin}", "exec"), module.__dict__)
+        if self._files.get("bytecode-version") == sys.version.encode():
+            code = marshal.loads(self._files[origin + "c"])
+        else:
+            code = compile(self._files[origin], f"<sandbox>/{origin}", "exec")
+        exec(code, module.__dict__)
 
 
 def load(source: BinaryIO) -> None:

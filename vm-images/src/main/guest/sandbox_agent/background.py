@@ -12,14 +12,14 @@ from .errors import RefusalError
 from .feed import Feed
 from .guest import Guest
 from .link import Stream
-from .loop import pause, until
+from .loop import until
 from .output import Capture, discard
 from .processes import Process
 
 _MOST_RUNNING = 64
 _MOST_ENDED = 64
 _MOST_UNREAD_INPUT = 64 << 20
-_MOST_UNLOGGED = 256 << 10
+
 _LOG_SECONDS = 0.1
 _SHOWN_COMMAND = 120
 _TERMINATION_SECONDS = 2
@@ -82,9 +82,8 @@ class Job:
         self._unread[name].add(data)
         self._logs[name].add(data)
         self.recent = data
-        unlogged = self._guest.unlogged
-        if unlogged is not None and sum(len(piece) for _, piece in unlogged) < _MOST_UNLOGGED:
-            unlogged.append((_STREAMS[name], data))
+        if self._guest.unlogged:
+            self._guest.unlogged[_STREAMS[name]].add(data)
         for search in self._searches:
             search.add(name, data)
 
@@ -136,18 +135,19 @@ async def await_processes(guest: Guest, stream: Stream, request: wire.Json) -> w
         return stream.cancelled or all(job.process.ended() for job in guest.jobs.values())
 
     while True:
-        await until(lambda: over() or (guest.unlogged and not stream.congested))
+        await until(lambda: over() or (_unlogged_bytes(guest) and not stream.congested))
         ended = over()
-        # Small writes travel together, and the last ones are still in their pipes.
-        await pause(_LOG_SECONDS * (guest.unlogged is not None))
-        for kind in _STREAMS.values():
-            data = b"".join(piece for its, piece in guest.unlogged or [] if its == kind)
-            for start in range(0, len(data), wire.CHUNK):
-                stream.send(kind, data[start : start + wire.CHUNK])
         if guest.unlogged:
-            guest.unlogged.clear()
+            # Small writes travel together, and the last ones are still in their pipes.
+            await until(lambda: _unlogged_bytes(guest) >= wire.CHUNK, _LOG_SECONDS)
+            for kind, backlog in guest.unlogged.items():
+                stream.send(kind, backlog.take())
         if ended:
             return {}
+
+
+def _unlogged_bytes(guest: Guest) -> int:
+    return sum(map(len, guest.unlogged.values()))
 
 
 async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:

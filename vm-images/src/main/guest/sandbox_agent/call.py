@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import signal
 import time
+
+from sandbox_common.quick import signal
 
 from . import wire
 from .guest import Guest
@@ -59,6 +60,12 @@ class Call:
             Pump(self._guest.loop, fd, self.sink(kind), self.throttle)
             for kind, fd in ((wire.DATA, stdout), (wire.ERROR_DATA, stderr))
         ]
+
+    def take_over(self, pumps: list[Pump]) -> None:
+        """The same for the pipes of an earlier call. What they still hold is not this one's."""
+        self.pumps = pumps
+        for kind, pump in zip((wire.DATA, wire.ERROR_DATA), pumps):
+            pump.redirect(self.sink(kind), self.throttle)
 
     def log_of(self, kind: int) -> Capture:
         """The capture that goes on in the background, and files all that it gets."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import signal
+from sandbox_common.quick import signal
 
 from . import operations, wire
 from .call import Call
+from .errors import RefusalError
 from .guest import Guest
 from .interpreter import Interpreter
 from .languages import Submission, launch
@@ -22,9 +23,14 @@ async def ping(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
 async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     if "python" not in guest.interpreters:
         guest.interpreters["python"] = launch(guest, "python")
-        operations.find("accept")  # Every sandbox needs it first, and Python starts meanwhile.
+    operations.find("accept")  # Every sandbox needs it first, and Python starts meanwhile.
     interpreter, _ = await _claim(guest, "python")
     interpreter.busy = False
+    if modules := guest.preload:
+        guest.preload = []
+        reply = await ask(guest, "python", {"action": "preload", "modules": modules}, _START_SECONDS)
+        if "failure" in reply:
+            raise RefusalError("not_ready", f"--preload failed with {reply['failure']}. Mend that.")
     return {}
 
 
@@ -41,7 +47,7 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
             return {}
         call = Call(guest, stream, request)
         reply = await _run(
-            guest, call, interpreter, Submission(guest, call, language, request["code"])
+            guest, call, interpreter, Submission(guest, call, interpreter, language, request["code"])
         )
         died = reply is None or interpreter.process.ended()
         if died:

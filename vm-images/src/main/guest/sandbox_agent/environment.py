@@ -7,6 +7,7 @@ import os
 from . import code, wire
 from .guest import Guest
 from .link import Stream
+from .output import Backlog
 
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIBC_")
@@ -14,7 +15,8 @@ _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIB
 
 async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     guest.is_durable = bool(request.get("durable"))
-    guest.unlogged = [] if request.get("logged") else None
+    kinds = (wire.DATA, wire.ERROR_DATA) if request.get("logged") else ()
+    guest.unlogged = {kind: Backlog() for kind in kinds}
     if "authorities" in request:
         _write_bundle(request["bundle"], request["authorities"])
     env = {

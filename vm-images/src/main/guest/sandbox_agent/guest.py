@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .interpreter import Interpreter
     from .layers import Inventory
     from .network import Network
+    from .output import Backlog
     from .wire import Json
 
 
@@ -32,8 +33,10 @@ class Guest:
         """Multiplies the agent's own waits, for emulated machines."""
         self.is_vm = "vm" in config
         self.is_durable = False
-        self.unlogged: list[tuple[int, bytes]] | None = None
-        """Background output that the host has yet to log, if it keeps a log."""
+        self.unlogged: dict[int, Backlog] = {}
+        """Background output by its kind of frame, if the host keeps a log."""
+        self.preload: list[str] = config.get("preload", [])
+        """Modules that the first Python is yet to import."""
         self.loop = Loop()
         self.processes = Processes(self.loop)
         self.counters = LimitCounters(config.get("counters", {}))

@@ -32,6 +32,9 @@ class Interpreter:
         self.busy = False
         self.ready = False
         self.used = False
+        self.call_pipes: list[Pump] = []
+        self.call_pipes_pid = 0
+        """The newest process id when those pipes were made."""
         program = os.memfd_create("runner")
         os.pwrite(program, stdin, 0)
         requests, self._requests = os.pipe()

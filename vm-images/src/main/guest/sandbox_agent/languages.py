@@ -45,7 +45,7 @@ def _python_runner(guest: Guest, entry: bytes) -> bytes:
     loader = guest.files["loader.py"]
     parts = [b"%d\n" % len(loader), loader, entry]
     for path, content in guest.files.items():
-        if path.startswith("sandbox_runner/"):
+        if path.startswith(("sandbox_runner/", "sandbox_common/", "bytecode-version")):
             parts += [b"%s %d\n" % (path.encode(), len(content)), content]
     return b"".join([*parts, b"\n"])
 
@@ -54,13 +54,20 @@ class Submission:
     """One piece of code on its way to a runner, with the files that it needs meanwhile.
 
     Python and bash get new output pipes for each call, so that a process which an earlier call
-    left running cannot write into a later result. Node cannot swap its descriptors.
+    left running cannot write into a later result. Python keeps its pipes while no process has
+    started. Node cannot swap its descriptors.
     """
 
-    def __init__(self, guest: Guest, call: Call, language: str, code: str) -> None:
+    def __init__(
+        self, guest: Guest, call: Call, interpreter: Interpreter, language: str, code: str
+    ) -> None:
         self._paths: list[str] = []
         self._held: list[int] = []
-        if language == "javascript":
+        newest = guest.processes.newest_pid()
+        keeps_pipes = language == "python" and 0 < newest == interpreter.call_pipes_pid
+        if keeps_pipes:
+            call.take_over(interpreter.call_pipes)
+        if keeps_pipes or language == "javascript":
             self.request = wire.encode({"code": code}) + b"\n"
             return
         os.makedirs(guest.scratch_folder, exist_ok=True)
@@ -72,6 +79,7 @@ class Submission:
                 self.request = stem.encode() + b"\n"
             else:
                 self.request = wire.encode({"code": code, "output": stem}) + b"\n"
+                interpreter.call_pipes, interpreter.call_pipes_pid = call.pumps, newest
         except OSError:
             self.close()
             raise

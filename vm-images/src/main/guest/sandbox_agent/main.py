@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-import ctypes
 import fcntl
 import os
 import resource
-import signal
 
-from . import library, wire
+from sandbox_common.quick import signal
+
+from . import wire
 from .guest import Guest
-from .server import Server
+from .languages import launch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .server import Server
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
@@ -23,6 +29,13 @@ def main(files: dict[str, bytes]) -> None:
     pipes = _take_standard_streams()
     _apply_limits(config.get("rlimits", {}))
     guest = Guest(config, files)
+    if "vm" not in config:
+        _shield()
+        guest.interpreters["python"] = launch(guest, "python")
+    # Python starts on another core while the rest is imported.
+    from . import library
+    from .server import Server
+
     server = Server(guest)
     if "vm" in config:
         _serve_as_vm(server, config["vm"])
@@ -31,7 +44,6 @@ def main(files: dict[str, bytes]) -> None:
         server.serve_listener(config["listener"])
     else:
         server.serve_pipes(pipes)
-    _shield()
     # Only now is a VM's agent the user, who must be able to write to the scratch folder.
     library.install(files, guest.scratch_folder)
     guest.loop.run_forever()
@@ -46,6 +58,7 @@ def _serve_as_vm(server: Server, config: wire.Json) -> None:
         server.serve_serial_port(vm.open_serial_port())
     if config["uid"]:  # A build stays root.
         vm.become_user(config)
+    _shield()
     os.write(2, config["ready"].encode() + b"\n")
 
 
@@ -74,8 +87,10 @@ def _apply_limits(limits: dict[str, int]) -> None:
 def _shield() -> None:
     # PID 1 gets only the signals that it has a handler for, and Python installs one for SIGINT.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    libc = ctypes.CDLL(None, use_errno=True)
+    # Without its wrapper, which takes a fifth of the agent's start to import.
+    native: Any = __import__("_ctypes")
+    prctl = native.dlsym(native.dlopen(None, 0), "prctl")
     # Not dumpable: code with the same uid can neither trace the agent nor open its descriptors.
     for option, value in ((_PR_SET_DUMPABLE, 0), (_PR_SET_CHILD_SUBREAPER, 1)):
-        if libc.prctl(option, value, 0, 0, 0):
-            raise OSError(ctypes.get_errno(), "prctl failed")
+        if native.call_function(prctl, (option, value, 0, 0, 0)):
+            raise OSError(f"prctl {option} failed")

@@ -162,6 +162,27 @@ class Capture:
                 self._file = -1
 
 
+class Backlog:
+    """The latest output that has yet to be passed on. It says how much it had to drop."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        self._dropped += max(0, len(self._kept) - _LARGEST_PIPE)
+        del self._kept[:-_LARGEST_PIPE]
+
+    def take(self) -> bytes:
+        gap = f"\n[… {self._dropped} bytes came too fast for the log …]\n" if self._dropped else ""
+        taken, self._kept, self._dropped = gap.encode() + self._kept, bytearray(), 0
+        return taken
+
+
 def _drop_oldest(folder: str, room: int) -> None:
     files = sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns)
     for entry in files:

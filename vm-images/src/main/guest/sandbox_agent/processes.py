@@ -10,7 +10,8 @@ from __future__ import annotations
 import errno
 import os
 import resource
-import signal
+
+from sandbox_common.quick import signal
 
 from .errors import RefusalError
 from .loop import Loop, pause
@@ -39,6 +40,7 @@ class Processes:
         self._children: dict[int, Process] = {}
         self._last_tag = _FIRST_TAG
         self._may_write = True
+        self._load = os.open("/proc/loadavg", os.O_RDONLY)
         # Opened now, because the file belongs to root once the agent is not dumpable.
         self._oom_score = os.open("/proc/self/oom_score_adj", os.O_RDWR)
         self._own_oom_score = os.read(self._oom_score, 16)
@@ -50,6 +52,10 @@ class Processes:
     def new_tag(self) -> int:
         self._last_tag += 1
         return self._last_tag
+
+    def newest_pid(self) -> int:
+        """It changes whenever a process or a thread starts. Where /proc is emulated, it is 0."""
+        return int(os.pread(self._load, 128, 0).split()[-1])
 
     def retag(self, process: Process, tag: int) -> None:
         _set_soft_limit(process.pid, _RLIMIT_LOCKS, tag)

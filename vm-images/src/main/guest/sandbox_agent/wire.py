@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import struct
+
+from sandbox_common.quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +27,9 @@ CHUNK = 1 << 16
 
 
 def encode(message: Json) -> bytes:
-    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return dumps(message)
 
 
 def decode(payload: bytes) -> Json:
-    message: Json = json.loads(payload)
+    message: Json = loads(payload)
     return message

@@ -6,9 +6,10 @@ import __future__
 import _ast
 import builtins
 import linecache
-import signal
 import sys
 from types import CodeType, ModuleType
+
+from sandbox_common.quick import signal
 
 from .clipping import clip
 from .display import Display, configure_pandas

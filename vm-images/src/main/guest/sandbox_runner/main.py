@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
+
+from sandbox_common.quick import dumps, loads
 
 from .cells import Session
 from .imports import ImportPaths, own_imports
@@ -16,30 +17,33 @@ if TYPE_CHECKING:
 
 _REQUESTS_FD = 61
 _REPLIES_FD = 62
+# Copies of a call's pipes, since the user's code may close or replace 1 and 2.
+_OUTPUTS = ((59, 1, ".out", "stdout"), (60, 2, ".err", "stderr"))
 
 
 def main(files: dict[str, bytes]) -> None:
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
+    for copy, *_ in _OUTPUTS:  # Taken now, before one of the user's files can get the number.
+        os.dup2(nothing, copy, inheritable=False)
     os.close(nothing)
     for fd in (_REQUESTS_FD, _REPLIES_FD):
         os.set_inheritable(fd, False)
     paths = ImportPaths()
     session = Session(paths)
     pid = os.getpid()
-    encode, decode = json.dumps, json.loads  # The user's code may patch the module.
     with open(_REQUESTS_FD, "rb") as requests, open(_REPLIES_FD, "wb") as replies:
         reply: dict[str, object] = {}
         while True:
-            replies.write(encode(reply).encode() + b"\n")
+            replies.write(dumps(reply) + b"\n")
             replies.flush()
             if not (line := requests.readline()):
                 return
-            request = decode(line)
+            request = loads(line)
             if "action" in request:
                 reply = _act(request, session, paths)
                 continue
-            _write_to(request["output"])
+            _write_to(request.get("output"))
             if getattr(sys.stdin, "closed", False):  # exit() closes it.
                 sys.stdin = open(os.devnull)  # noqa: SIM115
             paths.refresh()
@@ -54,6 +58,10 @@ def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[
     try:
         if request["action"] == "environment":
             os.environ.update(request["env"])
+        elif request["action"] == "preload":
+            with own_imports():
+                for name in request["modules"]:
+                    __import__(name)
         elif request["action"] == "reseed":
             reseed()
         else:
@@ -69,14 +77,15 @@ def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[
     return {}
 
 
-def _write_to(stem: str) -> None:
-    for fd, suffix, name in ((1, ".out", "stdout"), (2, ".err", "stderr")):
-        pipe = os.open(stem + suffix, os.O_WRONLY)
-        if pipe == fd:
-            os.set_inheritable(fd, True)
-        else:
-            os.dup2(pipe, fd)
-            os.close(pipe)
+def _write_to(stem: str | None) -> None:
+    """Without a stem, to the last call's pipes."""
+    for copy, fd, suffix, name in _OUTPUTS:
+        if stem:
+            pipe = os.open(stem + suffix, os.O_WRONLY)
+            if pipe != copy:
+                os.dup2(pipe, copy, inheritable=False)
+                os.close(pipe)
+        os.dup2(copy, fd)
         if getattr(getattr(sys, name), "closed", False):
             setattr(sys, name, open(fd, "w", buffering=1, closefd=False))  # noqa: SIM115
 

@@ -44,10 +44,12 @@ public final class Settings implements Cloneable {
     private List<VolumeMount> volumes = List.of();
     private @Nullable Duration healthInterval;
     private boolean allowBuild = false;
-    private List<String> buildHosts = List.of("@debian", "@python", "@node");
+    private List<String> buildHosts = List.of("@debian", "@ubuntu", "@python", "@node");
     private int maxImages = 16;
     private Map<String, ImageRecipe> images = Map.of();
     private Map<String, Integer> imagePools = Map.of();
+    private int maxPool = 8;
+    private List<String> preload = List.of();
 
     private Settings() {}
 
@@ -363,6 +365,24 @@ public final class Settings implements Cloneable {
 
     public Map<String, Integer> imagePools() {
         return imagePools;
+    }
+
+    /** What a pool grows to while callers find it empty. It is never below the pool's own size. */
+    public Settings withMaxPool(int value) {
+        return with(copy -> copy.maxPool = value);
+    }
+
+    public int maxPool() {
+        return maxPool;
+    }
+
+    /** Python modules that new sandboxes of the default image have imported already. */
+    public Settings withPreload(List<String> value) {
+        return with(copy -> copy.preload = List.copyOf(value));
+    }
+
+    public List<String> preload() {
+        return preload;
     }
 
     private Settings with(Consumer<Settings> change) {

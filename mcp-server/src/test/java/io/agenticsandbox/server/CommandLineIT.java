@@ -101,11 +101,13 @@ class CommandLineIT {
         return Command.run(new ProcessBuilder(words), stdin);
     }
 
-@Test
-void everyHelpIsPlainText() throws Exception {
-    for (String[] words : List.of(new String[] {"--help"}, new String[] {"serve", "--help"}, new String[] {"token", "create", "-h"})) {
-        assertThat(Command.launcher(words).stdout()).contains("Show this help.").doesNotContain("${");
+    @Test
+    void everyHelpIsPlainText() throws Exception {
+        for (String[] words : List.of(
+                new String[] {"--help"}, new String[] {"serve", "--help"}, new String[] {"token", "create", "-h"})) {
+            assertThat(Command.launcher(words).stdout())
+                    .contains("Show this help.")
+                    .doesNotContain("${");
+        }
     }
-}
-
 }

@@ -363,7 +363,7 @@ class RestIT {
 
     @Test
     void noGeneratedRequestMakesTheServerFail() throws Exception {
-        
+
         String token = Command.launcher(
                         "token",
                         "create",

@@ -26,7 +26,7 @@ public final class Route {
                                 .withoutArgument("sandbox")
                                 .definition()
                                 .object("inputSchema")));
-definition.object("body").object("properties").putAll(definition.object("more"));
+        definition.object("body").object("properties").putAll(definition.object("more"));
     }
 
     public String id() {

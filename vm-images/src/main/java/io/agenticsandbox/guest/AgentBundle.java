@@ -18,6 +18,7 @@ import java.util.TreeMap;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 
 /** The agent's code as the bytes that start it. loader.py describes the format. */
 public final class AgentBundle {
@@ -29,16 +30,24 @@ public final class AgentBundle {
     private static final String LOADER = "loader.py";
     private static final SortedMap<String, byte[]> FILES = readFiles();
 
+    private static final String VERSION = checksum();
+
     private AgentBundle() {}
 
-    /** What to write to {@link #COMMAND}, given the agent's configuration as JSON. */
-    public static byte[] agent(byte[] configuration) {
-        ByteArrayOutputStream bundle = new ByteArrayOutputStream(1 << 17);
+    /** Changes with the agent's code. */
+    public static String version() {
+        return VERSION;
+    }
+
+    /** What to write to {@link #COMMAND}, given the agent's configuration as JSON, and its bytecode or nothing. */
+    public static byte[] agent(byte[] configuration, byte[] bytecode) {
+        ByteArrayOutputStream bundle = new ByteArrayOutputStream(bytecode.length + (1 << 18));
         byte[] loader = requireNonNull(FILES.get(LOADER));
         bundle.writeBytes((loader.length + "\n").getBytes(UTF_8));
         bundle.writeBytes(loader);
         bundle.writeBytes("sandbox_agent.main\n".getBytes(UTF_8));
         FILES.forEach((path, content) -> add(bundle, path, content));
+        bundle.writeBytes(bytecode);
         add(bundle, "config.json", configuration);
         bundle.write('\n');
         return bundle.toByteArray();
@@ -55,6 +64,13 @@ public final class AgentBundle {
                 "utf8",
                 "-c",
                 new String(requireNonNull(FILES.get("restore_layer.py")), UTF_8));
+    }
+
+    private static String checksum() {
+        CRC32C sum = new CRC32C();
+        FILES.values().forEach(sum::update);
+        return Long.toHexString(sum.getValue()) + "-"
+                + FILES.values().stream().mapToInt(content -> content.length).sum();
     }
 
     private static void add(ByteArrayOutputStream bundle, String path, byte[] content) {

@@ -59,11 +59,14 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     }
 
     /** picocli's own help option needs the interpolation that is turned off to keep arguments as they are. */
-static CommandSpec withHelp(CommandSpec command) {
-    return command.addOption(OptionSpec.builder("-h", "--help").usageHelp(true).description("Show this help.").build());
-}
+    static CommandSpec withHelp(CommandSpec command) {
+        return command.addOption(OptionSpec.builder("-h", "--help")
+                .usageHelp(true)
+                .description("Show this help.")
+                .build());
+    }
 
-/** For commands that need nothing but the state folder. */
+    /** For commands that need nothing but the state folder. */
     static Settings stateSettings(Values values) {
         return values.path(Option.STATE_DIR)
                 .map(Settings.defaults()::withStateDir)

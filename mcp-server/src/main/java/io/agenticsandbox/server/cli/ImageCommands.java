@@ -13,7 +13,9 @@ final class ImageCommands {
     private ImageCommands() {}
 
     static CommandLine addTo(CommandLine group) {
-        return group.addSubcommand("build", new Build().withSettings()).addSubcommand("list", new Listing().withSettings()).addSubcommand("rm", new Remove().withSettings());
+        return group.addSubcommand("build", new Build().withSettings())
+                .addSubcommand("list", new Listing().withSettings())
+                .addSubcommand("rm", new Remove().withSettings());
     }
 
     private static Host host(Values values) {
@@ -23,7 +25,10 @@ final class ImageCommands {
 
     @CommandLine.Command(description = "Build the image for the runtime, unless it is cached, and print where it is.")
     private static final class Build extends ConfiguredCommand {
-        @CommandLine.Option(names = "--with", paramLabel = "TOOL", description = "docker or mmdebstrap. Default: Docker where it reaches a registry.")
+        @CommandLine.Option(
+                names = "--with",
+                paramLabel = "TOOL",
+                description = "docker or mmdebstrap. Default: Docker where it reaches a registry.")
         private ImageBuilder builder = ImageBuilder.AUTO;
 
         @Override
@@ -37,14 +42,26 @@ final class ImageCommands {
     private static final class Listing extends ConfiguredCommand {
         @Override
         int run(Values values) throws InterruptedException {
-            Table.print(List.of("NAME", "FORMS", "SIZE"), host(values).cachedImages().stream().map(image -> List.of(image.name(), String.join(",", image.forms()), Quantities.formatSize(image.sizeBytes()))).toList());
+            Table.print(
+                    List.of("NAME", "FORMS", "SIZE"),
+                    host(values).cachedImages().stream()
+                            .map(image -> List.of(
+                                    image.name(),
+                                    String.join(",", image.forms()),
+                                    Quantities.formatSize(image.sizeBytes())))
+                            .toList());
             return 0;
         }
     }
 
-    @CommandLine.Command(description = "Remove images from the cache, even ones in use. They are built again when needed.")
+    @CommandLine.Command(
+            description =
+                    "Remove images from the cache, even ones in use. Restart the servers that run on a removed base.")
     private static final class Remove extends ConfiguredCommand {
-        @CommandLine.Parameters(arity = "1..*", paramLabel = "NAME", description = "From `image list`. Without its version, all versions.")
+        @CommandLine.Parameters(
+                arity = "1..*",
+                paramLabel = "NAME",
+                description = "From `image list`. Without its version, all versions.")
         private List<String> names = List.of();
 
         @Override

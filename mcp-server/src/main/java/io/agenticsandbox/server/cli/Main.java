@@ -1,7 +1,5 @@
 package io.agenticsandbox.server.cli;
 
-import picocli.CommandLine.Model.OptionSpec;
-
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
@@ -16,6 +14,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 
 /** Chooses the command and turns failures into a message and an exit code. */
 public final class Main {
@@ -33,8 +32,11 @@ public final class Main {
     /** Builds only the named command if there is one: reflection on the others would slow every start. */
     static CommandLine commandLine(String wanted) {
         CommandSpec root = CommandSpec.create().name(Product.NAME).version(Product.NAME + " " + Product.version());
-        root.addOption(OptionSpec.builder("-V", "--version").versionHelp(true).description("Print the version.").build());
-ConfiguredCommand.withHelp(root).usageMessage().description("Isolated machines for AI agents, over MCP.");
+        root.addOption(OptionSpec.builder("-V", "--version")
+                .versionHelp(true)
+                .description("Print the version.")
+                .build());
+        ConfiguredCommand.withHelp(root).usageMessage().description("Isolated machines for AI agents, over MCP.");
         CommandLine line = new CommandLine(root);
         Map<String, Supplier<CommandLine>> commands = commands();
         commands.forEach((name, command) -> {
@@ -59,7 +61,10 @@ ConfiguredCommand.withHelp(root).usageMessage().description("Isolated machines f
         commands.put("exec", () -> new ExecCommand().withSettings().setStopAtPositional(true));
         commands.put("shell", () -> new ShellCommand().withSettings());
         commands.put("create", () -> new CreateCommand().withConnection());
-        commands.put("validate", () -> new CommandLine(ConfiguredCommand.withHelp(CommandSpec.forAnnotatedObject(new ValidateCommand()))));
+        commands.put(
+                "validate",
+                () -> new CommandLine(
+                        ConfiguredCommand.withHelp(CommandSpec.forAnnotatedObject(new ValidateCommand()))));
         commands.put("ls", () -> new ListCommand().withConnection());
         commands.put("logs", () -> new LogsCommand().withConnection());
         commands.put("cp", () -> new CopyCommand().withConnection());
@@ -74,8 +79,7 @@ ConfiguredCommand.withHelp(root).usageMessage().description("Isolated machines f
         commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
         commands.put("allow", () -> new AllowCommand().withSettings());
         commands.put("doctor", () -> new DoctorCommand().withSettings());
-        commands.put(
-                "image", () -> ImageCommands.addTo(group("Manage images.")));
+        commands.put("image", () -> ImageCommands.addTo(group("Manage images.")));
         commands.put("setup", () -> new SetupCommand().withSettings());
         commands.put("demo", () -> new DemoCommand().withSettings());
         commands.put("bench", () -> new BenchCommand().withSettings());

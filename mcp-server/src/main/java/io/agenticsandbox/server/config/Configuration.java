@@ -36,6 +36,8 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                         Isolation.valueOf(upper(values.choice(Option.MIN_ISOLATION, List.of("container", "vm")))))
                 .withImage(values.text(Option.IMAGE))
                 .withPool(values.count(Option.POOL, 0, 1000))
+                .withMaxPool(values.count(Option.MAX_POOL, 0, 1000))
+                .withPreload(modules(values))
                 .withVcpu(values.count(Option.VCPU, 1, 1024))
                 .withMemoryBytes(values.size(Option.MEMORY, LEAST_MEMORY))
                 .withDiskBytes(values.size(Option.DISK, LEAST_DISK))
@@ -112,6 +114,17 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .filter(name -> settings.preserve())
                 .map(SessionOptions.defaults()::withDefaultSandbox)
                 .orElse(SessionOptions.defaults());
+    }
+
+    private static List<String> modules(Values values) {
+        List<String> modules = values.texts(Option.PRELOAD).stream()
+                .flatMap(text -> Stream.of(text.split(",")))
+                .map(String::strip)
+                .toList();
+        if (!modules.stream().allMatch(name -> name.matches("\\w+(\\.\\w+)*"))) {
+            throw values.wrong(Option.PRELOAD, "a module's name, such as matplotlib.pyplot");
+        }
+        return modules;
     }
 
     private static FileAccess files(Values values) {

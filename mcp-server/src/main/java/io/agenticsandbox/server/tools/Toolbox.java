@@ -98,8 +98,9 @@ public final class Toolbox {
     }
 
     /** The same for arguments that a route has decoded. A refusal is thrown, and the result is its fields, with the pictures as `images`. */
-public JsonObject run(String name, JsonObject arguments, Caller caller) throws InterruptedException {
-ToolResult result = requireNonNull(tools.get(name)).tool().call(new ToolCall(arguments, caller, allowsBackground));
+    public JsonObject run(String name, JsonObject arguments, Caller caller) throws InterruptedException {
+        ToolResult result =
+                requireNonNull(tools.get(name)).tool().call(new ToolCall(arguments, caller, allowsBackground));
         return result.fields()
                 .put(
                         "images",

@@ -102,14 +102,15 @@ public final class GuestFiles {
     /** Gives true if it was a folder, which comes as a tar archive. */
     public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
         return download(path, isFolder -> target, mostBytes, true);
-}
+    }
 
-/** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
-public boolean download(String path, Function<Boolean, OutputStream> opener) throws InterruptedException {
-    return download(path, opener, Long.MAX_VALUE, false);
-}
+    /** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
+    public boolean download(String path, Function<Boolean, OutputStream> opener) throws InterruptedException {
+        return download(path, opener, Long.MAX_VALUE, false);
+    }
 
-private boolean download(String path, Function<Boolean, OutputStream> opener, long mostBytes, boolean withFolder) throws InterruptedException {
+    private boolean download(String path, Function<Boolean, OutputStream> opener, long mostBytes, boolean withFolder)
+            throws InterruptedException {
         AtomicLong received = new AtomicLong();
         AtomicReference<OutputStream> target = new AtomicReference<>();
         Agent.Receiver receiver = frame -> {

@@ -1,27 +1,24 @@
 package io.agenticsandbox.internal.events;
 
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.system.Folders;
-import java.io.FileOutputStream;
-import java.io.OutputStream;
-import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.system.Folders;
 import io.agenticsandbox.schema.JsonObject;
+import java.io.FileOutputStream;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.ByteChannel;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,12 +27,12 @@ final class AuditLog {
     private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
     private static final long LARGEST_BYTES = 32 << 20;
     private static final int OLD_FILES = 3;
-private static final long REOPEN_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long REOPEN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Path file;
     private final ReentrantLock writing = new ReentrantLock();
-private @Nullable OutputStream log;
-private long openedAt;
+    private @Nullable OutputStream log;
+    private long openedAt;
 
     AuditLog(Path stateDir) {
         this.file = stateDir.resolve("audit.log");
@@ -46,10 +43,10 @@ private long openedAt;
         writing.lock();
         try {
             // Another server may have rotated it meanwhile.
-if (log == null || System.nanoTime() - openedAt > REOPEN_NANOS) {
-    log = open();
-}
-log.write(line);
+            if (log == null || System.nanoTime() - openedAt > REOPEN_NANOS) {
+                log = open();
+            }
+            log.write(line);
         } catch (IOException e) {
             LOG.warn("The audit log cannot be written: {}", e.toString());
         } finally {
@@ -58,30 +55,34 @@ log.write(line);
     }
 
     void close() {
-    writing.lock();
-    try {
-        Optional.ofNullable(log).ifPresent(Duplex::closeQuietly);
-        log = null;
-    } finally {
-        writing.unlock();
+        writing.lock();
+        try {
+            Optional.ofNullable(log).ifPresent(Duplex::closeQuietly);
+            log = null;
+        } finally {
+            writing.unlock();
+        }
     }
-}
 
-/** Not a channel, which an interrupt would close: a cancelled call is logged too. */
-private OutputStream open() throws IOException {
-    close();
-    if (file.toFile().length() > LARGEST_BYTES) {
-        rotate();
+    /** Not a channel, which an interrupt would close: a cancelled call is logged too. */
+    private OutputStream open() throws IOException {
+        close();
+        if (file.toFile().length() > LARGEST_BYTES) {
+            rotate();
+        }
+        if (!Files.exists(file)) {
+            Folders.createPrivate(requireNonNull(file.getParent()));
+            Files.newByteChannel(
+                            file,
+                            Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
+                            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))
+                    .close();
+        }
+        openedAt = System.nanoTime();
+        return new FileOutputStream(file.toFile(), true);
     }
-    if (!Files.exists(file)) {
-        Folders.createPrivate(requireNonNull(file.getParent()));
-        Files.newByteChannel(file, Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"))).close();
-    }
-    openedAt = System.nanoTime();
-    return new FileOutputStream(file.toFile(), true);
-}
 
-private void rotate() throws IOException {
+    private void rotate() throws IOException {
         for (int age = OLD_FILES; age > 0; age--) {
             Path newer = age == 1 ? file : Path.of(file + "." + (age - 1));
             if (Files.exists(newer)) {

@@ -74,7 +74,7 @@ public final class Journal {
 
     public synchronized void close() {
         readers.forEach(reader -> reader.feed().finish());
-audit.close();
+        audit.close();
     }
 
     private synchronized Event hand(Owner owner, @Nullable String sandbox, String type, JsonObject details) {

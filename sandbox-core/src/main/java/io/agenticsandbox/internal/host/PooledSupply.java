@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class PooledSupply implements Supply {
     private static final Duration LONGEST_SWEEP = Duration.ofMinutes(1);
     private static final Duration SWEEP_PAUSE = Duration.ofMillis(50);
+    private static final Duration QUIET_TIME = Duration.ofSeconds(30);
 
     private final Settings settings;
     private final ReentrantLock choosing = new ReentrantLock();
@@ -162,13 +163,17 @@ final class PooledSupply implements Supply {
                 .map(Map.Entry::getValue)
                 .findFirst();
         if (floor.isEmpty()) {
-            return new WarmPool(0, starter);
+            return new WarmPool(0, 0, QUIET_TIME, starter);
         }
         synchronized (pools) {
-            return pools.computeIfAbsent(
-                    place.shape(),
-                    shape -> new WarmPool(
-                            closed ? 0 : Math.min(floor.get(), place.runtime().mostPooled(shape)), starter));
+            return pools.computeIfAbsent(place.shape(), shape -> {
+                int most = closed || floor.get() == 0
+                        ? 0
+                        : Math.min(
+                                Math.max(floor.get(), settings.maxPool()),
+                                place.runtime().mostPooled(shape));
+                return new WarmPool(Math.min(floor.get(), most), most, QUIET_TIME, starter);
+            });
         }
     }
 

@@ -8,11 +8,11 @@ import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.system.Threads;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
-import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
@@ -20,23 +20,33 @@ import java.util.concurrent.atomic.AtomicLong;
 /**
  * Started, never-used sandboxes of one shape.
  *
- * <p>The pool holds starts, finished or not, and every take adds one. So a caller who finds none finished waits for
- * the oldest instead of beginning another, and a burst starts as many in parallel as it takes. Nothing but a take
- * begins a start, so a runtime that fails is not tried in a loop. The lock guards only the queue.
+ * <p>The pool holds starts, finished or not, and every take adds one. So a caller who finds none finished waits for the
+ * oldest instead of beginning another, and a burst starts as many in parallel as it takes. Each such miss raises the
+ * pool's size by one, up to its ceiling; each quiet time without a take halves what it has above its floor. Nothing but
+ * a take begins a start, so a runtime that fails is not tried in a loop. The lock guards only the queue and the size.
  */
 public final class WarmPool implements AutoCloseable {
     /** A refill competes for the processor with the first call of the sandbox that it replaces. */
     private static final Duration REFILL_DELAY = Duration.ofMillis(15);
 
-    private final int size;
+    private final int floor;
+    private final int ceiling;
+    private final Duration quietTime;
     private final Callable<Started> starter;
     private final Deque<CompletableFuture<Started>> starts = new ArrayDeque<>();
+    private final Set<CompletableFuture<?>> discards = ConcurrentHashMap.newKeySet();
     private final AtomicLong hits = new AtomicLong();
     private final AtomicLong misses = new AtomicLong();
+    private int size;
+    private boolean wasTaken;
+    private boolean wasReady;
     private boolean closed;
 
-    public WarmPool(int size, Callable<Started> starter) {
-        this.size = size;
+    public WarmPool(int floor, int ceiling, Duration quietTime, Callable<Started> starter) {
+        this.floor = floor;
+        this.ceiling = ceiling;
+        this.size = floor;
+        this.quietTime = quietTime;
         this.starter = starter;
     }
 
@@ -48,16 +58,16 @@ public final class WarmPool implements AutoCloseable {
 
     /** Starts are bounded and must not be left half done, so this waits through an interrupt. */
     public Started take() {
-        for (int tries = 0; tries < size; tries++) {
+        for (int tries = 0; tries < ceiling; tries++) {
             CompletableFuture<Started> start = next();
             boolean waited = !start.isDone();
             try {
                 Started started = Threads.awaitUninterruptibly(start);
                 if (waited || answers(started)) {
-                    (waited ? misses : hits).incrementAndGet();
+                    count(waited);
                     return started;
                 }
-                Thread.startVirtualThread(started::discard);
+                discard(start);
             } catch (ExecutionException e) {
                 if (waited) {
                     break; // One more try follows. An old failure says nothing about now, and does not count.
@@ -85,13 +95,12 @@ public final class WarmPool implements AutoCloseable {
     /** Returns when the pool's sandboxes are gone. */
     @Override
     public void close() {
-        List<CompletableFuture<?>> discards = new ArrayList<>();
         synchronized (this) {
             closed = true;
-            starts.forEach(start -> discards.add(start.thenAcceptAsync(Started::discard, Thread::startVirtualThread)));
+            starts.forEach(this::discard);
             starts.clear();
         }
-        discards.forEach(discard -> discard.exceptionally(neverStarted -> null).join());
+        discards.forEach(CompletableFuture::join);
     }
 
     @SuppressWarnings("ReferenceEquality") // A start is itself and no other.
@@ -103,14 +112,57 @@ public final class WarmPool implements AutoCloseable {
         CompletableFuture<Started> chosen =
                 starts.stream().filter(Future::isDone).findFirst().orElse(starts.getFirst());
         starts.removeIf(start -> start == chosen);
-        boolean othersReady = starts.stream().anyMatch(Future::isDone);
+        addStart(chosen.isDone());
+        return chosen;
+    }
+
+    private void addStart(boolean canWait) {
         starts.add(Threads.inBackground(() -> {
-            if (othersReady) {
+            if (canWait) {
                 Thread.sleep(REFILL_DELAY);
             }
             return starter.call();
         }));
-        return chosen;
+    }
+
+    /** The first call of a server that has just started says nothing about demand. */
+    private synchronized void count(boolean missed) {
+        (missed ? misses : hits).incrementAndGet();
+        wasTaken = true;
+        if (missed && wasReady && size < ceiling && !closed) {
+            if (size++ == floor) {
+                Thread.startVirtualThread(this::shrinkWhenQuiet);
+            }
+            addStart(true);
+        }
+        wasReady = true;
+    }
+
+    /** Runs only while the pool is above its floor, so an idle server has no timer. */
+    private void shrinkWhenQuiet() {
+        try {
+            do {
+                Thread.sleep(quietTime);
+            } while (shrink());
+        } catch (InterruptedException nobodyDoes) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** False once it is at its floor. */
+    private synchronized boolean shrink() {
+        size = wasTaken ? size : floor + (size - floor) / 2;
+        wasTaken = false;
+        while (starts.size() > size) {
+            discard(starts.removeLast());
+        }
+        return size > floor && !closed;
+    }
+
+    private void discard(CompletableFuture<Started> start) {
+        discards.removeIf(Future::isDone);
+        discards.add(start.thenAcceptAsync(Started::discard, Thread::startVirtualThread)
+                .exceptionally(neverStarted -> null));
     }
 
     /** A sandbox can die while it waits, a moment before its channel shows it. */

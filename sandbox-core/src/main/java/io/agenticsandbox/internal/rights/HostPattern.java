@@ -30,11 +30,18 @@ public record HostPattern(String host, int port) {
 
     private static final Pattern FORM = Pattern.compile("(\\*\\.)?(\\[[^\\]]*]|[^:]*)(?::(\\*|\\d{1,5}))?");
     private static final Map<String, List<String>> PRESETS = Map.of(
-            "@python", List.of("pypi.org", "files.pythonhosted.org"),
-            "@node", List.of("registry.npmjs.org", "registry.yarnpkg.com", "nodejs.org"),
-            "@github", List.of("github.com", "api.github.com", "codeload.github.com", "*.githubusercontent.com"),
-            "@debian", List.of("deb.debian.org", "security.debian.org"),
-            "@dev", List.of("@python", "@node", "@github", "@debian"));
+            "@python",
+            List.of("pypi.org", "files.pythonhosted.org"),
+            "@node",
+            List.of("registry.npmjs.org", "registry.yarnpkg.com", "nodejs.org"),
+            "@github",
+            List.of("github.com", "api.github.com", "codeload.github.com", "*.githubusercontent.com"),
+            "@debian",
+            List.of("deb.debian.org", "security.debian.org"),
+            "@ubuntu",
+            List.of("archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"),
+            "@dev",
+            List.of("@python", "@node", "@github", "@debian"));
 
     /** A preset stands for several. */
     public static List<HostPattern> parse(Collection<String> texts) {

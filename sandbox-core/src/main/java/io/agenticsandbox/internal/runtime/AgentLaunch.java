@@ -29,6 +29,8 @@ public final class AgentLaunch {
     private final Image image;
     private final JsonObject rlimits = new JsonObject();
     private final JsonObject configuration;
+    private String variant = "";
+    private boolean isUnused;
 
     public AgentLaunch(Shape shape, Image image) {
         this.shape = shape;
@@ -111,20 +113,43 @@ public final class AgentLaunch {
         return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");
     }
 
+    /** For a machine on a disk that nobody has used. Its first Python imports the modules, unless it is for a build. */
+    public AgentLaunch asUnused(boolean value, List<String> preload) {
+        isUnused = value;
+        configuration.putIfSet("preload", value && !shape.builds() ? preload : List.of());
+        return this;
+    }
+
+    /** For a machine whose Python is not its image's. The text changes when that does. */
+    public AgentLaunch withOtherPython(String identity) {
+        variant = identity;
+        return this;
+    }
+
     public AgentLaunch withVariable(String name, String value) {
         configuration.object("environment").put(name, value);
         return this;
     }
 
+    /** For a VM, whose template holds the compiled agent anyway. */
     public byte[] bundle() {
-        return AgentBundle.agent(Json.bytes(configuration));
+        return AgentBundle.agent(Json.bytes(configuration), new byte[0]);
     }
 
     /** The errors are what the machine wrote beside the channel, and explain a failed start. */
     public Agent connect(Connection connection, OutputTail errors) throws IOException, InterruptedException {
+        Bytecode bytecode = Bytecode.of(image, variant);
+        byte[] compiled = bytecode.read();
         try {
-            return new Agent(Channel.open(connection, bundle(), START_DEADLINE), 1);
+            Agent agent = new Agent(
+                    Channel.open(connection, AgentBundle.agent(Json.bytes(configuration), compiled), START_DEADLINE),
+                    1);
+            if (compiled.length == 0 && isUnused) {
+                bytecode.takeFrom(agent);
+            }
+            return agent;
         } catch (ChannelClosedException e) {
+            bytecode.forget();
             Thread.sleep(LAST_WORDS);
             throw new IOException(
                     e.getMessage() + " (image " + image.name() + ", which needs Python 3.9 or later). " + errors.text(),

@@ -68,6 +68,11 @@ public final class RuntimeContext {
         return image(name).location(form);
     }
 
+    /** Another image than the server's may lack them. */
+    public List<String> preloadFor(Shape shape) {
+        return shape.image().equals(settings.image()) ? settings.preload() : List.of();
+    }
+
     /** Where this server may make cgroups. */
     public synchronized Cgroups cgroups() throws IOException {
         if (cgroups == null) {

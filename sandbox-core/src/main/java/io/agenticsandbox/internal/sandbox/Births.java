@@ -38,7 +38,7 @@ record Births(SandboxService service, Caller caller) {
         }
         Grant grant = above.narrowedTo(wanted, service);
         Shapes.requireOpenTo(caller, grant.shape(), above.shape(), service);
-service.supply.resolve(grant.shape());
+        service.supply.resolve(grant.shape());
         if (wanted.runtime().isPresent()) {
             grant = grant.withShape(Shapes.on(wanted.runtime().get(), grant.shape(), service));
         }

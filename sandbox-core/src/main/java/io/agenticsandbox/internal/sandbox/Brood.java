@@ -35,7 +35,7 @@ final class Brood implements Fork {
         this.caller = caller;
         this.grant = record.grant.handedDown().narrowedTo(options, service);
         Shapes.requireOpenTo(caller, grant.shape(), record.shape, service);
-this.origin = switch (options.inherit()) {
+        this.origin = switch (options.inherit()) {
             case NONE -> null;
             case FILES -> parent.saveFiles();
             case STATE -> parent.saveState(grant.shape());

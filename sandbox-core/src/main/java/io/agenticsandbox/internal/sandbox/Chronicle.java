@@ -11,6 +11,7 @@ import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.events.Transcript;
 import io.agenticsandbox.internal.rights.Owner;
 import io.agenticsandbox.schema.JsonObject;
+import java.io.EOFException;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -76,14 +77,10 @@ final class Chronicle {
             }
             return result;
         } catch (InterruptedException | RuntimeException e) {
-            details.put(
-                    "outcome",
-                    e instanceof SandboxException refusal
-                            ? refusal.code().label()
-                            : e instanceof InterruptedException ? "cancelled" : INTERNAL.label());
+            details.put("outcome", outcomeOf(e));
             throw e;
         } finally {
-            event("call", details.put("duration_ms", (System.nanoTime() - start) / 1000 / 1e3));
+            event("call", details.put("duration_ms", (System.nanoTime() - start) / 1e6));
         }
     }
 
@@ -146,6 +143,16 @@ final class Chronicle {
                     .resolve(id + ".log"));
         }
         return Optional.ofNullable(transcript);
+    }
+
+    private static String outcomeOf(Exception failure) {
+        if (failure instanceof SandboxException refusal) {
+            // The caller's own stream ended in the middle of a transfer.
+            return refusal.getCause() instanceof EOFException
+                    ? "cancelled"
+                    : refusal.code().label();
+        }
+        return failure instanceof InterruptedException ? "cancelled" : INTERNAL.label();
     }
 
     /** Code can be megabytes long, and measuring it all would slow the call. */

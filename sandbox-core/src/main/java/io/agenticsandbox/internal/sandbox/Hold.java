@@ -215,7 +215,7 @@ final class Hold implements AutoCloseable {
                 new JsonObject()
                         .put("runtime", service.runtimeOf(record).orElseThrow().label())
                         .put("first", first)
-                        .put("duration_ms", (System.nanoTime() - began) / 1000 / 1e3));
+                        .put("duration_ms", (System.nanoTime() - began) / 1e6));
         return started;
     }
 

@@ -25,7 +25,8 @@ final class Shapes {
         boolean isChild = above.standing() != Grant.Standing.OPEN;
         Shape shape = usual.withImage(wanted.image()
                         .filter(name -> !name.equals(usual.image()))
-                        .map(name -> service.images.permitted(name, above.tenant().name()))
+                        .map(name ->
+                                service.images.permitted(name, above.tenant().name()))
                         .orElse(usual.image()))
                 .withSize(
                         wanted.vcpu().orElse(usual.vcpu()),
@@ -73,11 +74,11 @@ final class Shapes {
     }
 
     /** A tenant's own image may hold files that its other sandboxes are not to see. */
-static void requireOpenTo(Caller caller, Shape shape, Shape above, SandboxService service) {
-    if (!shape.image().equals(above.image()) && service.images.isPrivate(shape.image())) {
-        caller.requireOutside("The tenant's other images are");
+    static void requireOpenTo(Caller caller, Shape shape, Shape above, SandboxService service) {
+        if (!shape.image().equals(above.image()) && service.images.isPrivate(shape.image())) {
+            caller.requireOutside("The tenant's other images are");
+        }
     }
-}
 
     private static void requireWithin(String what, long wanted, long usual, long ceiling, LongFunction<String> shown) {
         long most = Math.max(usual, ceiling);

@@ -92,6 +92,8 @@ final class FolderDisk implements Disk {
                         context.mounts(shape).stream().map(Mounts.Mount::target).toList(), isEmpty)
                 .withCgroupCounters()
                 .withProxies();
+        launch.asUnused(isEmpty, context.preloadFor(shape))
+                .withOtherPython(root.isHost() ? "host " + new File("/usr/bin/python3").lastModified() : "");
         isEmpty = false;
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.

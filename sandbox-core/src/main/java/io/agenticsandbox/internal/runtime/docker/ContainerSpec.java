@@ -25,7 +25,14 @@ import java.util.Locale;
 import java.util.Map;
 
 /** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
-record ContainerSpec(String owner, Image image, Shape shape, Info engine, List<Mount> data, Network.Mode network) {
+record ContainerSpec(
+        String owner,
+        Image image,
+        Shape shape,
+        Info engine,
+        List<Mount> data,
+        Network.Mode network,
+        List<String> preload) {
     private static final String SECCOMP = "seccomp=" + DockerProfile.json();
 
     static boolean supports(Info engine, String feature) {

@@ -33,7 +33,8 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             engine.call(client -> client.startContainerCmd(name).exec());
             AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
                     .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList(), isEmpty)
-                    .withCgroupCounters();
+                    .withCgroupCounters()
+                    .asUnused(isEmpty, spec.preload());
             return new DockerMachine(
                     (spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch)
                             .connect(connection, errors),

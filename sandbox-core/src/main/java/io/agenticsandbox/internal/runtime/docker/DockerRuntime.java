@@ -157,7 +157,8 @@ public final class DockerRuntime implements SandboxRuntime {
                 requireNonNull(engineInfo),
                 shape.hasMounts() ? dataMounts(shape) : List.of(),
                 // On the host's network, its abstract sockets would take a build for the host's root.
-                shape.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network);
+                shape.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network,
+                context.preloadFor(shape));
     }
 
     private synchronized List<Mount> dataMounts(Shape shape) throws IOException, InterruptedException {

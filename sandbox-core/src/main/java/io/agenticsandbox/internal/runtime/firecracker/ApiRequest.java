@@ -53,8 +53,8 @@ sealed interface ApiRequest {
                     .put("drive_id", id)
                     .put("path_on_host", file)
                     .put("is_root_device", false)
-// By default a guest's sync would stop at the host's cache.
-.put("cache_type", readOnly ? "Unsafe" : "Writeback")
+                    // By default a guest's sync would stop at the host's cache.
+                    .put("cache_type", readOnly ? "Unsafe" : "Writeback")
                     .put("is_read_only", readOnly)
                     .put(
                             "rate_limiter",

@@ -62,6 +62,7 @@ record Blueprint(
                 .put("ready", VmInit.READY)
                 .put("vsock_port", hypervisor.hasVsock() ? VmInit.VSOCK_PORT : null);
         byte[] bundle = new AgentLaunch(shape, image)
+                .asUnused(true, context.preloadFor(shape))
                 .inVm(vm, ATTACH_KEY, hypervisor.slowdown())
                 .bundle();
         return new Blueprint(

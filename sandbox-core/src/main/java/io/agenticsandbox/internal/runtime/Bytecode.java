@@ -1,0 +1,75 @@
+package io.agenticsandbox.internal.runtime;
+
+import static java.util.Objects.requireNonNull;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Ids;
+import java.io.ByteArrayOutputStream;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.Comparator;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The agent as one image's Python has compiled it, which spares later sandboxes most of their start. It comes from a
+ * sandbox in which nothing of a user's has run, goes only to sandboxes of the same image, and the host never reads it.
+ */
+record Bytecode(Path file) {
+    private static final Logger LOG = LoggerFactory.getLogger(Bytecode.class);
+    private static final int LARGEST_BYTES = 4 << 20;
+    private static final int MOST_KEPT = 64;
+
+    /** The variant names what else decides which Python runs. */
+    static Bytecode of(Image image, String variant) {
+        return new Bytecode(image.cacheDir()
+                .resolve("bytecode")
+                .resolve(Ids.fingerprint(image.key() + " " + variant + " " + AgentBundle.version())));
+    }
+
+    /** Empty until it has been made. */
+    byte[] read() {
+        try {
+            return Files.readAllBytes(file);
+        } catch (IOException notYet) {
+            return new byte[0];
+        }
+    }
+
+    /** A sandbox starts without it too, so a failure is only logged. */
+    void takeFrom(Agent agent) throws InterruptedException {
+        ByteArrayOutputStream compiled = new ByteArrayOutputStream();
+        try {
+            agent.call(Agent.request("compile_bundle"), Duration.ZERO, null, frame -> {
+                compiled.write(frame.payload());
+                if (compiled.size() > LARGEST_BYTES) {
+                    throw new IOException("it is too large");
+                }
+            });
+            Path folder = Folders.createPrivate(requireNonNull(file.getParent()));
+            Folders.list(folder).stream()
+                    .map(Path::toFile)
+                    .sorted(Comparator.comparingLong(File::lastModified).reversed())
+                    .skip(MOST_KEPT)
+                    .forEach(File::delete);
+            Files.move(
+                    Files.write(Files.createTempFile(folder, "partial", ""), compiled.toByteArray()),
+                    file,
+                    StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException | SandboxException e) {
+            LOG.debug("The agent's bytecode was not cached: {}", e.toString());
+        }
+    }
+
+    void forget() {
+        file.toFile().delete();
+    }
+}

@@ -1,0 +1,1 @@
+"""What both the agent and the Python runner need."""
