@@ -90,6 +90,11 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return home().resolve("rootfs");
     }
 
+    /** A copy of the folder with another owner. */
+    public Path folderForBuilds() {
+        return home().resolve("rootfs-for-builds");
+    }
+
     public String dockerName() {
         return DockerImages.REPOSITORY + ":" + key;
     }

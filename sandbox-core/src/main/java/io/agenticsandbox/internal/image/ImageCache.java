@@ -99,7 +99,7 @@ public record ImageCache(Path cacheDir) {
         }
         Image image = new Image(name, name, Map.of(), cacheDir);
         // A folder is taken for a whole form as long as it has its name.
-        for (Path form : List.of(image.folder(), image.kit())) {
+        for (Path form : List.of(image.folder(), image.folderForBuilds(), image.kit())) {
             if (Files.exists(form)) {
                 Files.move(form, form.resolveSibling("removed-" + Ids.randomHex(4)));
             }

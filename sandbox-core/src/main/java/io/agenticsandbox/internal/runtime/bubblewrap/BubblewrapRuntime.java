@@ -77,6 +77,9 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     @Override
     public Disk createDisk(Shape shape) throws IOException, InterruptedException {
+        if (shape.builds()) {
+            return BuildDisks.create(context, requireNonNull(launcher), shape);
+        }
         return FolderDisk.create(context, requireNonNull(launcher), root(shape.image()), shape);
     }
 

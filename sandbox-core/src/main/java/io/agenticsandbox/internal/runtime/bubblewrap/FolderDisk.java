@@ -31,8 +31,6 @@ final class FolderDisk implements Disk {
     static final Map<String, String> FOLDERS =
             Map.of("workspace", GuestLayout.WORKSPACE, "home", GuestLayout.HOME, "tmp", GuestLayout.TMP);
 
-    private static final Duration LONGEST_COPY = Duration.ofMinutes(30);
-
     private final RuntimeContext context;
     private final Launcher launcher;
     private final RootMounts root;
@@ -53,9 +51,11 @@ final class FolderDisk implements Disk {
     /** Sandboxes that share a volume must own its files, so those of one tenant run as one user. */
     static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape)
             throws IOException, InterruptedException {
-        int user = shape.volumes().isEmpty()
-                ? SpareUsers.next()
-                : SpareUsers.of(shape.volumes().getFirst().tenant());
+        int user = shape.builds()
+                ? BuildDisks.USER
+                : shape.volumes().isEmpty()
+                        ? SpareUsers.next()
+                        : SpareUsers.of(shape.volumes().getFirst().tenant());
         FolderDisk disk =
                 new FolderDisk(context, launcher, root, shape, context.folder().newName("disk"), user);
         disk.isEmpty = true;
@@ -65,7 +65,7 @@ final class FolderDisk implements Disk {
         }
         if (shape.builds()) {
             try {
-                disk.copyRoot();
+                disk.createOwnRoot();
             } catch (IOException | InterruptedException e) {
                 Threads.finish(disk::delete);
                 throw e;
@@ -125,16 +125,12 @@ final class FolderDisk implements Disk {
         Folders.delete(path);
     }
 
-    /** An overlay would not do: the image's files belong to an id that the sandbox does not have. */
-    private void copyRoot() throws IOException, InterruptedException {
-        if (root.isHost()) {
-            throw new IOException("the image " + shape.image() + " is no longer in the cache.");
-        }
-        String copy = path.resolve(Launcher.OWN_ROOT).toString();
-        Programs.checkTied(
-                LONGEST_COPY, "cp", "-a", "--reflink=auto", root.sources().toString(), copy);
-        if (hostUser.isPresent()) {
-            Programs.checkTied(LONGEST_COPY, "chown", "-hR", hostUser.getAsInt() + ":" + hostUser.getAsInt(), copy);
+    private void createOwnRoot() throws IOException, InterruptedException {
+        if (launcher.overlays()) {
+            createFolder(path.resolve(Launcher.OWN_ROOT));
+            createFolder(path.resolve(Launcher.OVERLAY_WORK));
+        } else {
+            BuildDisks.copy(root.sources(), path.resolve(Launcher.OWN_ROOT));
         }
     }
 

@@ -20,13 +20,20 @@ import java.util.OptionalInt;
 
 /** Builds the command line that puts a program in a sandbox. */
 record Launcher(
-        String bwrap, boolean canDisableUserNamespaces, Path seccompProgram, Cgroups cgroups, boolean opensLowPorts) {
+        String bwrap,
+        boolean canDisableUserNamespaces,
+        Path seccompProgram,
+        Cgroups cgroups,
+        boolean opensLowPorts,
+        boolean overlays) {
     /** Runs in the sandbox's new network namespace, while there are still the rights for it. */
     private static final List<String> OPEN_LOW_PORTS =
             List.of("/bin/sh", "-c", "echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start && exec \"$@\"", "sh");
 
-    /** The folder of a build's disk that holds its copy of the image. */
+    /** The folder of a build's disk that holds its copy of the image, or the changes of its overlay. */
     static final String OWN_ROOT = "root";
+
+    static final String OVERLAY_WORK = "work";
 
     private static final String BUILD_PROGRAM = "seccomp-build.bpf";
     private static final int SECCOMP_FD = 9;
@@ -43,16 +50,21 @@ record Launcher(
                 .output();
         Path program = Files.write(server.path().resolve("seccomp.bpf"), BpfProgram.compile(Platform.isArm()));
         Files.write(program.resolveSibling(BUILD_PROGRAM), BpfProgram.compileForBuild(Platform.isArm()));
-        return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true);
+        return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true, false);
     }
 
     /** For hosts that allow no nested user namespace, or keep /proc/sys read-only. */
     Launcher withoutLowPorts() {
-        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, false);
+        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, false, overlays);
     }
 
     Launcher withoutCgroups() {
-        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, Cgroups.none(), opensLowPorts);
+        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, Cgroups.none(), opensLowPorts, overlays);
+    }
+
+    /** A build's root is then an overlay on the image, whose files its user must own. */
+    Launcher withOverlay() {
+        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, opensLowPorts, true);
     }
 
     Map<String, String> limits() {
@@ -91,7 +103,7 @@ record Launcher(
             command.addAll(staging);
             command.addAll(opensLowPorts ? List.of("--unshare-net") : List.of());
             command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
-            command.addAll(isolate(root.arguments(STAGED_ROOT), STAGED_DISK, cgroup, shape));
+            command.addAll(isolate(root, STAGED_ROOT, STAGED_DISK, cgroup, shape));
         } else {
             if (opensLowPorts) {
                 command.addAll(List.of(
@@ -111,7 +123,7 @@ record Launcher(
                         "--"));
                 command.addAll(OPEN_LOW_PORTS);
             }
-            command.addAll(isolate(root.arguments(root.sources()), disk, cgroup, shape));
+            command.addAll(isolate(root, root.sources(), disk, cgroup, shape));
         }
         command.addAll(binds);
         command.addAll(shape.builds() ? List.of() : List.of("--remount-ro", "/"));
@@ -143,7 +155,8 @@ record Launcher(
         return words;
     }
 
-    private List<String> isolate(List<String> rootArguments, Path disk, Cgroup cgroup, Shape shape) throws IOException {
+    private List<String> isolate(RootMounts root, Path rootAt, Path disk, Cgroup cgroup, Shape shape)
+            throws IOException {
         String uid = Integer.toString(shape.builds() ? 0 : GuestLayout.UID);
         List<String> arguments = new ArrayList<>(List.of(
                 bwrap,
@@ -172,9 +185,19 @@ record Launcher(
         if (shape.builds()) {
             // These reach only the files of the one id that its user namespace has.
             arguments.addAll(List.of("--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"));
-            arguments.addAll(List.of("--bind", disk.resolve(OWN_ROOT).toString(), "/"));
+            String own = disk.resolve(OWN_ROOT).toString();
+            arguments.addAll(
+                    overlays
+                            ? List.of(
+                                    "--overlay-src",
+                                    rootAt.toString(),
+                                    "--overlay",
+                                    own,
+                                    disk.resolve(OVERLAY_WORK).toString(),
+                                    "/")
+                            : List.of("--bind", own, "/"));
         } else {
-            arguments.addAll(rootArguments);
+            arguments.addAll(root.arguments(rootAt));
         }
         arguments.addAll(List.of("--proc", "/proc", "--dev", "/dev"));
         if (shape.gpu()) {

@@ -1,0 +1,83 @@
+package io.agenticsandbox.internal.runtime.bubblewrap;
+
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageCache;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.system.SpareUsers;
+import io.agenticsandbox.internal.system.Threads;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Gives a build a writable root: an overlay where bwrap and the kernel have them, and otherwise a whole copy. */
+final class BuildDisks {
+    /** Under a root server. It is the same for all builds, so that they can share what lies under their overlays. */
+    static final int USER = SpareUsers.of(":build");
+
+    private static final Logger LOG = LoggerFactory.getLogger(BuildDisks.class);
+    private static final Duration LONGEST_COPY = Duration.ofMinutes(30);
+    private static final Duration TRIAL_DEADLINE = Duration.ofSeconds(30);
+
+    private BuildDisks() {}
+
+    static FolderDisk create(RuntimeContext context, Launcher launcher, Shape shape)
+            throws IOException, InterruptedException {
+        Image image = context.image(shape.image());
+        if (Programs.run(TRIAL_DEADLINE, "/bin/sh", "-c", "\"$0\" --help | grep -qe --overlay-src", launcher.bwrap())
+                .succeeded()) {
+            RootMounts under = RootMounts.ofImage(Platform.isRoot() ? ownedCopy(context, image) : image.folder());
+            if (works(FolderDisk.create(context, launcher.withOverlay(), under, shape))) {
+                return FolderDisk.create(context, launcher.withOverlay(), under, shape);
+            }
+        }
+        return FolderDisk.create(context, launcher, RootMounts.ofImage(image.folder()), shape);
+    }
+
+    static void copy(Path folder, Path copy) throws IOException, InterruptedException {
+        Programs.checkTied(LONGEST_COPY, "cp", "-a", "--reflink=auto", folder.toString(), copy.toString());
+        if (Platform.isRoot()) {
+            Programs.checkTied(LONGEST_COPY, "chown", "-hR", USER + ":" + USER, copy.toString());
+        }
+    }
+
+    private static boolean works(FolderDisk trial) throws IOException, InterruptedException {
+        try {
+            trial.runOnce(List.of("python3", "-I", "-S", "-B", "-c", ""), TRIAL_DEADLINE);
+            return true;
+        } catch (IOException e) {
+            LOG.info("A build copies its base, because an overlay failed: {}", e.getMessage());
+            return false;
+        } finally {
+            Threads.finish(trial::delete);
+        }
+    }
+
+    /** An overlay cannot change the files of an id that its namespace lacks, and the image's are root's. */
+    private static Path ownedCopy(RuntimeContext context, Image image) throws IOException, InterruptedException {
+        Path owned = image.folderForBuilds();
+        if (!Files.exists(owned)) {
+            Path partial = context.folder().createPartialIn(ImageCache.folderIn(image.cacheDir()));
+            try {
+                copy(image.folder(), partial.resolve("root"));
+                Files.move(partial.resolve("root"), owned, StandardCopyOption.ATOMIC_MOVE);
+            } catch (IOException e) {
+                // Another build may have been quicker.
+                if (!Files.exists(owned)) {
+                    throw e;
+                }
+            } finally {
+                Threads.finish(() -> Folders.delete(partial));
+            }
+        }
+        return owned;
+    }
+}
