@@ -28,7 +28,9 @@ async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
     interpreter.busy = False
     if modules := guest.preload:
         guest.preload = []
-        reply = await ask(guest, "python", {"action": "preload", "modules": modules}, _START_SECONDS)
+        reply = await ask(
+            guest, "python", {"action": "preload", "modules": modules}, _START_SECONDS
+        )
         if "failure" in reply:
             raise RefusalError("not_ready", f"--preload failed with {reply['failure']}. Mend that.")
     return {}
@@ -47,7 +49,10 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
             return {}
         call = Call(guest, stream, request)
         reply = await _run(
-            guest, call, interpreter, Submission(guest, call, interpreter, language, request["code"])
+            guest,
+            call,
+            interpreter,
+            Submission(guest, call, interpreter, language, request["code"]),
         )
         died = reply is None or interpreter.process.ended()
         if died:

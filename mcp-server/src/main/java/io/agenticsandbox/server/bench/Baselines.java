@@ -9,6 +9,7 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -39,6 +40,67 @@ final class Baselines {
 
     Baseline bash() throws InterruptedException {
         return program("bash -c true", List.of("/bin/bash", "-c", "true"), "");
+    }
+
+    /** In all namespaces, on the host's own files. */
+    Baseline bubblewrap() throws InterruptedException {
+        return program(
+                "bwrap … python3 -c",
+                List.of(
+                        "bwrap",
+                        "--unshare-all",
+                        "--die-with-parent",
+                        "--ro-bind",
+                        "/",
+                        "/",
+                        "--proc",
+                        "/proc",
+                        "--dev",
+                        "/dev",
+                        "/usr/bin/python3",
+                        "-c",
+                        CODE),
+                "42\n");
+    }
+
+    /**
+     * A command on the image's own programs, with nothing around it but a change of root, and with this folder as /tmp.
+     * Empty without bubblewrap or the image.
+     */
+    private Optional<List<String>> bare(Path folder, String line) throws InterruptedException {
+        try {
+            Host host = Host.with(settings.withRuntime(RuntimeKind.BUBBLEWRAP).withMinIsolation(Isolation.CONTAINER));
+            host.chooseRuntime();
+            return Optional.of(List.of(
+                    "bwrap",
+                    "--ro-bind",
+                    host.buildImage(ImageBuilder.AUTO, progress),
+                    "/",
+                    "--bind",
+                    folder.toString(),
+                    "/tmp",
+                    "--proc",
+                    "/proc",
+                    "--dev",
+                    "/dev",
+                    "--chdir",
+                    "/tmp",
+                    "/usr/bin/env",
+                    "-i",
+                    "PATH=/usr/bin:/bin",
+                    "HOME=/tmp",
+                    "MPLBACKEND=Agg",
+                    "bash",
+                    "-c",
+                    line));
+        } catch (SandboxException absent) {
+            return Optional.empty();
+        }
+    }
+
+    Baseline bare(String name, Path folder, String line, String expected) throws InterruptedException {
+        Optional<List<String>> command = bare(folder, line);
+        return command.isEmpty() ? new Baseline(name, Optional.empty()) : program(name, command.get(), expected);
     }
 
     Baseline dockerRun() throws InterruptedException {

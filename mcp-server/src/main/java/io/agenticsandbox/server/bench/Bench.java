@@ -6,11 +6,14 @@ import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.server.client.ServerCommand;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Runs the benchmarks that apply to the chosen runtime. */
 public final class Bench {
@@ -18,7 +21,11 @@ public final class Bench {
     private final ServerCommand server;
     private final int rounds;
 
-    public Bench(Settings settings, ServerCommand server, int rounds) {
+    private final Optional<Path> peers;
+
+    /** The peers are the folder in which other sandboxes are installed, to be measured beside this one. */
+    public Bench(Settings settings, ServerCommand server, int rounds, Optional<Path> peers) {
+        this.peers = peers;
         this.settings = settings;
         this.server = server;
         this.rounds = rounds;
@@ -27,10 +34,10 @@ public final class Bench {
     public BenchReport run(String only, Consumer<String> progress) throws IOException, InterruptedException {
         RuntimeKind runtime = Host.with(settings).chooseRuntime().runtime();
         Workbench bench = new Workbench(
-                server.with("--runtime=" + runtime.label()), new Baselines(settings, progress), runtime, rounds);
+                server.with("--runtime=" + runtime.label()), new Baselines(settings, progress), runtime, rounds, peers);
         List<Comparison> rows = new ArrayList<>();
         for (Map.Entry<String, Benchmark> benchmark : benchmarks().entrySet()) {
-            if (benchmark.getKey().contains(only)) {
+            if (Stream.of(only.split("\\|")).anyMatch(benchmark.getKey()::contains)) {
                 progress.accept("Measuring: " + benchmark.getKey());
                 rows.addAll(benchmark.getValue().measure(benchmark.getKey(), bench));
             }
@@ -46,9 +53,17 @@ public final class Bench {
         Map<String, Benchmark> benchmarks = new LinkedHashMap<>();
         benchmarks.put("run_code in a live sandbox", CallBenchmarks::liveCode);
         benchmarks.put("exec true in a live sandbox", CallBenchmarks::liveCommand);
-        benchmarks.put("first result from the pool", CallBenchmarks::fromPool);
-        benchmarks.put("run_code beside 64 idle sandboxes", CallBenchmarks::amongIdle);
-        benchmarks.put("first result from a restored VM", CallBenchmarks::restoredVm);
+        benchmarks.put("first result from the pool", StartBenchmarks::fromPool);
+        benchmarks.put("first result with no pool", StartBenchmarks::withoutPool);
+        benchmarks.put("first result in a burst of 16 that drains the pool", StartBenchmarks::burst);
+        benchmarks.put("first import of preloaded pandas and pyplot", StartBenchmarks::preloaded);
+        benchmarks.put("first result from a restored VM", StartBenchmarks::restoredVm);
+        benchmarks.put("40 ephemeral calls, two at a time", StartBenchmarks::sustained);
+        benchmarks.put("work inside", InsideBenchmarks::measure);
+        benchmarks.put("idle memory", MemoryBenchmark::measure);
+        benchmarks.put("run_code beside 64 idle sandboxes", (name, bench) -> CallBenchmarks.among(64, 0, name, bench));
+        benchmarks.put(
+                "run_code beside 500 live sandboxes", (name, bench) -> CallBenchmarks.among(500, 5, name, bench));
         benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
         benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
         benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);

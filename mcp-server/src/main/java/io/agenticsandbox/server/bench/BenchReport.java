@@ -24,12 +24,13 @@ public final class BenchReport {
     public String asTable() {
         StringBuilder table = new StringBuilder(
                 "Runtime " + runtime + ", " + Runtime.getRuntime().availableProcessors() + " cores\n\n");
-        table.append("| Work | p50 ms | p99 ms | Baseline | Its p50 ms | Ratio |\n|---|---:|---:|---|---:|---:|\n");
+        table.append("| Work | Unit | p50 | p99 | Baseline | Its p50 | Ratio |\n|---|---|---:|---:|---|---:|---:|\n");
         for (Comparison row : rows) {
             table.append(String.format(
                     Locale.ROOT,
-                    "| %s | %.2f | %.2f | %s | ",
+                    "| %s | %s | %.2f | %.2f | %s | ",
                     row.work(),
+                    row.unit(),
                     row.own().percentile(50),
                     row.own().percentile(99),
                     row.baseline()));
@@ -37,25 +38,32 @@ public final class BenchReport {
                     row.hasBaseline()
                             ? String.format(
                                     Locale.ROOT, "%.2f | %s |%n", row.theirs().percentile(50), ratio(row.ratio()))
-                            : "absent | |\n");
+                            : row.baseline().isEmpty() ? "| |\n" : "absent | |\n");
         }
         return table.toString();
     }
 
-    private static String ratio(double ratio) {
+    public String asChart() {
+        return Chart.of(rows.stream()
+                .filter(row -> row.hasBaseline() && row.unit().equals("ms"))
+                .toList());
+    }
+
+    static String ratio(double ratio) {
         return ratio < 0.5
                 ? String.format(Locale.ROOT, "1/%.1f", 1 / ratio)
                 : String.format(Locale.ROOT, "%.2f", ratio);
     }
 
     private static JsonObject asJson(Comparison row) {
+        String unit = row.unit().toLowerCase(Locale.ROOT);
         return new JsonObject()
                 .put("work", row.work())
                 .put("samples", row.own().count())
-                .put("p50_ms", row.own().percentile(50))
-                .put("p99_ms", row.own().percentile(99))
+                .put("p50_" + unit, row.own().percentile(50))
+                .put("p99_" + unit, row.own().percentile(99))
                 .put("baseline", row.baseline())
-                .put("baseline_p50_ms", row.hasBaseline() ? row.theirs().percentile(50) : null)
+                .put("baseline_p50_" + unit, row.hasBaseline() ? row.theirs().percentile(50) : null)
                 .put("ratio", row.hasBaseline() ? row.ratio() : null);
     }
 }

@@ -11,11 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 
 /** Many sandboxes from one that was prepared. */
 final class ForkBenchmarks {
@@ -52,8 +47,9 @@ final class ForkBenchmarks {
             };
             Optional<Job> containers = bench.baselines()
                     .dockerImage()
-                    .map(image -> () -> twoAtATime(
+                    .map(image -> () -> Job.runMany(
                             CHILDREN,
+                            2,
                             () -> Baselines.run(
                                     List.of(
                                             "docker",
@@ -124,19 +120,5 @@ final class ForkBenchmarks {
             }
         }
         return folder;
-    }
-
-    private static void twoAtATime(int count, Job job) throws IOException, InterruptedException {
-        try (ExecutorService threads = Executors.newFixedThreadPool(2)) {
-            Callable<Boolean> one = () -> {
-                job.run();
-                return true;
-            };
-            for (Future<Boolean> outcome : threads.invokeAll(Collections.nCopies(count, one))) {
-                outcome.get();
-            }
-        } catch (ExecutionException e) {
-            throw new IOException(e.getCause());
-        }
     }
 }

@@ -3,11 +3,13 @@ package io.agenticsandbox.server.bench;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.server.client.ServerCommand;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** What every benchmark works with. */
-record Workbench(ServerCommand server, Baselines baselines, RuntimeKind runtime, int rounds) {
+record Workbench(ServerCommand server, Baselines baselines, RuntimeKind runtime, int rounds, Optional<Path> peers) {
     /**
      * Times the subject and its baselines in turns.
      *
@@ -35,6 +37,6 @@ record Workbench(ServerCommand server, Baselines baselines, RuntimeKind runtime,
     }
 
     Workbench withRounds(int count) {
-        return new Workbench(server, baselines, runtime, count);
+        return new Workbench(server, baselines, runtime, count, peers);
     }
 }

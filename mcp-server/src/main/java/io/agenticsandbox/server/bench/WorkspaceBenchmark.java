@@ -18,10 +18,8 @@ final class WorkspaceBenchmark {
     private WorkspaceBenchmark() {}
 
     static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
-        // On the sandboxes' own file system, so that both copies write to the same disk.
-        Path scratch = Files.createTempDirectory(
-                Files.createDirectories(bench.baselines().settings().stateDir()), "bench");
-        try {
+        try (Scratch folder = Scratch.of(bench)) {
+            Path scratch = folder.path();
             Path project = makeProject(scratch.resolve("project"));
             try (ToolClient client = new ToolClient(bench.server().with("--workspace=" + project))) {
                 Job ready = () -> client.expect(
@@ -44,8 +42,6 @@ final class WorkspaceBenchmark {
                         .compare(
                                 name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
             }
-        } finally {
-            Baselines.run(List.of("rm", "-rf", scratch.toString()), "");
         }
     }
 

@@ -8,6 +8,10 @@ import io.agenticsandbox.server.client.ServerCommand;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
 @CommandLine.Command(description = "Measure calls through a real MCP client, beside their baselines.")
@@ -18,8 +22,17 @@ final class BenchCommand extends ConfiguredCommand {
     @CommandLine.Option(
             names = "--only",
             paramLabel = "TEXT",
-            description = "Run the benchmarks whose name holds this.")
+            description = "Run the benchmarks whose name holds this, or one of several texts joined by |.")
     private String only = "";
+
+    @CommandLine.Option(
+            names = "--peers",
+            paramLabel = "DIR",
+            description = "Where other sandboxes are installed, to measure beside this one.")
+    private @Nullable Path peers;
+
+    @CommandLine.Option(names = "--chart", paramLabel = "FILE", description = "Also write the ratios as an SVG chart.")
+    private @Nullable Path chart;
 
     @CommandLine.Option(names = "--rounds", paramLabel = "N", description = "Rounds of each benchmark. Default: 30.")
     private int rounds = 30;
@@ -31,9 +44,15 @@ final class BenchCommand extends ConfiguredCommand {
             throw new InvalidValueException("--rounds must be at least 1.");
         }
         Bench bench = new Bench(
-                Configuration.of(values, false).settings(), new ServerCommand(Main.class, values.asFlags()), rounds);
+                Configuration.of(values, false).settings(),
+                new ServerCommand(Main.class, values.asFlags()),
+                rounds,
+                Optional.ofNullable(peers));
         BenchReport report = bench.run(only, System.err::println);
         System.out.println(json ? Json.pretty(report.asJson()) : report.asTable());
+        if (chart != null) {
+            Files.writeString(chart, report.asChart());
+        }
         return 0;
     }
 }

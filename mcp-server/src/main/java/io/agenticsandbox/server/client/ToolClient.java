@@ -40,6 +40,10 @@ public final class ToolClient implements AutoCloseable {
         client.initialize();
     }
 
+    public void ping() {
+        client.ping();
+    }
+
     public List<String> toolNames() {
         return client.listTools().tools().stream().map(McpSchema.Tool::name).toList();
     }

@@ -49,31 +49,19 @@ public final class Runtimes {
     }
 
     /** The path of a program that is on PATH, or that install-tools can put at this place in .tools. */
-public static String tool(String name, String place) throws IOException, InterruptedException {
-    Command.Outcome found = Command.run("sh", "-c", "command -v \"public static void requireProgram(String name) throws IOException, InterruptedException {
-        if (Command.run("sh", "-c", "command -v \"public static void skipOutsideCi(\"", name)
-                        .exitCode()
-                != 0) {
-            skipOutsideCi(name + " is not installed");
+    public static String tool(String name, String place) throws IOException, InterruptedException {
+        Command.Outcome found = Command.run(
+                "sh",
+                "-c",
+                "command -v \"$0\" || { \"$1/build-support/install-tools\" \"$0\" >&2 && echo \"$1/.tools/$0/$2\"; }",
+                name,
+                Command.CHECKOUT.toString(),
+                place);
+        if (found.exitCode() != 0) {
+            skipOutsideCi(found.stderr().strip());
         }
-    }\" || { \"$1/build-support/install-tools\" \"public static void requireProgram(String name) throws IOException, InterruptedException {
-        if (Command.run("sh", "-c", "command -v \"public static void skipOutsideCi(\"", name)
-                        .exitCode()
-                != 0) {
-            skipOutsideCi(name + " is not installed");
-        }
-    }\" >&2 && echo \"$1/.tools/public static void requireProgram(String name) throws IOException, InterruptedException {
-        if (Command.run("sh", "-c", "command -v \"public static void skipOutsideCi(\"", name)
-                        .exitCode()
-                != 0) {
-            skipOutsideCi(name + " is not installed");
-        }
-    }/$2\"; }", name, Command.CHECKOUT.toString(), place);
-    if (found.exitCode() != 0) {
-        skipOutsideCi(found.stderr().strip());
+        return found.stdout().strip();
     }
-    return found.stdout().strip();
-}
 
     public static void skipOutsideCi(String reason) {
         if ("true".equals(System.getenv("CI"))) {

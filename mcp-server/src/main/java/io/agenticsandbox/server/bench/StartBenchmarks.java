@@ -1,0 +1,130 @@
+package io.agenticsandbox.server.bench;
+
+import io.agenticsandbox.Isolation;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.server.client.ToolClient;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The time until a fresh sandbox's first result. */
+final class StartBenchmarks {
+    private static final int WARM_UP_STARTS = 30;
+    private static final int BURST = 16;
+    private static final int SUSTAINED = 40;
+    private static final String IMPORT = "import pandas, matplotlib.pyplot; print(6 * 7)";
+
+    private StartBenchmarks() {}
+
+    static List<Comparison> fromPool(String name, Workbench bench) throws IOException, InterruptedException {
+        List<Baselines.Baseline> baselines =
+                List.of(bench.baselines().python(), bench.baselines().dockerRun());
+        try (ToolClient client = new ToolClient(bench.server().with("--max-pool=0"))) {
+            return bench.compare(name, warmed(client, bench), 1, () -> Thread.sleep(refill(bench)), baselines);
+        }
+    }
+
+    static List<Comparison> withoutPool(String name, Workbench bench) throws IOException, InterruptedException {
+        Baselines.Baseline baseline = bench.runtime() == RuntimeKind.BUBBLEWRAP
+                ? bench.baselines().bubblewrap()
+                : bench.baselines().dockerRun();
+        try (ToolClient client = new ToolClient(bench.server().with("--pool=0"))) {
+            return bench.compare(name, warmed(client, bench), 1, () -> Thread.sleep(refill(bench)), List.of(baseline));
+        }
+    }
+
+    /** Each call's own time. The pool stays at its floor, as it is when a burst comes out of nowhere. */
+    static List<Comparison> burst(String name, Workbench bench) throws IOException, InterruptedException {
+        Baselines.Baseline baseline = bench.baselines().dockerRun();
+        Samples own = new Samples();
+        Samples theirs = new Samples();
+        try (ToolClient client = new ToolClient(bench.server().with("--max-pool=0"))) {
+            Job first = warmed(client, bench);
+            for (int round = 0; round < Math.min(bench.rounds(), 3); round++) {
+                Job.runMany(BURST, BURST, () -> own.time(first));
+                Thread.sleep(refill(bench).multipliedBy(4));
+                if (baseline.job().isPresent()) {
+                    Job.runMany(BURST, BURST, () -> theirs.time(baseline.job().get()));
+                }
+            }
+        }
+        return List.of(new Comparison(name, own, "16 of " + baseline.name() + " at once", theirs));
+    }
+
+    static List<Comparison> preloaded(String name, Workbench bench) throws IOException, InterruptedException {
+        try (Scratch scratch = Scratch.of(bench);
+                ToolClient client =
+                        new ToolClient(bench.server().with("--max-pool=0", "--preload=pandas,matplotlib.pyplot"))) {
+            Job first = () -> client.expect("run_code", Map.of("code", IMPORT, "ephemeral", true), "stdout", "42\n");
+            Job rest = () -> Thread.sleep(refill(bench).plusSeconds(2));
+            first.run();
+            rest.run();
+            return bench.withRounds(Math.min(bench.rounds(), 10))
+                    .compare(
+                            name,
+                            first,
+                            1,
+                            rest,
+                            List.of(bench.baselines()
+                                    .bare(
+                                            "the same import, bare",
+                                            scratch.path(),
+                                            "python3 -c '" + IMPORT + "'",
+                                            "42\n")));
+        }
+    }
+
+    static List<Comparison> restoredVm(String name, Workbench bench) throws IOException, InterruptedException {
+        if (bench.runtime().isolation() != Isolation.VM) {
+            return List.of();
+        }
+        try (ToolClient restoring = new ToolClient(bench.server().with("--pool=0"));
+                ToolClient booting = new ToolClient(bench.server().with("--pool=0", "--cold-boot"))) {
+            Job restore = firstResult(restoring);
+            Job boot = firstResult(booting);
+            restore.run();
+            boot.run();
+            return bench.compare(
+                    name,
+                    restore,
+                    1,
+                    () -> {},
+                    List.of(new Baselines.Baseline("the same from a cold boot", Optional.of(boot))));
+        }
+    }
+
+    /** The pool stays at its floor, so that it holds next to nothing of the work beforehand. */
+    static List<Comparison> sustained(String name, Workbench bench) throws IOException, InterruptedException {
+        Baselines.Baseline one = bench.baselines().dockerRun();
+        try (ToolClient client = new ToolClient(bench.server().with("--max-pool=0"))) {
+            Job first = warmed(client, bench);
+            return bench.withRounds(Math.min(bench.rounds(), 3))
+                    .compare(
+                            name,
+                            () -> Job.runMany(SUSTAINED, 2, first),
+                            1,
+                            () -> Thread.sleep(refill(bench)),
+                            List.of(new Baselines.Baseline(
+                                    "40 of " + one.name(),
+                                    one.job().map(job -> () -> Job.runMany(SUSTAINED, 2, job)))));
+        }
+    }
+
+    static Job firstResult(ToolClient client) {
+        return () -> client.expect("run_code", Map.of("code", "print(6 * 7)", "ephemeral", true), "stdout", "42\n");
+    }
+
+    /** As in a server that has been at work for a while. Its pool is full on return. */
+    static Job warmed(ToolClient client, Workbench bench) throws IOException, InterruptedException {
+        CallBenchmarks.warmed(() -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42"));
+        Job.runMany(WARM_UP_STARTS, 1, firstResult(client));
+        Thread.sleep(refill(bench).multipliedBy(2));
+        return firstResult(client);
+    }
+
+    static Duration refill(Workbench bench) {
+        return Duration.ofMillis(bench.runtime() == RuntimeKind.BUBBLEWRAP ? 300 : 1200);
+    }
+}
