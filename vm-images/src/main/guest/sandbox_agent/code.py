@@ -36,6 +36,22 @@ async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
     return {}
 
 
+async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """Does in the pool what would slow the first call: its pipes, and each step's first run."""
+    interpreter, _ = await _claim(guest, "python")
+    call = Call(guest, stream, request)
+    submission = Submission(guest, call, interpreter, "python", "print(end='')\n0")
+    try:
+        interpreter.send(submission.request)
+        await until(interpreter.answered, _START_SECONDS * guest.patience)
+        interpreter.take_reply()
+    finally:
+        submission.close()
+        interpreter.busy = False
+    await call.outcome()
+    return await ask(guest, "python", {"action": "recount"})
+
+
 async def restart(guest: Guest, language: str) -> None:
     await _claim(guest, language)
     await _retire(guest, language)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "warm_up": "code",
     "ping": "code",
+    "rehearse": "code",
     "compile_bundle": "bytecode",
     "set_environment": "environment",
     "accept": "network",

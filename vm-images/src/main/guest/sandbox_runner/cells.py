@@ -65,6 +65,11 @@ class Session:
                 reply["exception"] = describe(failure)
         return {**reply, **self._display.take()}
 
+    def recount(self) -> None:
+        """The next cell is the first again."""
+        linecache.cache.pop(f"<cell {self._count}>", None)
+        self._count = 0
+
     def skip_known_cells(self) -> None:
         """Carried functions show their source from the cells of the interpreter that made them."""
         while f"<cell {self._count + 1}>" in linecache.cache:

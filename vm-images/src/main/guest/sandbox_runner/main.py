@@ -62,6 +62,8 @@ def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[
             with own_imports():
                 for name in request["modules"]:
                     __import__(name)
+        elif request["action"] == "recount":
+            session.recount()
         elif request["action"] == "reseed":
             reseed()
         else:

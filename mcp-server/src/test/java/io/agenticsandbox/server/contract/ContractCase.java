@@ -43,7 +43,11 @@ record ContractCase(JsonObject definition) {
                 continue;
             }
             JsonObject step = JsonObject.of(expand(written.asMap(), saved));
-            Reply reply = client.request(
+            // A step that names no time relies on the usual 50 s being plenty.
+if (slowdown > 1 && step.text("tool").matches("run_code|exec|spawn_child") && !step.has("error") && !step.object("args").has("timeout") && !step.object("args").has("background")) {
+    step.object("args").put("timeout", 50 * slowdown);
+}
+Reply reply = client.request(
                             "tools/call", Map.of("name", step.text("tool"), "arguments", step.object("args")))
                     .reply(seconds(step.number("within").orElse(120), slowdown));
             String context = written + "\ngave\n"

@@ -172,7 +172,7 @@ final class PooledSupply implements Supply {
                         : Math.min(
                                 Math.max(floor.get(), settings.maxPool()),
                                 place.runtime().mostPooled(shape));
-                return new WarmPool(Math.min(floor.get(), most), most, QUIET_TIME, starter);
+                return new WarmPool(Math.min(floor.get(), most), most, QUIET_TIME, most == 0 ? starter : () -> starter.call().rehearsed());
             });
         }
     }

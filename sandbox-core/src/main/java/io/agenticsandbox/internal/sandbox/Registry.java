@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -36,6 +37,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Registry {
     private static final int REMEMBERED_ENDINGS = 4096;
+/** An ephemeral sandbox ends just before its call's reply is sent, and would compete with that for the processor. */
+private static final Duration REPLY_FIRST = Duration.ofMillis(3);
 
     /** A name within its namespace. The empty name is the namespace's default sandbox. */
     record Key(Owner owner, String name) {}
@@ -317,7 +320,10 @@ final class Registry {
     }
 
     private void tearDown(SandboxRecord record, String ending, boolean keepsFiles) {
-        record.ports.close();
+        if (record.ephemeral) {
+    LockSupport.parkNanos(REPLY_FIRST.toNanos());
+}
+record.ports.close();
         // A machine whose writes matter must still answer, so that it can flush them.
         if (!keepsFiles && !record.shape.writesVolumes()) {
             record.instance.disconnect("it " + ending);
