@@ -53,6 +53,8 @@ public final class Bench {
         Map<String, Benchmark> benchmarks = new LinkedHashMap<>();
         benchmarks.put("run_code in a live sandbox", CallBenchmarks::liveCode);
         benchmarks.put("exec true in a live sandbox", CallBenchmarks::liveCommand);
+        benchmarks.put("run_code beside its peers", PeerBenchmark::measure);
+        benchmarks.put("launcher to tools/list", LauncherBenchmark::measure);
         benchmarks.put("first result from the pool", StartBenchmarks::fromPool);
         benchmarks.put("first result with no pool", StartBenchmarks::withoutPool);
         benchmarks.put("first result in a burst of 16 that drains the pool", StartBenchmarks::burst);

@@ -27,6 +27,11 @@ public record ServerCommand(Class<?> main, List<String> javaOptions, List<String
                 flags);
     }
 
+    /** As a client starts it: the launcher chooses the JVM and its options. */
+    public List<String> wordsThrough(String launcher) {
+        return Stream.concat(Stream.of(launcher, "stdio"), flags.stream()).toList();
+    }
+
     public List<String> words() {
         List<String> words = new ArrayList<>(
                 List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));

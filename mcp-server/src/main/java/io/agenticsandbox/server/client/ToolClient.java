@@ -22,9 +22,14 @@ public final class ToolClient implements AutoCloseable {
     private final McpSyncClient client;
 
     public ToolClient(ServerCommand server) {
-        List<String> words = server.words();
+        this(server.words(), Map.of());
+    }
+
+    /** Any stdio server, with these variables added to its environment. */
+    public ToolClient(List<String> words, Map<String, String> environment) {
         ServerParameters parameters = ServerParameters.builder(words.getFirst())
                 .args(words.subList(1, words.size()))
+                .env(environment)
                 .build();
         StdioClientTransport transport =
                 new StdioClientTransport(parameters, new JacksonMcpJsonMapper(new ObjectMapper()));
@@ -50,15 +55,25 @@ public final class ToolClient implements AutoCloseable {
 
     /** The structured result of a call that must succeed. */
     public JsonObject call(String tool, Map<String, Object> arguments) {
+        return JsonObject.of(succeed(tool, arguments).structuredContent());
+    }
+
+    /** The text of a call that must succeed. */
+    public String text(String tool, Map<String, Object> arguments) {
+        return textOf(succeed(tool, arguments));
+    }
+
+    private McpSchema.CallToolResult succeed(String tool, Map<String, Object> arguments) {
         McpSchema.CallToolResult result = client.callTool(
                 McpSchema.CallToolRequest.builder(tool).arguments(arguments).build());
         if (Boolean.TRUE.equals(result.isError())) {
-            throw new SandboxException(
-                    INTERNAL,
-                    tool + " failed with "
-                            + ((McpSchema.TextContent) result.content().getFirst()).text());
+            throw new SandboxException(INTERNAL, tool + " failed with " + textOf(result));
         }
-        return JsonObject.of(result.structuredContent());
+        return result;
+    }
+
+    private static String textOf(McpSchema.CallToolResult result) {
+        return ((McpSchema.TextContent) result.content().getFirst()).text();
     }
 
     /** Gives the result, after checking one of its fields. */
