@@ -14,6 +14,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
 /** A command that takes settings as flags. */
+@CommandLine.Command
 abstract class ConfiguredCommand implements Callable<Integer> {
     private final Map<Option, OptionSpec> flags = new EnumMap<>(Option.class);
 

@@ -6,10 +6,14 @@ import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Suggestions;
+import io.agenticsandbox.server.config.Option;
+import io.agenticsandbox.server.config.Values;
 import io.agenticsandbox.server.mcp.Product;
 import java.io.IOException;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import picocli.CommandLine;
@@ -25,8 +29,23 @@ public final class Main {
 
     private Main() {}
 
-    public static void main(String[] arguments) {
-        System.exit(commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments));
+    public static void main(String[] arguments) throws Exception {
+        String command = arguments.length == 0 ? "" : arguments[0];
+        Optional<Map<Option, List<String>>> flags = command.equals("stdio")
+                ? PlainFlags.read(List.of(arguments).subList(1, arguments.length))
+                : Optional.empty();
+        System.exit(
+                flags.isPresent()
+                        ? serveStdio(flags.get())
+                        : commandLine(command).execute(arguments));
+    }
+
+    private static int serveStdio(Map<Option, List<String>> flags) throws Exception {
+        try {
+            return new StdioCommand().run(new Values(flags, System.getenv()));
+        } catch (IOException | RuntimeException e) {
+            return report(e);
+        }
     }
 
     /** Builds only the named command if there is one: reflection on the others would slow every start. */

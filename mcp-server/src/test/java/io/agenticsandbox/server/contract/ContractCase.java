@@ -44,10 +44,16 @@ record ContractCase(JsonObject definition) {
             }
             JsonObject step = JsonObject.of(expand(written.asMap(), saved));
             // A step that names no time relies on the usual 50 s being plenty.
-if (slowdown > 1 && step.text("tool").matches("run_code|exec|spawn_child") && !step.has("error") && !step.object("args").has("timeout") && !step.object("args").has("background")) {
-    step.object("args").put("timeout", 50 * slowdown);
-}
-Reply reply = client.request(
+            if (slowdown > 1
+                    && !serverFlags().contains("--max-timeout")
+                    && !serverFlags().contains("--tools")
+                    && step.text("tool").matches("run_code|exec|spawn_child")
+                    && !step.has("error")
+                    && !step.object("args").has("timeout")
+                    && !step.object("args").has("background")) {
+                step.object("args").put("timeout", 50 * slowdown);
+            }
+            Reply reply = client.request(
                             "tools/call", Map.of("name", step.text("tool"), "arguments", step.object("args")))
                     .reply(seconds(step.number("within").orElse(120), slowdown));
             String context = written + "\ngave\n"

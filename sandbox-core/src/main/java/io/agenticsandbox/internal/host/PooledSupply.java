@@ -172,7 +172,11 @@ final class PooledSupply implements Supply {
                         : Math.min(
                                 Math.max(floor.get(), settings.maxPool()),
                                 place.runtime().mostPooled(shape));
-                return new WarmPool(Math.min(floor.get(), most), most, QUIET_TIME, most == 0 ? starter : () -> starter.call().rehearsed());
+                return new WarmPool(
+                        Math.min(floor.get(), most),
+                        most,
+                        QUIET_TIME,
+                        most == 0 ? starter : () -> starter.call().rehearsed());
             });
         }
     }

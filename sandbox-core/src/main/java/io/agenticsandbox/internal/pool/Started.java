@@ -53,17 +53,17 @@ public record Started(Disk disk, Machine machine) {
     }
 
     /** For one that will wait in a pool anyway. A failure discards it. */
-public Started rehearsed() throws InterruptedException {
-    try {
-        machine.agent().call(Agent.request("rehearse"));
-        return this;
-    } catch (InterruptedException | RuntimeException e) {
-        discard();
-        throw e;
+    public Started rehearsed() throws InterruptedException {
+        try {
+            machine.agent().call(Agent.request("rehearse"));
+            return this;
+        } catch (InterruptedException | RuntimeException e) {
+            discard();
+            throw e;
+        }
     }
-}
 
-public void discard() {
+    public void discard() {
         destroy(machine);
         delete(disk);
     }

@@ -149,7 +149,7 @@ public final class AgentLaunch {
             }
             return agent;
         } catch (ChannelClosedException e) {
-            bytecode.forget();
+
             Thread.sleep(LAST_WORDS);
             throw new IOException(
                     e.getMessage() + " (image " + image.name() + ", which needs Python 3.9 or later). " + errors.text(),

@@ -11,11 +11,14 @@ import io.agenticsandbox.internal.system.Ids;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Comparator;
+import java.util.zip.CRC32C;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -35,10 +38,14 @@ record Bytecode(Path file) {
                 .resolve(Ids.fingerprint(image.key() + " " + variant + " " + AgentBundle.version())));
     }
 
-    /** Empty until it has been made. */
+    /** Empty until it has been made, and if it is damaged. The file ends with its checksum. */
     byte[] read() {
         try {
-            return Files.readAllBytes(file);
+            byte[] stored = Files.readAllBytes(file);
+            byte[] content = Arrays.copyOf(stored, Math.max(0, stored.length - Integer.BYTES));
+            return Arrays.equals(stored, content.length, stored.length, checksum(content), 0, Integer.BYTES)
+                    ? content
+                    : new byte[0];
         } catch (IOException notYet) {
             return new byte[0];
         }
@@ -54,6 +61,7 @@ record Bytecode(Path file) {
                     throw new IOException("it is too large");
                 }
             });
+            compiled.write(checksum(compiled.toByteArray()));
             Path folder = Folders.createPrivate(requireNonNull(file.getParent()));
             Folders.list(folder).stream()
                     .map(Path::toFile)
@@ -69,7 +77,9 @@ record Bytecode(Path file) {
         }
     }
 
-    void forget() {
-        file.toFile().delete();
+    private static byte[] checksum(byte[] content) {
+        CRC32C sum = new CRC32C();
+        sum.update(content);
+        return ByteBuffer.allocate(Integer.BYTES).putInt((int) sum.getValue()).array();
     }
 }

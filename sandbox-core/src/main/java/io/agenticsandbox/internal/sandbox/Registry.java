@@ -37,8 +37,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Registry {
     private static final int REMEMBERED_ENDINGS = 4096;
-/** An ephemeral sandbox ends just before its call's reply is sent, and would compete with that for the processor. */
-private static final Duration REPLY_FIRST = Duration.ofMillis(3);
+    /** An ephemeral sandbox ends just before its call's reply is sent, and would compete with that for the processor. */
+    private static final Duration REPLY_FIRST = Duration.ofMillis(3);
 
     /** A name within its namespace. The empty name is the namespace's default sandbox. */
     record Key(Owner owner, String name) {}
@@ -321,9 +321,9 @@ private static final Duration REPLY_FIRST = Duration.ofMillis(3);
 
     private void tearDown(SandboxRecord record, String ending, boolean keepsFiles) {
         if (record.ephemeral) {
-    LockSupport.parkNanos(REPLY_FIRST.toNanos());
-}
-record.ports.close();
+            LockSupport.parkNanos(REPLY_FIRST.toNanos());
+        }
+        record.ports.close();
         // A machine whose writes matter must still answer, so that it can flush them.
         if (!keepsFiles && !record.shape.writesVolumes()) {
             record.instance.disconnect("it " + ending);
