@@ -52,7 +52,8 @@ else
 fi
 while read -r device target access; do
   mkdir -p ".$target"
-  mount -t ext4 -o "$access,nosuid,nodev,noinit_itable,commit=1" "$device" ".$target"
+  [ "$access" = ro ] || access=rw,noinit_itable,commit=1 # Read-only data has no journal.
+  mount -t ext4 -o "$access,nosuid,nodev" "$device" ".$target"
 done </mounts
 mount --bind /proc proc
 mount --bind /dev dev
