@@ -14,6 +14,7 @@ import io.agenticsandbox.server.testing.StreamableClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -95,6 +96,11 @@ class DurabilityIT {
             assertThat(api.send("PUT", "/sandboxes/" + writer + "/files?path=large", "x".repeat(33 << 20))
                             .refusal())
                     .startsWith("429 quota_exceeded");
+            assertThat(api.post(
+                                    "/sandboxes",
+                                    withVolume("/workspace", "rw").replaceFirst("\\{", "{'from': '" + writer + "', "))
+                            .refusal())
+                    .startsWith("422 unsupported");
             assertThat(api.delete("/volumes/data").refusal()).startsWith("409 conflict");
             String rival =
                     api.post("/sandboxes", withVolume("/data", "ro")).json().text("id");
@@ -222,6 +228,33 @@ class DurabilityIT {
                             .call("changes", "sandbox", "work", "action", "diff")
                             .text("patch"))
                     .contains("-old\n+new");
+        }
+    }
+
+    @Test
+    void aStoppedParentLastsAsLongAsItsChildIsUsed() throws Exception {
+        Runtimes.require("bubblewrap");
+        try (Server first = serve("bubblewrap")) {
+            Rest api = Rest.of(first);
+            api.create("{'name': 'parent'}");
+            api.post("/sandboxes/parent/children", "{'name': 'child'}").json();
+        }
+        try (java.sql.Connection database =
+                        java.sql.DriverManager.getConnection("jdbc:sqlite:" + state.resolve("state.db"));
+                Statement update = database.createStatement()) {
+            assertThat(
+                            update.executeUpdate(
+                                    "UPDATE sandboxes SET document = json_set(document, '$.state_since', '2020-01-01T00:00:00Z') WHERE name = 'parent'"))
+                    .isEqualTo(1);
+        }
+        try (Server second = serve("bubblewrap")) {
+            Rest api = Rest.of(second);
+            // Once this has expired, the parent's timer would have fired too.
+            String marker = api.post("/sandboxes", "{'spec': {'lifecycle': {'idleTimeout': 2}}}")
+                    .json()
+                    .text("id");
+            Eventually.holds(() -> api.get("/sandboxes/" + marker).refusal());
+            assertThat(api.state("child")).isEqualTo("stopped");
         }
     }
 

@@ -358,6 +358,10 @@ class RestIT {
                 "/sandboxes -d '{\"spec\": {\"storage\": {\"volumes\": [{\"name\": \"v\", \"path\": \"/v\"}]}}}'")) {
             assertThat(api.shell(id, call + refused)).as(refused).contains("\"denied\"");
         }
+        assertThat(api.shell(id, call + "/sandboxes -d '{\"spec\": {\"lifecycle\": {\"onExit\": \"preserve\"}}}'"))
+                .contains("invalid_argument");
+        api.post("/sandboxes/made-inside/lease", "").json();
+        assertThat(api.delete("/sandboxes/" + id).refusal()).contains("leased");
         assertThat(api.shell(id, "curl -s $SANDBOX_API_URL/metrics")).contains("not_found");
     }
 

@@ -266,6 +266,13 @@ class TenantsIT {
         }
         assertThat(tenant.post("/images", "{'steps': [{'run': 'true'}]}").refusal())
                 .startsWith("403 denied");
+        Rest unbounded = operator.as(token("bounded"));
+        String wide = unbounded.create("{}");
+        assertThat(tenant.post("/sandboxes", "{'from': '" + wide + "'}").refusal())
+                .startsWith("403 denied");
+        assertThat(tenant.post("/sandboxes/" + wide + "/children", "").refusal())
+                .startsWith("403 denied");
+        unbounded.delete("/sandboxes/" + wide).json();
         tenant.create("{'name': 'two'}");
         assertThat(tenant.post("/sandboxes", "").refusal())
                 .startsWith("429 quota_exceeded")

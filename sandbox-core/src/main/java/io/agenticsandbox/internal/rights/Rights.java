@@ -98,8 +98,16 @@ public final class Rights {
         }
         JsonObject level = new JsonObject()
                 .put("hosts", hosts == null ? null : hosts())
-                .put("capabilities", capabilities == null ? null : List.copyOf(capabilities));
-        return Stream.concat(above.levels().stream(), Stream.of(level)).toList();
+                .put(
+                        "capabilities",
+                        capabilities == null
+                                ? null
+                                : capabilities.stream().sorted().toList());
+        return Stream.concat(
+                        above.levels().stream()
+                                .filter(earlier -> !earlier.asMap().equals(level.asMap())),
+                        Stream.of(level))
+                .toList();
     }
 
     /** Stored levels below these rights. Nothing is checked, since the chain grants only what every level has. */

@@ -53,7 +53,8 @@ record Births(SandboxService service, Caller caller) {
     /** What a copy of this sandbox stays within. */
     Grant within(SandboxRecord source) {
         ceiling();
-        return caller.insideOf() == null ? source.grant.withoutWritableVolumes() : source.grant.handedDown();
+        Grant grant = source.grant.takenBy(caller);
+        return caller.insideOf() == null ? grant.withoutWritableVolumes() : grant.handedDown();
     }
 
     private SandboxRecord record(Grant grant, SandboxOptions options, Optional<SandboxRecord.Request> request) {

@@ -33,7 +33,7 @@ final class Brood implements Fork {
         this.parent = parent;
         this.options = options;
         this.caller = caller;
-        this.grant = record.grant.handedDown().narrowedTo(options, service);
+        this.grant = record.grant.takenBy(caller).handedDown().narrowedTo(options, service);
         Shapes.requireOpenTo(caller, grant.shape(), record.shape, service);
         this.origin = switch (options.inherit()) {
             case NONE -> null;

@@ -140,7 +140,8 @@ final class CallerSession implements Session {
             if (record.equals(insideOf)) {
                 throw new SandboxException(DENIED, "A sandbox cannot delete itself. Pass a descendant as `sandbox`.");
             }
-            registry.delete(caller.admitted(record), "was deleted");
+            record.tree().forEach(caller::admitted);
+            registry.delete(record, "was deleted");
             service.journal.audit(
                     record.owner,
                     service.journal.entry(
@@ -175,7 +176,7 @@ final class CallerSession implements Session {
                 births.ceiling().rights(),
                 image -> registry.all().stream()
                                 .anyMatch(record -> record.shape.image().equals(image))
-                        || service.keeper.mentions(image));
+                        || service.keeper.mentions(owner.tenant(), image));
     }
 
     @Override
@@ -205,6 +206,7 @@ final class CallerSession implements Session {
         List<String> parts = List.of(wanted.origin().get().split("@", 2));
         try (Hold source = holdExisting(parts.getFirst())) {
             SandboxRecord born = births.asked(births.within(source.record), wanted, request);
+            Checkpoints.requireOwnFiles(born.shape);
             return startFrom(
                     parts.size() == 2 ? source.record.states.share(parts.getLast()) : source.saveState(born.shape),
                     born);
@@ -233,7 +235,7 @@ final class CallerSession implements Session {
                     new SandboxRecord(
                             service,
                             SandboxRecord.Birth.of(caller, record, Optional.empty()),
-                            record.grant.handedDown(),
+                            record.grant.takenBy(caller).handedDown(),
                             SandboxOptions.defaults().withEphemeral(true)));
         }
     }
@@ -272,8 +274,11 @@ final class CallerSession implements Session {
         }
         Optional<String> reference = target.reference().or(options::defaultSandbox);
         if (reference.isPresent()) {
-            return Checks.isId(reference.get()) || target.mustExist()
-                    ? existing(reference.get())
+            if (target.mustExist()) {
+                return existing(reference.get());
+            }
+            return Checks.isId(reference.get())
+                    ? existing(reference.get(), "Leave out `sandbox`, or pass a new name, for a fresh one.")
                     : named(Checks.name(reference.get()), notices);
         }
         if (insideOf != null) {
@@ -283,6 +288,10 @@ final class CallerSession implements Session {
     }
 
     private SandboxRecord existing(String reference) {
+        return existing(reference, "Check it against the list of sandboxes.");
+    }
+
+    private SandboxRecord existing(String reference, String advice) {
         Registry.Key key = new Registry.Key(owner, reference);
         Optional<SandboxRecord> found = Checks.isId(reference) ? registry.withId(reference) : registry.named(key);
         return found.filter(caller::sees)
@@ -292,7 +301,7 @@ final class CallerSession implements Session {
                                 + registry.endingOf(key)
                                         .filter(ending -> insideOf == null)
                                         .orElse("does not exist")
-                                + ". Leave out `sandbox`, or pass a new name, for a fresh one."));
+                                + ". " + advice));
     }
 
     private SandboxRecord named(String name, List<String> notices) {

@@ -8,6 +8,7 @@ import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.state.Saved;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -39,7 +40,7 @@ record Checkpoints(Hold hold) {
     }
 
     void restore(String name) throws InterruptedException {
-        requireOwnFiles();
+        requireOwnFiles(hold.record.shape);
         Saved saved = hold.record.states.share(name);
         try {
             hold.betweenCalls(old -> hold.become(saved));
@@ -50,17 +51,14 @@ record Checkpoints(Hold hold) {
     }
 
     void adopt(String reference, Optional<String> checkpoint) throws InterruptedException {
-        requireOwnFiles();
+        requireOwnFiles(hold.record.shape);
         Saved theirs = stateOf(descendant(reference), checkpoint);
         try {
             hold.betweenCalls(old -> {
                 Saved own = hold.saveState(hold.record.shape);
                 try {
-                    hold.service.keeper.sync(hold.record, own);
-                    hold.become(theirs);
-                    hold.record.states.put(States.BEFORE_ADOPT, own);
-                    hold.service.keeper.save(hold.record);
-                    return own;
+                    keepAsBeforeAdopt(own);
+                    return hold.become(theirs);
                 } finally {
                     own.release();
                 }
@@ -72,14 +70,32 @@ record Checkpoints(Hold hold) {
         }
     }
 
-    private void requireOwnFiles() {
-        if (hold.record.shape.volumes().stream()
+    /** The one that it replaces goes only once the database no longer names it. */
+    private void keepAsBeforeAdopt(Saved own) {
+        States states = hold.record.states;
+        hold.service.keeper.sync(hold.record, own);
+        Optional<Saved> replaced = states.list().stream()
+                .map(Checkpoint::name)
+                .filter(States.BEFORE_ADOPT::equals)
+                .findFirst()
+                .map(states::share);
+        try {
+            states.put(States.BEFORE_ADOPT, own);
+            hold.service.keeper.save(hold.record);
+        } finally {
+            replaced.ifPresent(Saved::release);
+        }
+    }
+
+    /** A saved state's files would overwrite the volume's newer ones. */
+    static void requireOwnFiles(Shape shape) {
+        if (shape.volumes().stream()
                 .anyMatch(volume -> !volume.readOnly()
                         && Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME)
                                 .anyMatch(folder -> (volume.path() + "/").startsWith(folder + "/")))) {
             throw new SandboxException(
                     UNSUPPORTED,
-                    "A volume does not roll back, and this sandbox writes to one in /workspace or HOME. Start a new sandbox `from` the checkpoint instead.");
+                    "A volume does not roll back, so no state is restored over a writable one in /workspace or HOME. Start a new sandbox `from` that state, without the volume.");
         }
     }
 

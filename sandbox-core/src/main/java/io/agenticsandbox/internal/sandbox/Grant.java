@@ -100,6 +100,15 @@ record Grant(
         return step(profile, service).atLeast(Standing.BOUNDED).step(wanted, service);
     }
 
+    /** For what this caller makes of an existing sandbox. It counts against the caller's own token. */
+    Grant takenBy(Caller caller) {
+        if (caller.tenant().profile().isPresent() && !caller.tenant().profile().equals(tenant.profile())) {
+            throw new SandboxException(
+                    DENIED, "That sandbox was made without this token's profile, so this token cannot copy it.");
+        }
+        return new Grant(caller.tenant(), shape, rights, env, idleTimeout, integrations, standing, isNarrowed);
+    }
+
     /** For a child or a copy, which shares nothing writable. */
     Grant handedDown() {
         return withoutWritableVolumes().atLeast(Standing.INHERITED);

@@ -3,13 +3,16 @@ package io.agenticsandbox.internal.sandbox;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.state.Frozen;
+import io.agenticsandbox.internal.state.Packed;
 import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.state.Variables;
 import io.agenticsandbox.internal.store.Holdings;
@@ -121,6 +124,9 @@ final class Instance {
         try {
             connect(started);
             saved.fill(started.machine());
+            if (record.durable && saved instanceof Packed) {
+                Archives.run(started.machine().agent(), List.of("sync", "-f", GuestLayout.HOME));
+            }
             diskName = started.disk().name();
             record.checkout = saved.checkout();
             service.keeper.save(record);

@@ -88,6 +88,7 @@ final class Keeper {
                 }
                 return document;
             });
+            record.stored = true;
         } finally {
             record.saving.unlock();
         }
@@ -145,9 +146,12 @@ final class Keeper {
                         .isEmpty();
     }
 
-    /** Whether any stored sandbox has this volume or image. */
-    boolean mentions(String name) {
-        return !database.query("SELECT id FROM sandboxes WHERE instr(document, ?) LIMIT 1", Json.text(name))
+    /** Whether a stored sandbox of this tenant has this volume or image. */
+    boolean mentions(String tenant, String name) {
+        return !database.query(
+                        "SELECT id FROM sandboxes WHERE tenant = ? AND instr(document, ?) LIMIT 1",
+                        tenant,
+                        Json.text(name))
                 .isEmpty();
     }
 
@@ -309,6 +313,13 @@ final class Keeper {
                     document.text("id"),
                     RecordDocument.read(
                             document, document.string("parent").map(family::get).orElse(null), service));
+        }
+        // A call in a descendant keeps its ancestors too.
+        for (SandboxRecord record : family.values()) {
+            record.stored = true;
+            record.lineage()
+                    .filter(ancestor -> ancestor.idleSince - record.idleSince < 0)
+                    .forEach(ancestor -> ancestor.idleSince = record.idleSince);
         }
         return List.copyOf(family.values());
     }

@@ -160,7 +160,8 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
         if (info().state() == SandboxInfo.State.CREATING) {
             throw new SandboxException(NOT_READY, "The sandbox is still being created. Wait for it, or delete it.");
         }
-        return service.registry.locked(() -> record.tree().toList().reversed());
+        return service.registry.locked(
+                () -> record.tree().map(caller::admitted).toList().reversed());
     }
 
     /** The options are only checked, against what the sandbox could have asked for at its birth. */

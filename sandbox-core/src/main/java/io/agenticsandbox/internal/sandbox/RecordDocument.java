@@ -166,7 +166,7 @@ final class RecordDocument {
         return record;
     }
 
-    /** Its rights hang below the operator's of today, so what the operator has withdrawn is gone. */
+    /** Its rights hang below those that its token would get today, so what the operator has withdrawn is gone. */
     private static Grant grant(JsonObject document, SandboxService service) {
         Tenant tenant = StoredTokens.tenantOf(document.object("tenant"));
         Shape usual = Shape.defaultOf(service.settings);
@@ -203,7 +203,7 @@ final class RecordDocument {
         return new Grant(
                 tenant,
                 shape,
-                service.gateway.rights().below(document.objects("rights")),
+                Grant.of(tenant, service).rights().below(document.objects("rights")),
                 document.stringMap("env"),
                 document.integer("idle_timeout_ms").map(Duration::ofMillis).orElse(null),
                 integrations,

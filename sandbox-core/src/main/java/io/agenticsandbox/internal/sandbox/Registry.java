@@ -227,6 +227,9 @@ final class Registry {
         try {
             long patience = settings.queueTimeout().toNanos();
             while (!record.holdsSlot) {
+                if (record.ending != null) {
+                    throw new SandboxException(NOT_FOUND, "The sandbox " + record.ending + ". Use another.");
+                }
                 Quotas.admitMachine(record, service);
                 if (slotsTaken < settings.maxSandboxes()) {
                     slotsTaken++;
@@ -330,7 +333,9 @@ final class Registry {
         }
         record.instance.lock.lock();
         try {
-            if (keepsFiles) {
+            // Only now is it known whether a start that was under way got as far as the database.
+            boolean isKept = keepsFiles && record.stored;
+            if (isKept) {
                 record.states.forgetRecent();
                 service.stop(record, ending);
             } else {
@@ -345,7 +350,7 @@ final class Registry {
                                         Duration.between(record.birth.time(), Instant.now())
                                                 .toMillis()));
             }
-            record.chronicle.close(keepsFiles);
+            record.chronicle.close(isKept);
         } finally {
             record.instance.lock.unlock();
             change(() -> {

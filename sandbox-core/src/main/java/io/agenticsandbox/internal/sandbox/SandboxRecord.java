@@ -95,6 +95,8 @@ final class SandboxRecord {
     volatile @Nullable Lease lease;
     /** Its copy of the user's project. */
     volatile @Nullable Checkout checkout;
+    /** It has reached the database. */
+    volatile boolean stored;
     /** It has left the database for good. */
     volatile boolean forgotten;
     /** Why it is gone, completing "The sandbox …". */
@@ -142,7 +144,8 @@ final class SandboxRecord {
         this.account = service.gateway.account(
                 id, parent == null ? id : parent.account.familyId(), rights, grant.integrations(), chronicle::decision);
         this.instance = new Instance(service, this);
-        if (preserve && !durable) {
+        // Nor may code inside make its own sandbox permanent by way of a child.
+        if (preserve && (!durable || (birth.madeInside() && parent != null && !parent.preserve))) {
             throw new SandboxException(
                     INVALID_ARGUMENT,
                     "A child ends with its parent, so it can be preserved only if that is. Leave out on_exit.");

@@ -257,11 +257,12 @@ public final class SandboxService implements Sandboxes {
 
     /** Stores and announces a new state. */
     void enter(SandboxRecord record, SandboxInfo.State state, JsonObject details) {
+        // A first start has stored all that a later server needs.
+        boolean isStored = state == SandboxInfo.State.RUNNING && record.state == SandboxInfo.State.CREATING;
         record.error = details.string("error").orElse(null);
         record.stateSince = Instant.now();
         registry.change(() -> record.state = state);
-        // A first start has stored all that a later server needs.
-        if (!details.flag("first")) {
+        if (!isStored) {
             keeper.saveIfPossible(record);
         }
         record.chronicle.event(

@@ -166,7 +166,7 @@ final class VolumeCatalog {
         Holdings holdings = new Holdings(database);
         List<Holdings.Holding> held = service.registry.locked(() -> {
             if (service.registry.all().stream().anyMatch(record -> has(record, volume))
-                    || service.keeper.mentions(volume.storage())) {
+                    || service.keeper.mentions(volume.tenant(), volume.storage())) {
                 throw new SandboxException(
                         CONFLICT, "A sandbox has the volume " + volume.name() + ". Delete that first.");
             }
