@@ -256,6 +256,11 @@ class DurabilityIT {
             Eventually.holds(() -> api.get("/sandboxes/" + marker).refusal());
             assertThat(api.state("child")).isEqualTo("stopped");
         }
+        try (Server stricter = serve("qemu")) {
+            assertThat(Rest.of(stricter).post("/sandboxes/child/start", "").refusal())
+                    .startsWith("403 denied")
+                    .contains("isolates less");
+        }
     }
 
     private interface Write {

@@ -1,8 +1,11 @@
 package io.agenticsandbox.server.contract;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
+import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.StdioClient;
@@ -49,7 +52,11 @@ class ContractIT {
     private void run(String runtime, ContractCase one) throws Exception {
         try {
             if (one.serverFlags().isEmpty()) {
-                one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), Runtimes.slowdown(runtime));
+                try {
+                    one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), Runtimes.slowdown(runtime));
+                } finally {
+                    deleteAll(runtime);
+                }
             } else {
                 try (StdioClient own =
                         StdioClient.on(runtime, state, one.serverFlags().toArray(String[]::new))) {
@@ -60,6 +67,18 @@ class ContractIT {
             // Maven names a dynamic test by its number alone.
             throw new AssertionError(
                     runtime + ": " + one.name() + ": " + e + (server == null ? "" : "\n" + server.log()), e);
+        }
+    }
+
+    /** They would outlast the server, and meet the next runtime's cases. */
+    private void deleteAll(String runtime) throws Exception {
+        if (runtime.equals(serverRuntime)) {
+            Rest api = Rest.of(server);
+            for (JsonObject sandbox :
+                    api.get("/sandboxes?all_namespaces=true").json().objects("sandboxes")) {
+                assertThat(sandbox.text("runtime")).isEqualTo(runtime);
+                api.delete("/sandboxes/" + sandbox.text("id"));
+            }
         }
     }
 

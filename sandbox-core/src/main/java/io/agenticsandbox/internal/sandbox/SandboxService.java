@@ -1,6 +1,8 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
+import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.Event;
 import io.agenticsandbox.InnerService;
@@ -251,6 +253,16 @@ public final class SandboxService implements Sandboxes {
 
     /** Waits for its runtime and its image, or says what is missing. */
     void prepare(SandboxRecord record) throws InterruptedException {
+        RuntimeKind own = record.shape.runtime();
+        settings.runtime()
+                .filter(named -> own != null && own.isolation().compareTo(named.isolation()) < 0)
+                .ifPresent(named -> {
+                    throw new SandboxException(
+                            DENIED,
+                            "The sandbox was made on " + requireNonNull(own).label()
+                                    + ", which isolates less than the server's --runtime " + named.label()
+                                    + ". Delete it, or fetch its files with a server on its own runtime.");
+                });
         images.await(record.shape.image(), record.rights);
         supply.prepare(record.shape);
     }
