@@ -43,7 +43,7 @@ class NatsBridgeIT {
             run = asyncio.new_event_loop().run_until_complete
 
             def connect():
-                return run(nats.connect(os.environ['NATS_URL'], allow_reconnect=False))
+                return run(nats.connect(os.environ['NATS_URL'], connect_timeout=120, allow_reconnect=False))
 
             def listen(connection, subject, **options):
                 subscription = run(connection.subscribe(subject, **options))
