@@ -145,8 +145,8 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <!-- Most tests keep one core busy at most, and many of them wait. -->
-          <forkCount>3</forkCount>
+          <!-- Most tests keep one core busy at most. -->
+          <forkCount>2</forkCount>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
             <!-- Testcontainers would otherwise pull helper images and look for a bridge network. -->

@@ -107,6 +107,11 @@ public final class Upstreams {
         return isSecure ? secure(openTrusted(destination), destination) : openTrusted(destination);
     }
 
+    /** For a server that allows little time for the handshake: loading the authorities is slow the first time. */
+    public void prepareTls() {
+        trust.sockets();
+    }
+
     /** Starts TLS, and verifies the certificate and its name. A failure closes the stream. */
     public Duplex secure(Duplex plain, Destination destination) throws IOException {
         Thread deadline = closeLater(plain);

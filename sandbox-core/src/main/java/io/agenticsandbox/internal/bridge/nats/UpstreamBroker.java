@@ -55,6 +55,7 @@ final class UpstreamBroker implements Broker {
     public Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException {
         String familyId = visitor.familyId();
         FamilyPrefix prefix = new FamilyPrefix(familyId);
+        upstreams.prepareTls();
         Duplex plain = upstreams.openTrusted(destination);
         Thread deadline = Upstreams.closeLater(plain);
         try {
