@@ -108,7 +108,7 @@ public final class Upstreams {
     }
 
     /** For a server that allows little time for the handshake: loading the authorities is slow the first time. */
-    public void prepareTls() {
+    public void prepareTls() throws IOException {
         trust.sockets();
     }
 
