@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import select
 
 from . import wire
-from .loop import Loop, until
+from .loop import Loop, pause, until
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _LARGEST_READ = 1 << 18
 _SMALL_FRAME = 4096
+_PORT_PAUSE = 0.01
 
 
 class Stream:
@@ -147,6 +149,9 @@ class Link:
         self.abandon_streams()
         self._on_close(self)
 
+    def _on_hang_up(self) -> None:
+        self.close()
+
     def _write(self) -> None:
         try:
             del self._unsent[: os.write(self._output, self._unsent)]
@@ -176,7 +181,8 @@ class Link:
         except OSError:
             data = b""
         if not data:
-            self.close()
+            self._on_hang_up()
+            return
         if self._data_left:
             self._pass_on(data)
             return
@@ -196,3 +202,22 @@ class Link:
                 self.streams[number].receive(kind, payload)
             else:
                 self._on_frame(self, number, kind, payload)
+
+
+class PortLink(Link):
+    """A serial port, which has no connections and reports a hang-up while no host is there.
+
+    That report travels apart from the data and can come after the next host's first bytes, so it
+    ends nothing. Only a hello parts one host from the next.
+    """
+
+    def _on_hang_up(self) -> None:
+        self._loop.on_readable(self._input, None)
+        self._loop.start(self._await_host())
+
+    async def _await_host(self) -> None:
+        hang_up = select.poll()
+        hang_up.register(self._input, 0)
+        while hang_up.poll(0):
+            await pause(_PORT_PAUSE)
+        self._loop.on_readable(self._input, self._read)

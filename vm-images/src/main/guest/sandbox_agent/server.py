@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import os
-import select
 
 from . import operations, wire
 from .errors import RefusalError, refusal_for
 from .guest import Guest
-from .link import Link, Stream
-from .loop import pause
-
-_SERIAL_PAUSE = 0.01
+from .link import Link, PortLink, Stream
 
 
 class Server:
@@ -36,18 +32,7 @@ class Server:
         self._guest.loop.on_readable(listener, accept)
 
     def serve_serial_port(self, port: int) -> None:
-        """A port has no connections. It reports a hang-up for as long as no host is there."""
-        loop = self._guest.loop
-        hang_up = select.poll()
-        hang_up.register(port, 0)
-
-        async def reconnect() -> None:
-            while hang_up.poll(0):
-                await pause(_SERIAL_PAUSE)
-            fd = os.dup(port)
-            Link(loop, (fd, fd), self._on_frame, lambda _: loop.start(reconnect()))
-
-        loop.start(reconnect())
+        PortLink(self._guest.loop, (port, port), self._on_frame, lambda _: os._exit(0))
 
     def _attach(self, link: Link) -> None:
         """Nothing that was asked for before the hello is answered after it."""

@@ -9,6 +9,7 @@ import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.server.rest.RestErrors;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpFilter;
@@ -98,7 +99,7 @@ final class AccessFilter extends HttpFilter {
         if (request.getRequestURI().matches("/(mcp|sse)(/.*)?")) {
             Replies.refuse(response, status, code, message);
         } else {
-            Replies.json(response, status, RestErrors.body(code, message));
+            Responses.json(response, status, RestErrors.body(code, message));
         }
     }
 

@@ -3,6 +3,7 @@ package io.agenticsandbox.server.http;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.server.rest.RestErrors;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -45,7 +46,7 @@ final class ConsoleServlet extends HttpServlet {
         try (InputStream content =
                 serves(request.getRequestURI()) ? ConsoleServlet.class.getResourceAsStream(resource) : null) {
             if (content == null) {
-                Replies.json(response, 404, RestErrors.body(NOT_FOUND, "The console has no such file."));
+                Responses.json(response, 404, RestErrors.body(NOT_FOUND, "The console has no such file."));
                 return;
             }
             response.setContentType(TYPES.get(name.substring(name.lastIndexOf('.') + 1)));

@@ -4,6 +4,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.mcp.RpcError;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -31,13 +32,13 @@ record PostExchange(HttpServletRequest request, HttpServletResponse response, Me
     }
 
     private void relay(BlockingQueue<JsonObject> outbox) throws IOException, InterruptedException {
-        boolean mayStream = String.valueOf(request.getHeader("Accept")).contains(EventStream.MEDIA_TYPE);
+        boolean mayStream = String.valueOf(request.getHeader("Accept")).contains(Responses.EVENT_STREAM);
         EventStream events = null;
         while (true) {
-            JsonObject next = outbox.poll(EventStream.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+            JsonObject next = outbox.poll(Responses.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
             boolean isReply = next != null && next.has("id");
             if (events == null && next != null && isReply) {
-                Replies.json(response, statusOf(next), next);
+                Responses.json(response, statusOf(next), next);
                 return;
             }
             if (OVER.equals(next)) {

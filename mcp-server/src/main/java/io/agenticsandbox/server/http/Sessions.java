@@ -1,20 +1,14 @@
 package io.agenticsandbox.server.http;
 
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
-
-import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.server.web.Query;
 import jakarta.servlet.http.HttpServletRequest;
-import java.net.URLDecoder;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
-import java.util.stream.Stream;
 
 /** What a request says about its session. */
 final class Sessions {
@@ -50,7 +44,9 @@ final class Sessions {
         options = Optional.ofNullable(request.getHeader("Sandbox-Lease"))
                 .map(options::withLease)
                 .orElse(options);
-        return parameter(request, "sandbox").map(options::withDefaultSandbox).orElse(options);
+        return Query.parameter(request, "sandbox")
+                .map(options::withDefaultSandbox)
+                .orElse(options);
     }
 
     private static String namespaceOf(HttpServletRequest request) {
@@ -60,20 +56,8 @@ final class Sessions {
         // A proxy sets the header to confine its users, so the query cannot override it.
         return Optional.ofNullable(request.getHeader("Sandbox-Namespace"))
                 .filter(header -> !header.isEmpty())
-                .or(() -> parameter(request, "namespace"))
+                .or(() -> Query.parameter(request, "namespace"))
                 .orElse("");
-    }
-
-    /** From the query alone: getParameter would swallow a body that was sent as a form. */
-    static Optional<String> parameter(HttpServletRequest request, String name) {
-        try {
-            return Stream.of(requireNonNullElse(request.getQueryString(), "").split("&"))
-                    .filter(pair -> pair.startsWith(name + "=") && pair.length() > name.length() + 1)
-                    .map(pair -> URLDecoder.decode(pair.substring(name.length() + 1), UTF_8))
-                    .findFirst();
-        } catch (IllegalArgumentException e) {
-            throw new SandboxException(INVALID_ARGUMENT, "The query's " + name + " is not URL-encoded. Encode it.", e);
-        }
     }
 
     static String newId() {

@@ -7,6 +7,8 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.mcp.Message;
+import io.agenticsandbox.server.web.Query;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -54,7 +56,7 @@ final class SseServlet extends HttpServlet {
             EventStream events = new EventStream(response);
             events.sendEndpoint("/sse/message?session=" + id);
             while (Sessions.stillAllowed(request).getAsBoolean()) {
-                events.send(listener.outbox().poll(EventStream.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS));
+                events.send(listener.outbox().poll(Responses.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS));
             }
         } catch (IOException | InterruptedException clientGone) {
             // That is how every session of this transport ends.
@@ -65,7 +67,7 @@ final class SseServlet extends HttpServlet {
 
     @Override
     protected void doPost(HttpServletRequest request, HttpServletResponse response) throws IOException {
-        Optional<String> id = Sessions.parameter(request, "session");
+        Optional<String> id = Query.parameter(request, "session");
         Listener listener = id.map(listeners::get)
                 .filter(found ->
                         found.tokenId().equals(Sessions.tenantOf(request).tokenId())

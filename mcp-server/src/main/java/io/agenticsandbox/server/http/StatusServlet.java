@@ -6,6 +6,7 @@ import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.server.rest.RestErrors;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -30,12 +31,12 @@ final class StatusServlet extends HttpServlet {
         String path = request.getRequestURI();
         if (path.equals(HEALTH) || path.equals(READY)) {
             boolean draining = sandboxes.isDraining();
-            Replies.json(
+            Responses.json(
                     response,
                     draining && path.equals(READY) ? 503 : 200,
                     new JsonObject().put("status", draining ? "draining" : "ok"));
         } else {
-            Replies.json(
+            Responses.json(
                     response,
                     404,
                     RestErrors.body(

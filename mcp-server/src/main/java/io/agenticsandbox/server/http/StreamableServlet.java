@@ -12,6 +12,7 @@ import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.mcp.RpcError;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -71,7 +72,7 @@ final class StreamableServlet extends HttpServlet {
                 modern && message.isRequest() ? ModernHeaders.check(request, message) : Optional.empty();
         PostExchange exchange = new PostExchange(request, response, message, modern);
         if (mismatch.isPresent()) {
-            Replies.json(response, 400, mismatch.get().replyTo(message.id()));
+            Responses.json(response, 400, mismatch.get().replyTo(message.id()));
         } else if (!modern && message.method().equals("initialize")) {
             exchange.carryOut(begin(request, response));
         } else if (modern || id == null) {

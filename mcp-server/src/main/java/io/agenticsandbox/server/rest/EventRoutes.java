@@ -8,6 +8,7 @@ import io.agenticsandbox.Webhooks;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.web.Responses;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -58,25 +59,24 @@ final class EventRoutes {
                 call -> call.session().webhooks().delete(call.arguments().text("id")));
     }
 
-    /** A closed connection shows only when it is written to, hence the heartbeats. */
     private static void send(RestCall call, Feed feed, boolean waits) throws IOException, InterruptedException {
-        boolean asEvents = call.accepts(LiveCall.MEDIA_TYPE);
-        String type = asEvents ? LiveCall.MEDIA_TYPE : LINES;
+        boolean asEvents = call.accepts(Responses.EVENT_STREAM);
+        String type = asEvents ? Responses.EVENT_STREAM : LINES;
         try (feed) {
-            LiveCall.send(call.response(), type, "");
+            Responses.stream(call.response(), type, "");
             while (call.stillAllowed().getAsBoolean()) {
-                Optional<Event> next = feed.next(waits ? LiveCall.HEARTBEAT : Duration.ZERO);
+                Optional<Event> next = feed.next(waits ? Responses.HEARTBEAT : Duration.ZERO);
                 if (next.isEmpty() && (!waits || feed.hasEnded())) {
                     return;
                 }
-                LiveCall.send(
+                Responses.stream(
                         call.response(),
                         type,
                         next.map(event -> asEvents
-                                        ? "id: " + event.id() + "\nevent: " + event.type() + "\ndata: "
-                                                + Json.text(event.asJson()) + "\n\n"
+                                        ? "id: " + event.id() + "\n"
+                                                + Responses.event(event.type(), Json.text(event.asJson()))
                                         : Json.text(event.asJson()) + "\n")
-                                .orElse(asEvents ? ": alive\n\n" : "\n"));
+                                .orElse(asEvents ? Responses.HEARTBEAT_EVENT : "\n"));
             }
         }
     }

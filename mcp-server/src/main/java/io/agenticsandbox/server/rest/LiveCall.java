@@ -1,10 +1,8 @@
 package io.agenticsandbox.server.rest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.JsonObject;
-import jakarta.servlet.http.HttpServletResponse;
+import io.agenticsandbox.server.web.Responses;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -15,8 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Work whose output goes to the client as server-sent events, and which ends when the client leaves. */
 final class LiveCall {
-    static final String MEDIA_TYPE = "text/event-stream";
-    static final Duration HEARTBEAT = Duration.ofSeconds(1);
     private static final int MOST_WAITING = 16;
 
     /** Sends events by their names, and waits while the client does. It gives the last one's data. */
@@ -35,14 +31,16 @@ final class LiveCall {
         Thread worker = Thread.startVirtualThread(() -> work(job, pieces));
         try {
             for (boolean isOver = false; !isOver && call.stillAllowed().getAsBoolean(); ) {
-                Piece piece = pieces.poll(HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+                Piece piece = pieces.poll(Responses.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
                 if (piece != null && piece.failure() != null && !call.response().isCommitted()) {
                     throw piece.failure();
                 }
-                send(
+                Responses.stream(
                         call.response(),
-                        MEDIA_TYPE,
-                        piece == null ? ": alive\n\n" : "event: " + piece.name() + "\ndata: " + piece.data() + "\n\n");
+                        Responses.EVENT_STREAM,
+                        piece == null
+                                ? Responses.HEARTBEAT_EVENT
+                                : Responses.event(piece.name(), piece.data().toString()));
                 isOver = piece != null && piece.name().matches("result|error");
             }
         } finally {
@@ -52,16 +50,6 @@ final class LiveCall {
                 pieces.clear();
             }
         }
-    }
-
-    static void send(HttpServletResponse response, String mediaType, String text) throws IOException {
-        if (!response.isCommitted()) {
-            response.setContentType(mediaType);
-            response.setHeader("Cache-Control", "no-cache");
-            response.setHeader("X-Accel-Buffering", "no");
-        }
-        response.getOutputStream().write(text.getBytes(UTF_8));
-        response.getOutputStream().flush();
     }
 
     private static void work(Job job, BlockingQueue<Piece> pieces) {

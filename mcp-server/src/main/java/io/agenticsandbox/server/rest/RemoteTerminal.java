@@ -6,25 +6,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Terminal;
 import io.agenticsandbox.schema.JsonObject;
-import java.io.IOException;
+import io.agenticsandbox.schema.QueuedInput;
 import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 
 /** A terminal whose keys come in requests, and whose screen is a stream of events. */
 final class RemoteTerminal implements Terminal {
     private static final int MOST_WAITING = 64;
     private static final int LARGEST_SIDE = 1000;
-    private static final ByteBuffer END = ByteBuffer.allocate(0);
 
     final String sandboxId;
     private final Consumer<byte[]> screen;
-    private final BlockingQueue<ByteBuffer> keys = new LinkedBlockingQueue<>();
+    private final QueuedInput keys = new QueuedInput(MOST_WAITING);
     private volatile Size size = new Size(24, 80);
 
     RemoteTerminal(String sandboxId, Consumer<byte[]> screen) {
@@ -35,41 +31,21 @@ final class RemoteTerminal implements Terminal {
     /** Takes input, rows and columns, each if it is there. */
     void accept(JsonObject arguments) {
         size = new Size(side(arguments, "rows", size.rows()), side(arguments, "columns", size.columns()));
-        if (keys.size() >= MOST_WAITING || arguments.text("input").length() > 1 << 16) {
+        String input = arguments.text("input");
+        if (input.length() > 1 << 16 || !(input.isEmpty() || keys.offer(ByteBuffer.wrap(input.getBytes(UTF_8))))) {
             throw new SandboxException(
                     TOO_LARGE,
                     "The shell is not reading that much input. Send 65,536 characters at most, and wait for it.");
         }
-        arguments.string("input").ifPresent(text -> keys.add(ByteBuffer.wrap(text.getBytes(UTF_8))));
     }
 
     void hangUp() {
-        keys.add(END);
+        keys.end();
     }
 
     @Override
     public InputStream keys() {
-        return new InputStream() {
-            private ByteBuffer current = ByteBuffer.allocate(1).limit(0);
-
-            @Override
-            public int read() throws IOException {
-                byte[] one = new byte[1];
-                return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-            }
-
-            @Override
-            public int read(byte[] buffer, int offset, int length) throws IOException {
-                try {
-                    current = current.hasRemaining() || current.capacity() == 0 ? current : keys.take();
-                } catch (InterruptedException e) {
-                    throw new InterruptedIOException();
-                }
-                int count = Math.min(length, current.remaining());
-                current.get(buffer, offset, count);
-                return current.capacity() == 0 ? -1 : count;
-            }
-        };
+        return keys;
     }
 
     @Override

@@ -3,7 +3,6 @@ package io.agenticsandbox.server.rest;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -17,18 +16,17 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.schema.Route;
+import io.agenticsandbox.server.web.Query;
+import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.net.URLDecoder;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Finds a request's route, decodes its arguments, and writes what its handler gives. No failure passes it uncoded. */
 public final class RestApi {
@@ -65,14 +63,17 @@ public final class RestApi {
                 .filter(one -> one.method().equals(request.getMethod()))
                 .findFirst();
         if (here.isEmpty()) {
-            write(
+            Responses.json(
                     response,
                     404,
                     RestErrors.body(
                             NOT_FOUND, "There is no such route. " + RestSchema.ROOT + "/openapi.json lists them."));
         } else if (route.isEmpty()) {
             response.setHeader("Allow", here.stream().map(Route::method).collect(Collectors.joining(", ")));
-            write(response, 405, RestErrors.body(UNSUPPORTED, "This path takes " + response.getHeader("Allow") + "."));
+            Responses.json(
+                    response,
+                    405,
+                    RestErrors.body(UNSUPPORTED, "This path takes " + response.getHeader("Allow") + "."));
         } else {
             try (Session session = sandboxes.session(options)) {
                 RestCall call = new RestCall(
@@ -86,7 +87,7 @@ public final class RestApi {
                 response.setStatus(route.get().status());
                 JsonObject result = requireNonNull(routes.get(route.get())).handle(call);
                 if (result != null) {
-                    write(response, route.get().status(), result);
+                    Responses.json(response, route.get().status(), result);
                 }
             } catch (InterruptedException e) {
                 refuse(response, new SandboxException(NOT_READY, "The server is shutting down. Connect again."));
@@ -96,15 +97,6 @@ public final class RestApi {
         }
     }
 
-    static void write(HttpServletResponse response, int status, JsonObject body) throws IOException {
-        byte[] bytes = Json.bytes(body);
-        response.setStatus(status);
-        response.setContentType("application/json");
-        response.setContentLength(bytes.length + 1);
-        response.getOutputStream().write(bytes);
-        response.getOutputStream().write('\n');
-    }
-
     /** Once bytes have gone, only a broken connection can tell the client that they are not all. */
     private static void refuse(HttpServletResponse response, SandboxException refusal) throws IOException {
         if (response.isCommitted()) {
@@ -112,11 +104,14 @@ public final class RestApi {
             return;
         }
         response.reset();
-        write(response, RestErrors.statusOf(refusal.code()), RestErrors.body(refusal.code(), refusal.getMessage()));
+        Responses.json(
+                response, RestErrors.statusOf(refusal.code()), RestErrors.body(refusal.code(), refusal.getMessage()));
     }
 
     private static JsonObject arguments(Route route, HttpServletRequest request) throws IOException {
-        JsonObject arguments = route.decodeQuery(query(request));
+        Map<String, List<String>> query = Query.of(request);
+        query.remove("namespace");
+        JsonObject arguments = route.decodeQuery(query);
         if (!route.takesArguments()) {
             return arguments;
         }
@@ -129,21 +124,5 @@ public final class RestApi {
                     + String.valueOf(e.getMessage()).lines().findFirst().orElse("") + "). Send one object.");
         }
         return arguments.putAll(route.decodeBody(parsed));
-    }
-
-    /** From the query alone: getParameter would swallow a body that curl sent as a form. */
-    private static Map<String, List<String>> query(HttpServletRequest request) {
-        Map<String, List<String>> query = new LinkedHashMap<>();
-        try {
-            Stream.of(requireNonNullElse(request.getQueryString(), "").split("&"))
-                    .filter(pair -> !pair.isEmpty())
-                    .map(pair -> pair.split("=", 2))
-                    .forEach(pair -> query.computeIfAbsent(URLDecoder.decode(pair[0], UTF_8), name -> new ArrayList<>())
-                            .add(pair.length == 1 ? "true" : URLDecoder.decode(pair[1], UTF_8)));
-        } catch (IllegalArgumentException e) {
-            throw new InvalidValueException("The query is not URL-encoded. Encode it.");
-        }
-        query.remove("namespace");
-        return query;
     }
 }

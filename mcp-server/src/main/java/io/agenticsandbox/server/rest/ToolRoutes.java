@@ -7,6 +7,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.TextDecoder;
 import io.agenticsandbox.server.tools.Caller;
 import io.agenticsandbox.server.tools.Toolbox;
+import io.agenticsandbox.server.web.Responses;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -43,7 +44,7 @@ final class ToolRoutes {
 
     private @Nullable JsonObject run(String tool, RestCall call) throws IOException, InterruptedException {
         JsonObject arguments = arguments(call);
-        if (!call.accepts(LiveCall.MEDIA_TYPE)) {
+        if (!call.accepts(Responses.EVENT_STREAM)) {
             return whole(tools.run(tool, arguments, caller(call)));
         }
         // The usual 50 s are for clients that give up on a silent request, and a stream is never silent.

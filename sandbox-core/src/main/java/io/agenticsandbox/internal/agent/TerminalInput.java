@@ -5,26 +5,23 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import io.agenticsandbox.Terminal;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.QueuedInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.concurrent.BlockingQueue;
 
 /** A terminal's keys and sizes as one stream. The agent's terminal.py describes the format. */
 public final class TerminalInput extends InputStream {
     private static final Duration SIZE_INTERVAL = Duration.ofMillis(500);
-    private static final ByteBuffer END = ByteBuffer.allocate(0);
 
-    private final BlockingQueue<ByteBuffer> pieces = new ArrayBlockingQueue<>(16);
+    private final QueuedInput pieces = new QueuedInput(16);
     private final Thread sizes;
-    private ByteBuffer current;
 
     public TerminalInput(Terminal terminal) throws IOException, InterruptedException {
         Terminal.Size first = terminal.size();
-        current = encode(first);
+        pieces.put(encode(first));
         sizes = Thread.startVirtualThread(() -> followSize(terminal, first));
         Threads.platform("keys").newThread(() -> copyKeys(terminal.keys())).start();
     }
@@ -42,27 +39,18 @@ public final class TerminalInput extends InputStream {
 
     @Override
     public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+        return pieces.read();
     }
 
     @Override
     public int read(byte[] buffer, int offset, int length) throws IOException {
-        try {
-            if (!current.hasRemaining() && current.capacity() > 0) {
-                current = pieces.take();
-            }
-        } catch (InterruptedException callEnded) {
-            return -1;
-        }
-        int count = Math.min(length, current.remaining());
-        current.get(buffer, offset, count);
-        return current.capacity() == 0 ? -1 : count;
+        return pieces.read(buffer, offset, length);
     }
 
     @Override
     public void close() {
         sizes.interrupt();
+        pieces.close();
     }
 
     private void copyKeys(InputStream keys) {
@@ -75,7 +63,7 @@ public final class TerminalInput extends InputStream {
                             .getBytes(ISO_8859_1)));
                 }
             } finally {
-                pieces.put(END);
+                pieces.end();
             }
         } catch (IOException | InterruptedException hungUp) {
             // The shell gets the end of its input.

@@ -1,0 +1,46 @@
+package io.agenticsandbox.server.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.time.Duration;
+
+/** Responses that are whole, and those that go on. */
+public final class Responses {
+    public static final String EVENT_STREAM = "text/event-stream";
+
+    /** A closed connection shows only when it is written to, so an open response is never silent for longer. */
+    public static final Duration HEARTBEAT = Duration.ofSeconds(1);
+
+    public static final String HEARTBEAT_EVENT = ": alive\n\n";
+
+    private Responses() {}
+
+    public static void json(HttpServletResponse response, int status, JsonObject body) throws IOException {
+        byte[] bytes = Json.bytes(body);
+        response.setStatus(status);
+        response.setContentType("application/json");
+        response.setContentLength(bytes.length + 1);
+        response.getOutputStream().write(bytes);
+        response.getOutputStream().write('\n');
+    }
+
+    /** A server-sent event, whose data is one line. */
+    public static String event(String name, String data) {
+        return "event: " + name + "\ndata: " + data + "\n\n";
+    }
+
+    /** Sends the next piece at once, past any proxy's buffer. */
+    public static void stream(HttpServletResponse response, String mediaType, String text) throws IOException {
+        if (!response.isCommitted()) {
+            response.setContentType(mediaType);
+            response.setHeader("Cache-Control", "no-cache");
+            response.setHeader("X-Accel-Buffering", "no");
+        }
+        response.getOutputStream().write(text.getBytes(UTF_8));
+        response.getOutputStream().flush();
+    }
+}

@@ -1,0 +1,107 @@
+package io.agenticsandbox.schema;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** A stream that one thread reads and others fill, piece by piece. Piped streams poll; this does not. */
+public final class QueuedInput extends InputStream {
+    private final int mostPieces;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition changed = lock.newCondition();
+    private final Deque<ByteBuffer> pieces = new ArrayDeque<>();
+    private boolean ended;
+
+    public QueuedInput(int mostPieces) {
+        this.mostPieces = mostPieces;
+    }
+
+    /** Waits for room. False if the stream has ended. */
+    public boolean put(ByteBuffer piece) throws InterruptedException {
+        lock.lock();
+        try {
+            while (pieces.size() >= mostPieces && !ended) {
+                changed.await();
+            }
+            return offer(piece);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** False if there is no room, or the stream has ended. */
+    public boolean offer(ByteBuffer piece) {
+        lock.lock();
+        try {
+            if (ended || pieces.size() >= mostPieces) {
+                return false;
+            }
+            if (piece.hasRemaining()) {
+                pieces.add(piece);
+                changed.signalAll();
+            }
+            return true;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** The reader still gets what has been put. */
+    public void end() {
+        finish(false);
+    }
+
+    @Override
+    public void close() {
+        finish(true);
+    }
+
+    @Override
+    public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+    }
+
+    @Override
+    public int read(byte[] buffer, int offset, int length) throws IOException {
+        lock.lock();
+        try {
+            while (pieces.isEmpty()) {
+                if (ended) {
+                    return -1;
+                }
+                changed.await();
+            }
+            ByteBuffer first = pieces.getFirst();
+            int count = Math.min(length, first.remaining());
+            first.get(buffer, offset, count);
+            if (!first.hasRemaining()) {
+                pieces.removeFirst();
+                changed.signalAll();
+            }
+            return count;
+        } catch (InterruptedException e) {
+            throw new InterruptedIOException();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void finish(boolean dropsUnread) {
+        lock.lock();
+        try {
+            ended = true;
+            if (dropsUnread) {
+                pieces.clear();
+            }
+            changed.signalAll();
+        } finally {
+            lock.unlock();
+        }
+    }
+}
