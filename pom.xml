@@ -30,6 +30,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <mcp.version>2.2.0</mcp.version>
     <docker-java.version>3.7.1</docker-java.version>
+    <fabric8.version>8.0.0</fabric8.version>
     <error-prone>-Xplugin:ErrorProne -XepOpt:NullAway:AnnotatedPackages=io.agenticsandbox</error-prone>
   </properties>
 

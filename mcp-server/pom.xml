@@ -12,6 +12,11 @@
   <artifactId>mcp-server</artifactId>
   <description>The MCP transports, the tools and the command line.</description>
 
+  <properties>
+    <!-- These need the cluster of `make test-kubernetes`. -->
+    <withoutTag>kubernetes</withoutTag>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.agenticsandbox</groupId>
@@ -147,6 +152,7 @@
         <configuration>
           <!-- Most tests keep one core busy at most. -->
           <forkCount>2</forkCount>
+          <excludedGroups>${withoutTag}</excludedGroups>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
             <!-- Testcontainers would otherwise pull helper images and look for a bridge network. -->

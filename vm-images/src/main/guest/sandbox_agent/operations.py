@@ -39,6 +39,8 @@ _MODULES = {
     "load_variables": "clones",
     "remove_file": "clones",
     "sync": "clones",
+    "end_processes": "pod",
+    "measure": "pod",
     "begin_layer": "layers",
     "send_layer": "layers",
 }

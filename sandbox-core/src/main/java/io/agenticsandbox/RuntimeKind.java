@@ -7,7 +7,8 @@ public enum RuntimeKind {
     FIRECRACKER(Isolation.VM),
     DOCKER(Isolation.CONTAINER),
     BUBBLEWRAP(Isolation.CONTAINER),
-    QEMU(Isolation.VM);
+    QEMU(Isolation.VM),
+    KUBERNETES(Isolation.CONTAINER);
 
     private final Isolation isolation;
 
@@ -15,6 +16,7 @@ public enum RuntimeKind {
         this.isolation = isolation;
     }
 
+    /** The least that it gives. On Kubernetes a RuntimeClass can give more. */
     public Isolation isolation() {
         return isolation;
     }

@@ -10,4 +10,14 @@ import java.util.Map;
  * @param limits how each of memory, cpu, processes and disk is really enforced
  */
 public record RuntimeReport(
-        RuntimeKind runtime, boolean usable, String detail, String remedy, Map<String, String> limits) {}
+        RuntimeKind runtime,
+        boolean usable,
+        String detail,
+        String remedy,
+        Map<String, String> limits,
+        Isolation isolation) {
+    public RuntimeReport(
+            RuntimeKind runtime, boolean usable, String detail, String remedy, Map<String, String> limits) {
+        this(runtime, usable, detail, remedy, limits, runtime.isolation());
+    }
+}

@@ -36,7 +36,58 @@ public record SandboxInfo(
         Optional<Duration> idleTimeout,
         boolean preserve,
         boolean durable,
-        Optional<Instant> leasedUntil) {
+        Optional<Instant> leasedUntil,
+        Isolation isolation) {
+
+    /** With the isolation that its runtime always gives. */
+    public SandboxInfo(
+            String id,
+            Optional<String> name,
+            State state,
+            RuntimeKind runtime,
+            Optional<String> parent,
+            String image,
+            int vcpu,
+            long memoryBytes,
+            long diskBytes,
+            Map<String, String> labels,
+            Instant createdAt,
+            List<String> allowedHosts,
+            List<String> capabilities,
+            Map<Integer, URI> ports,
+            String namespace,
+            Optional<String> error,
+            List<VolumeMount> volumes,
+            Optional<Duration> timeout,
+            Optional<Duration> idleTimeout,
+            boolean preserve,
+            boolean durable,
+            Optional<Instant> leasedUntil) {
+        this(
+                id,
+                name,
+                state,
+                runtime,
+                parent,
+                image,
+                vcpu,
+                memoryBytes,
+                diskBytes,
+                labels,
+                createdAt,
+                allowedHosts,
+                capabilities,
+                ports,
+                namespace,
+                error,
+                volumes,
+                timeout,
+                idleTimeout,
+                preserve,
+                durable,
+                leasedUntil,
+                runtime.isolation());
+    }
     /** A sandbox that is stopped, suspended or failed has its files, and starts at its next call. */
     public enum State {
         CREATING,

@@ -28,6 +28,7 @@ public final class Settings implements Cloneable {
     private Path cacheDir = userFolder("XDG_CACHE_HOME", ".cache");
     private boolean gpu;
     private VmSettings vm = VmSettings.defaults();
+    private KubernetesSettings kubernetes = KubernetesSettings.defaults();
     private FileAccess files = FileAccess.defaults();
     private int maxVcpu = Runtime.getRuntime().availableProcessors();
     private long maxMemoryBytes = 8L << 30;
@@ -191,6 +192,14 @@ public final class Settings implements Cloneable {
 
     public VmSettings vm() {
         return vm;
+    }
+
+    public Settings withKubernetes(KubernetesSettings value) {
+        return with(copy -> copy.kubernetes = value);
+    }
+
+    public KubernetesSettings kubernetes() {
+        return kubernetes;
     }
 
     public Settings withFiles(FileAccess value) {

@@ -66,7 +66,9 @@ class FaultsIT {
 
             Machines.of(runtime, state).kill();
 
-            assertThat(call.reply(Duration.ofSeconds(2L * Runtimes.slowdown(runtime)))
+            // A cluster takes a moment to give its reason.
+            assertThat(call.reply(Duration.ofSeconds(
+                                    runtime.equals("kubernetes") ? 30 : 2L * Runtimes.slowdown(runtime)))
                             .error())
                     .startsWith("sandbox_lost: ");
             assertThat(client.call("run_code", "code", "1", "ephemeral", true).text("result"))

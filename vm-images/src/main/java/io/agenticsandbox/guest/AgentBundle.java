@@ -11,6 +11,7 @@ import java.net.URISyntaxException;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
@@ -28,6 +29,7 @@ public final class AgentBundle {
 
     private static final String FOLDER = "io/agenticsandbox/guest/files/";
     private static final String LOADER = "loader.py";
+    private static final String POD_SOCKET = "agentic-sandbox";
     private static final SortedMap<String, byte[]> FILES = readFiles();
 
     private static final String VERSION = checksum();
@@ -55,15 +57,23 @@ public final class AgentBundle {
 
     /** Starts restore_layer.py, which describes its input. */
     public static List<String> restoreLayerCommand() {
-        return List.of(
-                "python3",
-                "-I",
-                "-S",
-                "-B",
-                "-X",
-                "utf8",
-                "-c",
-                new String(requireNonNull(FILES.get("restore_layer.py")), UTF_8));
+        return script("restore_layer.py");
+    }
+
+    /** Stands for {@link #COMMAND} in a Pod. It reads from the streams of the first {@link #podDoorCommand}. */
+    public static List<String> podCommand() {
+        return script("pod_start.py", POD_SOCKET);
+    }
+
+    /** Its standard streams become a connection to the Pod's agent, which has this long to listen. */
+    public static List<String> podDoorCommand(Duration patience) {
+        return script("pod_door.py", POD_SOCKET, Long.toString(patience.toSeconds()));
+    }
+
+    private static List<String> script(String file, String... arguments) {
+        String source = new String(requireNonNull(FILES.get(file)), UTF_8);
+        return Stream.concat(Stream.of("python3", "-I", "-S", "-B", "-X", "utf8", "-c", source), Stream.of(arguments))
+                .toList();
     }
 
     private static String checksum() {

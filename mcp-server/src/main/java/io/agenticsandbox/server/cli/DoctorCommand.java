@@ -47,7 +47,7 @@ final class DoctorCommand extends ConfiguredCommand {
         return new JsonObject()
                 .put("runtime", report.runtime().label())
                 .put("usable", report.usable())
-                .put("isolation", report.runtime().isolation().label())
+                .put("isolation", report.isolation().label())
                 .put("detail", report.detail())
                 .put("remedy", report.remedy())
                 .put("limits", report.limits());

@@ -3,6 +3,7 @@ package io.agenticsandbox.server.config;
 import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.FileAccess;
 import io.agenticsandbox.Isolation;
+import io.agenticsandbox.KubernetesSettings;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
@@ -43,6 +44,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withDiskBytes(values.size(Option.DISK, LEAST_DISK))
                 .withGpu(values.isOn(Option.GPU))
                 .withVm(vm(values))
+                .withKubernetes(kubernetes(values))
                 .withFiles(files(values))
                 .withProfiles(Profiles.read(values))
                 .withFamily(FamilyLimits.defaults()
@@ -173,6 +175,34 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
         vm = values.path(Option.FIRECRACKER_DIR).map(vm::withFirecrackerDir).orElse(vm);
         vm = values.path(Option.KERNEL).map(vm::withKernel).orElse(vm);
         return values.path(Option.ROOTFS).map(vm::withRootfs).orElse(vm);
+    }
+
+    private static KubernetesSettings kubernetes(Values values) {
+        String name = "[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?";
+        KubernetesSettings cluster =
+                KubernetesSettings.defaults().withReservedPercent(values.count(Option.KUBE_RESERVE, 1, 100));
+        cluster = matching(values, Option.KUBE_CONTEXT, ".+")
+                .map(cluster::withContext)
+                .orElse(cluster);
+        cluster = matching(values, Option.KUBE_NAMESPACE, name)
+                .map(cluster::withNamespace)
+                .orElse(cluster);
+        cluster = matching(values, Option.KUBE_REGISTRY, "\\w[\\w.-]*(:\\d+)?(/[\\w.-]*)*")
+                .map(cluster::withRegistry)
+                .orElse(cluster);
+        cluster = matching(values, Option.KUBE_RUNTIME_CLASS, name)
+                .map(cluster::withRuntimeClass)
+                .orElse(cluster);
+        return matching(values, Option.KUBE_STORAGE_CLASS, name)
+                .map(cluster::withStorageClass)
+                .orElse(cluster);
+    }
+
+    private static Optional<String> matching(Values values, Option option, String form) {
+        if (values.isGiven(option) && !values.text(option).matches(form)) {
+            throw values.wrong(option, "a name that Kubernetes allows");
+        }
+        return values.isGiven(option) ? Optional.of(values.text(option)) : Optional.empty();
     }
 
     private static String upper(String word) {

@@ -7,7 +7,7 @@ public enum Option {
     RUNTIME(
             "NAME",
             "auto",
-            "auto, firecracker, docker, bubblewrap or qemu. auto takes the first of the first three that works; a named one never falls back."),
+            "auto, firecracker, docker, bubblewrap, qemu or kubernetes. auto takes the first of the first three that works; a named one never falls back."),
     MIN_ISOLATION("LEVEL", "container", "container or vm. vm refuses to share the host's kernel."),
     IMAGE("NAME", "base", "base, claude-code, or a local Docker image that has Python 3.9 or later."),
     SCOPE("SCOPE", "session", "session or call. With call, a call that names no sandbox is ephemeral."),
@@ -69,7 +69,7 @@ public enum Option {
     MAX_LIFETIME(
             "TIME",
             "",
-            "The longest run of a machine, or never. It is then stopped and keeps its files. Default: 24h under serve, otherwise never."),
+            "The longest run of a machine, or never. It is then stopped and keeps its files. Default: 24h under serve, otherwise never. On kubernetes, never means 24h."),
     HEALTH_INTERVAL(
             "TIME",
             "",
@@ -87,6 +87,15 @@ public enum Option {
     COLD_BOOT("", "false", "Boot every VM instead of restoring a template."),
     SLOWDOWN("N", "1", "Multiplies the deadlines of VMs, on a host that is itself emulated."),
     GPU_DEVICE("ADDR...", "", "The PCI address of a GPU, bound to vfio-pci, that qemu may pass through."),
+    KUBE_CONTEXT("NAME", "", "The kubeconfig's context. Default: the current one, or in a Pod its service account."),
+    KUBE_NAMESPACE("NAME", "", "Where sandboxes' Pods go. Default: the context's."),
+    KUBE_REGISTRY("PREFIX", "", "Where the nodes pull the project's images, such as registry.example.com/team."),
+    KUBE_RUNTIME_CLASS("NAME", "", "The Pods' RuntimeClass. With a Kata handler, isolation is vm."),
+    KUBE_STORAGE_CLASS("NAME", "", "For volumes and preserved sandboxes. Default: the cluster's."),
+    KUBE_RESERVE(
+            "PERCENT",
+            "10",
+            "How much of a sandbox's processors and memory its Pod requests. Its limits are the whole."),
     PORT("N", "8080", "The port of serve. 0 takes a free one."),
     BIND("ADDR", "127.0.0.1", "The address of serve."),
     PUBLIC_HOST("NAME...", "", "A host name by which clients reach serve, besides localhost and addresses."),

@@ -171,7 +171,7 @@ final class SandboxRoutes {
                 .put("state", info.state().label())
                 .put("error", info.error().orElse(null))
                 .put("runtime", info.runtime().label())
-                .put("isolation", info.runtime().isolation().label())
+                .put("isolation", info.isolation().label())
                 .put(
                         "created_at",
                         info.createdAt().truncatedTo(ChronoUnit.MILLIS).toString())

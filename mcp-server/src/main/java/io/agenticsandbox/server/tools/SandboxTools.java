@@ -129,7 +129,7 @@ final class SandboxTools {
                 .put("state", sandbox.state().label())
                 .put("error", sandbox.error().orElse(null))
                 .put("runtime", sandbox.runtime().label())
-                .put("isolation", sandbox.runtime().isolation().label())
+                .put("isolation", sandbox.isolation().label())
                 .put("parent", sandbox.parent().orElse(null))
                 .put("image", sandbox.image())
                 .put("vcpu", sandbox.vcpu())

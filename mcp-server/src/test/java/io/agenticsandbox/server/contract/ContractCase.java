@@ -6,6 +6,7 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Reply;
+import io.agenticsandbox.server.testing.Runtimes;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -18,7 +19,8 @@ import java.util.regex.Pattern;
 /**
  * Calls and what they must answer. A step calls `tool` with `args`, answers `within` so many seconds, and fails only if
  * `error` lists parts of its message. `expect` maps a path in the structured content (or $text, $images, $size) to a
- * value or to tests. `save` keeps a field for a later {{name}}, and $repeat builds long text.
+ * value or to tests. A step with `except_on` is not for that runtime, whose own tests say what holds there instead.
+ * `save` keeps a field for a later {{name}}, and $repeat builds long text.
  */
 record ContractCase(JsonObject definition) {
     private static final Pattern SAVED = Pattern.compile("\\{\\{(\\w+)}}");
@@ -31,13 +33,17 @@ record ContractCase(JsonObject definition) {
         return definition.strings("server");
     }
 
-    void run(Client client, int slowdown) throws Exception {
+    void run(Client client, String runtime) throws Exception {
+        int slowdown = Runtimes.slowdown(runtime);
         // Time limits leave out the start of the case's first sandbox.
         if (definition.objects("steps").getFirst().has("within")) {
             client.shell("true");
         }
         Map<String, Object> saved = new HashMap<>();
         for (JsonObject written : definition.objects("steps")) {
+            if (written.text("except_on").equals(runtime)) {
+                continue;
+            }
             if (written.has("sleep")) {
                 Thread.sleep(seconds(written.number("sleep").orElseThrow(), 1));
                 continue;

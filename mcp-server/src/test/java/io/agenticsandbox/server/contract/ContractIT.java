@@ -53,14 +53,14 @@ class ContractIT {
         try {
             if (one.serverFlags().isEmpty()) {
                 try {
-                    one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), Runtimes.slowdown(runtime));
+                    one.run(new StreamableClient(sharedServer(runtime).url(), one.name()), runtime);
                 } finally {
                     deleteAll(runtime);
                 }
             } else {
                 try (StdioClient own =
                         StdioClient.on(runtime, state, one.serverFlags().toArray(String[]::new))) {
-                    one.run(own, Runtimes.slowdown(runtime));
+                    one.run(own, runtime);
                 }
             }
         } catch (AssertionError | TimeoutException e) {

@@ -30,11 +30,19 @@ public record Machines(String runtime, Path folder) {
     }
 
     public List<String> volumes() throws IOException, InterruptedException {
-        return runtime.equals("docker") ? lines("docker", "volume", "ls", "-q", "--filter", label()) : List.of();
+        return switch (runtime) {
+            case "docker" -> lines("docker", "volume", "ls", "-q", "--filter", label());
+            case "kubernetes" -> Kubectl.names("persistentvolumeclaims", selector());
+            default -> List.of();
+        };
     }
 
     /** Kills the machines behind the server's back, and spares its reaper. */
     public void kill() throws IOException, InterruptedException {
+        if (runtime.equals("kubernetes")) {
+            killSandboxContainers();
+            return;
+        }
         List<String> containers = containers();
         List<ProcessHandle> machines = processes().stream()
                 .filter(process -> !commandLine(process).contains("Reaper"))
@@ -54,7 +62,33 @@ public record Machines(String runtime, Path folder) {
     }
 
     private List<String> containers() throws IOException, InterruptedException {
-        return runtime.equals("docker") ? lines("docker", "ps", "-aq", "--filter", label()) : List.of();
+        return switch (runtime) {
+            case "docker" -> lines("docker", "ps", "-aq", "--filter", label());
+            case "kubernetes" -> Kubectl.names("pods", selector());
+            default -> List.of();
+        };
+    }
+
+    /** As the kernel does when a container is out of memory. The Pods and their doors stay. */
+    private void killSandboxContainers() throws IOException, InterruptedException {
+        List<String> running = Kubectl.run(
+                        "get",
+                        "pods",
+                        "-l",
+                        selector(),
+                        "-o",
+                        "jsonpath={range .items[*].status.containerStatuses[?(@.name=='sandbox')]}{.containerID}{'\\n'}{end}")
+                .lines()
+                .filter(id -> !id.isEmpty())
+                .toList();
+        assertThat(running).isNotEmpty();
+        for (String container : running) {
+            Command.run("ctr", "tasks", "kill", "--signal", "KILL", container.replace("containerd://", ""));
+        }
+    }
+
+    public String selector() {
+        return "agenticsandbox.io/server=" + id();
     }
 
     private String id() {

@@ -32,6 +32,7 @@ public final class Runtimes {
             case "docker" -> "docker info";
             case "qemu" -> "command -v qemu-system-$(uname -m)";
             case "firecracker" -> "test -d \"$AGENTIC_SANDBOX_FIRECRACKER_DIR\"";
+            case "kubernetes" -> "test -f \"$TEST_ADMIN_KUBECONFIG\"";
             default -> throw new IllegalArgumentException(runtime);
         };
         Command.Outcome outcome = Command.run("sh", "-c", check);

@@ -204,6 +204,6 @@ public final class Agent {
 
     private static String lostMessage(String reason) {
         return "The sandbox was lost: " + reason + ". The call may have run in part and was not repeated. "
-                + "Unless the sandbox was deleted, the next call restarts it with its files but without its variables.";
+                + "Unless the sandbox was deleted, the next call brings it back and says what it has lost.";
     }
 }

@@ -8,7 +8,9 @@ import static java.util.Objects.requireNonNull;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.internal.system.ServerFolder;
+import java.io.BufferedOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -83,6 +85,17 @@ public final class Mounts {
                     Ids.fingerprint(tree.entries().toString())));
         }
         return prepared;
+    }
+
+    /** Writes it as an archive, for a machine that cannot share it. */
+    public static Path pack(Mount mount, Path archive) throws IOException {
+        try (OutputStream file = new BufferedOutputStream(Files.newOutputStream(archive));
+                TarWriter tar = new TarWriter(file)) {
+            for (Entry entry : HostTree.walk(mount.source(), any -> true).entries()) {
+                tar.add(entry, mount.source().resolve(entry.path()));
+            }
+        }
+        return archive;
     }
 
     private static int withAccessForAll(Entry entry) {

@@ -24,9 +24,11 @@ import io.agenticsandbox.internal.sandbox.SandboxService;
 import io.agenticsandbox.internal.store.Database;
 import io.agenticsandbox.internal.store.StoredTokens;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
 
@@ -47,7 +49,10 @@ public final class LocalHost implements Host {
     private final Settings settings;
 
     private LocalHost(Settings settings) {
-        this.settings = settings;
+        // Every Pod has a deadline, and its server must stop it and save its files before that.
+        boolean needsLifetime = settings.runtime().equals(Optional.of(RuntimeKind.KUBERNETES))
+                && settings.maxLifetime().isEmpty();
+        this.settings = needsLifetime ? settings.withMaxLifetime(Duration.ofDays(1)) : settings;
     }
 
     @Override
@@ -55,7 +60,7 @@ public final class LocalHost implements Host {
         return briefly(runtimes -> {
             List<RuntimeReport> reports = new ArrayList<>();
             for (RuntimeKind kind : RuntimeKind.values()) {
-                reports.add(runtimes.probe(kind));
+                reports.add(runtimes.get(kind).examine());
             }
             return reports;
         });

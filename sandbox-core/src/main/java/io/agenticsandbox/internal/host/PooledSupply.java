@@ -3,7 +3,9 @@ package io.agenticsandbox.internal.host;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.util.Objects.requireNonNull;
 
+import io.agenticsandbox.Isolation;
 import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Statistics;
@@ -36,6 +38,7 @@ final class PooledSupply implements Supply {
     private final Settings settings;
     private final ReentrantLock choosing = new ReentrantLock();
     private final Map<RuntimeKind, SandboxRuntime> working = new ConcurrentHashMap<>();
+    private final Map<RuntimeKind, Isolation> isolations = new ConcurrentHashMap<>();
     private final Map<Shape, WarmPool> pools = new ConcurrentHashMap<>();
     private final Map<Shape, Integer> floors = new ConcurrentHashMap<>();
     private @Nullable Runtimes runtimes;
@@ -74,9 +77,9 @@ final class PooledSupply implements Supply {
         choosing.lockInterruptibly();
         try {
             if (shape.runtime() == null && kind == null) {
-                kind = use(runtimes().choose(settings.runtime()).runtime());
+                kind = use(runtimes().choose(settings.runtime()));
             } else if (wanted != null && !working.containsKey(wanted)) {
-                use(runtimes().choose(Optional.of(wanted)).runtime());
+                use(runtimes().choose(Optional.of(wanted)));
             }
             return shape.on(requireNonNull(wanted == null ? kind : wanted));
         } catch (IOException e) {
@@ -99,7 +102,13 @@ final class PooledSupply implements Supply {
     @Override
     public Place placeOf(Shape shape) {
         RuntimeKind chosen = requireNonNull(shape.runtime() == null ? kind : shape.runtime());
-        return new Place(requireNonNull(working.get(chosen)), shape.on(chosen));
+        SandboxRuntime runtime = requireNonNull(working.get(chosen));
+        return new Place(runtime, shape.on(chosen).withPreserved(shape.preserved() && runtime.storesPreservedApart()));
+    }
+
+    @Override
+    public Isolation isolationOf(RuntimeKind runtime) {
+        return isolations.getOrDefault(runtime, runtime.isolation());
     }
 
     @Override
@@ -181,7 +190,9 @@ final class PooledSupply implements Supply {
         }
     }
 
-    private RuntimeKind use(RuntimeKind chosen) throws IOException {
+    private RuntimeKind use(RuntimeReport report) throws IOException {
+        RuntimeKind chosen = report.runtime();
+        isolations.put(chosen, report.isolation());
         runtimes().use(chosen);
         working.put(chosen, runtimes().get(chosen));
         return chosen;

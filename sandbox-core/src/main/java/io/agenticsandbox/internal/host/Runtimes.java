@@ -14,6 +14,7 @@ import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
 import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
 import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
+import io.agenticsandbox.internal.runtime.kubernetes.KubernetesRuntime;
 import io.agenticsandbox.internal.runtime.qemu.Qemu;
 import io.agenticsandbox.internal.runtime.vm.VmRuntime;
 import io.agenticsandbox.internal.store.Database;
@@ -69,12 +70,9 @@ final class Runtimes implements AutoCloseable {
             case FIRECRACKER -> new VmRuntime(context, new Firecracker(context));
             case QEMU -> new VmRuntime(context, new Qemu(context));
             case DOCKER -> new DockerRuntime(context);
+            case KUBERNETES -> new KubernetesRuntime(context);
             case BUBBLEWRAP -> new BubblewrapRuntime(context);
         });
-    }
-
-    RuntimeReport probe(RuntimeKind kind) throws InterruptedException {
-        return get(kind).probe();
     }
 
     /** The report of the first runtime that the settings allow and that works, with the reasons for passing others. */
@@ -87,8 +85,10 @@ final class Runtimes implements AutoCloseable {
         Settings settings = context.settings();
         List<String> refusals = new ArrayList<>();
         for (RuntimeKind kind : named.map(List::of).orElse(PREFERENCE)) {
-            if (kind.isolation().compareTo(settings.minIsolation()) < 0) {
-                refusals.add(kind.label() + ": it shares the host's kernel, which --min-isolation vm refuses.");
+            String tooWeak = kind.label() + ": it shares the host's kernel, which --min-isolation vm refuses.";
+            // Only a cluster can say what its RuntimeClass gives.
+            if (kind != RuntimeKind.KUBERNETES && kind.isolation().compareTo(settings.minIsolation()) < 0) {
+                refusals.add(tooWeak);
                 continue;
             }
             if (settings.network().mode() != Network.Mode.ISOLATED && kind != RuntimeKind.DOCKER) {
@@ -100,7 +100,11 @@ final class Runtimes implements AutoCloseable {
                 refusals.add(kind.label() + ": it has only the network mode isolated.");
                 continue;
             }
-            RuntimeReport report = probe(kind);
+            RuntimeReport report = get(kind).probe();
+            if (report.usable() && report.isolation().compareTo(settings.minIsolation()) < 0) {
+                refusals.add(tooWeak + " Name a Kata RuntimeClass with --kube-runtime-class.");
+                continue;
+            }
             if (report.usable()) {
                 refusals.forEach(refusal -> LOG.info("Not using {}", refusal));
                 LOG.info("Using {} ({}). {}", kind.label(), report.detail(), report.remedy());

@@ -52,6 +52,11 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return new Image(name, "docker-" + Ids.fingerprint(image.id()), image.environment(), cacheDir);
     }
 
+    /** Whether the project defines it. */
+    public static boolean isOwn(String name) {
+        return definitionOf(name).isPresent();
+    }
+
     /** Empty for an image that comes from Docker or from a recipe. */
     Optional<ImageDefinition> definition() {
         return definitionOf(name);

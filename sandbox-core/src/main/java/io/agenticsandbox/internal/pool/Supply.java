@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.pool;
 
+import io.agenticsandbox.Isolation;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.Statistics;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
@@ -37,6 +38,9 @@ public interface Supply extends AutoCloseable {
 
     /** Empty until a runtime has been chosen. */
     Optional<RuntimeKind> kind();
+
+    /** What this runtime gives here, or its least until it has been used. */
+    Isolation isolationOf(RuntimeKind runtime);
 
     /** Keeps so many sandboxes of this shape waiting. */
     void warm(Shape shape, int count) throws InterruptedException;

@@ -106,6 +106,12 @@ public final class AgentLaunch {
         return withCgroupCounters().withProxies();
     }
 
+    /** For an agent that outlasts its connection, and takes the next from whoever has the key. */
+    public AgentLaunch inPod(String attachKey) {
+        configuration.put("door", true).put("attach_key", attachKey);
+        return withCgroupCounters().withProxies();
+    }
+
     /** For a machine whose only way out is the gateway. */
     public AgentLaunch withProxies() {
         GuestLayout.proxyEnvironment().forEach(this::withVariable);

@@ -8,7 +8,37 @@ import java.util.Optional;
 
 /** A running kernel or container with an agent in it. */
 public interface Machine {
+    /**
+     * What a start on a used disk found.
+     *
+     * @param wasRunning the machine had gone on without a connection, and has all its state
+     * @param whyFilesLost completes "The sandbox lost its files: …"
+     */
+    record Past(boolean wasRunning, Optional<String> whyFilesLost) {
+        public static final Past NONE = new Past(false, Optional.empty());
+        public static final Past RUNNING = new Past(true, Optional.empty());
+
+        public static Past lostFiles(String reason) {
+            return new Past(false, Optional.of(reason));
+        }
+    }
+
     Agent agent();
+
+    default Past past() {
+        return Past.NONE;
+    }
+
+    /** Such a machine goes on if it is destroyed without a flush, until its disk is started again or deleted. */
+    default boolean outlastsServer() {
+        return false;
+    }
+
+    /** Gives it to this sandbox for good, before anything of a user's runs in it. */
+    default void claim(String sandbox) throws IOException, InterruptedException {}
+
+    /** Has a child sandbox's machine end if this one is ended behind the server's back. */
+    default void own(Machine child) throws IOException, InterruptedException {}
 
     /** Returns when nothing of it runs any more. Safe to repeat. */
     void destroy() throws IOException, InterruptedException;
@@ -23,8 +53,8 @@ public interface Machine {
         return false;
     }
 
-    /** Puts on the disk and the volumes what is only in the machine's memory, just before it is destroyed. */
-    default void flush() throws InterruptedException {}
+    /** Puts on the disk and the volumes what is only in the machine's memory, just before it is destroyed. It may be dead. */
+    default void flush() throws IOException, InterruptedException {}
 
     /** Its memory, processes and disk as they are now, or empty if the runtime cannot. Requests in flight fail. */
     default Optional<Snapshot> snapshot() throws IOException, InterruptedException {

@@ -11,6 +11,16 @@ public interface SandboxRuntime {
     /** Finds out whether it works here, under a deadline. The other methods need a usable report first. */
     RuntimeReport probe() throws InterruptedException;
 
+    /** The same for `doctor`, with the trials that would slow a server's start. */
+    default RuntimeReport examine() throws InterruptedException {
+        return probe();
+    }
+
+    /** Whether a preserved sandbox needs another kind of disk than the pool's. */
+    default boolean storesPreservedApart() {
+        return false;
+    }
+
     /** Builds what the settings' image lacks for this runtime, and says where the image is. Needs no probe. */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
 

@@ -113,7 +113,8 @@ final class CallerSession implements Session {
         return Stream.concat(service.keeper.waiting().stream(), registry.all().stream())
                 .filter(record ->
                         caller.sees(record) && record.labels.entrySet().containsAll(labels.entrySet()))
-                .flatMap(record -> service.runtimeOf(record).map(record::info).stream())
+                .flatMap(record ->
+                        service.runtimeOf(record).map(runtime -> record.info(runtime, service.supply)).stream())
                 .sorted(Comparator.comparing(SandboxInfo::createdAt))
                 .toList();
     }

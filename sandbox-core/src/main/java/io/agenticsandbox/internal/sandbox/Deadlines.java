@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.sandbox;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -21,9 +22,11 @@ final class Deadlines {
         this.settings = service.settings;
     }
 
-    void machineStarted(SandboxRecord record) {
+    /** A machine that went on without its server has used some of its lifetime. */
+    void machineStarted(SandboxRecord record, Instant start) {
         service.registry.change(() -> {
-            record.machineSince = System.nanoTime();
+            record.machineSince =
+                    System.nanoTime() - Duration.between(start, Instant.now()).toNanos();
             restartTimeout(record);
         });
     }

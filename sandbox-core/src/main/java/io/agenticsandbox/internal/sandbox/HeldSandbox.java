@@ -89,7 +89,7 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public SandboxInfo info() {
-        return record.info(service.runtimeOf(record).orElseThrow());
+        return record.info(service.runtimeOf(record).orElseThrow(), service.supply);
     }
 
     @Override

@@ -15,6 +15,7 @@ import io.agenticsandbox.internal.state.Packed;
 import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.workspace.Project;
 import io.agenticsandbox.schema.JsonObject;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashSet;
@@ -208,7 +209,9 @@ final class Hold implements AutoCloseable {
             }
             throw e;
         }
-        service.deadlines.machineStarted(record);
+        boolean wentOn = started.machine().past().wasRunning();
+        record.machineStart = wentOn && record.machineStart != null ? record.machineStart : Instant.now();
+        service.deadlines.machineStarted(record, record.machineStart);
         service.enter(
                 record,
                 SandboxInfo.State.RUNNING,
@@ -226,6 +229,7 @@ final class Hold implements AutoCloseable {
                 ? null
                 : project.survey(record.shape.diskBytes());
         service.registry.takeSlot(record);
+        record.machineStart = Instant.now();
         Instance.Running started = origin == null ? record.instance.start(notices::add) : become(origin);
         try {
             if (project != null && survey != null) {
@@ -248,7 +252,7 @@ final class Hold implements AutoCloseable {
                 .isPresent();
         service.registry.takeSlot(record);
         Instance.Running started = record.instance.start(notices::add);
-        if (hadSnapshot) {
+        if (hadSnapshot || started.machine().past().wasRunning()) {
             ProcessWatch.ensure(service.registry, record);
         }
         openPorts();

@@ -11,6 +11,7 @@ import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.state.Frozen;
 import io.agenticsandbox.internal.state.Packed;
 import io.agenticsandbox.internal.state.Saved;
@@ -96,7 +97,7 @@ final class Instance {
 
     /** Starts a machine, on the old disk if there is one, and then says what was lost. */
     Running start(Consumer<String> notices) throws InterruptedException {
-        stop("had died");
+        destroyMachine("had died");
         Suspension asleep = suspension;
         suspension = null;
         try {
@@ -118,7 +119,7 @@ final class Instance {
             stop("had to let go of its volumes");
         }
         claimVolumes();
-        Started started = saved.start(service.supply, record.shape);
+        Started started = saved.start(service.supply, shape());
         String oldName = diskName;
         Checkout oldCheckout = record.checkout;
         try {
@@ -135,9 +136,10 @@ final class Instance {
             record.checkout = oldCheckout;
             if (record.shape.writesVolumes()) {
                 // No other machine may get the volumes before this one is gone.
-                Started.destroy(started.machine());
+                started.discard();
+            } else {
+                Thread.startVirtualThread(started::discard);
             }
-            Thread.startVirtualThread(started::discard);
             throw e;
         }
         Running old = running;
@@ -165,15 +167,25 @@ final class Instance {
 
     /** Stops the machine and keeps its files. The reason completes "The sandbox …". */
     void stop(String reason) {
+        Running current = running;
         try {
-            Optional<Running> alive = running();
-            if (alive.isPresent()) {
-                Threads.finish(alive.get().machine()::flush);
+            if (current != null) {
+                Threads.finish(current.machine()::flush);
             }
         } catch (IOException e) {
             LOG.warn("A sandbox's last writes may be lost: {}", e.toString());
         }
         destroyMachine(reason);
+    }
+
+    /** Leaves its machine running for the next server, if the runtime can. */
+    boolean handOn() {
+        Running current = running;
+        boolean goesOn = current != null && current.machine().outlastsServer();
+        if (goesOn) {
+            destroyMachine(stopReason);
+        }
+        return goesOn;
     }
 
     void dropSuspension() {
@@ -211,7 +223,7 @@ final class Instance {
     private Running boot(@Nullable Suspension asleep, Consumer<String> notices) throws InterruptedException {
         claimVolumes();
         String oldName = diskName;
-        Started started = oldName == null ? service.supply.take(record.shape) : restart(oldName);
+        Started started = oldName == null ? service.supply.take(shape()) : restart(oldName);
         Running now = use(started);
         try {
             connect(started);
@@ -224,7 +236,15 @@ final class Instance {
         }
         disk = started.disk();
         diskName = disk.name();
-        if (asleep != null
+        Machine.Past past = started.machine().past();
+        if (past.wasRunning() && asleep == null) {
+            return now;
+        } else if (past.whyFilesLost().isPresent()) {
+            notices.accept(
+                    "The sandbox was restarted empty: " + past.whyFilesLost().get()
+                            + ". Its files, variables and processes are gone. With on_exit preserve, files outlast a Pod.");
+            stateLost.set(true);
+        } else if (asleep != null
                 && (!asleep.hasVariables() || Variables.load(now.agent()).isEmpty())) {
             asleep.losses().forEach(notices);
             stateLost.set(!asleep.losses().isEmpty());
@@ -243,7 +263,16 @@ final class Instance {
         }
     }
 
+    private Shape shape() {
+        return record.shape.withPreserved(record.preserve);
+    }
+
     private void connect(Started started) throws InterruptedException {
+        try {
+            started.machine().claim(record.id);
+        } catch (IOException e) {
+            throw Started.notStarted(e);
+        }
         JsonObject traits =
                 new JsonObject().putIfSet("durable", record.durable).putIfSet("logged", record.chronicle.isLogged());
         service.gateway.connect(
@@ -253,7 +282,24 @@ final class Instance {
     private Running use(Started started) {
         Running now = new Running(started.machine(), new Runs(started.machine().agent()));
         running = now;
+        Optional.ofNullable(record.parent)
+                .flatMap(parent -> parent.instance.running())
+                .ifPresent(parent -> tie(parent, now));
+        service.registry
+                .locked(() -> List.copyOf(record.children))
+                .forEach(child -> child.instance.running().ifPresent(owned -> tie(now, owned)));
         return now;
+    }
+
+    /** The server ends a family by itself, so a failure here costs only the runtime's help. */
+    private static void tie(Running parent, Running child) {
+        try {
+            parent.machine().own(child.machine());
+        } catch (IOException e) {
+            LOG.warn("A child's machine was not tied to its parent's: {}", e.getMessage());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private void destroyMachine(String reason) {

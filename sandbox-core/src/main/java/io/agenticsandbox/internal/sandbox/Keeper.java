@@ -279,6 +279,7 @@ final class Keeper {
                     service.registry.enrol(records);
                     records.forEach(service.deadlines::watchIdle);
                 });
+                records.stream().filter(Keeper::mayStillRun).forEach(this::attachTo);
                 return true;
             } catch (RuntimeException e) {
                 handOver(family, server(), last);
@@ -287,6 +288,15 @@ final class Keeper {
         } finally {
             recalling.unlock();
         }
+    }
+
+    private static boolean mayStillRun(SandboxRecord record) {
+        return record.machineStart != null && record.shape.runtime() == RuntimeKind.KUBERNETES;
+    }
+
+    /** At once, because its background processes need the gateway, and its deadlines are running. */
+    private void attachTo(SandboxRecord record) {
+        Thread.startVirtualThread(() -> Launches.persist(service, record, () -> record.machineStart != null));
     }
 
     private int handOver(String family, String from, String to) {

@@ -56,7 +56,7 @@ final class Launches {
                         CONFLICT, "This idempotency key was used for another request. Take a new key.");
             }
             SandboxRecord record = earlier.isPresent() ? earlier.get() : launch.run();
-            return record.info(service.runtimeOf(record).orElseThrow());
+            return record.info(service.runtimeOf(record).orElseThrow(), service.supply);
         } finally {
             registry.change(() -> service.keysInUse.remove(key));
         }

@@ -33,9 +33,11 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
         if (record.ending != null) {
             throw new SandboxException(NOT_FOUND, "The sandbox " + record.ending + ". Use another.");
         }
-        return record.info(service.runtimeOf(record)
-                .orElseThrow(() ->
-                        new SandboxException(NOT_READY, "The server is still choosing its runtime. Call again.")));
+        return record.info(
+                service.runtimeOf(record)
+                        .orElseThrow(() -> new SandboxException(
+                                NOT_READY, "The server is still choosing its runtime. Call again.")),
+                service.supply);
     }
 
     @Override

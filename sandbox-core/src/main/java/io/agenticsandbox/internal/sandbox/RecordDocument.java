@@ -74,6 +74,11 @@ final class RecordDocument {
                 .put("storage", record.instance.diskName().orElse(null))
                 .put("state", record.state.name())
                 .put("state_since", record.stateSince.toString())
+                .put(
+                        "machine_start",
+                        Optional.ofNullable(record.machineStart)
+                                .map(Instant::toString)
+                                .orElse(null))
                 .put("error", record.error)
                 .put(
                         "suspension",
@@ -155,6 +160,8 @@ final class RecordDocument {
                     asleep.strings("losses"));
         }
         record.error = document.string("error").orElse(null);
+        record.machineStart =
+                document.string("machine_start").map(Instant::parse).orElse(null);
         record.state = document.has("suspension")
                 ? SandboxInfo.State.SUSPENDED
                 : document.has("error") ? SandboxInfo.State.FAILED : SandboxInfo.State.STOPPED;

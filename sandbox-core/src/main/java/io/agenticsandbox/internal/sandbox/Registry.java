@@ -337,7 +337,9 @@ final class Registry {
             boolean isKept = keepsFiles && record.stored;
             if (isKept) {
                 record.states.forgetRecent();
-                service.stop(record, ending);
+                if (!settings.durable() || !record.instance.handOn()) {
+                    service.stop(record, ending);
+                }
             } else {
                 record.states.close();
                 record.instance.delete();

@@ -9,6 +9,7 @@ import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.internal.gateway.Account;
+import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.rights.Owner;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.runtime.Shape;
@@ -89,6 +90,10 @@ final class SandboxRecord {
     volatile @Nullable String error;
 
     volatile Instant stateSince = Instant.now();
+
+    /** When its machine started, if it has one or was left with one by an earlier server. */
+    volatile @Nullable Instant machineStart;
+
     volatile Map<String, String> labels;
     volatile @Nullable Duration timeout;
     volatile @Nullable Duration idleTimeout;
@@ -186,7 +191,7 @@ final class SandboxRecord {
                 : state;
     }
 
-    SandboxInfo info(RuntimeKind runtime) {
+    SandboxInfo info(RuntimeKind runtime, Supply supply) {
         return new SandboxInfo(
                 id,
                 Optional.ofNullable(name).filter(given -> !given.isEmpty()),
@@ -213,6 +218,7 @@ final class SandboxRecord {
                 Optional.ofNullable(idleTimeout),
                 preserve,
                 durable,
-                activeLease().map(Lease::expiresAt));
+                activeLease().map(Lease::expiresAt),
+                supply.isolationOf(runtime));
     }
 }

@@ -205,8 +205,8 @@ public final class SandboxService implements Sandboxes {
             try {
                 Optional<Usage> usage = measured.getValue().get();
                 runtimeOf(record)
-                        .ifPresent(runtime ->
-                                entries.add(new Statistics.Entry(record.owner.tenant(), record.info(runtime), usage)));
+                        .ifPresent(runtime -> entries.add(
+                                new Statistics.Entry(record.owner.tenant(), record.info(runtime, supply), usage)));
             } catch (ExecutionException e) {
                 throw Threads.failureOf(e);
             }
@@ -291,6 +291,7 @@ public final class SandboxService implements Sandboxes {
     /** Stops its machine, if it has one. The caller holds the instance's lock. The reason completes "The sandbox …". */
     void stop(SandboxRecord record, String reason) {
         record.instance.stop(reason);
+        record.machineStart = null;
         registry.change(() -> {
             registry.freeSlot(record);
             deadlines.cancel(record);

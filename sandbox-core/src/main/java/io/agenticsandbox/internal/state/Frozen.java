@@ -48,7 +48,7 @@ public final class Frozen extends Saved {
 
     @Override
     public Started start(Supply unused, Shape wanted) throws InterruptedException {
-        if (!supply.resolve(wanted).equals(supply.resolve(shape))) {
+        if (!supply.resolve(wanted.withPreserved(false)).equals(supply.resolve(shape))) {
             throw new SandboxException(
                     INVALID_ARGUMENT,
                     "That checkpoint is a snapshot, which fits only its own image, vcpu, memory, disk and volumes. Leave those out.");

@@ -6,18 +6,13 @@ import com.github.dockerjava.api.model.Mount;
 import com.github.dockerjava.api.model.MountType;
 import com.github.dockerjava.api.model.VolumeOptions;
 import io.agenticsandbox.internal.docker.DockerEngine;
-import io.agenticsandbox.internal.files.Entry;
-import io.agenticsandbox.internal.files.HostTree;
 import io.agenticsandbox.internal.files.Mounts;
-import io.agenticsandbox.internal.files.TarWriter;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Platform;
-import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -44,22 +39,16 @@ final class DataMounts {
                 mount.withType(MountType.VOLUME)
                         .withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
                         .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
-                fill(context, engine, context.image(shape.image()), mount, data.source());
+                fill(context, engine, context.image(shape.image()), mount, data);
             }
             mounts.add(mount.withReadOnly(true));
         }
         return mounts;
     }
 
-    private static void fill(RuntimeContext context, DockerEngine engine, Image image, Mount volume, Path folder)
+    private static void fill(RuntimeContext context, DockerEngine engine, Image image, Mount volume, Mounts.Mount data)
             throws IOException, InterruptedException {
-        Path archive = context.folder().path().resolve("data.tar");
-        try (OutputStream file = new BufferedOutputStream(Files.newOutputStream(archive));
-                TarWriter tar = new TarWriter(file)) {
-            for (Entry entry : HostTree.walk(folder, any -> true).entries()) {
-                tar.add(entry, folder.resolve(entry.path()));
-            }
-        }
+        Path archive = Mounts.pack(data, context.folder().path().resolve("data.tar"));
         String container = engine.call(client -> client.createContainerCmd(image.dockerName())
                 .withCmd("true")
                 .withLabels(Map.of(DockerRuntime.OWNER_LABEL, context.folder().id()))

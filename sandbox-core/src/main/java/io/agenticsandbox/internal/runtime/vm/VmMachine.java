@@ -76,6 +76,9 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
 
     @Override
     public void flush() throws InterruptedException {
+        if (!agent.isAlive()) {
+            return;
+        }
         List<String> written = blueprint.shape().volumes().stream()
                 .filter(volume -> !volume.readOnly())
                 .map(Attachment::path)

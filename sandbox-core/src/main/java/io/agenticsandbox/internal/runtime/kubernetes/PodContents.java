@@ -1,0 +1,92 @@
+package io.agenticsandbox.internal.runtime.kubernetes;
+
+import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Ids;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a server works out once for all its Pods: their images, the operator's folders, and whether their network is shut. */
+final class PodContents {
+    static final String OPEN_NETWORK =
+            "The cluster does not enforce NetworkPolicy, so sandboxes reach its network past the gateway."
+                    + " Install a network plugin that does, such as Calico or Cilium.";
+
+    private static final Logger LOG = LoggerFactory.getLogger(PodContents.class);
+
+    private final RuntimeContext context;
+    private final Map<String, Image> otherImages = new ConcurrentHashMap<>();
+    private final AtomicBoolean isNetworkChecked = new AtomicBoolean();
+    private final Map<String, Path> dataArchives = new HashMap<>();
+
+    PodContents(RuntimeContext context) {
+        this.context = context;
+    }
+
+    /** The name by which the nodes pull it. */
+    String referenceTo(String image) throws IOException, InterruptedException {
+        if (!Image.isOwn(image)) {
+            return image;
+        }
+        return context.settings()
+                        .kubernetes()
+                        .registry()
+                        .map(registry -> registry + "/")
+                        .orElse("")
+                + context.image(image).dockerName();
+    }
+
+    /** The server never pulls an image, so another's variables are read in its first Pod. */
+    Image image(String name, Door door) throws IOException, InterruptedException {
+        Image image = Image.isOwn(name) ? context.image(name) : otherImages.get(name);
+        if (image == null) {
+            image = new Image(
+                    name,
+                    "kubernetes-" + Ids.fingerprint(name),
+                    door.environment(),
+                    context.settings().cacheDir());
+            otherImages.put(name, image);
+        }
+        return image;
+    }
+
+    void copyData(Shape shape, Door door) throws IOException, InterruptedException {
+        List<Mounts.Mount> mounts = context.mounts(shape);
+        for (int index = 0; index < mounts.size(); index++) {
+            door.unpack(archiveOf(mounts.get(index)), SandboxPod.dataInDoor(index));
+        }
+    }
+
+    /** In the background, since a network that is shut shows it only by silence. */
+    void checkNetworkOnce(Door door) {
+        if (!isNetworkChecked.getAndSet(true)) {
+            Thread.startVirtualThread(() -> {
+                try {
+                    if (door.reachesApiServer()) {
+                        LOG.warn(OPEN_NETWORK);
+                    }
+                } catch (IOException | InterruptedException podEnded) {
+                    isNetworkChecked.set(false);
+                }
+            });
+        }
+    }
+
+    private synchronized Path archiveOf(Mounts.Mount mount) throws IOException {
+        Path archive = dataArchives.get(mount.target());
+        if (archive == null) {
+            archive = Mounts.pack(mount, context.folder().path().resolve("data-" + dataArchives.size() + ".tar"));
+            dataArchives.put(mount.target(), archive);
+        }
+        return archive;
+    }
+}

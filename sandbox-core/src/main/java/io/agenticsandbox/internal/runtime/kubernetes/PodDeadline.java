@@ -1,0 +1,31 @@
+package io.agenticsandbox.internal.runtime.kubernetes;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * When the kubelet ends a Pod that no server has ended. A deadline can only be brought forward, so a new Pod has time for
+ * its wait in the pool as well, and gives that up when it is claimed.
+ *
+ * @param lifetime after which its server stops a machine
+ */
+record PodDeadline(Duration lifetime) {
+    /** For starting a Pod, and for saving its files. */
+    private static final Duration MARGIN = Duration.ofMinutes(10);
+
+    Duration longestWait() {
+        return Collections.max(List.of(lifetime, MARGIN));
+    }
+
+    long unclaimedSeconds() {
+        return claimedSeconds(longestWait().plus(MARGIN));
+    }
+
+    long claimedSeconds(Duration age) {
+        return age.plus(lifetime)
+                        .plus(Collections.min(List.of(lifetime, MARGIN)))
+                        .toSeconds()
+                + 1;
+    }
+}

@@ -1,0 +1,137 @@
+package io.agenticsandbox.internal.runtime.kubernetes;
+
+import static java.util.Objects.requireNonNull;
+
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClientTimeoutException;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Starts, finds, changes and removes Pods. */
+record Pods(Cluster cluster) {
+    /** A node's first Pod pulls the image. */
+    private static final Duration LONGEST_START = Duration.ofMinutes(5);
+
+    private static final Duration LONGEST_REMOVAL = Duration.ofMinutes(1);
+    private static final Duration STATUS_DELAY = Duration.ofSeconds(3);
+    private static final Duration LEAST_PATIENCE = Duration.ofSeconds(5);
+
+    /** Returns when it runs. The cluster has the patience to find room or to mend a fault, and longer for a plain delay. */
+    Pod start(Pod wanted, Duration patience) throws IOException, InterruptedException {
+        String name = cluster.create(wanted).getMetadata().getName();
+        long deadline = System.nanoTime() + LONGEST_START.toNanos();
+        while (true) {
+            Pod pod = await(
+                    name,
+                    seen -> seen == null
+                            || PodStates.isUp(seen)
+                            || PodStates.endOf(seen).isPresent(),
+                    Collections.max(List.of(patience, LEAST_PATIENCE)));
+            if (pod != null && PodStates.isUp(pod)) {
+                return pod;
+            }
+            Optional<String> fault = PodStates.endOf(pod).or(() -> PodStates.whyUnscheduled(requireNonNull(pod)));
+            fault = fault.isPresent() ? fault : warningAbout(name);
+            if (fault.isPresent() || System.nanoTime() > deadline) {
+                throw new IOException(
+                        fault.orElse("its Pod did not start within " + LONGEST_START.toMinutes() + " minutes") + ".");
+            }
+        }
+    }
+
+    List<Pod> labelled(String label, String value) throws IOException, InterruptedException {
+        return cluster.call(api -> api.pods().withLabel(label, value).list().getItems());
+    }
+
+    /** All of the JSON patch holds, or none. */
+    Pod patch(String name, List<JsonObject> operations) throws IOException, InterruptedException {
+        Pod target = new io.fabric8.kubernetes.api.model.PodBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .endMetadata()
+                .build();
+        return cluster.call(
+                api -> api.pods().resource(target).patch(PatchContext.of(PatchType.JSON), Json.text(operations)));
+    }
+
+    static JsonObject operation(String kind, String path, Object value) {
+        return new JsonObject().put("op", kind).put("path", path).put("value", value);
+    }
+
+    /** Its status trails its streams by a moment. */
+    Optional<String> whyEnded(String name) throws IOException, InterruptedException {
+        Optional<String> known = PodStates.endOf(find(name));
+        return known.isPresent()
+                ? known
+                : PodStates.endOf(await(name, pod -> PodStates.endOf(pod).isPresent(), STATUS_DELAY));
+    }
+
+    /** Keeps the cluster from deleting the children's Pods with this one. */
+    void disownChildrenOf(String name) throws IOException, InterruptedException {
+        for (Pod child : labelled(Labels.PARENT_POD, name)) {
+            try {
+                patch(child.getMetadata().getName(), List.of(operation("add", "/metadata/ownerReferences", List.of())));
+            } catch (Cluster.Refusal refusal) {
+                if (refusal.status != HttpURLConnection.HTTP_NOT_FOUND) {
+                    throw refusal;
+                }
+            }
+        }
+    }
+
+    void requestRemoval(String name) throws IOException, InterruptedException {
+        cluster.call(api -> api.pods().withName(name).delete());
+    }
+
+    /** Returns when it is gone, which frees its claims and its share of a quota. */
+    void remove(String name) throws IOException, InterruptedException {
+        requestRemoval(name);
+        if (await(name, Objects::isNull, LONGEST_REMOVAL) != null) {
+            throw new IOException("the Pod " + name + " is still terminating. Its node may be down.");
+        }
+    }
+
+    @Nullable
+    Pod find(String name) throws IOException, InterruptedException {
+        return cluster.call(api -> api.pods().withName(name).get());
+    }
+
+    /** The Pod as it is when the condition holds, or when the time is up. */
+    private @Nullable Pod await(String name, Predicate<@Nullable Pod> condition, Duration time)
+            throws IOException, InterruptedException {
+        return cluster.call(api -> {
+            try {
+                return api.pods().withName(name).waitUntilCondition(condition, time.toMillis(), TimeUnit.MILLISECONDS);
+            } catch (KubernetesClientTimeoutException notYet) {
+                return find(name);
+            }
+        });
+    }
+
+    /** A volume that cannot be mounted, or a runtime that is missing, shows only in events. */
+    private Optional<String> warningAbout(String name) throws IOException, InterruptedException {
+        return cluster
+                .call(api -> api.v1()
+                        .events()
+                        .withField("involvedObject.name", name)
+                        .withField("type", "Warning")
+                        .list())
+                .getItems()
+                .stream()
+                .filter(event -> !"FailedScheduling".equals(event.getReason()))
+                .map(event -> "its Pod cannot start " + PodStates.quoted(event.getReason(), event.getMessage()))
+                .findFirst();
+    }
+}

@@ -1,0 +1,247 @@
+package io.agenticsandbox.internal.runtime.kubernetes;
+
+import io.agenticsandbox.KubernetesSettings;
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Ids;
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodSecurityContext;
+import io.fabric8.kubernetes.api.model.PodSecurityContextBuilder;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeBuilder;
+import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that confines a sandbox's Pod. It meets the Pod Security level {@code restricted}.
+ *
+ * @param image as the nodes know it
+ * @param dataTargets where the operator's read-only folders go
+ */
+record SandboxPod(
+        KubernetesSettings settings, Shape shape, String image, List<String> dataTargets, PodDeadline deadline) {
+    static final String SANDBOX = "sandbox";
+    static final String DOOR = "door";
+    static final String DISK_IN_DOOR = "/mnt/disk";
+
+    /** The disk's folders, and where the sandbox has them. */
+    static final Map<String, String> DISK_PARTS =
+            new TreeMap<>(Map.of("workspace", GuestLayout.WORKSPACE, "home", GuestLayout.HOME, "tmp", GuestLayout.TMP));
+
+    private static final String DISK = "disk";
+    private static final String DATA = "data";
+    private static final String SHARED_MEMORY = "shm";
+    private static final String VOLUME_FOLDER = "files";
+    private static final long USER = GuestLayout.UID;
+
+    // As PID 1 it would ignore SIGTERM without the trap.
+    private static final String WAIT = "trap exit TERM; while :; do sleep 86400 & wait; done";
+
+    // The kubelet starts the next container only after this hook, and would make the missing folders as root, whom git
+    // then distrusts. What fails here is left to the kubelet.
+    private static final String MAKE_FOLDERS =
+            "for folder; do [ -e \"$folder\" ] || { mkdir -p \"$folder\"; chmod g-s \"$folder\"; }; done; true";
+
+    /** A mount of the sandbox's container. The door has its whole volume below /mnt. */
+    private record Part(String volume, String folder, String target, boolean readOnly) {
+        String inDoor() {
+            return "/mnt/" + volume + "/" + folder;
+        }
+    }
+
+    static String dataInDoor(int index) {
+        return "/mnt/" + DATA + "/" + index;
+    }
+
+    /** Without a claim, the disk is the node's and goes with the Pod. */
+    Pod build(String server, String disk, Optional<String> claim) {
+        return new PodBuilder()
+                .withNewMetadata()
+                .withName("sandbox-" + Ids.randomHex(8))
+                .withLabels(Labels.of(server, disk))
+                .addToLabels(Labels.SANDBOX, Labels.UNCLAIMED)
+                .addToAnnotations(Labels.ATTACH_KEY, Ids.randomHex(16))
+                .addToAnnotations(Labels.AGENT_VERSION, AgentBundle.version())
+                .endMetadata()
+                .withNewSpec()
+                .withRestartPolicy("Never")
+                .withActiveDeadlineSeconds(deadline.unclaimedSeconds())
+                // 0 would drop the Pod from the API while it may still write to a claim.
+                .withTerminationGracePeriodSeconds(1L)
+                .withAutomountServiceAccountToken(false)
+                .withEnableServiceLinks(false)
+                .withRuntimeClassName(settings.runtimeClass().orElse(null))
+                .withHostname(GuestLayout.HOSTNAME)
+                .withDnsPolicy("None")
+                .withNewDnsConfig()
+                .withNameservers("127.0.0.1")
+                .endDnsConfig()
+                .withSecurityContext(securityContext())
+                .withVolumes(volumes(claim))
+                .withContainers(door(), sandbox())
+                .endSpec()
+                .build();
+    }
+
+    private static PodSecurityContext securityContext() {
+        return new PodSecurityContextBuilder()
+                .withRunAsNonRoot(true)
+                .withRunAsUser(USER)
+                .withRunAsGroup(USER)
+                .withFsGroup(USER)
+                // Otherwise every start would make each file in a claim group-writable.
+                .withFsGroupChangePolicy("OnRootMismatch")
+                .withNewSeccompProfile()
+                .withType("RuntimeDefault")
+                .endSeccompProfile()
+                // The agent answers DNS, and stands in for allowed hosts on their own ports.
+                .addNewSysctl("net.ipv4.ip_unprivileged_port_start", "0")
+                .build();
+    }
+
+    private Container sandbox() {
+        long millicores = 1000L * shape.vcpu();
+        Map<String, Quantity> limits = resources(millicores, shape.memoryBytes());
+        if (shape.gpu()) {
+            limits.put("nvidia.com/gpu", new Quantity("1"));
+        }
+        int percent = settings.reservedPercent();
+        return confined(SANDBOX, AgentBundle.podCommand())
+                .withNewResources()
+                .withLimits(limits)
+                .withRequests(resources(millicores * percent / 100, shape.memoryBytes() * percent / 100))
+                .endResources()
+                .withVolumeMounts(parts().stream()
+                        .map(part -> mount(part.volume(), part.target())
+                                .withSubPath(part.folder())
+                                .withReadOnly(part.readOnly())
+                                .build())
+                        .toList())
+                .addToVolumeMounts(mount(SHARED_MEMORY, "/dev/shm").build())
+                .build();
+    }
+
+    private Container door() {
+        List<Part> parts = parts();
+        List<String> makeFolders = new ArrayList<>(List.of("sh", "-c", MAKE_FOLDERS, "sh"));
+        parts.forEach(part -> makeFolders.add(part.inDoor()));
+        // So are the mount points inside another mount.
+        parts.forEach(outer -> parts.stream()
+                .filter(inner -> inner.target().startsWith(outer.target() + "/"))
+                .forEach(inner -> makeFolders.add(
+                        outer.inDoor() + inner.target().substring(outer.target().length()))));
+        return confined(DOOR, List.of("sh", "-c", WAIT))
+                .withNewLifecycle()
+                .withNewPostStart()
+                .withNewExec()
+                .withCommand(makeFolders)
+                .endExec()
+                .endPostStart()
+                .endLifecycle()
+                .withNewResources()
+                .withLimits(resources(1000, 128L << 20))
+                .withRequests(resources(1, 4L << 20))
+                .endResources()
+                .withVolumeMounts(Stream.concat(Stream.of(DISK), parts.stream().map(Part::volume))
+                        .distinct()
+                        .map(volume -> mount(volume, "/mnt/" + volume).build())
+                        .toList())
+                .build();
+    }
+
+    private ContainerBuilder confined(String name, List<String> command) {
+        return new ContainerBuilder()
+                .withName(name)
+                .withImage(image)
+                .withImagePullPolicy("IfNotPresent")
+                // Kubernetes would expand $(NAME), and halves each $$.
+                .withCommand(
+                        command.stream().map(word -> word.replace("$", "$$")).toList())
+                .withWorkingDir("/")
+                .withTerminationMessagePolicy("FallbackToLogsOnError")
+                .withNewSecurityContext()
+                .withAllowPrivilegeEscalation(false)
+                .withReadOnlyRootFilesystem(true)
+                .withNewCapabilities()
+                .withDrop("ALL")
+                .endCapabilities()
+                .endSecurityContext();
+    }
+
+    /** Outer ones first. */
+    private List<Part> parts() {
+        List<Part> parts = new ArrayList<>();
+        DISK_PARTS.forEach((folder, target) -> parts.add(new Part(DISK, folder, target, false)));
+        parts.removeIf(part -> shape.hasVolumeAt(part.target()));
+        shape.volumes()
+                .forEach(volume ->
+                        parts.add(new Part(volume.storage(), VOLUME_FOLDER, volume.path(), volume.readOnly())));
+        for (int index = 0; index < dataTargets.size(); index++) {
+            parts.add(new Part(DATA, Integer.toString(index), dataTargets.get(index), true));
+        }
+        parts.sort(Comparator.comparing(Part::target));
+        return parts;
+    }
+
+    private List<Volume> volumes(Optional<String> claim) {
+        List<Volume> volumes = new ArrayList<>(List.of(
+                // The agent holds the disk to its size. The kubelet evicts a sandbox that gets past that.
+                claim.map(name -> claimed(DISK, name)).orElseGet(() -> empty(DISK, null, mostDiskBytes())),
+                empty(SHARED_MEMORY, "Memory", shape.memoryBytes() / 2)));
+        if (!dataTargets.isEmpty()) {
+            volumes.add(new VolumeBuilder()
+                    .withName(DATA)
+                    .withNewEmptyDir()
+                    .endEmptyDir()
+                    .build());
+        }
+        shape.volumes().stream()
+                .map(Attachment::storage)
+                .distinct()
+                .forEach(storage -> volumes.add(claimed(storage, Claims.nameOf(storage))));
+        return volumes;
+    }
+
+    long mostDiskBytes() {
+        return 2 * shape.diskBytes() + (1L << 30);
+    }
+
+    private static Volume claimed(String name, String claim) {
+        return new VolumeBuilder()
+                .withName(name)
+                .withNewPersistentVolumeClaim(claim, false)
+                .build();
+    }
+
+    private static Volume empty(String name, @Nullable String medium, long bytes) {
+        return new VolumeBuilder()
+                .withName(name)
+                .withNewEmptyDir()
+                .withMedium(medium)
+                .withNewSizeLimit(Long.toString(bytes))
+                .endEmptyDir()
+                .build();
+    }
+
+    private static VolumeMountBuilder mount(String volume, String path) {
+        return new VolumeMountBuilder().withName(volume).withMountPath(path);
+    }
+
+    private static Map<String, Quantity> resources(long millicores, long memoryBytes) {
+        return new TreeMap<>(
+                Map.of("cpu", new Quantity(millicores + "m"), "memory", new Quantity(Long.toString(memoryBytes))));
+    }
+}

@@ -1,0 +1,8 @@
+/**
+ * Sandboxes as Pods. Each has two containers: the sandbox, and a door that the user's code cannot reach. The channel is an
+ * exec in the door, whose streams are handed to the agent; an attach would copy every frame to the node's logs.
+ */
+@NullMarked
+package io.agenticsandbox.internal.runtime.kubernetes;
+
+import org.jspecify.annotations.NullMarked;
