@@ -1,4 +1,4 @@
-.PHONY: demo test test-firecracker quick lint format
+.PHONY: demo test test-kubernetes test-firecracker quick lint format
 
 # Drives the server through a real MCP client.
 demo:
@@ -9,6 +9,11 @@ demo:
 test:
 	@build-support/install-packages test
 	@build-support/with-docker build-support/check-all
+
+# The part of it that needs a cluster, which it starts.
+test-kubernetes:
+	@build-support/install-packages test
+	@build-support/with-docker build-support/test-kubernetes
 
 # The same on real Firecracker binaries, in an emulated host where there is no usable KVM.
 test-firecracker:

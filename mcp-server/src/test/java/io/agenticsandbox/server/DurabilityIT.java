@@ -72,10 +72,11 @@ class DurabilityIT {
         }
         try (Server third = serve(runtime)) {
             Rest api = Rest.of(third);
-            assertThat(api.state("lasting")).isEqualTo("stopped");
+            boolean podWentOn = runtime.equals("kubernetes");
+            Eventually.holds(() -> assertThat(api.state("lasting")).isEqualTo(podWentOn ? "running" : "stopped"));
             JsonObject restarted = api.exec(id, "cat file");
             assertThat(restarted.text("stdout")).isEqualTo("saved");
-            assertThat(restarted.flag("state_lost")).isTrue();
+            assertThat(restarted.flag("state_lost")).isEqualTo(!podWentOn);
             assertThat(api.get("/sandboxes/child").json().text("parent")).isEqualTo(id);
             api.delete("/sandboxes/lasting").json();
             assertThat(new StreamableClient(third.url(), "").refusal("exec", "sandbox", "lasting", "command", "true"))

@@ -60,6 +60,7 @@ public final class Bench {
         benchmarks.put("first result in a burst of 16 that drains the pool", StartBenchmarks::burst);
         benchmarks.put("first import of preloaded pandas and pyplot", StartBenchmarks::preloaded);
         benchmarks.put("first result from a restored VM", StartBenchmarks::restoredVm);
+        benchmarks.put("first result from a pooled Pod", StartBenchmarks::pooledPod);
         benchmarks.put("40 ephemeral calls, two at a time", StartBenchmarks::sustained);
         benchmarks.put("work inside", InsideBenchmarks::measure);
         benchmarks.put("idle memory", MemoryBenchmark::measure);

@@ -35,6 +35,29 @@ final class StartBenchmarks {
         }
     }
 
+    static List<Comparison> pooledPod(String name, Workbench bench) throws IOException, InterruptedException {
+        if (bench.runtime() != RuntimeKind.KUBERNETES) {
+            return List.of();
+        }
+        try (ToolClient pooled = new ToolClient(bench.server().with("--max-pool=0"));
+                ToolClient cold = new ToolClient(bench.server().with("--pool=0"))) {
+            Job first = firstResult(pooled);
+            Job start = firstResult(cold);
+            Job.runMany(3, 1, start);
+            Job.runMany(3, 1, first);
+            Samples own = new Samples();
+            Samples theirs = new Samples();
+            // Each leaves a Pod to be removed, which should not be timed with the next.
+            for (int round = 0; round < bench.rounds(); round++) {
+                Thread.sleep(refill(bench));
+                own.time(first);
+                Thread.sleep(refill(bench));
+                theirs.time(start);
+            }
+            return List.of(new Comparison(name, own, "the same from a cold Pod", theirs));
+        }
+    }
+
     /** Each call's own time. The pool stays at its floor, as it is when a burst comes out of nowhere. */
     static List<Comparison> burst(String name, Workbench bench) throws IOException, InterruptedException {
         Baselines.Baseline baseline = bench.baselines().dockerRun();
@@ -125,6 +148,11 @@ final class StartBenchmarks {
     }
 
     static Duration refill(Workbench bench) {
-        return Duration.ofMillis(bench.runtime() == RuntimeKind.BUBBLEWRAP ? 300 : 1200);
+        return Duration.ofMillis(
+                switch (bench.runtime()) {
+                    case BUBBLEWRAP -> 300;
+                    case DOCKER, FIRECRACKER, QEMU -> 1200;
+                    case KUBERNETES -> 4000;
+                });
     }
 }

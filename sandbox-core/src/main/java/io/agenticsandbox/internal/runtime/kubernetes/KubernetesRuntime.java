@@ -151,12 +151,10 @@ public final class KubernetesRuntime implements SandboxRuntime {
         Cluster api = noted.isEmpty() ? cluster() : clusterAt(noted.get(0), noted.get(1), noted.get(2));
         String server = context.folder().id();
         Pods pods = new Pods(api);
-        for (Pod pod : pods.labelled(Labels.SERVER, server)) {
-            if (!kept.contains(Labels.read(pod, Labels.DISK))) {
-                pods.disownChildrenOf(pod.getMetadata().getName());
-                pods.requestRemoval(pod.getMetadata().getName());
-            }
-        }
+        pods.removeAll(pods.labelled(Labels.SERVER, server).stream()
+                .filter(pod -> !kept.contains(Labels.read(pod, Labels.DISK)))
+                .map(pod -> pod.getMetadata().getName())
+                .toList());
         Claims claims = new Claims(api);
         for (String disk : claims.disksOf(server)) {
             if (!kept.contains(disk)) {

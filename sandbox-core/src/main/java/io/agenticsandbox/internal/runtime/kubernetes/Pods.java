@@ -25,6 +25,7 @@ record Pods(Cluster cluster) {
     private static final Duration LONGEST_START = Duration.ofMinutes(5);
 
     private static final Duration LONGEST_REMOVAL = Duration.ofMinutes(1);
+    private static final Duration USUAL_REMOVAL = Duration.ofSeconds(20);
     private static final Duration STATUS_DELAY = Duration.ofSeconds(3);
     private static final Duration LEAST_PATIENCE = Duration.ofSeconds(5);
 
@@ -100,6 +101,21 @@ record Pods(Cluster cluster) {
         requestRemoval(name);
         if (await(name, Objects::isNull, LONGEST_REMOVAL) != null) {
             throw new IOException("the Pod " + name + " is still terminating. Its node may be down.");
+        }
+    }
+
+    /** It does not fail on one that stays: a Pod on a node that is down would keep the next server from its sandboxes. */
+    void removeAll(List<String> names) throws IOException, InterruptedException {
+        for (String name : names) {
+            disownChildrenOf(name);
+            requestRemoval(name);
+        }
+        long deadline = System.nanoTime() + USUAL_REMOVAL.toNanos();
+        for (String name : names) {
+            Duration left = Duration.ofNanos(deadline - System.nanoTime());
+            if (left.isPositive()) {
+                await(name, Objects::isNull, left);
+            }
         }
     }
 
