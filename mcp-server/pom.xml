@@ -114,6 +114,31 @@
         <artifactId>maven-shade-plugin</artifactId>
         <executions>
           <execution>
+            <!-- The resources of a handshake. Ahead of the jar on the class path, it spares a start the jar's long index. -->
+            <id>start</id>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/agentic-sandbox-start.jar</outputFile>
+              <artifactSet>
+                <includes>
+                  <include>io.agenticsandbox:*</include>
+                </includes>
+              </artifactSet>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <includes>
+                    <include>io/agenticsandbox/schema/tools/*</include>
+                    <include>META-INF/services/io.agenticsandbox.*</include>
+                    <include>simplelogger.properties</include>
+                  </includes>
+                </filter>
+              </filters>
+            </configuration>
+          </execution>
+          <execution>
             <goals>
               <goal>shade</goal>
             </goals>

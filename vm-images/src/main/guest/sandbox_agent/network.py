@@ -114,10 +114,15 @@ class Network:
             return
 
 
-async def accept(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+def listen_on(guest: Guest, ports: list[int]) -> Network:
     network = guest.network = guest.network or Network(guest.loop)
-    for port in request["ports"]:
+    for port in ports:
         network.listen(_LOOPBACK, port, {"port": port})
+    return network
+
+
+async def accept(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    network = listen_on(guest, request["ports"])
     await until(lambda: network.waiting or stream.cancelled)
     if stream.cancelled:
         return {}

@@ -119,29 +119,34 @@ public final class Json {
         };
     }
 
+    /** Without a switch on types, which is linked at its first use and slow until it is fully compiled. */
+    @SuppressWarnings("IfChainToSwitch")
     private static void write(JsonGenerator generator, @Nullable Object value) throws IOException {
-        switch (value) {
-            case null -> generator.writeNull();
-            case String text -> generator.writeString(text);
-            case Boolean flag -> generator.writeBoolean(flag);
-            case Number number -> generator.writeNumber(number.toString());
-            case JsonObject object -> write(generator, object.asMap());
-            case Map<?, ?> members -> {
-                generator.writeStartObject();
-                for (Map.Entry<?, ?> member : members.entrySet()) {
-                    generator.writeFieldName(String.valueOf(member.getKey()));
-                    write(generator, member.getValue());
-                }
-                generator.writeEndObject();
+        if (value == null) {
+            generator.writeNull();
+        } else if (value instanceof String text) {
+            generator.writeString(text);
+        } else if (value instanceof Boolean flag) {
+            generator.writeBoolean(flag);
+        } else if (value instanceof Number number) {
+            generator.writeNumber(number.toString());
+        } else if (value instanceof JsonObject object) {
+            write(generator, object.asMap());
+        } else if (value instanceof Map<?, ?> members) {
+            generator.writeStartObject();
+            for (Map.Entry<?, ?> member : members.entrySet()) {
+                generator.writeFieldName(String.valueOf(member.getKey()));
+                write(generator, member.getValue());
             }
-            case Collection<?> items -> {
-                generator.writeStartArray();
-                for (Object item : items) {
-                    write(generator, item);
-                }
-                generator.writeEndArray();
+            generator.writeEndObject();
+        } else if (value instanceof Collection<?> items) {
+            generator.writeStartArray();
+            for (Object item : items) {
+                write(generator, item);
             }
-            default -> throw new IllegalArgumentException("not a JSON value: " + value.getClass());
+            generator.writeEndArray();
+        } else {
+            throw new IllegalArgumentException("not a JSON value: " + value.getClass());
         }
     }
 }

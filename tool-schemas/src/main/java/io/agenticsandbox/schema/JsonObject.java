@@ -23,11 +23,10 @@ public final class JsonObject {
     /** Views a parsed value as an object; anything else gives an empty one. */
     @SuppressWarnings("unchecked")
     public static JsonObject of(@Nullable Object value) {
-        return switch (value) {
-            case JsonObject object -> object;
-            case Map<?, ?> map -> new JsonObject((Map<String, Object>) map);
-            case null, default -> new JsonObject();
-        };
+        if (value instanceof JsonObject object) {
+            return object;
+        }
+        return value instanceof Map<?, ?> map ? new JsonObject((Map<String, Object>) map) : new JsonObject();
     }
 
     /** Adds a member, unless the value is null. */
@@ -40,14 +39,10 @@ public final class JsonObject {
 
     /** Adds a member, unless the value is null, false or empty. */
     public JsonObject putIfSet(String name, @Nullable Object value) {
-        boolean unset = switch (value) {
-            case null -> true;
-            case Boolean flag -> !flag;
-            case String text -> text.isEmpty();
-            case Collection<?> items -> items.isEmpty();
-            case Map<?, ?> map -> map.isEmpty();
-            default -> false;
-        };
+        boolean unset = Boolean.FALSE.equals(value)
+                || "".equals(value)
+                || (value instanceof Collection<?> items && items.isEmpty())
+                || (value instanceof Map<?, ?> map && map.isEmpty());
         return unset ? this : put(name, value);
     }
 

@@ -1,6 +1,5 @@
 package io.agenticsandbox.schema;
 
-import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -23,9 +22,9 @@ public final class Quantities {
         Matcher size = SIZE.matcher(text.strip().toLowerCase(Locale.ROOT));
         if (size.matches()) {
             int power = size.group(2) == null ? 0 : UNITS.indexOf(size.group(2)) + 1;
-            BigDecimal bytes = new BigDecimal(size.group(1)).multiply(BigDecimal.valueOf(1L << (10 * power)));
-            if (bytes.toBigInteger().bitLength() < 60) {
-                return bytes.longValue();
+            long bytes = times(size.group(1), 1L << (10 * power));
+            if (bytes < 1L << 59) {
+                return bytes;
             }
         }
         throw new InvalidValueException(
@@ -41,9 +40,7 @@ public final class Quantities {
         // After another part a bare number is ambiguous: 1h30.
         while (part.region(end, rest.length()).lookingAt()
                 && (end == 0 || !part.group(2).isEmpty())) {
-            BigDecimal unit = BigDecimal.valueOf(MILLISECONDS.getOrDefault(part.group(2), 0L));
-            total = total.plusMillis(
-                    new BigDecimal(part.group(1)).multiply(unit).longValue());
+            total = total.plusMillis(times(part.group(1), MILLISECONDS.getOrDefault(part.group(2), 0L)));
             end = part.end();
         }
         if (end == 0 || end < rest.length() || total.compareTo(LONGEST) > 0) {
@@ -74,5 +71,14 @@ public final class Quantities {
             }
         }
         return duration.toMillis() + "ms";
+    }
+
+    /** Exact, rounded down, and the largest long if it is more. Loading BigDecimal would add a tenth to a server's start. */
+    private static long times(String decimal, long unit) {
+        String[] parts = decimal.split("\\.", -1);
+        long whole = Long.parseLong(parts[0]);
+        long fraction =
+                parts.length == 1 ? 0 : Long.parseLong(parts[1]) * unit / (long) Math.pow(10, parts[1].length());
+        return unit > 0 && whole >= Long.MAX_VALUE / unit ? Long.MAX_VALUE : whole * unit + fraction;
     }
 }

@@ -9,6 +9,7 @@ import io.agenticsandbox.schema.Suggestions;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
 import io.agenticsandbox.server.mcp.Product;
+import io.agenticsandbox.server.tools.Toolbox;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -41,6 +42,8 @@ public final class Main {
     }
 
     private static int serveStdio(Map<Option, List<String>> flags) throws Exception {
+        // The JSON library loads on another core while the settings are read.
+        Thread.ofPlatform().daemon().start(Toolbox::reference);
         try {
             return new StdioCommand().run(new Values(flags, System.getenv()));
         } catch (IOException | RuntimeException e) {

@@ -40,7 +40,9 @@ final class PooledSupply implements Supply {
     private final Map<RuntimeKind, SandboxRuntime> working = new ConcurrentHashMap<>();
     private final Map<RuntimeKind, Isolation> isolations = new ConcurrentHashMap<>();
     private final Map<Shape, WarmPool> pools = new ConcurrentHashMap<>();
-    private final Map<Shape, Integer> floors = new ConcurrentHashMap<>();
+    /** By image, for sandboxes that have the usual shape otherwise. */
+    private final Map<String, Integer> floors = new ConcurrentHashMap<>();
+
     private @Nullable Runtimes runtimes;
     private volatile boolean closed;
     private volatile @Nullable RuntimeKind kind;
@@ -48,7 +50,7 @@ final class PooledSupply implements Supply {
 
     PooledSupply(Settings settings) {
         this.settings = settings;
-        floors.put(Shape.defaultOf(settings), settings.pool());
+        floors.put(settings.image(), settings.pool());
     }
 
     /** The listener hears of the server's folder once that has been made. */
@@ -118,7 +120,7 @@ final class PooledSupply implements Supply {
 
     @Override
     public void warm(Shape shape, int count) throws InterruptedException {
-        floors.put(shape, count);
+        floors.put(shape.image(), count);
         prepare(shape);
         pool(shape).fill();
     }
@@ -167,10 +169,12 @@ final class PooledSupply implements Supply {
     private WarmPool pool(Shape wanted) {
         Place place = placeOf(wanted);
         Callable<Started> starter = () -> Started.fresh(place.runtime(), place.shape());
-        Optional<Integer> floor = floors.entrySet().stream()
-                .filter(entry -> kind != null && entry.getKey().on(kind).equals(place.shape()))
-                .map(Map.Entry::getValue)
-                .findFirst();
+        Optional<Integer> floor = Optional.ofNullable(floors.get(wanted.image()))
+                .filter(count -> kind != null
+                        && Shape.defaultOf(settings)
+                                .withImage(wanted.image())
+                                .on(kind)
+                                .equals(place.shape()));
         if (floor.isEmpty()) {
             return new WarmPool(0, 0, QUIET_TIME, starter);
         }

@@ -168,7 +168,7 @@ public final class WarmPool implements AutoCloseable {
     /** A sandbox can die while it waits, a moment before its channel shows it. */
     private static boolean answers(Started started) {
         try {
-            started.machine().agent().call(Agent.request("warm_up"));
+            started.machine().agent().call(Agent.request("ping"));
             return true;
         } catch (SandboxException e) {
             return false;

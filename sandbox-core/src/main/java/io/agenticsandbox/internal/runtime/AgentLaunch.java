@@ -114,6 +114,7 @@ public final class AgentLaunch {
 
     /** For a machine whose only way out is the gateway. */
     public AgentLaunch withProxies() {
+        configuration.put("usual_ports", List.of(GuestLayout.PROXY_PORT, GuestLayout.MESSAGING_PORT, API_PORT));
         GuestLayout.proxyEnvironment().forEach(this::withVariable);
         withVariable("SANDBOX_API_URL", "http://127.0.0.1:" + API_PORT);
         return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");

@@ -61,6 +61,9 @@ import org.slf4j.LoggerFactory;
 public final class SandboxService implements Sandboxes {
     private static final Logger LOG = LoggerFactory.getLogger(SandboxService.class);
 
+    /** A client waits for its list of tools, and the chores would compete with that. An early call does them itself. */
+    private static final Duration HANDSHAKE_FIRST = Duration.ofMillis(60);
+
     final Settings settings;
     final Supply supply;
     final Registry registry;
@@ -330,6 +333,7 @@ public final class SandboxService implements Sandboxes {
     private void inBackground(Threads.Step chore) {
         chores.add(Thread.startVirtualThread(() -> {
             try {
+                Thread.sleep(settings.durable() ? Duration.ZERO : HANDSHAKE_FIRST);
                 chore.run();
             } catch (SandboxException | IOException e) {
                 if (!closed) {
