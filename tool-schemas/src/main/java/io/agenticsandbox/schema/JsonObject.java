@@ -89,6 +89,9 @@ public final class JsonObject {
     }
 
     public List<String> strings(String name) {
+        if (list(name).isEmpty()) {
+            return List.of();
+        }
         return list(name).stream().map(String::valueOf).toList();
     }
 

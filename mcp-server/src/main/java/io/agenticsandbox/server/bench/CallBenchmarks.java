@@ -17,7 +17,9 @@ final class CallBenchmarks {
 
     static List<Comparison> liveCode(String name, Workbench bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server())) {
-            Job call = warmed(() -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42"));
+            Job call = () -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42");
+            // Until the client's own code is fully compiled, it would be a third of what is measured.
+            Job.runMany(20 * WARM_UP_CALLS, 1, call);
             List<Comparison> rows = new ArrayList<>(bench.compare(
                     name,
                     call,

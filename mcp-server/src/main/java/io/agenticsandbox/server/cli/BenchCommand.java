@@ -45,7 +45,8 @@ final class BenchCommand extends ConfiguredCommand {
         }
         Bench bench = new Bench(
                 Configuration.of(values, false).settings(),
-                new ServerCommand(Main.class, values.asFlags()),
+                // As the launcher starts a stdio server, though it gives this client the optimising compiler.
+                new ServerCommand(Main.class, values.asFlags()).withJavaOption("-XX:TieredStopAtLevel=1"),
                 rounds,
                 Optional.ofNullable(peers));
         BenchReport report = bench.run(only, System.err::println);

@@ -21,10 +21,12 @@ public record ServerCommand(Class<?> main, List<String> javaOptions, List<String
 
     /** A server whose memory grows with its work then fails. */
     public ServerCommand withHeap(String size) {
+        return withJavaOption("-Xmx" + size);
+    }
+
+    public ServerCommand withJavaOption(String option) {
         return new ServerCommand(
-                main,
-                Stream.concat(javaOptions.stream(), Stream.of("-Xmx" + size)).toList(),
-                flags);
+                main, Stream.concat(javaOptions.stream(), Stream.of(option)).toList(), flags);
     }
 
     /** As a client starts it: the launcher chooses the JVM and its options. */

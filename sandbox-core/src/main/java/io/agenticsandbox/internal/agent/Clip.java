@@ -2,6 +2,7 @@ package io.agenticsandbox.internal.agent;
 
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -29,6 +30,15 @@ public record Clip(String head, @Nullable String tail, long size) {
 
     /** Cuts the clips so that together they take no more than the budget in JSON. Short ones stay whole. */
     static List<String> fit(List<Clip> clips, int budget) {
+        List<String> whole = new ArrayList<>();
+        long needed = 0;
+        for (Clip clip : clips) {
+            whole.add(clip.head);
+            needed += clip.tail == null ? clip.width() : budget + 1L;
+        }
+        if (needed <= budget) {
+            return whole;
+        }
         List<Integer> shortestFirst = IntStream.range(0, clips.size())
                 .boxed()
                 .sorted(Comparator.comparingLong(index -> clips.get(index).width()))

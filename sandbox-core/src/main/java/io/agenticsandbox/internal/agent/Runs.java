@@ -154,14 +154,12 @@ public final class Runs {
     private Report report(JsonObject answer, @Nullable String outputName, boolean machineIsNew)
             throws InterruptedException {
         JsonObject exception = answer.object("exception");
-        List<Clip> clips = Stream.of(
-                        answer.object("stdout"),
-                        answer.object("stderr"),
-                        answer.object("result"),
-                        exception.object("message"),
-                        exception.object("traceback"))
-                .map(Clip::from)
-                .toList();
+        List<Clip> clips = List.of(
+                Clip.from(answer.object("stdout")),
+                Clip.from(answer.object("stderr")),
+                Clip.from(answer.object("result")),
+                Clip.from(exception.object("message")),
+                Clip.from(exception.object("traceback")));
         List<String> texts = Clip.fit(clips, TEXT_BUDGET);
         String name = Clip.of(exception.text("name")).within(LONGEST_NAME);
         RunResult result = new RunResult(
@@ -179,22 +177,19 @@ public final class Runs {
                 wholeOutput(answer, "stdout", texts.get(0), outputName),
                 wholeOutput(answer, "stderr", texts.get(1), outputName),
                 Duration.ofNanos(1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)),
-                Pictures.checked(answer.strings("pictures")),
+                answer.has("pictures") ? Pictures.checked(answer.strings("pictures")) : List.of(),
                 answer.string("process").map(process -> name(answer, "process")),
                 answer.flag("running"));
-        boolean partial = Stream.of("stdout", "stderr")
-                .map(answer::object)
-                .anyMatch(kept -> kept.has("filed") && !kept.integer("filed").equals(kept.integer("total")));
+        boolean partial = result.truncated()
+                && Stream.of("stdout", "stderr")
+                        .map(answer::object)
+                        .anyMatch(kept ->
+                                kept.has("filed") && !kept.integer("filed").equals(kept.integer("total")));
         List<String> notes = answer.strings("notes").stream()
                 .limit(MOST_NOTES)
                 .map(note -> Clip.of(note).within(LONGEST_NAME))
                 .toList();
-        return new Report(
-                result,
-                answer.strings("limits_hit"),
-                answer.flag("interpreter_replaced"),
-                partial && result.truncated(),
-                notes);
+        return new Report(result, answer.strings("limits_hit"), answer.flag("interpreter_replaced"), partial, notes);
     }
 
     /** The agent files what it had to cut. What only the budget cut is still whole here, and is sent back. */

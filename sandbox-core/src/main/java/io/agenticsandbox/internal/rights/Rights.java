@@ -220,6 +220,11 @@ public final class Rights {
         return ports;
     }
 
+    /** Whether it is among {@link #capabilities}. */
+    public boolean offers(String capability) {
+        return known.contains(capability) && holds(capability);
+    }
+
     public List<String> capabilities() {
         return known.stream().filter(this::holds).toList();
     }

@@ -111,8 +111,7 @@ final class HeldSandbox implements Sandbox {
         }
         Runs.Report report = hold.call(running ->
                 running.runs().run(work, timeout, !record.ephemeral, record.instance.stateLost.getAndSet(false)));
-        RunNotices.aboutRoot(
-                        report.result(), record.rights.operator().capabilities().contains(Rights.BUILD_IMAGES))
+        RunNotices.aboutRoot(report.result(), record.rights.operator().offers(Rights.BUILD_IMAGES))
                 .ifPresent(notices::add);
         if (report.result().running()) {
             ProcessWatch.ensure(service.registry, record);
