@@ -1,4 +1,4 @@
-.PHONY: demo test test-kubernetes test-firecracker quick lint format
+.PHONY: demo test test-kubernetes test-qemu test-firecracker quick lint format
 
 # Drives the server through a real MCP client.
 demo:
@@ -14,6 +14,11 @@ test:
 test-kubernetes:
 	@build-support/install-packages test
 	@build-support/with-docker build-support/test-kubernetes
+
+# All runtime tests on qemu, which is too slow for `make test` where it emulates.
+test-qemu:
+	@build-support/install-packages test
+	@build-support/with-docker build-support/test-qemu
 
 # The same on real Firecracker binaries, in an emulated host where there is no usable KVM.
 test-firecracker:

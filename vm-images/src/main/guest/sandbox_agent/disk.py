@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 _BUSY_INTERVAL = 0.1
 _IDLE_INTERVAL = 2.0
-_SUM_LIFETIME = 30.0
+_LONGEST_SUM_LIFETIME = 30.0
+_LIFETIME_PER_COST = 100
 _RUNAWAY_BYTES = 16 << 20
 _NEARLY_NOTHING = 1 << 20
 
@@ -45,7 +46,7 @@ class DiskWatch(Disk):
     """Soft limits on areas of a larger file system: the sandbox's own folders, and each volume.
 
     Adding up every file is slow, so it happens only when the file system has lost enough free
-    space for a limit to have been reached, or when the last sum is old.
+    space for a limit to have been reached, or when the last sum is old for what it cost.
     """
 
     def __init__(self, loop: Loop, processes: Processes, config: Json) -> None:
@@ -58,7 +59,7 @@ class DiskWatch(Disk):
         self._is_known: bool = config["empty"]
         self._room_when_filled: int | None = None
         self._summing = False
-        self._summed_at = time.monotonic()
+        self._sum_expires = time.monotonic()
         self._free_at_sum = self._free()
         loop.start(self._watch())
 
@@ -86,7 +87,7 @@ class DiskWatch(Disk):
                 await pause(_BUSY_INTERVAL)
             else:
                 await until(lambda: self.calls_running, _IDLE_INTERVAL)
-            old = time.monotonic() - self._summed_at > _SUM_LIFETIME
+            old = time.monotonic() > self._sum_expires
             if old and not self._summing and self._free() != self._free_at_sum:
                 await self._sum()  # A neighbour that frees space hides what is written here.
             elif not self.full or self._free() < self._free_at_sum:
@@ -95,13 +96,16 @@ class DiskWatch(Disk):
     async def _sum(self) -> None:
         self._summing = True
         try:
-            free = self._free()
+            free, began = self._free(), time.process_time()
             self._rooms = [
                 area["limit"] - await _size_of(area["folders"], self._mounts)
                 for area in self._areas
             ]
             self._is_known = True
-            self._free_at_sum, self._summed_at = free, time.monotonic()
+            lifetime = min(
+                _LIFETIME_PER_COST * (time.process_time() - began), _LONGEST_SUM_LIFETIME
+            )
+            self._free_at_sum, self._sum_expires = free, time.monotonic() + lifetime
         finally:
             self._summing = False
         room = sum(min(0, room) for room in self._rooms)

@@ -19,7 +19,7 @@ final class CallBenchmarks {
         try (ToolClient client = new ToolClient(bench.server())) {
             Job call = () -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42");
             // Until the client's own code is fully compiled, it would be a third of what is measured.
-            Job.runMany(20 * WARM_UP_CALLS, 1, call);
+            Job.runMany(Math.min(bench.rounds(), 20) * WARM_UP_CALLS, 1, call);
             List<Comparison> rows = new ArrayList<>(bench.compare(
                     name,
                     call,

@@ -36,10 +36,13 @@ class ContractIT {
 
     @TestFactory
     Stream<DynamicTest> contract() throws IOException {
-        List<ContractCase> cases = cases();
-        return Runtimes.names().stream()
-                .flatMap(runtime -> cases.stream()
-                        .map(one -> DynamicTest.dynamicTest(runtime + ": " + one.name(), () -> run(runtime, one))));
+        List<ContractCase> all = cases(".*");
+        List<ContractCase> core = cases("core.json");
+        return Runtimes.namesForCore().stream()
+                .flatMap(runtime -> (Runtimes.names().contains(runtime) ? all : core)
+                        .stream()
+                                .map(one ->
+                                        DynamicTest.dynamicTest(runtime + ": " + one.name(), () -> run(runtime, one))));
     }
 
     @AfterEach
@@ -92,10 +95,12 @@ class ContractIT {
         return server;
     }
 
-    private static List<ContractCase> cases() throws IOException {
+    private static List<ContractCase> cases(String fileNames) throws IOException {
         List<ContractCase> cases = new ArrayList<>();
         try (Stream<Path> files = Files.list(Path.of("src/test/resources/contract"))) {
-            for (Path file : files.sorted().toList()) {
+            for (Path file : files.filter(path -> path.getFileName().toString().matches(fileNames))
+                    .sorted()
+                    .toList()) {
                 for (Object definition : (List<?>) Json.parse(Files.readAllBytes(file))) {
                     cases.add(new ContractCase(JsonObject.of(definition)));
                 }

@@ -22,20 +22,20 @@ import org.junit.jupiter.api.io.TempDir;
 class DeployIT {
     private static final Path DEPLOY = Command.CHECKOUT.resolve("deploy");
 
+    /** A JRE, the libraries that it and SQLite need, and a shell. */
+    private static final String SMALL_ROOT = """
+            "$0/bin/jlink" --add-modules java.se,jdk.unsupported,jdk.net --output "$1/jre"
+            cp -L --parents $(ldd "$1/jre/bin/java" "$1/jre/lib/server/libjvm.so" | grep -oE ' /(usr/)?lib\\S+|^\\s/lib\\S+' | sort -u) "$1"
+            mkdir -p "$1/bin"
+            cp "$(command -v busybox)" "$1/bin"
+            for name in sh cat rm chmod; do ln -s busybox "$1/bin/$name"; done""";
+
     @Test
     void theDeployedServerFindsItsSandboxAfterItsPodIsReplaced(@TempDir Path context) throws Exception {
         Runtimes.require("kubernetes");
         // The usual JRE image would have to be pulled.
-        Images.succeed(
-                System.getProperty("java.home") + "/bin/jlink",
-                "--add-modules",
-                "java.se,jdk.unsupported,jdk.net",
-                "--output",
-                context + "/jre");
-        Images.build(
-                "test-jre:1",
-                "FROM " + Images.base() + "\nCOPY jre /opt/jre\nENV PATH=/opt/jre/bin:/usr/bin:/bin\n",
-                context);
+        Images.succeed("sh", "-euc", SMALL_ROOT, System.getProperty("java.home"), context + "/root");
+        Images.build("test-jre:1", "FROM scratch\nCOPY root /\nENV PATH=/jre/bin:/bin\n", context);
         Path jar = Files.createDirectory(context.resolve("target"));
         Files.copy(Path.of("target/agentic-sandbox.jar"), jar.resolve("agentic-sandbox.jar"));
         Images.build("agentic-sandbox-server:0.1.0", DEPLOY.resolve("Dockerfile"), jar, "JRE=test-jre:1");

@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.util.List;
 
-/** The runtimes that the tests run on: all that need no KVM, or those of -Druntimes=a,b. */
+/**
+ * The runtimes that the tests run on: those of -Druntimes=a,b. Without it, bubblewrap and docker get all tests, and qemu,
+ * which is slow where it emulates, gets the core of the contract and the tests of VMs.
+ */
 public final class Runtimes {
 
     public static final String VMS = "io.agenticsandbox.server.testing.Runtimes#virtualMachines";
@@ -13,11 +16,17 @@ public final class Runtimes {
     private Runtimes() {}
 
     public static List<String> names() {
-        return List.of(System.getProperty("runtimes", "bubblewrap,docker,qemu").split(","));
+        return List.of(System.getProperty("runtimes", "bubblewrap,docker").split(","));
+    }
+
+    public static List<String> namesForCore() {
+        return System.getProperty("runtimes") == null ? List.of("bubblewrap", "docker", "qemu") : names();
     }
 
     public static List<String> virtualMachines() {
-        return names().stream().filter(List.of("qemu", "firecracker")::contains).toList();
+        return namesForCore().stream()
+                .filter(List.of("qemu", "firecracker")::contains)
+                .toList();
     }
 
     /** Multiplies time limits on emulated machines. */
