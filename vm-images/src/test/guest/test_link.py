@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from sandbox_agent import wire
 from sandbox_agent.link import PortLink
 from sandbox_agent.loop import Loop, pause, until
