@@ -127,13 +127,16 @@ record Pods(Cluster cluster) {
     /** The Pod as it is when the condition holds, or when the time is up. */
     private @Nullable Pod await(String name, Predicate<@Nullable Pod> condition, Duration time)
             throws IOException, InterruptedException {
-        return cluster.call(api -> {
+        Optional<Pod> pod = cluster.call(api -> {
             try {
-                return api.pods().withName(name).waitUntilCondition(condition, time.toMillis(), TimeUnit.MILLISECONDS);
+                return Optional.ofNullable(api.pods()
+                        .withName(name)
+                        .waitUntilCondition(condition, time.toMillis(), TimeUnit.MILLISECONDS));
             } catch (KubernetesClientTimeoutException notYet) {
-                return find(name);
+                return Optional.ofNullable(find(name));
             }
         });
+        return pod.orElse(null);
     }
 
     /** A volume that cannot be mounted, or a runtime that is missing, shows only in events. */
