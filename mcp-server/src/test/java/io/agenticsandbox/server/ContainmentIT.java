@@ -122,10 +122,7 @@ class ContainmentIT {
             JsonObject cores = hog(
                     client,
                     "TIMEFORMAT=%P; time (for _ in 1 2 3 4; do timeout 3 sh -c 'while :; do :; done' & done; wait)");
-            if (runtime.equals("bubblewrap")
-                    && Command.launcher("doctor", "--runtime", runtime, "--state-dir", state.toString())
-                            .stdout()
-                            .contains("cpu limit: not enforced")) {
+            if (!Runtimes.hasCgroups(runtime)) {
                 System.err.println("SKIPPED: the CPU limit, since this host grants no cgroup");
             } else {
                 assertThat(Double.parseDouble(cores.text("stderr").strip()))

@@ -63,7 +63,9 @@ class OrdinaryUserIT {
         standInForBubblewrap("bwrap: setting up uid map: Permission denied");
         String setting =
                 "mount -t tmpfs none /proc/sys/kernel && echo 1 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns && exec \"$@\"";
-        List<String> namespace = List.of("unshare", isRoot ? "--mount" : "-rm", "sh", "-c", setting, "sh");
+        List<String> namespace = isRoot
+                ? List.of("unshare", "--mount", "sh", "-c", setting, "sh")
+                : List.of("unshare", "--mount", "--map-current-user", "--keep-caps", "sh", "-c", setting, "sh");
         assertThat(run(namespace, "doctor").stdout())
                 .contains("uid map", "AppArmor blocks user namespaces", "bwrap-userns-restrict");
     }

@@ -20,7 +20,8 @@ import java.util.regex.Pattern;
  * Calls and what they must answer. A step calls `tool` with `args`, answers `within` so many seconds, and fails only if
  * `error` lists parts of its message. `expect` maps a path in the structured content (or $text, $images, $size) to a
  * value or to tests. A step with `except_on` is not for that runtime, whose own tests say what holds there instead.
- * `save` keeps a field for a later {{name}}, and $repeat builds long text.
+ * `expect_with_cgroups` adds what rlimits alone cannot give. `save` keeps a field for a later {{name}}, and $repeat builds
+ * long text.
  */
 record ContractCase(JsonObject definition) {
     private static final Pattern SAVED = Pattern.compile("\\{\\{(\\w+)}}");
@@ -66,8 +67,11 @@ record ContractCase(JsonObject definition) {
                     + reply.text().substring(0, Math.min(2000, reply.text().length()));
             assertThat(reply.isError()).as("%s", context).isEqualTo(step.has("error"));
             step.strings("error").forEach(part -> assertThat(reply.text()).contains(part));
-            step.object("expect")
-                    .asMap()
+            JsonObject expected = step.object("expect");
+            if (step.has("expect_with_cgroups") && Runtimes.hasCgroups(runtime)) {
+                expected.putAll(step.object("expect_with_cgroups"));
+            }
+            expected.asMap()
                     .forEach((path, wanted) -> assertThat(matches(field(reply, path), wanted))
                             .as("%s in %s", path, context)
                             .isTrue());

@@ -58,6 +58,14 @@ public final class Runtimes {
         }
     }
 
+    /** Only bubblewrap does without them, on a host that grants its user none. */
+    public static boolean hasCgroups(String runtime) throws IOException, InterruptedException {
+        return !runtime.equals("bubblewrap")
+                || !Command.launcher("doctor", "--runtime", runtime, "--state-dir", "target/doctor")
+                        .stdout()
+                        .contains("processes limit: rlimit");
+    }
+
     /** The path of a program that is on PATH, or that install-tools can put at this place in .tools. */
     public static String tool(String name, String place) throws IOException, InterruptedException {
         Command.Outcome found = Command.run(
