@@ -14,6 +14,8 @@ import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** One namespace of one API server. Every request is bounded, and a refusal carries the cluster's reason. */
@@ -21,6 +23,8 @@ final class Cluster {
     static final Duration REQUEST_DEADLINE = Duration.ofSeconds(10);
 
     private static final int RETRIES = 2;
+    private static final int MOST_CREATIONS = 8;
+    private static final Duration CONFLICT_PAUSE = Duration.ofMillis(50);
 
     /** Requests made with fabric8. */
     interface Request<T extends @Nullable Object> {
@@ -41,7 +45,7 @@ final class Cluster {
 
     private final KubernetesClient client;
 
-    private Cluster(KubernetesClient client) {
+    Cluster(KubernetesClient client) {
         this.client = client;
     }
 
@@ -98,13 +102,24 @@ final class Cluster {
 
     /** One that exists is left as it is, so that a request whose answer was lost can be sent again. */
     <T extends HasMetadata> T create(T object) throws IOException, InterruptedException {
-        try {
-            return call(api -> api.resource(object).create());
-        } catch (Refusal refusal) {
-            if (refusal.status != HttpURLConnection.HTTP_CONFLICT) {
-                throw refusal;
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return call(api -> api.resource(object).create());
+            } catch (Refusal refusal) {
+                if (refusal.status != HttpURLConnection.HTTP_CONFLICT) {
+                    throw refusal;
+                }
+                Optional<T> existing =
+                        call(api -> Optional.ofNullable(api.resource(object).get()));
+                if (existing.isPresent()) {
+                    return existing.get();
+                }
+                // Creations that race to update a ResourceQuota get a conflict too.
+                if (attempt == MOST_CREATIONS) {
+                    throw refusal;
+                }
+                Thread.sleep(ThreadLocalRandom.current().nextLong(attempt * CONFLICT_PAUSE.toMillis()));
             }
-            return call(api -> api.resource(object).require());
         }
     }
 
