@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,10 +34,15 @@ import java.util.stream.Stream;
 record Door(Pods pods, String pod) {
     private static final Duration LONGEST_COPY = Duration.ofMinutes(10);
     private static final int LONGEST_TEXT = 1 << 20;
+    private static final int TAR_BLOCK = 512;
 
     // The door is the same user as the sandbox, who may have made files unreadable. tar's 1 is for a file that changed.
-    private static final String PACK =
-            "cd \"$0\" && chmod -R u+rX \"$@\" 2>/dev/null; tar -c --format=posix --sparse \"$@\" || [ $? = 1 ]";
+    // The disk lacks a folder whose place a volume has, and tar would fail on that.
+    private static final String PACK = """
+            cd "$0" || exit
+            mkdir -p "$@"
+            chmod -R u+rX "$@" 2>/dev/null
+            tar -c --format=posix --sparse "$@" || [ $? = 1 ]""";
 
     // This protocol cannot end a command's input, so its length is given.
     private static final String UNPACK = "head -c \"$1\" | tar -x -p -C \"$0\"";
@@ -71,17 +77,36 @@ record Door(Pods pods, String pod) {
         try (FileChannel file = FileChannel.open(
                 partial, StandardOpenOption.CREATE, StandardOpenOption.WRITE, StandardOpenOption.TRUNCATE_EXISTING)) {
             run(
-                    Stream.concat(
-                                    Stream.of("sh", "-c", PACK, SandboxPod.DISK_IN_DOOR),
-                                    SandboxPod.DISK_PARTS.keySet().stream())
-                            .toList(),
+                    packCommand(SandboxPod.DISK_IN_DOOR),
                     InputStream.nullInputStream(),
                     Channels.newOutputStream(file),
                     mostBytes);
+            // An exec can report success for output that was cut short, and the Pod is removed on the strength of this.
+            if (!endsAsTar(partial)) {
+                throw new IOException("the files of the Pod " + pod + " did not arrive whole.");
+            }
             file.force(true);
             Files.move(partial, archive, StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(partial);
+        }
+    }
+
+    static List<String> packCommand(String disk) {
+        return Stream.concat(Stream.of("sh", "-c", PACK, disk), SandboxPod.DISK_PARTS.keySet().stream())
+                .toList();
+    }
+
+    /** An archive is whole blocks, and the last two are zeros. */
+    static boolean endsAsTar(Path archive) throws IOException {
+        byte[] end = new byte[2 * TAR_BLOCK];
+        long size = Files.size(archive);
+        if (size < end.length || size % TAR_BLOCK != 0) {
+            return false;
+        }
+        try (InputStream content = Files.newInputStream(archive)) {
+            content.skipNBytes(size - end.length);
+            return Arrays.equals(content.readNBytes(end.length), end);
         }
     }
 
