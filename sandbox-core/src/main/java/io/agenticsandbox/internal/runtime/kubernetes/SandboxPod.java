@@ -75,6 +75,8 @@ record SandboxPod(
                 .addToLabels(Labels.SANDBOX, Labels.UNCLAIMED)
                 .addToAnnotations(Labels.ATTACH_KEY, Ids.randomHex(16))
                 .addToAnnotations(Labels.AGENT_VERSION, AgentBundle.version())
+                // Karpenter would evict it to pack its nodes tighter, and an emptyDir goes with its Pod.
+                .addToAnnotations("karpenter.sh/do-not-disrupt", "true")
                 .endMetadata()
                 .withNewSpec()
                 .withRestartPolicy("Never")
