@@ -15,6 +15,7 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.HttpURLConnection;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -123,14 +124,19 @@ public final class DockerEngine {
         });
     }
 
-    /** For what docker-java has no parameter for. */
+    /** For what docker-java has no parameter for. What does not exist gives the engine's message, and is no error. */
     public JsonObject get(String path) throws IOException, InterruptedException {
         return call(unused -> {
             try (DockerHttpClient.Response response = http.execute(DockerHttpClient.Request.builder()
                     .method(DockerHttpClient.Request.Method.GET)
                     .path(path)
                     .build())) {
-                return JsonObject.of(Json.parse(response.getBody().readAllBytes()));
+                byte[] body = response.getBody().readAllBytes();
+                int status = response.getStatusCode();
+                if (status >= 300 && status != HttpURLConnection.HTTP_NOT_FOUND) {
+                    throw new IOException("Status " + status + ": " + new String(body, UTF_8));
+                }
+                return JsonObject.of(Json.parse(body));
             }
         });
     }
