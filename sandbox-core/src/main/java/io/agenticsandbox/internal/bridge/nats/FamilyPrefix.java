@@ -1,6 +1,7 @@
 package io.agenticsandbox.internal.bridge.nats;
 
 import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.internal.bridge.nats.Operation.Deliver;
 import io.agenticsandbox.internal.bridge.nats.Operation.Failure;
@@ -12,6 +13,7 @@ import java.util.regex.Pattern;
 /** Translates between a guest's subjects and those of a shared server, where a family has sandbox.ID.> alone. */
 final class FamilyPrefix {
     private static final Pattern ONE_TOKEN = Pattern.compile("[\\w-]+");
+    private static final String NO_RESPONDERS = "NATS/1.0 503\r\nNats-Subject: ";
 
     private final String prefix;
 
@@ -35,12 +37,23 @@ final class FamilyPrefix {
     Optional<Deliver> inward(Deliver message) {
         String replyTo = remove(message.replyTo()).orElse("");
         return remove(message.subject())
-                .map(subject -> new Deliver(subject, message.subscription(), replyTo, message.content()));
+                .map(subject -> new Deliver(subject, message.subscription(), replyTo, inward(message.content())));
     }
 
     /** Clients find the subscription that a refusal is about by the subject in its text. */
     Failure inward(Failure failure) {
         return new Failure(failure.reason().replace("\"" + prefix, "\""));
+    }
+
+    /** Newer servers name the subject that nobody heard in their 503. */
+    private Content inward(Content content) {
+        String headers = new String(content.headers(), ISO_8859_1);
+        return headers.startsWith(NO_RESPONDERS + prefix)
+                ? new Content(
+                        (NO_RESPONDERS + headers.substring(NO_RESPONDERS.length() + prefix.length()))
+                                .getBytes(ISO_8859_1),
+                        content.payload())
+                : content;
     }
 
     private String addIfPresent(String name) {

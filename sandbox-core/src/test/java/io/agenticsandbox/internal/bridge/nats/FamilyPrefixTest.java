@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.bridge.nats;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,6 +26,18 @@ class FamilyPrefixTest {
                 .isEmpty();
         assertThat(prefix.inward(new Operation.Deliver("sandbox.f1.a", "1", foreign, empty)))
                 .contains(new Operation.Deliver("a", "1", "", empty));
+    }
+
+    @Test
+    void anAnswerThatNobodyRespondsNamesTheGuestsSubject() {
+        Content answer =
+                new Content("NATS/1.0 503\r\nNats-Subject: sandbox.f1.a\r\n\r\n".getBytes(ISO_8859_1), new byte[0]);
+
+        Operation.Deliver own = prefix.inward(new Operation.Deliver("sandbox.f1.inbox", "1", "", answer))
+                .orElseThrow();
+
+        assertThat(new String(own.content().headers(), ISO_8859_1))
+                .isEqualTo("NATS/1.0 503\r\nNats-Subject: a\r\n\r\n");
     }
 
     @Test
