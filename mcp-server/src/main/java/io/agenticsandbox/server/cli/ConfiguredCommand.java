@@ -43,13 +43,17 @@ abstract class ConfiguredCommand implements Callable<Integer> {
 
     @Override
     public final Integer call() throws IOException, InterruptedException {
+        return run(new Values(givenFlags(), System.getenv()));
+    }
+
+    final Map<Option, List<String>> givenFlags() {
         Map<Option, List<String>> given = new EnumMap<>(Option.class);
         flags.forEach((option, flag) -> {
             if (!flag.stringValues().isEmpty()) {
                 given.put(option, flag.stringValues());
             }
         });
-        return run(new Values(given, System.getenv()));
+        return given;
     }
 
     /** Opens the sandboxes for the rest of the process. If it is killed before they are closed, a reaper ends them. */

@@ -100,6 +100,8 @@ public final class Main {
                         "DELETE", "", "Delete sandboxes of a running server, with their files and descendants."));
         commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
         commands.put("allow", () -> new AllowCommand().withSettings());
+        commands.put("config", () -> new ConfigCommand().withSettings());
+        commands.put("completion", () -> CompletionCommand.of(() -> commandLine("")));
         commands.put("doctor", () -> new DoctorCommand().withSettings());
         commands.put("image", () -> ImageCommands.addTo(group("Manage images.")));
         commands.put("setup", () -> new SetupCommand().withSettings());

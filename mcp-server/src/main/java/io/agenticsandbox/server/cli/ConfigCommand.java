@@ -1,0 +1,51 @@
+package io.agenticsandbox.server.cli;
+
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.config.Option;
+import io.agenticsandbox.server.config.Values;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine;
+
+@CommandLine.Command(description = "Print a client's configuration, which starts this server with the flags given.")
+final class ConfigCommand extends ConfiguredCommand {
+    @CommandLine.Parameters(paramLabel = "CLIENT", description = "claude-code, claude-desktop, cursor or vscode.")
+    private String client = "";
+
+    @Override
+    int run(Values values) {
+        DesktopClient chosen = DesktopClient.named(client);
+        // A mistake is easier to see here than in the client's log.
+        Configuration.of(values, false);
+        Invocation server =
+                Invocation.of(System.getProperties(), System.getenv()).with(stdioArguments(givenFlags()));
+        System.out.println(Json.pretty(chosen.configuration(server)));
+        return 0;
+    }
+
+    static List<String> stdioArguments(Map<Option, List<String>> flags) {
+        List<String> words = new ArrayList<>(List.of("stdio"));
+        flags.forEach((option, texts) -> texts.forEach(text -> {
+            if (option.isSwitch()) {
+                words.add(option.flag() + (text.equals("true") ? "" : "=" + text));
+            } else {
+                words.addAll(List.of(option.flag(), forAnyFolder(option, text)));
+            }
+        }));
+        return words;
+    }
+
+    private static String forAnyFolder(Option option, String text) {
+        if (option == Option.MOUNT) {
+            int colon = text.lastIndexOf(":/");
+            return absolute(text.substring(0, colon)) + text.substring(colon);
+        }
+        return !text.isEmpty() && List.of("DIR", "FILE").contains(option.valueLabel()) ? absolute(text) : text;
+    }
+
+    private static String absolute(String path) {
+        return Values.toPath(path).toAbsolutePath().normalize().toString();
+    }
+}
