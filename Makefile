@@ -1,3 +1,4 @@
+.PHONY: package install uninstall
 .PHONY: demo test test-kubernetes test-qemu test-firecracker quick lint format
 
 # Drives the server through a real MCP client.
@@ -37,3 +38,15 @@ lint:
 format:
 	@build-support/install-packages format
 	@build-support/format
+
+# The archives, the jar, the SDK's wheel and server.json, in dist/.
+package:
+	@build-support/package dist
+
+PREFIX ?= /usr/local
+
+install:
+	@build-support/install "$(DESTDIR)" "$(PREFIX)"
+
+uninstall:
+	@build-support/install --remove "$(DESTDIR)" "$(PREFIX)"
