@@ -20,8 +20,8 @@ enum DesktopClient {
     static DesktopClient named(String name) {
         List<String> labels = Stream.of(values()).map(DesktopClient::label).toList();
         if (!labels.contains(name)) {
-            throw new InvalidValueException("CLIENT must be one of " + String.join(", ", labels) + ", not " + quote(name)
-                    + "." + Suggestions.didYouMean(name, labels));
+            throw new InvalidValueException("CLIENT must be one of " + String.join(", ", labels) + ", not "
+                    + quote(name) + "." + Suggestions.didYouMean(name, labels));
         }
         return values()[labels.indexOf(name)];
     }
