@@ -45,6 +45,8 @@ final class Exec implements WebSocket.Listener, Closeable {
     private final CompletableFuture<Optional<String>> failure = new CompletableFuture<>();
     private final CompletableFuture<WebSocket> socket = new CompletableFuture<>();
     private volatile boolean closed;
+    private volatile boolean hasStatus;
+    private volatile boolean isBroken;
 
     private Exec() {}
 
@@ -111,6 +113,11 @@ final class Exec implements WebSocket.Listener, Closeable {
         return failure.join().map(reason -> (reason + " " + stderr.text()).strip());
     }
 
+    /** Its connection ended before the command did, which says nothing about the Pod. */
+    boolean wasCutOff() {
+        return isBroken && !hasStatus;
+    }
+
     boolean wasClosed() {
         return closed;
     }
@@ -135,6 +142,7 @@ final class Exec implements WebSocket.Listener, Closeable {
                 case STDOUT -> stdout.put(message);
                 case STDERR -> stderr.add(UTF_8.decode(message).toString());
                 case STATUS -> {
+                    hasStatus = true;
                     JsonObject status =
                             JsonObject.of(Json.parse(UTF_8.decode(message).toString()));
                     end(
@@ -161,6 +169,7 @@ final class Exec implements WebSocket.Listener, Closeable {
     }
 
     private void end(Optional<String> reason) {
+        isBroken = isBroken || !closed;
         failure.complete(reason);
         stdout.end();
     }

@@ -41,7 +41,10 @@ record PodLaunch(RuntimeContext context, Cluster cluster, SandboxPod spec, PodCo
         try {
             byte[] greeting = Channel.attachGreeting(Labels.read(pod, Labels.ATTACH_KEY));
             return Optional.of(new Agent(Channel.open(connection, greeting, AGENT_DEADLINE), 1));
-        } catch (ChannelClosedException dead) {
+        } catch (ChannelClosedException e) {
+            if (connection.closer() instanceof Exec exec && exec.wasCutOff()) {
+                throw new IOException(e.getMessage() + ".", e);
+            }
             return Optional.empty();
         }
     }

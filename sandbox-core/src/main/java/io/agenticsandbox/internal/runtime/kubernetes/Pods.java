@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClientTimeoutException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
@@ -139,17 +140,15 @@ record Pods(Cluster cluster) {
         return pod.orElse(null);
     }
 
-    /** A volume that cannot be mounted, or a runtime that is missing, shows only in events. */
+    /** A volume that cannot be mounted, or a runtime that is missing, shows only in events. Both come before a pull. */
     private Optional<String> warningAbout(String name) throws IOException, InterruptedException {
-        return cluster
-                .call(api -> api.v1()
-                        .events()
-                        .withField("involvedObject.name", name)
-                        .withField("type", "Warning")
-                        .list())
-                .getItems()
-                .stream()
-                .filter(event -> !"FailedScheduling".equals(event.getReason()))
+        List<Event> events = cluster.call(api ->
+                api.v1().events().withField("involvedObject.name", name).list().getItems());
+        if (events.stream().anyMatch(event -> "Pulling".equals(event.getReason()))) {
+            return Optional.empty();
+        }
+        return events.stream()
+                .filter(event -> "Warning".equals(event.getType()) && !"FailedScheduling".equals(event.getReason()))
                 .map(event -> "its Pod cannot start " + PodStates.quoted(event.getReason(), event.getMessage()))
                 .findFirst();
     }
