@@ -225,13 +225,13 @@ class GatewayIT {
                         "slow.test",
                         "--route",
                         "slow.test:80=127.0.0.1:" + stalled.getLocalPort())) {
-            client.python("""
+            JsonObject flood = client.call("run_code", "timeout", 600, "code", """
                     import socket
                     held = [socket.create_connection(('127.0.0.1', 3128)) for _ in range(3000)]
                     for number, one in enumerate(held):
                         one.send(b'GET http://slow.test/ HTTP/1.1\\r\\n\\r\\n' if number % 2 else b'\\0 nonsense')""");
             Eventually.holds(
-                    () -> assertThat(client.call("exec", "command", "true").toString())
+                    () -> assertThat(flood + " " + client.call("exec", "command", "true"))
                             .contains("limit of 128 open connections"));
 
             assertThat(client.call("exec", "sandbox", "neighbour", "command", "curl -s https://index.test/hello")
