@@ -8,6 +8,7 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.internal.system.Threads;
 import java.io.IOException;
 import org.slf4j.Logger;
@@ -78,11 +79,7 @@ public record Started(Disk disk, Machine machine) {
     }
 
     public static void delete(Disk disk) {
-        try {
-            disk.delete();
-        } catch (IOException | InterruptedException e) {
-            LOG.warn("A disk could not be removed: {}", e.toString());
-        }
+        Removals.insist("The disk " + disk.name(), disk::delete);
     }
 
     public static SandboxException notStarted(IOException cause) {

@@ -11,6 +11,7 @@ import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.store.Database;
 import io.agenticsandbox.internal.store.Holdings;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.internal.system.ServerFolder;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.Json;
@@ -227,12 +228,10 @@ final class Keeper {
     }
 
     void erase(Holdings.Holding holding) {
-        try {
-            Threads.finish(() -> service.supply.erase(holding.name(), holding.runtime()));
+        Removals.insist(holding.name(), () -> {
+            service.supply.erase(holding.name(), holding.runtime());
             holdings.erased(holding.name());
-        } catch (IOException | SandboxException e) {
-            LOG.warn("The next start will remove {}: {}", holding.name(), e.toString());
-        }
+        });
     }
 
     private void write(SandboxRecord record, JsonObject document, String server) {

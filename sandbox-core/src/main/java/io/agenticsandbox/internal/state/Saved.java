@@ -5,6 +5,7 @@ import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.internal.workspace.Checkout;
 import io.agenticsandbox.internal.workspace.Project;
 import io.agenticsandbox.schema.JsonObject;
@@ -15,12 +16,9 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A saved state. It counts its users, and is deleted when the last lets go. */
 public abstract sealed class Saved permits Frozen, Packed {
-    private static final Logger LOG = LoggerFactory.getLogger(Saved.class);
 
     private final AtomicInteger users = new AtomicInteger(1);
     private final @Nullable Checkout checkout;
@@ -85,13 +83,7 @@ public abstract sealed class Saved permits Frozen, Packed {
 
     public final void release() {
         if (users.decrementAndGet() == 0) {
-            Thread.startVirtualThread(() -> {
-                try {
-                    delete();
-                } catch (IOException | InterruptedException e) {
-                    LOG.warn("A saved state could not be removed: {}", e.toString());
-                }
-            });
+            Thread.startVirtualThread(() -> Removals.insist("A saved state", this::delete));
         }
     }
 }

@@ -11,6 +11,7 @@ import io.agenticsandbox.internal.docker.DockerEngine;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
@@ -45,7 +46,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
                 if (connection != null) {
                     connection.closer().close();
                 }
-                remove(engine, name);
+                removeNowOrLater(engine, name);
             } catch (IOException alsoFailed) {
                 e.addSuppressed(alsoFailed);
             }
@@ -67,7 +68,18 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
     @Override
     public void destroy() throws IOException, InterruptedException {
         agent.disconnect("it was stopped");
-        remove(engine, container);
+        removeNowOrLater(engine, container);
+    }
+
+    /** No name is used twice, so a late removal cannot hit a newer machine. */
+    private static void removeNowOrLater(DockerEngine engine, String container)
+            throws IOException, InterruptedException {
+        try {
+            remove(engine, container);
+        } catch (IOException | InterruptedException e) {
+            Removals.repeat("The container " + container, () -> remove(engine, container));
+            throw e;
+        }
     }
 
     /** Returns when the container is gone, which frees its volumes. */
