@@ -29,7 +29,15 @@ public final class Server implements AutoCloseable {
 
     public static Server start(String command, Path state, Map<String, String> environment, List<String> flags)
             throws IOException {
-        List<String> words = new ArrayList<>(List.of(Command.LAUNCHER, command, "--state-dir", state.toString()));
+        return start(List.of(), command, state, environment, flags);
+    }
+
+    /** The wrapper is a command, such as nsenter, that becomes the launcher. */
+    public static Server start(
+            List<String> wrapper, String command, Path state, Map<String, String> environment, List<String> flags)
+            throws IOException {
+        List<String> words = new ArrayList<>(wrapper);
+        words.addAll(List.of(Command.LAUNCHER, command, "--state-dir", state.toString()));
         words.addAll(flags);
         Path log = Files.createTempFile("server", ".log");
         ProcessBuilder builder = new ProcessBuilder(words).redirectError(log.toFile());
