@@ -1,5 +1,5 @@
 .PHONY: package install uninstall
-.PHONY: demo test test-kubernetes test-qemu test-firecracker quick lint format
+.PHONY: demo test test-kubernetes test-qemu test-firecracker soak quick lint format
 
 # Drives the server through a real MCP client.
 demo:
@@ -25,6 +25,11 @@ test-qemu:
 test-firecracker:
 	@build-support/install-packages firecracker
 	@build-support/test-firecracker "$(FIRECRACKER_DIR)"
+
+# 10,000 sandbox lifetimes under faults. It needs root.
+soak:
+	@build-support/install-packages test
+	@build-support/soak
 
 # Unit tests only, without Error Prone.
 quick:

@@ -62,9 +62,8 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
 
     void assertNoMoreThan(Census before) {
         SoftAssertions.assertSoftly(softly -> {
-            before.held.forEach((kind, earlier) -> softly.assertThat(held.get(kind))
-                    .as(kind)
-                    .hasSizeLessThanOrEqualTo(earlier.size() + slack(kind)));
+            before.held.forEach((kind, earlier) ->
+                    softly.assertThat(held.get(kind)).as(kind).hasSizeLessThanOrEqualTo(earlier.size() + slack(kind)));
             softly.assertThat(heapBytes)
                     .as("live heap:%n%s", histogram)
                     .isLessThan(before.heapBytes + HEAP_SLACK_BYTES);
