@@ -143,6 +143,7 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/agentic-sandbox-start.jar</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <artifactSet>
                 <includes>
                   <include>io.agenticsandbox:*</include>
