@@ -217,10 +217,11 @@ final class Keeper {
                     Duration.between(Instant.ofEpochMilli(log.toFile().lastModified()), Instant.now())
                                     .toHours()
                             > 0;
-            if (isSettled
-                    && database.query(
-                                    "SELECT id FROM sandboxes WHERE id = ?",
-                                    String.valueOf(log.getFileName()).replaceFirst("\\..*", ""))
+            String id = String.valueOf(log.getFileName()).replaceFirst("\\..*", "");
+            // A log begins before its row does, so a young one may be that of a sandbox that is being made.
+            if ((isSettled || !anotherServerRuns())
+                    && service.registry.withId(id).isEmpty()
+                    && database.query("SELECT id FROM sandboxes WHERE id = ?", id)
                             .isEmpty()) {
                 Files.deleteIfExists(log);
             }
@@ -232,6 +233,11 @@ final class Keeper {
             service.supply.erase(holding.name(), holding.runtime());
             holdings.erased(holding.name());
         });
+    }
+
+    private boolean anotherServerRuns() throws IOException {
+        return Folders.list(service.settings.stateDir().toRealPath().resolve("servers")).stream()
+                .anyMatch(folder -> ServerFolder.isAlive(folder) && !folder.endsWith(server()));
     }
 
     private void write(SandboxRecord record, JsonObject document, String server) {
