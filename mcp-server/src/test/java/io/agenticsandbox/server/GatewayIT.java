@@ -230,9 +230,8 @@ class GatewayIT {
                     held = [socket.create_connection(('127.0.0.1', 3128)) for _ in range(3000)]
                     for number, one in enumerate(held):
                         one.send(b'GET http://slow.test/ HTTP/1.1\\r\\n\\r\\n' if number % 2 else b'\\0 nonsense')""");
-            Eventually.holds(
-                    () -> assertThat(flood + " " + client.call("exec", "command", "true"))
-                            .contains("limit of 128 open connections"));
+            Eventually.holds(() -> assertThat(flood + " " + client.call("exec", "command", "true"))
+                    .contains("limit of 128 open connections"));
 
             assertThat(client.call("exec", "sandbox", "neighbour", "command", "curl -s https://index.test/hello")
                             .text("stdout"))
