@@ -49,6 +49,9 @@ public final class Json {
                 throw new JsonParseException(parser, "more follows the value");
             }
             return value;
+        } catch (NumberFormatException e) {
+            // Jackson leaves this one unchecked, and callers take only an IOException for bad input.
+            throw new JsonParseException(parser, "a number's exponent is out of range", e);
         }
     }
 

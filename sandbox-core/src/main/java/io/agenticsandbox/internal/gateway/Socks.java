@@ -26,9 +26,9 @@ final class Socks {
         }
         input.skipNBytes(1);
         String host = switch (input.readUnsignedByte()) {
-            case 1 -> InetAddress.getByAddress(input.readNBytes(4)).getHostAddress();
+            case 1 -> readAddress(input, 4);
             case 3 -> new String(input.readNBytes(input.readUnsignedByte()), ISO_8859_1);
-            case 4 -> InetAddress.getByAddress(input.readNBytes(16)).getHostAddress();
+            case 4 -> readAddress(input, 16);
             default -> throw new ProtocolException("the address is of no known kind");
         };
         return Destination.of(host, input.readUnsignedShort());
@@ -37,6 +37,12 @@ final class Socks {
     /** Takes HTTP's status for the outcome. */
     static void answer(Duplex client, int status) throws IOException {
         reply(client, status == 200 ? 0 : status == 403 ? 2 : 4);
+    }
+
+    private static String readAddress(DataInputStream input, int length) throws IOException {
+        byte[] address = new byte[length];
+        input.readFully(address);
+        return InetAddress.getByAddress(address).getHostAddress();
     }
 
     private static void reply(Duplex client, int code) throws IOException {
