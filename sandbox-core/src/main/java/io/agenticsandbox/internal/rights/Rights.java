@@ -84,8 +84,8 @@ public final class Rights {
         List<HostPattern> patterns = Stream.concat(
                         HostPattern.parse(own).stream()
                                 .filter(pattern -> covers(pattern)
-                                        && (holds(NETWORK_INTERNAL)
-                                                || routed.stream().noneMatch(route -> pattern.matches(route, routed)))),
+                                        && routed.stream()
+                                                .allMatch(route -> !pattern.matches(route, routed) || reaches(route))),
                         HostPattern.parse(moreHosts).stream())
                 .toList();
         return new Rights(null, routed, known, patterns, Set.of(NETWORK_EXTERNAL, NETWORK_INTERNAL));
