@@ -66,14 +66,16 @@ class ArgumentDecoderFuzzTest extends FuzzTarget {
             case "number" -> assertThat((Double) value).isFinite();
             case "array" -> ((List<?>) value).forEach(item -> requireType(schema.object("items"), item));
             case "object" -> requireMembers(schema, JsonObject.of((Map<?, ?>) value));
-            default -> assertThat(((String) value).contains("\0") && !schema.flag("x-takes-nul"))
-                    .isFalse();
+            default ->
+                assertThat(((String) value).contains("\0") && !schema.flag("x-takes-nul"))
+                        .isFalse();
         }
         if (schema.has("enum")) {
             assertThat(value).isIn(schema.list("enum"));
         }
-        schema.number("minimum").ifPresent(least -> assertThat(((Number) value).doubleValue())
-                .isGreaterThanOrEqualTo(least.doubleValue()));
+        schema.number("minimum")
+                .ifPresent(least ->
+                        assertThat(((Number) value).doubleValue()).isGreaterThanOrEqualTo(least.doubleValue()));
     }
 
     private static void requireMembers(JsonObject schema, JsonObject object) {

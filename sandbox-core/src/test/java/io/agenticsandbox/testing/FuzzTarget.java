@@ -33,9 +33,9 @@ public abstract class FuzzTarget {
         }
     }
 
-    @FuzzTest
     @MethodSource("keptBytes")
     @EnabledIfEnvironmentVariable(named = "JAZZER_FUZZ", matches = "1")
+    @FuzzTest
     public void fuzz(byte[] input) {
         replay(input);
     }

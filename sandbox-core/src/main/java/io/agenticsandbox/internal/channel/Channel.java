@@ -34,6 +34,9 @@ public final class Channel implements AutoCloseable {
     private static final int BUFFER_BYTES = 16 << 10;
     private static final int MOST_EXCHANGES = 4096;
     private static final int MOST_QUEUED_BYTES = 4 << 20;
+    /** Twice as many as the data frames that can wait, which leaves each exchange room for all its other frames. */
+    private static final int MOST_QUEUED_FRAMES = 2 * MOST_QUEUED_BYTES / Frame.COST;
+
     private static final ThreadFactory THREADS = Threads.platform("channel");
 
     private final Connection connection;
@@ -152,7 +155,7 @@ public final class Channel implements AutoCloseable {
     /** An agent that grants windows and then reads nothing must not fill the heap. */
     void sendData(Frame frame) throws InterruptedException {
         if (isOpen()) {
-            queueRoom.acquire(frame.payload().length);
+            queueRoom.acquire(frame.payload().length + Frame.COST);
             send(frame);
         }
     }
@@ -186,6 +189,10 @@ public final class Channel implements AutoCloseable {
                 if (exchange == null) {
                     throw new IOException("the agent sent a frame that nobody asked for");
                 }
+                if (outbox.size() > MOST_QUEUED_FRAMES) {
+                    // What it sends earns it credits and new requests, which would pile up without end.
+                    throw new IOException("its agent stopped reading");
+                }
                 exchange.receive(frame);
                 if (frame.type() == Frame.Type.EXIT) {
                     forget(frame.stream());
@@ -207,7 +214,7 @@ public final class Channel implements AutoCloseable {
                 }
                 for (Frame frame : outbox.take()) {
                     frame.write(output);
-                    queueRoom.release(frame.type() == Frame.Type.DATA ? frame.payload().length : 0);
+                    queueRoom.release(frame.type() == Frame.Type.DATA ? frame.payload().length + Frame.COST : 0);
                     if (frame.type() == Frame.Type.HELLO) {
                         output.flush();
                         closed.join();

@@ -80,6 +80,7 @@ final class Application {
         long bytes = 0;
         for (Difference change : changes) {
             requireHarmless(change.path());
+            requireSpellable(change.path());
             if (change.after() != null && change.after().kind() == Entry.Kind.LINK) {
                 throw new SandboxException(
                         DENIED,
@@ -109,6 +110,17 @@ final class Application {
             }
         } finally {
             WRITING.unlock();
+        }
+    }
+
+    private void requireSpellable(String path) {
+        try {
+            Path unused = root.resolve(path);
+        } catch (InvalidPathException e) {
+            throw new SandboxException(
+                    DENIED,
+                    quote(path) + " is no valid name on the user's machine. Nothing was written. Rename it.",
+                    e);
         }
     }
 

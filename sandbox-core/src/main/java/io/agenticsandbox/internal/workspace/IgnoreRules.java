@@ -7,6 +7,7 @@ import io.agenticsandbox.SandboxException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,8 +36,7 @@ final class IgnoreRules {
             return true;
         }
         for (; ; slash = path.lastIndexOf('/', slash - 1)) {
-            Path folder = root.resolve(path.substring(0, Math.max(0, slash)));
-            Boolean verdict = byFolder.computeIfAbsent(folder.toString(), key -> read(folder.resolve(".gitignore")))
+            Boolean verdict = byFolder.computeIfAbsent(path.substring(0, Math.max(0, slash)), this::rulesOf)
                     .checkIgnored(path.substring(slash + 1), isFolder);
             if (verdict != null) {
                 return verdict;
@@ -59,6 +59,21 @@ final class IgnoreRules {
             ignoredFolders.put(path, known);
         }
         return known;
+    }
+
+    /** A guest may name any folder, also one that is a link out of the project here, or that no path can spell. */
+    private IgnoreNode rulesOf(String name) {
+        try {
+            Path folder = root.resolve(name);
+            for (Path step = folder; step != null && !step.equals(root); step = step.getParent()) {
+                if (Files.isSymbolicLink(step)) {
+                    return new IgnoreNode();
+                }
+            }
+            return read(folder.resolve(".gitignore"));
+        } catch (InvalidPathException notOnTheHost) {
+            return new IgnoreNode();
+        }
     }
 
     private static IgnoreNode read(Path file) {

@@ -88,6 +88,19 @@ class ChannelTest {
         assertThat(before).isBetween(Frame.WINDOW / 2, Frame.WINDOW);
     }
 
+    @Test
+    void anAgentThatSendsButNeverReadsCannotFillTheHeapWithCredits() throws Exception {
+        Exchange exchange = channel.begin(Frame.EMPTY, false, Frame.COST);
+        Frame data = new Frame(1, Frame.Type.DATA, Frame.EMPTY);
+        // Handed over directly, since a round trip for each would take long.
+        for (int sent = 0; sent < 250_000; sent++) {
+            exchange.receive(data);
+            next(exchange);
+        }
+        data.write(toHost);
+        assertThatThrownBy(() -> next(exchange)).hasMessageContaining("stopped reading");
+    }
+
     private static Frame next(Exchange exchange) throws Exception {
         return exchange.next(System.nanoTime() + PATIENCE.toNanos()).orElseThrow();
     }

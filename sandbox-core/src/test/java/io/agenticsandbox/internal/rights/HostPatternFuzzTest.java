@@ -59,7 +59,8 @@ class HostPatternFuzzTest extends FuzzTarget {
             assertThat(refused.code()).isEqualTo(ErrorCode.INVALID_ARGUMENT);
             return List.of();
         }
-        assertThat(HostPattern.parse(patterns.stream().map(HostPattern::toString).toList()))
+        assertThat(HostPattern.parse(
+                        patterns.stream().map(HostPattern::toString).toList()))
                 .isEqualTo(patterns);
         return patterns;
     }

@@ -50,7 +50,8 @@ class OperationReaderFuzzTest extends FuzzTarget {
             case Operation.Deliver sent ->
                 List.of(sent.subject(), sent.subscription(), sent.replyTo(), meaning(sent.content()));
             case Operation.Info info -> List.of("INFO", info.fields().names());
-            case Operation.Connect connect -> List.of("CONNECT", connect.fields().names());
+            case Operation.Connect connect ->
+                List.of("CONNECT", connect.fields().names());
             default -> operation;
         };
     }
