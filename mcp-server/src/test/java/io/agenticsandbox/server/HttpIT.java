@@ -93,6 +93,21 @@ class HttpIT {
                 .isEqualTo("1");
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "namespace&sandbox, This connection has no session",
+        "other=%zz, This connection has no session",
+        "sandbox=%zz, not URL-encoded"
+    })
+    void onlyTheValuesOfItsOwnParametersCount(String query, String expected) throws Exception {
+        String call = """
+                {"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"exec","arguments":{"command":"true"}}}""";
+        try (Socket socket = post("/mcp?" + query, List.of("Host: localhost", BEARER, "Connection: close"), call)) {
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+                    .contains(expected);
+        }
+    }
+
     @Test
     void closingTheResponseKillsTheWork() throws Exception {
         Client client = new StreamableClient(server.url(), "leaver");

@@ -21,22 +21,31 @@ public final class Query {
     /** A name without a value is true. */
     public static Map<String, List<String>> of(HttpServletRequest request) {
         Map<String, List<String>> query = new LinkedHashMap<>();
-        try {
-            Stream.of(requireNonNullElse(request.getQueryString(), "").split("&"))
-                    .filter(pair -> !pair.isEmpty())
-                    .map(pair -> pair.split("=", 2))
-                    .forEach(pair -> query.computeIfAbsent(URLDecoder.decode(pair[0], UTF_8), name -> new ArrayList<>())
-                            .add(pair.length == 1 ? "true" : URLDecoder.decode(pair[1], UTF_8)));
-        } catch (IllegalArgumentException e) {
-            throw new SandboxException(INVALID_ARGUMENT, "The query is not URL-encoded. Encode it.", e);
-        }
+        pairs(request)
+                .forEach(pair -> query.computeIfAbsent(decode(pair[0]), name -> new ArrayList<>())
+                        .add(pair.length == 1 ? "true" : decode(pair[1])));
         return query;
     }
 
-    /** The first value that is not empty. */
+    /** The first value that is not empty. Other parameters are not looked at. */
     public static Optional<String> parameter(HttpServletRequest request, String name) {
-        return of(request).getOrDefault(name, List.of()).stream()
-                .filter(value -> !value.isEmpty())
-                .findFirst();
+        return pairs(request)
+                .filter(pair -> pair.length == 2 && pair[0].equals(name) && !pair[1].isEmpty())
+                .findFirst()
+                .map(pair -> decode(pair[1]));
+    }
+
+    private static Stream<String[]> pairs(HttpServletRequest request) {
+        return Stream.of(requireNonNullElse(request.getQueryString(), "").split("&"))
+                .filter(pair -> !pair.isEmpty())
+                .map(pair -> pair.split("=", 2));
+    }
+
+    private static String decode(String text) {
+        try {
+            return URLDecoder.decode(text, UTF_8);
+        } catch (IllegalArgumentException e) {
+            throw new SandboxException(INVALID_ARGUMENT, "The query is not URL-encoded. Encode it.", e);
+        }
     }
 }
