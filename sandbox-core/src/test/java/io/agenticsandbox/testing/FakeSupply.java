@@ -79,6 +79,11 @@ public final class FakeSupply implements Supply {
     }
 
     @Override
+    public boolean outlastsServers(RuntimeKind kind) {
+        return runtime.outlastsServers();
+    }
+
+    @Override
     public void warm(Shape shape, int count) {
         pool.fill();
     }

@@ -114,6 +114,11 @@ final class PooledSupply implements Supply {
     }
 
     @Override
+    public boolean outlastsServers(RuntimeKind runtime) {
+        return runtimes().get(runtime).outlastsServers();
+    }
+
+    @Override
     public Started take(Shape shape) {
         return pool(shape).take();
     }

@@ -42,6 +42,9 @@ public interface Supply extends AutoCloseable {
     /** What this runtime gives here, or its least until it has been used. */
     Isolation isolationOf(RuntimeKind runtime);
 
+    /** Whether this runtime's machines can run on without a server. */
+    boolean outlastsServers(RuntimeKind runtime);
+
     /** Keeps so many sandboxes of this shape waiting. */
     void warm(Shape shape, int count) throws InterruptedException;
 

@@ -21,6 +21,11 @@ public interface SandboxRuntime {
         return false;
     }
 
+    /** Whether its machines can run on without a server, for the next one to attach to. */
+    default boolean outlastsServers() {
+        return false;
+    }
+
     /** Builds what the settings' image lacks for this runtime, and says where the image is. Needs no probe. */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
 

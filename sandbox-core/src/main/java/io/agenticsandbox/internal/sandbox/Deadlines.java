@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.sandbox;
 
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
@@ -7,10 +8,16 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Ends or stops sandboxes that have been idle, or have run, for too long. The registry's lock guards the timers. */
 final class Deadlines {
     static final Duration UNCLAIMED_LIFETIME = Duration.ofMinutes(10);
+
+    static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
+
+    private static final Logger LOG = LoggerFactory.getLogger(Deadlines.class);
 
     private final SandboxService service;
     private final Settings settings;
@@ -94,12 +101,11 @@ final class Deadlines {
             if (System.nanoTime() - record.idleSince < allowed.get().toNanos()) {
                 watchIdle(record);
             } else if (!isKeptWhenIdle(record) || !record.holdsSlot) {
-                service.registry.delete(
-                        record, "expired after " + Quantities.formatDuration(allowed.get()) + " without a call");
+                delete(record, "expired after " + Quantities.formatDuration(allowed.get()) + " without a call", idle);
             } else if (record.instance.lock.tryLock()) {
                 return true;
             } else {
-                idle.arm(record, Duration.ofSeconds(1));
+                idle.arm(record, RETRY_PAUSE);
             }
             return false;
         });
@@ -112,12 +118,22 @@ final class Deadlines {
         }
     }
 
+    /** A full disk can refuse a deletion, and nobody is there to ask again. */
+    private void delete(SandboxRecord record, String ending, Timers timers) {
+        try {
+            service.registry.delete(record, ending);
+        } catch (SandboxException e) {
+            LOG.warn("{} {}, and cannot be deleted yet: {}", record.id, ending, e.getMessage());
+            service.registry.change(() -> timers.arm(record, RETRY_PAUSE));
+        }
+    }
+
     /** No descendant's machine runs on beyond it. */
     private void onLifetimeOver(SandboxRecord head) {
         boolean isOwn = service.registry.locked(
                 () -> ownTimeLeft(head).filter(left -> left.toSeconds() < 1).isPresent());
         if (isOwn && !service.registry.locked(() -> isPreserved(head))) {
-            service.registry.delete(head, "reached its timeout");
+            delete(head, "reached its timeout", lifetimes);
         } else {
             service.stopTree(head, isOwn ? "reached its timeout" : "reached its --max-lifetime");
         }

@@ -73,8 +73,9 @@ final class Hold implements AutoCloseable {
                 hold.start(origin);
                 return hold;
             } catch (InterruptedException | RuntimeException e) {
-                registry.delete(born, "could not be started");
-                hold.close();
+                try (hold) {
+                    registry.delete(born, "could not be started");
+                }
                 throw e;
             }
         } finally {
@@ -237,7 +238,10 @@ final class Hold implements AutoCloseable {
             }
             service.keeper.admit(record);
         } catch (InterruptedException | RuntimeException e) {
-            service.registry.delete(record, "could not be set up");
+            // Not deleted: a launched sandbox has been acknowledged, and its next call tries again.
+            if (origin == null) {
+                record.instance.undoFirstStart();
+            }
             throw e;
         }
         created = true;

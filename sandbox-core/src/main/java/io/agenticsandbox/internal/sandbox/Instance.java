@@ -208,6 +208,14 @@ final class Instance {
         disk = null;
     }
 
+    /** As if it had never started. */
+    void undoFirstStart() {
+        delete();
+        diskName = null;
+        record.checkout = null;
+        record.machineStart = null;
+    }
+
     private Running thaw(Saved snapshot, Consumer<String> notices) throws InterruptedException {
         try {
             Running awake = become(snapshot);

@@ -212,14 +212,16 @@ final class Keeper {
     /** Finishes the deletions that a crash interrupted. */
     void tidy() throws IOException {
         holdings.abandoned().forEach(this::erase);
-        for (Path log : Folders.list(service.settings.stateDir().resolve(Chronicle.FOLDER))) {
+        List<Path> logs = Folders.list(service.settings.stateDir().resolve(Chronicle.FOLDER));
+        boolean isAlone = logs.isEmpty() || !anotherServerRuns();
+        for (Path log : logs) {
             boolean isSettled =
                     Duration.between(Instant.ofEpochMilli(log.toFile().lastModified()), Instant.now())
                                     .toHours()
                             > 0;
             String id = String.valueOf(log.getFileName()).replaceFirst("\\..*", "");
             // A log begins before its row does, so a young one may be that of a sandbox that is being made.
-            if ((isSettled || !anotherServerRuns())
+            if ((isSettled || isAlone)
                     && service.registry.withId(id).isEmpty()
                     && database.query("SELECT id FROM sandboxes WHERE id = ?", id)
                             .isEmpty()) {
@@ -284,7 +286,7 @@ final class Keeper {
                     service.registry.enrol(records);
                     records.forEach(service.deadlines::watchIdle);
                 });
-                records.stream().filter(Keeper::mayStillRun).forEach(this::attachTo);
+                records.stream().filter(this::mayStillRun).forEach(this::attachTo);
                 return true;
             } catch (RuntimeException e) {
                 handOver(family, server(), last);
@@ -295,8 +297,9 @@ final class Keeper {
         }
     }
 
-    private static boolean mayStillRun(SandboxRecord record) {
-        return record.machineStart != null && record.shape.runtime() == RuntimeKind.KUBERNETES;
+    private boolean mayStillRun(SandboxRecord record) {
+        return record.machineStart != null
+                && service.supply.outlastsServers(service.runtimeOf(record).orElseThrow());
     }
 
     /** At once, because its background processes need the gateway, and its deadlines are running. */

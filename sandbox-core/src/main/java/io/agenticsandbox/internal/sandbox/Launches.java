@@ -69,8 +69,11 @@ final class Launches {
         try {
             service.keeper.admit(born);
         } catch (RuntimeException e) {
-            registry.delete(born, "could not be stored");
-            registry.release(born);
+            try {
+                registry.delete(born, "could not be stored");
+            } finally {
+                registry.release(born);
+            }
             throw e;
         }
         Thread.startVirtualThread(() -> {

@@ -115,6 +115,11 @@ public final class KubernetesRuntime implements SandboxRuntime {
     }
 
     @Override
+    public boolean outlastsServers() {
+        return true;
+    }
+
+    @Override
     public boolean storesPreservedApart() {
         return true;
     }
