@@ -1,5 +1,6 @@
 package io.agenticsandbox.testing;
 
+import io.agenticsandbox.schema.BlockInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -32,15 +33,9 @@ public final class MemoryPipe extends OutputStream {
 
     /** For its one reader. */
     public InputStream input() {
-        return new InputStream() {
+        return new BlockInput() {
             private ByteBuffer current = ByteBuffer.allocate(0);
             private boolean ended;
-
-            @Override
-            public int read() throws IOException {
-                byte[] one = new byte[1];
-                return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-            }
 
             @Override
             public int read(byte[] buffer, int offset, int length) throws IOException {

@@ -1,7 +1,6 @@
 package io.agenticsandbox.schema;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -10,7 +9,7 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** A stream that one thread reads and others fill, piece by piece. Piped streams poll; this does not. */
-public final class QueuedInput extends InputStream {
+public final class QueuedInput extends BlockInput {
     private final int mostPieces;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition changed = lock.newCondition();
@@ -59,12 +58,6 @@ public final class QueuedInput extends InputStream {
     @Override
     public void close() {
         finish(true);
-    }
-
-    @Override
-    public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override

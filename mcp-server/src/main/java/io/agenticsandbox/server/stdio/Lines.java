@@ -1,10 +1,11 @@
 package io.agenticsandbox.server.stdio;
 
+import io.agenticsandbox.schema.BlockInput;
 import java.io.IOException;
 import java.io.InputStream;
 
 /** Shows a stream one line at a time, each as a stream that ends with the line, so that no line is held whole. */
-final class Lines extends InputStream {
+final class Lines extends BlockInput {
     private final InputStream input;
     private final byte[] buffer = new byte[64 << 10];
     private int position;
@@ -28,12 +29,6 @@ final class Lines extends InputStream {
             position++;
         }
         return false;
-    }
-
-    @Override
-    public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 1 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override

@@ -3,12 +3,13 @@ package io.agenticsandbox.internal.docker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.schema.BlockInput;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 
 /** A container's stdout, taken out of Docker's multiplexed stream of 8-byte headers and payloads. */
-final class StandardOutput extends InputStream {
+final class StandardOutput extends BlockInput {
     private static final int STDOUT = 1;
     private static final int ERROR_PIECE = 1024;
 
@@ -19,12 +20,6 @@ final class StandardOutput extends InputStream {
     StandardOutput(InputStream multiplexed, OutputTail errors) {
         this.multiplexed = new DataInputStream(multiplexed);
         this.errors = errors;
-    }
-
-    @Override
-    public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override

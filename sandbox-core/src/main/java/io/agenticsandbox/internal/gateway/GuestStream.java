@@ -5,6 +5,7 @@ import io.agenticsandbox.internal.channel.Exchange;
 import io.agenticsandbox.internal.channel.Frame;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.schema.BlockInput;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedInputStream;
@@ -81,15 +82,9 @@ final class GuestStream implements Duplex {
         }
     }
 
-    private final class Input extends InputStream {
+    private final class Input extends BlockInput {
         private ByteBuffer current = ByteBuffer.allocate(0);
         private boolean ended;
-
-        @Override
-        public int read() throws IOException {
-            byte[] one = new byte[1];
-            return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-        }
 
         @Override
         public int read(byte[] buffer, int offset, int length) throws IOException {

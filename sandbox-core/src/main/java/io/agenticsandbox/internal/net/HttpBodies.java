@@ -2,6 +2,7 @@ package io.agenticsandbox.internal.net;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.agenticsandbox.schema.BlockInput;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -64,7 +65,7 @@ public final class HttpBodies {
         };
     }
 
-    private static final class Pieces extends InputStream {
+    private static final class Pieces extends BlockInput {
         private final InputStream input;
         private long left;
         private boolean moreChunks;
@@ -74,12 +75,6 @@ public final class HttpBodies {
             this.input = input;
             this.left = length;
             this.moreChunks = chunked;
-        }
-
-        @Override
-        public int read() throws IOException {
-            byte[] one = new byte[1];
-            return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
         }
 
         @Override

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.bridge.s3;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.agenticsandbox.internal.net.HttpHead;
+import io.agenticsandbox.schema.BlockInput;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -14,7 +15,7 @@ import java.util.Optional;
  * Reads an aws-chunked body and drops its signatures, which were made with the dummy key. It gives the bare data, or,
  * if a checksum trails, unsigned chunks and that checksum for the store to verify.
  */
-final class AwsChunks extends InputStream {
+final class AwsChunks extends BlockInput {
     private static final int BLOCK_BYTES = 128 << 10;
     private static final int LONGEST_LINE = 4096;
     private static final int MOST_TRAILERS = 8;
@@ -30,12 +31,6 @@ final class AwsChunks extends InputStream {
         this.input = input;
         this.leftInBody = decodedLength;
         this.trailer = trailer;
-    }
-
-    @Override
-    public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override
