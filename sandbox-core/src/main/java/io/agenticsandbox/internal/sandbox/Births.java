@@ -1,11 +1,16 @@
 package io.agenticsandbox.internal.sandbox;
 
+import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.util.Objects.requireNonNull;
 
+import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.VolumeMount;
+import io.agenticsandbox.internal.admission.Grant;
 import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.runtime.Shape;
 import java.util.List;
 import java.util.Optional;
 
@@ -17,7 +22,7 @@ record Births(SandboxService service, Caller caller) {
     Grant ceiling() {
         SandboxRecord parent = caller.insideOf();
         if (parent == null) {
-            return Grant.of(caller.tenant(), service);
+            return Grant.of(caller.tenant(), service.offer);
         }
         parent.rights.require(Rights.SPAWN_CHILDREN);
         return parent.grant.handedDown();
@@ -36,11 +41,11 @@ record Births(SandboxService service, Caller caller) {
             throw new SandboxException(
                     INVALID_ARGUMENT, "The idempotency key may have " + LONGEST_KEY + " characters.");
         }
-        Grant grant = above.narrowedTo(wanted, service);
-        Shapes.requireOpenTo(caller, grant.shape(), above.shape(), service);
+        Grant grant = above.narrowedTo(wanted, service.offer);
+        caller.requireImageOpen(grant.shape(), above.shape(), service.images);
         service.supply.resolve(grant.shape());
         if (wanted.runtime().isPresent()) {
-            grant = grant.withShape(Shapes.on(wanted.runtime().get(), grant.shape(), service));
+            grant = grant.withShape(on(wanted.runtime().get(), grant.shape()));
         }
         if (wanted.name().isPresent()) {
             service.keeper.recall(caller.owner(), wanted.name().get());
@@ -53,8 +58,23 @@ record Births(SandboxService service, Caller caller) {
     /** What a copy of this sandbox stays within. */
     Grant within(SandboxRecord source) {
         ceiling();
-        Grant grant = source.grant.takenBy(caller);
+        Grant grant = source.grant.takenBy(caller.tenant());
         return caller.insideOf() == null ? grant.withoutWritableVolumes() : grant.handedDown();
+    }
+
+    /** Another runtime than the server's must not isolate less. */
+    private Shape on(RuntimeKind wanted, Shape shape) throws InterruptedException {
+        RuntimeKind usual = requireNonNull(service.supply.resolve(shape).runtime());
+        if (wanted == usual) {
+            return shape;
+        }
+        if (service.settings.runtime().isPresent() || wanted.isolation().compareTo(usual.isolation()) < 0) {
+            throw new SandboxException(
+                    DENIED,
+                    "This server runs sandboxes on " + usual.label() + " (--runtime). Leave out the runtime "
+                            + wanted.label() + ", or give a preference.");
+        }
+        return service.supply.resolve(shape.on(wanted));
     }
 
     private SandboxRecord record(Grant grant, SandboxOptions options, Optional<SandboxRecord.Request> request) {

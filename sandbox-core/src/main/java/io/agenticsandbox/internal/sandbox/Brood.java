@@ -5,6 +5,8 @@ import static io.agenticsandbox.ErrorCode.CONFLICT;
 import io.agenticsandbox.Fork;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.internal.admission.Checks;
+import io.agenticsandbox.internal.admission.Grant;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.state.Saved;
 import java.util.List;
@@ -33,8 +35,8 @@ final class Brood implements Fork {
         this.parent = parent;
         this.options = options;
         this.caller = caller;
-        this.grant = record.grant.takenBy(caller).handedDown().narrowedTo(options, service);
-        Shapes.requireOpenTo(caller, grant.shape(), record.shape, service);
+        this.grant = record.grant.takenBy(caller.tenant()).handedDown().narrowedTo(options, service.offer);
+        caller.requireImageOpen(grant.shape(), record.shape, service.images);
         this.origin = switch (options.inherit()) {
             case NONE -> null;
             case FILES -> parent.saveFiles();

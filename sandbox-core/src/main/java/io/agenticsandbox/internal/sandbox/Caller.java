@@ -9,7 +9,10 @@ import io.agenticsandbox.Lease;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.internal.admission.Checks;
+import io.agenticsandbox.internal.build.ImageCatalog;
 import io.agenticsandbox.internal.rights.Owner;
+import io.agenticsandbox.internal.runtime.Shape;
 import java.security.MessageDigest;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +58,13 @@ record Caller(Tenant tenant, Owner owner, @Nullable SandboxRecord insideOf, Opti
         if (insideOf != null) {
             throw new SandboxException(
                     DENIED, what + " out of reach from inside a sandbox. Leave that to the caller outside.");
+        }
+    }
+
+    /** A tenant's own image may hold files that its other sandboxes are not to see. */
+    void requireImageOpen(Shape wanted, Shape above, ImageCatalog images) {
+        if (!wanted.image().equals(above.image()) && images.isPrivate(wanted.image())) {
+            requireOutside("The tenant's other images are");
         }
     }
 

@@ -18,6 +18,7 @@ import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.Webhooks;
+import io.agenticsandbox.internal.admission.Checks;
 import io.agenticsandbox.internal.rights.Owner;
 import io.agenticsandbox.internal.rights.Rights;
 import io.agenticsandbox.internal.state.Saved;
@@ -236,7 +237,7 @@ final class CallerSession implements Session {
                     new SandboxRecord(
                             service,
                             SandboxRecord.Birth.of(caller, record, Optional.empty()),
-                            record.grant.takenBy(caller).handedDown(),
+                            record.grant.takenBy(caller.tenant()).handedDown(),
                             SandboxOptions.defaults().withEphemeral(true)));
         }
     }

@@ -17,6 +17,7 @@ import io.agenticsandbox.internal.state.Packed;
 import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.state.Variables;
 import io.agenticsandbox.internal.store.Holdings;
+import io.agenticsandbox.internal.store.VolumeLocks;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.internal.workspace.Checkout;
 import io.agenticsandbox.schema.JsonObject;

@@ -14,6 +14,7 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Usage;
+import io.agenticsandbox.internal.admission.Grant;
 import io.agenticsandbox.internal.system.Ids;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -168,8 +169,8 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
 
     /** The options are only checked, against what the sandbox could have asked for at its birth. */
     private void change(String what, SandboxOptions wanted, Runnable step) {
-        (record.parent == null ? Grant.of(caller.tenant(), service) : record.parent.grant.handedDown())
-                .narrowedTo(wanted, service);
+        (record.parent == null ? Grant.of(caller.tenant(), service.offer) : record.parent.grant.handedDown())
+                .narrowedTo(wanted, service.offer);
         service.registry.change(() -> {
             requireControl();
             step.run();

@@ -8,6 +8,7 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.internal.admission.Grant;
 import io.agenticsandbox.internal.rights.IntegrationChoices;
 import io.agenticsandbox.internal.rights.Owner;
 import io.agenticsandbox.internal.runtime.Attachment;
@@ -210,7 +211,7 @@ final class RecordDocument {
         return new Grant(
                 tenant,
                 shape,
-                Grant.of(tenant, service).rights().below(document.objects("rights")),
+                Grant.of(tenant, service.offer).rights().below(document.objects("rights")),
                 document.stringMap("env"),
                 document.integer("idle_timeout_ms").map(Duration::ofMillis).orElse(null),
                 integrations,

@@ -8,6 +8,8 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.VolumeMount;
+import io.agenticsandbox.internal.admission.Checks;
+import io.agenticsandbox.internal.admission.Grant;
 import io.agenticsandbox.internal.gateway.Account;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.rights.Owner;
@@ -32,8 +34,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A sandbox's identity and family. The registry's lock guards the mutable fields that are not volatile. */
 final class SandboxRecord {
-    static final String ID_PREFIX = "sb_";
-
     /** What a launch was asked with, so that asking again makes no second sandbox. */
     record Request(Optional<String> key, String digest) {}
 
@@ -47,7 +47,7 @@ final class SandboxRecord {
             Optional<Request> request) {
         static Birth of(Caller caller, @Nullable SandboxRecord parent, Optional<Request> request) {
             return new Birth(
-                    ID_PREFIX + Ids.randomHex(16),
+                    Checks.ID_PREFIX + Ids.randomHex(16),
                     Instant.now(),
                     parent == null ? caller.owner() : parent.owner,
                     parent,

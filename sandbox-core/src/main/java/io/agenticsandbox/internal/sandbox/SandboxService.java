@@ -17,6 +17,10 @@ import io.agenticsandbox.Statistics;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.Tokens;
 import io.agenticsandbox.Usage;
+import io.agenticsandbox.internal.admission.Checks;
+import io.agenticsandbox.internal.admission.Grant;
+import io.agenticsandbox.internal.admission.Offer;
+import io.agenticsandbox.internal.admission.RequestRates;
 import io.agenticsandbox.internal.agent.TerminalInput;
 import io.agenticsandbox.internal.build.ImageCatalog;
 import io.agenticsandbox.internal.events.Journal;
@@ -75,6 +79,7 @@ public final class SandboxService implements Sandboxes {
     final Journal journal;
     final VolumeCatalog volumes;
     final ImageCatalog images;
+    final Offer offer;
     final WebhookCatalog webhooks;
     final @Nullable Project project;
     /** The idempotency keys of launches at work. The registry's lock guards it. */
@@ -100,6 +105,7 @@ public final class SandboxService implements Sandboxes {
         this.journal = new Journal(settings);
         this.volumes = new VolumeCatalog(this);
         this.images = new ImageCatalog(settings, supply, gateway, database, journal);
+        this.offer = new Offer(settings, gateway.rights(), images);
         this.webhooks = new WebhookCatalog(database, gateway.upstreams(), journal);
         this.hostFiles = new HostFiles(settings);
         this.project = settings.files()
@@ -108,7 +114,7 @@ public final class SandboxService implements Sandboxes {
                 .orElse(null);
         settings.profiles()
                 .values()
-                .forEach(profile -> Grant.of(Tenant.OPERATOR, this).narrowedTo(profile, this));
+                .forEach(profile -> Grant.of(Tenant.OPERATOR, offer).narrowedTo(profile, offer));
     }
 
     /** Only a shared server's database is opened before this returns, so that one which cannot be used stops it. */

@@ -6,6 +6,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.admission.Checks;
 import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;

@@ -84,7 +84,7 @@ class FamilyRightsTest {
                     registry.add(new SandboxRecord(
                             service,
                             SandboxRecord.Birth.of(caller, chosen, Optional.empty()),
-                            chosen.grant.handedDown().narrowedTo(wanted, service),
+                            chosen.grant.handedDown().narrowedTo(wanted, service.offer),
                             wanted));
                     born++;
                 }

@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.admission;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

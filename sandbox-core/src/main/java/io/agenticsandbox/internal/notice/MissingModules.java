@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.notice;
 
 import io.agenticsandbox.RunResult;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.admission;
 
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
@@ -10,18 +10,18 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /** Holds each tenant to its token's rate, as a bucket that holds one second's requests. */
-final class RequestRates {
+public final class RequestRates {
     private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
     private final LongSupplier clock;
     /** When each tenant's earlier requests are paid for. */
     private final Map<String, Long> paidUntil = new HashMap<>();
 
-    RequestRates(LongSupplier clock) {
+    public RequestRates(LongSupplier clock) {
         this.clock = clock;
     }
 
-    void count(Tenant tenant) {
+    public void count(Tenant tenant) {
         tenant.requestsASecond().ifPresent(rate -> {
             if (!admits(tenant.name(), SECOND / rate)) {
                 throw new SandboxException(

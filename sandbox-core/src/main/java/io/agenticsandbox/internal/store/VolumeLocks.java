@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.store;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
@@ -19,22 +19,22 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** One writer or many readers for each volume, across all servers on a state folder. */
-final class VolumeLocks {
+public final class VolumeLocks {
     // The locks belong to the process, and closing any descriptor of a file drops them, so each is opened once.
     private static final Map<Path, Open> OPEN = new HashMap<>();
 
     private record Open(FileChannel channel, boolean isShared, AtomicInteger users) {}
 
     /** Locks that are held. */
-    record Claim(List<Path> files) {
-        void release() {
+    public record Claim(List<Path> files) {
+        public void release() {
             files.forEach(VolumeLocks::unlock);
         }
     }
 
     private VolumeLocks() {}
 
-    static Claim claim(Path stateDir, List<Attachment> volumes) {
+    public static Claim claim(Path stateDir, List<Attachment> volumes) {
         Claim claim = new Claim(new ArrayList<>());
         try {
             for (Attachment volume : volumes) {

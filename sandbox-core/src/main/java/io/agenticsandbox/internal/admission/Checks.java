@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.admission;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -18,7 +18,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Refuses a caller's values before anything is made or run. */
-final class Checks {
+public final class Checks {
+    public static final String ID_PREFIX = "sb_";
+
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,62}");
     private static final int LONGEST_NAMESPACE = 256;
 
@@ -27,15 +29,15 @@ final class Checks {
 
     private Checks() {}
 
-    static boolean isId(String reference) {
-        return reference.startsWith(SandboxRecord.ID_PREFIX);
+    public static boolean isId(String reference) {
+        return reference.startsWith(ID_PREFIX);
     }
 
-    static String name(String name) {
+    public static String name(String name) {
         return name("sandbox", name);
     }
 
-    static String name(String kind, String name) {
+    public static String name(String kind, String name) {
         if (!NAME.matcher(name).matches() || isId(name)) {
             throw invalid(
                     "The " + kind + " name " + quote(name) + " cannot be used. Take up to 63 letters, digits, dots,"
@@ -44,13 +46,13 @@ final class Checks {
         return name;
     }
 
-    static void namespace(String namespace) {
+    public static void namespace(String namespace) {
         if (namespace.length() > LONGEST_NAMESPACE) {
             throw invalid("The namespace is too long. Keep it to " + LONGEST_NAMESPACE + " characters.");
         }
     }
 
-    static void env(Map<String, String> env) {
+    public static void env(Map<String, String> env) {
         env.forEach((name, value) -> {
             if (name.isEmpty() || name.contains("=") || name.contains("\0") || value.contains("\0")) {
                 throw invalid("env " + quote(name)
@@ -59,7 +61,7 @@ final class Checks {
         });
     }
 
-    static void options(SandboxOptions options, Settings settings) {
+    public static void options(SandboxOptions options, Settings settings) {
         env(options.env());
         options.name().ifPresent(Checks::name);
         if (options.labels().size() > MOST_LABELS
@@ -96,7 +98,7 @@ final class Checks {
     }
 
     /** Gives the work's timeout. */
-    static Duration work(Work work, Settings settings) {
+    public static Duration work(Work work, Settings settings) {
         env(work.env());
         if (work.program() instanceof Work.Code
                 && (!work.env().isEmpty()
@@ -114,7 +116,7 @@ final class Checks {
         return timeout(work.timeout(), settings);
     }
 
-    static Duration timeout(Optional<Duration> wanted, Settings settings) {
+    public static Duration timeout(Optional<Duration> wanted, Settings settings) {
         Duration timeout = wanted.orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
         if (!timeout.isPositive() || timeout.compareTo(settings.maxTimeout()) > 0) {
             throw invalid("timeout counts seconds, and must be above 0 and at most "

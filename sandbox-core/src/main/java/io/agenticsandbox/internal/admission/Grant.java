@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.admission;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * @param integrations null for the server's own
  * @param isNarrowed it has fewer rights than a new sandbox of its tenant would
  */
-record Grant(
+public record Grant(
         Tenant tenant,
         Shape shape,
         Rights rights,
@@ -44,7 +44,7 @@ record Grant(
         Standing standing,
         boolean isNarrowed) {
     /** How much may still be chosen. */
-    enum Standing {
+    public enum Standing {
         /** Its size is only a default, below the operator's ceilings. */
         OPEN,
         /** Its size is a ceiling. */
@@ -54,13 +54,13 @@ record Grant(
     }
 
     /** What a new top-level sandbox of this tenant gets. */
-    static Grant of(Tenant tenant, SandboxService service) {
-        Shape usual = Shape.defaultOf(service.settings);
+    public static Grant of(Tenant tenant, Offer offer) {
+        Shape usual = Shape.defaultOf(offer.settings());
         Grant all = new Grant(
                 tenant,
                 usual.withMounts(usual.hasMounts() && tenant.isOperator()),
-                service.gateway.rights(),
-                service.settings.env(),
+                offer.rights(),
+                offer.settings().env(),
                 null,
                 null,
                 Standing.OPEN,
@@ -69,7 +69,7 @@ record Grant(
             return all;
         }
         Grant within = all.narrowedTo(
-                SandboxOptions.defaults().withProfile(tenant.profile().get()), service);
+                SandboxOptions.defaults().withProfile(tenant.profile().get()), offer);
         return new Grant(
                 tenant,
                 within.shape,
@@ -82,11 +82,11 @@ record Grant(
     }
 
     /** A profile comes first, and the caller's own wishes narrow it. */
-    Grant narrowedTo(SandboxOptions wanted, SandboxService service) {
-        Settings settings = service.settings;
+    public Grant narrowedTo(SandboxOptions wanted, Offer offer) {
+        Settings settings = offer.settings();
         Checks.options(wanted, settings);
         if (wanted.profile().isEmpty()) {
-            return step(wanted, service);
+            return step(wanted, offer);
         }
         SandboxOptions profile = settings.profiles().get(wanted.profile().get());
         if (profile == null) {
@@ -97,40 +97,40 @@ record Grant(
                                     wanted.profile().get(), settings.profiles().keySet()) + " The operator's are "
                             + new TreeSet<>(settings.profiles().keySet()) + ".");
         }
-        return step(profile, service).atLeast(Standing.BOUNDED).step(wanted, service);
+        return step(profile, offer).atLeast(Standing.BOUNDED).step(wanted, offer);
     }
 
     /** For what this caller makes of an existing sandbox. It counts against the caller's own token. */
-    Grant takenBy(Caller caller) {
-        if (caller.tenant().profile().isPresent() && !caller.tenant().profile().equals(tenant.profile())) {
+    public Grant takenBy(Tenant caller) {
+        if (caller.profile().isPresent() && !caller.profile().equals(tenant.profile())) {
             throw new SandboxException(
                     DENIED, "That sandbox was made without this token's profile, so this token cannot copy it.");
         }
-        return new Grant(caller.tenant(), shape, rights, env, idleTimeout, integrations, standing, isNarrowed);
+        return new Grant(caller, shape, rights, env, idleTimeout, integrations, standing, isNarrowed);
     }
 
     /** For a child or a copy, which shares nothing writable. */
-    Grant handedDown() {
+    public Grant handedDown() {
         return withoutWritableVolumes().atLeast(Standing.INHERITED);
     }
 
-    Grant withoutWritableVolumes() {
+    public Grant withoutWritableVolumes() {
         return withShape(shape.withVolumes(
                 shape.volumes().stream().filter(Attachment::readOnly).toList()));
     }
 
-    Grant withShape(Shape other) {
+    public Grant withShape(Shape other) {
         return new Grant(tenant, other, rights, env, idleTimeout, integrations, standing, isNarrowed);
     }
 
-    Grant withEnv(Map<String, String> more) {
+    public Grant withEnv(Map<String, String> more) {
         Checks.env(more);
         Map<String, String> variables = new HashMap<>(env);
         variables.putAll(more);
         return new Grant(tenant, shape, rights, Map.copyOf(variables), idleTimeout, integrations, standing, isNarrowed);
     }
 
-    Grant atLeast(Standing least) {
+    public Grant atLeast(Standing least) {
         return new Grant(
                 tenant,
                 shape,
@@ -142,7 +142,7 @@ record Grant(
                 isNarrowed);
     }
 
-    private Grant step(SandboxOptions wanted, SandboxService service) {
+    private Grant step(SandboxOptions wanted, Offer offer) {
         if (idleTimeout != null
                 && wanted.idleTimeout()
                         .filter(time -> time.compareTo(idleTimeout) > 0)
@@ -161,12 +161,13 @@ record Grant(
         Rights narrowed = rights.narrowedTo(hosts(wanted), wanted.capabilities());
         List<Integration> selected = wanted.integrations()
                 .map(choices -> choices.stream()
-                        .map(choice -> IntegrationChoices.select(choice, selectable(service.settings.network())))
+                        .map(choice -> IntegrationChoices.select(
+                                choice, selectable(offer.settings().network())))
                         .toList())
                 .orElse(integrations);
         return new Grant(
                         tenant,
-                        Shapes.of(wanted, this, service),
+                        Shapes.of(wanted, this, offer),
                         narrowed,
                         env,
                         wanted.idleTimeout().orElse(idleTimeout),
@@ -195,7 +196,7 @@ record Grant(
 
     private List<Integration> selectable(Network network) {
         Stream<Integration> offered = network.offers().stream()
-                .filter(offer -> standing != Standing.INHERITED && rights.holds(Rights.toSelect(offer)));
+                .filter(one -> standing != Standing.INHERITED && rights.holds(Rights.toSelect(one)));
         return Stream.concat(requireNonNullElse(integrations, network.integrations()).stream(), offered)
                 .toList();
     }

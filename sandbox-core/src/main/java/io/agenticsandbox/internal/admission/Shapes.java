@@ -1,10 +1,8 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.admission;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
-import static java.util.Objects.requireNonNull;
 
-import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
@@ -19,14 +17,14 @@ final class Shapes {
 
     private Shapes() {}
 
-    static Shape of(SandboxOptions wanted, Grant above, SandboxService service) {
-        Settings settings = service.settings;
+    static Shape of(SandboxOptions wanted, Grant above, Offer offer) {
+        Settings settings = offer.settings();
         Shape usual = above.shape();
         boolean isChild = above.standing() != Grant.Standing.OPEN;
         Shape shape = usual.withImage(wanted.image()
                         .filter(name -> !name.equals(usual.image()))
                         .map(name ->
-                                service.images.permitted(name, above.tenant().name()))
+                                offer.images().permitted(name, above.tenant().name()))
                         .orElse(usual.image()))
                 .withSize(
                         wanted.vcpu().orElse(usual.vcpu()),
@@ -56,28 +54,6 @@ final class Shapes {
                 isChild ? 0 : settings.maxDiskBytes(),
                 Quantities::formatSize);
         return shape;
-    }
-
-    /** Another runtime than the server's must not isolate less. */
-    static Shape on(RuntimeKind wanted, Shape shape, SandboxService service) throws InterruptedException {
-        RuntimeKind usual = requireNonNull(service.supply.resolve(shape).runtime());
-        if (wanted == usual) {
-            return shape;
-        }
-        if (service.settings.runtime().isPresent() || wanted.isolation().compareTo(usual.isolation()) < 0) {
-            throw new SandboxException(
-                    DENIED,
-                    "This server runs sandboxes on " + usual.label() + " (--runtime). Leave out the runtime "
-                            + wanted.label() + ", or give a preference.");
-        }
-        return service.supply.resolve(shape.on(wanted));
-    }
-
-    /** A tenant's own image may hold files that its other sandboxes are not to see. */
-    static void requireOpenTo(Caller caller, Shape shape, Shape above, SandboxService service) {
-        if (!shape.image().equals(above.image()) && service.images.isPrivate(shape.image())) {
-            caller.requireOutside("The tenant's other images are");
-        }
     }
 
     private static void requireWithin(String what, long wanted, long usual, long ceiling, LongFunction<String> shown) {

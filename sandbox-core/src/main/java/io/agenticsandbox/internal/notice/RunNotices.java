@@ -1,4 +1,4 @@
-package io.agenticsandbox.internal.sandbox;
+package io.agenticsandbox.internal.notice;
 
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.guest.GuestLayout;
@@ -12,14 +12,14 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Explains in a result what its numbers alone would leave a model to guess. */
-final class RunNotices {
+public final class RunNotices {
     private static final Pattern NEEDS_ROOT = Pattern.compile(
             "sudo: (command )?not found|sudo: No such file|Could not open lock file /var/lib/|List directory /var/lib/apt|Unable to locate package|requires superuser|Read-only file system.{0,80}(dpkg|apt)");
 
     private RunNotices() {}
 
     /** The usual first try of a model that lacks a program. */
-    static Optional<String> aboutRoot(RunResult result, boolean mayBuild) {
+    public static Optional<String> aboutRoot(RunResult result, boolean mayBuild) {
         if (result.exitCode().orElse(0) == 0
                 || !NEEDS_ROOT.matcher(result.stderr() + result.stdout()).find()) {
             return Optional.empty();
@@ -31,7 +31,7 @@ final class RunNotices {
                 + " pip and npm work without root.");
     }
 
-    static List<String> about(Runs.Report report, Shape shape, Duration timeout) {
+    public static List<String> about(Runs.Report report, Shape shape, Duration timeout) {
         RunResult result = report.result();
         List<String> notices = new ArrayList<>(report.notes());
         result.exception().flatMap(MissingModules::advice).ifPresent(notices::add);
