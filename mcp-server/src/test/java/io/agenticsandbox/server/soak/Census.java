@@ -25,9 +25,6 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
     private static final long HEAP_SLACK_BYTES = 6 << 20;
     private static final Pattern IDLE_WORKER =
             Pattern.compile("ThreadPoolExecutor.getTask|ForkJoinPool.runWorker|idleJobPoll|ReservedThread");
-    /** Docker's client keeps as many idle connections as it once used at the same time. */
-    private static final int ENGINE_CONNECTIONS = 128;
-
     private static final int VOLUMES_OF_A_DISK = 3;
     private static final String ESTABLISHED = "01";
 
@@ -62,8 +59,9 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
 
     void assertNoMoreThan(Census before) {
         SoftAssertions.assertSoftly(softly -> {
-            before.held.forEach((kind, earlier) ->
-                    softly.assertThat(held.get(kind)).as(kind).hasSizeLessThanOrEqualTo(earlier.size() + slack(kind)));
+            before.held.forEach((kind, earlier) -> softly.assertThat(held.get(kind))
+                    .as(kind)
+                    .hasSizeLessThanOrEqualTo(earlier.size() + SLACK.getOrDefault(kind, 0)));
             softly.assertThat(heapBytes)
                     .as("live heap:%n%s", histogram)
                     .isLessThan(before.heapBytes + HEAP_SLACK_BYTES);
@@ -76,11 +74,6 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
                         .map(kind -> kind.getKey() + "=" + kind.getValue().size())
                         .collect(Collectors.joining(", "))
                 + ", heap KiB=" + (heapBytes >> 10);
-    }
-
-    private int slack(String kind) {
-        boolean poolsConnections = kind.equals("descriptors") && held.containsKey("containers");
-        return poolsConnections ? ENGINE_CONNECTIONS : SLACK.getOrDefault(kind, 0);
     }
 
     /** Without the connections that clients keep open. One that a client has left does count. */

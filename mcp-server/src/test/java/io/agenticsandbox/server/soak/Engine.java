@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** A Docker engine that only this soak uses, so that it may be killed. */
 final class Engine implements AutoCloseable {
@@ -35,12 +36,16 @@ final class Engine implements AutoCloseable {
 
     /** As a crash would: containers run on until the next engine finds them. */
     void killAndRestart() throws Exception {
-        List<ProcessHandle> children = script.children().toList();
+        List<ProcessHandle> children = script.children()
+                .flatMap(child -> Stream.concat(Stream.of(child), child.children()))
+                .toList();
         // The script goes first, or it would delete the record of what runs.
         script.toHandle().destroyForcibly();
         script.waitFor();
         children.forEach(ProcessHandle::destroyForcibly);
         Files.delete(folder.resolve("docker.pid"));
+        // The next engine would take a containerd that is not yet reaped for alive.
+        Files.delete(folder.resolve("run/containerd/containerd.pid"));
         Eventually.holds(() -> assertThat(children).noneMatch(ProcessHandle::isAlive));
         script = start();
         awaitAnswer();

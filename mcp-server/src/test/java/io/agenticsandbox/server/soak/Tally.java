@@ -37,6 +37,9 @@ final class Tally {
     void refused(Refused refusal) {
         refusals.incrementAndGet();
         add("refused: " + refusal.code(), 1);
+        if (refusal.code().equals("internal")) {
+            System.err.println(refusal.getMessage());
+        }
     }
 
     int refusals() {

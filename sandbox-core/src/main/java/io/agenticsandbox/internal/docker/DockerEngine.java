@@ -52,11 +52,11 @@ public final class DockerEngine {
 
     private DockerEngine(DockerClientConfig config) {
         address = config.getDockerHost();
-        http = new ZerodepDockerHttpClient.Builder()
+        http = new Unpooled(new ZerodepDockerHttpClient.Builder()
                 .dockerHost(address)
                 .sslConfig(config.getSSLConfig())
                 .maxConnections(MOST_CONNECTIONS)
-                .build();
+                .build());
         client = DockerClientImpl.getInstance(config, http);
     }
 
