@@ -19,7 +19,7 @@ record Faults(Service service, StateDisk disk, Optional<Engine> engine, Crowd cr
         SERVER_KILLED
     }
 
-    private static final int LONGEST_GAP = 100;
+    private static final int LONGEST_GAP = Integer.getInteger("soak.gap", 100);
     private static final int CALLS_ON_A_FULL_DISK = 64;
 
     /** Each of the kinds comes at least once. */

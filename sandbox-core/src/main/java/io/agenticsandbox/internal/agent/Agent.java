@@ -9,6 +9,7 @@ import io.agenticsandbox.internal.channel.Channel;
 import io.agenticsandbox.internal.channel.ChannelClosedException;
 import io.agenticsandbox.internal.channel.Exchange;
 import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.internal.system.HostFaults;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
@@ -195,7 +196,7 @@ public final class Agent {
     }
 
     private static SandboxException unreadable(IOException cause) {
-        return new SandboxException(INTERNAL, "The transfer failed on the host: " + cause + ". Try again.", cause);
+        return HostFaults.of("The transfer failed on the host", cause, "Try again.");
     }
 
     private static SandboxException lost(ChannelClosedException cause) {

@@ -16,6 +16,7 @@ import io.agenticsandbox.internal.pool.Started;
 import io.agenticsandbox.internal.pool.Supply;
 import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.HostFaults;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -64,7 +65,7 @@ public final class Workshop {
             if (Thread.interrupted()) {
                 throw new InterruptedException();
             }
-            throw new SandboxException(INTERNAL, "The build failed on the host: " + e + ". Try again.", e);
+            throw HostFaults.of("The build failed on the host", e, "Try again.");
         }
         log.accept("Preparing the image for the runtime");
         try {

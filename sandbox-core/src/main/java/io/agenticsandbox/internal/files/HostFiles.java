@@ -1,7 +1,6 @@
 package io.agenticsandbox.internal.files;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
@@ -15,6 +14,7 @@ import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.GuestFiles;
+import io.agenticsandbox.internal.system.HostFaults;
 import io.agenticsandbox.internal.system.Ids;
 import java.io.IOException;
 import java.io.InputStream;
@@ -95,11 +95,8 @@ public final class HostFiles {
                 Files.deleteIfExists(partial);
             }
         } catch (IOException e) {
-            throw new SandboxException(
-                    INTERNAL,
-                    "The file could not be saved in " + folder + " (" + e
-                            + "). Ask the operator to check --output-dir.",
-                    e);
+            throw HostFaults.of(
+                    "The file could not be saved in " + folder, e, "Ask the operator to check --output-dir.");
         }
     }
 

@@ -1,7 +1,6 @@
 package io.agenticsandbox.internal.sandbox;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.RuntimeKind;
@@ -11,6 +10,7 @@ import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.store.Database;
 import io.agenticsandbox.internal.store.Holdings;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.HostFaults;
 import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.internal.system.ServerFolder;
 import io.agenticsandbox.internal.system.Threads;
@@ -110,8 +110,7 @@ final class Keeper {
                 Threads.finish(() -> saved.sync(service.supply));
             }
         } catch (IOException e) {
-            throw new SandboxException(
-                    INTERNAL, "The state could not be stored (" + e + "). Ask the operator to check the disk.", e);
+            throw HostFaults.of("The state could not be stored", e, "Ask the operator to check the disk.");
         }
     }
 

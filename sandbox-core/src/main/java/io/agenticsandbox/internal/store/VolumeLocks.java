@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.store;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.net.Duplex;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.HostFaults;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -51,10 +51,7 @@ public final class VolumeLocks {
             return claim;
         } catch (IOException e) {
             claim.release();
-            throw new SandboxException(
-                    INTERNAL,
-                    "The volume cannot be locked (" + e + "). Ask the operator to check the state folder.",
-                    e);
+            throw HostFaults.of("The volume cannot be locked", e, "Ask the operator to check the state folder.");
         }
     }
 
