@@ -3,7 +3,6 @@ package io.agenticsandbox.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -12,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** MCP's messages as server-sent events. */
 record EventStream(HttpServletResponse response) {
     /** Sends a message, or with none a heartbeat. */
-    void send(@Nullable JsonObject message) throws IOException {
+    void send(@Nullable Object message) throws IOException {
         write(
                 message == null
                         ? Responses.HEARTBEAT_EVENT

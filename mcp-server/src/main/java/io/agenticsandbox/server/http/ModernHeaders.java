@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 
 /** From revision 2026-07-28, headers repeat parts of the body for proxies to act on, and must agree with it. */
 final class ModernHeaders {
-    private static final String VERSION = "MCP-Protocol-Version";
+    static final String VERSION = "MCP-Protocol-Version";
     private static final Pattern ENCODED = Pattern.compile("=\\?base64\\?(.*)\\?=");
     private static final Map<String, String> NAMED_BY =
             Map.of("tools/call", "name", "prompts/get", "name", "resources/read", "uri");

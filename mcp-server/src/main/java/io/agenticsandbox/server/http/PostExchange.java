@@ -8,6 +8,7 @@ import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -15,10 +16,13 @@ import java.util.concurrent.TimeUnit;
 
 /** One POST. A quick request is answered with plain JSON, a slow one as a stream, whose closing cancels it. */
 record PostExchange(HttpServletRequest request, HttpServletResponse response, Message message, boolean modern) {
-    private static final JsonObject OVER = new JsonObject();
+    private static final Object OVER = new Object();
 
     void carryOut(Conversation conversation) throws IOException {
-        BlockingQueue<JsonObject> outbox = new LinkedBlockingQueue<>();
+        if (Replies.refuseIfBroken(response, conversation.admit(message))) {
+            return;
+        }
+        BlockingQueue<Object> outbox = new LinkedBlockingQueue<>();
         Optional<Thread> worker = conversation.accept(message, modern, outbox::add, () -> outbox.add(OVER));
         if (worker.isEmpty()) {
             response.setStatus(202);
@@ -31,14 +35,14 @@ record PostExchange(HttpServletRequest request, HttpServletResponse response, Me
         }
     }
 
-    private void relay(BlockingQueue<JsonObject> outbox) throws IOException, InterruptedException {
+    private void relay(BlockingQueue<Object> outbox) throws IOException, InterruptedException {
         boolean mayStream = String.valueOf(request.getHeader("Accept")).contains(Responses.EVENT_STREAM);
         EventStream events = null;
         while (true) {
-            JsonObject next = outbox.poll(Responses.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
-            boolean isReply = next != null && next.has("id");
+            Object next = outbox.poll(Responses.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+            boolean isReply = next instanceof List || JsonObject.of(next).has("id");
             if (events == null && next != null && isReply) {
-                Responses.json(response, statusOf(next), next);
+                Responses.json(response, statusOf(JsonObject.of(next)), next);
                 return;
             }
             if (OVER.equals(next)) {

@@ -3,7 +3,6 @@ package io.agenticsandbox.server.http;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.SessionOptions;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.mcp.Message;
@@ -30,7 +29,7 @@ final class SseServlet extends HttpServlet {
             Optional<String> tokenId,
             @Nullable Object insideOf,
             Conversation conversation,
-            BlockingQueue<JsonObject> outbox) {}
+            BlockingQueue<Object> outbox) {}
 
     private final transient McpService service;
     private final transient Map<String, Listener> listeners = new ConcurrentHashMap<>();
@@ -81,7 +80,7 @@ final class SseServlet extends HttpServlet {
                     "There is no such session. GET /sse starts one; Streamable HTTP is at /mcp.");
             return;
         }
-        Message message = Message.read(request.getInputStream());
+        Message message = listener.conversation().admit(Message.read(request.getInputStream()));
         if (!Replies.refuseIfBroken(response, message)) {
             listener.conversation().accept(message, listener.outbox()::add);
             response.setStatus(202);

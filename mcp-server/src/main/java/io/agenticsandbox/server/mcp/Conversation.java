@@ -20,33 +20,45 @@ public final class Conversation implements AutoCloseable {
     private final McpService service;
     private final Caller caller;
     private final Map<Thread, Object> inFlight = new ConcurrentHashMap<>();
+    private volatile String revision = Message.BATCHING_REVISION;
 
     Conversation(McpService service, Caller caller) {
         this.service = service;
         this.caller = caller;
     }
 
-    /** Acts on a message without waiting. Gives the thread that answers a request; interrupting it cancels. */
-    public Optional<Thread> accept(Message message, Consumer<JsonObject> client) {
+    /** The message, or its refusal if the client's revision does not have its form. */
+    public Message admit(Message message) {
+        return message.under(revision);
+    }
+
+    /**
+     * Acts on a message without waiting. Gives the thread that answers a request or a batch; interrupting it cancels.
+     * The client is sent JSON objects, and for a batch one list of them.
+     */
+    public Optional<Thread> accept(Message message, Consumer<Object> client) {
         return accept(message, message.isModern(), client, () -> {});
     }
 
     /** The same, for a transport that knows the era, and wants to hear when a request is over, answered or not. */
-    public Optional<Thread> accept(Message message, boolean modern, Consumer<JsonObject> client, Runnable whenOver) {
+    public Optional<Thread> accept(Message received, boolean modern, Consumer<Object> client, Runnable whenOver) {
+        Message message = admit(received);
         if (message.refusal() != null) {
             client.accept(message.refusal().replyTo(message.id()));
+        } else if (!message.batch().isEmpty()) {
+            Batch batch = new Batch(client);
+            message.batch().forEach(member -> accept(member, batch::send).ifPresent(batch::include));
+            if (batch.needsAnswer()) {
+                return Optional.of(start(batch, batch::answer, whenOver));
+            }
         } else if (message.isRequest()) {
-            Thread worker = Thread.ofVirtual().unstarted(() -> {
-                try {
-                    answer(message, modern, client).ifPresent(client);
-                } finally {
-                    inFlight.remove(Thread.currentThread());
-                    whenOver.run();
-                }
-            });
-            inFlight.put(worker, requireNonNull(message.id()));
-            worker.start();
-            return Optional.of(worker);
+            if (!modern && message.method().equals("initialize")) {
+                revision = LegacyEra.agreedRevision(message);
+            }
+            return Optional.of(start(
+                    requireNonNull(message.id()),
+                    () -> answer(message, modern, client).ifPresent(client),
+                    whenOver));
         } else if (message.method().equals("notifications/cancelled")) {
             inFlight.forEach((worker, id) -> {
                 if (id.equals(message.params().get("requestId"))) {
@@ -72,8 +84,22 @@ public final class Conversation implements AutoCloseable {
         caller.session().close();
     }
 
+    private Thread start(Object id, Runnable work, Runnable whenOver) {
+        Thread worker = Thread.ofVirtual().unstarted(() -> {
+            try {
+                work.run();
+            } finally {
+                inFlight.remove(Thread.currentThread());
+                whenOver.run();
+            }
+        });
+        inFlight.put(worker, id);
+        worker.start();
+        return worker;
+    }
+
     /** A cancelled request gets no reply. */
-    private Optional<JsonObject> answer(Message request, boolean modern, Consumer<JsonObject> client) {
+    private Optional<JsonObject> answer(Message request, boolean modern, Consumer<Object> client) {
         try (Progress progress = new Progress(request, client)) {
             Caller followed = caller.withProgress(progress.listener());
             return Optional.of(

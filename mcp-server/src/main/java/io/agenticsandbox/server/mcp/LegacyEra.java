@@ -19,16 +19,21 @@ public final class LegacyEra {
 
     static JsonObject answer(McpService service, Message request, Caller caller) throws InterruptedException {
         JsonObject result = switch (request.method()) {
-            case "initialize" -> initialize(service, request.params().text("protocolVersion"));
+            case "initialize" -> initialize(service, request);
             case "ping", "logging/setLevel" -> new JsonObject();
             default -> shared(service, request.method()).answer(request.params(), caller);
         };
         return new JsonObject().put("jsonrpc", "2.0").put("id", request.id()).put("result", result);
     }
 
-    private static JsonObject initialize(McpService service, String wanted) {
+    static String agreedRevision(Message initialize) {
+        String wanted = initialize.params().text("protocolVersion");
+        return VERSIONS.contains(wanted) ? wanted : VERSIONS.getFirst();
+    }
+
+    private static JsonObject initialize(McpService service, Message request) {
         return new JsonObject()
-                .put("protocolVersion", VERSIONS.contains(wanted) ? wanted : VERSIONS.getFirst())
+                .put("protocolVersion", agreedRevision(request))
                 .put(
                         "capabilities",
                         new JsonObject()

@@ -2,10 +2,12 @@ package io.agenticsandbox.server.mcp;
 
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.ByteArrayInputStream;
@@ -13,17 +15,25 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What a client sent: a request, a notification, a reply to us, or something that must be refused. */
+/** What a client sent: a request, a notification, a reply to us, a batch of those, or something that must be refused. */
 public record Message(
         @Nullable Object id,
         String method,
         JsonObject params,
+        List<Message> batch,
         @Nullable RpcError refusal) {
     public static final int LARGEST_BYTES = 64 << 20;
+
+    /** The only revision with batches, and the one that MCP assumes of a client that has named none. */
+    static final String BATCHING_REVISION = "2025-03-26";
+
+    /** A batch's requests all run at once, and their replies are held until the last. */
+    private static final int LARGEST_BATCH = 64;
 
     private static final String VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 
@@ -47,7 +57,8 @@ public record Message(
 
     public static Message parse(byte[] bytes) {
         try {
-            return of(Json.parse(bytes));
+            Object json = Json.parse(bytes);
+            return json instanceof List<?> members ? batchOf(members) : of(json);
         } catch (IOException | RuntimeException e) {
             String why = e instanceof JsonProcessingException json ? json.getOriginalMessage() : e.getMessage();
             String shown = String.valueOf(why).lines().findFirst().orElse("");
@@ -60,6 +71,16 @@ public record Message(
         } catch (OutOfMemoryError e) {
             return tooLarge(new ByteArrayInputStream(bytes));
         }
+    }
+
+    /** This message, or its refusal if it is a batch and the revision has none. */
+    public Message under(String revision) {
+        return batch.isEmpty() || revision.equals(BATCHING_REVISION)
+                ? this
+                : invalid(
+                        null,
+                        UNSUPPORTED,
+                        "Only revision " + BATCHING_REVISION + " has batches. Send each message by itself.");
     }
 
     public boolean isRequest() {
@@ -84,28 +105,50 @@ public record Message(
                 && (id != null || !fields.has("id"))
                 && (!fields.has("params") || fields.get("params") instanceof Map);
         if (!wellFormed) {
-            return refused(
+            return invalid(
                     id,
-                    new RpcError(
-                            RpcError.INVALID_REQUEST,
-                            INVALID_ARGUMENT,
-                            "The message is not JSON-RPC 2.0. Send one object, not a batch, with jsonrpc, id, method and params."));
+                    INVALID_ARGUMENT,
+                    "The message is not JSON-RPC 2.0. Send an object with jsonrpc, id, method and params.");
         }
-        return new Message(id, fields.text("method"), fields.object("params"), null);
+        return new Message(id, fields.text("method"), fields.object("params"), List.of(), null);
+    }
+
+    private static Message batchOf(List<?> members) {
+        if (members.isEmpty() || members.size() > LARGEST_BATCH) {
+            return invalid(
+                    null,
+                    members.isEmpty() ? INVALID_ARGUMENT : TOO_LARGE,
+                    "A batch must have 1 to " + LARGEST_BATCH + " messages.");
+        }
+        return new Message(
+                null,
+                "",
+                new JsonObject(),
+                members.stream().map(Message::memberOf).toList(),
+                null);
+    }
+
+    private static Message memberOf(@Nullable Object json) {
+        Message member = of(json);
+        return member.isRequest() && (member.method().equals("initialize") || member.isModern())
+                ? invalid(member.id(), INVALID_ARGUMENT, "This request cannot be part of a batch. Send it by itself.")
+                : member;
     }
 
     private static Message tooLarge(InputStream whole) {
-        return refused(
+        return invalid(
                 findId(whole),
-                new RpcError(
-                        RpcError.INVALID_REQUEST,
-                        TOO_LARGE,
-                        "A message may have at most " + (LARGEST_BYTES >> 20)
-                                + " MiB, and must fit the server's memory. Write large files in parts, with append."));
+                TOO_LARGE,
+                "A message may have at most " + (LARGEST_BYTES >> 20)
+                        + " MiB, and must fit the server's memory. Write large files in parts, with append.");
+    }
+
+    private static Message invalid(@Nullable Object id, ErrorCode code, String why) {
+        return refused(id, new RpcError(RpcError.INVALID_REQUEST, code, why));
     }
 
     private static Message refused(@Nullable Object id, RpcError refusal) {
-        return new Message(id, "", new JsonObject(), refusal);
+        return new Message(id, "", new JsonObject(), List.of(), refusal);
     }
 
     /** Without the id the client would wait for ever. Some clients write it last, so values are skipped unread. */

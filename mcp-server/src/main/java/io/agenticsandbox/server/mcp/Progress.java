@@ -13,12 +13,12 @@ final class Progress implements AutoCloseable {
 
     private final ReentrantLock sending = new ReentrantLock();
     private final @Nullable Object token;
-    private final Consumer<JsonObject> client;
+    private final Consumer<Object> client;
     private final @Nullable Thread ticker;
     private volatile int sent;
     private boolean over;
 
-    Progress(Message request, Consumer<JsonObject> client) {
+    Progress(Message request, Consumer<Object> client) {
         this.token = request.method().equals("tools/call")
                 ? request.params().object("_meta").get("progressToken")
                 : null;

@@ -1,7 +1,6 @@
 package io.agenticsandbox.server.stdio;
 
 import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.Message;
 import java.io.BufferedOutputStream;
@@ -32,7 +31,7 @@ public final class StdioTransport {
         conversation.drain(LAST_REPLIES);
     }
 
-    private void send(JsonObject message) {
+    private void send(Object message) {
         byte[] line = Json.bytes(message);
         writing.lock();
         try {

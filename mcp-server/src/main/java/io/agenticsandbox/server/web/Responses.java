@@ -3,7 +3,6 @@ package io.agenticsandbox.server.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Duration;
@@ -19,7 +18,7 @@ public final class Responses {
 
     private Responses() {}
 
-    public static void json(HttpServletResponse response, int status, JsonObject body) throws IOException {
+    public static void json(HttpServletResponse response, int status, Object body) throws IOException {
         byte[] bytes = Json.bytes(body);
         response.setStatus(status);
         response.setContentType("application/json");
