@@ -6,6 +6,14 @@ import java.io.IOException;
 
 /** What carries a family's messages. Subjects are as the guest sees them: keeping families apart is the broker's job. */
 interface Broker {
+    /** The most bytes of a message, with its headers, that any broker takes from a guest. */
+    int LARGEST_MESSAGE = 1 << 20;
+
+    /** The most that this one takes. Clients learn it from the greeting, before they connect. */
+    default int largestMessage(Visitor visitor) {
+        return LARGEST_MESSAGE;
+    }
+
     /** A failure's message is shown to the model. */
     Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException;
 

@@ -24,7 +24,7 @@ public final class BuiltInBridge implements Bridge {
 
     @Override
     public void serve(Duplex client, Visitor visitor) throws IOException {
-        new GuestSession(client, visitor).serve(broker());
+        new GuestSession(client, visitor, broker()).serve();
     }
 
     private synchronized Broker broker() {

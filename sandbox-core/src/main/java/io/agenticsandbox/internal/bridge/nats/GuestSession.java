@@ -22,10 +22,11 @@ import org.jspecify.annotations.Nullable;
 final class GuestSession implements Broker.Receiver {
     static final String AUDIT_KIND = "nats";
     private static final int LONGEST_LINE = 4096;
-    private static final int LARGEST_MESSAGE = 1 << 20;
 
     private final Duplex guest;
     private final Visitor visitor;
+    private final Broker broker;
+    private final int largestMessage;
     private final OperationReader reader;
     private final OperationWriter writer;
     private final Subscriptions subscriptions = new Subscriptions();
@@ -33,16 +34,18 @@ final class GuestSession implements Broker.Receiver {
     private volatile boolean takesHeaders;
     private volatile Broker.@Nullable Link currentLink;
 
-    GuestSession(Duplex guest, Visitor visitor) {
+    GuestSession(Duplex guest, Visitor visitor, Broker broker) {
         this.guest = guest;
         this.visitor = visitor;
-        this.reader = new OperationReader(guest.input(), LONGEST_LINE, LARGEST_MESSAGE);
+        this.broker = broker;
+        this.largestMessage = broker.largestMessage(visitor);
+        this.reader = new OperationReader(guest.input(), LONGEST_LINE, largestMessage);
         this.writer = new OperationWriter(guest.output());
     }
 
     /** Returns when the connection is over. */
-    void serve(Broker broker) throws IOException {
-        try (Broker.Link link = connect(broker, greet())) {
+    void serve() throws IOException {
+        try (Broker.Link link = connect(greet())) {
             currentLink = link;
             visitor.allowed(AUDIT_KIND, "family " + visitor.familyId());
             acknowledge();
@@ -104,7 +107,7 @@ final class GuestSession implements Broker.Receiver {
                 .put("port", GuestLayout.MESSAGING_PORT)
                 .put("proto", 1)
                 .put("headers", true)
-                .put("max_payload", LARGEST_MESSAGE)));
+                .put("max_payload", largestMessage)));
         if (!(reader.read() instanceof Connect(JsonObject fields))) {
             throw Violation.malformed("CONNECT comes first");
         }
@@ -113,7 +116,7 @@ final class GuestSession implements Broker.Receiver {
         return new Broker.Options(isOnUnlessDeclined(fields, "echo"), takesHeaders && fields.flag("no_responders"));
     }
 
-    private Broker.Link connect(Broker broker, Broker.Options options) throws Violation {
+    private Broker.Link connect(Broker.Options options) throws Violation {
         try {
             return broker.connect(visitor, options, this);
         } catch (IOException e) {

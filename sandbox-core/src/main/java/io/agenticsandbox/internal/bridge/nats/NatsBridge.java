@@ -42,6 +42,6 @@ public final class NatsBridge implements Bridge {
 
     @Override
     public void serve(Duplex client, Visitor visitor) throws IOException {
-        new GuestSession(client, visitor).serve(broker);
+        new GuestSession(client, visitor, broker).serve();
     }
 }

@@ -28,11 +28,16 @@ final class UpstreamBroker implements Broker {
     private static final int LONGEST_LINE = 64 << 10;
 
     // The most that nats-server is meant to be set to. Guests cannot send as much, so only outsiders can.
-    private static final int LARGEST_MESSAGE = 64 << 20;
+    private static final int LARGEST_DELIVERY = 64 << 20;
+
+    private record SignedIn(Duplex server, OperationReader reader, OperationWriter writer) {}
 
     private final Integration integration;
     private final Destination destination;
     private final Upstreams upstreams;
+
+    /** As of the last sign-in, and 0 before the first. */
+    private volatile int largestMessage;
 
     UpstreamBroker(Integration integration, Upstreams upstreams) {
         this.integration = integration;
@@ -51,10 +56,28 @@ final class UpstreamBroker implements Broker {
         }
     }
 
+    /** The guest's own connection cannot tell: its sign-in needs the options that the guest sends after the greeting. */
+    @Override
+    public int largestMessage(Visitor visitor) {
+        if (largestMessage == 0) {
+            try {
+                Duplex.closeQuietly(
+                        open(visitor.familyId(), new Options(false, false)).server());
+            } catch (IOException reportedWhenTheGuestConnects) {
+                return LARGEST_MESSAGE;
+            }
+        }
+        return largestMessage;
+    }
+
     @Override
     public Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException {
-        String familyId = visitor.familyId();
-        FamilyPrefix prefix = new FamilyPrefix(familyId);
+        FamilyPrefix prefix = new FamilyPrefix(visitor.familyId());
+        SignedIn signedIn = open(visitor.familyId(), options);
+        return UpstreamLink.start(signedIn.server(), signedIn.reader(), signedIn.writer(), prefix, receiver);
+    }
+
+    private SignedIn open(String familyId, Options options) throws IOException {
         upstreams.prepareTls();
         Duplex plain = upstreams.openTrusted(destination);
         Thread deadline = Upstreams.closeLater(plain);
@@ -67,9 +90,10 @@ final class UpstreamBroker implements Broker {
             OperationReader reader = readerOf(server);
             OperationWriter writer = new OperationWriter(server.output());
             writer.write(signIn(familyId, options, isSecure));
-            writer.write(Signal.PING);
-            awaitPong(reader, writer);
-            return UpstreamLink.start(server, reader, writer, prefix, receiver);
+            JsonObject accepted = ping(reader, writer, info);
+            // An account's own limit comes in an INFO that follows the first PONG.
+            largestMessage = largestMessageIn(ping(reader, writer, accepted));
+            return new SignedIn(server, reader, writer);
         } catch (IOException e) {
             Duplex.closeQuietly(plain);
             throw e;
@@ -97,8 +121,10 @@ final class UpstreamBroker implements Broker {
         return new Connect(fields);
     }
 
-    /** A server accepts credentials silently, so only the answer to a PING shows that it has. */
-    private static void awaitPong(OperationReader reader, OperationWriter writer) throws IOException {
+    /** A server accepts credentials silently, so only the answer to a PING shows that it has. Gives its latest INFO. */
+    private static JsonObject ping(OperationReader reader, OperationWriter writer, JsonObject info) throws IOException {
+        JsonObject latest = info;
+        writer.write(Signal.PING);
         for (Operation answer = reader.read(); answer != Signal.PONG; answer = reader.read()) {
             if (answer instanceof Failure(String reason)) {
                 throw new IOException("the NATS server answered " + quote(reason));
@@ -106,11 +132,21 @@ final class UpstreamBroker implements Broker {
             if (answer == Signal.PING) {
                 writer.write(Signal.PONG);
             }
+            if (answer instanceof Info(JsonObject newer)) {
+                latest = newer;
+            }
         }
+        return latest;
+    }
+
+    /** A server without a limit says -1. */
+    private static int largestMessageIn(JsonObject info) {
+        long stated = info.integer("max_payload").orElse(-1L);
+        return stated > 0 ? (int) Math.min(stated, LARGEST_MESSAGE) : LARGEST_MESSAGE;
     }
 
     private static OperationReader readerOf(Duplex server) {
-        return new OperationReader(server.input(), LONGEST_LINE, LARGEST_MESSAGE);
+        return new OperationReader(server.input(), LONGEST_LINE, LARGEST_DELIVERY);
     }
 
     /** The refusal does not repeat the endpoint, which may hold a password. */
