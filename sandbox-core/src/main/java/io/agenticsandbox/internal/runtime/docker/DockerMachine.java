@@ -82,7 +82,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
         }
     }
 
-    /** Returns when the container is gone, which frees its volumes. */
+    /** Returns when the container is gone. Its volumes may be held a moment longer. */
     static void remove(DockerEngine engine, String container) throws IOException, InterruptedException {
         engine.call(client -> {
             while (true) {

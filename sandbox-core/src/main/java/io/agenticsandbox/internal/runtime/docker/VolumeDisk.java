@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.runtime.docker;
 
+import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.HostConfig;
 import com.github.dockerjava.api.model.Mount;
@@ -11,6 +12,7 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.system.Ids;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +23,8 @@ final class VolumeDisk implements Disk {
     static final String PREFIX = "agentic-sandbox-";
     private static final Map<String, String> PARTS =
             Map.of("-workspace", GuestLayout.WORKSPACE, "-home", GuestLayout.HOME, "-tmp", GuestLayout.TMP);
+    private static final int REMOVAL_ATTEMPTS = 20;
+    private static final Duration REMOVAL_PAUSE = Duration.ofMillis(50);
 
     private final DockerEngine engine;
     private final ContainerSpec spec;
@@ -78,13 +82,21 @@ final class VolumeDisk implements Disk {
         }
     }
 
+    /** The engine forgets a container before it releases its volumes, so a volume may be in use by one that is gone. */
     static void remove(DockerEngine engine, String volume) throws IOException, InterruptedException {
         engine.call(client -> {
-            try {
-                client.removeVolumeCmd(volume).exec();
-                return true;
-            } catch (NotFoundException neverMade) {
-                return false;
+            for (int attempt = 1; ; attempt++) {
+                try {
+                    client.removeVolumeCmd(volume).exec();
+                    return true;
+                } catch (NotFoundException neverMade) {
+                    return false;
+                } catch (ConflictException inUse) {
+                    if (attempt == REMOVAL_ATTEMPTS) {
+                        throw inUse;
+                    }
+                    Thread.sleep(REMOVAL_PAUSE);
+                }
             }
         });
     }
