@@ -141,6 +141,9 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         if (failure.contains("Unknown option")) {
             return "Install bubblewrap 0.6 or later.";
         }
+        if (failure.contains("setuid mode")) {
+            return "bwrap is setuid, and then refuses options that a sandbox needs. Install one that is not, and allow user namespaces, or use Docker.";
+        }
         if (Platform.kernelFile(Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"))
                 .equals("1")) {
             return "AppArmor blocks user namespaces. Enable the bwrap-userns-restrict profile of the apparmor-profiles package.";

@@ -32,8 +32,7 @@ final class BuildDisks {
     static FolderDisk create(RuntimeContext context, Launcher launcher, Shape shape)
             throws IOException, InterruptedException {
         Image image = context.image(shape.image());
-        if (Programs.run(TRIAL_DEADLINE, "/bin/sh", "-c", "\"$0\" --help | grep -qe --overlay-src", launcher.bwrap())
-                .succeeded()) {
+        if (launcher.options().contains("--overlay-src")) {
             RootMounts under = RootMounts.ofImage(Platform.isRoot() ? ownedCopy(context, image) : image.folder());
             if (works(FolderDisk.create(context, launcher.withOverlay(), under, shape))) {
                 return FolderDisk.create(context, launcher.withOverlay(), under, shape);

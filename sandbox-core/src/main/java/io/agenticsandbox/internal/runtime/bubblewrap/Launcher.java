@@ -17,11 +17,17 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
-/** Builds the command line that puts a program in a sandbox. */
+/**
+ * Builds the command line that puts a program in a sandbox.
+ *
+ * @param options those that this bwrap has. --size came in 0.7, --disable-userns in 0.8 and --overlay-src in 0.11.
+ */
 record Launcher(
         String bwrap,
-        boolean canDisableUserNamespaces,
+        Set<String> options,
         Path seccompProgram,
         Cgroups cgroups,
         boolean opensLowPorts,
@@ -45,31 +51,40 @@ record Launcher(
 
     static Launcher create(ServerFolder server, Cgroups cgroups) throws IOException, InterruptedException {
         String bwrap = Programs.require("bwrap", "bubblewrap");
-        String help = Programs.run(
-                        Duration.ofSeconds(10), "/bin/sh", "-c", "\"$0\" --help | grep -e --disable-userns", bwrap)
-                .output();
         Path program = Files.write(server.path().resolve("seccomp.bpf"), BpfProgram.compile(Platform.isArm()));
         Files.write(program.resolveSibling(BUILD_PROGRAM), BpfProgram.compileForBuild(Platform.isArm()));
-        return new Launcher(bwrap, !help.isEmpty(), program, cgroups, true, false);
+        return new Launcher(bwrap, optionsOf(bwrap), program, cgroups, true, false);
+    }
+
+    /** Each begins a line of the help. */
+    private static Set<String> optionsOf(String bwrap) throws IOException, InterruptedException {
+        Set<String> firstWords = ConcurrentHashMap.newKeySet();
+        Programs.run(
+                new ProcessBuilder(bwrap, "--help"),
+                Duration.ofSeconds(10),
+                line -> firstWords.add(line.strip().split(" ", 2)[0]));
+        return Set.copyOf(firstWords);
     }
 
     /** For hosts that allow no nested user namespace, or keep /proc/sys read-only. */
     Launcher withoutLowPorts() {
-        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, false, overlays);
+        return new Launcher(bwrap, options, seccompProgram, cgroups, false, overlays);
     }
 
     Launcher withoutCgroups() {
-        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, Cgroups.none(), opensLowPorts, overlays);
+        return new Launcher(bwrap, options, seccompProgram, Cgroups.none(), opensLowPorts, overlays);
     }
 
     /** A build's root is then an overlay on the image, whose files its user must own. */
     Launcher withOverlay() {
-        return new Launcher(bwrap, canDisableUserNamespaces, seccompProgram, cgroups, opensLowPorts, true);
+        return new Launcher(bwrap, options, seccompProgram, cgroups, opensLowPorts, true);
     }
 
     Map<String, String> limits() {
         Map<String, String> limits = new LinkedHashMap<>();
-        limits.put("memory", cgroups.controls("memory") ? cgroups.label() : "for each process only (rlimit)");
+        String withoutCgroup = "for each process only (rlimit)"
+                + (options.contains("--size") ? "" : "; limiting /dev/shm needs bubblewrap 0.7 or later");
+        limits.put("memory", cgroups.controls("memory") ? cgroups.label() : withoutCgroup);
         limits.put("cpu", cgroups.controls("cpu") ? cgroups.label() : "not enforced");
         limits.put("processes", cgroups.controls("pids") ? cgroups.label() : "rlimit");
         limits.put("disk", "soft (watched from inside)");
@@ -179,7 +194,7 @@ record Launcher(
             arguments.add("--share-net"); // With the outer bwrap, which has made a new one.
         }
         // Older versions lack the option. The seccomp program refuses new namespaces on its own.
-        if (canDisableUserNamespaces) {
+        if (options.contains("--disable-userns")) {
             arguments.add("--disable-userns");
         }
         if (shape.builds()) {
@@ -204,7 +219,7 @@ record Launcher(
             arguments.addAll(GpuMounts.arguments(Path.of("/")));
         }
         // Files in memory are outside every rlimit, so without a cgroup only a size bounds them.
-        if (canDisableUserNamespaces) {
+        if (options.contains("--size")) {
             arguments.addAll(List.of("--size", Long.toString(shape.memoryBytes() / 2)));
         }
         arguments.addAll(List.of("--tmpfs", "/dev/shm", "--remount-ro", "/dev"));

@@ -1,0 +1,67 @@
+package io.agenticsandbox.internal.runtime.bubblewrap;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.system.ServerFolder;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class BubblewrapVersionsTest {
+    private static final Shape SHAPE = Shape.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
+
+    @TempDir
+    Path state;
+
+    @Test
+    void version06GetsNoNewerOptionAndItsLimitsSaySo() throws Exception {
+        Launcher launcher = having();
+
+        assertThat(commandOf(launcher)).doesNotContain("--size", "--disable-userns");
+        assertThat(launcher.limits().get("memory")).contains("/dev/shm needs bubblewrap 0.7");
+    }
+
+    @Test
+    void version07BoundsSharedMemory() throws Exception {
+        Launcher launcher = having("--size");
+
+        assertThat(commandOf(launcher))
+                .containsSequence("--size", "134217728", "--tmpfs", "/dev/shm")
+                .doesNotContain("--disable-userns");
+        assertThat(launcher.limits()).containsEntry("memory", "for each process only (rlimit)");
+    }
+
+    @Test
+    void version08AlsoDisablesUserNamespaces() throws Exception {
+        assertThat(commandOf(having("--size", "--disable-userns"))).contains("--size", "--disable-userns");
+    }
+
+    @Test
+    void aSetuidProgramIsNamedAsTheCause() {
+        assertThat(BubblewrapRuntime.remedyFor("bwrap: The --size option is not permitted in setuid mode"))
+                .startsWith("bwrap is setuid");
+    }
+
+    private static Launcher having(String... options) {
+        return new Launcher("bwrap", Set.of(options), Path.of("seccomp.bpf"), Cgroups.none(), false, false);
+    }
+
+    private List<String> commandOf(Launcher launcher) throws Exception {
+        try (ServerFolder owner = ServerFolder.create(state)) {
+            return launcher.command(
+                    new RootMounts(false, List.of(), Path.of("/image")),
+                    List.of(),
+                    Path.of("/disk"),
+                    OptionalInt.empty(),
+                    Cgroups.none().create(owner, 1, SHAPE.memoryBytes(), 1),
+                    SHAPE,
+                    List.of("true"));
+        }
+    }
+}
