@@ -107,6 +107,7 @@ class S3BridgeIT {
                 assert s3.head_object(Bucket=B, Key=key)['Metadata'] == {'by': 'an  agent'}
                 assert s3.get_object(Bucket=B, Key=key, Range='bytes=1-2')['Body'].read() == b'el'
                 assert urllib.request.urlopen(s3.generate_presigned_url('get_object', {'Bucket': B, 'Key': key})).read() == b'hello'
+                assert urllib.request.urlopen(s3.generate_presigned_url('get_object', {'Bucket': B, 'Key': key}) + '&x-amz-checksum-mode=ENABLED').read() == b'hello'
                 assert error(s3.create_bucket) == 'BucketAlreadyOwnedByYou'
                 s3.delete_objects(Bucket=B, Delete={'Objects': [{'Key': key}, {'Key': 'team/plain/empty'}]})
                 s3.delete_object(Bucket=B, Key='team/plain/manual')

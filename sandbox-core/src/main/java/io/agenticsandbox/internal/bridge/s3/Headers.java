@@ -16,8 +16,8 @@ final class Headers {
             // MinIO unpacks an archive with such metadata, to keys of the archive's choosing.
             "x-amz-meta-(?!snowball-|minio-).+",
             "x-amz-(checksum-[a-z0-9]+|sdk-checksum-algorithm|mp-object-size)",
-            "x-amz-(metadata-directive|tagging-directive|storage-class|expected-bucket-owner)",
-            "x-amz-(object-attributes|max-parts|part-number-marker)",
+            "x-amz-(metadata-directive|tagging-directive|storage-class|(source-)?expected-bucket-owner)",
+            "x-amz-((optional-)?object-attributes|max-parts|part-number-marker)",
             "x-amz-copy-source-(range|if-(match|none-match|modified-since|unmodified-since))",
             "x-amz-server-side-encryption(-aws-kms-key-id|-context|-bucket-key-enabled)?",
             "x-amz-(copy-source-)?server-side-encryption-customer-(algorithm|key|key-md5)"));

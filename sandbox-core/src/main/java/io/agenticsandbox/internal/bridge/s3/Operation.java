@@ -24,16 +24,20 @@ enum Operation {
     GET_OBJECT("GET", Reach.OBJECT, "", Operation.READING),
     GET_OBJECT_ATTRIBUTES("GET", Reach.OBJECT, "attributes", "versionId"),
     GET_OBJECT_TAGGING("GET", Reach.OBJECT, "tagging", "versionId"),
-    PUT_OBJECT("PUT", Reach.OBJECT, "", ""),
+    PUT_OBJECT("PUT", Reach.OBJECT, "", Operation.CHECKSUMS),
     DELETE_OBJECT("DELETE", Reach.OBJECT, "", ""),
     CREATE_MULTIPART_UPLOAD("POST", Reach.OBJECT, "uploads", ""),
-    UPLOAD_PART("PUT", Reach.OBJECT, "uploadId", "partNumber"),
+    UPLOAD_PART("PUT", Reach.OBJECT, "uploadId", "partNumber|" + Operation.CHECKSUMS),
     LIST_PARTS("GET", Reach.OBJECT, "uploadId", "max-parts|part-number-marker|encoding-type"),
     COMPLETE_MULTIPART_UPLOAD("POST", Reach.OBJECT, "uploadId", ""),
     ABORT_MULTIPART_UPLOAD("DELETE", Reach.OBJECT, "uploadId", "");
 
+    /** Headers that SDKs add unasked, and move to the query of a presigned URL. */
+    private static final String CHECKSUMS = "(?i:x-amz-(checksum-[a-z0-9]+|sdk-checksum-algorithm))";
+
     private static final String READING =
-            "versionId|partNumber|response-(cache-control|expires|content-(disposition|encoding|language|type))";
+            "versionId|partNumber|response-(cache-control|expires|content-(disposition|encoding|language|type))|"
+                    + CHECKSUMS;
 
     /** What must lie under the prefix. */
     enum Reach {

@@ -53,6 +53,29 @@ class S3RulesTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
+            GET | x-amz-checksum-mode=ENABLED
+            GET | X-Amz-Checksum-Mode=ENABLED
+            PUT | x-amz-checksum-crc32=AAAAAA%3D%3D&x-amz-sdk-checksum-algorithm=CRC32
+            PUT | partNumber=1&uploadId=u&x-amz-checksum-crc32=AAAAAA%3D%3D&x-amz-sdk-checksum-algorithm=CRC32
+            """)
+    void aPresignedUrlKeepsTheChecksumsThatItsSdkAdded(String method, String query) throws Exception {
+        assertThat(check(method + " /data/team/a?X-Amz-Signature=0&" + query, "")
+                        .head()
+                        .target())
+                .isEqualTo("/data/team/a?" + query);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            PUT /data/team/a       | x-amz-source-expected-bucket-owner | 111122223333
+            GET /data?prefix=team/ | x-amz-optional-object-attributes   | RestoreStatus
+            """)
+    void aHeaderThatOnlyChecksOrReadsPasses(String line, String name, String value) throws Exception {
+        assertThat(check(line, "", name + ": " + value).head().first(name)).contains(value);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
             GET /data/other/a                      | not open
             GET /data/team-secrets/a               | not open
             GET /other/team/a                      | not open
@@ -79,6 +102,7 @@ class S3RulesTest {
             POST /data/docs/a?uploads              | takes no writes
             PUT /data/team/a?acl                   | not allowed
             PUT /data/team/a?uploadId=1&%61cl      | not allowed
+            PUT /data/team/a?x-amz-acl=public-read | not allowed
             DELETE /data/team/a?versionId=1        | not allowed
             GET /data?policy&prefix=team/          | not allowed
             PUT /whole?lifecycle                   | not allowed
