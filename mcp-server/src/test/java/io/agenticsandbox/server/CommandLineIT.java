@@ -26,6 +26,18 @@ class CommandLineIT {
     }
 
     @Test
+    void runEndsAtSysExitAsPythonDoes() throws Exception {
+        Runtimes.require("bubblewrap");
+        assertThat(inSandbox("", "run", "-c", "import sys; sys.exit(print('a'))"))
+                .isEqualTo(new Command.Outcome(0, "a\n", ""));
+        assertThat(inSandbox("", "run", "-c", "import sys; sys.exit(False)")).isEqualTo(new Command.Outcome(0, "", ""));
+        assertThat(inSandbox("", "run", "-c", "import sys; sys.exit(3)")).isEqualTo(new Command.Outcome(3, "", ""));
+        assertThat(inSandbox("", "run", "-c", "import sys; sys.exit(-1)")).isEqualTo(new Command.Outcome(255, "", ""));
+        assertThat(inSandbox("", "run", "-c", "import sys; sys.exit('no')"))
+                .isEqualTo(new Command.Outcome(1, "", "no\n"));
+    }
+
+    @Test
     void theLauncherNeedsNoEnvironment() throws Exception {
         ProcessBuilder bare = new ProcessBuilder(Command.LAUNCHER, "--version").directory(state.toFile());
         bare.environment().clear();

@@ -38,13 +38,27 @@ abstract class OneCallCommand extends ConfiguredCommand {
             if (!result.result().isEmpty()) {
                 System.out.println(result.result());
             }
-            result.exception()
-                    .ifPresent(failure -> System.err.println(failure.traceback().stripTrailing()));
+            int status = result.exception().map(OneCallCommand::report).orElse(0);
             sandbox.notices().forEach(System.err::println);
-            return result.timedOut()
-                    ? TIMED_OUT
-                    : result.exitCode().orElse(result.exception().isPresent() ? 1 : 0);
+            return result.timedOut() ? TIMED_OUT : result.exitCode().orElse(status);
         }
+    }
+
+    /** Prints what python3 would, and returns its exit code. To a notebook, sys.exit is an exception like any other. */
+    private static int report(RunResult.Failure failure) {
+        if (!failure.name().equals("SystemExit")) {
+            System.err.println(failure.traceback().stripTrailing());
+            return 1;
+        }
+        return switch (failure.message()) {
+            case "", "None", "False" -> 0;
+            case "True" -> 1;
+            case String number when number.matches("-?[0-9]{1,18}") -> Math.floorMod(Long.parseLong(number), 256);
+            case String message -> {
+                System.err.println(message);
+                yield 1;
+            }
+        };
     }
 
     private static void passOn(byte[] bytes, boolean isStderr) {
