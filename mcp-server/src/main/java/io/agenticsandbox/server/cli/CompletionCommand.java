@@ -8,6 +8,9 @@ import picocli.CommandLine.Model.CommandSpec;
 
 /** One script serves both shells: in zsh it turns on the emulation of bash's completion. */
 final class CompletionCommand {
+    /** zsh has no compopt. The script's alias for it comes too late under eval, which parses all before it runs any. */
+    private static final String ZSH_COMPOPT = "function compopt { :; }\n";
+
     private CompletionCommand() {}
 
     static CommandLine of(Supplier<CommandLine> allCommands) {
@@ -17,6 +20,7 @@ final class CompletionCommand {
         for (String shell : new String[] {"bash", "zsh"}) {
             Runnable print = () -> line.getOut()
                     .append(AutoComplete.bash(Product.NAME, allCommands.get()))
+                    .append(shell.equals("zsh") ? ZSH_COMPOPT : "")
                     .flush();
             CommandSpec command = ConfiguredCommand.withHelp(CommandSpec.wrapWithoutInspection(print));
             command.usageMessage().description("Load it with: eval \"$(agentic-sandbox completion " + shell + ")\"");

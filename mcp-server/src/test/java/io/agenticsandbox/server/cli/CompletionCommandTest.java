@@ -37,6 +37,12 @@ class CompletionCommandTest {
         assertThat(scriptFor("zsh")).contains("bashcompinit", "--allow-host");
     }
 
+    @Test
+    void onlyZshGetsAStandInForCompopt() {
+        assertThat(scriptFor("zsh")).contains("\nfunction compopt {");
+        assertThat(scriptFor("bash")).doesNotContain("function compopt");
+    }
+
     private static String scriptFor(String shell) {
         StringWriter script = new StringWriter();
         assertThat(Main.commandLine("completion")
