@@ -39,7 +39,7 @@ public enum Option {
     ALLOW_HOST(
             "PATTERN...",
             "",
-            "A host that sandboxes may reach: pypi.org, *.example.com, db.test:5432, or @python, @node, @github, @debian, @dev."),
+            "A host that sandboxes may reach: pypi.org, *.example.com, db.test:5432, or @python, @node, @github, @debian, @ubuntu, @dev."),
     ALLOW_INTERNET("", "false", "Let sandboxes reach every public address."),
     ROUTE("NAME:PORT=HOST:PORT...", "", "Lets sandboxes that are allowed NAME reach a private address by it."),
     SECRET(
