@@ -204,7 +204,7 @@ final class Keeper {
                                 .folder()
                                 .path()
                                 .resolveSibling(rows.getFirst().text("server"))))
-                .flatMap(rows -> read(rows).stream())
+                .flatMap(rows -> readIfPossible(rows).stream())
                 .toList();
     }
 
@@ -319,6 +319,15 @@ final class Keeper {
 
     private List<JsonObject> rowsOf(String family) {
         return database.query("SELECT server, document FROM sandboxes WHERE family = ? ORDER BY rowid", family);
+    }
+
+    /** One family that cannot be opened, such as for want of its profile, must not fail everyone's list. */
+    private List<SandboxRecord> readIfPossible(List<JsonObject> rows) {
+        try {
+            return read(rows);
+        } catch (SandboxException toldToWhoeverAsksForIt) {
+            return List.of();
+        }
     }
 
     /** A parent's row is older than its children's. */
