@@ -17,6 +17,7 @@ import io.agenticsandbox.server.testing.StreamableClient;
 import io.agenticsandbox.server.tools.Toolbox;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -284,6 +285,17 @@ class TenantsIT {
         assertThat(tenant.post("/sandboxes", "").refusal()).contains("3 sandboxes");
         assertThat(tenant.post("/volumes", "{'size': '2G'}").refusal()).contains("16G of disk");
         tenant.post("/volumes", "{'size': '1G'}").json();
+    }
+
+    @Test
+    void eachMessageOfABatchCountsAgainstTheRate() throws Exception {
+        String pings = String.join(",", Collections.nCopies(64, "{'jsonrpc': '2.0', 'id': 1, 'method': 'ping'}"));
+
+        assertThat(operator.post("/../mcp", "[" + pings + "]").status()).isEqualTo(200);
+        assertThat(operator.as(token("batching", "--rate", "1"))
+                        .post("/../mcp", "[" + pings + "]")
+                        .status())
+                .isEqualTo(429);
     }
 
     @Test

@@ -66,7 +66,10 @@ final class AccessFilter extends HttpFilter {
     static void pass(Sandboxes sandboxes, HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
         try {
-            sandboxes.countRequest(Sessions.optionsOf(request, SessionOptions.Ending.DELETE));
+            SessionOptions caller = Sessions.optionsOf(request, SessionOptions.Ending.DELETE);
+            Runnable count = () -> sandboxes.countRequest(caller);
+            count.run();
+            request.setAttribute(Sessions.RATE, count);
             chain.doFilter(request, response);
         } catch (SandboxException e) {
             if (e.code() == QUOTA_EXCEEDED) {

@@ -2,8 +2,10 @@ package io.agenticsandbox.server.http;
 
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.web.Query;
 import jakarta.servlet.http.HttpServletRequest;
+import java.io.IOException;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.List;
@@ -19,7 +21,18 @@ final class Sessions {
 
     static final String STILL_ALLOWED = "still-allowed";
 
+    /** Counts one more request against the caller's rate. */
+    static final String RATE = "rate";
+
     private Sessions() {}
+
+    /** The request itself has been counted, and each further member of a batch is counted here. */
+    static Message readMessage(HttpServletRequest request) throws IOException {
+        Message message = Message.read(request.getInputStream());
+        Runnable count = (Runnable) request.getAttribute(RATE);
+        message.batch().stream().skip(1).forEach(member -> count.run());
+        return message;
+    }
 
     /** Whose sessions a request may go on with. */
     static List<String> scopeOf(HttpServletRequest request) {

@@ -80,7 +80,7 @@ final class SseServlet extends HttpServlet {
                     "There is no such session. GET /sse starts one; Streamable HTTP is at /mcp.");
             return;
         }
-        Message message = listener.conversation().admit(Message.read(request.getInputStream()));
+        Message message = listener.conversation().admit(Sessions.readMessage(request));
         if (!Replies.refuseIfBroken(response, message)) {
             listener.conversation().accept(message, listener.outbox()::add);
             response.setStatus(202);

@@ -63,7 +63,7 @@ final class StreamableServlet extends HttpServlet {
 
     private void post(HttpServletRequest request, HttpServletResponse response, @Nullable String id)
             throws IOException {
-        Message received = Message.read(request.getInputStream());
+        Message received = Sessions.readMessage(request);
         String revision = request.getHeader(ModernHeaders.VERSION);
         Message message = revision == null ? received : received.under(revision);
         if (Replies.refuseIfBroken(response, message)) {
