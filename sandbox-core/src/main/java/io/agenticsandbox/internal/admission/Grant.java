@@ -130,7 +130,7 @@ public record Grant(
         return new Grant(tenant, shape, rights, Map.copyOf(variables), idleTimeout, integrations, standing, isNarrowed);
     }
 
-    public Grant atLeast(Standing least) {
+    private Grant atLeast(Standing least) {
         return new Grant(
                 tenant,
                 shape,
