@@ -8,6 +8,9 @@ import java.util.Optional;
 
 /** QEMU's command line. Files are named relative to the monitor's folder. */
 final class QemuArguments {
+    /** With a thread for each processor, one can run code that another has just patched, and the kernel panics. */
+    private static final String EMULATION = "tcg,thread=single,tb-size=256";
+
     private QemuArguments() {}
 
     static List<String> of(VmPlan plan, boolean kvm, boolean arm, Optional<String> gpu) {
@@ -25,7 +28,7 @@ final class QemuArguments {
                 "-machine",
                 arm ? "virt,gic-version=max" : "q35,sata=off,smbus=off",
                 "-accel",
-                kvm ? "kvm" : "tcg,tb-size=256",
+                kvm ? "kvm" : EMULATION,
                 "-cpu",
                 processor,
                 "-smp",
