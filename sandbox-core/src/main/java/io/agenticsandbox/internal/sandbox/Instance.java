@@ -18,6 +18,7 @@ import io.agenticsandbox.internal.state.Saved;
 import io.agenticsandbox.internal.state.Variables;
 import io.agenticsandbox.internal.store.Holdings;
 import io.agenticsandbox.internal.store.VolumeLocks;
+import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.internal.workspace.Checkout;
 import io.agenticsandbox.schema.JsonObject;
@@ -139,7 +140,7 @@ final class Instance {
                 // No other machine may get the volumes before this one is gone.
                 started.discard();
             } else {
-                Thread.startVirtualThread(started::discard);
+                Removals.inBackground(started::discard);
             }
             throw e;
         }
@@ -148,7 +149,7 @@ final class Instance {
         if (old != null) {
             old.agent().disconnect("it was restored to another state");
         }
-        Thread.startVirtualThread(() -> {
+        Removals.inBackground(() -> {
             Optional.ofNullable(old).map(Running::machine).ifPresent(Started::destroy);
             deleteDisk(oldDisk, oldName);
         });

@@ -37,6 +37,7 @@ import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.store.Database;
 import io.agenticsandbox.internal.store.StoredTokens;
 import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.system.Removals;
 import io.agenticsandbox.internal.system.Threads;
 import io.agenticsandbox.internal.workspace.Project;
 import io.agenticsandbox.schema.JsonObject;
@@ -250,6 +251,7 @@ public final class SandboxService implements Sandboxes {
         attachments.forEach(Duplex::closeQuietly);
         images.close();
         registry.close();
+        Removals.awaitThoseInBackground();
         journal.close();
         webhooks.close();
         supply.close();

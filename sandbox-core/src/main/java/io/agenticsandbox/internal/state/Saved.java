@@ -83,7 +83,7 @@ public abstract sealed class Saved permits Frozen, Packed {
 
     public final void release() {
         if (users.decrementAndGet() == 0) {
-            Thread.startVirtualThread(() -> Removals.insist("A saved state", this::delete));
+            Removals.inBackground(() -> Removals.insist("A saved state", this::delete));
         }
     }
 }

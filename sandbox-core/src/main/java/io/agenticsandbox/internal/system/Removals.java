@@ -2,6 +2,11 @@ package io.agenticsandbox.internal.system;
 
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -16,7 +21,32 @@ public final class Removals {
     /** About an hour. What is left then goes with the sweep. */
     private static final int REPEATS = 128;
 
+    private static final Set<Future<?>> UNDER_WAY = ConcurrentHashMap.newKeySet();
+
     private Removals() {}
+
+    /** Takes a removal off its caller's path. */
+    public static void inBackground(Runnable removal) {
+        CompletableFuture<Void> work = CompletableFuture.runAsync(removal, Thread::startVirtualThread);
+        UNDER_WAY.add(work);
+        var unused = work.whenComplete((done, failure) -> {
+            UNDER_WAY.remove(work);
+            if (failure != null) {
+                LOG.warn("A removal failed: {}", failure.toString());
+            }
+        });
+    }
+
+    /** For a server that is ending. Its sweep finds what it made itself, but not what it took over. */
+    public static void awaitThoseInBackground() {
+        for (Future<?> work : UNDER_WAY) {
+            try {
+                Threads.awaitUninterruptibly(work);
+            } catch (ExecutionException logged) {
+                // The next start tries again.
+            }
+        }
+    }
 
     /** Returns after the first try, and never fails. The step must be safe to repeat at any later time. */
     public static void insist(String what, Threads.Step removal) {
