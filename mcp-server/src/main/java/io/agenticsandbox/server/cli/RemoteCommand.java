@@ -30,7 +30,7 @@ abstract class RemoteCommand extends ConfiguredCommand {
     @Override
     final int run(Values values) throws IOException, InterruptedException {
         Path stateDir = stateSettings(values).stateDir();
-        Optional<String> own = read(stateDir.resolve(ServeCommand.URL_FILE));
+        Optional<String> own = read(stateDir.resolve(UrlFile.NAME));
         String url = Optional.of(values.text(Option.URL))
                 .filter(given -> !given.isEmpty())
                 .or(() -> own)

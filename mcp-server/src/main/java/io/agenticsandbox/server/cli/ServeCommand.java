@@ -13,16 +13,13 @@ import io.agenticsandbox.server.http.Tls;
 import io.agenticsandbox.server.http.TokenFile;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import picocli.CommandLine.Command;
 
 @Command(description = "Serve MCP, the REST API, metrics and the console over HTTP.")
 final class ServeCommand extends ConfiguredCommand {
-    /** In the state folder, for the commands that manage a running server. */
-    static final String URL_FILE = "url";
-
     @Override
     int run(Values values) throws IOException, InterruptedException {
         Configuration configuration = Configuration.of(values, true);
@@ -39,14 +36,16 @@ final class ServeCommand extends ConfiguredCommand {
                 .map(chain -> new Tls(chain, values.path(Option.TLS_KEY).orElse(chain)));
         Duration patience = values.duration(Option.DRAIN_TIMEOUT);
         Sandboxes sandboxes = Sandboxes.open(configuration.settings());
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> drainAndClose(sandboxes, patience)));
+        AtomicReference<UrlFile> urlFile = new AtomicReference<>();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            drainAndClose(sandboxes, patience);
+            Optional.ofNullable(urlFile.get()).ifPresent(UrlFile::deleteUnlessReplaced);
+        }));
         HttpServer server = HttpServer.outer(Services.of(configuration, sandboxes), address, tls, policy);
         String host =
                 address.getHostString().contains(":") ? "[" + address.getHostString() + "]" : address.getHostString();
         String url = (tls.isPresent() ? "https://" : "http://") + host + ":" + server.start();
-        Files.writeString(configuration.settings().stateDir().resolve(URL_FILE), url + "\n")
-                .toFile()
-                .deleteOnExit();
+        urlFile.set(UrlFile.write(configuration.settings().stateDir(), url));
         System.err.println("Serving the console at " + url + "/, REST at " + url + RestSchema.ROOT + ", and MCP at "
                 + url + "/mcp and " + url + "/sse");
         server.join();
