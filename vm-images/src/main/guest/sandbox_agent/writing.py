@@ -61,8 +61,23 @@ async def replace(guest: Guest, path: str, source: Source, mode: int | None) -> 
         raise
     finally:
         os.close(fd)
+    _drop_bytecode(path)
     _sync(guest, os.path.dirname(path))
     return size
+
+
+def _drop_bytecode(path: str) -> None:
+    """Python takes a source of the same size and the same whole second for unchanged."""
+    folder, name = os.path.split(path)
+    if not name.endswith(".py"):
+        return
+    cache = os.path.join(folder, "__pycache__")
+    try:
+        for compiled in os.listdir(cache):
+            if compiled.startswith(name.removesuffix("py")) and compiled.endswith(".pyc"):
+                os.unlink(os.path.join(cache, compiled))
+    except OSError:
+        pass  # There is no cache, or it is not the user's to change.
 
 
 async def _append(guest: Guest, path: str, source: Source, mode: int | None) -> int:

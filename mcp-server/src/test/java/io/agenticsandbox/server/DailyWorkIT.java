@@ -31,6 +31,19 @@ class DailyWorkIT {
     Path host;
 
     @Test
+    void aModuleChangedWithinASecondIsNotRunFromItsOldBytecode() throws Exception {
+        String inTheSameSecond = "touch -d @1000 quick.py; python3 -c 'import quick'; ls __pycache__ >/dev/null";
+        try (StdioClient client = StdioClient.on("bubblewrap", state, "--pool", "0")) {
+            client.call("write_file", "path", "quick.py", "content", "print(1)");
+            assertThat(client.shell(inTheSameSecond)).isEqualTo("1\n");
+            client.call("edit_file", "path", "quick.py", "old_text", "1", "new_text", "2");
+            assertThat(client.shell(inTheSameSecond)).isEqualTo("2\n");
+            client.call("write_file", "path", "quick.py", "content", "print(3)");
+            assertThat(client.shell(inTheSameSecond)).isEqualTo("3\n");
+        }
+    }
+
+    @Test
     void aSpreadsheetComesInAndAChartAndACleanedTableGoOut() throws Exception {
         Path documents = Files.createDirectory(host.resolve("documents"));
         try (StdioClient client = StdioClient.on(
