@@ -2,13 +2,21 @@ package io.agenticsandbox.server;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
+    private static final String INTERNAL = "io.agenticsandbox.internal.";
+    /** From the top down. */
+    private static final List<String> LAYERS = List.of(
+            "bootstrap", "lifecycle", "build", "storage", "gateway", "events", "database", "runtime", "image", "agent", "policy", "os");
+
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("io.agenticsandbox");
@@ -31,13 +39,37 @@ class ArchitectureTest {
     }
 
     @Test
-    void onlyTheHostKnowsTheRuntimes() {
+    void eachLayerUsesOnlyThoseBelowIt() {
+        assertThat(PRODUCT)
+                .filteredOn(type -> type.getPackageName().startsWith(INTERNAL))
+                .map(type -> type.getPackageName().substring(INTERNAL.length()).replaceFirst("\\..*", ""))
+                .isSubsetOf(LAYERS);
+        for (int index = 1; index < LAYERS.size(); index++) {
+            noClasses()
+                    .that()
+                    .resideInAPackage(INTERNAL + LAYERS.get(index) + "..")
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAnyPackage(LAYERS.subList(0, index).stream()
+                            .map(above -> INTERNAL + above + "..")
+                            .toArray(String[]::new))
+                    .check(PRODUCT);
+        }
+    }
+
+    @Test
+    void onlyBootstrapKnowsTheRuntimes() {
+        String[] runtimes = Stream.of("bubblewrap", "docker", "firecracker", "kubernetes", "qemu", "vm")
+                .map(name -> INTERNAL + "runtime." + name)
+                .toArray(String[]::new);
         noClasses()
                 .that()
-                .resideOutsideOfPackages("..internal.host", "..internal.runtime.*")
+                .resideOutsideOfPackages(runtimes)
+                .and()
+                .resideOutsideOfPackage(INTERNAL + "bootstrap")
                 .should()
                 .dependOnClassesThat()
-                .resideInAPackage("..internal.runtime.*")
+                .resideInAnyPackage(runtimes)
                 .check(PRODUCT);
     }
 

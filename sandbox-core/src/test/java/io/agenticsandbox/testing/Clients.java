@@ -1,6 +1,6 @@
 package io.agenticsandbox.testing;
 
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.os.Threads;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;

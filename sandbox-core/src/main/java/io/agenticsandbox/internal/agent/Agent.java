@@ -5,12 +5,12 @@ import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.channel.Channel;
-import io.agenticsandbox.internal.channel.ChannelClosedException;
-import io.agenticsandbox.internal.channel.Exchange;
-import io.agenticsandbox.internal.channel.Frame;
-import io.agenticsandbox.internal.system.HostFaults;
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.agent.channel.Channel;
+import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
+import io.agenticsandbox.internal.agent.channel.Exchange;
+import io.agenticsandbox.internal.agent.channel.Frame;
+import io.agenticsandbox.internal.os.HostFaults;
+import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;

@@ -12,7 +12,7 @@ import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.WrittenFile;
-import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.internal.agent.channel.Frame;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;

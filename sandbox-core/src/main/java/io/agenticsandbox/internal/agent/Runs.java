@@ -12,7 +12,7 @@ import io.agenticsandbox.RunResult;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.channel.Frame;
+import io.agenticsandbox.internal.agent.channel.Frame;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.util.EnumMap;

@@ -3,7 +3,7 @@ package io.agenticsandbox.internal.agent;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.Terminal;
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.QueuedInput;
 import java.io.IOException;

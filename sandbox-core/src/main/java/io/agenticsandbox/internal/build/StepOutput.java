@@ -2,7 +2,7 @@ package io.agenticsandbox.internal.build;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.os.OutputTail;
 import java.io.ByteArrayOutputStream;
 import java.util.function.Consumer;
 

@@ -3,8 +3,8 @@ package io.agenticsandbox.internal.events;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.FileOutputStream;
 import java.io.IOException;

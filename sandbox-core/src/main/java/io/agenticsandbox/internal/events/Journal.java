@@ -3,7 +3,7 @@ package io.agenticsandbox.internal.events;
 import io.agenticsandbox.Event;
 import io.agenticsandbox.Feed;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.rights.Owner;
+import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Event;
 import io.agenticsandbox.Feed;
-import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedReader;

@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Event;
 import io.agenticsandbox.Webhooks;
-import io.agenticsandbox.internal.net.Destination;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.net.HttpHead;
-import io.agenticsandbox.internal.net.Upstreams;
-import io.agenticsandbox.internal.rights.Owner;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.net.HttpHead;
+import io.agenticsandbox.internal.os.net.Upstreams;
+import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.schema.Json;
 import java.io.IOException;
 import java.net.ProtocolException;

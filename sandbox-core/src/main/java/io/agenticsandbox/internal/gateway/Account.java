@@ -1,9 +1,9 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.internal.agent.Clip;
-import io.agenticsandbox.internal.bridge.Bridge;
-import io.agenticsandbox.internal.bridge.Visitor;
-import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.gateway.bridge.Bridge;
+import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.util.LinkedHashSet;

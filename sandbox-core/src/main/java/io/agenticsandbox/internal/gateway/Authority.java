@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
-import io.agenticsandbox.internal.net.Destination;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.net.SocketDuplex;
-import io.agenticsandbox.internal.net.Trust;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.net.SocketDuplex;
+import io.agenticsandbox.internal.os.net.Trust;
+import io.agenticsandbox.internal.os.Ids;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.security.GeneralSecurityException;

@@ -1,11 +1,11 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.Integration;
-import io.agenticsandbox.internal.bridge.Bridge;
-import io.agenticsandbox.internal.bridge.git.GitBridge;
-import io.agenticsandbox.internal.bridge.nats.NatsBridge;
-import io.agenticsandbox.internal.bridge.s3.S3Bridge;
-import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.gateway.bridge.Bridge;
+import io.agenticsandbox.internal.gateway.bridge.git.GitBridge;
+import io.agenticsandbox.internal.gateway.bridge.nats.NatsBridge;
+import io.agenticsandbox.internal.gateway.bridge.s3.S3Bridge;
+import io.agenticsandbox.internal.os.net.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

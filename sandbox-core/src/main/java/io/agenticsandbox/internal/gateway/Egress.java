@@ -2,12 +2,12 @@ package io.agenticsandbox.internal.gateway;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.agenticsandbox.internal.net.Destination;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.net.HttpHead;
-import io.agenticsandbox.internal.net.HttpRelay;
-import io.agenticsandbox.internal.net.Scrubber;
-import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.net.HttpHead;
+import io.agenticsandbox.internal.os.net.HttpRelay;
+import io.agenticsandbox.internal.os.net.Scrubber;
+import io.agenticsandbox.internal.os.net.Upstreams;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ProtocolException;

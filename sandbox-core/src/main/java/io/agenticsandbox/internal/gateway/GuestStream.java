@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
-import io.agenticsandbox.internal.channel.ChannelClosedException;
-import io.agenticsandbox.internal.channel.Exchange;
-import io.agenticsandbox.internal.channel.Frame;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.net.Upstreams;
+import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
+import io.agenticsandbox.internal.agent.channel.Exchange;
+import io.agenticsandbox.internal.agent.channel.Frame;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.net.Upstreams;
 import io.agenticsandbox.schema.BlockInput;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;

@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.InnerService;
-import io.agenticsandbox.internal.bridge.Bridge;
-import io.agenticsandbox.internal.bridge.Visitor;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.rights.Rights;
+import io.agenticsandbox.internal.gateway.bridge.Bridge;
+import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import java.io.IOException;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.gateway;
 
-import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.os.net.Duplex;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;

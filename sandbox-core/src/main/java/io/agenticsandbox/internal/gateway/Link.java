@@ -2,8 +2,8 @@ package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.channel.ChannelClosedException;
-import io.agenticsandbox.internal.channel.Exchange;
+import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
+import io.agenticsandbox.internal.agent.channel.Exchange;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.util.concurrent.Semaphore;

@@ -2,8 +2,8 @@ package io.agenticsandbox.internal.gateway;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.agenticsandbox.internal.net.Destination;
-import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.internal.os.net.Duplex;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

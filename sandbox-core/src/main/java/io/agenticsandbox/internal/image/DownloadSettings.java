@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.image;
 
-import io.agenticsandbox.internal.net.Trust;
+import io.agenticsandbox.internal.os.net.Trust;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,12 +1,12 @@
 package io.agenticsandbox.internal.image;
 
 import io.agenticsandbox.CachedImage;
-import io.agenticsandbox.internal.docker.DockerEngine;
-import io.agenticsandbox.internal.docker.DockerImages;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
-import io.agenticsandbox.internal.system.Programs;
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.image.docker.DockerEngine;
+import io.agenticsandbox.internal.image.docker.DockerImages;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.os.Threads;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;

@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.image;
 
-import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;

@@ -8,7 +8,7 @@ import static java.util.Objects.requireNonNull;
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.HashSet;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Programs;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,8 +2,8 @@ package io.agenticsandbox.internal.image;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

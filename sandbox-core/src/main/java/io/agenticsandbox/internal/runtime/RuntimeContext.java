@@ -2,14 +2,14 @@ package io.agenticsandbox.internal.runtime;
 
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.cgroup.Cgroups;
-import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
+import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.BackgroundBuilds;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageBuild;
 import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.system.ServerFolder;
+import io.agenticsandbox.internal.os.ServerFolder;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.channel.FakeAgent;
+import io.agenticsandbox.internal.agent.channel.FakeAgent;
 import java.io.IOException;
 import java.time.Duration;
 import org.junit.jupiter.api.Timeout;

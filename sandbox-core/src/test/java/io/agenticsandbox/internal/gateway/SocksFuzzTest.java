@@ -3,8 +3,8 @@ package io.agenticsandbox.internal.gateway;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.agenticsandbox.internal.net.Destination;
-import io.agenticsandbox.internal.net.Duplex;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.testing.FuzzTarget;
 import java.io.ByteArrayInputStream;
 import java.io.EOFException;

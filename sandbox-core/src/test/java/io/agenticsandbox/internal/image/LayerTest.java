@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -3,7 +3,7 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.os.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.cgroup.Cgroup;
-import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.seccomp.BpfProgram;
-import io.agenticsandbox.internal.system.Platform;
-import io.agenticsandbox.internal.system.Programs;
-import io.agenticsandbox.internal.system.ServerFolder;
+import io.agenticsandbox.internal.runtime.seccomp.BpfProgram;
+import io.agenticsandbox.internal.os.Platform;
+import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.os.ServerFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

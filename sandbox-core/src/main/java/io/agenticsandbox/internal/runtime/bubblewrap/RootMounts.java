@@ -4,9 +4,9 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.files.Mounts;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.ServerFolder;
+import io.agenticsandbox.internal.agent.files.Mounts;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.ServerFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

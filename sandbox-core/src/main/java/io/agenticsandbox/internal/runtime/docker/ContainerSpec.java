@@ -18,7 +18,7 @@ import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.seccomp.DockerProfile;
+import io.agenticsandbox.internal.runtime.seccomp.DockerProfile;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

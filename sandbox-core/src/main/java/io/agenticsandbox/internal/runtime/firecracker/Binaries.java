@@ -4,8 +4,8 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.guest.VmInit;
-import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.agent.channel.Connection;
 import io.agenticsandbox.internal.runtime.vm.Monitor;
 import io.agenticsandbox.internal.runtime.vm.Sockets;
 import io.agenticsandbox.internal.runtime.vm.Vm;

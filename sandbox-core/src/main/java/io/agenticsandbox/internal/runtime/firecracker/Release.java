@@ -1,8 +1,8 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
-import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.os.Platform;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.guest.AgentBundle;
-import io.agenticsandbox.internal.channel.Connection;
-import io.agenticsandbox.internal.net.Duplex;
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.agent.channel.Connection;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

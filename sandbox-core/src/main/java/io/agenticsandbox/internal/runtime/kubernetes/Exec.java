@@ -2,7 +2,7 @@ package io.agenticsandbox.internal.runtime.kubernetes;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.os.OutputTail;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.QueuedInput;

@@ -8,7 +8,7 @@ import io.agenticsandbox.KubernetesSettings;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.Recipes;

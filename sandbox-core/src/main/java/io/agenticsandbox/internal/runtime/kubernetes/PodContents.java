@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.runtime.kubernetes;
 
-import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.Ids;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;

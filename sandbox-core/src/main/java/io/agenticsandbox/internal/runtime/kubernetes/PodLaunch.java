@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.runtime.kubernetes;
 
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.channel.Channel;
-import io.agenticsandbox.internal.channel.ChannelClosedException;
-import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.agent.channel.Channel;
+import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
+import io.agenticsandbox.internal.agent.channel.Connection;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.OutputTail;
+import io.agenticsandbox.internal.os.OutputTail;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -5,7 +5,7 @@ import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.Ids;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.Pod;

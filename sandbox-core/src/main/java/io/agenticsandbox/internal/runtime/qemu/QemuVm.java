@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.runtime.qemu;
 
-import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.agent.channel.Connection;
 import io.agenticsandbox.internal.runtime.vm.Monitor;
 import io.agenticsandbox.internal.runtime.vm.Sockets;
 import io.agenticsandbox.internal.runtime.vm.Vm;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedInputStream;

@@ -1,11 +1,11 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import io.agenticsandbox.internal.files.Mounts;
+import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.VmFiles;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Ids;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;

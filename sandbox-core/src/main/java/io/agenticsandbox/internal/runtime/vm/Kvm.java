@@ -1,7 +1,7 @@
 package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.VmSettings;
-import io.agenticsandbox.internal.system.Platform;
+import io.agenticsandbox.internal.os.Platform;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;

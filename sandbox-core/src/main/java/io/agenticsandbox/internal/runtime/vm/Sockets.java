@@ -3,8 +3,8 @@ package io.agenticsandbox.internal.runtime.vm;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.agenticsandbox.internal.channel.Connection;
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.agent.channel.Connection;
+import io.agenticsandbox.internal.os.Threads;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;

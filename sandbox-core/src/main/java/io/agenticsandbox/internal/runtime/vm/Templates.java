@@ -1,9 +1,9 @@
 package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
-import io.agenticsandbox.internal.system.Threads;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.os.Threads;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;

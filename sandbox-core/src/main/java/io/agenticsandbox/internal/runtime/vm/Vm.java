@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import io.agenticsandbox.internal.channel.Connection;
+import io.agenticsandbox.internal.agent.channel.Connection;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -1,8 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.internal.runtime.Disk;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,7 +2,7 @@ package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Snapshot;
-import io.agenticsandbox.internal.system.Folders;
+import io.agenticsandbox.internal.os.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,8 +2,8 @@ package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

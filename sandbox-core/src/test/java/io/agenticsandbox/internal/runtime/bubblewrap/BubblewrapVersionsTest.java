@@ -3,9 +3,9 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.cgroup.Cgroups;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.system.ServerFolder;
+import io.agenticsandbox.internal.os.ServerFolder;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalInt;

@@ -3,9 +3,9 @@ package io.agenticsandbox.internal.runtime.firecracker;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.agenticsandbox.internal.system.Folders;
-import io.agenticsandbox.internal.system.Ids;
-import io.agenticsandbox.internal.system.Programs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.os.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -1,5 +1,0 @@
-/** Plain git inside a sandbox, against the repositories that the operator allows. */
-@NullMarked
-package io.agenticsandbox.internal.bridge.git;
-
-import org.jspecify.annotations.NullMarked;

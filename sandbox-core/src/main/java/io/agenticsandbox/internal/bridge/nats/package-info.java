@@ -1,5 +1,0 @@
-/** Any NATS client inside a sandbox, held to its family's subjects. */
-@NullMarked
-package io.agenticsandbox.internal.bridge.nats;
-
-import org.jspecify.annotations.NullMarked;

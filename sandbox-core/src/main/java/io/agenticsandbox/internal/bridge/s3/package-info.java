@@ -1,5 +1,0 @@
-/** Any S3 client inside a sandbox, against one bucket and prefix. */
-@NullMarked
-package io.agenticsandbox.internal.bridge.s3;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Control groups of version 1 and 2, where the host lets this process make them. */
-@NullMarked
-package io.agenticsandbox.internal.cgroup;
-
-import org.jspecify.annotations.NullMarked;

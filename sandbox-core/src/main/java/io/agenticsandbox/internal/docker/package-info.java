@@ -1,5 +1,0 @@
-/** The Docker Engine API, for the docker runtime and for images. */
-@NullMarked
-package io.agenticsandbox.internal.docker;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Puts the parts together: chooses a runtime, fills the pool, and cleans up after dead servers. */
-@NullMarked
-package io.agenticsandbox.internal.host;
-
-import org.jspecify.annotations.NullMarked;

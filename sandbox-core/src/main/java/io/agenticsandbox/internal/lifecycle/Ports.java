@@ -1,0 +1,82 @@
+package io.agenticsandbox.internal.lifecycle;
+
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
+import static java.util.Objects.requireNonNull;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.gateway.Ingress;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.policy.Rights;
+import java.io.IOException;
+import java.net.URI;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** A sandbox's exposed ports. They last as long as it does, and a request wakes it. */
+final class Ports {
+    private static final int MOST = 16;
+
+    private final Map<Integer, Ingress> exposed = new TreeMap<>();
+    private boolean closed;
+
+    static void check(SandboxService service, SandboxRecord record, Collection<Integer> ports) {
+        List<Integer> taken = service.gateway.ports(record.account);
+        for (int port : ports) {
+            record.rights.require(Rights.EXPOSE_PORTS);
+            if (port < 1 || port > 65_535 || taken.contains(port) || ports.size() > MOST) {
+                throw new SandboxException(
+                        INVALID_ARGUMENT,
+                        "There may be " + MOST + " ports, each from 1 to 65535 and none of the gateway's own: " + taken
+                                + ".");
+            }
+        }
+    }
+
+    synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
+        check(service, record, List.of(port));
+        if (!exposed.containsKey(port)) {
+            if (closed || exposed.size() == MOST) {
+                throw new SandboxException(
+                        QUOTA_EXCEEDED, "A sandbox may expose " + MOST + " ports. Use one of those.");
+            }
+            try {
+                exposed.put(
+                        port,
+                        new Ingress(service.settings.network(), port, record.account, visit -> {
+                                    try (Hold hold = Hold.open(service, service.registry.hold(record))) {
+
+                                        visit.with(hold.running().agent());
+                                    }
+                                })
+                                .start());
+            } catch (IOException e) {
+                throw new SandboxException(
+                        INTERNAL, "The server cannot listen for it (" + e.getMessage() + "). Try again.", e);
+            }
+        }
+        return requireNonNull(exposed.get(port)).url();
+    }
+
+    synchronized Map<Integer, URI> urls() {
+        Map<Integer, URI> urls = new TreeMap<>();
+        exposed.forEach((port, ingress) -> urls.put(port, ingress.url()));
+        return urls;
+    }
+
+    /** False if it was not exposed. Exposing it again gives a new URL. */
+    synchronized boolean withdraw(int port) {
+        Optional<Ingress> open = Optional.ofNullable(exposed.remove(port));
+        open.ifPresent(Duplex::closeQuietly);
+        return open.isPresent();
+    }
+
+    synchronized void close() {
+        closed = true;
+        exposed.values().forEach(Duplex::closeQuietly);
+    }
+}

@@ -1,5 +1,0 @@
-/** Streams, HTTP, host names and outgoing connections: the parts that the gateway and its bridges are made of. */
-@NullMarked
-package io.agenticsandbox.internal.net;
-
-import org.jspecify.annotations.NullMarked;

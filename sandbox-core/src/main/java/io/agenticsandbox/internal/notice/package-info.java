@@ -1,5 +1,0 @@
-/** Advice for the model, drawn from how a run ended. */
-@NullMarked
-package io.agenticsandbox.internal.notice;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,58 @@
+package io.agenticsandbox.internal.os;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Folders that are the server's alone, and their removal after a sandbox has written in them. */
+public final class Folders {
+    private static final Duration DELETE_DEADLINE = Duration.ofMinutes(10);
+
+    private Folders() {}
+
+    public static Path createPrivate(Path folder) throws IOException {
+        return Files.createDirectories(
+                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    }
+
+    public static List<Path> list(Path folder) throws IOException {
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.sorted().toList();
+        } catch (NoSuchFileException gone) {
+            return List.of();
+        }
+    }
+
+    /** Deletes a tree. rm follows no link, and copes with trees deeper than a path can name. */
+    public static void delete(Path tree) throws IOException, InterruptedException {
+        if (!Files.exists(tree, NOFOLLOW_LINKS)) {
+            return;
+        }
+        String path = tree.toAbsolutePath().toString();
+        if (!Programs.run(DELETE_DEADLINE, "/bin/rm", "-rf", path).succeeded()) {
+            // Without root, a folder that lost its permissions cannot be emptied.
+            Programs.run(DELETE_DEADLINE, "/bin/chmod", "-R", "u+rwX", path);
+            Programs.check(DELETE_DEADLINE, List.of("/bin/rm", "-rf", path), line -> {});
+        }
+    }
+
+    /** For a file in a private folder that a sandbox's own user id is to read through a mount. */
+    public static Path readableByAll(Path file) throws IOException {
+        return Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-r--r--"));
+    }
+
+    /** Shares blocks where the file system can, and writes no zeros. */
+    public static void copySparse(Path file, Path copy) throws IOException, InterruptedException {
+        Programs.check(
+                DELETE_DEADLINE,
+                List.of("cp", "--reflink=auto", "--sparse=always", file.toString(), copy.toString()),
+                line -> {});
+    }
+}

@@ -1,0 +1,119 @@
+package io.agenticsandbox.internal.policy;
+
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.schema.Suggestions;
+import java.net.ProtocolException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Hosts that may be reached: a name, or *. and the name that they end in. Without a port it means 80, 443 and the ports
+ * that the operator has routed for that name.
+ */
+public record HostPattern(String host, int port) {
+    private static final int USUAL_PORTS = 0;
+    private static final int ANY_PORT = -1;
+    private static final String ANY_HOST = "*";
+
+    public static final HostPattern INTERNET = new HostPattern(ANY_HOST, ANY_PORT);
+
+    private static final Pattern FORM = Pattern.compile("(\\*\\.)?(\\[[^\\]]*]|[^:]*)(?::(\\*|\\d{1,5}))?");
+    private static final Map<String, List<String>> PRESETS = Map.of(
+            "@python",
+            List.of("pypi.org", "files.pythonhosted.org"),
+            "@node",
+            List.of("registry.npmjs.org", "registry.yarnpkg.com", "nodejs.org"),
+            "@github",
+            List.of("github.com", "api.github.com", "codeload.github.com", "*.githubusercontent.com"),
+            "@debian",
+            List.of("deb.debian.org", "security.debian.org"),
+            "@ubuntu",
+            List.of("archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"),
+            "@dev",
+            List.of("@python", "@node", "@github", "@debian"));
+
+    /** A preset stands for several. */
+    public static List<HostPattern> parse(Collection<String> texts) {
+        return texts.stream()
+                .map(text -> text.strip().toLowerCase(Locale.ROOT))
+                .flatMap(text ->
+                        PRESETS.containsKey(text) ? parse(PRESETS.get(text)).stream() : Stream.of(parseOne(text)))
+                .toList();
+    }
+
+    private static HostPattern parseOne(String text) {
+        if (text.equals(INTERNET.toString())) {
+            return INTERNET;
+        }
+        Matcher parts = FORM.matcher(text);
+        try {
+            if (parts.matches()) {
+                boolean hasPort = parts.group(3) != null && !parts.group(3).equals("*");
+                Destination named = Destination.of(parts.group(2), hasPort ? Integer.parseInt(parts.group(3)) : 1);
+                boolean isWildcard = parts.group(1) != null;
+                if (!isWildcard || !named.isAddress()) {
+                    return new HostPattern(
+                            (isWildcard ? "*." : "") + named.host(),
+                            hasPort ? named.port() : parts.group(3) == null ? USUAL_PORTS : ANY_PORT);
+                }
+            }
+        } catch (ProtocolException malformed) {
+            // The same advice fits every fault.
+        }
+        throw new SandboxException(
+                INVALID_ARGUMENT,
+                quote(text) + " is no host pattern."
+                        + (text.startsWith("@") ? Suggestions.didYouMean(text, PRESETS.keySet()) : "")
+                        + " Write pypi.org, *.example.com, db.test:5432, or one of "
+                        + String.join(", ", new TreeSet<>(PRESETS.keySet())) + ".");
+    }
+
+    public boolean matches(Destination destination, Set<Destination> routed) {
+        boolean isUsual = destination.port() == 80 || destination.port() == 443 || routed.contains(destination);
+        // "Every public address" does not take in the routes to private ones.
+        return !(host.equals(ANY_HOST) && routed.contains(destination))
+                && coversHost(destination.host())
+                && (port == ANY_PORT || port == destination.port() || (port == USUAL_PORTS && isUsual));
+    }
+
+    /** Besides 80 and 443. The agent cannot listen on every port, so "any" means those of SSH and the usual databases. */
+    List<Integer> likelyPorts() {
+        return port > 0
+                ? List.of(port)
+                : port == ANY_PORT && !equals(INTERNET) ? List.of(22, 1433, 3306, 5432, 6379, 27_017) : List.of();
+    }
+
+    /** Whether all that the other matches is matched by this one. */
+    boolean covers(HostPattern other, Set<Destination> routed) {
+        if (other.port > 0 && !other.host.startsWith("*")) {
+            return matches(new Destination(other.host, other.port), routed);
+        }
+        return coversHost(other.host)
+                && (port == ANY_PORT
+                        || port == other.port
+                        || (port == USUAL_PORTS && (other.port == 80 || other.port == 443)));
+    }
+
+    @Override
+    public String toString() {
+        return (host.contains(":") ? "[" + host + "]" : host)
+                + (port == USUAL_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port);
+    }
+
+    private boolean coversHost(String other) {
+        return host.equals(ANY_HOST)
+                || host.equals(other)
+                || (host.startsWith("*.") && other.endsWith(host.substring(1)));
+    }
+}

@@ -1,0 +1,105 @@
+package io.agenticsandbox.internal.policy;
+
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+
+import io.agenticsandbox.Integration;
+import io.agenticsandbox.IntegrationChoice;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.JsonObject;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Turns a caller's choice into an integration that is within one of the operator's. Credentials never change endpoint. */
+public final class IntegrationChoices {
+    private IntegrationChoices() {}
+
+    public static Integration select(IntegrationChoice choice, List<Integration> available) {
+        List<Integration> fitting = available.stream()
+                .filter(one -> one.type() == choice.type()
+                        && choice.credentials().map(one.name()::equals).orElse(true)
+                        && choice.endpoint()
+                                .map(endpoint(one)::equalsIgnoreCase)
+                                .orElse(true)
+                        && covers(one, choice))
+                .toList();
+        if (fitting.isEmpty()) {
+            throw new SandboxException(
+                    DENIED,
+                    "No " + choice.type().label()
+                            + " integration that is open to this caller has those credentials, that endpoint and that reach. Ask for less, or ask the operator to offer it.");
+        }
+        if (fitting.stream()
+                        .map(one -> one.name() + " " + endpoint(one))
+                        .distinct()
+                        .count()
+                > 1) {
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "Several " + choice.type().label() + " integrations fit. Name the credentials: "
+                            + fitting.stream().map(Integration::name).distinct().toList() + ".");
+        }
+        Integration whole = fitting.getFirst();
+        return whole.withAllowedRepos(choice.allowedRepos().isEmpty() ? whole.allowedRepos() : choice.allowedRepos())
+                .withBucket(choice.bucket().isEmpty() ? whole.bucket() : choice.bucket())
+                .withPrefix(choice.prefix().isEmpty() ? whole.prefix() : choice.prefix())
+                .withReadOnly(whole.readOnly() || choice.readOnly());
+    }
+
+    /** For storing. It holds no secret. */
+    public static JsonObject asJson(Integration one) {
+        return new JsonObject()
+                .put("type", one.type().name())
+                .put("credentials", one.name())
+                .put("endpoint", endpoint(one))
+                .put("repos", one.allowedRepos())
+                .put("bucket", one.bucket())
+                .put("prefix", one.prefix())
+                .put("read_only", one.readOnly());
+    }
+
+    /** Empty if the operator no longer offers that much. */
+    public static Optional<Integration> selectAgain(JsonObject stored, List<Integration> available) {
+        try {
+            return Optional.of(select(
+                    IntegrationChoice.of(Integration.Type.valueOf(stored.text("type")))
+                            .withCredentials(stored.text("credentials"))
+                            .withEndpoint(stored.text("endpoint"))
+                            .withAllowedRepos(stored.strings("repos"))
+                            .withBucket(stored.text("bucket"))
+                            .withPrefix(stored.text("prefix"))
+                            .withReadOnly(stored.flag("read_only")),
+                    available));
+        } catch (SandboxException withdrawn) {
+            return Optional.empty();
+        }
+    }
+
+    private static String endpoint(Integration one) {
+        return one.endpoint().getAuthority().replaceFirst(".*@", "");
+    }
+
+    private static boolean covers(Integration whole, IntegrationChoice choice) {
+        String folder =
+                whole.prefix().isEmpty() || whole.prefix().endsWith("/") ? whole.prefix() : whole.prefix() + "/";
+        return (choice.bucket().isEmpty() || choice.bucket().equals(whole.bucket()))
+                && (choice.prefix().isEmpty()
+                        || choice.prefix().equals(whole.prefix())
+                        || choice.prefix().startsWith(folder))
+                && choice.allowedRepos().stream()
+                        .allMatch(wanted -> whole.allowedRepos().stream().anyMatch(pattern -> covers(pattern, wanted)));
+    }
+
+    /** A star stands for part of one name, and so also for a star there. */
+    private static boolean covers(String pattern, String wanted) {
+        return wanted.length() <= 500
+                && Pattern.matches(
+                        Stream.of(pattern.split("\\*", -1))
+                                .map(Pattern::quote)
+                                .collect(Collectors.joining("[\\w.+*-]*")),
+                        wanted);
+    }
+}

@@ -1,0 +1,12 @@
+package io.agenticsandbox.internal.policy;
+
+import io.agenticsandbox.Tenant;
+
+/** A tenant and one of its namespaces, or with an empty one the tenant as a whole. */
+public record Owner(String tenant, String namespace) {
+    public static final Owner OPERATOR = new Owner(Tenant.OPERATOR.name(), "");
+
+    public boolean sees(Owner other) {
+        return tenant.equals(other.tenant) && (namespace.isEmpty() || namespace.equals(other.namespace));
+    }
+}

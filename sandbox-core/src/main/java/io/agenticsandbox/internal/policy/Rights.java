@@ -1,0 +1,248 @@
+package io.agenticsandbox.internal.policy;
+
+import static io.agenticsandbox.ErrorCode.DENIED;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.agenticsandbox.Integration;
+import io.agenticsandbox.Network;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.os.net.Destination;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Suggestions;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One sandbox's hosts and capabilities. Every question is put to all its ancestors too, so no mistake in narrowing can
+ * give it more than they have. What it does not narrow follows them, even when the operator allows more later.
+ */
+public final class Rights {
+    public static final String SPAWN_CHILDREN = "spawn_children";
+    public static final String NETWORK_EXTERNAL = "network_external";
+    public static final String NETWORK_INTERNAL = "network_internal";
+    public static final String EXPOSE_PORTS = "expose_ports";
+    public static final String MESSAGING = "messaging";
+    public static final String WRITE_FILES = "write_files";
+
+    public static final String BUILD_IMAGES = "build_images";
+    private static final List<String> GENERAL =
+            List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
+
+    private final @Nullable Rights above;
+    private final Set<Destination> routed;
+    private final Set<String> known;
+    private final @Nullable List<HostPattern> hosts;
+    private final @Nullable Set<String> capabilities;
+
+    private Rights(
+            @Nullable Rights above,
+            Set<Destination> routed,
+            Set<String> known,
+            @Nullable List<HostPattern> hosts,
+            @Nullable Set<String> capabilities) {
+        this.above = above;
+        this.routed = routed;
+        this.known = known;
+        this.hosts = hosts;
+        this.capabilities = capabilities;
+    }
+
+    public static Rights ofOperator(Settings settings, Set<Destination> routed) {
+        Network network = settings.network();
+        List<HostPattern> hosts = new CopyOnWriteArrayList<>(HostPattern.parse(network.allowedHosts()));
+        if (network.allowInternet()) {
+            hosts.add(HostPattern.INTERNET);
+        }
+        Set<String> known = new TreeSet<>(GENERAL);
+        network.secrets().forEach(secret -> known.add(toUse(secret)));
+        network.integrations()
+                .forEach(integration -> known.add(integration.type().label()));
+        network.offers().forEach(offer -> known.addAll(List.of(offer.type().label(), toSelect(offer))));
+        if (settings.allowBuild()) {
+            known.add(BUILD_IMAGES);
+        }
+        return new Rights(null, routed, known, hosts, known);
+    }
+
+    /** The capability for credentials that the operator offers. */
+    public static String toSelect(Integration offer) {
+        return "credentials:" + offer.name();
+    }
+
+    /** For a build: these hosts and more, and nothing else. No secret or bridge gets into an image. */
+    public Rights forBuild(List<String> moreHosts) {
+        List<String> own = holds(NETWORK_EXTERNAL) ? hosts() : List.of();
+        List<HostPattern> patterns = Stream.concat(
+                        HostPattern.parse(own).stream()
+                                .filter(pattern -> covers(pattern)
+                                        && routed.stream()
+                                                .allMatch(route -> !pattern.matches(route, routed) || reaches(route))),
+                        HostPattern.parse(moreHosts).stream())
+                .toList();
+        return new Rights(null, routed, known, patterns, Set.of(NETWORK_EXTERNAL, NETWORK_INTERNAL));
+    }
+
+    /** Each narrowing below the operator, for storing. */
+    public List<JsonObject> levels() {
+        if (above == null) {
+            return List.of();
+        }
+        JsonObject level = new JsonObject()
+                .put("hosts", hosts == null ? null : hosts())
+                .put(
+                        "capabilities",
+                        capabilities == null
+                                ? null
+                                : capabilities.stream().sorted().toList());
+        return Stream.concat(
+                        above.levels().stream()
+                                .filter(earlier -> !earlier.asMap().equals(level.asMap())),
+                        Stream.of(level))
+                .toList();
+    }
+
+    /** Stored levels below these rights. Nothing is checked, since the chain grants only what every level has. */
+    public Rights below(List<JsonObject> levels) {
+        Rights rights = this;
+        for (JsonObject level : levels) {
+            rights = new Rights(
+                    rights,
+                    routed,
+                    known,
+                    level.has("hosts") ? HostPattern.parse(level.strings("hosts")) : null,
+                    level.has("capabilities") ? Set.copyOf(level.strings("capabilities")) : null);
+        }
+        return rights;
+    }
+
+    /** The capability for a secret. */
+    public static String toUse(Network.Secret secret) {
+        return "secret:" + secret.variable();
+    }
+
+    /** Adds to the operator's list. */
+    public void allow(List<HostPattern> more) {
+        requireNonNull(operator().hosts).addAll(more);
+    }
+
+    public Rights operator() {
+        return above == null ? this : above.operator();
+    }
+
+    /** The operator's rights, with only these capabilities if there is a list. */
+    public Rights limitedTo(Optional<List<String>> wanted) {
+        return new Rights(
+                null,
+                routed,
+                known,
+                hosts,
+                Set.copyOf(narrowedTo(Optional.empty(), wanted).capabilities()));
+    }
+
+    /** The rights of something below this. Asking for more than it has is denied, by name. */
+    public Rights narrowedTo(Optional<List<String>> wantedHosts, Optional<List<String>> wantedCapabilities) {
+        Optional<List<HostPattern>> patterns = wantedHosts.map(HostPattern::parse);
+        for (HostPattern pattern : patterns.orElse(List.of())) {
+            if (!covers(pattern)) {
+                throw new SandboxException(
+                        DENIED,
+                        "allowed_hosts has " + pattern + ", which "
+                                + (operator().covers(pattern)
+                                        ? "the parent may not reach. Leave it out."
+                                        : "the operator has not allowed. Leave it out, or ask for "
+                                                + (pattern.equals(HostPattern.INTERNET)
+                                                        ? "--allow-internet."
+                                                        : "--allow-host " + pattern + ".")));
+            }
+        }
+        for (String capability : wantedCapabilities.orElse(List.of())) {
+            if (!known.contains(capability)) {
+                boolean isOperators = capability.matches("secret:.*|credentials:.*|git|s3|nats|" + BUILD_IMAGES);
+                throw new SandboxException(
+                        isOperators ? DENIED : INVALID_ARGUMENT,
+                        "This server has no capability " + quote(capability) + "."
+                                + (isOperators
+                                        ? " The operator would have to set it up."
+                                        : Suggestions.didYouMean(capability, known))
+                                + " It has " + String.join(", ", known) + ".");
+            }
+            if (!holds(capability)) {
+                throw new SandboxException(
+                        DENIED,
+                        "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
+            }
+        }
+        return patterns.isEmpty() && wantedCapabilities.isEmpty()
+                ? this
+                : new Rights(
+                        this,
+                        routed,
+                        known,
+                        patterns.orElse(null),
+                        wantedCapabilities.map(Set::copyOf).orElse(null));
+    }
+
+    public boolean holds(String capability) {
+        return (capabilities == null || capabilities.contains(capability))
+                && (above == null || above.holds(capability));
+    }
+
+    public void require(String capability) {
+        if (!holds(capability)) {
+            throw new SandboxException(
+                    DENIED, "This sandbox was not given the capability " + capability + ". Use one that has it.");
+        }
+    }
+
+    /** Routed destinations are internal, and all others external. */
+    public boolean reaches(Destination destination) {
+        return holds(routed.contains(destination) ? NETWORK_INTERNAL : NETWORK_EXTERNAL) && lists(destination);
+    }
+
+    /** The ports of a host that can be reached and are named somewhere, for programs that know no proxy. */
+    public Set<Integer> portsOf(String host) {
+        Set<Integer> ports = new TreeSet<>(List.of(80, 443));
+        routed.forEach(destination -> ports.add(destination.port()));
+        for (Rights level = this; level != null; level = level.above) {
+            requireNonNullElse(level.hosts, List.<HostPattern>of())
+                    .forEach(pattern -> ports.addAll(pattern.likelyPorts()));
+        }
+        ports.removeIf(port -> !reaches(new Destination(host, port)));
+        return ports;
+    }
+
+    /** Whether it is among {@link #capabilities}. */
+    public boolean offers(String capability) {
+        return known.contains(capability) && holds(capability);
+    }
+
+    public List<String> capabilities() {
+        return known.stream().filter(this::holds).toList();
+    }
+
+    /** The nearest list, which is within all those above it. */
+    public List<String> hosts() {
+        return hosts == null
+                ? requireNonNull(above).hosts()
+                : hosts.stream().map(HostPattern::toString).toList();
+    }
+
+    private boolean lists(Destination destination) {
+        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed)))
+                && (above == null || above.lists(destination));
+    }
+
+    private boolean covers(HostPattern wanted) {
+        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.covers(wanted, routed)))
+                && (above == null || above.covers(wanted));
+    }
+}

@@ -1,5 +1,0 @@
-/** Starting sandboxes, and keeping started ones ready. */
-@NullMarked
-package io.agenticsandbox.internal.pool;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** What a sandbox may do: the operator's hosts and capabilities, narrowed at each generation. */
-@NullMarked
-package io.agenticsandbox.internal.rights;
-
-import org.jspecify.annotations.NullMarked;

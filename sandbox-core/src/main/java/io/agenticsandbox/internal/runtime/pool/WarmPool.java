@@ -1,0 +1,180 @@
+package io.agenticsandbox.internal.runtime.pool;
+
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Statistics;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.os.Threads;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Started, never-used sandboxes of one shape.
+ *
+ * <p>The pool holds starts, finished or not, and every take adds one. So a caller who finds none finished waits for the
+ * oldest instead of beginning another, and a burst starts as many in parallel as it takes. Each such miss raises the
+ * pool's size by one, up to its ceiling; each quiet time without a take halves what it has above its floor. Nothing but
+ * a take begins a start, so a runtime that fails is not tried in a loop. The lock guards only the queue and the size.
+ */
+public final class WarmPool implements AutoCloseable {
+    /** A refill competes for the processor with the first call of the sandbox that it replaces. */
+    private static final Duration REFILL_DELAY = Duration.ofMillis(15);
+
+    private final int floor;
+    private final int ceiling;
+    private final Duration quietTime;
+    private final Callable<Started> starter;
+    private final Deque<CompletableFuture<Started>> starts = new ArrayDeque<>();
+    private final Set<CompletableFuture<?>> discards = ConcurrentHashMap.newKeySet();
+    private final AtomicLong hits = new AtomicLong();
+    private final AtomicLong misses = new AtomicLong();
+    private int size;
+    private boolean wasTaken;
+    private boolean wasReady;
+    private boolean closed;
+
+    public WarmPool(int floor, int ceiling, Duration quietTime, Callable<Started> starter) {
+        this.floor = floor;
+        this.ceiling = ceiling;
+        this.size = floor;
+        this.quietTime = quietTime;
+        this.starter = starter;
+    }
+
+    public synchronized void fill() {
+        while (starts.size() < size && !closed) {
+            starts.add(Threads.inBackground(starter));
+        }
+    }
+
+    /** Starts are bounded and must not be left half done, so this waits through an interrupt. */
+    public Started take() {
+        for (int tries = 0; tries < ceiling; tries++) {
+            CompletableFuture<Started> start = next();
+            boolean waited = !start.isDone();
+            try {
+                Started started = Threads.awaitUninterruptibly(start);
+                if (waited || answers(started)) {
+                    count(waited);
+                    return started;
+                }
+                discard(start);
+            } catch (ExecutionException e) {
+                if (waited) {
+                    break; // One more try follows. An old failure says nothing about now, and does not count.
+                }
+            }
+        }
+        misses.incrementAndGet();
+        try {
+            return Threads.awaitUninterruptibly(Threads.inBackground(starter));
+        } catch (ExecutionException e) {
+            throw Threads.failureOf(e);
+        }
+    }
+
+    public synchronized Statistics.Pool statistics(String image) {
+        return new Statistics.Pool(
+                image,
+                (int) starts.stream()
+                        .filter(start -> start.state() == Future.State.SUCCESS)
+                        .count(),
+                hits.get(),
+                misses.get());
+    }
+
+    /** Returns when the pool's sandboxes are gone. */
+    @Override
+    public void close() {
+        synchronized (this) {
+            closed = true;
+            starts.forEach(this::discard);
+            starts.clear();
+        }
+        discards.forEach(CompletableFuture::join);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A start is itself and no other.
+    private synchronized CompletableFuture<Started> next() {
+        fill();
+        if (closed) {
+            throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
+        }
+        CompletableFuture<Started> chosen =
+                starts.stream().filter(Future::isDone).findFirst().orElse(starts.getFirst());
+        starts.removeIf(start -> start == chosen);
+        addStart(chosen.isDone());
+        return chosen;
+    }
+
+    private void addStart(boolean canWait) {
+        starts.add(Threads.inBackground(() -> {
+            if (canWait) {
+                Thread.sleep(REFILL_DELAY);
+            }
+            return starter.call();
+        }));
+    }
+
+    /** The first call of a server that has just started says nothing about demand. */
+    private synchronized void count(boolean missed) {
+        (missed ? misses : hits).incrementAndGet();
+        wasTaken = true;
+        if (missed && wasReady && size < ceiling && !closed) {
+            if (size++ == floor) {
+                Thread.startVirtualThread(this::shrinkWhenQuiet);
+            }
+            addStart(true);
+        }
+        wasReady = true;
+    }
+
+    /** Runs only while the pool is above its floor, so an idle server has no timer. */
+    private void shrinkWhenQuiet() {
+        try {
+            do {
+                Thread.sleep(quietTime);
+            } while (shrink());
+        } catch (InterruptedException nobodyDoes) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** False once it is at its floor. */
+    private synchronized boolean shrink() {
+        size = wasTaken ? size : floor + (size - floor) / 2;
+        wasTaken = false;
+        while (starts.size() > size) {
+            discard(starts.removeLast());
+        }
+        return size > floor && !closed;
+    }
+
+    private void discard(CompletableFuture<Started> start) {
+        discards.removeIf(Future::isDone);
+        discards.add(start.thenAcceptAsync(Started::discard, Thread::startVirtualThread)
+                .exceptionally(neverStarted -> null));
+    }
+
+    /** A sandbox can die while it waits, a moment before its channel shows it. */
+    private static boolean answers(Started started) {
+        try {
+            started.machine().agent().call(Agent.request("ping"));
+            return true;
+        } catch (SandboxException e) {
+            return false;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return true;
+        }
+    }
+}

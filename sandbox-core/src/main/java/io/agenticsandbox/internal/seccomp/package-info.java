@@ -1,5 +1,0 @@
-/** One allow-list of system calls, in the forms that Docker and bubblewrap take. */
-@NullMarked
-package io.agenticsandbox.internal.seccomp;
-
-import org.jspecify.annotations.NullMarked;

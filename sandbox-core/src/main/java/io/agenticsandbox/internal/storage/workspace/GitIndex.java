@@ -1,0 +1,67 @@
+package io.agenticsandbox.internal.storage.workspace;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.Set;
+
+/**
+ * The paths that git tracks, which no ignore rule hides. See gitformat-index(5). JGit's reader is not used because it
+ * writes probe files into the folder.
+ */
+final class GitIndex {
+    private static final int STAT_BYTES = 40;
+    private static final int EXTENDED = 0x4000;
+
+    private GitIndex() {}
+
+    /** With the folders above them. */
+    static Set<String> trackedPaths(Path index, int hashBytes) throws IOException {
+        Set<String> paths = new HashSet<>();
+        if (!Files.isRegularFile(index)) {
+            return paths;
+        }
+        ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(index));
+        try {
+            boolean compressed = bytes.getInt(4) == 4;
+            byte[] name = {};
+            for (int left = bytes.position(8).getInt(); left > 0; left--) {
+                int start = bytes.position();
+                if ((bytes.position(start + STAT_BYTES + hashBytes).getShort() & EXTENDED) != 0) {
+                    bytes.position(bytes.position() + 2);
+                }
+                ByteArrayOutputStream next = new ByteArrayOutputStream();
+                next.write(name, 0, compressed ? name.length - varint(bytes) : 0);
+                for (byte letter = bytes.get(); letter != 0; letter = bytes.get()) {
+                    next.write(letter);
+                }
+                if (!compressed) {
+                    bytes.position(start + (bytes.position() - start + 7) / 8 * 8);
+                }
+                name = next.toByteArray();
+                for (String path = next.toString(UTF_8); paths.add(path) && path.contains("/"); ) {
+                    path = path.substring(0, path.lastIndexOf('/'));
+                }
+            }
+            return paths;
+        } catch (BufferUnderflowException | IllegalArgumentException | IndexOutOfBoundsException e) {
+            throw new IOException(index + " is damaged", e);
+        }
+    }
+
+    private static int varint(ByteBuffer bytes) {
+        byte part = bytes.get();
+        int value = part & 0x7f;
+        while (part < 0) {
+            part = bytes.get();
+            value = (value + 1) << 7 | (part & 0x7f);
+        }
+        return value;
+    }
+}

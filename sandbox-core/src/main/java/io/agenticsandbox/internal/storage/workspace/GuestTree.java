@@ -1,0 +1,146 @@
+package io.agenticsandbox.internal.storage.workspace;
+
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.agent.GuestFiles;
+import io.agenticsandbox.internal.agent.files.Entry;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+
+/** A sandbox's /workspace as its agent describes it. Every name is checked, since it may become a path on the host. */
+record GuestTree(Agent agent) implements Patch.Side {
+    private static final Duration LONGEST_STEP = Duration.ofMinutes(5);
+    private static final long LARGEST_LISTING = 128L << 20;
+    private static final int LONGEST_PATH = 1000;
+    private static final int AT_ONCE = 1000;
+
+    /** What running tools leaves behind, whether the project ignores it or not. */
+    private static final Set<String> LITTER =
+            Set.of(".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv");
+
+    /** The files and links, by path. Litter counts only where it is known. */
+    NavigableMap<String, Entry> list(Predicate<Entry> wanted, Set<String> known) throws InterruptedException {
+        NavigableMap<String, Entry> found = new TreeMap<>();
+        Deque<String> waiting = new ArrayDeque<>(List.of(""));
+        AtomicLong received = new AtomicLong();
+        while (!waiting.isEmpty()) {
+            Set<String> folders = new HashSet<>();
+            while (!waiting.isEmpty() && folders.size() < AT_ONCE) {
+                folders.add(waiting.remove());
+            }
+            for (Entry entry : entriesOf(folders, received)) {
+                boolean litter =
+                        LITTER.contains(entry.path().substring(entry.path().lastIndexOf('/') + 1))
+                                && !known.contains(entry.path());
+                if (litter || !wanted.test(entry)) {
+                    continue;
+                }
+                if (entry.kind() == Entry.Kind.FOLDER) {
+                    waiting.add(entry.path());
+                } else {
+                    found.put(entry.path(), entry);
+                }
+            }
+        }
+        return found;
+    }
+
+    Map<String, Integer> checksums(List<String> paths) throws InterruptedException {
+        Map<String, Integer> sums = new HashMap<>();
+        for (int start = 0; start < paths.size(); start += AT_ONCE) {
+            List<String> some = paths.subList(start, Math.min(paths.size(), start + AT_ONCE));
+            List<?> answers = agent.call(
+                            Agent.request("checksum_files").put("paths", some), LONGEST_STEP, null, Agent.Receiver.NONE)
+                    .list("sums");
+            for (int index = 0; index < Math.min(some.size(), answers.size()); index++) {
+                sums.put(some.get(index), answers.get(index) instanceof Number sum ? sum.intValue() : 0);
+            }
+        }
+        return sums;
+    }
+
+    @Override
+    public byte[] read(Entry file) throws InterruptedException {
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        download(file, content);
+        return content.toByteArray();
+    }
+
+    /** A file that is no longer as it was listed is a conflict. */
+    void download(Entry file, OutputStream target) throws InterruptedException {
+        try {
+            if (!new GuestFiles(agent).download("./" + file.path(), target, file.size())) {
+                return;
+            }
+        } catch (SandboxException e) {
+            if (e.code() != TOO_LARGE) {
+                throw e;
+            }
+        }
+        throw new SandboxException(
+                CONFLICT, quote(file.path()) + " is being written. Stop what writes it, and try again.");
+    }
+
+    private List<Entry> entriesOf(Set<String> folders, AtomicLong received) throws InterruptedException {
+        ByteArrayOutputStream lines = new ByteArrayOutputStream();
+        agent.call(Agent.request("list_folders").put("folders", folders), LONGEST_STEP, null, frame -> {
+            if (received.addAndGet(frame.payload().length) > LARGEST_LISTING) {
+                throw new SandboxException(
+                        TOO_LARGE, "/workspace has too many files to compare. Delete what was generated.");
+            }
+            lines.write(frame.payload());
+        });
+        return lines.toString(UTF_8).lines().map(line -> entry(line, folders)).toList();
+    }
+
+    static Entry entry(String line, Set<String> folders) {
+        try {
+            JsonObject facts = JsonObject.of(Json.parse(line));
+            String name = facts.text("name");
+            String path = Entry.join(facts.text("folder"), name);
+            if (!folders.contains(facts.text("folder"))
+                    || name.matches("\\.{0,2}")
+                    || name.contains("/")
+                    || name.contains("\0")
+                    || path.length() > LONGEST_PATH) {
+                throw new IOException(quote(path) + " is no path to compare");
+            }
+            return new Entry(
+                    path,
+                    Entry.Kind.valueOf(facts.text("kind").toUpperCase(Locale.ROOT)),
+                    facts.integer("mode").orElse(0L).intValue() & 0777,
+                    Math.max(0, facts.integer("size").orElse(0L)),
+                    facts.integer("time").orElse(0L),
+                    facts.text("target"));
+        } catch (IOException | IllegalArgumentException e) {
+            throw new SandboxException(
+                    INTERNAL,
+                    "The sandbox's list of files cannot be used: "
+                            + Clip.of(String.valueOf(e.getMessage())).within(200),
+                    e);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+package io.agenticsandbox.internal.storage.workspace;
+
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.agenticsandbox.FileAccess;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.Archives;
+import io.agenticsandbox.internal.agent.files.Entry;
+import io.agenticsandbox.internal.agent.files.HostTree;
+import io.agenticsandbox.internal.agent.files.TarWriter;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The folder that --workspace names. */
+public final class Project {
+    private static final Pattern EXCLUDES_FILE =
+            Pattern.compile("(?im)^\\s*excludesfile\\s*=\\s*\"?([^\"\\r\\n]+?)\"?\\s*$");
+
+    /** What is to be copied, known to fit. */
+    public record Survey(HostTree tree, Map<Entry, Path> history) {}
+
+    private final Path root;
+    private final Settings settings;
+
+    public Project(Path root, Settings settings) {
+        try {
+            this.root = root.toRealPath();
+        } catch (IOException e) {
+            throw new SandboxException(INVALID_ARGUMENT, "--workspace needs a folder, and " + root + " is none.", e);
+        }
+        if (!Files.isDirectory(root)) {
+            throw new SandboxException(INVALID_ARGUMENT, "--workspace needs a folder, and " + root + " is none.");
+        }
+        this.settings = settings;
+    }
+
+    public Survey survey(long diskBytes) {
+        try {
+            Predicate<Entry> filter = filter(Set.of());
+            // A nested repository's history is left out with its .git, like any ignored folder.
+            HostTree tree = HostTree.walk(root, filter);
+            Optional<GitFolder> git = GitFolder.of(root);
+            Map<Entry, Path> history = git.isPresent() ? git.get().files() : Map.of();
+            tree.with(history.keySet())
+                    .within(
+                            Math.min(settings.files().maxWorkspaceBytes(), diskBytes),
+                            "Ask the user to add them to .gitignore, or to raise --max-workspace and --disk.");
+            return new Survey(tree, history);
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
+    }
+
+    public Checkout copyInto(Agent agent, Survey survey, Consumer<String> notices) throws InterruptedException {
+        Checkout checkout = new Checkout(this, new HashMap<>());
+        Archives.unpack(agent, GuestLayout.WORKSPACE, archive -> {
+            try (TarWriter tar = new TarWriter(archive)) {
+                for (Entry entry : survey.tree().entries()) {
+                    checkout.copied(entry, tar.add(entry, root.resolve(entry.path())));
+                }
+                for (Map.Entry<Entry, Path> file : survey.history().entrySet()) {
+                    addHistory(tar, file.getKey(), file.getValue());
+                }
+            }
+        });
+        List<String> leftOut = survey.tree().leftOut();
+        notices.accept("/workspace is a copy of the user's " + root + ", without what git ignores"
+                + (leftOut.isEmpty()
+                        ? "."
+                        : " and " + leftOut.size() + " special or unreadable files, such as "
+                                + quote(leftOut.getFirst()) + "."));
+        return checkout;
+    }
+
+    Path root() {
+        return root;
+    }
+
+    FileAccess access() {
+        return settings.files();
+    }
+
+    /** Whether an entry of either side is part of the project. The rules are read again each time. */
+    Predicate<Entry> filter(Set<String> alsoKnown) throws IOException {
+        Path top = topOfRepository();
+        String prefix = top.relativize(root).toString();
+        Optional<GitFolder> git = GitFolder.of(top);
+        Set<String> tracked = git.isPresent() ? git.get().trackedPaths() : Set.of();
+        IgnoreRules rules = new IgnoreRules(top, generalIgnoreFiles(git));
+        Set<String> foreign = new HashSet<>();
+        settings.files()
+                .mounts()
+                .keySet()
+                .forEach(target -> foreign.add(Path.of(GuestLayout.WORKSPACE)
+                        .relativize(Path.of(target))
+                        .toString()));
+        for (Path own : List.of(settings.stateDir(), settings.cacheDir())) {
+            foreign.add(
+                    root.relativize(Files.exists(own) ? own.toRealPath() : own).toString());
+        }
+        return entry -> !foreign.contains(entry.path())
+                && (alsoKnown.contains(entry.path())
+                        || tracked.contains(Entry.join(prefix, entry.path()))
+                        || !rules.ignores(Entry.join(prefix, entry.path()), entry.kind() == Entry.Kind.FOLDER));
+    }
+
+    /** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
+    private Path topOfRepository() throws IOException {
+        for (Path top = root; top != null; top = top.getParent()) {
+            Optional<GitFolder> git = GitFolder.of(top);
+            if (git.isPresent()) {
+                return top.equals(root)
+                                || new IgnoreRules(top, generalIgnoreFiles(git))
+                                        .ignores(top.relativize(root).toString(), true)
+                        ? root
+                        : top;
+            }
+        }
+        return root;
+    }
+
+    static SandboxException unreadable(IOException cause) {
+        return new SandboxException(
+                CONFLICT, "The user's workspace could not be read: " + cause + ". Try again.", cause);
+    }
+
+    private static void addHistory(TarWriter tar, Entry entry, Path source) throws IOException {
+        if (GitFolder.mayHoldCredentials(entry)) {
+            byte[] content = GitFolder.withoutCredentials(entry, Files.readAllBytes(source));
+            tar.add(entry, new ByteArrayInputStream(content), content.length);
+        } else {
+            tar.add(entry, source);
+        }
+    }
+
+    /** The user's own list is often the one that keeps .env out. */
+    private static List<Path> generalIgnoreFiles(Optional<GitFolder> git) throws IOException {
+        String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+        Path settingsFolder = Path.of(System.getenv().getOrDefault("XDG_CONFIG_HOME", home + "/.config"), "git");
+        Path users = settingsFolder.resolve("ignore");
+        List<Path> configs = new ArrayList<>(List.of(settingsFolder.resolve("config"), Path.of(home, ".gitconfig")));
+        git.ifPresent(folder -> configs.add(folder.common().resolve("config")));
+        for (Path config : configs) {
+            Matcher named = EXCLUDES_FILE.matcher(
+                    Files.isRegularFile(config) ? new String(Files.readAllBytes(config), UTF_8) : "");
+            if (named.find()) {
+                users = Path.of(named.group(1).replaceFirst("^~", Matcher.quoteReplacement(home)));
+            }
+        }
+        return Stream.concat(git.stream().map(folder -> folder.common().resolve("info/exclude")), Stream.of(users))
+                .toList();
+    }
+}

@@ -1,5 +1,0 @@
-/** What outlasts a server, in one SQLite file that all servers on a state folder share. */
-@NullMarked
-package io.agenticsandbox.internal.store;
-
-import org.jspecify.annotations.NullMarked;
