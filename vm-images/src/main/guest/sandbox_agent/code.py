@@ -38,10 +38,10 @@ async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
 
 async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     """Does in the pool what would slow the first call: its pipes, and each step's first run."""
-    if guest.usual_ports:
+    if guest.default_ports:
         from .network import listen_on
 
-        listen_on(guest, guest.usual_ports)
+        listen_on(guest, guest.default_ports)
     interpreter, _ = await _claim(guest, "python")
     call = Call(guest, stream, request)
     submission = Submission(guest, call, interpreter, "python", "print(end='')\n0")

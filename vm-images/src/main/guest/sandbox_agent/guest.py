@@ -37,7 +37,7 @@ class Guest:
         """Background output by its kind of frame, if the host keeps a log."""
         self.preload: list[str] = config.get("preload", [])
         """Modules that the first Python is yet to import."""
-        self.usual_ports: list[int] = config.get("usual_ports", [])
+        self.default_ports: list[int] = config.get("default_ports", [])
         """Those of the gateway that every sandbox has."""
         self.loop = Loop()
         self.processes = Processes(self.loop)

@@ -39,8 +39,8 @@ def main(files: dict[str, bytes]) -> None:
     server = Server(guest)
     if "vm" in config:
         _serve_as_vm(server, config["vm"])
-    elif config.get("door"):
-        server.serve_door(pipes)
+    elif config.get("sidecar"):
+        server.serve_sidecar(pipes)
     elif "listener" in config:
         os.set_inheritable(config["listener"], False)
         server.serve_listener(config["listener"])

@@ -31,14 +31,14 @@ class Server:
 
         self._guest.loop.on_readable(listener, accept)
 
-    def serve_door(self, first: tuple[int, int]) -> None:
+    def serve_sidecar(self, first: tuple[int, int]) -> None:
         """In a Pod: serves the streams that brought the agent, and then as a listener does."""
-        from .door import Door
+        from .fd_receiver import FdReceiver
 
-        door = Door()
+        receiver = FdReceiver()
         loop = self._guest.loop
-        self._attach(Link(loop, first, self._on_frame, lambda _: door.dismiss_first_visitor()))
-        door.open(loop, lambda fds, dismiss: Link(loop, fds, self._on_frame, lambda _: dismiss()))
+        self._attach(Link(loop, first, self._on_frame, lambda _: receiver.dismiss_first_connection()))
+        receiver.open(loop, lambda fds, dismiss: Link(loop, fds, self._on_frame, lambda _: dismiss()))
 
     def serve_serial_port(self, port: int) -> None:
         PortLink(self._guest.loop, (port, port), self._on_frame, lambda _: os._exit(0))

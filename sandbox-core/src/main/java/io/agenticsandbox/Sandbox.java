@@ -39,7 +39,7 @@ public interface Sandbox extends AutoCloseable {
     WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException;
 
     /** Writes a file's bytes, or a folder as a tar archive. Gives true for a folder. */
-    boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException;
+    boolean download(String path, OutputStream target, long maxBytes) throws InterruptedException;
 
     /** The same without a limit, for a receiver that must know first whether a folder is coming. The archive has only that folder's content, as {@link #unpack} takes it. */
     void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException;

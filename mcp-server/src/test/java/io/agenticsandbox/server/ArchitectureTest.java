@@ -15,7 +15,18 @@ class ArchitectureTest {
     private static final String INTERNAL = "io.agenticsandbox.internal.";
     /** From the top down. */
     private static final List<String> LAYERS = List.of(
-            "bootstrap", "lifecycle", "build", "storage", "gateway", "events", "database", "runtime", "image", "agent", "policy", "os");
+            "bootstrap",
+            "lifecycle",
+            "build",
+            "storage",
+            "gateway",
+            "events",
+            "database",
+            "runtime",
+            "image",
+            "agent",
+            "policy",
+            "os");
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())

@@ -10,8 +10,8 @@ import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
 import io.agenticsandbox.internal.agent.channel.FakeAgent;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.runtime.Shape;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,7 +29,7 @@ public final class FakeRuntime implements SandboxRuntime {
     private final List<String> misuses = new ArrayList<>();
     private int disksMade;
     private int startsToFail;
-    private int mostClaimed;
+    private int maxClaimed;
 
     @Override
     public RuntimeReport probe() {
@@ -42,17 +42,17 @@ public final class FakeRuntime implements SandboxRuntime {
     }
 
     @Override
-    public void prepare(Shape shape) {}
+    public void prepare(MachineConfig config) {}
 
     @Override
-    public synchronized Disk createDisk(Shape shape) {
+    public synchronized Disk createDisk(MachineConfig config) {
         FakeDisk disk = new FakeDisk("disk-" + ++disksMade);
         disks.put(disk.name(), disk);
         return disk;
     }
 
     @Override
-    public synchronized Disk openDisk(Shape shape, String name) throws IOException {
+    public synchronized Disk openDisk(MachineConfig config, String name) throws IOException {
         return Optional.ofNullable(disks.get(name)).orElseThrow(() -> new IOException(name + " is gone"));
     }
 
@@ -85,8 +85,8 @@ public final class FakeRuntime implements SandboxRuntime {
     }
 
     /** The most machines that ever ran for sandboxes at once. */
-    public synchronized int mostClaimed() {
-        return mostClaimed;
+    public synchronized int maxClaimed() {
+        return maxClaimed;
     }
 
     public synchronized List<String> misuses() {
@@ -123,7 +123,7 @@ public final class FakeRuntime implements SandboxRuntime {
         }
         machine.disk.owner = sandbox;
         machine.guest.belongTo(sandbox);
-        mostClaimed = Math.max(mostClaimed, (int) machines.stream()
+        maxClaimed = Math.max(maxClaimed, (int) machines.stream()
                 .filter(one -> !one.disk.owner.isEmpty() && one.agent.isAlive())
                 .count());
     }

@@ -14,7 +14,7 @@ public final class Quantities {
     private static final Map<String, Long> MILLISECONDS =
             Map.of("ms", 1L, "", 1000L, "s", 1000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
     private static final String UNITS = "kmgt";
-    private static final Duration LONGEST = Duration.ofDays(36_500);
+    private static final Duration MAX_DURATION = Duration.ofDays(36_500);
 
     private Quantities() {}
 
@@ -43,7 +43,7 @@ public final class Quantities {
             total = total.plusMillis(times(part.group(1), MILLISECONDS.getOrDefault(part.group(2), 0L)));
             end = part.end();
         }
-        if (end == 0 || end < rest.length() || total.compareTo(LONGEST) > 0) {
+        if (end == 0 || end < rest.length() || total.compareTo(MAX_DURATION) > 0) {
             throw new InvalidValueException(name + " must be a duration such as 90s, 10m or 1h, not "
                     + InvalidValueException.quote(text) + ".");
         }

@@ -10,21 +10,21 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** A stream that one thread reads and others fill, piece by piece. Piped streams poll; this does not. */
 public final class QueuedInput extends BlockInput {
-    private final int mostPieces;
+    private final int maxPieces;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition changed = lock.newCondition();
     private final Deque<ByteBuffer> pieces = new ArrayDeque<>();
     private boolean ended;
 
-    public QueuedInput(int mostPieces) {
-        this.mostPieces = mostPieces;
+    public QueuedInput(int maxPieces) {
+        this.maxPieces = maxPieces;
     }
 
     /** Waits for room. False if the stream has ended. */
     public boolean put(ByteBuffer piece) throws InterruptedException {
         lock.lock();
         try {
-            while (pieces.size() >= mostPieces && !ended) {
+            while (pieces.size() >= maxPieces && !ended) {
                 changed.await();
             }
             return offer(piece);
@@ -37,7 +37,7 @@ public final class QueuedInput extends BlockInput {
     public boolean offer(ByteBuffer piece) {
         lock.lock();
         try {
-            if (ended || pieces.size() >= mostPieces) {
+            if (ended || pieces.size() >= maxPieces) {
                 return false;
             }
             if (piece.hasRemaining()) {

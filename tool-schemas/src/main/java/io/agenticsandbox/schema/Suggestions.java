@@ -8,13 +8,13 @@ import java.util.stream.IntStream;
 
 /** Finds the name that a misspelt one most likely meant. */
 public final class Suggestions {
-    private static final int LONGEST_NAME = 64;
+    private static final int MAX_NAME_LENGTH = 64;
 
     private Suggestions() {}
 
     /** A sentence to append to a refusal, or nothing if no known name is near. */
     public static String didYouMean(String given, Collection<String> known) {
-        if (given.length() > LONGEST_NAME) {
+        if (given.length() > MAX_NAME_LENGTH) {
             return "";
         }
         String wanted = simplify(given);

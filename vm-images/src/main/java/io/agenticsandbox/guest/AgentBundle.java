@@ -66,8 +66,8 @@ public final class AgentBundle {
     }
 
     /** Its standard streams become a connection to the Pod's agent, which has this long to listen. */
-    public static List<String> podDoorCommand(Duration patience) {
-        return script("pod_door.py", POD_SOCKET, Long.toString(patience.toSeconds()));
+    public static List<String> podSidecarCommand(Duration patience) {
+        return script("pod_sidecar.py", POD_SOCKET, Long.toString(patience.toSeconds()));
     }
 
     private static List<String> script(String file, String... arguments) {

@@ -33,7 +33,7 @@ public final class Bench {
 
     public BenchReport run(String only, Consumer<String> progress) throws IOException, InterruptedException {
         RuntimeKind runtime = Host.with(settings).chooseRuntime().runtime();
-        Workbench bench = new Workbench(
+        BenchContext bench = new BenchContext(
                 server.with("--runtime=" + runtime.label()), new Baselines(settings, progress), runtime, rounds, peers);
         List<Comparison> rows = new ArrayList<>();
         for (Map.Entry<String, Benchmark> benchmark : benchmarks().entrySet()) {

@@ -5,5 +5,5 @@ import java.util.List;
 
 /** One kind of work, measured against one or more baselines. */
 interface Benchmark {
-    List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException;
+    List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException;
 }

@@ -15,7 +15,7 @@ final class CallBenchmarks {
 
     private CallBenchmarks() {}
 
-    static List<Comparison> liveCode(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> liveCode(String name, BenchContext bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server())) {
             Job call = () -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42");
             // Until the client's own code is fully compiled, it would be a third of what is measured.
@@ -36,7 +36,7 @@ final class CallBenchmarks {
         }
     }
 
-    static List<Comparison> liveCommand(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> liveCommand(String name, BenchContext bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server())) {
             return bench.compare(
                     name,
@@ -48,7 +48,7 @@ final class CallBenchmarks {
     }
 
     /** So many VMs, or containers with their engine's processes, would not fit most machines. */
-    static List<Comparison> among(int many, int few, String name, Workbench bench)
+    static List<Comparison> among(int many, int few, String name, BenchContext bench)
             throws IOException, InterruptedException {
         if (many > 64 && bench.runtime() != RuntimeKind.BUBBLEWRAP) {
             return List.of();
@@ -67,7 +67,7 @@ final class CallBenchmarks {
         }
     }
 
-    private static ToolClient withLive(int count, Workbench bench) {
+    private static ToolClient withLive(int count, BenchContext bench) {
         ToolClient client = new ToolClient(bench.server().with("--max-sandboxes=" + (count + 1)));
         for (int number = 0; number < count; number++) {
             client.expect("run_code", Map.of("code", "6 * 7", "sandbox", "live-" + number), "result", "42");

@@ -18,12 +18,12 @@ import java.util.stream.Stream;
 final class DownloadBenchmark {
     private static final int MEGABYTE = 1_000_000;
     private static final int MEGABYTES = 500;
-    private static final int MOST_ROUNDS = 10;
+    private static final int MAX_ROUNDS = 10;
     private static final List<String> CURL = List.of("curl", "-sS", "-o", "/dev/null", "-w", "%{size_download}");
 
     private DownloadBenchmark() {}
 
-    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         try (ServerSocketChannel source =
                 ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
             Thread.ofPlatform().daemon().start(() -> serve(source));
@@ -36,7 +36,7 @@ final class DownloadBenchmark {
                         "exec", Map.of("command", curl("http://files.test/"), "timeout", 600), "stdout", size);
                 Job direct = () -> Baselines.run(curl("--noproxy", "*", "http://" + address), size);
                 through.run();
-                return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
+                return bench.withRounds(Math.min(bench.rounds(), MAX_ROUNDS))
                         .compare(
                                 name,
                                 through,

@@ -15,7 +15,7 @@ import java.util.Random;
 /** Many sandboxes from one that was prepared. */
 final class ForkBenchmarks {
     private static final int CHILDREN = 16;
-    private static final int MOST_ROUNDS = 3;
+    private static final int MAX_ROUNDS = 3;
     private static final int ROWS = 1_000_000;
     private static final String LOAD = "import pandas; frame = pandas.read_csv('data/table.csv')\n";
     private static final String ASK = "print(frame.number.sum())";
@@ -23,7 +23,7 @@ final class ForkBenchmarks {
 
     private ForkBenchmarks() {}
 
-    static List<Comparison> children(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> children(String name, BenchContext bench) throws IOException, InterruptedException {
         Path project = Files.createTempDirectory("bench");
         try (ToolClient client = new ToolClient(bench.server().with("--workspace=" + project))) {
             Path data = writeTable(project.resolve("data"));
@@ -65,7 +65,7 @@ final class ForkBenchmarks {
                                             "-c",
                                             LOAD + ASK),
                                     ANSWER)));
-            return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
+            return bench.withRounds(Math.min(bench.rounds(), MAX_ROUNDS))
                     .compare(
                             name,
                             fork,
@@ -78,7 +78,7 @@ final class ForkBenchmarks {
     }
 
     /** 5,000 runs at the usual 30 rounds. Each would see what an earlier one left, and a leak would exhaust the heap. */
-    static List<Comparison> throwaways(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> throwaways(String name, BenchContext bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server().withHeap("48m"))) {
             client.expect(
                     "run_code",

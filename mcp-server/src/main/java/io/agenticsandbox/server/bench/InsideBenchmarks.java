@@ -22,7 +22,7 @@ final class InsideBenchmarks {
 
     private InsideBenchmarks() {}
 
-    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         try (Scratch scratch = Scratch.of(bench);
                 ToolClient client = new ToolClient(bench.server())) {
             client.expect("exec", Map.of("command", PREPARE, "timeout", 600), "exit_code", 0);
@@ -35,7 +35,7 @@ final class InsideBenchmarks {
     }
 
     private static List<Comparison> compare(
-            String name, String line, String expected, ToolClient client, Scratch scratch, Workbench bench)
+            String name, String line, String expected, ToolClient client, Scratch scratch, BenchContext bench)
             throws IOException, InterruptedException {
         Job inside = () -> client.expect("exec", Map.of("command", line, "timeout", 600), "stdout", expected);
         inside.run();

@@ -19,7 +19,7 @@ final class LauncherBenchmark implements AutoCloseable {
 
     private LauncherBenchmark() {}
 
-    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         String launcher = System.getProperty("agenticsandbox.launcher");
         if (launcher == null) {
             return List.of();

@@ -22,7 +22,7 @@ final class MemoryBenchmark {
     private MemoryBenchmark() {}
 
     /** Only bubblewrap's sandboxes are processes below the server. */
-    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         if (!Files.exists(Path.of("/proc/self/smaps_rollup"))) {
             return List.of();
         }

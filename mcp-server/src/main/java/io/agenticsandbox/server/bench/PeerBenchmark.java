@@ -15,21 +15,21 @@ final class PeerBenchmark {
     private static final String PROGRAM = "print(6 * 7)";
     private static final String LIBRARY = "llm_sandbox_library.py";
     private static final int CALLS_A_ROUND = 20;
-    private static final int MOST_SLOW_ROUNDS = 5;
+    private static final int MAX_SLOW_ROUNDS = 5;
 
     private final String name;
-    private final Workbench bench;
+    private final BenchContext bench;
     private final Peers peers;
     private final Job subject;
 
-    private PeerBenchmark(String name, Workbench bench, Job subject) {
+    private PeerBenchmark(String name, BenchContext bench, Job subject) {
         this.name = name;
         this.bench = bench;
         this.peers = new Peers(bench);
         this.subject = subject;
     }
 
-    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         try (ToolClient client = new ToolClient(bench.server())) {
             Job call =
                     CallBenchmarks.warmed(() -> client.expect("run_code", Map.of("code", EXPRESSION), "result", "42"));
@@ -74,7 +74,7 @@ final class PeerBenchmark {
                 }
             };
             return answers(peer, call)
-                    ? compare(peer, Optional.of(call), Math.min(bench.rounds(), MOST_SLOW_ROUNDS), CALLS_A_ROUND)
+                    ? compare(peer, Optional.of(call), Math.min(bench.rounds(), MAX_SLOW_ROUNDS), CALLS_A_ROUND)
                     : absent(peer);
         }
     }

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 final class Peers {
     private final Optional<Path> folder;
 
-    Peers(Workbench bench) {
+    Peers(BenchContext bench) {
         folder = bench.peers().map(tools -> tools.toAbsolutePath().resolve("peers"));
     }
 

@@ -7,7 +7,7 @@ import org.apache.commons.io.FileUtils;
 
 /** A folder on the sandboxes' own file system, so that a baseline writes to the same disk. */
 record Scratch(Path path) implements AutoCloseable {
-    static Scratch of(Workbench bench) throws IOException {
+    static Scratch of(BenchContext bench) throws IOException {
         return new Scratch(Files.createTempDirectory(
                 Files.createDirectories(bench.baselines().settings().stateDir()), "bench"));
     }

@@ -18,7 +18,7 @@ final class StartBenchmarks {
 
     private StartBenchmarks() {}
 
-    static List<Comparison> fromPool(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> fromPool(String name, BenchContext bench) throws IOException, InterruptedException {
         List<Baselines.Baseline> baselines =
                 List.of(bench.baselines().python(), bench.baselines().dockerRun());
         try (ToolClient client = new ToolClient(bench.server().with("--max-pool=0"))) {
@@ -26,7 +26,7 @@ final class StartBenchmarks {
         }
     }
 
-    static List<Comparison> withoutPool(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> withoutPool(String name, BenchContext bench) throws IOException, InterruptedException {
         Baselines.Baseline baseline = bench.runtime() == RuntimeKind.BUBBLEWRAP
                 ? bench.baselines().bubblewrap()
                 : bench.baselines().dockerRun();
@@ -35,7 +35,7 @@ final class StartBenchmarks {
         }
     }
 
-    static List<Comparison> pooledPod(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> pooledPod(String name, BenchContext bench) throws IOException, InterruptedException {
         if (bench.runtime() != RuntimeKind.KUBERNETES) {
             return List.of();
         }
@@ -59,7 +59,7 @@ final class StartBenchmarks {
     }
 
     /** Each call's own time. The pool stays at its floor, as it is when a burst comes out of nowhere. */
-    static List<Comparison> burst(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> burst(String name, BenchContext bench) throws IOException, InterruptedException {
         Baselines.Baseline baseline = bench.baselines().dockerRun();
         Samples own = new Samples();
         Samples theirs = new Samples();
@@ -76,7 +76,7 @@ final class StartBenchmarks {
         return List.of(new Comparison(name, own, "16 of " + baseline.name() + " at once", theirs));
     }
 
-    static List<Comparison> preloaded(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> preloaded(String name, BenchContext bench) throws IOException, InterruptedException {
         try (Scratch scratch = Scratch.of(bench);
                 ToolClient client =
                         new ToolClient(bench.server().with("--max-pool=0", "--preload=pandas,matplotlib.pyplot"))) {
@@ -99,7 +99,7 @@ final class StartBenchmarks {
         }
     }
 
-    static List<Comparison> restoredVm(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> restoredVm(String name, BenchContext bench) throws IOException, InterruptedException {
         if (bench.runtime().isolation() != Isolation.VM) {
             return List.of();
         }
@@ -119,7 +119,7 @@ final class StartBenchmarks {
     }
 
     /** The pool stays at its floor, so that it holds next to nothing of the work beforehand. */
-    static List<Comparison> sustained(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> sustained(String name, BenchContext bench) throws IOException, InterruptedException {
         Baselines.Baseline one = bench.baselines().dockerRun();
         try (ToolClient client = new ToolClient(bench.server().with("--max-pool=0"))) {
             Job first = warmed(client, bench);
@@ -140,14 +140,14 @@ final class StartBenchmarks {
     }
 
     /** As in a server that has been at work for a while. Its pool is full on return. */
-    static Job warmed(ToolClient client, Workbench bench) throws IOException, InterruptedException {
+    static Job warmed(ToolClient client, BenchContext bench) throws IOException, InterruptedException {
         CallBenchmarks.warmed(() -> client.expect("run_code", Map.of("code", "6 * 7"), "result", "42"));
         Job.runMany(WARM_UP_STARTS, 1, firstResult(client));
         Thread.sleep(refill(bench).multipliedBy(2));
         return firstResult(client);
     }
 
-    static Duration refill(Workbench bench) {
+    static Duration refill(BenchContext bench) {
         return Duration.ofMillis(
                 switch (bench.runtime()) {
                     case BUBBLEWRAP -> 300;

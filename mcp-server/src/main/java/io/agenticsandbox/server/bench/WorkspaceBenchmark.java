@@ -13,11 +13,11 @@ import java.util.Random;
 final class WorkspaceBenchmark {
     private static final int FILES = 10_000;
     private static final int FILE_BYTES = 20_000;
-    private static final int MOST_ROUNDS = 10;
+    private static final int MAX_ROUNDS = 10;
 
     private WorkspaceBenchmark() {}
 
-    static List<Comparison> measure(String name, Workbench bench) throws IOException, InterruptedException {
+    static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         try (Scratch folder = Scratch.of(bench)) {
             Path scratch = folder.path();
             Path project = makeProject(scratch.resolve("project"));
@@ -38,7 +38,7 @@ final class WorkspaceBenchmark {
                 };
                 ready.run();
                 rest.run();
-                return bench.withRounds(Math.min(bench.rounds(), MOST_ROUNDS))
+                return bench.withRounds(Math.min(bench.rounds(), MAX_ROUNDS))
                         .compare(
                                 name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
             }

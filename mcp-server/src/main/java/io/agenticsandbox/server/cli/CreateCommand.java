@@ -6,7 +6,7 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.client.RestClient;
-import io.agenticsandbox.server.config.SandboxSpec;
+import io.agenticsandbox.server.config.SpecParser;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.http.HttpRequest;
@@ -31,10 +31,10 @@ final class CreateCommand extends RemoteCommand {
         }
         byte[] spec;
         try (InputStream content = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
-            spec = content.readNBytes(SandboxSpec.LARGEST_BYTES + 1);
+            spec = content.readNBytes(SpecParser.MAX_BYTES + 1);
         }
         // Read here first, so that a refusal names the file.
-        SandboxSpec.ofRequest(file, spec);
+        SpecParser.ofRequest(file, spec);
         String id = server.call("POST", "/sandboxes", "application/yaml", HttpRequest.BodyPublishers.ofByteArray(spec))
                 .text("id");
         System.out.println(id);

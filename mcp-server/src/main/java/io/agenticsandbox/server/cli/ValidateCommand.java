@@ -2,7 +2,7 @@ package io.agenticsandbox.server.cli;
 
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Option;
-import io.agenticsandbox.server.config.SandboxSpec;
+import io.agenticsandbox.server.config.SpecParser;
 import io.agenticsandbox.server.config.Values;
 import java.nio.file.Path;
 import java.util.List;
@@ -21,7 +21,7 @@ final class ValidateCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         for (Path file : files) {
-            boolean isSpec = SandboxSpec.validate(file);
+            boolean isSpec = SpecParser.validate(file);
             if (!isSpec) {
                 Configuration.of(new Values(Map.of(Option.CONFIG, List.of(file.toString())), System.getenv()), true);
             }

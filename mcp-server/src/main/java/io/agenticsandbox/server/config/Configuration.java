@@ -26,9 +26,9 @@ import java.util.stream.Stream;
  * @param scopedToCall a call that names no sandbox is ephemeral
  */
 public record Configuration(Settings settings, boolean scopedToCall, boolean coreToolsOnly, Values values) {
-    private static final int MOST = 1_000_000;
-    static final long LEAST_MEMORY = 64L << 20;
-    static final long LEAST_DISK = 8L << 20;
+    private static final int MAX_COUNT = 1_000_000;
+    static final long MIN_MEMORY = 64L << 20;
+    static final long MIN_DISK = 8L << 20;
 
     /** A shared server outlives its clients, so its sandboxes expire. */
     public static Configuration of(Values values, boolean shared) {
@@ -40,26 +40,26 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withMaxPool(values.count(Option.MAX_POOL, 0, 1000))
                 .withPreload(modules(values))
                 .withVcpu(values.count(Option.VCPU, 1, 1024))
-                .withMemoryBytes(values.size(Option.MEMORY, LEAST_MEMORY))
-                .withDiskBytes(values.size(Option.DISK, LEAST_DISK))
+                .withMemoryBytes(values.size(Option.MEMORY, MIN_MEMORY))
+                .withDiskBytes(values.size(Option.DISK, MIN_DISK))
                 .withGpu(values.isOn(Option.GPU))
                 .withVm(vm(values))
                 .withKubernetes(kubernetes(values))
                 .withFiles(files(values))
                 .withProfiles(Profiles.read(values))
                 .withFamily(FamilyLimits.defaults()
-                        .withSandboxes(values.count(Option.MAX_FAMILY, 1, MOST))
-                        .withMemoryBytes(values.size(Option.MAX_FAMILY_MEMORY, LEAST_MEMORY))
+                        .withSandboxes(values.count(Option.MAX_FAMILY, 1, MAX_COUNT))
+                        .withMemoryBytes(values.size(Option.MAX_FAMILY_MEMORY, MIN_MEMORY))
                         .withDepth(values.count(Option.MAX_DEPTH, 0, 100))
-                        .withCheckpoints(values.count(Option.MAX_CHECKPOINTS, 0, MOST)))
+                        .withCheckpoints(values.count(Option.MAX_CHECKPOINTS, 0, MAX_COUNT)))
                 .withNetwork(NetworkOptions.read(values, shared))
-                .withMaxMemoryBytes(values.size(Option.MAX_MEMORY, LEAST_MEMORY))
-                .withMaxDiskBytes(values.size(Option.MAX_DISK, LEAST_DISK))
+                .withMaxMemoryBytes(values.size(Option.MAX_MEMORY, MIN_MEMORY))
+                .withMaxDiskBytes(values.size(Option.MAX_DISK, MIN_DISK))
                 .withAllowedImages(values.texts(Option.ALLOW_IMAGE))
                 .withAllowBuild(values.isOn(Option.ALLOW_BUILD))
-                .withMaxImages(values.count(Option.MAX_IMAGES, 0, MOST))
+                .withMaxImages(values.count(Option.MAX_IMAGES, 0, MAX_COUNT))
                 .withDurable(shared)
-                .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MOST))
+                .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MAX_COUNT))
                 .withQueueTimeout(values.duration(Option.QUEUE_TIMEOUT))
                 .withMaxTimeout(values.duration(Option.MAX_TIMEOUT));
         settings = NamedImages.applyTo(
@@ -72,8 +72,8 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
         settings = runtime(values).map(settings::withRuntime).orElse(settings);
         settings = values.path(Option.STATE_DIR).map(settings::withStateDir).orElse(settings);
         settings = values.path(Option.CACHE_DIR).map(settings::withCacheDir).orElse(settings);
-        Optional<Duration> usualIdleTimeout = shared ? Optional.of(Duration.ofHours(1)) : Optional.empty();
-        settings = values.durationOrNever(Option.IDLE_TIMEOUT, usualIdleTimeout)
+        Optional<Duration> defaultIdleTimeout = shared ? Optional.of(Duration.ofHours(1)) : Optional.empty();
+        settings = values.durationOrNever(Option.IDLE_TIMEOUT, defaultIdleTimeout)
                 .map(settings::withIdleTimeout)
                 .orElse(settings);
         settings = values.isGiven(Option.MAX_VCPU)

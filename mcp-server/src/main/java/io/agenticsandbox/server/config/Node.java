@@ -36,7 +36,7 @@ import java.util.stream.Stream;
  * maxSandboxes. A scalar keeps its text as typed, and one that is absent is empty.
  */
 record Node(String file, int line, String key, String scalar, List<Node> children, Kind kind) {
-    static final int LARGEST_BYTES = 1 << 20;
+    static final int MAX_BYTES = 1 << 20;
     private static final int DEEPEST = 20;
 
     enum Kind {
@@ -48,7 +48,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
 
     static Node read(Path file) {
         try (InputStream input = Files.newInputStream(file)) {
-            return parse(file.toString(), input.readNBytes(LARGEST_BYTES + 1));
+            return parse(file.toString(), input.readNBytes(MAX_BYTES + 1));
         } catch (IOException e) {
             throw new InvalidValueException(
                     "The file " + file + " cannot be read (" + e.getClass().getSimpleName() + ").");
@@ -282,7 +282,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
     }
 
     private static String decode(String file, byte[] bytes) {
-        if (bytes.length > LARGEST_BYTES) {
+        if (bytes.length > MAX_BYTES) {
             throw new InvalidValueException(file + " is larger than 1 MiB.");
         }
         boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;

@@ -39,7 +39,7 @@ final class Profiles {
                 ? options.withAllowedHosts(profile.get("allowedHosts").texts())
                 : options;
         options = profile.get("image").optionalText().map(options::withImage).orElse(options);
-        return SandboxSpec.withSizes(
+        return SpecParser.withSizes(
                 profile.get("idleTimeout")
                         .duration()
                         .map(options::withIdleTimeout)

@@ -14,7 +14,7 @@ import java.util.Optional;
 /** The file of --spec: an AgentSandbox, which describes the server's default sandbox. */
 record Spec(Optional<String> name, Node spec) {
     static Spec read(Path file) {
-        Node root = SandboxSpec.checked(Node.read(file));
+        Node root = SpecParser.checked(Node.read(file));
         return new Spec(root.get("metadata").get("name").optionalText(), root.get("spec"));
     }
 
@@ -61,17 +61,15 @@ record Spec(Optional<String> name, Node spec) {
     Settings applyTo(Settings settings, Values values) {
         Network network = settings.network()
                 .withMode(mode(values))
-                .withIngressPorts(SandboxSpec.ingress(spec))
+                .withIngressPorts(SpecParser.ingress(spec))
                 .withIntegrations(spec.get("integrations").items().stream()
                         .map(item -> Integrations.read(item, values))
                         .toList());
         Settings applied = settings.withNetwork(network)
                 .withEnv(spec.get("env").pairs())
-                .withVolumes(SandboxSpec.volumes(spec))
-                .withPreserve(SandboxSpec.preserve(spec).orElse(false));
-        return spec.get("capabilities").isPresent()
-                ? applied.withCapabilities(SandboxSpec.capabilities(spec))
-                : applied;
+                .withVolumes(SpecParser.volumes(spec))
+                .withPreserve(SpecParser.preserve(spec).orElse(false));
+        return spec.get("capabilities").isPresent() ? applied.withCapabilities(SpecParser.capabilities(spec)) : applied;
     }
 
     private Network.Mode mode(Values values) {

@@ -37,7 +37,7 @@ import org.eclipse.jetty.util.thread.QueuedThreadPool;
 public final class HttpServer {
     private static final int ACCEPT_QUEUE = 1024;
     /** Only a client that stops reading or sending meets it. */
-    private static final Duration LONGEST_SILENCE = Duration.ofMinutes(2);
+    private static final Duration MAX_SILENCE = Duration.ofMinutes(2);
 
     private final Server jetty;
     private final ServerConnector connector;
@@ -55,7 +55,7 @@ public final class HttpServer {
         connector.setHost(address.getHostString());
         connector.setPort(address.getPort());
         connector.setAcceptQueueSize(ACCEPT_QUEUE);
-        connector.setIdleTimeout(LONGEST_SILENCE.toMillis());
+        connector.setIdleTimeout(MAX_SILENCE.toMillis());
         jetty.addConnector(connector);
         routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
         DownloadServlet downloads = new DownloadServlet();

@@ -29,14 +29,14 @@ final class StreamableServlet extends HttpServlet {
 
     // Most clients never end their sessions.
     private static final Duration SESSION_LIFETIME = Duration.ofDays(1);
-    private static final int MOST_SESSIONS = 100_000;
+    private static final int MAX_SESSIONS = 100_000;
 
     private record SessionKey(List<String> scope, String id) {}
 
     private final transient McpService service;
     private final transient Cache<SessionKey, Conversation> sessions = Caffeine.newBuilder()
             .expireAfterAccess(SESSION_LIFETIME)
-            .maximumSize(MOST_SESSIONS)
+            .maximumSize(MAX_SESSIONS)
             .evictionListener((@Nullable SessionKey key, @Nullable Conversation ended, RemovalCause cause) ->
                     requireNonNull(ended).close())
             .build();

@@ -2,7 +2,7 @@ package io.agenticsandbox.server.mcp;
 
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Quantities;
-import io.agenticsandbox.server.tools.Surroundings;
+import io.agenticsandbox.server.tools.ToolDescriptions;
 
 /** What a model should know before its first call. */
 public final class Instructions {
@@ -19,7 +19,7 @@ public final class Instructions {
 
         return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
                 + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "
-                + Surroundings.of(settings) + " A sandbox has " + Quantities.formatSize(settings.memoryBytes())
+                + ToolDescriptions.of(settings) + " A sandbox has " + Quantities.formatSize(settings.memoryBytes())
                 + " of memory and " + Quantities.formatSize(settings.diskBytes())
                 + " of disk. Read a result's `notices`.";
     }

@@ -27,13 +27,13 @@ public record Message(
         JsonObject params,
         List<Message> batch,
         @Nullable RpcError refusal) {
-    public static final int LARGEST_BYTES = 64 << 20;
+    public static final int MAX_BYTES = 64 << 20;
 
     /** The only revision with batches, and the one that MCP assumes of a client that has named none. */
     static final String BATCHING_REVISION = "2025-03-26";
 
     /** A batch's requests all run at once, and their replies are held until the last. */
-    private static final int LARGEST_BATCH = 64;
+    private static final int MAX_BATCH_SIZE = 64;
 
     private static final String VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 
@@ -43,7 +43,7 @@ public record Message(
         byte[] buffer = new byte[8192];
         try {
             for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
-                if (start.size() + count > LARGEST_BYTES) {
+                if (start.size() + count > MAX_BYTES) {
                     InputStream rest = new SequenceInputStream(new ByteArrayInputStream(buffer, 0, count), input);
                     return tooLarge(new SequenceInputStream(new ByteArrayInputStream(start.toByteArray()), rest));
                 }
@@ -114,11 +114,11 @@ public record Message(
     }
 
     private static Message batchOf(List<?> members) {
-        if (members.isEmpty() || members.size() > LARGEST_BATCH) {
+        if (members.isEmpty() || members.size() > MAX_BATCH_SIZE) {
             return invalid(
                     null,
                     members.isEmpty() ? INVALID_ARGUMENT : TOO_LARGE,
-                    "A batch must have 1 to " + LARGEST_BATCH + " messages.");
+                    "A batch must have 1 to " + MAX_BATCH_SIZE + " messages.");
         }
         return new Message(
                 null,
@@ -139,7 +139,7 @@ public record Message(
         return invalid(
                 findId(whole),
                 TOO_LARGE,
-                "A message may have at most " + (LARGEST_BYTES >> 20)
+                "A message may have at most " + (MAX_BYTES >> 20)
                         + " MiB, and must fit the server's memory. Write large files in parts, with append.");
     }
 

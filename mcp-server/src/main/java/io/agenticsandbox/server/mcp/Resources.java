@@ -32,8 +32,8 @@ import java.util.regex.Pattern;
 /** Sandboxes' files as MCP resources, so that a client can show and save them. */
 final class Resources {
     private static final String SCHEME = "sandbox";
-    private static final int MOST_LISTED = 500;
-    private static final int LARGEST_BYTES = 16 << 20;
+    private static final int MAX_LISTED = 500;
+    private static final int MAX_BYTES = 16 << 20;
     private static final Map<String, String> TYPES =
             Map.of("csv", "text/csv", "json", "application/json", "md", "text/markdown", "py", "text/x-python");
 
@@ -56,7 +56,7 @@ final class Resources {
     static JsonObject list(Caller caller) throws InterruptedException {
         List<Map<String, Object>> files = new ArrayList<>();
         for (SandboxInfo info : caller.session().list(Map.of())) {
-            if (info.state() == SandboxInfo.State.RUNNING && files.size() < MOST_LISTED) {
+            if (info.state() == SandboxInfo.State.RUNNING && files.size() < MAX_LISTED) {
                 try (Sandbox sandbox = caller.session().acquire(Target.of(info.id()))) {
                     addFiles(sandbox, files);
                 } catch (SandboxException goneMeanwhile) {
@@ -85,7 +85,7 @@ final class Resources {
         try (Sandbox sandbox = caller.session().acquire(Target.of(owner.get().id()))) {
             String path = URLDecoder.decode(parts.group(2).replace("+", "%2B"), UTF_8);
             ByteArrayOutputStream content = new ByteArrayOutputStream();
-            String type = sandbox.download(path, content, LARGEST_BYTES) ? "application/x-tar" : typeOf(path);
+            String type = sandbox.download(path, content, MAX_BYTES) ? "application/x-tar" : typeOf(path);
             return new JsonObject()
                     .put(
                             "contents",
@@ -105,7 +105,7 @@ final class Resources {
 
     private static void addFiles(Sandbox sandbox, List<Map<String, Object>> files) throws InterruptedException {
         Deque<String> folders = new ArrayDeque<>(List.of("/workspace"));
-        for (int visits = 0; !folders.isEmpty() && visits < MOST_LISTED && files.size() < MOST_LISTED; visits++) {
+        for (int visits = 0; !folders.isEmpty() && visits < MAX_LISTED && files.size() < MAX_LISTED; visits++) {
             String folder = folders.remove();
             List<FilePage.Entry> entries =
                     sandbox.read(FileRead.of(folder)) instanceof FilePage.Folder page ? page.entries() : List.of();
@@ -113,7 +113,7 @@ final class Resources {
                 String path = folder + "/" + entry.name();
                 if (entry.type().equals("directory") && !entry.name().matches("\\..*|node_modules|__pycache__")) {
                     folders.add(path);
-                } else if (entry.type().equals("file") && files.size() < MOST_LISTED) {
+                } else if (entry.type().equals("file") && files.size() < MAX_LISTED) {
                     String encoded =
                             URLEncoder.encode(path, UTF_8).replace("+", "%20").replace("%2F", "/");
                     files.add(new JsonObject()

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Work whose output goes to the client as server-sent events, and which ends when the client leaves. */
 final class LiveCall {
-    private static final int MOST_WAITING = 16;
+    private static final int MAX_WAITING = 16;
 
     /** Sends events by their names, and waits while the client does. It gives the last one's data. */
     interface Job {
@@ -27,7 +27,7 @@ final class LiveCall {
 
     /** A refusal that comes before anything else keeps its status. A later one is the event `error`. */
     static void stream(RestCall call, Job job) throws IOException, InterruptedException {
-        BlockingQueue<Piece> pieces = new ArrayBlockingQueue<>(MOST_WAITING);
+        BlockingQueue<Piece> pieces = new ArrayBlockingQueue<>(MAX_WAITING);
         Thread worker = Thread.startVirtualThread(() -> work(job, pieces));
         try {
             for (boolean isOver = false; !isOver && call.stillAllowed().getAsBoolean(); ) {

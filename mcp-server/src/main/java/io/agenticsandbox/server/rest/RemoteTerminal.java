@@ -15,12 +15,12 @@ import java.util.function.Consumer;
 
 /** A terminal whose keys come in requests, and whose screen is a stream of events. */
 final class RemoteTerminal implements Terminal {
-    private static final int MOST_WAITING = 64;
-    private static final int LARGEST_SIDE = 1000;
+    private static final int MAX_WAITING = 64;
+    private static final int MAX_SIDE = 1000;
 
     final String sandboxId;
     private final Consumer<byte[]> screen;
-    private final QueuedInput keys = new QueuedInput(MOST_WAITING);
+    private final QueuedInput keys = new QueuedInput(MAX_WAITING);
     private volatile Size size = new Size(24, 80);
 
     RemoteTerminal(String sandboxId, Consumer<byte[]> screen) {
@@ -74,6 +74,6 @@ final class RemoteTerminal implements Terminal {
     }
 
     private static int side(JsonObject arguments, String name, int usual) {
-        return (int) Math.min(arguments.integer(name).orElse((long) usual), LARGEST_SIDE);
+        return (int) Math.min(arguments.integer(name).orElse((long) usual), MAX_SIDE);
     }
 }

@@ -30,7 +30,7 @@ import java.util.stream.Collectors;
 
 /** Finds a request's route, decodes its arguments, and writes what its handler gives. No failure passes it uncoded. */
 public final class RestApi {
-    private static final int LARGEST_BODY = 32 << 20;
+    private static final int MAX_BODY_BYTES = 32 << 20;
 
     private final Sandboxes sandboxes;
     private final Map<Route, Handlers.Handler> routes = new LinkedHashMap<>();
@@ -115,7 +115,7 @@ public final class RestApi {
         if (!route.takesArguments()) {
             return arguments;
         }
-        byte[] body = RestCall.body(request, LARGEST_BODY);
+        byte[] body = RestCall.body(request, MAX_BODY_BYTES);
         Object parsed;
         try {
             parsed = body.length == 0 ? null : Json.parse(body);

@@ -57,14 +57,14 @@ record RestCall(
         return String.valueOf(request.getHeader("Accept")).contains(mediaType);
     }
 
-    static byte[] body(HttpServletRequest request, int mostBytes) throws IOException {
-        byte[] bytes = request.getContentLengthLong() > mostBytes
+    static byte[] body(HttpServletRequest request, int maxBytes) throws IOException {
+        byte[] bytes = request.getContentLengthLong() > maxBytes
                 ? null
-                : request.getInputStream().readNBytes(mostBytes + 1);
-        if (bytes == null || bytes.length > mostBytes) {
+                : request.getInputStream().readNBytes(maxBytes + 1);
+        if (bytes == null || bytes.length > maxBytes) {
             throw new SandboxException(
                     TOO_LARGE,
-                    "This body may have " + Quantities.formatSize(mostBytes) + " at most. PUT large files to …/files.");
+                    "This body may have " + Quantities.formatSize(maxBytes) + " at most. PUT large files to …/files.");
         }
         return bytes;
     }

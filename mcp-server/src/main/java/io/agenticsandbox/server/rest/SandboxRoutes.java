@@ -9,7 +9,7 @@ import io.agenticsandbox.Target;
 import io.agenticsandbox.Usage;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
-import io.agenticsandbox.server.config.SandboxSpec;
+import io.agenticsandbox.server.config.SpecParser;
 import java.io.IOException;
 import java.net.URI;
 import java.security.GeneralSecurityException;
@@ -27,8 +27,8 @@ import java.util.TreeMap;
 
 /** Sandboxes' records and states. */
 final class SandboxRoutes {
-    private static final Duration USUAL_WAIT = Duration.ofSeconds(30);
-    private static final Duration USUAL_LEASE = Duration.ofMinutes(5);
+    private static final Duration DEFAULT_WAIT = Duration.ofSeconds(30);
+    private static final Duration DEFAULT_LEASE = Duration.ofMinutes(5);
 
     private SandboxRoutes() {}
 
@@ -67,7 +67,7 @@ final class SandboxRoutes {
                     .toList());
         });
         routes.gives("lease", call -> {
-            Lease lease = call.controls().lease(call.duration("ttl").orElse(USUAL_LEASE));
+            Lease lease = call.controls().lease(call.duration("ttl").orElse(DEFAULT_LEASE));
             return new JsonObject()
                     .put("lease", lease.token())
                     .put("expires_at", lease.expiresAt().toString());
@@ -98,10 +98,10 @@ final class SandboxRoutes {
     }
 
     private static JsonObject create(RestCall call) throws IOException, InterruptedException {
-        byte[] body = RestCall.body(call.request(), SandboxSpec.LARGEST_BYTES);
+        byte[] body = RestCall.body(call.request(), SpecParser.MAX_BYTES);
         SandboxInfo info = call.session()
                 .launch(
-                        SandboxSpec.ofRequest("The body", body),
+                        SpecParser.ofRequest("The body", body),
                         Optional.ofNullable(call.request().getHeader("Idempotency-Key"))
                                 .filter(key -> !key.isEmpty()),
                         digest(body));
@@ -139,7 +139,7 @@ final class SandboxRoutes {
     private static JsonObject await(RestCall call) throws InterruptedException {
         SandboxInfo.State wanted = SandboxInfo.State.valueOf(
                 call.arguments().string("state").orElse("running").toUpperCase(Locale.ROOT));
-        SandboxInfo info = call.controls().await(wanted, call.patience(USUAL_WAIT));
+        SandboxInfo info = call.controls().await(wanted, call.patience(DEFAULT_WAIT));
         return new JsonObject()
                 .put("state", info.state().label())
                 .put("ready", info.state() == wanted)

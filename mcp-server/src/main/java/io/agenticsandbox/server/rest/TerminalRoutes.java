@@ -15,7 +15,7 @@ import java.util.function.BiConsumer;
 
 /** Shells for people. A stream and POSTs carry the token as every request does, which a browser's WebSocket cannot. */
 final class TerminalRoutes {
-    private static final int MOST_A_SANDBOX = 16;
+    private static final int MAX_PER_SANDBOX = 16;
 
     private final Map<String, RemoteTerminal> open = new ConcurrentHashMap<>();
 
@@ -35,9 +35,9 @@ final class TerminalRoutes {
             if (open.values().stream()
                             .filter(other -> other.sandboxId.equals(sandbox.id()))
                             .count()
-                    >= MOST_A_SANDBOX) {
+                    >= MAX_PER_SANDBOX) {
                 throw new SandboxException(
-                        QUOTA_EXCEEDED, "A sandbox may have " + MOST_A_SANDBOX + " terminals. Close one.");
+                        QUOTA_EXCEEDED, "A sandbox may have " + MAX_PER_SANDBOX + " terminals. Close one.");
             }
             String id = UUID.randomUUID().toString();
             RemoteTerminal terminal = new RemoteTerminal(

@@ -18,11 +18,11 @@ import org.jspecify.annotations.Nullable;
 /** The routes that are tools by another name. */
 final class ToolRoutes {
     private final Toolbox tools;
-    private final Duration longestCall;
+    private final Duration maxCallTime;
 
     ToolRoutes(Settings settings) {
         this.tools = new Toolbox(settings, false);
-        this.longestCall = settings.maxTimeout();
+        this.maxCallTime = settings.maxTimeout();
     }
 
     void addTo(Handlers routes) {
@@ -49,7 +49,7 @@ final class ToolRoutes {
         }
         // The usual 50 s are for clients that give up on a silent request, and a stream is never silent.
         if (!arguments.has("timeout") && !arguments.flag("background")) {
-            arguments.put("timeout", longestCall.toMillis() / 1e3);
+            arguments.put("timeout", maxCallTime.toMillis() / 1e3);
         }
         Map<Boolean, TextDecoder> decoders = Map.of(false, new TextDecoder(), true, new TextDecoder());
         LiveCall.stream(

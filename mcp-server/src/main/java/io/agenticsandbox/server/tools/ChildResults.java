@@ -15,13 +15,13 @@ final class ChildResults {
 
     private static final Set<String> NEVER_CUT =
             Set.of("sandbox", "name", "process", "collected", "stdout_file", "stderr_file");
-    private static final int SHORTEST = 20;
+    private static final int MIN_LENGTH = 20;
 
     private ChildResults() {}
 
     static List<JsonObject> fit(List<JsonObject> results) {
         List<JsonObject> shown = results;
-        for (int longest = BUDGET; !fits(shown) && longest > SHORTEST; ) {
+        for (int longest = BUDGET; !fits(shown) && longest > MIN_LENGTH; ) {
             longest = longest * 4 / 5;
             int limit = longest;
             shown = results.stream().map(result -> cut(result, limit)).toList();

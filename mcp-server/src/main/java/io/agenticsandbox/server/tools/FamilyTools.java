@@ -16,8 +16,8 @@ import java.util.stream.Collectors;
 
 /** spawn_child and checkpoint. */
 final class FamilyTools {
-    private static final int USUALLY_AT_ONCE = 8;
-    private static final int MOST_PICTURES = 10;
+    private static final int DEFAULT_PARALLELISM = 8;
+    private static final int MAX_PICTURES = 10;
 
     private FamilyTools() {}
 
@@ -30,7 +30,7 @@ final class FamilyTools {
         try (Sandbox parent = call.acquire();
                 Fork fork = parent.fork(options)) {
             int atOnce = (int)
-                    Math.min(tasks.size(), arguments.integer("max_concurrent").orElse((long) USUALLY_AT_ONCE));
+                    Math.min(tasks.size(), arguments.integer("max_concurrent").orElse((long) DEFAULT_PARALLELISM));
             fork.requireRoom(
                     tasks.stream().flatMap(task -> task.name().stream()).toList(),
                     options.isEphemeral() ? atOnce : tasks.size(),
@@ -47,7 +47,7 @@ final class FamilyTools {
             return ToolResult.in(parent, fields)
                     .with(outcomes.stream()
                             .flatMap(outcome -> outcome.pictures().stream())
-                            .limit(MOST_PICTURES)
+                            .limit(MAX_PICTURES)
                             .toList());
         }
     }

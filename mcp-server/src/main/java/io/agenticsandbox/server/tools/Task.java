@@ -14,7 +14,7 @@ import java.util.Set;
 
 /** What one child of spawn_child is to be called, given and told to do. */
 record Task(Optional<String> name, Map<String, String> env, Map<String, String> files, Optional<Work> work) {
-    private static final int MOST = 200;
+    private static final int MAX_COUNT = 200;
 
     /** In the caller's order. All are checked before any child is made. */
     static List<Task> of(ToolCall call) {
@@ -28,9 +28,9 @@ record Task(Optional<String> name, Map<String, String> env, Map<String, String> 
             return List.of(new Task(arguments.string("name"), Map.of(), Map.of(), work(arguments, call)));
         }
         List<JsonObject> given = arguments.objects("tasks");
-        if (arguments.has("command") || arguments.has("code") || given.size() > MOST) {
+        if (arguments.has("command") || arguments.has("code") || given.size() > MAX_COUNT) {
             throw new InvalidValueException(
-                    "tasks takes the place of command and code, and may be " + MOST + " at most.");
+                    "tasks takes the place of command and code, and may be " + MAX_COUNT + " at most.");
         }
         List<Task> tasks = new ArrayList<>();
         Set<String> names = new HashSet<>();

@@ -32,7 +32,7 @@ public final class Toolbox {
 
     public Toolbox(Settings settings, boolean coreOnly) {
         allowsBackground = !coreOnly;
-        add("run_code", RunTools::runCode, schema -> schema.describing(Surroundings.of(settings)));
+        add("run_code", RunTools::runCode, schema -> schema.describing(ToolDescriptions.of(settings)));
         add(
                 "exec",
                 RunTools::exec,
@@ -40,7 +40,7 @@ public final class Toolbox {
                         ? schema.withoutArgument("background")
                         : schema.describing("With no timeout, one that still runs at 50 s goes on in the background."));
         add("read_file", FileTools::read, schema -> schema);
-        add("write_file", FileTools::write, schema -> schema.describing(Surroundings.readableFolders(settings)));
+        add("write_file", FileTools::write, schema -> schema.describing(ToolDescriptions.readableFolders(settings)));
         add("spawn_child", FamilyTools::spawnChild, schema -> coreOnly ? schema.withoutArgument("background") : schema);
         if (coreOnly) {
             return;
@@ -50,7 +50,9 @@ public final class Toolbox {
         add(
                 "create_sandbox",
                 SandboxTools::create,
-                schema -> settings.profiles().isEmpty() ? schema : schema.describing(Surroundings.profiles(settings)));
+                schema -> settings.profiles().isEmpty()
+                        ? schema
+                        : schema.describing(ToolDescriptions.profiles(settings)));
         add("list_sandboxes", SandboxTools::list, schema -> schema);
         add("delete_sandbox", SandboxTools::delete, schema -> schema);
         add("checkpoint", FamilyTools::checkpoint, schema -> schema);

@@ -19,13 +19,13 @@ record Faults(Service service, StateDisk disk, Optional<Engine> engine, Crowd cr
         SERVER_KILLED
     }
 
-    private static final int LONGEST_GAP = Integer.getInteger("soak.gap", 100);
+    private static final int MAX_GAP = Integer.getInteger("soak.gap", 100);
     private static final int CALLS_ON_A_FULL_DISK = 64;
 
     /** Each of the kinds comes at least once. */
     void storm(int lifetimes, Set<Kind> kinds) throws Exception {
         int goal = tally.lifetimes() + lifetimes;
-        int gap = Math.clamp(lifetimes / (kinds.size() + 1), 1, LONGEST_GAP);
+        int gap = Math.clamp(lifetimes / (kinds.size() + 1), 1, MAX_GAP);
         List<Kind> round = new ArrayList<>(kinds);
         crowd.playDuring(() -> {
             do {

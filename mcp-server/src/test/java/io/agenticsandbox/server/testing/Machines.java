@@ -69,7 +69,7 @@ public record Machines(String runtime, Path folder) {
         };
     }
 
-    /** As the kernel does when a container is out of memory. The Pods and their doors stay. */
+    /** As the kernel does when a container is out of memory. The Pods and their sidecars stay. */
     private void killSandboxContainers() throws IOException, InterruptedException {
         List<String> running = Kubectl.run(
                         "get",

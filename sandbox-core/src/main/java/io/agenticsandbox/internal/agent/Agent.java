@@ -27,7 +27,7 @@ public final class Agent {
     /** Beyond the time that a request may take, how long the agent has to stop it and say so. */
     private static final Duration GRACE = Duration.ofSeconds(30);
 
-    private static final int LONGEST_MESSAGE = 2000;
+    private static final int MAX_MESSAGE_LENGTH = 2000;
     private static final int STREAM_WINDOW = 192 << 10;
     private static final int INPUT_BUFFER = 64 << 10;
 
@@ -192,7 +192,7 @@ public final class Agent {
                 .filter(known -> known.label().equals(answer.text("error")))
                 .findFirst()
                 .orElse(INTERNAL);
-        throw new SandboxException(code, Clip.of(answer.text("message")).within(LONGEST_MESSAGE));
+        throw new SandboxException(code, Clip.of(answer.text("message")).within(MAX_MESSAGE_LENGTH));
     }
 
     private static SandboxException unreadable(IOException cause) {

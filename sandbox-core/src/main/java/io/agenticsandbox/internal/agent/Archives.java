@@ -27,8 +27,8 @@ import java.util.function.Consumer;
 
 /** Moves trees of files as tar streams, through the guest's own tar. The host unpacks none. */
 public final class Archives {
-    private static final Duration LONGEST_COPY = Duration.ofMinutes(10);
-    private static final int LONGEST_COMPLAINT = 500;
+    private static final Duration MAX_COPY_TIME = Duration.ofMinutes(10);
+    private static final int MAX_COMPLAINT_LENGTH = 500;
     private static final int BUFFER_BYTES = 256 << 10;
 
     // The POSIX format keeps nanoseconds, so that make and git see the same times.
@@ -89,11 +89,11 @@ public final class Archives {
             throw e;
         }
         unpacking.endInput();
-        JsonObject unpacked = agent.finish(unpacking, LONGEST_COPY, Agent.Receiver.NONE);
+        JsonObject unpacked = agent.finish(unpacking, MAX_COPY_TIME, Agent.Receiver.NONE);
         if (exitCode(unpacked) != 0) {
             throw failed(unpacked);
         }
-        return Clip.from(unpacked.object("stdout")).within(LONGEST_COMPLAINT).strip();
+        return Clip.from(unpacked.object("stdout")).within(MAX_COMPLAINT_LENGTH).strip();
     }
 
     /** Unpacks into / an archive that is in the guest already, whose name goes before its content is read. */
@@ -130,9 +130,9 @@ public final class Archives {
     }
 
     /** Writes paths below / into a file of the host's, which only a guest will ever unpack. Gives what could not be read. */
-    public static String store(Agent agent, List<String> paths, List<String> except, Path file, long mostBytes)
+    public static String store(Agent agent, List<String> paths, List<String> except, Path file, long maxBytes)
             throws IOException, InterruptedException {
-        AtomicLong room = new AtomicLong(mostBytes);
+        AtomicLong room = new AtomicLong(maxBytes);
         try (OutputStream archive = Files.newOutputStream(file)) {
             return pack(agent, "/", paths, except, frame -> {
                 if (frame.type() == Frame.Type.DATA) {
@@ -148,7 +148,7 @@ public final class Archives {
 
     /** Runs one of the system's programs in /workspace, which must succeed. */
     public static void run(Agent agent, List<String> words) throws InterruptedException {
-        JsonObject answer = agent.call(command(words), LONGEST_COPY, null, Agent.Receiver.NONE);
+        JsonObject answer = agent.call(command(words), MAX_COPY_TIME, null, Agent.Receiver.NONE);
         if (exitCode(answer) != 0) {
             throw failed(answer);
         }
@@ -174,7 +174,7 @@ public final class Archives {
         except.forEach(path -> words.add("--exclude=" + path));
         words.addAll(List.of("-C", from, "--"));
         words.addAll(paths);
-        JsonObject packed = agent.call(command(words).put("stream", true), LONGEST_COPY, null, receiver);
+        JsonObject packed = agent.call(command(words).put("stream", true), MAX_COPY_TIME, null, receiver);
         // tar ends with 1 when a file changed while it was read.
         if (exitCode(packed) > 1) {
             throw failed(INTERNAL, packed);
@@ -187,7 +187,7 @@ public final class Archives {
         return Agent.request("execute")
                 .put("command", words)
                 .put("env", Map.of("PATH", GuestLayout.SYSTEM_PATH, "TAR_OPTIONS", "", "CDPATH", ""))
-                .put("timeout", LONGEST_COPY.toSeconds());
+                .put("timeout", MAX_COPY_TIME.toSeconds());
     }
 
     private static long exitCode(JsonObject answer) {
@@ -195,7 +195,7 @@ public final class Archives {
     }
 
     private static String complaint(JsonObject answer) {
-        return Clip.from(answer.object("stderr")).within(LONGEST_COMPLAINT).strip();
+        return Clip.from(answer.object("stderr")).within(MAX_COMPLAINT_LENGTH).strip();
     }
 
     /** What filled the disk may have been removed again by then. */
@@ -227,7 +227,7 @@ public final class Archives {
         @Override
         public void write(byte[] bytes, int offset, int length) throws IOException {
             try {
-                taken = taken && exchange.write(bytes, offset, length, LONGEST_COPY);
+                taken = taken && exchange.write(bytes, offset, length, MAX_COPY_TIME);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 throw new InterruptedIOException();

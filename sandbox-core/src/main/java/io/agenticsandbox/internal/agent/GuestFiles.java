@@ -28,10 +28,10 @@ import java.util.function.Function;
 
 /** Reads and writes a sandbox's files through its agent. The host never opens a path that the guest chose. */
 public final class GuestFiles {
-    private static final Duration LONGEST_TRANSFER = Duration.ofMinutes(10);
-    private static final int LONGEST_PATH = 4096;
+    private static final Duration MAX_TRANSFER_TIME = Duration.ofMinutes(10);
+    private static final int MAX_PATH_LENGTH = 4096;
 
-    private static final int LONGEST_NOTE = 200;
+    private static final int MAX_NOTE_LENGTH = 200;
 
     private final Agent agent;
 
@@ -50,8 +50,8 @@ public final class GuestFiles {
                 .put("limit", read.lineLimit().orElse(null))
                 .put("byte_offset", read.byteOffset().orElse(null))
                 .put("encoding", read.encoding().map(FilePage.Encoding::label).orElse(null));
-        JsonObject page = agent.call(request, LONGEST_TRANSFER, null, Agent.Receiver.NONE);
-        page.string("note").ifPresent(note -> notices.accept(Clip.of(note).within(LONGEST_NOTE)));
+        JsonObject page = agent.call(request, MAX_TRANSFER_TIME, null, Agent.Receiver.NONE);
+        page.string("note").ifPresent(note -> notices.accept(Clip.of(note).within(MAX_NOTE_LENGTH)));
         if (page.has("data")) {
             return new FilePage.Image(
                     Pictures.checked(page.text("data"))
@@ -100,8 +100,8 @@ public final class GuestFiles {
     }
 
     /** Gives true if it was a folder, which comes as a tar archive. */
-    public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
-        return download(path, isFolder -> target, mostBytes, true);
+    public boolean download(String path, OutputStream target, long maxBytes) throws InterruptedException {
+        return download(path, isFolder -> target, maxBytes, true);
     }
 
     /** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
@@ -109,23 +109,23 @@ public final class GuestFiles {
         return download(path, opener, Long.MAX_VALUE, false);
     }
 
-    private boolean download(String path, Function<Boolean, OutputStream> opener, long mostBytes, boolean withFolder)
+    private boolean download(String path, Function<Boolean, OutputStream> opener, long maxBytes, boolean withFolder)
             throws InterruptedException {
         AtomicLong received = new AtomicLong();
         AtomicReference<OutputStream> target = new AtomicReference<>();
         Agent.Receiver receiver = frame -> {
             if (frame.type() == Frame.Type.DATA) {
-                if (received.addAndGet(frame.payload().length) > mostBytes) {
+                if (received.addAndGet(frame.payload().length) > maxBytes) {
                     throw new SandboxException(
                             TOO_LARGE,
-                            quote(path) + " is over " + Quantities.formatSize(mostBytes) + ". Take it in parts.");
+                            quote(path) + " is over " + Quantities.formatSize(maxBytes) + ". Take it in parts.");
                 }
                 requireNonNull(target.updateAndGet(open -> open == null ? opener.apply(false) : open))
                         .write(frame.payload());
             }
         };
         Optional<String> folder = agent.call(
-                        Agent.request("send_file").put("path", checked(path)), LONGEST_TRANSFER, null, receiver)
+                        Agent.request("send_file").put("path", checked(path)), MAX_TRANSFER_TIME, null, receiver)
                 .string("folder");
         target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {
@@ -137,7 +137,7 @@ public final class GuestFiles {
     private static void tellHowItIsSaved(JsonObject answer, Consumer<String> notices) {
         answer.string("saved_as")
                 .ifPresent(how -> notices.accept(
-                        "The file is saved with " + Clip.of(how).within(LONGEST_NOTE) + ", which edit_file keeps."));
+                        "The file is saved with " + Clip.of(how).within(MAX_NOTE_LENGTH) + ", which edit_file keeps."));
     }
 
     public WrittenFile write(FileWrite write, byte[] content) throws InterruptedException {
@@ -150,9 +150,9 @@ public final class GuestFiles {
                 .put("size", size)
                 .put("append", write.isAppending())
                 .put("mode", write.mode().orElse(null));
-        JsonObject written = agent.call(request, LONGEST_TRANSFER, content, Agent.Receiver.NONE);
+        JsonObject written = agent.call(request, MAX_TRANSFER_TIME, content, Agent.Receiver.NONE);
         return new WrittenFile(
-                Clip.of(written.text("path")).within(2 * LONGEST_PATH),
+                Clip.of(written.text("path")).within(2 * MAX_PATH_LENGTH),
                 written.integer("size").orElse(0L));
     }
 
@@ -161,9 +161,9 @@ public final class GuestFiles {
     }
 
     private static String checked(String path) {
-        if (path.isEmpty() || path.length() > LONGEST_PATH || path.indexOf('\0') >= 0) {
+        if (path.isEmpty() || path.length() > MAX_PATH_LENGTH || path.indexOf('\0') >= 0) {
             throw new SandboxException(
-                    INVALID_ARGUMENT, "path must have 1 to " + LONGEST_PATH + " characters and no NUL.");
+                    INVALID_ARGUMENT, "path must have 1 to " + MAX_PATH_LENGTH + " characters and no NUL.");
         }
         return path;
     }

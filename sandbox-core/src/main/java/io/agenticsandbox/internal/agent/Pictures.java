@@ -8,9 +8,9 @@ import java.util.Optional;
 
 /** The host's own check of a picture that the guest has prepared: its kind, its bytes and its sides. */
 final class Pictures {
-    private static final int MOST = 10;
-    private static final int LARGEST_BYTES = 2 << 20;
-    private static final int LONGEST_SIDE = 2000;
+    private static final int MAX_COUNT = 10;
+    private static final int MAX_BYTES = 2 << 20;
+    private static final int MAX_SIDE = 2000;
     private static final long PNG = 0x89504e470d0a1a0aL;
     private static final short JPEG = (short) 0xffd8;
 
@@ -18,7 +18,7 @@ final class Pictures {
 
     static List<Picture> checked(List<String> encoded) {
         return encoded.stream()
-                .limit(MOST)
+                .limit(MAX_COUNT)
                 .flatMap(one -> checked(one).stream())
                 .toList();
     }
@@ -26,7 +26,7 @@ final class Pictures {
     static Optional<Picture> checked(String base64) {
         try {
             ByteBuffer bytes = ByteBuffer.wrap(Base64.getDecoder().decode(base64));
-            if (bytes.limit() > LARGEST_BYTES) {
+            if (bytes.limit() > MAX_BYTES) {
                 return Optional.empty();
             }
             if (bytes.getLong(0) == PNG && fits(bytes.getInt(16)) && fits(bytes.getInt(20))) {
@@ -50,6 +50,6 @@ final class Pictures {
     }
 
     private static boolean fits(int side) {
-        return side > 0 && side <= LONGEST_SIDE;
+        return side > 0 && side <= MAX_SIDE;
     }
 }

@@ -35,8 +35,8 @@ public final class Runs {
     /** Characters of JSON for a result's texts. The rest of a tool result's 30,000 is for names and notices. */
     public static final int TEXT_BUDGET = 26_000;
 
-    private static final int LONGEST_NAME = 200;
-    private static final int MOST_NOTES = 4;
+    private static final int MAX_NAME_LENGTH = 200;
+    private static final int MAX_NOTES = 4;
 
     /** A result, and what the agent noticed on the way. */
     public record Report(
@@ -122,7 +122,7 @@ public final class Runs {
     }
 
     private static String name(JsonObject answer, String field) {
-        return Clip.of(answer.text(field)).within(LONGEST_NAME);
+        return Clip.of(answer.text(field)).within(MAX_NAME_LENGTH);
     }
 
     private static OptionalInt exitCode(JsonObject answer) {
@@ -161,7 +161,7 @@ public final class Runs {
                 Clip.from(exception.object("message")),
                 Clip.from(exception.object("traceback")));
         List<String> texts = Clip.fit(clips, TEXT_BUDGET);
-        String name = Clip.of(exception.text("name")).within(LONGEST_NAME);
+        String name = Clip.of(exception.text("name")).within(MAX_NAME_LENGTH);
         RunResult result = new RunResult(
                 texts.get(0),
                 texts.get(1),
@@ -186,8 +186,8 @@ public final class Runs {
                         .anyMatch(kept ->
                                 kept.has("filed") && !kept.integer("filed").equals(kept.integer("total")));
         List<String> notes = answer.strings("notes").stream()
-                .limit(MOST_NOTES)
-                .map(note -> Clip.of(note).within(LONGEST_NAME))
+                .limit(MAX_NOTES)
+                .map(note -> Clip.of(note).within(MAX_NAME_LENGTH))
                 .toList();
         return new Report(result, answer.strings("limits_hit"), answer.flag("interpreter_replaced"), partial, notes);
     }

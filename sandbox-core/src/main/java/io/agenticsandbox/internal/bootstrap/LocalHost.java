@@ -16,13 +16,13 @@ import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Tokens;
 import io.agenticsandbox.internal.bootstrap.control.ControlClient;
 import io.agenticsandbox.internal.bootstrap.control.ControlServer;
-import io.agenticsandbox.internal.image.ImageCache;
-import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.policy.HostPattern;
-import io.agenticsandbox.internal.runtime.firecracker.Release;
-import io.agenticsandbox.internal.lifecycle.SandboxService;
 import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.database.StoredTokens;
+import io.agenticsandbox.internal.image.ImageCache;
+import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.lifecycle.SandboxService;
+import io.agenticsandbox.internal.policy.HostPattern;
+import io.agenticsandbox.internal.runtime.firecracker.Release;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -123,9 +123,9 @@ public final class LocalHost implements Host {
     @Override
     public SandboxService open() {
         Settings resolved = settings.withImage(Recipes.imageNamed(settings.image(), settings));
-        PooledSupply supply = new PooledSupply(resolved);
-        SandboxService service = new SandboxService(resolved, supply);
-        supply.start(folder -> service.closeWith(ControlServer.listen(folder, service)));
+        PooledMachineProvider provider = new PooledMachineProvider(resolved);
+        SandboxService service = new SandboxService(resolved, provider);
+        provider.start(folder -> service.closeWith(ControlServer.listen(folder, service)));
         try {
             service.start();
             return service;

@@ -8,19 +8,19 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
+import io.agenticsandbox.internal.database.Database;
+import io.agenticsandbox.internal.database.StorageRefs;
+import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
 import io.agenticsandbox.internal.runtime.firecracker.Firecracker;
 import io.agenticsandbox.internal.runtime.kubernetes.KubernetesRuntime;
 import io.agenticsandbox.internal.runtime.qemu.Qemu;
 import io.agenticsandbox.internal.runtime.vm.VmRuntime;
-import io.agenticsandbox.internal.database.Database;
-import io.agenticsandbox.internal.database.Holdings;
-import io.agenticsandbox.internal.os.Folders;
-import io.agenticsandbox.internal.os.ServerFolder;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -136,7 +136,7 @@ final class Runtimes implements AutoCloseable {
         Set<String> kept;
         try (Database database = new Database(
                 context.folder().stateDir(), () -> Optional.of(context.folder().path()))) {
-            kept = new Holdings(database).kept();
+            kept = new StorageRefs(database).kept();
         }
         Set<String> used = new HashSet<>(context.folder().noted(USED_NOTE));
         used.addAll(alsoUsed);

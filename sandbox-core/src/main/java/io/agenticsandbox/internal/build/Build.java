@@ -6,7 +6,7 @@ import static io.agenticsandbox.ErrorCode.NOT_READY;
 import io.agenticsandbox.Event;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Clip;
-import io.agenticsandbox.internal.events.Transcript;
+import io.agenticsandbox.internal.events.RollingLog;
 import io.agenticsandbox.internal.image.StillBuilding;
 import io.agenticsandbox.schema.JsonObject;
 import java.nio.file.Path;
@@ -20,21 +20,21 @@ import java.util.function.Function;
 
 /** One run of the workshop, with its log. */
 final class Build {
-    private static final int LONGEST_LINE = 2000;
+    private static final int MAX_LINE_LENGTH = 2000;
 
-    final Transcript log;
+    final RollingLog log;
     final CompletableFuture<Optional<String>> failure = new CompletableFuture<>();
     private final Function<JsonObject, Event> entries;
     private volatile String lastLine = "waiting for another build";
 
     Build(Path logFile, Function<JsonObject, Event> entries) {
-        new Transcript(logFile).delete();
-        this.log = new Transcript(logFile);
+        new RollingLog(logFile).delete();
+        this.log = new RollingLog(logFile);
         this.entries = entries;
     }
 
     void say(String line) {
-        lastLine = Clip.of(line).within(LONGEST_LINE);
+        lastLine = Clip.of(line).within(MAX_LINE_LENGTH);
         log.add(entries.apply(new JsonObject().put("stream", "stdout").put("text", lastLine + "\n")));
     }
 

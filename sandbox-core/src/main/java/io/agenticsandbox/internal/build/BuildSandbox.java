@@ -9,11 +9,11 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.gateway.Account;
+import io.agenticsandbox.internal.gateway.GatewayAccount;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.Layer;
 import io.agenticsandbox.internal.image.LayerWriter;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;
@@ -34,8 +34,8 @@ import java.util.stream.Collectors;
 
 /** The work inside the sandbox of one build, under one deadline. */
 final class BuildSandbox {
-    private static final Duration LONGEST_BUILD = Duration.ofHours(1);
-    private static final int LONGEST_PATH_VARIABLE = 16 << 10;
+    private static final Duration MAX_BUILD_TIME = Duration.ofHours(1);
+    private static final int MAX_PATH_VARIABLE_LENGTH = 16 << 10;
 
     /** Installs go to the system's folders, and their caches to HOME, which is no part of the image. */
     private static final Map<String, String> AS_ROOT = Map.of(
@@ -47,15 +47,15 @@ final class BuildSandbox {
             "PIP_ROOT_USER_ACTION", "ignore");
 
     private final Agent agent;
-    private final Shape shape;
-    private final Account account;
+    private final MachineConfig config;
+    private final GatewayAccount account;
     private final Consumer<String> log;
-    private final long deadline = System.nanoTime() + LONGEST_BUILD.toNanos();
+    private final long deadline = System.nanoTime() + MAX_BUILD_TIME.toNanos();
     private final Map<String, String> environment = new TreeMap<>();
 
-    BuildSandbox(Agent agent, Shape shape, Account account, Consumer<String> log) {
+    BuildSandbox(Agent agent, MachineConfig config, GatewayAccount account, Consumer<String> log) {
         this.agent = agent;
-        this.shape = shape;
+        this.config = config;
         this.account = account;
         this.log = log;
     }
@@ -100,9 +100,9 @@ final class BuildSandbox {
                                         * expanded.chars()
                                                 .filter(one -> one == 0)
                                                 .count()
-                        > LONGEST_PATH_VARIABLE) {
+                        > MAX_PATH_VARIABLE_LENGTH) {
             throw new SandboxException(
-                    TOO_LARGE, "env makes PATH longer than " + LONGEST_PATH_VARIABLE + " characters.");
+                    TOO_LARGE, "env makes PATH longer than " + MAX_PATH_VARIABLE_LENGTH + " characters.");
         }
         environment.put(name, expanded.replace("\0", path));
     }
@@ -122,7 +122,7 @@ final class BuildSandbox {
 
     private void save(Path folder) throws IOException, InterruptedException {
         log.accept("Saving the changes");
-        try (LayerWriter layer = new LayerWriter(folder, shape.diskBytes())) {
+        try (LayerWriter layer = new LayerWriter(folder, config.diskBytes())) {
             agent.call(
                     Agent.request("send_layer").put("left_out", LayerWriter.LEFT_OUT),
                     timeLeft(),
@@ -177,24 +177,24 @@ final class BuildSandbox {
                         "The network refused $1. The operator can allow it with --build-host $1.")));
         List<String> limits = answer.strings("limits_hit");
         if (limits.contains("memory")) {
-            hints.add(
-                    "It reached the limit of " + Quantities.formatSize(shape.memoryBytes()) + " of memory (--memory).");
+            hints.add("It reached the limit of " + Quantities.formatSize(config.memoryBytes())
+                    + " of memory (--memory).");
         }
         if (limits.contains("processes")) {
             hints.add("It reached the limit of " + GuestLayout.MAX_PROCESSES + " processes.");
         }
         if (limits.contains("disk")) {
-            hints.add("It filled its disk of " + Quantities.formatSize(shape.diskBytes()) + " (--max-disk).");
+            hints.add("It filled its disk of " + Quantities.formatSize(config.diskBytes()) + " (--max-disk).");
         }
         if (answer.flag("timed_out")) {
-            hints.add("A build may take " + Quantities.formatDuration(LONGEST_BUILD) + ".");
+            hints.add("A build may take " + Quantities.formatDuration(MAX_BUILD_TIME) + ".");
         }
         return hints;
     }
 
     /** Given with each command, and the gateway's stay the agent's: none of either is written to the image. */
     private Map<String, String> variables() {
-        Map<String, String> variables = GuestLayout.environment(environment, shape.vcpu());
+        Map<String, String> variables = GuestLayout.environment(environment, config.vcpu());
         variables.keySet().removeAll(GuestLayout.proxyEnvironment().keySet());
         variables.putAll(AS_ROOT);
         variables.put("PATH", environment.getOrDefault("PATH", GuestLayout.SYSTEM_PATH));

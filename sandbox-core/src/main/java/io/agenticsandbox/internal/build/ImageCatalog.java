@@ -14,15 +14,15 @@ import io.agenticsandbox.Images;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Tenant;
-import io.agenticsandbox.internal.events.Journal;
+import io.agenticsandbox.internal.database.Database;
+import io.agenticsandbox.internal.events.EventBus;
 import io.agenticsandbox.internal.events.QueuedFeed;
-import io.agenticsandbox.internal.gateway.Account;
 import io.agenticsandbox.internal.gateway.Gateway;
+import io.agenticsandbox.internal.gateway.GatewayAccount;
 import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.runtime.pool.Supply;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.database.Database;
+import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
@@ -47,23 +47,24 @@ public final class ImageCatalog {
     private record Entry(String id, String tenant, ImageRecipe recipe, Instant createdAt) {}
 
     private final Settings settings;
-    private final Supply supply;
+    private final MachineProvider provider;
     private final Gateway gateway;
     private final Database database;
-    private final Journal journal;
-    private final Workshop workshop;
+    private final EventBus eventBus;
+    private final RecipeRunner recipeRunner;
     private final Map<String, Entry> named = new HashMap<>();
     private final Map<String, Build> builds = new ConcurrentHashMap<>();
     private final Set<Thread> builders = ConcurrentHashMap.newKeySet();
     private final Semaphore room = new Semaphore(BUILDS_AT_ONCE, true);
 
-    public ImageCatalog(Settings settings, Supply supply, Gateway gateway, Database database, Journal journal) {
+    public ImageCatalog(
+            Settings settings, MachineProvider provider, Gateway gateway, Database database, EventBus eventBus) {
         this.settings = settings;
-        this.supply = supply;
+        this.provider = provider;
         this.gateway = gateway;
         this.database = database;
-        this.journal = journal;
-        this.workshop = new Workshop(settings, supply, gateway);
+        this.eventBus = eventBus;
+        this.recipeRunner = new RecipeRunner(settings, provider, gateway);
         settings.images().values().forEach(recipe -> {
             ImageRecipe flat = Recipes.flattened(recipe, settings);
             Recipes.check(flat);
@@ -94,7 +95,7 @@ public final class ImageCatalog {
 
     /** Builds an image again if the cache has lost it, and waits a while for that. */
     public void await(String image, Rights rights) throws InterruptedException {
-        if (Recipes.isBuilt(image) && !workshop.has(image)) {
+        if (Recipes.isBuilt(image) && !recipeRunner.has(image)) {
             Entry entry = find(image).orElseThrow(() -> missing(image));
             Build last = builds.get(image);
             // Only asking for the build again repeats one that failed.
@@ -107,7 +108,7 @@ public final class ImageCatalog {
 
     /** The same without a limit, for a person who watches. */
     public void buildNow(String image, Consumer<String> progress) throws InterruptedException {
-        if (Recipes.isBuilt(image) && !workshop.has(image)) {
+        if (Recipes.isBuilt(image) && !recipeRunner.has(image)) {
             Build build = start(find(image).orElseThrow(), gateway.rights());
             try (Feed log = build.log.read(Instant.EPOCH, true)) {
                 while (!log.hasEnded()) {
@@ -125,7 +126,7 @@ public final class ImageCatalog {
             @Override
             public Info build(ImageRecipe recipe) {
                 Entry entry = record(recipe, tenant, rights);
-                if (!workshop.has(entry.id())) {
+                if (!recipeRunner.has(entry.id())) {
                     start(entry, rights);
                 }
                 return info(entry);
@@ -156,7 +157,7 @@ public final class ImageCatalog {
                     throw new SandboxException(
                             CONFLICT, "The image is being built, or a sandbox has it. Wait, or delete that sandbox.");
                 }
-                workshop.remove(id);
+                recipeRunner.remove(id);
                 database.update("DELETE FROM images WHERE id = ?", id);
                 Optional.ofNullable(builds.remove(id)).ifPresent(build -> build.log.delete());
             }
@@ -209,12 +210,12 @@ public final class ImageCatalog {
         }
         Owner owner = entry.tenant().isEmpty() ? Owner.OPERATOR : new Owner(entry.tenant(), "");
         Build build = new Build(
-                supply.folder().path().resolve(entry.id() + ".log"),
-                line -> journal.entry(owner, null, "output", line));
+                provider.folder().path().resolve(entry.id() + ".log"),
+                line -> eventBus.entry(owner, null, "output", line));
         builds.put(entry.id(), build);
         Thread builder = Thread.ofVirtual().unstarted(() -> {
             Optional<String> failure = run(entry, owner, entry.tenant().isEmpty() ? gateway.rights() : rights, build);
-            journal.publish(
+            eventBus.publish(
                     owner,
                     null,
                     failure.isEmpty() ? "image.built" : "image.failed",
@@ -237,14 +238,14 @@ public final class ImageCatalog {
                 while (done > 0 && cached(entry, done).isEmpty()) {
                     done--;
                 }
-                Account account = gateway.account(
+                GatewayAccount account = gateway.account(
                         entry.id(),
                         entry.id(),
                         rights.forBuild(settings.buildHosts()),
                         List.of(),
-                        decision -> journal.audit(
-                                owner, journal.entry(owner, null, "gateway", decision.put("image", entry.id()))));
-                workshop.build(
+                        decision -> eventBus.audit(
+                                owner, eventBus.entry(owner, null, "gateway", decision.put("image", entry.id()))));
+                recipeRunner.build(
                         entry.id(),
                         cached(entry, done).orElse(entry.recipe().base()),
                         steps.subList(done, steps.size()),
@@ -269,7 +270,7 @@ public final class ImageCatalog {
                 ImageRecipe.from(entry.recipe().base()), entry.recipe().steps().subList(0, steps));
         return Stream.of(entry.tenant(), "")
                 .map(tenant -> Recipes.idOf(tenant, beginning))
-                .filter(id -> steps > 0 && workshop.has(id))
+                .filter(id -> steps > 0 && recipeRunner.has(id))
                 .findFirst();
     }
 
@@ -279,7 +280,7 @@ public final class ImageCatalog {
         Optional<String> error = build == null ? Optional.empty() : build.failure.getNow(Optional.empty());
         Images.State state = isBuilding
                 ? Images.State.BUILDING
-                : workshop.has(entry.id())
+                : recipeRunner.has(entry.id())
                         ? Images.State.READY
                         : error.isPresent() ? Images.State.FAILED : Images.State.ABSENT;
         return new Images.Info(

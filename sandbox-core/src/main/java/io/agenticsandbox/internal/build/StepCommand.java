@@ -30,7 +30,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
     static final StepCommand TRY_PYTHON = new StepCommand(
             List.of("python3", "-I", "-S", "-B", "-c", "import ctypes, sys; assert sys.version_info >= (3, 9)"), "");
 
-    private static final int LONGEST_TITLE = 200;
+    private static final int MAX_TITLE_LENGTH = 200;
 
     private static final String APT = """
             apt-get -q update
@@ -93,7 +93,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
             case ImageRecipe.Env env ->
                 "env " + String.join(" ", env.variables().keySet());
         };
-        return Clip.of(title).within(LONGEST_TITLE).replaceAll("\\s+", " ");
+        return Clip.of(title).within(MAX_TITLE_LENGTH).replaceAll("\\s+", " ");
     }
 
     /** Refuses a step that would succeed and leave no trace. */

@@ -8,9 +8,9 @@ import java.util.function.Consumer;
 
 /** Cuts what a step writes into lines for the log, and keeps its end for a failure's message. */
 final class StepOutput {
-    private static final int LONGEST_LINE = 2000;
+    private static final int MAX_LINE_LENGTH = 2000;
     private static final int KEPT_CHARACTERS = 1000;
-    private static final int MOST_LOGGED_LINES = 20_000;
+    private static final int MAX_LOGGED_LINES = 20_000;
 
     private final Consumer<String> log;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
@@ -25,7 +25,7 @@ final class StepOutput {
         for (byte next : piece) {
             if (next == '\n' || next == '\r') {
                 endLine();
-            } else if (line.size() < LONGEST_LINE) {
+            } else if (line.size() < MAX_LINE_LENGTH) {
                 line.write(next);
             }
         }
@@ -44,9 +44,9 @@ final class StepOutput {
         String text = line.toString(UTF_8);
         line.reset();
         tail.add(text + "\n");
-        if (++lines <= MOST_LOGGED_LINES) {
+        if (++lines <= MAX_LOGGED_LINES) {
             log.accept(text);
-        } else if (lines == MOST_LOGGED_LINES + 1) {
+        } else if (lines == MAX_LOGGED_LINES + 1) {
             log.accept("The rest of this step's output is not logged.");
         }
     }

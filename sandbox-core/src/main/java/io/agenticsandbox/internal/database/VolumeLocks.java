@@ -4,10 +4,10 @@ import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.os.net.Duplex;
-import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.HostFaults;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.runtime.Attachment;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;

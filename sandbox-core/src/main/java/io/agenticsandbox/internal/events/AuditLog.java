@@ -3,8 +3,8 @@ package io.agenticsandbox.internal.events;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 /** One line of JSON for each event and each of the gateway's decisions, in a file that all servers on a state folder append to. */
 final class AuditLog {
     private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
-    private static final long LARGEST_BYTES = 32 << 20;
+    private static final long MAX_BYTES = 32 << 20;
     private static final int OLD_FILES = 3;
     private static final long REOPEN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -67,7 +67,7 @@ final class AuditLog {
     /** Not a channel, which an interrupt would close: a cancelled call is logged too. */
     private OutputStream open() throws IOException {
         close();
-        if (file.toFile().length() > LARGEST_BYTES) {
+        if (file.toFile().length() > MAX_BYTES) {
             rotate();
         }
         if (!Files.exists(file)) {

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 
 /** Earlier events, and then those that are offered. Offering never waits. */
 public final class QueuedFeed implements Feed {
-    private static final long MOST_WAITING_CHARACTERS = 4 << 20;
+    private static final long MAX_WAITING_CHARACTERS = 4 << 20;
     private static final Event END = new Event(0, Instant.EPOCH, "", "", Optional.empty(), Map.of());
 
     private final Stream<Event> earlier;
@@ -32,7 +32,7 @@ public final class QueuedFeed implements Feed {
 
     /** False once it takes no more. */
     public boolean offer(Event event) {
-        if (!full && waitingCharacters.addAndGet(weight(event)) > MOST_WAITING_CHARACTERS) {
+        if (!full && waitingCharacters.addAndGet(weight(event)) > MAX_WAITING_CHARACTERS) {
             finish();
         }
         return !full && waiting.add(event);

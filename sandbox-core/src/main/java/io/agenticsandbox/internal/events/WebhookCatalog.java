@@ -10,13 +10,13 @@ import com.github.dockerjava.api.model.Info;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.Webhooks;
+import io.agenticsandbox.internal.database.Database;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.net.Addresses;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Upstreams;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.database.Database;
-import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Suggestions;
 import java.io.IOException;
@@ -42,17 +42,17 @@ public final class WebhookCatalog {
             "gateway",
             "image.built",
             "image.failed");
-    private static final int MOST_A_TENANT = 16;
-    private static final int LONGEST_URL = 2000;
+    private static final int MAX_PER_TENANT = 16;
+    private static final int MAX_URL_LENGTH = 2000;
 
     private final Database database;
     private final Upstreams upstreams;
     private final List<WebhookSender> senders = new CopyOnWriteArrayList<>();
 
-    public WebhookCatalog(Database database, Upstreams upstreams, Journal journal) {
+    public WebhookCatalog(Database database, Upstreams upstreams, EventBus eventBus) {
         this.database = database;
         this.upstreams = upstreams;
-        journal.listen((owner, event) ->
+        eventBus.listen((owner, event) ->
                 senders.stream().filter(sender -> sender.owner.sees(owner)).forEach(sender -> sender.offer(event)));
     }
 
@@ -84,9 +84,9 @@ public final class WebhookCatalog {
                 database.transaction(() -> {
                     if (database.query("SELECT id FROM webhooks WHERE tenant = ?", owner.tenant())
                                     .size()
-                            >= MOST_A_TENANT) {
+                            >= MAX_PER_TENANT) {
                         throw new SandboxException(
-                                QUOTA_EXCEEDED, "A tenant may have " + MOST_A_TENANT + " webhooks. Delete one.");
+                                QUOTA_EXCEEDED, "A tenant may have " + MAX_PER_TENANT + " webhooks. Delete one.");
                     }
                     return database.update(
                             "INSERT INTO webhooks VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -133,8 +133,8 @@ public final class WebhookCatalog {
                             + String.join(", ", TYPES) + ".");
         });
         try {
-            if (url.toString().length() > LONGEST_URL) {
-                throw new ProtocolException("it may have " + LONGEST_URL + " characters");
+            if (url.toString().length() > MAX_URL_LENGTH) {
+                throw new ProtocolException("it may have " + MAX_URL_LENGTH + " characters");
             }
             Destination destination = WebhookSender.destinationOf(url);
             boolean isPrivate = destination.host().equals("localhost")

@@ -29,14 +29,14 @@ import org.slf4j.LoggerFactory;
 final class WebhookSender {
     static final String SECRET_PREFIX = "whsec_";
     private static final Logger LOG = LoggerFactory.getLogger(WebhookSender.class);
-    private static final int MOST_WAITING = 1000;
+    private static final int MAX_WAITING = 1000;
     private static final List<Integer> PAUSE_SECONDS = List.of(0, 1, 5, 30);
 
     final Owner owner;
     final Webhooks.Info info;
     private final byte[] key;
     private final Upstreams upstreams;
-    private final BlockingQueue<Event> waiting = new LinkedBlockingQueue<>(MOST_WAITING);
+    private final BlockingQueue<Event> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
     private final Thread thread = Thread.ofVirtual().unstarted(this::sendAll);
 
     WebhookSender(Owner owner, Webhooks.Info info, String secret, Upstreams upstreams) {

@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.SocketDuplex;
 import io.agenticsandbox.internal.os.net.Trust;
-import io.agenticsandbox.internal.os.Ids;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.security.GeneralSecurityException;
@@ -41,7 +41,7 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 /** Ends TLS for the hosts that have secrets. Its key lives in this process's memory alone, and only sandboxes trust it. */
 final class Authority {
     private static final X500Name NAME = new X500Name("CN=agentic-sandbox gateway");
-    private static final int MOST_CACHED = 256;
+    private static final int MAX_CACHED = 256;
 
     private final KeyPair keys;
     private final KeyPair hostKeys;
@@ -68,7 +68,7 @@ final class Authority {
 
     /** Answers a client's TLS as that host. */
     Duplex accept(Duplex client, Destination destination) throws IOException {
-        if (byHost.size() > MOST_CACHED) {
+        if (byHost.size() > MAX_CACHED) {
             byHost.clear();
         }
         SSLContext context = byHost.computeIfAbsent(destination.host(), host -> contextFor(destination));

@@ -15,7 +15,7 @@ import java.util.Optional;
 /** Reads the server's name from the first message of TLS (RFC 8446, 4.1.2), and leaves the stream as it was. */
 final class ClientHello {
     private static final int HANDSHAKE = 0x16;
-    private static final int LARGEST_BYTES = 1 << 16;
+    private static final int MAX_BYTES = 1 << 16;
     private static final int RECORD_HEADER = 5;
 
     private ClientHello() {}
@@ -28,7 +28,7 @@ final class ClientHello {
     }
 
     static Optional<String> serverName(InputStream input) throws IOException {
-        input.mark(2 * LARGEST_BYTES + RECORD_HEADER);
+        input.mark(2 * MAX_BYTES + RECORD_HEADER);
         try {
             ByteBuffer hello = message(new DataInputStream(input));
             input.reset();
@@ -59,13 +59,13 @@ final class ClientHello {
 
     /** It may be split over several records. */
     private static ByteBuffer message(DataInputStream input) throws IOException {
-        ByteBuffer message = ByteBuffer.allocate(LARGEST_BYTES);
+        ByteBuffer message = ByteBuffer.allocate(MAX_BYTES);
         for (int read = 0; message.position() < 4 || message.position() < 4 + (message.getInt(0) & 0xffffff); ) {
             boolean isHandshake = input.readUnsignedByte() == HANDSHAKE;
             input.skipNBytes(2);
             byte[] record = new byte[input.readUnsignedShort()];
             read += RECORD_HEADER + record.length;
-            if (!isHandshake || read > LARGEST_BYTES) {
+            if (!isHandshake || read > MAX_BYTES) {
                 throw new ProtocolException("the TLS greeting is malformed");
             }
             input.readFully(record);

@@ -18,7 +18,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One connection on its way out. However it names its destination, the same checks follow. */
-record Egress(Gateway gateway, Account account) {
+record Egress(Gateway gateway, GatewayAccount account) {
     private static final Pattern ABSOLUTE = Pattern.compile("(?i)(https?)://([^/?#@]*)([/?].*)?");
     private static final String KIND = "egress";
 
@@ -121,7 +121,7 @@ record Egress(Gateway gateway, Account account) {
         try (upstream) {
             verdict.tell(200, "");
             if (upstream != null) {
-                Duplex.join(new Inspected(client, input -> requireTlsName(input, destination)), upstream);
+                Duplex.join(new InspectedStream(client, input -> requireTlsName(input, destination)), upstream);
             } else if (hasSecrets && ClientHello.comesNext(client.input())) {
                 requireTlsName(client.input(), destination);
                 Duplex clear = gateway.authority().accept(client, destination);

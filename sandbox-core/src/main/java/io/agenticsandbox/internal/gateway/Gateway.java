@@ -39,7 +39,7 @@ public final class Gateway {
     private final Upstreams upstreams;
     private final Rights rights;
     private final Secrets secrets;
-    private final Map<Integer, Bridge> usualBridges;
+    private final Map<Integer, Bridge> defaultBridges;
     /** Those that every sandbox has, unless an integration takes the port. */
     private final Map<Integer, Bridge> ownBridges = new ConcurrentHashMap<>();
 
@@ -57,7 +57,7 @@ public final class Gateway {
         this.upstreams = connections.apply(network, trust);
         this.rights = Rights.ofOperator(settings, upstreams.routed()).limitedTo(settings.capabilities());
         this.secrets = new Secrets(network.secrets(), upstreams.routed());
-        this.usualBridges = Bridges.of(network.integrations(), upstreams);
+        this.defaultBridges = Bridges.of(network.integrations(), upstreams);
         ownBridges.put(GuestLayout.MESSAGING_PORT, new BuiltInBridge());
         network.offers().forEach(offer -> Bridges.of(List.of(offer), upstreams));
         HostPattern.parse(settings.buildHosts());
@@ -72,17 +72,17 @@ public final class Gateway {
     }
 
     /** Without integrations of its own, it has the server's. The log hears each decision. */
-    public Account account(
+    public GatewayAccount account(
             String sandboxId,
             String familyId,
             Rights own,
             @Nullable List<Integration> integrations,
             Consumer<JsonObject> log) {
-        return new Account(
+        return new GatewayAccount(
                 sandboxId,
                 familyId,
                 own,
-                integrations == null ? usualBridges : Bridges.of(integrations, upstreams),
+                integrations == null ? defaultBridges : Bridges.of(integrations, upstreams),
                 log,
                 network().bytesASecond());
     }
@@ -104,7 +104,8 @@ public final class Gateway {
      * @param traits what else the agent should know of its new owner
      * @param awaitSettled returns when no snapshot of the machine is being taken
      */
-    public void connect(Agent agent, Account account, Map<String, String> own, JsonObject traits, Runnable awaitSettled)
+    public void connect(
+            Agent agent, GatewayAccount account, Map<String, String> own, JsonObject traits, Runnable awaitSettled)
             throws InterruptedException {
         boolean isolated = network().mode() == Network.Mode.ISOLATED;
         Map<String, String> environment = new TreeMap<>();
@@ -132,7 +133,7 @@ public final class Gateway {
     }
 
     /** The description is the guest's word, so it only says what is asked for. */
-    void serve(JsonObject description, Duplex client, Account account) throws IOException, InterruptedException {
+    void serve(JsonObject description, Duplex client, GatewayAccount account) throws IOException, InterruptedException {
         Egress egress = new Egress(this, account);
         int port = description.integer("port").orElse(0L).intValue();
         Bridge bridge = bridgesOf(account).get(port);
@@ -153,20 +154,20 @@ public final class Gateway {
         }
     }
 
-    private static Optional<String> missingFor(Bridge bridge, Account account) {
+    private static Optional<String> missingFor(Bridge bridge, GatewayAccount account) {
         return bridge.requiredCapabilities().stream()
                 .filter(capability -> !account.rights().holds(capability))
                 .findFirst();
     }
 
-    private Map<Integer, Bridge> bridgesOf(Account account) {
+    private Map<Integer, Bridge> bridgesOf(GatewayAccount account) {
         Map<Integer, Bridge> all = new TreeMap<>(ownBridges);
         all.putAll(account.bridges());
         return all;
     }
 
     /** Where it listens inside a sandbox. */
-    public List<Integer> ports(Account account) {
+    public List<Integer> ports(GatewayAccount account) {
         return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridgesOf(account).keySet().stream())
                 .toList();
     }

@@ -24,12 +24,12 @@ final class GuestStream implements Duplex {
     private static final Duration FOR_EVER = Duration.ofDays(36_500);
 
     private final Exchange exchange;
-    private final Account account;
+    private final GatewayAccount account;
     private final InputStream input = new BufferedInputStream(new Input());
     private final OutputStream output = new Output();
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    GuestStream(Exchange exchange, Account account) {
+    GuestStream(Exchange exchange, GatewayAccount account) {
         this.exchange = exchange;
         this.account = account;
     }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.HttpHead;
@@ -12,7 +13,6 @@ import io.agenticsandbox.internal.os.net.HttpRelay;
 import io.agenticsandbox.internal.os.net.Scrubber;
 import io.agenticsandbox.internal.os.net.SocketDuplex;
 import io.agenticsandbox.internal.os.net.Upstreams;
-import io.agenticsandbox.internal.os.Ids;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -35,10 +35,10 @@ import java.util.stream.Stream;
  */
 public final class Ingress implements Closeable {
     private static final String COOKIE = "agentic-sandbox-";
-    private static final int MOST_CONNECTIONS = 256;
+    private static final int MAX_CONNECTIONS = 256;
 
     /** Holds the sandbox, awake, while something is done with it. */
-    public interface Door {
+    public interface SandboxAccess {
         void visit(Visit visit) throws IOException, InterruptedException;
     }
 
@@ -51,15 +51,15 @@ public final class Ingress implements Closeable {
     private final ServerSocket listener;
     private final String host;
     private final int port;
-    private final Account account;
-    private final Door door;
+    private final GatewayAccount account;
+    private final SandboxAccess access;
 
-    public Ingress(Network network, int port, Account account, Door door) throws IOException {
-        this.listener = new ServerSocket(0, MOST_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
+    public Ingress(Network network, int port, GatewayAccount account, SandboxAccess access) throws IOException {
+        this.listener = new ServerSocket(0, MAX_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
         this.host = network.ingressHost();
         this.port = port;
         this.account = account;
-        this.door = door;
+        this.access = access;
     }
 
     public Ingress start() {
@@ -78,7 +78,7 @@ public final class Ingress implements Closeable {
     }
 
     private void accept() {
-        Semaphore room = new Semaphore(MOST_CONNECTIONS);
+        Semaphore room = new Semaphore(MAX_CONNECTIONS);
         try {
             while (true) {
                 room.acquireUninterruptibly();
@@ -136,7 +136,7 @@ public final class Ingress implements Closeable {
             request.add("Cookie", String.join("; ", cookies));
         }
         try {
-            door.visit(agent -> {
+            access.visit(agent -> {
                 GuestStream server =
                         new GuestStream(agent.beginStream(Agent.request("dial").put("port", port)), account);
                 try {

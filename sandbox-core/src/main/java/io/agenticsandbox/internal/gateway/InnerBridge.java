@@ -2,7 +2,7 @@ package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.InnerService;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
@@ -30,7 +30,7 @@ record InnerBridge(InnerService service) implements Bridge {
     }
 
     @Override
-    public void serve(Duplex client, Visitor visitor) throws IOException, InterruptedException {
-        service.serve(visitor.sandboxId(), client.input(), client.output());
+    public void serve(Duplex client, BridgeClient bridgeClient) throws IOException, InterruptedException {
+        service.serve(bridgeClient.sandboxId(), client.input(), client.output());
     }
 }

@@ -19,11 +19,11 @@ final class Link {
 
     private final Gateway gateway;
     private final Agent agent;
-    private final Account account;
+    private final GatewayAccount account;
     private final Semaphore room;
     private final Runnable awaitSettled;
 
-    Link(Gateway gateway, Agent agent, Account account, Runnable awaitSettled) {
+    Link(Gateway gateway, Agent agent, GatewayAccount account, Runnable awaitSettled) {
         this.gateway = gateway;
         this.agent = agent;
         this.account = account;

@@ -6,12 +6,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.HttpHead;
 import io.agenticsandbox.internal.os.net.Scrubber;
 import io.agenticsandbox.internal.policy.HostPattern;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.os.Ids;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;

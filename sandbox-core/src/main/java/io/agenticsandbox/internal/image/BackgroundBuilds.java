@@ -29,7 +29,7 @@ public final class BackgroundBuilds {
     }
 
     /** Returns when the form exists. Throws {@code not_ready}, with the progress, if that takes too long. */
-    public void await(Image image, Form form) throws IOException, InterruptedException {
+    public void await(Image image, ImageFormat form) throws IOException, InterruptedException {
         if (image.has(form)) {
             return;
         }
@@ -55,7 +55,7 @@ public final class BackgroundBuilds {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Image image = Image.resolve(arguments[0], Path.of(arguments[2]));
         try {
-            ImageBuild.run(image, Form.valueOf(arguments[1]), ImageBuilder.AUTO, line -> {});
+            ImageBuild.run(image, ImageFormat.valueOf(arguments[1]), ImageBuilder.AUTO, line -> {});
         } catch (IOException | SandboxException e) {
             String reason = FAILED + String.valueOf(e.getMessage()).replace('\n', ' ') + "\n";
             Files.writeString(ImageBuild.log(image), reason, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
@@ -63,7 +63,7 @@ public final class BackgroundBuilds {
         System.exit(0);
     }
 
-    private synchronized Process start(String job, Image image, Form form) throws IOException {
+    private synchronized Process start(String job, Image image, ImageFormat form) throws IOException {
         Process build = running.get(job);
         if (build == null) {
             List<String> arguments =

@@ -105,7 +105,7 @@ public record Image(String name, String key, Map<String, String> environment, Pa
     }
 
     /** Each form appears whole or not at all. */
-    public boolean has(Form form) throws IOException, InterruptedException {
+    public boolean has(ImageFormat form) throws IOException, InterruptedException {
         return switch (form) {
             case DOCKER ->
                 new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent();
@@ -113,7 +113,7 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         };
     }
 
-    public String location(Form form) {
+    public String location(ImageFormat form) {
         return switch (form) {
             case DOCKER -> dockerName();
             case FOLDER -> folder().toString();

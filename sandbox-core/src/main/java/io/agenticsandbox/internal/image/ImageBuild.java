@@ -22,7 +22,7 @@ import java.util.function.Consumer;
 
 /** Makes one form of an image. Builds of the same image take turns, across processes too. */
 public final class ImageBuild {
-    static final Duration LONGEST_STEP = Duration.ofHours(1);
+    static final Duration MAX_STEP_TIME = Duration.ofHours(1);
 
     private final Image image;
     private final ImageBuilder builder;
@@ -34,7 +34,7 @@ public final class ImageBuild {
         this.progress = progress;
     }
 
-    public static void run(Image image, Form form, ImageBuilder builder, Consumer<String> listener)
+    public static void run(Image image, ImageFormat form, ImageBuilder builder, Consumer<String> listener)
             throws IOException, InterruptedException {
         if (image.has(form)) {
             return;
@@ -58,8 +58,8 @@ public final class ImageBuild {
         return image.home().resolve("build.log");
     }
 
-    private void make(Form form) throws IOException, InterruptedException {
-        if (Recipes.isBuilt(image.name()) && form != Form.DISK) {
+    private void make(ImageFormat form) throws IOException, InterruptedException {
+        if (Recipes.isBuilt(image.name()) && form != ImageFormat.DISK) {
             addLayerToBase(form);
             return;
         }
@@ -67,8 +67,8 @@ public final class ImageBuild {
             case DOCKER -> makeDockerImage();
             case FOLDER -> RootFolder.unpack(archive(), image.folder(), progress);
             case DISK -> {
-                if (!image.has(Form.FOLDER)) {
-                    make(Form.FOLDER);
+                if (!image.has(ImageFormat.FOLDER)) {
+                    make(ImageFormat.FOLDER);
                 }
                 VmFiles.makeDisk(image.folder(), image.disk(), progress);
             }
@@ -80,7 +80,7 @@ public final class ImageBuild {
     }
 
     /** The form shares its unchanged files with the same form of the base. */
-    private void addLayerToBase(Form form) throws IOException, InterruptedException {
+    private void addLayerToBase(ImageFormat form) throws IOException, InterruptedException {
         Layer layer = Layer.find(image.name(), image.cacheDir())
                 .orElseThrow(() -> new IOException(image.name() + " was removed"));
         Image base = Image.resolve(layer.base(), image.cacheDir());
@@ -89,7 +89,7 @@ public final class ImageBuild {
             throw new IOException("its base " + base.name() + " has changed, so it must be built again");
         }
         progress.accept("Adding the changes to " + base.name());
-        if (form == Form.DOCKER) {
+        if (form == ImageFormat.DOCKER) {
             docker().addLayer(base.dockerName(), layer.removed(), layer.archive(), image.key());
         } else {
             RootFolder.derive(base.folder(), layer.removed(), layer.archive(), image.folder());
@@ -127,7 +127,7 @@ public final class ImageBuild {
             return false;
         }
         try {
-            if (!image.has(Form.DOCKER)) {
+            if (!image.has(ImageFormat.DOCKER)) {
                 progress.accept("Building " + image.key() + " with Docker");
                 docker().build(context(), image.key(), progress);
                 Layer.disownAll(image);
@@ -169,7 +169,7 @@ public final class ImageBuild {
                 "--customize-hook=rm -f \"$1/etc/resolv.conf\" \"$1/etc/hostname\"",
                 definition.suite(),
                 partialArchive().toString()));
-        Programs.check(LONGEST_STEP, command, progress);
+        Programs.check(MAX_STEP_TIME, command, progress);
         Layer.disownAll(image);
         Files.move(partialArchive(), image.archive());
     }

@@ -60,8 +60,8 @@ public record ImageCache(Path cacheDir) {
             if (Files.exists(image.archive()) || Files.exists(home(name).resolve(Layer.ARCHIVE))) {
                 forms.add("archive");
             }
-            for (Form form : Form.values()) {
-                if (form == Form.DOCKER
+            for (ImageFormat form : ImageFormat.values()) {
+                if (form == ImageFormat.DOCKER
                         ? tags.stream().map(ImageCache::nameOf).anyMatch(name::equals)
                         : image.has(form)) {
                     forms.add(form.name().toLowerCase(Locale.ROOT));
@@ -125,7 +125,7 @@ public record ImageCache(Path cacheDir) {
         if (!present.isEmpty()) {
             ProcessBuilder du = new ProcessBuilder(Stream.concat(Stream.of("du", "-sk", "--"), present.stream())
                     .toList());
-            Programs.run(du.directory(folderIn(cacheDir).toFile()), ImageBuild.LONGEST_STEP, line -> {
+            Programs.run(du.directory(folderIn(cacheDir).toFile()), ImageBuild.MAX_STEP_TIME, line -> {
                 if (line.matches("\\d+\t.+")) {
                     int tab = line.indexOf('\t');
                     sizes.put(line.substring(tab + 1), Long.parseLong(line.substring(0, tab)) << 10);

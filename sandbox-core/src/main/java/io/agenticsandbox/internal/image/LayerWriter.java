@@ -37,11 +37,11 @@ public final class LayerWriter implements AutoCloseable {
     public static final List<String> LEFT_OUT = List.of(
             "/dev", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf", "/home", "/proc", "/sys", "/tmp", "/workspace");
 
-    private static final int MOST_ENTRIES = 1_000_000;
-    private static final int LONGEST_HEADER = 16 << 10;
-    private static final int LONGEST_PATH = 1024;
-    private static final int LONGEST_NAME = 255;
-    private static final int MOST_BYTES_OF_REMOVALS = 16 << 20;
+    private static final int MAX_ENTRIES = 1_000_000;
+    private static final int MAX_HEADER_LENGTH = 16 << 10;
+    private static final int MAX_PATH_LENGTH = 1024;
+    private static final int MAX_NAME_LENGTH = 255;
+    private static final int MAX_BYTES_OF_REMOVALS = 16 << 20;
     private static final long BYTES_AN_ENTRY = 4096;
     private static final long LATEST_TIME = (1L << 33) - 1;
 
@@ -49,7 +49,7 @@ public final class LayerWriter implements AutoCloseable {
     private record Level(String path, String latest) {}
 
     private final Path folder;
-    private final long mostBytes;
+    private final long maxBytes;
     private final TarArchiveOutputStream tar;
     private final ByteArrayOutputStream header = new ByteArrayOutputStream();
     private final ByteArrayOutputStream removed = new ByteArrayOutputStream();
@@ -59,9 +59,9 @@ public final class LayerWriter implements AutoCloseable {
     private long awaited;
     private int entries;
 
-    public LayerWriter(Path folder, long mostBytes) throws IOException {
+    public LayerWriter(Path folder, long maxBytes) throws IOException {
         this.folder = folder;
-        this.mostBytes = mostBytes;
+        this.maxBytes = maxBytes;
         this.file = new BufferedOutputStream(Files.newOutputStream(folder.resolve(Layer.ARCHIVE)), 256 << 10);
         this.tar = new TarArchiveOutputStream(file, UTF_8.name());
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_GNU);
@@ -85,7 +85,7 @@ public final class LayerWriter implements AutoCloseable {
                 }
             } else if (piece[at++] == '\n') {
                 add(takeHeader());
-            } else if (header.size() < LONGEST_HEADER) {
+            } else if (header.size() < MAX_HEADER_LENGTH) {
                 header.write(piece[at - 1]);
             } else {
                 throw refusal("an entry's description is too long");
@@ -135,7 +135,7 @@ public final class LayerWriter implements AutoCloseable {
                 put(new TarArchiveEntry(name + "/", TarConstants.LF_DIR), mode | 0700, 0, entry);
             }
             case "link" -> {
-                if (!isPlain(entry.text("target"), LONGEST_PATH)) {
+                if (!isPlain(entry.text("target"), MAX_PATH_LENGTH)) {
                     throw refusal("the link " + quote(path) + " has an unusable target");
                 }
                 TarArchiveEntry link = new TarArchiveEntry(name, TarConstants.LF_SYMLINK);
@@ -162,8 +162,8 @@ public final class LayerWriter implements AutoCloseable {
         String name = path.substring(path.lastIndexOf('/') + 1);
         // To Docker, a name that begins with .wh. is an order to delete.
         if (!path.startsWith("/")
-                || !isPlain(path, LONGEST_PATH)
-                || !isPlain(name, LONGEST_NAME)
+                || !isPlain(path, MAX_PATH_LENGTH)
+                || !isPlain(name, MAX_NAME_LENGTH)
                 || name.equals(".")
                 || name.equals("..")
                 || name.startsWith(".wh.")
@@ -185,22 +185,22 @@ public final class LayerWriter implements AutoCloseable {
         if (size < 0) {
             throw refusal("a file has no size");
         }
-        if (size > mostBytes - bytes - BYTES_AN_ENTRY) {
+        if (size > maxBytes - bytes - BYTES_AN_ENTRY) {
             throw new SandboxException(
                     TOO_LARGE,
-                    "The steps added more than " + Quantities.formatSize(mostBytes)
+                    "The steps added more than " + Quantities.formatSize(maxBytes)
                             + ". Install less, or ask the operator to raise --max-disk.");
         }
         bytes += size + BYTES_AN_ENTRY;
-        if (++entries > MOST_ENTRIES || removed.size() > MOST_BYTES_OF_REMOVALS) {
+        if (++entries > MAX_ENTRIES || removed.size() > MAX_BYTES_OF_REMOVALS) {
             throw new SandboxException(TOO_LARGE, "The steps changed too many files. Install less.");
         }
     }
 
     /** Half a surrogate pair would be written as a question mark, and so could stand for another name. */
-    private static boolean isPlain(String text, int mostBytes) {
+    private static boolean isPlain(String text, int maxBytes) {
         return !text.isEmpty()
-                && text.getBytes(UTF_8).length <= mostBytes
+                && text.getBytes(UTF_8).length <= maxBytes
                 && text.codePoints().noneMatch(point -> point < ' ' || Character.getType(point) == Character.SURROGATE);
     }
 

@@ -20,8 +20,8 @@ import java.util.TreeMap;
 /** Recipes as they are checked, named and stored. A stored one starts from a base that is no recipe itself. */
 public final class Recipes {
     public static final String ID_PREFIX = "img_";
-    private static final int MOST_STEPS = 100;
-    private static final int MOST_CHARACTERS = 16 << 20;
+    private static final int MAX_STEPS = 100;
+    private static final int MAX_CHARACTERS = 16 << 20;
     private static final int DEEPEST_NAME = 20;
 
     private Recipes() {}
@@ -70,10 +70,10 @@ public final class Recipes {
     }
 
     public static void check(ImageRecipe recipe) {
-        if (recipe.steps().size() > MOST_STEPS || asJson(recipe).toString().length() > MOST_CHARACTERS) {
+        if (recipe.steps().size() > MAX_STEPS || asJson(recipe).toString().length() > MAX_CHARACTERS) {
             throw new SandboxException(
                     TOO_LARGE,
-                    "A recipe may have " + MOST_STEPS + " steps and 16 MiB. Download large files in a run step.");
+                    "A recipe may have " + MAX_STEPS + " steps and 16 MiB. Download large files in a run step.");
         }
         for (ImageRecipe.Step step : recipe.steps()) {
             switch (step) {

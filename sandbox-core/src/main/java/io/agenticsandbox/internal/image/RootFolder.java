@@ -76,7 +76,7 @@ final class RootFolder {
 
     private static void inShell(String script, Path... arguments) throws IOException, InterruptedException {
         Programs.check(
-                ImageBuild.LONGEST_STEP,
+                ImageBuild.MAX_STEP_TIME,
                 Stream.concat(
                                 Stream.of("/bin/sh", "-c", script),
                                 Stream.of(arguments)
@@ -88,7 +88,7 @@ final class RootFolder {
     private static void finish(Path archive, Path partial, Path folder, Consumer<String> progress)
             throws IOException, InterruptedException {
         Programs.check(
-                ImageBuild.LONGEST_STEP,
+                ImageBuild.MAX_STEP_TIME,
                 List.of("/bin/sh", "-fc", UNPACK, archive.toString(), partial.toString()),
                 progress);
         Files.setPosixFilePermissions(partial, PosixFilePermissions.fromString("rwxr-xr-x"));

@@ -53,9 +53,9 @@ public final class VmFiles {
                 folder.toString(),
                 partial.toString(),
                 Long.toString(blocks + blocks / 20 + SPARE_BLOCKS));
-        Programs.check(ImageBuild.LONGEST_STEP, command, progress);
+        Programs.check(ImageBuild.MAX_STEP_TIME, command, progress);
         Programs.check(
-                ImageBuild.LONGEST_STEP,
+                ImageBuild.MAX_STEP_TIME,
                 List.of("debugfs", "-w", "-R", "rmdir /lost+found", partial.toString()),
                 line -> {});
         Files.move(Folders.readableByAll(partial), disk);
@@ -66,7 +66,7 @@ public final class VmFiles {
         Folders.delete(partial);
         Files.createDirectory(partial);
         Programs.check(
-                ImageBuild.LONGEST_STEP,
+                ImageBuild.MAX_STEP_TIME,
                 List.of(
                         "tar",
                         "-x",

@@ -10,13 +10,13 @@ import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import java.util.List;
 import java.util.Optional;
 
 /** Makes the records of the sandboxes that one caller asks for. */
 record Births(SandboxService service, Caller caller) {
-    private static final int LONGEST_KEY = 255;
+    private static final int MAX_KEY_LENGTH = 255;
 
     /** The most that a new sandbox of this caller can have. */
     Grant ceiling() {
@@ -36,16 +36,16 @@ record Births(SandboxService service, Caller caller) {
     SandboxRecord asked(Grant above, SandboxOptions wanted, Optional<SandboxRecord.Request> request)
             throws InterruptedException {
         if (request.flatMap(SandboxRecord.Request::key)
-                .filter(key -> key.length() > LONGEST_KEY)
+                .filter(key -> key.length() > MAX_KEY_LENGTH)
                 .isPresent()) {
             throw new SandboxException(
-                    INVALID_ARGUMENT, "The idempotency key may have " + LONGEST_KEY + " characters.");
+                    INVALID_ARGUMENT, "The idempotency key may have " + MAX_KEY_LENGTH + " characters.");
         }
         Grant grant = above.narrowedTo(wanted, service.offer);
-        caller.requireImageOpen(grant.shape(), above.shape(), service.images);
-        service.supply.resolve(grant.shape());
+        caller.requireImageOpen(grant.config(), above.config(), service.images);
+        service.provider.resolve(grant.config());
         if (wanted.runtime().isPresent()) {
-            grant = grant.withShape(on(wanted.runtime().get(), grant.shape()));
+            grant = grant.withConfig(on(wanted.runtime().get(), grant.config()));
         }
         if (wanted.name().isPresent()) {
             service.keeper.recall(caller.owner(), wanted.name().get());
@@ -63,10 +63,10 @@ record Births(SandboxService service, Caller caller) {
     }
 
     /** Another runtime than the server's must not isolate less. */
-    private Shape on(RuntimeKind wanted, Shape shape) throws InterruptedException {
-        RuntimeKind usual = requireNonNull(service.supply.resolve(shape).runtime());
+    private MachineConfig on(RuntimeKind wanted, MachineConfig config) throws InterruptedException {
+        RuntimeKind usual = requireNonNull(service.provider.resolve(config).runtime());
         if (wanted == usual) {
-            return shape;
+            return config;
         }
         if (service.settings.runtime().isPresent() || wanted.isolation().compareTo(usual.isolation()) < 0) {
             throw new SandboxException(
@@ -74,7 +74,7 @@ record Births(SandboxService service, Caller caller) {
                     "This server runs sandboxes on " + usual.label() + " (--runtime). Leave out the runtime "
                             + wanted.label() + ", or give a preference.");
         }
-        return service.supply.resolve(shape.on(wanted));
+        return service.provider.resolve(config.on(wanted));
     }
 
     private SandboxRecord record(Grant grant, SandboxOptions options, Optional<SandboxRecord.Request> request) {
@@ -82,7 +82,8 @@ record Births(SandboxService service, Caller caller) {
                 && caller.tenant().isOperator()
                 && options.origin().isEmpty();
         List<VolumeMount> mounts = options.volumes().orElse(getsUsualVolumes ? service.settings.volumes() : List.of());
-        Grant whole = mounts.isEmpty() ? grant : grant.withShape(service.volumes.attach(grant.shape(), mounts, caller));
+        Grant whole =
+                mounts.isEmpty() ? grant : grant.withConfig(service.volumes.attach(grant.config(), mounts, caller));
         return new SandboxRecord(service, SandboxRecord.Birth.of(caller, caller.insideOf(), request), whole, options);
     }
 }

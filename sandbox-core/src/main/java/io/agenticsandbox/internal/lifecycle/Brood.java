@@ -8,7 +8,7 @@ import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.storage.state.Saved;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,7 +22,7 @@ final class Brood implements Fork {
     private final Hold parent;
     private final SandboxOptions options;
     private final Grant grant;
-    private final @Nullable Saved origin;
+    private final @Nullable SavedState origin;
     private final Caller caller;
     private final Queue<SandboxRecord> children = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -36,11 +36,11 @@ final class Brood implements Fork {
         this.options = options;
         this.caller = caller;
         this.grant = record.grant.takenBy(caller.tenant()).handedDown().narrowedTo(options, service.offer);
-        caller.requireImageOpen(grant.shape(), record.shape, service.images);
+        caller.requireImageOpen(grant.config(), record.config, service.images);
         this.origin = switch (options.inherit()) {
             case NONE -> null;
             case FILES -> parent.saveFiles();
-            case STATE -> parent.saveState(grant.shape());
+            case STATE -> parent.saveState(grant.config());
         };
     }
 
@@ -58,7 +58,7 @@ final class Brood implements Fork {
             }
         }
         registry.locked(() -> {
-            Budget.admit(atOnce, grant.shape(), parent.record, parent.service.settings.family());
+            Budget.admit(atOnce, grant.config(), parent.record, parent.service.settings.family());
             return atOnce;
         });
     }

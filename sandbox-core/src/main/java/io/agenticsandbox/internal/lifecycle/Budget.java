@@ -4,7 +4,7 @@ import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.schema.Quantities;
 import java.util.List;
 
@@ -12,7 +12,7 @@ import java.util.List;
 final class Budget {
     private Budget() {}
 
-    static void admit(int children, Shape shape, SandboxRecord parent, FamilyLimits limits) {
+    static void admit(int children, MachineConfig config, SandboxRecord parent, FamilyLimits limits) {
         List<SandboxRecord> family = parent.family();
         if (parent.lineage().count() > limits.depth()) {
             throw exceeded("a depth of " + limits.depth() + " generations", "Spawn from higher up", "--max-depth");
@@ -20,7 +20,7 @@ final class Budget {
         if (family.size() + children > limits.sandboxes()) {
             throw exceeded(limits.sandboxes() + " sandboxes", "Delete some, or pass ephemeral", "--max-family");
         }
-        if (family.stream().mapToLong(member -> member.shape.memoryBytes()).sum() + children * shape.memoryBytes()
+        if (family.stream().mapToLong(member -> member.config.memoryBytes()).sum() + children * config.memoryBytes()
                 > limits.memoryBytes()) {
             throw exceeded(
                     Quantities.formatSize(limits.memoryBytes()) + " of memory",

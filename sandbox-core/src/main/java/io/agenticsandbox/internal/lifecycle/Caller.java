@@ -9,10 +9,10 @@ import io.agenticsandbox.Lease;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
-import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.build.ImageCatalog;
+import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.policy.Owner;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import java.security.MessageDigest;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -62,7 +62,7 @@ record Caller(Tenant tenant, Owner owner, @Nullable SandboxRecord insideOf, Opti
     }
 
     /** A tenant's own image may hold files that its other sandboxes are not to see. */
-    void requireImageOpen(Shape wanted, Shape above, ImageCatalog images) {
+    void requireImageOpen(MachineConfig wanted, MachineConfig above, ImageCatalog images) {
         if (!wanted.image().equals(above.image()) && images.isPrivate(wanted.image())) {
             requireOutside("The tenant's other images are");
         }

@@ -21,7 +21,7 @@ import io.agenticsandbox.Webhooks;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.storage.state.Saved;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.ArrayList;
@@ -115,7 +115,7 @@ final class CallerSession implements Session {
                 .filter(record ->
                         caller.sees(record) && record.labels.entrySet().containsAll(labels.entrySet()))
                 .flatMap(record ->
-                        service.runtimeOf(record).map(runtime -> record.info(runtime, service.supply)).stream())
+                        service.runtimeOf(record).map(runtime -> record.info(runtime, service.provider)).stream())
                 .sorted(Comparator.comparing(SandboxInfo::createdAt))
                 .toList();
     }
@@ -144,9 +144,9 @@ final class CallerSession implements Session {
             }
             record.tree().forEach(caller::admitted);
             registry.delete(record, "was deleted");
-            service.journal.audit(
+            service.eventBus.audit(
                     record.owner,
-                    service.journal.entry(
+                    service.eventBus.entry(
                             record.owner,
                             record.id,
                             "call",
@@ -161,7 +161,7 @@ final class CallerSession implements Session {
     @Override
     public Feed events(long afterId) {
         caller.requireOutside("The server's events are");
-        return service.journal.follow(afterId, (theirs, event) -> owner.sees(theirs));
+        return service.eventBus.follow(afterId, (theirs, event) -> owner.sees(theirs));
     }
 
     @Override
@@ -177,7 +177,7 @@ final class CallerSession implements Session {
                 caller.tenant(),
                 births.ceiling().rights(),
                 image -> registry.all().stream()
-                                .anyMatch(record -> record.shape.image().equals(image))
+                                .anyMatch(record -> record.config.image().equals(image))
                         || service.keeper.mentions(owner.tenant(), image));
     }
 
@@ -208,9 +208,9 @@ final class CallerSession implements Session {
         List<String> parts = List.of(wanted.origin().get().split("@", 2));
         try (Hold source = holdExisting(parts.getFirst())) {
             SandboxRecord born = births.asked(births.within(source.record), wanted, request);
-            Checkpoints.requireOwnFiles(born.shape);
+            Checkpoints.requireOwnFiles(born.config);
             return startFrom(
-                    parts.size() == 2 ? source.record.states.share(parts.getLast()) : source.saveState(born.shape),
+                    parts.size() == 2 ? source.record.states.share(parts.getLast()) : source.saveState(born.config),
                     born);
         }
     }
@@ -222,13 +222,13 @@ final class CallerSession implements Session {
         }
         try (Hold original = holdExisting(reference)) {
             SandboxRecord record = original.record;
-            Saved saved = original.betweenCalls(running -> {
-                Optional<Saved> recent =
+            SavedState saved = original.betweenCalls(running -> {
+                Optional<SavedState> recent =
                         registry.locked(() -> record.watched) ? Optional.empty() : record.states.shareRecent();
                 if (recent.isPresent()) {
                     return recent.get();
                 }
-                Saved fresh = original.saveState(record.shape);
+                SavedState fresh = original.saveState(record.config);
                 record.states.remember(fresh);
                 return fresh;
             });
@@ -242,7 +242,7 @@ final class CallerSession implements Session {
         }
     }
 
-    private HeldSandbox startFrom(Saved saved, SandboxRecord born) throws InterruptedException {
+    private HeldSandbox startFrom(SavedState saved, SandboxRecord born) throws InterruptedException {
         try {
             Hold hold = Hold.create(service, born, saved);
             hold.notices.addAll(saved.losses());

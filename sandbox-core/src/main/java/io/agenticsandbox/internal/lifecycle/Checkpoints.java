@@ -8,8 +8,8 @@ import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.storage.state.Saved;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 record Checkpoints(Hold hold) {
     Checkpoint save(Optional<String> name) throws InterruptedException {
         admit(name);
-        Saved saved = hold.saveState(hold.record.shape);
+        SavedState saved = hold.saveState(hold.record.config);
         try {
             hold.service.keeper.sync(hold.record, saved);
             Checkpoint checkpoint = hold.service.registry.locked(() -> hold.record.states.put(admit(name), saved));
@@ -30,7 +30,7 @@ record Checkpoints(Hold hold) {
 
     /** Its files go only once the database no longer names them. */
     void delete(String name) {
-        Saved saved = hold.record.states.share(name);
+        SavedState saved = hold.record.states.share(name);
         try {
             hold.record.states.delete(name);
             hold.service.keeper.save(hold.record);
@@ -40,8 +40,8 @@ record Checkpoints(Hold hold) {
     }
 
     void restore(String name) throws InterruptedException {
-        requireOwnFiles(hold.record.shape);
-        Saved saved = hold.record.states.share(name);
+        requireOwnFiles(hold.record.config);
+        SavedState saved = hold.record.states.share(name);
         try {
             hold.betweenCalls(old -> hold.become(saved));
             hold.notices.addAll(saved.losses());
@@ -51,11 +51,11 @@ record Checkpoints(Hold hold) {
     }
 
     void adopt(String reference, Optional<String> checkpoint) throws InterruptedException {
-        requireOwnFiles(hold.record.shape);
-        Saved theirs = stateOf(descendant(reference), checkpoint);
+        requireOwnFiles(hold.record.config);
+        SavedState theirs = stateOf(descendant(reference), checkpoint);
         try {
             hold.betweenCalls(old -> {
-                Saved own = hold.saveState(hold.record.shape);
+                SavedState own = hold.saveState(hold.record.config);
                 try {
                     keepAsBeforeAdopt(own);
                     return hold.become(theirs);
@@ -71,10 +71,10 @@ record Checkpoints(Hold hold) {
     }
 
     /** The one that it replaces goes only once the database no longer names it. */
-    private void keepAsBeforeAdopt(Saved own) {
+    private void keepAsBeforeAdopt(SavedState own) {
         States states = hold.record.states;
         hold.service.keeper.sync(hold.record, own);
-        Optional<Saved> replaced = states.list().stream()
+        Optional<SavedState> replaced = states.list().stream()
                 .map(Checkpoint::name)
                 .filter(States.BEFORE_ADOPT::equals)
                 .findFirst()
@@ -83,13 +83,13 @@ record Checkpoints(Hold hold) {
             states.put(States.BEFORE_ADOPT, own);
             hold.service.keeper.save(hold.record);
         } finally {
-            replaced.ifPresent(Saved::release);
+            replaced.ifPresent(SavedState::release);
         }
     }
 
     /** A saved state's files would overwrite the volume's newer ones. */
-    static void requireOwnFiles(Shape shape) {
-        if (shape.volumes().stream()
+    static void requireOwnFiles(MachineConfig config) {
+        if (config.volumes().stream()
                 .anyMatch(volume -> !volume.readOnly()
                         && Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME)
                                 .anyMatch(folder -> (volume.path() + "/").startsWith(folder + "/")))) {
@@ -99,10 +99,10 @@ record Checkpoints(Hold hold) {
         }
     }
 
-    private Saved stateOf(SandboxRecord held, Optional<String> checkpoint) throws InterruptedException {
+    private SavedState stateOf(SandboxRecord held, Optional<String> checkpoint) throws InterruptedException {
         try (Hold child = Hold.open(hold.service, held)) {
             held.rights.require(Rights.WRITE_FILES);
-            return checkpoint.isPresent() ? held.states.share(checkpoint.get()) : child.saveState(hold.record.shape);
+            return checkpoint.isPresent() ? held.states.share(checkpoint.get()) : child.saveState(hold.record.config);
         }
     }
 

@@ -23,16 +23,16 @@ import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.agent.TerminalInput;
 import io.agenticsandbox.internal.agent.files.HostFiles;
+import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.notice.RunNotices;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
-import io.agenticsandbox.internal.storage.workspace.Kinship;
+import io.agenticsandbox.internal.storage.workspace.ChildWorkspace;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;
@@ -91,7 +91,7 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public SandboxInfo info() {
-        return record.info(service.runtimeOf(record).orElseThrow(), service.supply);
+        return record.info(service.runtimeOf(record).orElseThrow(), service.provider);
     }
 
     @Override
@@ -122,7 +122,7 @@ final class HeldSandbox implements Sandbox {
                         + ", so it went on in the background. Use the process tool to wait for it or kill it.");
             }
         }
-        notices.addAll(RunNotices.about(report, record.shape, timeout));
+        notices.addAll(RunNotices.about(report, record.config, timeout));
         return report.result();
     }
 
@@ -136,7 +136,7 @@ final class HeldSandbox implements Sandbox {
         Duration timeout = Checks.timeout(request.timeout(), service.settings);
         return recorded("process." + request.action().name().toLowerCase(Locale.ROOT), request.process(), () -> {
             Runs.Report report = hold.call(running -> running.runs().use(request, timeout));
-            notices.addAll(RunNotices.about(report, record.shape, timeout));
+            notices.addAll(RunNotices.about(report, record.config, timeout));
             return report.result();
         });
     }
@@ -198,8 +198,8 @@ final class HeldSandbox implements Sandbox {
     }
 
     @Override
-    public boolean download(String path, OutputStream target, long mostBytes) throws InterruptedException {
-        return call("download", path, running -> new GuestFiles(running.agent()).download(path, target, mostBytes));
+    public boolean download(String path, OutputStream target, long maxBytes) throws InterruptedException {
+        return call("download", path, running -> new GuestFiles(running.agent()).download(path, target, maxBytes));
     }
 
     @Override
@@ -219,14 +219,14 @@ final class HeldSandbox implements Sandbox {
                 "copy_from_host",
                 source + " " + request.path(),
                 running -> service.hostFiles.copyIn(
-                        running.agent(), source, request, record.shape.diskBytes(), notices::add));
+                        running.agent(), source, request, record.config.diskBytes(), notices::add));
     }
 
     @Override
     public Path save(String path) throws InterruptedException {
         requireOutside();
         record.rights.require(Rights.WRITE_FILES);
-        return call("save", path, running -> service.hostFiles.save(running.agent(), path, record.shape.diskBytes()));
+        return call("save", path, running -> service.hostFiles.save(running.agent(), path, record.config.diskBytes()));
     }
 
     @Override
@@ -242,8 +242,8 @@ final class HeldSandbox implements Sandbox {
         }
         try (Hold above = Hold.open(service, service.registry.hold(parent))) {
 
-            return above.call(
-                    older -> hold.call(newer -> Kinship.diff(older.agent(), newer.agent(), parent.checkout, paths)));
+            return above.call(older ->
+                    hold.call(newer -> ChildWorkspace.diff(older.agent(), newer.agent(), parent.checkout, paths)));
         }
     }
 
@@ -266,7 +266,7 @@ final class HeldSandbox implements Sandbox {
             throw new SandboxException(INVALID_ARGUMENT, "A port needs a sandbox that lasts. Name a `sandbox`.");
         }
         URI url = record.ports.expose(service, record, port);
-        record.chronicle.event(
+        record.events.event(
                 "call",
                 new JsonObject()
                         .put("operation", "expose_port")
@@ -295,7 +295,7 @@ final class HeldSandbox implements Sandbox {
             throw new SandboxException(INVALID_ARGUMENT, "Only a child's files can be collected.");
         }
         lease.record.rights.require(Rights.WRITE_FILES);
-        return hold.call(here -> lease.hold.call(there -> Kinship.collect(
+        return hold.call(here -> lease.hold.call(there -> ChildWorkspace.collect(
                 here.agent(), there.agent(), child.name().orElse(child.id()), paths, lease.notices::add)));
     }
 
@@ -335,8 +335,8 @@ final class HeldSandbox implements Sandbox {
         hold.close();
     }
 
-    private <T> T recorded(String operation, String input, Chronicle.Call<T> call) throws InterruptedException {
-        return record.chronicle.call(caller, operation, input, call);
+    private <T> T recorded(String operation, String input, SandboxEvents.Call<T> call) throws InterruptedException {
+        return record.events.call(caller, operation, input, call);
     }
 
     private <T> T call(String operation, String input, Hold.Step<T> step) throws InterruptedException {

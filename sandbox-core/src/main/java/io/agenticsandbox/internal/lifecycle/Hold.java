@@ -9,10 +9,10 @@ import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.storage.state.Frozen;
-import io.agenticsandbox.internal.storage.state.Packed;
-import io.agenticsandbox.internal.storage.state.Saved;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.state.ArchiveState;
+import io.agenticsandbox.internal.storage.state.SavedState;
+import io.agenticsandbox.internal.storage.state.VmSnapshotState;
 import io.agenticsandbox.internal.storage.workspace.Project;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Instant;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The registry's hold on one sandbox, which keeps its machine running and gathers what its holder should be told. */
 final class Hold implements AutoCloseable {
-    private static final int MOST_UNHEARD = 4;
+    private static final int MAX_PENDING_NOTICES = 4;
 
     /** Something done with the running machine. */
     interface Step<T> {
@@ -61,7 +61,8 @@ final class Hold implements AutoCloseable {
     }
 
     /** Adds a new record and starts it, from a saved state if there is one. A failure leaves nothing. */
-    static Hold create(SandboxService service, SandboxRecord born, @Nullable Saved origin) throws InterruptedException {
+    static Hold create(SandboxService service, SandboxRecord born, @Nullable SavedState origin)
+            throws InterruptedException {
         Registry registry = service.registry;
         service.prepare(born);
         Hold hold = new Hold(service, born);
@@ -118,11 +119,11 @@ final class Hold implements AutoCloseable {
         });
     }
 
-    /** The state for a machine of this shape. The caller releases it. */
-    Saved saveState(Shape wanted) throws InterruptedException {
-        Saved saved = betweenCalls(running -> {
-            Optional<Saved> frozen = wanted.equals(record.shape)
-                    ? Frozen.of(running.machine(), service.supply, record.shape, record.checkout)
+    /** The state for a machine of this configuration. The caller releases it. */
+    SavedState saveState(MachineConfig wanted) throws InterruptedException {
+        SavedState saved = betweenCalls(running -> {
+            Optional<SavedState> frozen = wanted.equals(record.config)
+                    ? VmSnapshotState.of(running.machine(), service.provider, record.config, record.checkout)
                     : Optional.empty();
             return frozen.isPresent() ? frozen.get() : pack(running, true);
         });
@@ -130,14 +131,14 @@ final class Hold implements AutoCloseable {
         return saved;
     }
 
-    Saved saveFiles() throws InterruptedException {
-        Saved saved = call(running -> pack(running, false));
+    SavedState saveFiles() throws InterruptedException {
+        SavedState saved = call(running -> pack(running, false));
         notices.addAll(saved.losses());
         return saved;
     }
 
     /** The caller holds the instance's lock. */
-    Instance.Running become(Saved saved) throws InterruptedException {
+    Instance.Running become(SavedState saved) throws InterruptedException {
         record.states.forgetRecent();
         Instance.Running running = record.instance.become(saved);
         if (saved.hasProcesses() && !record.ephemeral) {
@@ -151,7 +152,7 @@ final class Hold implements AutoCloseable {
         if (released.compareAndSet(false, true)) {
             if (!heard) {
                 notices.stream()
-                        .limit(Math.max(0, MOST_UNHEARD - record.unheard.size()))
+                        .limit(Math.max(0, MAX_PENDING_NOTICES - record.unheard.size()))
                         .forEach(record.unheard::add);
             }
             service.registry.release(record);
@@ -168,12 +169,12 @@ final class Hold implements AutoCloseable {
         return List.copyOf(notices);
     }
 
-    private Saved pack(Instance.Running running, boolean withVariables) throws InterruptedException {
+    private SavedState pack(Instance.Running running, boolean withVariables) throws InterruptedException {
         List<String> shared = new ArrayList<>(
-                record.shape.hasMounts() ? service.settings.files().mounts().keySet() : List.of());
-        record.shape.volumes().stream().filter(Attachment::readOnly).forEach(volume -> shared.add(volume.path()));
-        return Packed.of(
-                running.agent(), record.shape, withVariables, shared, service.supply.folder(), record.checkout);
+                record.config.hasMounts() ? service.settings.files().mounts().keySet() : List.of());
+        record.config.volumes().stream().filter(Attachment::readOnly).forEach(volume -> shared.add(volume.path()));
+        return ArchiveState.of(
+                running.agent(), record.config, withVariables, shared, service.provider.folder(), record.checkout);
     }
 
     private <T> T alone(Step<T> step) throws InterruptedException {
@@ -196,7 +197,7 @@ final class Hold implements AutoCloseable {
         }
     }
 
-    private Instance.Running start(@Nullable Saved origin) throws InterruptedException {
+    private Instance.Running start(@Nullable SavedState origin) throws InterruptedException {
         boolean first = !record.instance.everStarted();
         long began = System.nanoTime();
         Instance.Running started;
@@ -223,12 +224,12 @@ final class Hold implements AutoCloseable {
         return started;
     }
 
-    private Instance.Running startFirst(@Nullable Saved origin) throws InterruptedException {
+    private Instance.Running startFirst(@Nullable SavedState origin) throws InterruptedException {
         Project project =
                 record.parent == null && origin == null && record.grant.tenant().isOperator() ? service.project : null;
-        Project.Survey survey = project == null || record.shape.hasVolumeAt(GuestLayout.WORKSPACE)
+        Project.Survey survey = project == null || record.config.hasVolumeAt(GuestLayout.WORKSPACE)
                 ? null
-                : project.survey(record.shape.diskBytes());
+                : project.survey(record.config.diskBytes());
         service.registry.takeSlot(record);
         record.machineStart = Instant.now();
         Instance.Running started = origin == null ? record.instance.start(notices::add) : become(origin);

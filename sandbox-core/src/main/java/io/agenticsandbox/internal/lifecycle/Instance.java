@@ -7,19 +7,19 @@ import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.Runs;
-import io.agenticsandbox.internal.runtime.pool.Started;
-import io.agenticsandbox.internal.runtime.pool.Supply;
-import io.agenticsandbox.internal.runtime.Disk;
-import io.agenticsandbox.internal.runtime.Machine;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.storage.state.Frozen;
-import io.agenticsandbox.internal.storage.state.Packed;
-import io.agenticsandbox.internal.storage.state.Saved;
-import io.agenticsandbox.internal.storage.state.Variables;
-import io.agenticsandbox.internal.database.Holdings;
+import io.agenticsandbox.internal.database.StorageRefs;
 import io.agenticsandbox.internal.database.VolumeLocks;
 import io.agenticsandbox.internal.os.Removals;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.pool.MachineProvider;
+import io.agenticsandbox.internal.runtime.pool.StartedMachine;
+import io.agenticsandbox.internal.storage.state.ArchiveState;
+import io.agenticsandbox.internal.storage.state.SavedState;
+import io.agenticsandbox.internal.storage.state.Variables;
+import io.agenticsandbox.internal.storage.state.VmSnapshotState;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -46,7 +46,7 @@ final class Instance {
     }
 
     /** What a suspended sandbox wakes with: a snapshot, or else perhaps a file of variables on its disk. */
-    record Suspension(Optional<Saved> snapshot, boolean hasVariables, List<String> losses) {}
+    record Suspension(Optional<SavedState> snapshot, boolean hasVariables, List<String> losses) {}
 
     final ReentrantLock lock = new ReentrantLock();
     /** Its variables went with a machine, and no result has said so yet. */
@@ -106,7 +106,7 @@ final class Instance {
             Running awake = asleep == null || asleep.snapshot().isEmpty()
                     ? boot(asleep, notices)
                     : thaw(asleep.snapshot().get(), notices);
-            Optional.ofNullable(asleep).flatMap(Suspension::snapshot).ifPresent(Saved::release);
+            Optional.ofNullable(asleep).flatMap(Suspension::snapshot).ifPresent(SavedState::release);
             return awake;
         } catch (InterruptedException | RuntimeException e) {
             suspension = asleep;
@@ -116,18 +116,18 @@ final class Instance {
     }
 
     /** Starts from a saved state. The new machine is whole before the old one goes, so a failure changes nothing. */
-    Running become(Saved saved) throws InterruptedException {
-        if (record.shape.writesVolumes()) {
+    Running become(SavedState saved) throws InterruptedException {
+        if (record.config.writesVolumes()) {
             stop("had to let go of its volumes");
         }
         claimVolumes();
-        Started started = saved.start(service.supply, shape());
+        StartedMachine started = saved.start(service.provider, config());
         String oldName = diskName;
         Checkout oldCheckout = record.checkout;
         try {
             connect(started);
             saved.fill(started.machine());
-            if (record.durable && saved instanceof Packed) {
+            if (record.durable && saved instanceof ArchiveState) {
                 Archives.run(started.machine().agent(), List.of("sync", "-f", GuestLayout.HOME));
             }
             diskName = started.disk().name();
@@ -136,7 +136,7 @@ final class Instance {
         } catch (InterruptedException | RuntimeException e) {
             diskName = oldName;
             record.checkout = oldCheckout;
-            if (record.shape.writesVolumes()) {
+            if (record.config.writesVolumes()) {
                 // No other machine may get the volumes before this one is gone.
                 started.discard();
             } else {
@@ -150,7 +150,7 @@ final class Instance {
             old.agent().disconnect("it was restored to another state");
         }
         Removals.inBackground(() -> {
-            Optional.ofNullable(old).map(Running::machine).ifPresent(Started::destroy);
+            Optional.ofNullable(old).map(Running::machine).ifPresent(StartedMachine::destroy);
             deleteDisk(oldDisk, oldName);
         });
         disk = started.disk();
@@ -159,7 +159,8 @@ final class Instance {
 
     /** Keeps what the runtime can of a running machine's memory, and stops it. */
     void suspend(Running current) throws InterruptedException {
-        Optional<Saved> snapshot = Frozen.of(current.machine(), service.supply, record.shape, record.checkout);
+        Optional<SavedState> snapshot =
+                VmSnapshotState.of(current.machine(), service.provider, record.config, record.checkout);
         List<String> losses = new ArrayList<>();
         boolean hasVariables = snapshot.isEmpty() && Variables.save(current.agent(), losses::add);
         snapshot.ifPresent(saved -> service.keeper.sync(record, saved));
@@ -191,7 +192,7 @@ final class Instance {
     }
 
     void dropSuspension() {
-        Optional.ofNullable(suspension).flatMap(Suspension::snapshot).ifPresent(Saved::release);
+        Optional.ofNullable(suspension).flatMap(Suspension::snapshot).ifPresent(SavedState::release);
         suspension = null;
     }
 
@@ -201,7 +202,7 @@ final class Instance {
     }
 
     void delete() {
-        if (record.shape.writesVolumes()) {
+        if (record.config.writesVolumes()) {
             stop("was deleted");
         }
         destroyMachine("was deleted");
@@ -218,7 +219,7 @@ final class Instance {
         record.machineStart = null;
     }
 
-    private Running thaw(Saved snapshot, Consumer<String> notices) throws InterruptedException {
+    private Running thaw(SavedState snapshot, Consumer<String> notices) throws InterruptedException {
         try {
             Running awake = become(snapshot);
             snapshot.losses().forEach(notices);
@@ -233,14 +234,14 @@ final class Instance {
     private Running boot(@Nullable Suspension asleep, Consumer<String> notices) throws InterruptedException {
         claimVolumes();
         String oldName = diskName;
-        Started started = oldName == null ? service.supply.take(shape()) : restart(oldName);
+        StartedMachine started = oldName == null ? service.provider.take(config()) : restart(oldName);
         Running now = use(started);
         try {
             connect(started);
         } catch (InterruptedException | RuntimeException e) {
             if (oldName == null) {
                 destroyMachine(stopReason);
-                Started.delete(started.disk());
+                StartedMachine.delete(started.disk());
             }
             throw e;
         }
@@ -267,29 +268,29 @@ final class Instance {
     }
 
     private void claimVolumes() throws InterruptedException {
-        if (volumes == null && !record.shape.volumes().isEmpty()) {
+        if (volumes == null && !record.config.volumes().isEmpty()) {
             volumes = service.volumes.claim(
-                    record.shape.volumes(), service.runtimeOf(record).orElseThrow());
+                    record.config.volumes(), service.runtimeOf(record).orElseThrow());
         }
     }
 
-    private Shape shape() {
-        return record.shape.withPreserved(record.preserve);
+    private MachineConfig config() {
+        return record.config.withPreserved(record.preserve);
     }
 
-    private void connect(Started started) throws InterruptedException {
+    private void connect(StartedMachine started) throws InterruptedException {
         try {
             started.machine().claim(record.id);
         } catch (IOException e) {
-            throw Started.notStarted(e);
+            throw StartedMachine.notStarted(e);
         }
         JsonObject traits =
-                new JsonObject().putIfSet("durable", record.durable).putIfSet("logged", record.chronicle.isLogged());
+                new JsonObject().putIfSet("durable", record.durable).putIfSet("logged", record.events.isLogged());
         service.gateway.connect(
                 started.machine().agent(), record.account, record.grant.env(), traits, this::runningWhenSettled);
     }
 
-    private Running use(Started started) {
+    private Running use(StartedMachine started) {
         Running now = new Running(started.machine(), new Runs(started.machine().agent()));
         running = now;
         Optional.ofNullable(record.parent)
@@ -317,7 +318,7 @@ final class Instance {
         running = null;
         if (current != null) {
             stopReason = reason;
-            Started.destroy(current.machine());
+            StartedMachine.destroy(current.machine());
         }
         if (volumes != null) {
             volumes.release();
@@ -327,19 +328,19 @@ final class Instance {
 
     private void deleteDisk(@Nullable Disk opened, @Nullable String name) {
         if (opened != null) {
-            Started.delete(opened);
+            StartedMachine.delete(opened);
         } else if (name != null) {
             service.keeper.erase(
-                    new Holdings.Holding(name, service.runtimeOf(record).orElseThrow()));
+                    new StorageRefs.StorageRef(name, service.runtimeOf(record).orElseThrow()));
         }
     }
 
-    private Started restart(String name) {
-        Supply.Place place = service.supply.placeOf(record.shape);
+    private StartedMachine restart(String name) {
+        MachineProvider.Place place = service.provider.placeOf(record.config);
         Disk opened = disk;
         try {
             return Threads.awaitUninterruptibly(Threads.inBackground(
-                    () -> Started.on(opened == null ? place.runtime().openDisk(place.shape(), name) : opened)));
+                    () -> StartedMachine.on(opened == null ? place.runtime().openDisk(place.config(), name) : opened)));
         } catch (ExecutionException e) {
             throw e.getCause() instanceof IOException missing
                     ? new SandboxException(

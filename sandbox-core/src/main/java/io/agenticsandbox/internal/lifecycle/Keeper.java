@@ -5,15 +5,15 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.policy.Owner;
-import io.agenticsandbox.internal.storage.state.Saved;
 import io.agenticsandbox.internal.database.Database;
-import io.agenticsandbox.internal.database.Holdings;
+import io.agenticsandbox.internal.database.StorageRefs;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.HostFaults;
 import io.agenticsandbox.internal.os.Removals;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.policy.Owner;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -41,14 +41,14 @@ final class Keeper {
 
     private final SandboxService service;
     private final Database database;
-    private final Holdings holdings;
+    private final StorageRefs refs;
     private final String realm;
     private final ReentrantLock recalling = new ReentrantLock();
 
     Keeper(SandboxService service) {
         this.service = service;
         this.database = service.database;
-        this.holdings = new Holdings(database);
+        this.refs = new StorageRefs(database);
         this.realm = service.settings.durable() ? "serve" : "stdio";
     }
 
@@ -80,10 +80,10 @@ final class Keeper {
             database.transaction(() -> {
                 if (!record.forgotten) {
                     write(record, document, server);
-                    holdings.set(
+                    refs.set(
                             record.id,
                             RecordDocument.storage(document).stream()
-                                    .map(name -> new Holdings.Holding(name, runtime))
+                                    .map(name -> new StorageRefs.StorageRef(name, runtime))
                                     .toList(),
                             server);
                 }
@@ -104,10 +104,10 @@ final class Keeper {
         }
     }
 
-    void sync(SandboxRecord record, Saved saved) {
+    void sync(SandboxRecord record, SavedState saved) {
         try {
             if (record.durable) {
-                Threads.finish(() -> saved.sync(service.supply));
+                Threads.finish(() -> saved.sync(service.provider));
             }
         } catch (IOException e) {
             throw HostFaults.of("The state could not be stored", e, "Ask the operator to check the disk.");
@@ -126,7 +126,7 @@ final class Keeper {
                 for (SandboxRecord record : durable) {
                     record.forgotten = true;
                     database.update("DELETE FROM sandboxes WHERE id = ?", record.id);
-                    holdings.set(record.id, List.of(), server);
+                    refs.set(record.id, List.of(), server);
                 }
                 return durable;
             });
@@ -200,7 +200,7 @@ final class Keeper {
         return familiesElsewhere().stream()
                 .map(this::rowsOf)
                 .filter(rows -> !rows.isEmpty()
-                        && !ServerFolder.isAlive(service.supply
+                        && !ServerFolder.isAlive(service.provider
                                 .folder()
                                 .path()
                                 .resolveSibling(rows.getFirst().text("server"))))
@@ -210,8 +210,8 @@ final class Keeper {
 
     /** Finishes the deletions that a crash interrupted. */
     void tidy() throws IOException {
-        holdings.abandoned().forEach(this::erase);
-        List<Path> logs = Folders.list(service.settings.stateDir().resolve(Chronicle.FOLDER));
+        refs.abandoned().forEach(this::erase);
+        List<Path> logs = Folders.list(service.settings.stateDir().resolve(SandboxEvents.FOLDER));
         boolean isAlone = logs.isEmpty() || !anotherServerRuns();
         for (Path log : logs) {
             boolean isSettled =
@@ -229,10 +229,10 @@ final class Keeper {
         }
     }
 
-    void erase(Holdings.Holding holding) {
-        Removals.insist(holding.name(), () -> {
-            service.supply.erase(holding.name(), holding.runtime());
-            holdings.erased(holding.name());
+    void erase(StorageRefs.StorageRef ref) {
+        Removals.tryAndRetry(ref.name(), () -> {
+            service.provider.erase(ref.name(), ref.runtime());
+            refs.erased(ref.name());
         });
     }
 
@@ -276,7 +276,7 @@ final class Keeper {
             if (last.equals(server())) {
                 return true;
             }
-            if (!service.supply.awaitEndOf(last) || handOver(family, last, server()) == 0) {
+            if (!service.provider.awaitEndOf(last) || handOver(family, last, server()) == 0) {
                 return false;
             }
             try {
@@ -298,7 +298,7 @@ final class Keeper {
 
     private boolean mayStillRun(SandboxRecord record) {
         return record.machineStart != null
-                && service.supply.outlastsServers(service.runtimeOf(record).orElseThrow());
+                && service.provider.outlastsServers(service.runtimeOf(record).orElseThrow());
     }
 
     /** At once, because its background processes need the gateway, and its deadlines are running. */
@@ -351,6 +351,6 @@ final class Keeper {
     }
 
     private String server() {
-        return service.supply.folder().id();
+        return service.provider.folder().id();
     }
 }

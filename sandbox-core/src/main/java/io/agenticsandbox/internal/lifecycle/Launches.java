@@ -25,7 +25,10 @@ final class Launches {
 
     /** Gives the sandbox of an earlier request with this key, or else a new one. */
     static SandboxInfo once(
-            SandboxService service, Caller caller, SandboxRecord.Request request, Chronicle.Call<SandboxRecord> launch)
+            SandboxService service,
+            Caller caller,
+            SandboxRecord.Request request,
+            SandboxEvents.Call<SandboxRecord> launch)
             throws InterruptedException {
         Registry registry = service.registry;
         Registry.Key key = new Registry.Key(caller.owner(), request.key().orElseGet(() -> Ids.randomHex(16)));
@@ -56,7 +59,7 @@ final class Launches {
                         CONFLICT, "This idempotency key was used for another request. Take a new key.");
             }
             SandboxRecord record = earlier.isPresent() ? earlier.get() : launch.run();
-            return record.info(service.runtimeOf(record).orElseThrow(), service.supply);
+            return record.info(service.runtimeOf(record).orElseThrow(), service.provider);
         } finally {
             registry.change(() -> service.keysInUse.remove(key));
         }

@@ -19,7 +19,7 @@ import java.util.TreeMap;
 
 /** A sandbox's exposed ports. They last as long as it does, and a request wakes it. */
 final class Ports {
-    private static final int MOST = 16;
+    private static final int MAX_COUNT = 16;
 
     private final Map<Integer, Ingress> exposed = new TreeMap<>();
     private boolean closed;
@@ -28,11 +28,11 @@ final class Ports {
         List<Integer> taken = service.gateway.ports(record.account);
         for (int port : ports) {
             record.rights.require(Rights.EXPOSE_PORTS);
-            if (port < 1 || port > 65_535 || taken.contains(port) || ports.size() > MOST) {
+            if (port < 1 || port > 65_535 || taken.contains(port) || ports.size() > MAX_COUNT) {
                 throw new SandboxException(
                         INVALID_ARGUMENT,
-                        "There may be " + MOST + " ports, each from 1 to 65535 and none of the gateway's own: " + taken
-                                + ".");
+                        "There may be " + MAX_COUNT + " ports, each from 1 to 65535 and none of the gateway's own: "
+                                + taken + ".");
             }
         }
     }
@@ -40,9 +40,9 @@ final class Ports {
     synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
         check(service, record, List.of(port));
         if (!exposed.containsKey(port)) {
-            if (closed || exposed.size() == MOST) {
+            if (closed || exposed.size() == MAX_COUNT) {
                 throw new SandboxException(
-                        QUOTA_EXCEEDED, "A sandbox may expose " + MOST + " ports. Use one of those.");
+                        QUOTA_EXCEEDED, "A sandbox may expose " + MAX_COUNT + " ports. Use one of those.");
             }
             try {
                 exposed.put(

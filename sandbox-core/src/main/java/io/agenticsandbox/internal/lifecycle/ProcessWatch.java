@@ -43,7 +43,7 @@ final class ProcessWatch {
                     TextDecoder stderr = new TextDecoder();
                     running.get().agent().call(Agent.request("await_processes"), FOR_EVER, null, frame -> {
                         boolean isError = frame.type() == Frame.Type.ERROR_DATA;
-                        record.chronicle.output(
+                        record.events.output(
                                 isError ? "stderr" : "stdout", (isError ? stderr : stdout).decode(frame.payload()));
                     });
                 }

@@ -19,7 +19,7 @@ final class Quotas {
                 .ifPresent(most -> {
                     throw exceeded(most + " sandboxes", "Delete one");
                 });
-        admitDisk(tenant, record.shape.diskBytes(), service);
+        admitDisk(tenant, record.config.diskBytes(), service);
         admitMachine(record, service);
     }
 
@@ -29,9 +29,9 @@ final class Quotas {
             long used = of(tenant, service)
                     .filter(other ->
                             !other.equals(record) && (other.holdsSlot || other.state == SandboxInfo.State.CREATING))
-                    .mapToLong(other -> other.shape.memoryBytes())
+                    .mapToLong(other -> other.config.memoryBytes())
                     .sum();
-            if (used + record.shape.memoryBytes() > most) {
+            if (used + record.config.memoryBytes() > most) {
                 throw exceeded(Quantities.formatSize(most) + " of memory", "Stop a sandbox, or ask for less memory");
             }
         });
@@ -40,7 +40,7 @@ final class Quotas {
     static void admitDisk(Tenant tenant, long moreBytes, SandboxService service) {
         tenant.maxDiskBytes()
                 .filter(most -> of(tenant, service)
-                                        .mapToLong(record -> record.shape.diskBytes())
+                                        .mapToLong(record -> record.config.diskBytes())
                                         .sum()
                                 + service.volumes.bytesOf(tenant)
                                 + moreBytes

@@ -27,7 +27,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** One caller's controls of one sandbox. */
 record RecordControls(SandboxService service, Caller caller, SandboxRecord record) implements Controls {
-    private static final Duration LONGEST_LEASE = Duration.ofDays(1);
+    private static final Duration MAX_LEASE_TIME = Duration.ofDays(1);
 
     @Override
     public SandboxInfo info() {
@@ -38,7 +38,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
                 service.runtimeOf(record)
                         .orElseThrow(() -> new SandboxException(
                                 NOT_READY, "The server is still choosing its runtime. Call again.")),
-                service.supply);
+                service.provider);
     }
 
     @Override
@@ -80,7 +80,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
 
     @Override
     public void stop() throws InterruptedException {
-        record.chronicle.call(caller, "stop", "", () -> {
+        record.events.call(caller, "stop", "", () -> {
             for (SandboxRecord member : settledTree()) {
                 member.instance.lock.lockInterruptibly();
                 try {
@@ -96,7 +96,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
 
     @Override
     public void suspend() throws InterruptedException {
-        record.chronicle.call(caller, "suspend", "", () -> {
+        record.events.call(caller, "suspend", "", () -> {
             for (SandboxRecord member : settledTree()) {
                 member.instance.lock.lockInterruptibly();
                 try {
@@ -118,7 +118,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
 
     @Override
     public Lease lease(Duration time) {
-        if (!time.isPositive() || time.compareTo(LONGEST_LEASE) > 0) {
+        if (!time.isPositive() || time.compareTo(MAX_LEASE_TIME) > 0) {
             throw new SandboxException(
                     INVALID_ARGUMENT, "A lease's ttl must be above 0 and at most 24h. Renew it before it ends.");
         }
@@ -139,7 +139,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
 
     @Override
     public Feed logs(Instant since, boolean follow) {
-        return record.chronicle.read(since, follow);
+        return record.events.read(since, follow);
     }
 
     private void suspend(SandboxRecord member) throws InterruptedException {
@@ -176,7 +176,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
             step.run();
         });
         service.keeper.save(record);
-        record.chronicle.event(
+        record.events.event(
                 "call",
                 new JsonObject()
                         .put("operation", "set")

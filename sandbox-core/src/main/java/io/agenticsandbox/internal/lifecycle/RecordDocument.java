@@ -8,13 +8,13 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.internal.database.StoredTokens;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.policy.IntegrationChoices;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.storage.state.Saved;
-import io.agenticsandbox.internal.database.StoredTokens;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
@@ -31,7 +31,7 @@ final class RecordDocument {
 
     static JsonObject of(SandboxRecord record, RuntimeKind runtime) {
         Grant grant = record.grant;
-        Shape shape = record.shape;
+        MachineConfig config = record.config;
         return new JsonObject()
                 .put("id", record.id)
                 .put("created_at", record.birth.time().toString())
@@ -54,14 +54,14 @@ final class RecordDocument {
                 .put("timeout_ms", millis(record.timeout))
                 .put("idle_timeout_ms", millis(record.idleTimeout))
                 .put("runtime", runtime.name())
-                .put("image", shape.image())
-                .put("vcpu", shape.vcpu())
-                .put("memory", shape.memoryBytes())
-                .put("disk", shape.diskBytes())
-                .put("gpu", shape.gpu())
+                .put("image", config.image())
+                .put("vcpu", config.vcpu())
+                .put("memory", config.memoryBytes())
+                .put("disk", config.diskBytes())
+                .put("gpu", config.gpu())
                 .put(
                         "volumes",
-                        shape.volumes().stream().map(RecordDocument::asJson).toList())
+                        config.volumes().stream().map(RecordDocument::asJson).toList())
                 .put("env", grant.env())
                 .put("rights", grant.rights().levels())
                 .put("narrowed", grant.isNarrowed())
@@ -140,7 +140,8 @@ final class RecordDocument {
                 grant,
                 options);
         document.string("storage").ifPresent(record.instance::inherit);
-        Function<JsonObject, Saved> saved = stored -> Saved.of(stored, service.supply, record.shape, service.project);
+        Function<JsonObject, SavedState> saved =
+                stored -> SavedState.of(stored, service.provider, record.config, service.project);
         document.objects("checkpoints")
                 .forEach(stored -> record.states.inherit(
                         new Checkpoint(stored.text("name"), Instant.parse(stored.text("created_at"))),
@@ -177,7 +178,7 @@ final class RecordDocument {
     /** Its rights hang below those that its token would get today, so what the operator has withdrawn is gone. */
     private static Grant grant(JsonObject document, SandboxService service) {
         Tenant tenant = StoredTokens.tenantOf(document.object("tenant"));
-        Shape usual = Shape.defaultOf(service.settings);
+        MachineConfig usual = MachineConfig.defaultOf(service.settings);
         List<Attachment> volumes = document.objects("volumes").stream()
                 .map(volume -> new Attachment(
                         volume.text("name"),
@@ -191,7 +192,7 @@ final class RecordDocument {
         boolean fitsMounts = service.settings.files().mounts().keySet().stream()
                 .noneMatch(target ->
                         volumes.stream().anyMatch(volume -> (target + "/").startsWith(volume.path() + "/")));
-        Shape shape = usual.on(RuntimeKind.valueOf(document.text("runtime")))
+        MachineConfig config = usual.on(RuntimeKind.valueOf(document.text("runtime")))
                 .withImage(document.text("image"))
                 .withSize(
                         document.integer("vcpu").orElseThrow().intValue(),
@@ -210,12 +211,12 @@ final class RecordDocument {
                 : null;
         return new Grant(
                 tenant,
-                shape,
+                config,
                 Grant.of(tenant, service.offer).rights().below(document.objects("rights")),
                 document.stringMap("env"),
                 document.integer("idle_timeout_ms").map(Duration::ofMillis).orElse(null),
                 integrations,
-                Grant.Standing.BOUNDED,
+                Grant.Scope.BOUNDED,
                 document.flag("narrowed"));
     }
 
@@ -230,7 +231,7 @@ final class RecordDocument {
 
     private static JsonObject asJson(Instance.Suspension asleep) {
         return new JsonObject()
-                .put("snapshot", asleep.snapshot().map(Saved::asJson).orElse(null))
+                .put("snapshot", asleep.snapshot().map(SavedState::asJson).orElse(null))
                 .put("variables", asleep.hasVariables())
                 .put("losses", asleep.losses());
     }

@@ -132,12 +132,12 @@ final class Registry {
                 throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
             }
             if (record.parent != null) {
-                Budget.admit(1, record.shape, record.parent, settings.family());
+                Budget.admit(1, record.config, record.parent, settings.family());
             }
             Quotas.admit(record, service);
             enrol(List.of(record));
         });
-        record.chronicle.event(
+        record.events.event(
                 "sandbox.created",
                 new JsonObject()
                         .putIfSet("name", record.name)
@@ -328,7 +328,7 @@ final class Registry {
         }
         record.ports.close();
         // A machine whose writes matter must still answer, so that it can flush them.
-        if (!keepsFiles && !record.shape.writesVolumes()) {
+        if (!keepsFiles && !record.config.writesVolumes()) {
             record.instance.disconnect("it " + ending);
         }
         record.instance.lock.lock();
@@ -343,7 +343,7 @@ final class Registry {
             } else {
                 record.states.close();
                 record.instance.delete();
-                record.chronicle.event(
+                record.events.event(
                         "sandbox.deleted",
                         new JsonObject()
                                 .put("reason", "It " + ending + ".")
@@ -352,7 +352,7 @@ final class Registry {
                                         Duration.between(record.birth.time(), Instant.now())
                                                 .toMillis()));
             }
-            record.chronicle.close(isKept);
+            record.events.close(isKept);
         } finally {
             record.instance.lock.unlock();
             change(() -> {

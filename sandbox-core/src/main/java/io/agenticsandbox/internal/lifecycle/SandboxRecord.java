@@ -8,14 +8,14 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.VolumeMount;
+import io.agenticsandbox.internal.gateway.GatewayAccount;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
-import io.agenticsandbox.internal.gateway.Account;
-import io.agenticsandbox.internal.runtime.pool.Supply;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
 import java.time.Duration;
 import java.time.Instant;
@@ -70,10 +70,10 @@ final class SandboxRecord {
 
     final List<Integer> ingressPorts;
     final Grant grant;
-    final Shape shape;
+    final MachineConfig config;
     final Rights rights;
-    final Account account;
-    final Chronicle chronicle;
+    final GatewayAccount account;
+    final SandboxEvents events;
     final Ports ports = new Ports();
     final States states = new States();
     final Instance instance;
@@ -143,11 +143,11 @@ final class SandboxRecord {
         this.timeout = options.timeout().orElse(null);
         this.idleTimeout = grant.idleTimeout();
         this.grant = grant;
-        this.shape = grant.shape();
+        this.config = grant.config();
         this.rights = grant.rights();
-        this.chronicle = new Chronicle(service, owner, id, service.settings.durable() && !ephemeral, durable);
+        this.events = new SandboxEvents(service, owner, id, service.settings.durable() && !ephemeral, durable);
         this.account = service.gateway.account(
-                id, parent == null ? id : parent.account.familyId(), rights, grant.integrations(), chronicle::decision);
+                id, parent == null ? id : parent.account.familyId(), rights, grant.integrations(), events::decision);
         this.instance = new Instance(service, this);
         // Nor may code inside make its own sandbox permanent by way of a child.
         if (preserve && (!durable || (birth.madeInside() && parent != null && !parent.preserve))) {
@@ -191,17 +191,17 @@ final class SandboxRecord {
                 : state;
     }
 
-    SandboxInfo info(RuntimeKind runtime, Supply supply) {
+    SandboxInfo info(RuntimeKind runtime, MachineProvider provider) {
         return new SandboxInfo(
                 id,
                 Optional.ofNullable(name).filter(given -> !given.isEmpty()),
                 shownState(),
                 runtime,
                 Optional.ofNullable(parent).map(record -> record.id),
-                shape.image(),
-                shape.vcpu(),
-                shape.memoryBytes(),
-                shape.diskBytes(),
+                config.image(),
+                config.vcpu(),
+                config.memoryBytes(),
+                config.diskBytes(),
                 labels,
                 birth.time(),
                 rights.hosts(),
@@ -209,7 +209,7 @@ final class SandboxRecord {
                 ports.urls(),
                 owner.namespace(),
                 Optional.ofNullable(error),
-                shape.volumes().stream()
+                config.volumes().stream()
                         .map(volume -> VolumeMount.of(volume.name(), volume.path())
                                 .withReadOnly(volume.readOnly())
                                 .withSizeBytes(volume.sizeBytes()))
@@ -219,6 +219,6 @@ final class SandboxRecord {
                 preserve,
                 durable,
                 activeLease().map(Lease::expiresAt),
-                supply.isolationOf(runtime));
+                provider.isolationOf(runtime));
     }
 }

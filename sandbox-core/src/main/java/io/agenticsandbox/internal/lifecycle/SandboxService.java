@@ -17,28 +17,28 @@ import io.agenticsandbox.Statistics;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.Tokens;
 import io.agenticsandbox.Usage;
-import io.agenticsandbox.internal.lifecycle.admission.Checks;
-import io.agenticsandbox.internal.lifecycle.admission.Grant;
-import io.agenticsandbox.internal.lifecycle.admission.Offer;
-import io.agenticsandbox.internal.lifecycle.admission.RequestRates;
 import io.agenticsandbox.internal.agent.TerminalInput;
-import io.agenticsandbox.internal.build.ImageCatalog;
-import io.agenticsandbox.internal.events.Journal;
-import io.agenticsandbox.internal.events.WebhookCatalog;
 import io.agenticsandbox.internal.agent.files.HostFiles;
 import io.agenticsandbox.internal.agent.files.Mounts;
-import io.agenticsandbox.internal.gateway.Gateway;
-import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.os.net.Duplex;
-import io.agenticsandbox.internal.runtime.pool.Started;
-import io.agenticsandbox.internal.runtime.pool.Supply;
-import io.agenticsandbox.internal.policy.HostPattern;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.build.ImageCatalog;
 import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.database.StoredTokens;
+import io.agenticsandbox.internal.events.EventBus;
+import io.agenticsandbox.internal.events.WebhookCatalog;
+import io.agenticsandbox.internal.gateway.Gateway;
+import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.lifecycle.admission.Checks;
+import io.agenticsandbox.internal.lifecycle.admission.Grant;
+import io.agenticsandbox.internal.lifecycle.admission.RequestRates;
+import io.agenticsandbox.internal.lifecycle.admission.ServerPolicy;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Removals;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.policy.HostPattern;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.pool.MachineProvider;
+import io.agenticsandbox.internal.runtime.pool.StartedMachine;
 import io.agenticsandbox.internal.storage.workspace.Project;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.Closeable;
@@ -70,17 +70,17 @@ public final class SandboxService implements Sandboxes {
     private static final Duration HANDSHAKE_FIRST = Duration.ofMillis(60);
 
     final Settings settings;
-    final Supply supply;
+    final MachineProvider provider;
     final Registry registry;
     final Deadlines deadlines;
     final HostFiles hostFiles;
     final Gateway gateway;
     final Database database;
     final Keeper keeper;
-    final Journal journal;
+    final EventBus eventBus;
     final VolumeCatalog volumes;
     final ImageCatalog images;
-    final Offer offer;
+    final ServerPolicy offer;
     final WebhookCatalog webhooks;
     final @Nullable Project project;
     /** The idempotency keys of launches at work. The registry's lock guards it. */
@@ -92,22 +92,22 @@ public final class SandboxService implements Sandboxes {
     private volatile boolean draining;
     private volatile boolean closed;
 
-    public SandboxService(Settings settings, Supply supply) {
+    public SandboxService(Settings settings, MachineProvider provider) {
         Mounts.check(settings.files().mounts());
         Checks.env(settings.env());
         this.settings = settings;
-        this.supply = supply;
+        this.provider = provider;
         this.registry = new Registry(this);
         this.deadlines = new Deadlines(this);
         this.gateway = new Gateway(settings);
         this.database = new Database(
-                settings.stateDir(), () -> Optional.of(supply.folder().path()));
+                settings.stateDir(), () -> Optional.of(provider.folder().path()));
         this.keeper = new Keeper(this);
-        this.journal = new Journal(settings);
+        this.eventBus = new EventBus(settings);
         this.volumes = new VolumeCatalog(this);
-        this.images = new ImageCatalog(settings, supply, gateway, database, journal);
-        this.offer = new Offer(settings, gateway.rights(), images);
-        this.webhooks = new WebhookCatalog(database, gateway.upstreams(), journal);
+        this.images = new ImageCatalog(settings, provider, gateway, database, eventBus);
+        this.offer = new ServerPolicy(settings, gateway.rights(), images);
+        this.webhooks = new WebhookCatalog(database, gateway.upstreams(), eventBus);
         this.hostFiles = new HostFiles(settings);
         this.project = settings.files()
                 .workspace()
@@ -120,18 +120,18 @@ public final class SandboxService implements Sandboxes {
 
     /** Only a shared server's database is opened before this returns, so that one which cannot be used stops it. */
     public void start() {
-        Shape usual = Shape.defaultOf(settings);
+        MachineConfig usual = MachineConfig.defaultOf(settings);
         inBackground(() -> warm(usual, settings.pool()));
         settings.imagePools()
                 .forEach((image, count) ->
                         inBackground(() -> warm(usual.withImage(Recipes.imageNamed(image, settings)), count)));
         if (settings.durable()) {
-            supply.folder();
+            provider.folder();
             webhooks.resume();
             try {
-                Folders.createPrivate(settings.stateDir().resolve(Chronicle.FOLDER));
+                Folders.createPrivate(settings.stateDir().resolve(SandboxEvents.FOLDER));
             } catch (IOException e) {
-                throw Started.notStarted(e);
+                throw StartedMachine.notStarted(e);
             }
         }
         inBackground(() -> {
@@ -159,7 +159,7 @@ public final class SandboxService implements Sandboxes {
         SandboxRecord record = registry.locked(() -> registry.hold(
                 registry.withId(id).orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox has ended."))));
         try (Hold hold = Hold.open(this, record)) {
-            return record.chronicle.call(
+            return record.events.call(
                     Caller.of(SessionOptions.defaults(), registry),
                     "shell",
                     "",
@@ -200,7 +200,7 @@ public final class SandboxService implements Sandboxes {
 
     @Override
     public void listen(Consumer<Event> listener) {
-        journal.listen((owner, event) -> listener.accept(event));
+        eventBus.listen((owner, event) -> listener.accept(event));
     }
 
     /** Measured side by side, since each may be a request to an engine. */
@@ -216,12 +216,12 @@ public final class SandboxService implements Sandboxes {
                 Optional<Usage> usage = measured.getValue().get();
                 runtimeOf(record)
                         .ifPresent(runtime -> entries.add(
-                                new Statistics.Entry(record.owner.tenant(), record.info(runtime, supply), usage)));
+                                new Statistics.Entry(record.owner.tenant(), record.info(runtime, provider), usage)));
             } catch (ExecutionException e) {
                 throw Threads.failureOf(e);
             }
         }
-        return new Statistics(supply.kind(), entries, supply.pools());
+        return new Statistics(provider.kind(), entries, provider.pools());
     }
 
     @Override
@@ -252,19 +252,19 @@ public final class SandboxService implements Sandboxes {
         images.close();
         registry.close();
         Removals.awaitThoseInBackground();
-        journal.close();
+        eventBus.close();
         webhooks.close();
-        supply.close();
+        provider.close();
         database.close();
     }
 
     Optional<RuntimeKind> runtimeOf(SandboxRecord record) {
-        return Optional.ofNullable(record.shape.runtime()).or(supply::kind);
+        return Optional.ofNullable(record.config.runtime()).or(provider::kind);
     }
 
     /** Waits for its runtime and its image, or says what is missing. */
     void prepare(SandboxRecord record) throws InterruptedException {
-        RuntimeKind own = record.shape.runtime();
+        RuntimeKind own = record.config.runtime();
         settings.runtime()
                 .filter(named -> own != null && own.isolation().compareTo(named.isolation()) < 0)
                 .ifPresent(named -> {
@@ -274,8 +274,8 @@ public final class SandboxService implements Sandboxes {
                                     + ", which isolates less than the server's --runtime " + named.label()
                                     + ". Delete it, or fetch its files with a server on its own runtime.");
                 });
-        images.await(record.shape.image(), record.rights);
-        supply.prepare(record.shape);
+        images.await(record.config.image(), record.rights);
+        provider.prepare(record.config);
     }
 
     /** Stores and announces a new state. */
@@ -288,7 +288,7 @@ public final class SandboxService implements Sandboxes {
         if (!isStored) {
             keeper.saveIfPossible(record);
         }
-        record.chronicle.event(
+        record.events.event(
                 state == SandboxInfo.State.RUNNING ? "sandbox.started" : "sandbox." + state.label(), details);
     }
 
@@ -332,10 +332,10 @@ public final class SandboxService implements Sandboxes {
                 .sum());
     }
 
-    private void warm(Shape shape, int count) throws InterruptedException {
-        supply.resolve(shape);
-        images.buildNow(shape.image(), line -> {});
-        supply.warm(shape, count);
+    private void warm(MachineConfig config, int count) throws InterruptedException {
+        provider.resolve(config);
+        images.buildNow(config.image(), line -> {});
+        provider.warm(config, count);
     }
 
     private void inBackground(Threads.Step chore) {

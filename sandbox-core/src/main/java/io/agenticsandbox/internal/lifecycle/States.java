@@ -7,7 +7,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
-import io.agenticsandbox.internal.storage.state.Saved;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.time.Instant;
@@ -25,10 +25,10 @@ final class States {
     /** A process that a call left behind can change files unnoticed, so a state is not used again for long. */
     private static final Duration RECENT = Duration.ofSeconds(5);
 
-    private record Kept(Checkpoint checkpoint, Saved saved) {}
+    private record Kept(Checkpoint checkpoint, SavedState saved) {}
 
     private final Map<String, Kept> checkpoints = new LinkedHashMap<>();
-    private @Nullable Saved recent;
+    private @Nullable SavedState recent;
     private long recentAt;
     private boolean closed;
 
@@ -47,7 +47,7 @@ final class States {
     }
 
     /** One that an earlier server saved. */
-    synchronized void inherit(Checkpoint checkpoint, Saved saved) {
+    synchronized void inherit(Checkpoint checkpoint, SavedState saved) {
         checkpoints.put(checkpoint.name(), new Kept(checkpoint, saved));
     }
 
@@ -73,7 +73,7 @@ final class States {
     }
 
     /** Replaces one of that name. */
-    synchronized Checkpoint put(String name, Saved saved) {
+    synchronized Checkpoint put(String name, SavedState saved) {
         Checkpoint checkpoint = new Checkpoint(name, Instant.now());
         Optional.ofNullable(checkpoints.remove(name))
                 .ifPresent(old -> old.saved().release());
@@ -84,7 +84,7 @@ final class States {
     }
 
     /** The caller releases it. */
-    synchronized Saved share(String name) {
+    synchronized SavedState share(String name) {
         return existing(name).saved().share();
     }
 
@@ -93,13 +93,13 @@ final class States {
         checkpoints.remove(name);
     }
 
-    synchronized Optional<Saved> shareRecent() {
+    synchronized Optional<SavedState> shareRecent() {
         return Optional.ofNullable(recent)
                 .filter(saved -> System.nanoTime() - recentAt < RECENT.toNanos())
-                .map(Saved::share);
+                .map(SavedState::share);
     }
 
-    synchronized void remember(Saved saved) {
+    synchronized void remember(SavedState saved) {
         forgetRecent();
         recent = closed ? null : saved.share();
         recentAt = System.nanoTime();

@@ -14,14 +14,14 @@ import io.agenticsandbox.Tenant;
 import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.agent.files.Mounts;
-import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.database.Database;
-import io.agenticsandbox.internal.database.Holdings;
+import io.agenticsandbox.internal.database.StorageRefs;
 import io.agenticsandbox.internal.database.VolumeLocks;
+import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
@@ -32,10 +32,10 @@ import java.util.Optional;
 
 /** Every tenant's volumes. Their names belong to a namespace, as sandboxes' do. */
 final class VolumeCatalog {
-    private static final int MOST_A_SANDBOX = 8;
-    private static final int MOST_A_TENANT = 1000;
-    private static final long LEAST_BYTES = 8L << 20;
-    private static final Duration LONGEST_TEARDOWN = Duration.ofMinutes(2);
+    private static final int MAX_PER_SANDBOX = 8;
+    private static final int MAX_PER_TENANT = 1000;
+    private static final long MIN_BYTES = 8L << 20;
+    private static final Duration MAX_TEARDOWN_TIME = Duration.ofMinutes(2);
 
     private final SandboxService service;
     private final Database database;
@@ -79,9 +79,9 @@ final class VolumeCatalog {
     }
 
     /** Makes those that are missing and have a size. */
-    Shape attach(Shape shape, List<VolumeMount> mounts, Caller caller) {
-        checkPaths(shape, mounts);
-        return shape.withVolumes(mounts.stream()
+    MachineConfig attach(MachineConfig config, List<VolumeMount> mounts, Caller caller) {
+        checkPaths(config, mounts);
+        return config.withVolumes(mounts.stream()
                 .map(mount -> service.registry.locked(() -> attachment(
                         find(caller, mount.volume())
                                 .orElseGet(() -> add(
@@ -95,7 +95,7 @@ final class VolumeCatalog {
 
     /** For a machine that is about to start. A volume stays with the runtime that first used it. */
     VolumeLocks.Claim claim(List<Attachment> volumes, RuntimeKind runtime) throws InterruptedException {
-        Holdings holdings = new Holdings(database);
+        StorageRefs refs = new StorageRefs(database);
         for (Attachment volume : volumes) {
             awaitLeavers(volume);
             database.transaction(() -> {
@@ -103,9 +103,9 @@ final class VolumeCatalog {
                         .isEmpty()) {
                     throw missing(volume.name());
                 }
-                List<Holdings.Holding> held = holdings.of(volume.storage());
+                List<StorageRefs.StorageRef> held = refs.of(volume.storage());
                 if (held.isEmpty()) {
-                    holdings.set(volume.storage(), List.of(new Holdings.Holding(volume.storage(), runtime)), "");
+                    refs.set(volume.storage(), List.of(new StorageRefs.StorageRef(volume.storage(), runtime)), "");
                 } else if (held.getFirst().runtime() != runtime) {
                     throw new SandboxException(
                             CONFLICT,
@@ -126,7 +126,7 @@ final class VolumeCatalog {
 
     private JsonObject add(Caller caller, String name, long sizeBytes, boolean readOnly) {
         Checks.name("volume", name);
-        if (sizeBytes < LEAST_BYTES) {
+        if (sizeBytes < MIN_BYTES) {
             throw new SandboxException(
                     INVALID_ARGUMENT, "A volume needs a size of at least 8M. A bare number counts bytes.");
         }
@@ -142,9 +142,9 @@ final class VolumeCatalog {
                                     "SELECT name FROM volumes WHERE tenant = ?",
                                     caller.tenant().name())
                             .size()
-                    >= MOST_A_TENANT) {
+                    >= MAX_PER_TENANT) {
                 throw new SandboxException(
-                        QUOTA_EXCEEDED, "A tenant may have " + MOST_A_TENANT + " volumes. Delete one.");
+                        QUOTA_EXCEEDED, "A tenant may have " + MAX_PER_TENANT + " volumes. Delete one.");
             }
             if (database.update(
                             "INSERT OR IGNORE INTO volumes VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -165,8 +165,8 @@ final class VolumeCatalog {
 
     private void remove(Attachment volume) throws InterruptedException {
         awaitLeavers(volume);
-        Holdings holdings = new Holdings(database);
-        List<Holdings.Holding> held = service.registry.locked(() -> {
+        StorageRefs refs = new StorageRefs(database);
+        List<StorageRefs.StorageRef> held = service.registry.locked(() -> {
             if (service.registry.all().stream().anyMatch(record -> has(record, volume))
                     || service.keeper.mentions(volume.tenant(), volume.storage())) {
                 throw new SandboxException(
@@ -175,9 +175,9 @@ final class VolumeCatalog {
             VolumeLocks.Claim claim = VolumeLocks.claim(service.settings.stateDir(), List.of(volume));
             try {
                 return database.transaction(() -> {
-                    List<Holdings.Holding> stored = holdings.of(volume.storage());
+                    List<StorageRefs.StorageRef> stored = refs.of(volume.storage());
                     database.update("DELETE FROM volumes WHERE storage = ?", volume.storage());
-                    holdings.set(volume.storage(), List.of(), "");
+                    refs.set(volume.storage(), List.of(), "");
                     claim.files().forEach(file -> file.toFile().delete());
                     return stored;
                 });
@@ -193,17 +193,17 @@ final class VolumeCatalog {
         service.registry.await(
                 () -> service.registry.leaving().stream()
                         .noneMatch(record -> has(record, volume) && !record.instance.lock.isHeldByCurrentThread()),
-                LONGEST_TEARDOWN);
+                MAX_TEARDOWN_TIME);
     }
 
-    private void checkPaths(Shape shape, List<VolumeMount> mounts) {
-        if (mounts.size() > MOST_A_SANDBOX
+    private void checkPaths(MachineConfig config, List<VolumeMount> mounts) {
+        if (mounts.size() > MAX_PER_SANDBOX
                 || mounts.stream().map(VolumeMount::volume).distinct().count() < mounts.size()) {
             throw new SandboxException(
-                    INVALID_ARGUMENT, "A sandbox may have " + MOST_A_SANDBOX + " volumes, each at one path.");
+                    INVALID_ARGUMENT, "A sandbox may have " + MAX_PER_SANDBOX + " volumes, each at one path.");
         }
         List<String> taken = new ArrayList<>(
-                shape.hasMounts() ? service.settings.files().mounts().keySet() : List.of());
+                config.hasMounts() ? service.settings.files().mounts().keySet() : List.of());
         for (VolumeMount mount : mounts) {
             String path = mount.path();
             boolean isFree = Mounts.isFree(path)
@@ -233,7 +233,7 @@ final class VolumeCatalog {
     }
 
     private static boolean has(SandboxRecord record, Attachment volume) {
-        return record.shape.volumes().stream().anyMatch(own -> own.storage().equals(volume.storage()));
+        return record.config.volumes().stream().anyMatch(own -> own.storage().equals(volume.storage()));
     }
 
     private static Attachment attachment(JsonObject row, VolumeMount mount) {

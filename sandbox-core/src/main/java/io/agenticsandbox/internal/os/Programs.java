@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 /** Finds and runs the host's programs. */
 public final class Programs {
     // Clients start a server with a short PATH, and a user's PATH has no sbin.
-    private static final String USUAL_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+    private static final String DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
     private static final int KEPT_OUTPUT = 4000;
 
     // --die-with-parent and PR_SET_PDEATHSIG follow the thread that forked, so it must never end.
@@ -41,7 +41,7 @@ public final class Programs {
     private Programs() {}
 
     public static Optional<Path> find(String name) {
-        return Stream.of((System.getenv().getOrDefault("PATH", "") + ":" + USUAL_PATH).split(":"))
+        return Stream.of((System.getenv().getOrDefault("PATH", "") + ":" + DEFAULT_PATH).split(":"))
                 .filter(folder -> folder.startsWith("/"))
                 .map(folder -> Path.of(folder, name))
                 .filter(path -> Files.isExecutable(path) && !Files.isDirectory(path))
@@ -105,7 +105,7 @@ public final class Programs {
     public static String check(Duration deadline, List<String> command, Consumer<String> listener)
             throws IOException, InterruptedException {
         ProcessBuilder builder = new ProcessBuilder(command);
-        builder.environment().merge("PATH", USUAL_PATH, (own, usual) -> own + ":" + usual);
+        builder.environment().merge("PATH", DEFAULT_PATH, (own, usual) -> own + ":" + usual);
         Outcome outcome = run(builder, deadline, listener);
         if (!outcome.succeeded()) {
             throw new IOException(command.getFirst() + " ended with " + outcome.exitCode() + ": " + outcome.output());

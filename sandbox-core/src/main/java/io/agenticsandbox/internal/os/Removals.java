@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 public final class Removals {
     private static final Logger LOG = LoggerFactory.getLogger(Removals.class);
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
-    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
+    private static final Duration MAX_PAUSE = Duration.ofSeconds(30);
     /** About an hour. What is left then goes with the sweep. */
     private static final int REPEATS = 128;
 
@@ -49,7 +49,7 @@ public final class Removals {
     }
 
     /** Returns after the first try, and never fails. The step must be safe to repeat at any later time. */
-    public static void insist(String what, Threads.Step removal) {
+    public static void tryAndRetry(String what, Threads.Step removal) {
         try {
             Threads.finish(removal);
         } catch (IOException e) {
@@ -72,7 +72,7 @@ public final class Removals {
                 } catch (InterruptedException e) {
                     break;
                 }
-                pause = Duration.ofMillis(Math.min(2 * pause.toMillis(), LONGEST_PAUSE.toMillis()));
+                pause = Duration.ofMillis(Math.min(2 * pause.toMillis(), MAX_PAUSE.toMillis()));
             }
             LOG.warn("{} stays until the server ends or starts again.", what);
         });

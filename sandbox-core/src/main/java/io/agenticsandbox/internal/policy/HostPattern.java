@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * that the operator has routed for that name.
  */
 public record HostPattern(String host, int port) {
-    private static final int USUAL_PORTS = 0;
+    private static final int DEFAULT_PORTS = 0;
     private static final int ANY_PORT = -1;
     private static final String ANY_HOST = "*";
 
@@ -65,7 +65,7 @@ public record HostPattern(String host, int port) {
                 if (!isWildcard || !named.isAddress()) {
                     return new HostPattern(
                             (isWildcard ? "*." : "") + named.host(),
-                            hasPort ? named.port() : parts.group(3) == null ? USUAL_PORTS : ANY_PORT);
+                            hasPort ? named.port() : parts.group(3) == null ? DEFAULT_PORTS : ANY_PORT);
                 }
             }
         } catch (ProtocolException malformed) {
@@ -84,7 +84,7 @@ public record HostPattern(String host, int port) {
         // "Every public address" does not take in the routes to private ones.
         return !(host.equals(ANY_HOST) && routed.contains(destination))
                 && coversHost(destination.host())
-                && (port == ANY_PORT || port == destination.port() || (port == USUAL_PORTS && isUsual));
+                && (port == ANY_PORT || port == destination.port() || (port == DEFAULT_PORTS && isUsual));
     }
 
     /** Besides 80 and 443. The agent cannot listen on every port, so "any" means those of SSH and the usual databases. */
@@ -102,13 +102,13 @@ public record HostPattern(String host, int port) {
         return coversHost(other.host)
                 && (port == ANY_PORT
                         || port == other.port
-                        || (port == USUAL_PORTS && (other.port == 80 || other.port == 443)));
+                        || (port == DEFAULT_PORTS && (other.port == 80 || other.port == 443)));
     }
 
     @Override
     public String toString() {
         return (host.contains(":") ? "[" + host + "]" : host)
-                + (port == USUAL_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port);
+                + (port == DEFAULT_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port);
     }
 
     private boolean coversHost(String other) {

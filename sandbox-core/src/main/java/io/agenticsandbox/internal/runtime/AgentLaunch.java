@@ -25,21 +25,21 @@ public final class AgentLaunch {
     private static final Duration START_DEADLINE = Duration.ofSeconds(30);
     private static final Duration LAST_WORDS = Duration.ofMillis(200);
 
-    private final Shape shape;
+    private final MachineConfig config;
     private final Image image;
     private final JsonObject rlimits = new JsonObject();
     private final JsonObject configuration;
     private String variant = "";
     private boolean isUnused;
 
-    public AgentLaunch(Shape shape, Image image) {
-        this.shape = shape;
+    public AgentLaunch(MachineConfig config, Image image) {
+        this.config = config;
         this.image = image;
         this.configuration = new JsonObject()
-                .put("environment", GuestLayout.environment(image.environment(), shape.vcpu()))
+                .put("environment", GuestLayout.environment(image.environment(), config.vcpu()))
                 .put("workspace", GuestLayout.WORKSPACE)
                 .put("output_folder", GuestLayout.OUTPUT_FOLDER)
-                .put("output_room", shape.diskBytes() / 8)
+                .put("output_room", config.diskBytes() / 8)
                 .put("scratch_folder", GuestLayout.SCRATCH_FOLDER)
                 .put("rlimits", rlimits);
     }
@@ -52,14 +52,14 @@ public final class AgentLaunch {
 
     /** For a disk and volumes that have no size of their own. */
     public AgentLaunch withWatchedDisk(Collection<String> mountPoints, boolean isEmpty) {
-        List<String> folders = shape.builds()
+        List<String> folders = config.builds()
                 ? List.of("/")
                 : Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME, GuestLayout.TMP)
-                        .filter(folder -> !shape.hasVolumeAt(folder))
+                        .filter(folder -> !config.hasVolumeAt(folder))
                         .toList();
         List<JsonObject> areas = new ArrayList<>(
-                List.of(new JsonObject().put("limit", shape.diskBytes()).put("folders", folders)));
-        shape.volumes().stream()
+                List.of(new JsonObject().put("limit", config.diskBytes()).put("folders", folders)));
+        config.volumes().stream()
                 .filter(volume -> !volume.readOnly())
                 .forEach(volume -> areas.add(
                         new JsonObject().put("limit", volume.sizeBytes()).put("folders", List.of(volume.path()))));
@@ -67,18 +67,18 @@ public final class AgentLaunch {
                 "watched_disk",
                 new JsonObject()
                         .put("areas", areas)
-                        .put("empty", isEmpty && !shape.writesVolumes())
+                        .put("empty", isEmpty && !config.writesVolumes())
                         .put(
                                 "mounts",
                                 Stream.concat(
-                                                shape.builds()
+                                                config.builds()
                                                         ? Stream.of("/dev", "/proc", "/sys")
                                                         : mountPoints.stream(),
-                                                shape.volumes().stream().map(Attachment::path))
+                                                config.volumes().stream().map(Attachment::path))
                                         .toList()));
         return withRlimit(
                 "FSIZE",
-                shape.volumes().stream().mapToLong(Attachment::sizeBytes).reduce(shape.diskBytes(), Math::max));
+                config.volumes().stream().mapToLong(Attachment::sizeBytes).reduce(config.diskBytes(), Math::max));
     }
 
     /** For a machine that sees its own cgroup, of either version, in the usual place. */
@@ -108,7 +108,7 @@ public final class AgentLaunch {
 
     /** For an agent that outlasts its connection, and takes the next from whoever has the key. */
     public AgentLaunch inPod(String attachKey) {
-        configuration.put("door", true).put("attach_key", attachKey);
+        configuration.put("sidecar", true).put("attach_key", attachKey);
         return withCgroupCounters().withProxies();
     }
 
@@ -123,7 +123,7 @@ public final class AgentLaunch {
     /** For a machine on a disk that nobody has used. Its first Python imports the modules, unless it is for a build. */
     public AgentLaunch asUnused(boolean value, List<String> preload) {
         isUnused = value;
-        configuration.putIfSet("preload", value && !shape.builds() ? preload : List.of());
+        configuration.putIfSet("preload", value && !config.builds() ? preload : List.of());
         return this;
     }
 

@@ -28,8 +28,8 @@ import org.slf4j.LoggerFactory;
  */
 record Bytecode(Path file) {
     private static final Logger LOG = LoggerFactory.getLogger(Bytecode.class);
-    private static final int LARGEST_BYTES = 4 << 20;
-    private static final int MOST_KEPT = 64;
+    private static final int MAX_BYTES = 4 << 20;
+    private static final int MAX_KEPT = 64;
 
     /** The variant names what else decides which Python runs. */
     static Bytecode of(Image image, String variant) {
@@ -57,7 +57,7 @@ record Bytecode(Path file) {
         try {
             agent.call(Agent.request("compile_bundle"), Duration.ZERO, null, frame -> {
                 compiled.write(frame.payload());
-                if (compiled.size() > LARGEST_BYTES) {
+                if (compiled.size() > MAX_BYTES) {
                     throw new IOException("it is too large");
                 }
             });
@@ -66,7 +66,7 @@ record Bytecode(Path file) {
             Folders.list(folder).stream()
                     .map(Path::toFile)
                     .sorted(Comparator.comparingLong(File::lastModified).reversed())
-                    .skip(MOST_KEPT)
+                    .skip(MAX_KEPT)
                     .forEach(File::delete);
             Files.move(
                     Files.write(Files.createTempFile(folder, "partial", ""), compiled.toByteArray()),

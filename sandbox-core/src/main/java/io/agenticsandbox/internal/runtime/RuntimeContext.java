@@ -2,14 +2,14 @@ package io.agenticsandbox.internal.runtime;
 
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.BackgroundBuilds;
-import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageBuild;
+import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.os.ServerFolder;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -54,7 +54,7 @@ public final class RuntimeContext {
     }
 
     /** Builds the form in the background if it is missing, and waits a while for it. */
-    public void awaitImage(String name, Form form) throws IOException, InterruptedException {
+    public void awaitImage(String name, ImageFormat form) throws IOException, InterruptedException {
         Image image = image(name);
         if (!built.contains(form + image.key())) {
             builds.await(image, form);
@@ -62,15 +62,15 @@ public final class RuntimeContext {
         }
     }
 
-    public String build(String name, Form form, ImageBuilder builder, Consumer<String> progress)
+    public String build(String name, ImageFormat form, ImageBuilder builder, Consumer<String> progress)
             throws IOException, InterruptedException {
         ImageBuild.run(image(name), form, builder, progress);
         return image(name).location(form);
     }
 
     /** Another image than the server's may lack them. */
-    public List<String> preloadFor(Shape shape) {
-        return shape.image().equals(settings.image()) ? settings.preload() : List.of();
+    public List<String> preloadFor(MachineConfig config) {
+        return config.image().equals(settings.image()) ? settings.preload() : List.of();
     }
 
     /** Where this server may make cgroups. */
@@ -82,8 +82,8 @@ public final class RuntimeContext {
         return cgroups;
     }
 
-    public synchronized List<Mounts.Mount> mounts(Shape shape) throws IOException {
-        if (!shape.hasMounts()) {
+    public synchronized List<Mounts.Mount> mounts(MachineConfig config) throws IOException {
+        if (!config.hasMounts()) {
             return List.of();
         }
         if (mounts == null) {

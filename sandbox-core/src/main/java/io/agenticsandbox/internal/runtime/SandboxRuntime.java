@@ -29,21 +29,21 @@ public interface SandboxRuntime {
     /** Builds what the settings' image lacks for this runtime, and says where the image is. Needs no probe. */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
 
-    /** How many sandboxes of this shape can wait in a pool without keeping something from those in use. */
-    default int mostPooled(Shape shape) {
+    /** How many sandboxes of this configuration can wait in a pool without keeping something from those in use. */
+    default int maxPooled(MachineConfig config) {
         return Integer.MAX_VALUE;
     }
 
-    /** Waits for what sandboxes of this shape need, or throws {@code not_ready}. Quick once it has returned. */
-    void prepare(Shape shape) throws IOException, InterruptedException;
+    /** Waits for what sandboxes of this configuration need, or throws {@code not_ready}. Quick once it has returned. */
+    void prepare(MachineConfig config) throws IOException, InterruptedException;
 
-    Disk createDisk(Shape shape) throws IOException, InterruptedException;
+    Disk createDisk(MachineConfig config) throws IOException, InterruptedException;
 
     /** A disk that was made earlier, perhaps by another server. Fails if it is gone. */
-    Disk openDisk(Shape shape, String name) throws IOException, InterruptedException;
+    Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException;
 
     /** The same for a snapshot. One that no longer fits the host still gives its files. */
-    default Snapshot openSnapshot(Shape shape, String name) throws IOException, InterruptedException {
+    default Snapshot openSnapshot(MachineConfig config, String name) throws IOException, InterruptedException {
         throw new IOException("this runtime has no snapshots");
     }
 

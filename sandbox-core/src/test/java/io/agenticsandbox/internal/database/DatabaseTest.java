@@ -18,7 +18,7 @@ class DatabaseTest {
     @Test
     void readingMakesNoFile() {
         try (Database database = new Database(state)) {
-            assertThat(new Holdings(database).kept()).isEmpty();
+            assertThat(new StorageRefs(database).kept()).isEmpty();
         }
         assertThat(state).isEmptyDirectory();
     }
@@ -26,16 +26,16 @@ class DatabaseTest {
     @Test
     void aFailedTransactionChangesNothing() {
         try (Database database = new Database(state)) {
-            Holdings holdings = new Holdings(database);
-            holdings.set("a", List.of(new Holdings.Holding("old-disk", RuntimeKind.DOCKER)), "new");
+            StorageRefs refs = new StorageRefs(database);
+            refs.set("a", List.of(new StorageRefs.StorageRef("old-disk", RuntimeKind.DOCKER)), "new");
             assertThatThrownBy(() -> database.transaction(() -> {
-                        holdings.set("a", List.of(), "new");
+                        refs.set("a", List.of(), "new");
                         throw new IllegalStateException();
                     }))
                     .isInstanceOf(IllegalStateException.class);
-            assertThat(holdings.kept()).containsExactly("old-disk");
-            holdings.set("a", List.of(), "new");
-            assertThat(holdings.abandoned()).map(Holdings.Holding::name).containsExactly("old-disk");
+            assertThat(refs.kept()).containsExactly("old-disk");
+            refs.set("a", List.of(), "new");
+            assertThat(refs.abandoned()).map(StorageRefs.StorageRef::name).containsExactly("old-disk");
         }
     }
 
@@ -45,9 +45,9 @@ class DatabaseTest {
             database.update("PRAGMA user_version = " + (Database.FORMAT + 1));
         }
         byte[] newer = Files.readAllBytes(state.resolve("state.db"));
-        assertThatThrownBy(() -> new Holdings(new Database(state)).kept()).hasMessageContaining("Upgrade");
+        assertThatThrownBy(() -> new StorageRefs(new Database(state)).kept()).hasMessageContaining("Upgrade");
         assertThat(state.resolve("state.db")).hasBinaryContent(newer);
         Files.writeString(state.resolve("state.db"), "no database ".repeat(100));
-        assertThatThrownBy(() -> new Holdings(new Database(state)).kept()).hasMessageContaining("cannot be used");
+        assertThatThrownBy(() -> new StorageRefs(new Database(state)).kept()).hasMessageContaining("cannot be used");
     }
 }

@@ -10,8 +10,8 @@ import io.agenticsandbox.Session;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Work;
+import io.agenticsandbox.testing.FakeMachineProvider;
 import io.agenticsandbox.testing.FakeRuntime;
-import io.agenticsandbox.testing.FakeSupply;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
@@ -39,7 +39,7 @@ class FailingStoreTest {
                 .withCacheDir(state.resolve("cache"))
                 .withPool(0)
                 .withDurable(true);
-        service = new SandboxService(settings, new FakeSupply(settings, runtime));
+        service = new SandboxService(settings, new FakeMachineProvider(settings, runtime));
         service.start();
         session = service.session();
     }

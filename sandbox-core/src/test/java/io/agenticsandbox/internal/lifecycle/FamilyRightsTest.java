@@ -12,7 +12,7 @@ import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.os.net.Destination;
-import io.agenticsandbox.internal.runtime.pool.Supply;
+import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -63,10 +63,13 @@ class FamilyRightsTest {
     @Property(seed = "1", tries = 200)
     void noDescendantHasMoreThanAnAncestorAndNoFamilyMoreThanItsBudget(@ForAll long seed) {
         Random random = new Random(seed);
-        SandboxService service = new SandboxService(SETTINGS, (Supply) java.lang.reflect.Proxy.newProxyInstance(
-                getClass().getClassLoader(), new Class<?>[] {Supply.class}, (proxy, method, arguments) -> {
-                    throw new AssertionError("nothing should start");
-                }));
+        SandboxService service =
+                new SandboxService(SETTINGS, (MachineProvider) java.lang.reflect.Proxy.newProxyInstance(
+                        getClass().getClassLoader(),
+                        new Class<?>[] {MachineProvider.class},
+                        (proxy, method, arguments) -> {
+                            throw new AssertionError("nothing should start");
+                        }));
         Registry registry = service.registry;
         Caller caller = Caller.of(SessionOptions.defaults(), registry);
         registry.add(new Births(service, caller).usual(SandboxOptions.defaults()));
@@ -98,15 +101,15 @@ class FamilyRightsTest {
 
     private static void check(List<SandboxRecord> all) {
         assertThat(all.size()).isLessThanOrEqualTo(LIMITS.sandboxes());
-        assertThat(all.stream().mapToLong(record -> record.shape.memoryBytes()).sum())
+        assertThat(all.stream().mapToLong(record -> record.config.memoryBytes()).sum())
                 .isLessThanOrEqualTo(LIMITS.memoryBytes());
         for (SandboxRecord record : all) {
             assertThat(record.lineage().count() - 1).isLessThanOrEqualTo(LIMITS.depth());
             if (record.parent != null) {
                 assertThat(all).contains(record.parent);
                 assertThat(powers(record.parent).containsAll(powers(record))).isTrue();
-                assertThat(record.shape.memoryBytes()).isLessThanOrEqualTo(record.parent.shape.memoryBytes());
-                assertThat(record.shape.vcpu()).isLessThanOrEqualTo(record.parent.shape.vcpu());
+                assertThat(record.config.memoryBytes()).isLessThanOrEqualTo(record.parent.config.memoryBytes());
+                assertThat(record.config.vcpu()).isLessThanOrEqualTo(record.parent.config.vcpu());
             }
         }
     }

@@ -21,8 +21,8 @@ import io.agenticsandbox.internal.agent.files.TarWriter;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.testing.FakeMachineProvider;
 import io.agenticsandbox.testing.FakeRuntime;
-import io.agenticsandbox.testing.FakeSupply;
 import java.io.ByteArrayOutputStream;
 import java.math.BigDecimal;
 import java.nio.file.Files;
@@ -76,7 +76,7 @@ class HostileAgentTest {
                         .withWorkspace(project)
                         .withAllowApply(true)
                         .withOutputDir(folder.resolve("outputs")));
-        service = new SandboxService(settings, new FakeSupply(settings, runtime));
+        service = new SandboxService(settings, new FakeMachineProvider(settings, runtime));
         session = service.session();
         hostile = session.acquire(Target.of("hostile"));
         neighbour = session.acquire(Target.of("neighbour"));

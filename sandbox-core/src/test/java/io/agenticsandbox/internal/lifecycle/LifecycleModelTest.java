@@ -13,8 +13,8 @@ import io.agenticsandbox.Target;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.testing.Clients;
+import io.agenticsandbox.testing.FakeMachineProvider;
 import io.agenticsandbox.testing.FakeRuntime;
-import io.agenticsandbox.testing.FakeSupply;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -80,7 +80,7 @@ class LifecycleModelTest {
                 .withQueueTimeout(Duration.ofMillis(50));
         FakeRuntime runtime = new FakeRuntime();
         try {
-            try (SandboxService service = new SandboxService(settings, new FakeSupply(settings, runtime));
+            try (SandboxService service = new SandboxService(settings, new FakeMachineProvider(settings, runtime));
                     Session session = service.session()) {
                 Clients.run(plans, step -> {
                     try {
@@ -99,7 +99,7 @@ class LifecycleModelTest {
             }
             runtime.awaitAtMost(0);
             assertThat(runtime.misuses()).isEmpty();
-            assertThat(runtime.mostClaimed()).isEqualTo(SLOTS);
+            assertThat(runtime.maxClaimed()).isEqualTo(SLOTS);
         } finally {
             Folders.delete(state);
         }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.os.Removals;
+import io.agenticsandbox.testing.FakeMachineProvider;
 import io.agenticsandbox.testing.FakeRuntime;
-import io.agenticsandbox.testing.FakeSupply;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
@@ -18,7 +18,7 @@ class ShutdownTest {
     @Test
     void aServerEndsOnlyAfterItsRemovals(@TempDir Path state) throws Exception {
         Settings settings = Settings.defaults().withStateDir(state).withCacheDir(state.resolve("cache"));
-        SandboxService service = new SandboxService(settings, new FakeSupply(settings, new FakeRuntime()));
+        SandboxService service = new SandboxService(settings, new FakeMachineProvider(settings, new FakeRuntime()));
         Semaphore slowDisk = new Semaphore(0);
         Removals.inBackground(slowDisk::acquireUninterruptibly);
 

@@ -9,8 +9,8 @@ import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.testing.FakeMachineProvider;
 import io.agenticsandbox.testing.FakeRuntime;
-import io.agenticsandbox.testing.FakeSupply;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +50,7 @@ class WithdrawnProfileTest {
                 .withPool(0)
                 .withDurable(true)
                 .withProfiles(profiles);
-        return new SandboxService(settings, new FakeSupply(settings, runtime));
+        return new SandboxService(settings, new FakeMachineProvider(settings, runtime));
     }
 
     private static List<String> namesIn(Session session) {

@@ -2,8 +2,8 @@
 import { Card, runsCode } from "./card.js";
 import { button, element, notice, oncePerFrame } from "./dom.js";
 
-const MOST_CARDS = 300;
-const MOST_CHARACTERS = 8 << 20;
+const MAX_CARDS = 300;
+const MAX_CHARACTERS = 8 << 20;
 const NEAR_END_PIXELS = 40;
 
 /** The end of the log, as calls with their output. It scrolls along until the reader scrolls up. @returns {Pane} */
@@ -88,7 +88,7 @@ export function activity() {
   }
 
   function forgetOldest() {
-    while (cards.length > MOST_CARDS || (weight > MOST_CHARACTERS && cards.length > 1)) {
+    while (cards.length > MAX_CARDS || (weight > MAX_CHARACTERS && cards.length > 1)) {
       const [card] = cards.splice(0, 1);
       weight -= card.weight;
       card.element.remove();

@@ -4,8 +4,8 @@ import { duration, moment, plain } from "./format.js";
 import { picture } from "./picture.js";
 import { toneOf } from "./tones.js";
 
-const MOST_CHARACTERS = 100_000;
-const MOST_PARTS = 200;
+const MAX_CHARACTERS = 100_000;
+const MAX_PARTS = 200;
 
 /** @param {Entry} entry */
 export function runsCode(entry) {
@@ -80,14 +80,14 @@ export class Card {
     const part = last?.className === style ? last : this.#output.appendChild(element("pre", { class: style }));
     part.textContent += text;
     this.#characters += text.length;
-    if (this.#characters > MOST_CHARACTERS || this.#output.childElementCount > MOST_PARTS) this.#shorten();
+    if (this.#characters > MAX_CHARACTERS || this.#output.childElementCount > MAX_PARTS) this.#shorten();
   }
 
   #shorten() {
     this.#output.classList.add("shortened");
     for (const part of this.#output.querySelectorAll("pre")) {
       const text = part.textContent ?? "";
-      const excess = this.#output.childElementCount > MOST_PARTS ? text.length : this.#characters - MOST_CHARACTERS;
+      const excess = this.#output.childElementCount > MAX_PARTS ? text.length : this.#characters - MAX_CHARACTERS;
       this.#characters -= Math.min(excess, text.length);
       if (excess < text.length) {
         part.textContent = text.slice(excess);

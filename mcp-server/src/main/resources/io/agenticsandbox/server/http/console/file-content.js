@@ -2,7 +2,7 @@ import { element, notice } from "./dom.js";
 import { size } from "./format.js";
 import { requestIfRunning } from "./while-running.js";
 
-const LONGEST_PREVIEW = 256 << 10;
+const MAX_PREVIEW_LENGTH = 256 << 10;
 const DOWNLOAD_START_MS = 60_000;
 
 /** A file's beginning as text, whatever its name says. @param {string} id @param {string} path @param {AbortSignal} signal */
@@ -11,10 +11,10 @@ export async function preview(id, path, signal) {
   const decoder = new TextDecoder();
   let text = "";
   let length = 0;
-  while (reader && length <= LONGEST_PREVIEW) {
+  while (reader && length <= MAX_PREVIEW_LENGTH) {
     const { value } = await reader.read();
     if (!value) break;
-    text += decoder.decode(value.subarray(0, LONGEST_PREVIEW - length), { stream: true });
+    text += decoder.decode(value.subarray(0, MAX_PREVIEW_LENGTH - length), { stream: true });
     length += value.length;
   }
   await reader?.cancel();
@@ -23,7 +23,7 @@ export async function preview(id, path, signal) {
   return element(
     "div",
     { class: "scrolls", tabindex: "0" },
-    length > LONGEST_PREVIEW && element("p", { class: "muted" }, `Only the first ${size(LONGEST_PREVIEW)} are shown.`),
+    length > MAX_PREVIEW_LENGTH && element("p", { class: "muted" }, `Only the first ${size(MAX_PREVIEW_LENGTH)} are shown.`),
     element("pre", {}, text),
   );
 }

@@ -2,7 +2,7 @@
 import { element, fill, oncePerFrame } from "./dom.js";
 import { moment } from "./format.js";
 
-const MOST_TARGETS = 200;
+const MAX_TARGETS = 200;
 
 /** What it was refused, what it may reach, and what it exposes. @returns {Pane} */
 export function network() {
@@ -49,7 +49,7 @@ export function network() {
       refusals.delete(entry.target);
       refusals.set(entry.target, { times, last: entry.time });
       const [oldest] = refusals.keys();
-      if (refusals.size > MOST_TARGETS) refusals.delete(oldest);
+      if (refusals.size > MAX_TARGETS) refusals.delete(oldest);
       draw();
     },
     count: () => refusals.size,

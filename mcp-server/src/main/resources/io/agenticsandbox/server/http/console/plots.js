@@ -3,7 +3,7 @@ import { element, notice } from "./dom.js";
 import { moment } from "./format.js";
 import { picture } from "./picture.js";
 
-const MOST_PLOTS = 24;
+const MAX_PLOTS = 24;
 
 /** The latest pictures, newest first. @returns {Pane} */
 export function plots() {
@@ -17,7 +17,7 @@ export function plots() {
       gallery.prepend(
         element("figure", {}, picture(entry), element("figcaption", { class: "muted" }, moment(entry.time))),
       );
-      gallery.children[MOST_PLOTS]?.remove();
+      gallery.children[MAX_PLOTS]?.remove();
     },
     count: () => gallery.childElementCount,
   };

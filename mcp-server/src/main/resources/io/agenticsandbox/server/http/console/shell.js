@@ -3,7 +3,7 @@ import { serverSentEvents } from "./streams.js";
 import { requestIfRunning } from "./while-running.js";
 
 // In code points, of which each may count twice towards the server's 65,536.
-const LONGEST_INPUT = 16_384;
+const MAX_INPUT_LENGTH = 16_384;
 
 /** @typedef {{rows: number, columns: number}} Size */
 
@@ -70,7 +70,7 @@ export class Shell {
     this.#isSending = true;
     try {
       while (this.#keys.length > 0 || this.#size) {
-        const body = { ...this.#size, input: this.#keys.splice(0, LONGEST_INPUT).join("") || undefined };
+        const body = { ...this.#size, input: this.#keys.splice(0, MAX_INPUT_LENGTH).join("") || undefined };
         this.#size = undefined;
         await request(this.#path, { method: "POST", body, signal: this.#ending.signal });
       }

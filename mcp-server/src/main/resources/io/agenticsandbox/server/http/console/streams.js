@@ -2,9 +2,9 @@
 import { request } from "./api.js";
 
 // The server sends a heartbeat every second, so a longer silence is a dead connection.
-const LONGEST_SILENCE_MS = 20_000;
+const MAX_SILENCE_MS = 20_000;
 const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 4000;
+const MAX_PAUSE_MS = 4000;
 
 /** @param {Response} response */
 export async function* lines(response) {
@@ -57,7 +57,7 @@ export async function follow(path, signal, { query, opened, received, lost }) {
     const connection = new AbortController();
     const close = () => connection.abort();
     let heardAt = performance.now();
-    const watchdog = setInterval(() => performance.now() - heardAt > LONGEST_SILENCE_MS && close(), 1000);
+    const watchdog = setInterval(() => performance.now() - heardAt > MAX_SILENCE_MS && close(), 1000);
     signal.addEventListener("abort", close, { signal: connection.signal });
     document.addEventListener("visibilitychange", close, { signal: connection.signal });
     try {
@@ -76,6 +76,6 @@ export async function follow(path, signal, { query, opened, received, lost }) {
       close();
     }
     await pause(wait);
-    wait = Math.min(2 * wait, LONGEST_PAUSE_MS);
+    wait = Math.min(2 * wait, MAX_PAUSE_MS);
   }
 }

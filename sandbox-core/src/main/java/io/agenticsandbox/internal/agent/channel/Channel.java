@@ -32,18 +32,18 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class Channel implements AutoCloseable {
     private static final int BUFFER_BYTES = 16 << 10;
-    private static final int MOST_EXCHANGES = 4096;
-    private static final int MOST_QUEUED_BYTES = 4 << 20;
+    private static final int MAX_EXCHANGES = 4096;
+    private static final int MAX_QUEUED_BYTES = 4 << 20;
     /** Twice as many as the data frames that can wait, which leaves each exchange room for all its other frames. */
-    private static final int MOST_QUEUED_FRAMES = 2 * MOST_QUEUED_BYTES / Frame.COST;
+    private static final int MAX_QUEUED_FRAMES = 2 * MAX_QUEUED_BYTES / Frame.COST;
 
     private static final ThreadFactory THREADS = Threads.platform("channel");
 
     private final Connection connection;
     private final BlockingQueue<List<Frame>> outbox = new LinkedBlockingQueue<>();
     private final Map<Integer, Exchange> exchanges = new ConcurrentHashMap<>();
-    private final Semaphore room = new Semaphore(MOST_EXCHANGES, true);
-    private final Semaphore queueRoom = new Semaphore(MOST_QUEUED_BYTES, true);
+    private final Semaphore room = new Semaphore(MAX_EXCHANGES, true);
+    private final Semaphore queueRoom = new Semaphore(MAX_QUEUED_BYTES, true);
     private final AtomicInteger lastStream = new AtomicInteger();
     private final CompletableFuture<Boolean> greeted = new CompletableFuture<>();
     private final CompletableFuture<String> closed = new CompletableFuture<>();
@@ -189,7 +189,7 @@ public final class Channel implements AutoCloseable {
                 if (exchange == null) {
                     throw new IOException("the agent sent a frame that nobody asked for");
                 }
-                if (outbox.size() > MOST_QUEUED_FRAMES) {
+                if (outbox.size() > MAX_QUEUED_FRAMES) {
                     // What it sends earns it credits and new requests, which would pile up without end.
                     throw new IOException("its agent stopped reading");
                 }

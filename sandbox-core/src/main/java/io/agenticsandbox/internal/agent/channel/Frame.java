@@ -14,7 +14,7 @@ public record Frame(int stream, Type type, byte[] payload) {
     /** What a data frame from the agent costs beyond its bytes, so that tiny ones are bounded too. */
     static final int COST = 64;
 
-    static final int LARGEST_FROM_AGENT = 4 << 20;
+    static final int MAX_FROM_AGENT_BYTES = 4 << 20;
     static final byte[] EMPTY = {};
 
     private static final int HEADER_BYTES = 9;
@@ -50,7 +50,7 @@ public record Frame(int stream, Type type, byte[] payload) {
         int length = input.readInt();
         int stream = input.readInt();
         Type type = Type.of(input.readUnsignedByte());
-        if (length < 0 || length > LARGEST_FROM_AGENT) {
+        if (length < 0 || length > MAX_FROM_AGENT_BYTES) {
             throw new IOException("the agent sent a frame of " + Integer.toUnsignedString(length) + " bytes");
         }
         byte[] payload = new byte[length];

@@ -29,9 +29,9 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/** The two doors between the host's files and a sandbox's: readable folders in, and the output folder out. */
+/** Copies files into a sandbox from the folders that the server may read, and saves a sandbox's files in the output folder. */
 public final class HostFiles {
-    private static final int LONGEST_NAME = 60;
+    private static final int MAX_NAME_LENGTH = 60;
     private static final Pattern USERS_OWN = Pattern.compile(
             "(?s)(/(Users|Volumes|root|mnt/[a-z])/|/home/(?!sandbox(/|$))|[A-Za-z]:[\\\\/]|~/(Desktop|Documents|Downloads)).*");
 
@@ -81,14 +81,14 @@ public final class HostFiles {
         }
     }
 
-    public Path save(Agent agent, String path, long mostBytes) throws InterruptedException {
+    public Path save(Agent agent, String path, long maxBytes) throws InterruptedException {
         Path folder = settings.files().outputDir().orElse(settings.stateDir().resolve("outputs"));
         try {
             Path partial = Files.createDirectories(folder).resolve(".partial-" + Ids.randomHex(6));
             try {
                 boolean isFolder;
                 try (OutputStream content = Files.newOutputStream(partial, StandardOpenOption.CREATE_NEW)) {
-                    isFolder = new GuestFiles(agent).download(path, content, mostBytes);
+                    isFolder = new GuestFiles(agent).download(path, content, maxBytes);
                 }
                 return publish(partial, harmlessName(path) + (isFolder ? ".tar" : ""));
             } finally {
@@ -166,7 +166,7 @@ public final class HostFiles {
     private static String harmlessName(String path) {
         String name = path.replaceFirst("/+$", "").replaceFirst("(?s).*/", "").replaceAll("[\\p{C}\\\\:]", "_");
         int[] letters = name.codePoints().toArray();
-        int kept = Math.min(letters.length, LONGEST_NAME);
+        int kept = Math.min(letters.length, MAX_NAME_LENGTH);
         name = new String(letters, letters.length - kept, kept);
         return name.matches("\\.*|~") ? "files" : name.replaceFirst("^(?=[.-])", "_");
     }

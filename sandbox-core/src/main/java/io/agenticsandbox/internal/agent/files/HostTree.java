@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 
 /** Lists a folder of the host's, following no link below it. */
 public final class HostTree {
-    public static final int MOST_ENTRIES = 500_000;
+    public static final int MAX_ENTRIES = 500_000;
 
     private static final int SHOWN_FOLDERS = 5;
 
@@ -100,8 +100,8 @@ public final class HostTree {
     }
 
     /** Refuses a tree over the limit, and names its biggest folders. */
-    public HostTree within(long mostBytes, String remedy) {
-        if (bytes <= mostBytes && entries.size() <= MOST_ENTRIES) {
+    public HostTree within(long maxBytes, String remedy) {
+        if (bytes <= maxBytes && entries.size() <= MAX_ENTRIES) {
             return this;
         }
         Map<String, Long> sizes = entries.stream()
@@ -116,14 +116,14 @@ public final class HostTree {
         throw new SandboxException(
                 TOO_LARGE,
                 root + " holds more than "
-                        + (bytes > mostBytes ? Quantities.formatSize(mostBytes) : MOST_ENTRIES + " files")
+                        + (bytes > maxBytes ? Quantities.formatSize(maxBytes) : MAX_ENTRIES + " files")
                         + ". The biggest parts are " + biggest + ". " + remedy);
     }
 
     private void visit(String folder) throws IOException {
         for (Path child : Folders.list(root.resolve(folder))) {
             String path = Entry.join(folder, String.valueOf(child.getFileName()));
-            if (entries.size() > MOST_ENTRIES) {
+            if (entries.size() > MAX_ENTRIES) {
                 return;
             }
             Optional<Entry> entry = path.contains("\uFFFD") ? Optional.empty() : stat(root, path);

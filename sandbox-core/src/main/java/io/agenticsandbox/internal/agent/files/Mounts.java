@@ -26,7 +26,7 @@ public final class Mounts {
     /** Top-level folders that an image has empty, and that are therefore replaced. */
     public static final Set<String> VACANT = Set.of("mnt", "media", "srv");
 
-    private static final int MOST = 8;
+    private static final int MAX_COUNT = 8;
     private static final Pattern TARGET = Pattern.compile(
             "/workspace/\\w[\\w.-]*|/(?!(bin|boot|dev|etc|home|lib\\w*|opt|proc|root|run|sbin|sys|tmp|usr|var|workspace)(/|$))\\w[\\w.-]*(/\\w[\\w.-]*)*");
 
@@ -46,9 +46,10 @@ public final class Mounts {
     }
 
     public static void check(Map<String, Path> mounts) {
-        if (mounts.size() > MOST) {
+        if (mounts.size() > MAX_COUNT) {
             throw new SandboxException(
-                    INVALID_ARGUMENT, "There may be " + MOST + " mounts at most. Mount a folder that holds several.");
+                    INVALID_ARGUMENT,
+                    "There may be " + MAX_COUNT + " mounts at most. Mount a folder that holds several.");
         }
         mounts.forEach((target, source) -> {
             if (!isFree(target) || mounts.keySet().stream().anyMatch(other -> target.startsWith(other + "/"))) {

@@ -21,7 +21,7 @@ import java.util.Arrays;
 record ControlSocket(SocketChannel channel, DataInputStream input) implements Closeable {
     static final String NAME = "control";
 
-    private static final int LARGEST_PIECE = 4 << 20;
+    private static final int MAX_PIECE_BYTES = 4 << 20;
 
     /** Something done with a socket's address. */
     interface Use<T> {
@@ -83,7 +83,7 @@ record ControlSocket(SocketChannel channel, DataInputStream input) implements Cl
     JsonObject receive(OutputStream pieces) throws IOException {
         while (true) {
             int length = input.readInt();
-            byte[] bytes = input.readNBytes(Math.min(Math.abs(length), LARGEST_PIECE));
+            byte[] bytes = input.readNBytes(Math.min(Math.abs(length), MAX_PIECE_BYTES));
             if (length < 0) {
                 return JsonObject.of(Json.parse(bytes));
             }

@@ -24,5 +24,5 @@ public interface Bridge {
     }
 
     /** Serves one connection of a hostile client. The gateway closes the stream afterwards, and on any failure. */
-    void serve(Duplex client, Visitor visitor) throws IOException, InterruptedException;
+    void serve(Duplex client, BridgeClient bridgeClient) throws IOException, InterruptedException;
 }

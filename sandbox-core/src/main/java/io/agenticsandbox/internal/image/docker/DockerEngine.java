@@ -35,9 +35,9 @@ import org.jspecify.annotations.Nullable;
  * deadline, because the client's timeouts do not fire on a Unix socket.
  */
 public final class DockerEngine {
-    public static final Duration USUAL_DEADLINE = Duration.ofSeconds(60);
+    public static final Duration DEFAULT_DEADLINE = Duration.ofSeconds(60);
 
-    private static final int MOST_CONNECTIONS = 10_000;
+    private static final int MAX_CONNECTIONS = 10_000;
     private static final ExecutorService REQUESTS = Executors.newCachedThreadPool(Threads.platform("docker"));
     private static final Map<String, DockerEngine> ENGINES = new ConcurrentHashMap<>();
 
@@ -55,7 +55,7 @@ public final class DockerEngine {
         http = new Unpooled(new ZerodepDockerHttpClient.Builder()
                 .dockerHost(address)
                 .sslConfig(config.getSSLConfig())
-                .maxConnections(MOST_CONNECTIONS)
+                .maxConnections(MAX_CONNECTIONS)
                 .build());
         client = DockerClientImpl.getInstance(config, http);
     }
@@ -81,7 +81,7 @@ public final class DockerEngine {
     }
 
     public <T extends @Nullable Object> T call(Request<T> request) throws IOException, InterruptedException {
-        return call(USUAL_DEADLINE, request);
+        return call(DEFAULT_DEADLINE, request);
     }
 
     public <T extends @Nullable Object> T call(Duration deadline, Request<T> request)
@@ -107,7 +107,7 @@ public final class DockerEngine {
 
     /** Attaches to a container's standard streams, before it starts. What it writes to stderr goes to the tail. */
     public Connection attach(String container, OutputTail errors) throws IOException, InterruptedException {
-        Handover input = new Handover();
+        StdinPipe input = new StdinPipe();
         DockerHttpClient.Request request = DockerHttpClient.Request.builder()
                 .method(DockerHttpClient.Request.Method.POST)
                 .path("/containers/" + container + "/attach?stream=1&stdin=1&stdout=1&stderr=1")

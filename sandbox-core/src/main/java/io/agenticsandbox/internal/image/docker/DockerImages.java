@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 public final class DockerImages {
     public static final String REPOSITORY = "agentic-sandbox";
 
-    private static final Duration LONGEST_JOB = Duration.ofHours(1);
+    private static final Duration MAX_JOB_TIME = Duration.ofHours(1);
     private static final String REMOVAL_LIST = ".agentic-sandbox-removed";
     private static final String REMOVE_LISTED = """
             import os, shutil, sys
@@ -68,7 +68,7 @@ public final class DockerImages {
     /** Builds from a folder that holds a Dockerfile. */
     public void build(Path context, String tag, Consumer<String> progress) throws IOException, InterruptedException {
         engine.call(
-                LONGEST_JOB,
+                MAX_JOB_TIME,
                 client -> client.buildImageCmd(context.toFile())
                         .withTags(Set.of(REPOSITORY + ":" + tag))
                         .withForcerm(true)
@@ -88,7 +88,7 @@ public final class DockerImages {
     public void importArchive(Path archive, String tag) throws IOException, InterruptedException {
         // docker-java's createImageCmd sends its stream as JSON instead of as the body.
         String answer =
-                engine.upload(LONGEST_JOB, "/images/create?fromSrc=-&repo=" + REPOSITORY + "&tag=" + tag, archive);
+                engine.upload(MAX_JOB_TIME, "/images/create?fromSrc=-&repo=" + REPOSITORY + "&tag=" + tag, archive);
         if (find(REPOSITORY + ":" + tag).isEmpty()) {
             throw new IOException("Docker did not import the image: " + answer);
         }
@@ -208,7 +208,7 @@ public final class DockerImages {
             throws IOException, InterruptedException {
         String container = engine.call(create);
         try {
-            engine.call(LONGEST_JOB, job.apply(container));
+            engine.call(MAX_JOB_TIME, job.apply(container));
         } finally {
             engine.call(client -> client.removeContainerCmd(container)
                     .withForce(true)

@@ -22,10 +22,10 @@ public final class Checks {
     public static final String ID_PREFIX = "sb_";
 
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,62}");
-    private static final int LONGEST_NAMESPACE = 256;
+    private static final int MAX_NAMESPACE_LENGTH = 256;
 
-    private static final int MOST_LABELS = 16;
-    private static final int LONGEST_LABEL = 200;
+    private static final int MAX_LABELS = 16;
+    private static final int MAX_LABEL_LENGTH = 200;
 
     private Checks() {}
 
@@ -47,8 +47,8 @@ public final class Checks {
     }
 
     public static void namespace(String namespace) {
-        if (namespace.length() > LONGEST_NAMESPACE) {
-            throw invalid("The namespace is too long. Keep it to " + LONGEST_NAMESPACE + " characters.");
+        if (namespace.length() > MAX_NAMESPACE_LENGTH) {
+            throw invalid("The namespace is too long. Keep it to " + MAX_NAMESPACE_LENGTH + " characters.");
         }
     }
 
@@ -64,11 +64,11 @@ public final class Checks {
     public static void options(SandboxOptions options, Settings settings) {
         env(options.env());
         options.name().ifPresent(Checks::name);
-        if (options.labels().size() > MOST_LABELS
+        if (options.labels().size() > MAX_LABELS
                 || options.labels().entrySet().stream()
                         .anyMatch(label -> label.getKey().isEmpty()
-                                || label.getKey().length() + label.getValue().length() > LONGEST_LABEL)) {
-            throw invalid("labels may be " + MOST_LABELS + " at most, each with a name and up to " + LONGEST_LABEL
+                                || label.getKey().length() + label.getValue().length() > MAX_LABEL_LENGTH)) {
+            throw invalid("labels may be " + MAX_LABELS + " at most, each with a name and up to " + MAX_LABEL_LENGTH
                     + " characters.");
         }
         if (Stream.concat(options.idleTimeout().stream(), options.timeout().stream())

@@ -15,7 +15,7 @@ import io.agenticsandbox.internal.policy.HostPattern;
 import io.agenticsandbox.internal.policy.IntegrationChoices;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.Suggestions;
 import java.time.Duration;
@@ -36,15 +36,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record Grant(
         Tenant tenant,
-        Shape shape,
+        MachineConfig config,
         Rights rights,
         Map<String, String> env,
         @Nullable Duration idleTimeout,
         @Nullable List<Integration> integrations,
-        Standing standing,
+        Scope scope,
         boolean isNarrowed) {
     /** How much may still be chosen. */
-    public enum Standing {
+    public enum Scope {
         /** Its size is only a default, below the operator's ceilings. */
         OPEN,
         /** Its size is a ceiling. */
@@ -54,8 +54,8 @@ public record Grant(
     }
 
     /** What a new top-level sandbox of this tenant gets. */
-    public static Grant of(Tenant tenant, Offer offer) {
-        Shape usual = Shape.defaultOf(offer.settings());
+    public static Grant of(Tenant tenant, ServerPolicy offer) {
+        MachineConfig usual = MachineConfig.defaultOf(offer.settings());
         Grant all = new Grant(
                 tenant,
                 usual.withMounts(usual.hasMounts() && tenant.isOperator()),
@@ -63,7 +63,7 @@ public record Grant(
                 offer.settings().env(),
                 null,
                 null,
-                Standing.OPEN,
+                Scope.OPEN,
                 false);
         if (tenant.profile().isEmpty()) {
             return all;
@@ -72,17 +72,17 @@ public record Grant(
                 SandboxOptions.defaults().withProfile(tenant.profile().get()), offer);
         return new Grant(
                 tenant,
-                within.shape,
+                within.config,
                 within.rights,
                 within.env,
                 within.idleTimeout,
                 within.integrations,
-                Standing.BOUNDED,
+                Scope.BOUNDED,
                 false);
     }
 
     /** A profile comes first, and the caller's own wishes narrow it. */
-    public Grant narrowedTo(SandboxOptions wanted, Offer offer) {
+    public Grant narrowedTo(SandboxOptions wanted, ServerPolicy offer) {
         Settings settings = offer.settings();
         Checks.options(wanted, settings);
         if (wanted.profile().isEmpty()) {
@@ -97,7 +97,7 @@ public record Grant(
                                     wanted.profile().get(), settings.profiles().keySet()) + " The operator's are "
                             + new TreeSet<>(settings.profiles().keySet()) + ".");
         }
-        return step(profile, offer).atLeast(Standing.BOUNDED).step(wanted, offer);
+        return step(profile, offer).atLeast(Scope.BOUNDED).step(wanted, offer);
     }
 
     /** For what this caller makes of an existing sandbox. It counts against the caller's own token. */
@@ -106,43 +106,43 @@ public record Grant(
             throw new SandboxException(
                     DENIED, "That sandbox was made without this token's profile, so this token cannot copy it.");
         }
-        return new Grant(caller, shape, rights, env, idleTimeout, integrations, standing, isNarrowed);
+        return new Grant(caller, config, rights, env, idleTimeout, integrations, scope, isNarrowed);
     }
 
     /** For a child or a copy, which shares nothing writable. */
     public Grant handedDown() {
-        return withoutWritableVolumes().atLeast(Standing.INHERITED);
+        return withoutWritableVolumes().atLeast(Scope.INHERITED);
     }
 
     public Grant withoutWritableVolumes() {
-        return withShape(shape.withVolumes(
-                shape.volumes().stream().filter(Attachment::readOnly).toList()));
+        return withConfig(config.withVolumes(
+                config.volumes().stream().filter(Attachment::readOnly).toList()));
     }
 
-    public Grant withShape(Shape other) {
-        return new Grant(tenant, other, rights, env, idleTimeout, integrations, standing, isNarrowed);
+    public Grant withConfig(MachineConfig other) {
+        return new Grant(tenant, other, rights, env, idleTimeout, integrations, scope, isNarrowed);
     }
 
     public Grant withEnv(Map<String, String> more) {
         Checks.env(more);
         Map<String, String> variables = new HashMap<>(env);
         variables.putAll(more);
-        return new Grant(tenant, shape, rights, Map.copyOf(variables), idleTimeout, integrations, standing, isNarrowed);
+        return new Grant(tenant, config, rights, Map.copyOf(variables), idleTimeout, integrations, scope, isNarrowed);
     }
 
-    private Grant atLeast(Standing least) {
+    private Grant atLeast(Scope least) {
         return new Grant(
                 tenant,
-                shape,
+                config,
                 rights,
                 env,
                 idleTimeout,
                 integrations,
-                Collections.max(List.of(standing, least)),
+                Collections.max(List.of(scope, least)),
                 isNarrowed);
     }
 
-    private Grant step(SandboxOptions wanted, Offer offer) {
+    private Grant step(SandboxOptions wanted, ServerPolicy offer) {
         if (idleTimeout != null
                 && wanted.idleTimeout()
                         .filter(time -> time.compareTo(idleTimeout) > 0)
@@ -152,7 +152,7 @@ public record Grant(
                     "idle_timeout may be " + Quantities.formatDuration(idleTimeout)
                             + " at most, as in the parent or profile.");
         }
-        if (standing == Standing.INHERITED
+        if (scope == Scope.INHERITED
                 && (wanted.runtime().isPresent()
                         || !wanted.volumes().orElse(List.of()).isEmpty())) {
             throw new SandboxException(
@@ -167,12 +167,12 @@ public record Grant(
                 .orElse(integrations);
         return new Grant(
                         tenant,
-                        Shapes.of(wanted, this, offer),
+                        MachineConfigs.of(wanted, this, offer),
                         narrowed,
                         env,
                         wanted.idleTimeout().orElse(idleTimeout),
                         selected,
-                        standing,
+                        scope,
                         isNarrowed
                                 || !narrowed.equals(rights)
                                 || wanted.integrations().isPresent())
@@ -195,8 +195,8 @@ public record Grant(
     }
 
     private List<Integration> selectable(Network network) {
-        Stream<Integration> offered = network.offers().stream()
-                .filter(one -> standing != Standing.INHERITED && rights.holds(Rights.toSelect(one)));
+        Stream<Integration> offered =
+                network.offers().stream().filter(one -> scope != Scope.INHERITED && rights.holds(Rights.toSelect(one)));
         return Stream.concat(requireNonNullElse(integrations, network.integrations()).stream(), offered)
                 .toList();
     }

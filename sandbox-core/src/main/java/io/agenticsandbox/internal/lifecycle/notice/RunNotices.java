@@ -3,7 +3,7 @@ package io.agenticsandbox.internal.lifecycle.notice;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Runs;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -31,7 +31,7 @@ public final class RunNotices {
                 + " pip and npm work without root.");
     }
 
-    public static List<String> about(Runs.Report report, Shape shape, Duration timeout) {
+    public static List<String> about(Runs.Report report, MachineConfig config, Duration timeout) {
         RunResult result = report.result();
         List<String> notices = new ArrayList<>(report.notes());
         result.exception().flatMap(MissingModules::advice).ifPresent(notices::add);
@@ -41,7 +41,7 @@ public final class RunNotices {
         }
         if (report.limitsHit().contains("memory")) {
             notices.add("A process was killed at the sandbox's memory limit of "
-                    + Quantities.formatSize(shape.memoryBytes())
+                    + Quantities.formatSize(config.memoryBytes())
                     + ". Use less at once, or ask the operator to raise --memory.");
         }
         if (report.limitsHit().contains("processes")) {
@@ -49,7 +49,7 @@ public final class RunNotices {
                     + " processes and threads. Start fewer at once.");
         }
         if (report.limitsHit().contains("disk")) {
-            notices.add("quota_exceeded: the sandbox's disk of " + Quantities.formatSize(shape.diskBytes())
+            notices.add("quota_exceeded: the sandbox's disk of " + Quantities.formatSize(config.diskBytes())
                     + " is full, and writes fail until you delete files.");
         }
         if (report.interpreterReplaced()) {

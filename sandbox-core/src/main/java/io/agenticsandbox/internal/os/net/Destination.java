@@ -16,15 +16,15 @@ public record Destination(String host, int port) {
             Pattern.compile("([a-z0-9_][a-z0-9_-]{0,62}\\.){0,20}[a-z0-9_][a-z0-9_-]{0,62}");
     private static final Pattern DOTTED_QUAD =
             Pattern.compile("((25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)(\\.(?!$)|$)){4}");
-    private static final int LONGEST_NAME = 253;
+    private static final int MAX_NAME_LENGTH = 253;
 
     /** Reads HOST or HOST:PORT. */
-    public static Destination parse(String authority, int usualPort) throws ProtocolException {
+    public static Destination parse(String authority, int defaultPort) throws ProtocolException {
         Matcher parts = AUTHORITY.matcher(authority);
         if (!parts.matches()) {
             throw new ProtocolException(quote(authority) + " is no host and port");
         }
-        return of(parts.group(1), parts.group(2) == null ? usualPort : Integer.parseInt(parts.group(2)));
+        return of(parts.group(1), parts.group(2) == null ? defaultPort : Integer.parseInt(parts.group(2)));
     }
 
     public static Destination of(String host, int port) throws ProtocolException {
@@ -47,7 +47,7 @@ public record Destination(String host, int port) {
         // 2130706433, 0x7f.1 and 0177.0.0.1 are addresses to some resolvers, and names to none.
         boolean isNumeric = name.matches("(.*\\.)?(\\d+|0x[0-9a-f]*)");
         if (!host.chars().allMatch(letter -> letter < 128)
-                || name.length() > LONGEST_NAME
+                || name.length() > MAX_NAME_LENGTH
                 || !(isNumeric ? DOTTED_QUAD : NAME).matcher(name).matches()) {
             throw new ProtocolException(quote(host) + " is no host name or plain address");
         }

@@ -13,8 +13,8 @@ import java.util.Optional;
 
 /** The ways in which HTTP/1 says where a body ends. */
 public final class HttpBodies {
-    private static final int LONGEST_CHUNK_LINE = 4096;
-    private static final int MOST_TRAILERS = 64;
+    private static final int MAX_CHUNK_LINE_LENGTH = 4096;
+    private static final int MAX_TRAILERS = 64;
 
     private HttpBodies() {}
 
@@ -95,7 +95,7 @@ public final class HttpBodies {
 
         private void nextChunk() throws IOException {
             boolean endedRightly = !inChunk || HttpHead.readLine(input, 1).isEmpty();
-            String size = HttpHead.readLine(input, LONGEST_CHUNK_LINE).replaceFirst("(?s)[ \t]*;.*", "");
+            String size = HttpHead.readLine(input, MAX_CHUNK_LINE_LENGTH).replaceFirst("(?s)[ \t]*;.*", "");
             if (!endedRightly || !size.matches("\\p{XDigit}{1,15}")) {
                 throw new ProtocolException("a chunk of the body is malformed");
             }
@@ -103,9 +103,10 @@ public final class HttpBodies {
             inChunk = true;
             moreChunks = left > 0;
             for (int trailers = 0;
-                    !moreChunks && !HttpHead.readLine(input, LONGEST_CHUNK_LINE).isEmpty();
+                    !moreChunks
+                            && !HttpHead.readLine(input, MAX_CHUNK_LINE_LENGTH).isEmpty();
                     trailers++) {
-                if (trailers == MOST_TRAILERS) {
+                if (trailers == MAX_TRAILERS) {
                     throw new ProtocolException("the body has too many trailers");
                 }
             }

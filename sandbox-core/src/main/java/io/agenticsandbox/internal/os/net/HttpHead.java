@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * with a ProtocolException, and is always written out anew.
  */
 public final class HttpHead {
-    private static final int LARGEST_BYTES = 64 << 10;
+    private static final int MAX_BYTES = 64 << 10;
     private static final Pattern TOKEN = Pattern.compile("[\\w!#$%&'*+.^`|~-]+");
     private static final Pattern VALUE = Pattern.compile("[\\t\\x20-\\x7e\\x80-\\xff]*");
     private static final Pattern REQUEST_LINE =
@@ -63,7 +63,7 @@ public final class HttpHead {
     }
 
     public static HttpHead readRequest(InputStream input) throws IOException {
-        Matcher line = REQUEST_LINE.matcher(readLine(input, LARGEST_BYTES));
+        Matcher line = REQUEST_LINE.matcher(readLine(input, MAX_BYTES));
         if (!line.matches()) {
             throw new ProtocolException("this is no HTTP/1 request");
         }
@@ -76,7 +76,7 @@ public final class HttpHead {
     }
 
     public static HttpHead readResponse(InputStream input) throws IOException {
-        Matcher line = STATUS_LINE.matcher(readLine(input, LARGEST_BYTES));
+        Matcher line = STATUS_LINE.matcher(readLine(input, MAX_BYTES));
         if (!line.matches()) {
             throw new ProtocolException("the answer is not HTTP/1");
         }
@@ -161,7 +161,7 @@ public final class HttpHead {
     }
 
     private HttpHead readHeaders(InputStream input) throws IOException {
-        int left = LARGEST_BYTES;
+        int left = MAX_BYTES;
         for (String line = readLine(input, left); !line.isEmpty(); line = readLine(input, left)) {
             left -= line.length() + 2;
             int colon = line.indexOf(':');

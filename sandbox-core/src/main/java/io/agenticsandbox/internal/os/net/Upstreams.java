@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Makes every connection that leaves the host for a sandbox. */
 public final class Upstreams {
     private static final int CONNECT_MILLIS = 10_000;
-    private static final int MOST_ADDRESSES = 4;
+    private static final int MAX_ADDRESSES = 4;
 
     // The system's resolver blocks natively, which would pin a virtual thread's carrier.
     private static final ExecutorService LOOKUPS = Executors.newCachedThreadPool(Threads.platform("resolver"));
@@ -201,7 +201,7 @@ public final class Upstreams {
 
     private Duplex dialAny(List<InetAddress> addresses, int port) throws IOException {
         IOException failure = new UnknownHostException("the name has no address");
-        for (InetAddress address : addresses.subList(0, Math.min(addresses.size(), MOST_ADDRESSES))) {
+        for (InetAddress address : addresses.subList(0, Math.min(addresses.size(), MAX_ADDRESSES))) {
             try {
                 return dialer.dial(new InetSocketAddress(address, port));
             } catch (IOException e) {

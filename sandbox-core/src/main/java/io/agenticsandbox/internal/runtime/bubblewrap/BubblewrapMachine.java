@@ -2,15 +2,15 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.Usage;
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import io.agenticsandbox.internal.agent.channel.Connection;
-import io.agenticsandbox.internal.runtime.AgentLaunch;
-import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.OutputTail;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.ProcessUsage;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;

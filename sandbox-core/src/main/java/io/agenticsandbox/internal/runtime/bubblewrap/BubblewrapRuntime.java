@@ -7,14 +7,14 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
-import io.agenticsandbox.internal.runtime.Disk;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in namespaces of its own, on a folder of the server's. */
 public final class BubblewrapRuntime implements SandboxRuntime {
-    private static final Shape PROBE_SHAPE =
-            Shape.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
+    private static final MachineConfig PROBE_SHAPE =
+            MachineConfig.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
 
     private final RuntimeContext context;
@@ -65,33 +65,33 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        return context.build(context.settings().image(), Form.FOLDER, builder, progress);
+        return context.build(context.settings().image(), ImageFormat.FOLDER, builder, progress);
     }
 
     @Override
-    public void prepare(Shape shape) throws IOException, InterruptedException {
-        if (shape.builds() || !shape.image().equals(Settings.BASE_IMAGE)) {
-            context.awaitImage(shape.image(), Form.FOLDER);
+    public void prepare(MachineConfig config) throws IOException, InterruptedException {
+        if (config.builds() || !config.image().equals(Settings.BASE_IMAGE)) {
+            context.awaitImage(config.image(), ImageFormat.FOLDER);
         }
     }
 
     @Override
-    public Disk createDisk(Shape shape) throws IOException, InterruptedException {
-        if (shape.builds()) {
-            return BuildDisks.create(context, requireNonNull(launcher), shape);
+    public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
+        if (config.builds()) {
+            return BuildDisks.create(context, requireNonNull(launcher), config);
         }
-        return FolderDisk.create(context, requireNonNull(launcher), root(shape.image()), shape);
+        return FolderDisk.create(context, requireNonNull(launcher), root(config.image()), config);
     }
 
     @Override
-    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
-        return FolderDisk.open(context, requireNonNull(launcher), root(shape.image()), shape, name);
+    public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
+        return FolderDisk.open(context, requireNonNull(launcher), root(config.image()), config, name);
     }
 
     /** A base image that is built while the server runs serves the sandboxes made after it. */
     private RootMounts root(String name) throws IOException, InterruptedException {
         Image image = context.image(name);
-        boolean built = image.has(Form.FOLDER);
+        boolean built = image.has(ImageFormat.FOLDER);
         String key = built ? image.key() : "host";
         synchronized (roots) {
             RootMounts root = roots.get(key);

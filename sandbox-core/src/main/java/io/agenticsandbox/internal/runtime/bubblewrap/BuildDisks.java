@@ -2,13 +2,13 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageCache;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
 import io.agenticsandbox.internal.os.SpareUsers;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,27 +24,27 @@ final class BuildDisks {
     static final int USER = SpareUsers.of(":build");
 
     private static final Logger LOG = LoggerFactory.getLogger(BuildDisks.class);
-    private static final Duration LONGEST_COPY = Duration.ofMinutes(30);
+    private static final Duration MAX_COPY_TIME = Duration.ofMinutes(30);
     private static final Duration TRIAL_DEADLINE = Duration.ofSeconds(30);
 
     private BuildDisks() {}
 
-    static FolderDisk create(RuntimeContext context, Launcher launcher, Shape shape)
+    static FolderDisk create(RuntimeContext context, Launcher launcher, MachineConfig config)
             throws IOException, InterruptedException {
-        Image image = context.image(shape.image());
+        Image image = context.image(config.image());
         if (launcher.options().contains("--overlay-src")) {
             RootMounts under = RootMounts.ofImage(Platform.isRoot() ? ownedCopy(context, image) : image.folder());
-            if (works(FolderDisk.create(context, launcher.withOverlay(), under, shape))) {
-                return FolderDisk.create(context, launcher.withOverlay(), under, shape);
+            if (works(FolderDisk.create(context, launcher.withOverlay(), under, config))) {
+                return FolderDisk.create(context, launcher.withOverlay(), under, config);
             }
         }
-        return FolderDisk.create(context, launcher, RootMounts.ofImage(image.folder()), shape);
+        return FolderDisk.create(context, launcher, RootMounts.ofImage(image.folder()), config);
     }
 
     static void copy(Path folder, Path copy) throws IOException, InterruptedException {
-        Programs.checkTied(LONGEST_COPY, "cp", "-a", "--reflink=auto", folder.toString(), copy.toString());
+        Programs.checkTied(MAX_COPY_TIME, "cp", "-a", "--reflink=auto", folder.toString(), copy.toString());
         if (Platform.isRoot()) {
-            Programs.checkTied(LONGEST_COPY, "chown", "-hR", USER + ":" + USER, copy.toString());
+            Programs.checkTied(MAX_COPY_TIME, "chown", "-hR", USER + ":" + USER, copy.toString());
         }
     }
 

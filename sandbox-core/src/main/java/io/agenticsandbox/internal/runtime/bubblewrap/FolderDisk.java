@@ -2,20 +2,20 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.runtime.AgentLaunch;
-import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Disk;
-import io.agenticsandbox.internal.runtime.Machine;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
 import io.agenticsandbox.internal.os.SpareUsers;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -34,36 +34,37 @@ final class FolderDisk implements Disk {
     private final RuntimeContext context;
     private final Launcher launcher;
     private final RootMounts root;
-    private final Shape shape;
+    private final MachineConfig config;
     private final Path path;
     private final OptionalInt hostUser;
     private boolean isEmpty;
 
-    private FolderDisk(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape, String name, int user) {
+    private FolderDisk(
+            RuntimeContext context, Launcher launcher, RootMounts root, MachineConfig config, String name, int user) {
         this.context = context;
         this.launcher = launcher;
         this.root = root;
-        this.shape = shape;
+        this.config = config;
         this.path = context.folder().stored(name);
         this.hostUser = Platform.isRoot() ? OptionalInt.of(user) : OptionalInt.empty();
     }
 
     /** Sandboxes that share a volume must own its files, so those of one tenant run as one user. */
-    static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape)
+    static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, MachineConfig config)
             throws IOException, InterruptedException {
-        int user = shape.builds()
+        int user = config.builds()
                 ? BuildDisks.USER
-                : shape.volumes().isEmpty()
+                : config.volumes().isEmpty()
                         ? SpareUsers.next()
-                        : SpareUsers.of(shape.volumes().getFirst().tenant());
+                        : SpareUsers.of(config.volumes().getFirst().tenant());
         FolderDisk disk =
-                new FolderDisk(context, launcher, root, shape, context.folder().newName("disk"), user);
+                new FolderDisk(context, launcher, root, config, context.folder().newName("disk"), user);
         disk.isEmpty = true;
         disk.createFolder(disk.path);
         for (String name : FOLDERS.keySet()) {
             disk.createFolder(disk.path.resolve(name));
         }
-        if (shape.builds()) {
+        if (config.builds()) {
             try {
                 disk.createOwnRoot();
             } catch (IOException | InterruptedException e) {
@@ -74,9 +75,10 @@ final class FolderDisk implements Disk {
         return disk;
     }
 
-    static FolderDisk open(RuntimeContext context, Launcher launcher, RootMounts root, Shape shape, String name)
+    static FolderDisk open(
+            RuntimeContext context, Launcher launcher, RootMounts root, MachineConfig config, String name)
             throws IOException {
-        return new FolderDisk(context, launcher, root, shape, name, (int)
+        return new FolderDisk(context, launcher, root, config, name, (int)
                 Files.getAttribute(context.folder().stored(name), "unix:uid"));
     }
 
@@ -87,22 +89,25 @@ final class FolderDisk implements Disk {
 
     @Override
     public Machine start() throws IOException, InterruptedException {
-        AgentLaunch launch = new AgentLaunch(shape, context.image(shape.image()))
+        AgentLaunch launch = new AgentLaunch(config, context.image(config.image()))
                 .withWatchedDisk(
-                        context.mounts(shape).stream().map(Mounts.Mount::target).toList(), isEmpty)
+                        context.mounts(config).stream()
+                                .map(Mounts.Mount::target)
+                                .toList(),
+                        isEmpty)
                 .withCgroupCounters()
                 .withProxies();
-        launch.asUnused(isEmpty, context.preloadFor(shape))
+        launch.asUnused(isEmpty, context.preloadFor(config))
                 .withOtherPython(root.isHost() ? "host " + new File("/usr/bin/python3").lastModified() : "");
         isEmpty = false;
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
-            launch.withRlimit("DATA", shape.memoryBytes());
+            launch.withRlimit("DATA", config.memoryBytes());
         }
         if (!launcher.cgroups().controls("pids")) {
             launch.withRlimit("NPROC", GuestLayout.MAX_PROCESSES);
         }
-        if (shape.gpu()) {
+        if (config.gpu()) {
             launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
         }
         Cgroup cgroup = createCgroup();
@@ -138,27 +143,27 @@ final class FolderDisk implements Disk {
 
     private Cgroup createCgroup() throws IOException, InterruptedException {
         return launcher.cgroups()
-                .create(context.folder(), shape.vcpu(), shape.memoryBytes(), GuestLayout.MAX_PROCESSES);
+                .create(context.folder(), config.vcpu(), config.memoryBytes(), GuestLayout.MAX_PROCESSES);
     }
 
     private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
         ProcessBuilder builder =
-                new ProcessBuilder(launcher.command(root, binds(), path, hostUser, cgroup, shape, program));
+                new ProcessBuilder(launcher.command(root, binds(), path, hostUser, cgroup, config, program));
         builder.environment().clear();
         builder.environment()
-                .put("PATH", context.image(shape.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
+                .put("PATH", context.image(config.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
         return builder.directory(new File("/"));
     }
 
     private List<Launcher.Bind> binds() throws IOException {
         List<Launcher.Bind> binds = new ArrayList<>();
-        for (Attachment volume : shape.volumes()) {
+        for (Attachment volume : config.volumes()) {
             Path folder = context.folder().stored(volume.storage());
             createFolder(folder);
             binds.add(new Launcher.Bind(folder, volume.path(), volume.readOnly()));
         }
-        context.mounts(shape).forEach(mount -> binds.add(new Launcher.Bind(mount.source(), mount.target(), true)));
-        if (Recipes.isBuilt(shape.image())) {
+        context.mounts(config).forEach(mount -> binds.add(new Launcher.Bind(mount.source(), mount.target(), true)));
+        if (Recipes.isBuilt(config.image())) {
             for (Launcher.Bind bind : binds) {
                 root.refuseLinksOn(bind.target());
             }

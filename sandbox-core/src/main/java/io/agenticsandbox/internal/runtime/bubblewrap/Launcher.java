@@ -1,13 +1,13 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.runtime.seccomp.BpfProgram;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
 import io.agenticsandbox.internal.os.ServerFolder;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
+import io.agenticsandbox.internal.runtime.seccomp.BpfProgram;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -98,10 +98,10 @@ record Launcher(
             Path disk,
             OptionalInt hostUser,
             Cgroup cgroup,
-            Shape shape,
+            MachineConfig config,
             List<String> program)
             throws IOException {
-        Path filter = shape.builds() ? seccompProgram.resolveSibling(BUILD_PROGRAM) : seccompProgram;
+        Path filter = config.builds() ? seccompProgram.resolveSibling(BUILD_PROGRAM) : seccompProgram;
         List<String> command =
                 new ArrayList<>(List.of("/bin/sh", "-c", "exec \"$@\" " + SECCOMP_FD + "<\"$0\"", filter.toString()));
         List<String> staging = new ArrayList<>();
@@ -118,7 +118,7 @@ record Launcher(
             command.addAll(staging);
             command.addAll(opensLowPorts ? List.of("--unshare-net") : List.of());
             command.addAll(becomeUser(hostUser.getAsInt(), disk, root.sources()));
-            command.addAll(isolate(root, STAGED_ROOT, STAGED_DISK, cgroup, shape));
+            command.addAll(isolate(root, STAGED_ROOT, STAGED_DISK, cgroup, config));
         } else {
             if (opensLowPorts) {
                 command.addAll(List.of(
@@ -138,10 +138,10 @@ record Launcher(
                         "--"));
                 command.addAll(OPEN_LOW_PORTS);
             }
-            command.addAll(isolate(root, root.sources(), disk, cgroup, shape));
+            command.addAll(isolate(root, root.sources(), disk, cgroup, config));
         }
         command.addAll(binds);
-        command.addAll(shape.builds() ? List.of() : List.of("--remount-ro", "/"));
+        command.addAll(config.builds() ? List.of() : List.of("--remount-ro", "/"));
         command.addAll(List.of("--chdir", "/", "--"));
         command.addAll(program);
         return cgroup.around(command);
@@ -170,9 +170,9 @@ record Launcher(
         return words;
     }
 
-    private List<String> isolate(RootMounts root, Path rootAt, Path disk, Cgroup cgroup, Shape shape)
+    private List<String> isolate(RootMounts root, Path rootAt, Path disk, Cgroup cgroup, MachineConfig config)
             throws IOException {
-        String uid = Integer.toString(shape.builds() ? 0 : GuestLayout.UID);
+        String uid = Integer.toString(config.builds() ? 0 : GuestLayout.UID);
         List<String> arguments = new ArrayList<>(List.of(
                 bwrap,
                 "--unshare-all",
@@ -197,7 +197,7 @@ record Launcher(
         if (options.contains("--disable-userns")) {
             arguments.add("--disable-userns");
         }
-        if (shape.builds()) {
+        if (config.builds()) {
             // These reach only the files of the one id that its user namespace has.
             arguments.addAll(List.of("--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"));
             String own = disk.resolve(OWN_ROOT).toString();
@@ -215,12 +215,12 @@ record Launcher(
             arguments.addAll(root.arguments(rootAt));
         }
         arguments.addAll(List.of("--proc", "/proc", "--dev", "/dev"));
-        if (shape.gpu()) {
+        if (config.gpu()) {
             arguments.addAll(GpuMounts.arguments(Path.of("/")));
         }
         // Files in memory are outside every rlimit, so without a cgroup only a size bounds them.
         if (options.contains("--size")) {
-            arguments.addAll(List.of("--size", Long.toString(shape.memoryBytes() / 2)));
+            arguments.addAll(List.of("--size", Long.toString(config.memoryBytes() / 2)));
         }
         arguments.addAll(List.of("--tmpfs", "/dev/shm", "--remount-ro", "/dev"));
         FolderDisk.FOLDERS.forEach((name, target) ->

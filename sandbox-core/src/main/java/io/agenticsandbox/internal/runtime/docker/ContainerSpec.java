@@ -17,7 +17,7 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.seccomp.DockerProfile;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ import java.util.Map;
 record ContainerSpec(
         String owner,
         Image image,
-        Shape shape,
+        MachineConfig config,
         Info engine,
         List<Mount> data,
         Network.Mode network,
@@ -45,7 +45,7 @@ record ContainerSpec(
                 .withName(name)
                 .withLabels(labels())
                 .withEntrypoint(AgentBundle.COMMAND)
-                .withUser(shape.builds() ? "0:0" : GuestLayout.UID + ":" + GuestLayout.UID)
+                .withUser(config.builds() ? "0:0" : GuestLayout.UID + ":" + GuestLayout.UID)
                 .withHostName(GuestLayout.HOSTNAME)
                 .withWorkingDir("/")
                 .withHealthcheck(new HealthCheck().withTest(List.of("NONE")))
@@ -65,25 +65,25 @@ record ContainerSpec(
                 .withSource(volume)
                 .withTarget(target)
                 .withVolumeOptions(new VolumeOptions().withLabels(labels()))));
-        shape.volumes()
+        config.volumes()
                 .forEach(volume -> mounts.add(new Mount()
                         .withType(MountType.VOLUME)
                         .withSource(VolumeDisk.PREFIX + volume.storage())
                         .withTarget(volume.path())
                         .withReadOnly(volume.readOnly())
                         .withVolumeOptions(new VolumeOptions().withNoCopy(true))));
-        HostConfig config = HostConfig.newHostConfig()
+        HostConfig hostConfig = HostConfig.newHostConfig()
                 .withNetworkMode(
                         network == Network.Mode.ISOLATED
                                 ? "none"
                                 : network.name().toLowerCase(Locale.ROOT))
                 .withCapDrop(Capability.ALL)
                 .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
-                .withReadonlyRootfs(!shape.builds())
+                .withReadonlyRootfs(!config.builds())
                 .withInit(false)
-                .withMemory(shape.memoryBytes())
-                .withMemorySwap(shape.memoryBytes())
-                .withShmSize(shape.memoryBytes() / 2)
+                .withMemory(config.memoryBytes())
+                .withMemorySwap(config.memoryBytes())
+                .withShmSize(config.memoryBytes() / 2)
                 .withPidsLimit((long) GuestLayout.MAX_PROCESSES)
                 .withMounts(mounts)
                 // A log would keep a copy of every frame.
@@ -91,14 +91,15 @@ record ContainerSpec(
                 .withAutoRemove(true);
         if (network == Network.Mode.ISOLATED) {
             // The agent answers DNS, and stands in for allowed hosts on their own ports.
-            config.withDns("127.0.0.1")
+            hostConfig
+                    .withDns("127.0.0.1")
                     .withDnsSearch(".")
                     .withExtraHosts(GuestLayout.HOSTNAME + ":127.0.0.1")
                     .withSysctls(Map.of("net.ipv4.ip_unprivileged_port_start", "0"));
         }
-        if (shape.builds()) {
+        if (config.builds()) {
             // What dpkg and the scripts of packages need.
-            config.withCapAdd(
+            hostConfig.withCapAdd(
                     Capability.CHOWN,
                     Capability.DAC_OVERRIDE,
                     Capability.FOWNER,
@@ -106,13 +107,13 @@ record ContainerSpec(
                     Capability.SETGID,
                     Capability.SETUID);
         }
-        if (shape.gpu()) {
-            config.withDeviceRequests(
+        if (config.gpu()) {
+            hostConfig.withDeviceRequests(
                     List.of(new DeviceRequest().withCount(-1).withCapabilities(List.of(List.of("gpu")))));
         }
         // The engine refuses more cores than it has, and any number where it cannot limit them.
-        int cores = Math.min(shape.vcpu(), requireNonNullElse(engine.getNCPU(), 1));
-        return supports(engine, "CpuCfsQuota") ? config.withNanoCPUs(cores * 1_000_000_000L) : config;
+        int cores = Math.min(config.vcpu(), requireNonNullElse(engine.getNCPU(), 1));
+        return supports(engine, "CpuCfsQuota") ? hostConfig.withNanoCPUs(cores * 1_000_000_000L) : hostConfig;
     }
 
     private Map<String, String> labels() {

@@ -5,12 +5,12 @@ import com.github.dockerjava.api.model.Info;
 import com.github.dockerjava.api.model.Mount;
 import com.github.dockerjava.api.model.MountType;
 import com.github.dockerjava.api.model.VolumeOptions;
-import io.agenticsandbox.internal.image.docker.DockerEngine;
 import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.Image;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.image.docker.DockerEngine;
 import io.agenticsandbox.internal.os.Platform;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -25,12 +25,12 @@ final class DataMounts {
     private DataMounts() {}
 
     /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. */
-    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, Shape shape)
+    static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, MachineConfig config)
             throws IOException, InterruptedException {
         boolean sharesOurFiles = engine.address().startsWith("unix:")
                 && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
         List<Mount> mounts = new ArrayList<>();
-        for (Mounts.Mount data : context.mounts(shape)) {
+        for (Mounts.Mount data : context.mounts(config)) {
             Mount mount = new Mount().withTarget(data.target());
             if (sharesOurFiles) {
                 mount.withType(MountType.BIND).withSource(data.source().toString());
@@ -39,7 +39,7 @@ final class DataMounts {
                 mount.withType(MountType.VOLUME)
                         .withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
                         .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
-                fill(context, engine, context.image(shape.image()), mount, data);
+                fill(context, engine, context.image(config.image()), mount, data);
             }
             mounts.add(mount.withReadOnly(true));
         }

@@ -8,10 +8,10 @@ import io.agenticsandbox.Usage;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.channel.Connection;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
-import io.agenticsandbox.internal.runtime.AgentLaunch;
-import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.os.OutputTail;
 import io.agenticsandbox.internal.os.Removals;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
+import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
@@ -32,7 +32,7 @@ record DockerMachine(Agent agent, DockerEngine engine, String container) impleme
             OutputTail errors = new OutputTail(KEPT_ERRORS);
             connection = engine.attach(name, errors);
             engine.call(client -> client.startContainerCmd(name).exec());
-            AgentLaunch launch = new AgentLaunch(spec.shape(), spec.image())
+            AgentLaunch launch = new AgentLaunch(spec.config(), spec.image())
                     .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList(), isEmpty)
                     .withCgroupCounters()
                     .asUnused(isEmpty, spec.preload());

@@ -12,13 +12,13 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
-import io.agenticsandbox.internal.image.Form;
+import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.os.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,7 +64,7 @@ public final class DockerRuntime implements SandboxRuntime {
             }
             engineInfo = info;
             context.folder().note(ENGINE_NOTE, List.of(engine.address()));
-            boolean built = context.image(Settings.BASE_IMAGE).has(Form.DOCKER);
+            boolean built = context.image(Settings.BASE_IMAGE).has(ImageFormat.DOCKER);
             String detail = "engine " + info.getServerVersion() + " at " + engine.address()
                     + (String.valueOf(info.getSecurityOptions()).contains("apparmor")
                             ? ", with AppArmor"
@@ -85,23 +85,23 @@ public final class DockerRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        return context.build(context.settings().image(), Form.DOCKER, builder, progress);
+        return context.build(context.settings().image(), ImageFormat.DOCKER, builder, progress);
     }
 
     @Override
-    public void prepare(Shape shape) throws IOException, InterruptedException {
-        context.awaitImage(shape.image(), Form.DOCKER);
+    public void prepare(MachineConfig config) throws IOException, InterruptedException {
+        context.awaitImage(config.image(), ImageFormat.DOCKER);
     }
 
     @Override
-    public Disk createDisk(Shape shape) throws IOException, InterruptedException {
+    public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
         return new VolumeDisk(
-                DockerEngine.configured(), spec(shape), context.folder().newName("disk"), true);
+                DockerEngine.configured(), spec(config), context.folder().newName("disk"), true);
     }
 
     @Override
-    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
-        return VolumeDisk.open(DockerEngine.configured(), spec(shape), name);
+    public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
+        return VolumeDisk.open(DockerEngine.configured(), spec(config), name);
     }
 
     @Override
@@ -148,22 +148,22 @@ public final class DockerRuntime implements SandboxRuntime {
         }
     }
 
-    private ContainerSpec spec(Shape shape) throws IOException, InterruptedException {
+    private ContainerSpec spec(MachineConfig config) throws IOException, InterruptedException {
         Network.Mode network = context.settings().network().mode();
         return new ContainerSpec(
                 context.folder().id(),
-                context.image(shape.image()),
-                shape,
+                context.image(config.image()),
+                config,
                 requireNonNull(engineInfo),
-                shape.hasMounts() ? dataMounts(shape) : List.of(),
+                config.hasMounts() ? dataMounts(config) : List.of(),
                 // On the host's network, its abstract sockets would take a build for the host's root.
-                shape.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network,
-                context.preloadFor(shape));
+                config.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network,
+                context.preloadFor(config));
     }
 
-    private synchronized List<Mount> dataMounts(Shape shape) throws IOException, InterruptedException {
+    private synchronized List<Mount> dataMounts(MachineConfig config) throws IOException, InterruptedException {
         if (dataMounts == null) {
-            dataMounts = DataMounts.prepare(context, DockerEngine.configured(), requireNonNull(engineInfo), shape);
+            dataMounts = DataMounts.prepare(context, DockerEngine.configured(), requireNonNull(engineInfo), config);
         }
         return dataMounts;
     }

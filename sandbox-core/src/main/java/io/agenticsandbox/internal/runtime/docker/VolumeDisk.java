@@ -7,10 +7,10 @@ import com.github.dockerjava.api.model.Mount;
 import com.github.dockerjava.api.model.MountType;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
-import io.agenticsandbox.internal.os.Ids;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -61,12 +61,12 @@ final class VolumeDisk implements Disk {
 
     @Override
     public Machine start() throws IOException, InterruptedException {
-        for (Attachment volume : spec.shape().volumes()) {
+        for (Attachment volume : spec.config().volumes()) {
             createIfMissing(PREFIX + volume.storage());
         }
         Map<String, String> own = new HashMap<>();
         PARTS.forEach((part, target) -> {
-            if (!spec.shape().hasVolumeAt(target)) {
+            if (!spec.config().hasVolumeAt(target)) {
                 own.put(PREFIX + name + part, target);
             }
         });

@@ -2,8 +2,8 @@ package io.agenticsandbox.internal.runtime.firecracker;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.agenticsandbox.internal.runtime.vm.Monitor;
 import io.agenticsandbox.internal.runtime.vm.Sockets;
+import io.agenticsandbox.internal.runtime.vm.VmmProcess;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedInputStream;
@@ -18,10 +18,10 @@ import jnr.unixsocket.UnixSocketAddress;
 import jnr.unixsocket.UnixSocketChannel;
 
 /** A client of one Firecracker's API socket. jnr blocks natively, so all of it runs on platform threads. */
-record Api(Monitor monitor, Duration deadline) {
+record Api(VmmProcess monitor, Duration deadline) {
     static final String SOCKET = "api";
 
-    private static final int LONGEST_ANSWER = 1 << 16;
+    private static final int MAX_ANSWER_LENGTH = 1 << 16;
 
     void send(ApiRequest... requests) throws IOException, InterruptedException {
         try (UnixSocketChannel channel = monitor.connect(SOCKET, deadline, this::dial)) {
@@ -56,7 +56,7 @@ record Api(Monitor monitor, Duration deadline) {
                 length = Integer.parseInt(header.replaceAll("\\D", ""));
             }
         }
-        String answer = new String(input.readNBytes(Math.min(length, LONGEST_ANSWER)), UTF_8);
+        String answer = new String(input.readNBytes(Math.min(length, MAX_ANSWER_LENGTH)), UTF_8);
         if (!status.matches("HTTP/1\\.[01] 2.*")) {
             throw new IOException(fault(answer));
         }

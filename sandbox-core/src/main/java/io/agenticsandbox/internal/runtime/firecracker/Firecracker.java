@@ -6,17 +6,17 @@ import static java.util.Objects.requireNonNull;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.runtime.vm.Hypervisor;
-import io.agenticsandbox.internal.runtime.vm.Kvm;
-import io.agenticsandbox.internal.runtime.vm.Monitor;
-import io.agenticsandbox.internal.runtime.vm.Vm;
-import io.agenticsandbox.internal.runtime.vm.VmPlan;
-import io.agenticsandbox.internal.runtime.vm.VmRuntime;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.SpareUsers;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.vm.Hypervisor;
+import io.agenticsandbox.internal.runtime.vm.Kvm;
+import io.agenticsandbox.internal.runtime.vm.Vm;
+import io.agenticsandbox.internal.runtime.vm.VmPlan;
+import io.agenticsandbox.internal.runtime.vm.VmRuntime;
+import io.agenticsandbox.internal.runtime.vm.VmmProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts microVMs, through the jailer where the server is root. */
 public final class Firecracker implements Hypervisor {
-    private static final int MOST_PROCESSORS = 32;
+    private static final int MAX_PROCESSORS = 32;
     private static final Duration API_DEADLINE = Duration.ofSeconds(60);
 
     private final RuntimeContext context;
@@ -81,30 +81,30 @@ public final class Firecracker implements Hypervisor {
     }
 
     @Override
-    public void check(Shape shape) {
-        if (shape.gpu()) {
+    public void check(MachineConfig config) {
+        if (config.gpu()) {
             throw new SandboxException(
                     UNSUPPORTED, "Firecracker cannot pass a GPU through. Use the runtime docker, bubblewrap or qemu.");
         }
-        if (shape.vcpu() > MOST_PROCESSORS) {
+        if (config.vcpu() > MAX_PROCESSORS) {
             throw new SandboxException(
-                    UNSUPPORTED, "Firecracker gives a machine at most " + MOST_PROCESSORS + " processors. Lower vcpu.");
+                    UNSUPPORTED, "Firecracker gives a machine at most " + MAX_PROCESSORS + " processors. Lower vcpu.");
         }
     }
 
     @Override
     public Vm start(VmPlan plan) throws IOException, InterruptedException {
-        return Monitor.start(context, plan, launch(), monitor -> {
+        return VmmProcess.start(context, plan, launch(), monitor -> {
             Api api = new Api(monitor, API_DEADLINE.multipliedBy(slowdown()));
             if (plan.source() instanceof VmPlan.Restore) {
                 api.send(new ApiRequest.LoadSnapshot("state", "memory"));
             } else {
                 api.send(
                         new ApiRequest.MachineConfig(
-                                plan.shape().vcpu(), plan.shape().memoryBytes() >> 20),
+                                plan.config().vcpu(), plan.config().memoryBytes() >> 20),
                         new ApiRequest.BootSource("kernel", "initramfs", "console=ttyS0 " + VmPlan.Boot.ARGUMENTS),
                         drive("root", "root.ext4", true),
-                        drive("disk", Monitor.DISK, false));
+                        drive("disk", VmmProcess.DISK, false));
                 api.send(plan.drives().entrySet().stream()
                         .map(data -> drive(
                                 data.getKey(), data.getKey(), !data.getValue().writable()))
@@ -115,7 +115,7 @@ public final class Firecracker implements Hypervisor {
         });
     }
 
-    private Monitor.Launch launch() {
+    private VmmProcess.Launch launch() {
         Binaries found = requireNonNull(binaries);
         String id = context.folder().id() + "-" + Ids.randomHex(4);
         Path home = context.folder().path().resolve("vm-" + id);
@@ -124,7 +124,7 @@ public final class Firecracker implements Hypervisor {
         if (!isJailed(found)) {
             command.addAll(List.of(found.firecracker().toString(), "--id", id));
             command.addAll(arguments);
-            return new Monitor.Launch(home, home, OptionalInt.empty(), command);
+            return new VmmProcess.Launch(home, home, OptionalInt.empty(), command);
         }
         // The namespaces and the cgroup are made around the jailer: with --new-pid-ns it would leave the process tree.
         int user = SpareUsers.next();
@@ -143,7 +143,7 @@ public final class Firecracker implements Hypervisor {
                 "--"));
         command.addAll(arguments);
         Path jail = home.resolve(found.firecracker().getFileName()).resolve(id).resolve("root");
-        return new Monitor.Launch(home, jail, OptionalInt.of(user), command);
+        return new VmmProcess.Launch(home, jail, OptionalInt.of(user), command);
     }
 
     private static boolean isJailed(Binaries found) {

@@ -5,14 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.guest.VmInit;
 import io.agenticsandbox.internal.agent.channel.Connection;
-import io.agenticsandbox.internal.runtime.vm.Monitor;
 import io.agenticsandbox.internal.runtime.vm.Sockets;
 import io.agenticsandbox.internal.runtime.vm.Vm;
+import io.agenticsandbox.internal.runtime.vm.VmmProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 
 /** A running Firecracker guest. */
-record MicroVm(Monitor monitor, Api api) implements Vm {
+record MicroVm(VmmProcess monitor, Api api) implements Vm {
     static final String VSOCK = "vsock";
 
     /** Right after a snapshot the guest resets its connections, and may take a new one with them. */

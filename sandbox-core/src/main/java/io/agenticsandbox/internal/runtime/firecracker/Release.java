@@ -23,7 +23,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 /** An official release of Firecracker, and the SHA-256 that its archive must have. */
 public record Release(URI archive, String sha256) {
     private static final String VERSION = "v1.16.1";
-    private static final int LARGEST_BYTES = 200 << 20;
+    private static final int MAX_BYTES = 200 << 20;
     private static final int PATIENCE_MILLIS = 60_000;
     private static final Pattern PROGRAM = Pattern.compile("[^/]+/(firecracker|jailer)-v[\\d.]+-\\w+");
 
@@ -78,7 +78,7 @@ public record Release(URI archive, String sha256) {
         connection.setConnectTimeout(PATIENCE_MILLIS);
         connection.setReadTimeout(PATIENCE_MILLIS);
         try (InputStream content = connection.getInputStream()) {
-            return content.readNBytes(LARGEST_BYTES);
+            return content.readNBytes(MAX_BYTES);
         } catch (IOException e) {
             throw new IOException(
                     archive + " could not be downloaded (" + e + "). Fetch it another way, and pass --firecracker-dir.",

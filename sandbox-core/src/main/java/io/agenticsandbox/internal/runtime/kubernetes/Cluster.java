@@ -23,7 +23,7 @@ final class Cluster {
     static final Duration REQUEST_DEADLINE = Duration.ofSeconds(10);
 
     private static final int RETRIES = 2;
-    private static final int MOST_CREATIONS = 8;
+    private static final int MAX_CREATIONS = 8;
     private static final Duration CONFLICT_PAUSE = Duration.ofMillis(50);
 
     /** Requests made with fabric8. */
@@ -115,7 +115,7 @@ final class Cluster {
                     return existing.get();
                 }
                 // Creations that race to update a ResourceQuota get a conflict too.
-                if (attempt == MOST_CREATIONS) {
+                if (attempt == MAX_CREATIONS) {
                     throw refusal;
                 }
                 Thread.sleep(ThreadLocalRandom.current().nextLong(attempt * CONFLICT_PAUSE.toMillis()));

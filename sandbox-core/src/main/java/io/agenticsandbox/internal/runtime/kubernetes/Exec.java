@@ -25,7 +25,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 
 /**
- * A command in a Pod's door, over the API server's WebSocket. fabric8's own exec queues input without bound, and on the
+ * A command in a Pod's sidecar, over the API server's WebSocket. fabric8's own exec queues input without bound, and on the
  * JDK's client a second message while one is on its way breaks the socket.
  */
 final class Exec implements WebSocket.Listener, Closeable {
@@ -35,9 +35,9 @@ final class Exec implements WebSocket.Listener, Closeable {
     private static final byte STDERR = 2;
     private static final byte STATUS = 3;
 
-    private static final int LARGEST_MESSAGE = 64 << 10;
+    private static final int MAX_MESSAGE_BYTES = 64 << 10;
     private static final long SEND_PAUSE_NANOS = 50_000;
-    private static final long LONGEST_SEND_PAUSE_NANOS = 20_000_000;
+    private static final long MAX_SEND_PAUSE_NANOS = 20_000_000;
     private static final int NORMAL_CLOSURE = 1000;
 
     private final QueuedInput stdout = new QueuedInput(16);
@@ -53,7 +53,7 @@ final class Exec implements WebSocket.Listener, Closeable {
     static Exec start(Cluster cluster, String pod, List<String> command) throws IOException, InterruptedException {
         URI address = URI.create(
                 cluster.address().replaceFirst("/*$", "") + "/api/v1/namespaces/" + cluster.namespace() + "/pods/" + pod
-                        + "/exec?stdin=true&stdout=true&stderr=true&container=" + SandboxPod.DOOR
+                        + "/exec?stdin=true&stdout=true&stderr=true&container=" + SandboxPod.SIDECAR
                         + command.stream()
                                 .map(word -> "&command=" + URLEncoder.encode(word, UTF_8))
                                 .collect(Collectors.joining()));
@@ -97,8 +97,8 @@ final class Exec implements WebSocket.Listener, Closeable {
 
             @Override
             public void write(byte[] bytes, int offset, int length) {
-                for (int done = 0; done < length; done += LARGEST_MESSAGE) {
-                    int count = Math.min(LARGEST_MESSAGE, length - done);
+                for (int done = 0; done < length; done += MAX_MESSAGE_BYTES) {
+                    int count = Math.min(MAX_MESSAGE_BYTES, length - done);
                     send(ByteBuffer.allocate(count + 1)
                             .put(STDIN)
                             .put(bytes, offset + done, count)
@@ -178,7 +178,7 @@ final class Exec implements WebSocket.Listener, Closeable {
         WebSocket open = socket.join();
         for (long pause = SEND_PAUSE_NANOS; open.queueSize() > 0 && !failure.isDone(); ) {
             LockSupport.parkNanos(pause);
-            pause = Math.min(2 * pause, LONGEST_SEND_PAUSE_NANOS);
+            pause = Math.min(2 * pause, MAX_SEND_PAUSE_NANOS);
         }
         if (!failure.isDone() && !open.send(message)) {
             end(Optional.of("the connection to the API server broke"));

@@ -9,13 +9,13 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.files.Mounts;
-import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicy;
 import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicyBuilder;
@@ -76,13 +76,13 @@ public final class KubernetesRuntime implements SandboxRuntime {
         }
         try {
             Pods pods = new Pods(cluster());
-            Pod trial = launch(Shape.defaultOf(context.settings()))
+            Pod trial = launch(MachineConfig.defaultOf(context.settings()))
                     .spec()
                     .build(context.folder().id(), context.folder().newName("disk"), Optional.empty());
             String name = trial.getMetadata().getName();
             try {
                 pods.start(trial, context.settings().queueTimeout());
-                String remedy = new Door(pods, name).reachesApiServer() ? PodContents.OPEN_NETWORK : "";
+                String remedy = new Sidecar(pods, name).reachesApiServer() ? PodContents.OPEN_NETWORK : "";
                 return new RuntimeReport(
                         report.runtime(), true, report.detail(), remedy, report.limits(), report.isolation());
             } finally {
@@ -100,7 +100,7 @@ public final class KubernetesRuntime implements SandboxRuntime {
         String image = context.settings().image();
         String reference = contents.referenceTo(image);
         if (Image.isOwn(image)) {
-            String local = context.build(image, Form.DOCKER, builder, progress);
+            String local = context.build(image, ImageFormat.DOCKER, builder, progress);
             progress.accept(
                     settings.registry().isPresent()
                             ? "Push it: docker tag " + local + " " + reference + " && docker push " + reference
@@ -110,8 +110,8 @@ public final class KubernetesRuntime implements SandboxRuntime {
     }
 
     @Override
-    public int mostPooled(Shape shape) {
-        return shape.gpu() ? 0 : Integer.MAX_VALUE;
+    public int maxPooled(MachineConfig config) {
+        return config.gpu() ? 0 : Integer.MAX_VALUE;
     }
 
     @Override
@@ -125,8 +125,8 @@ public final class KubernetesRuntime implements SandboxRuntime {
     }
 
     @Override
-    public void prepare(Shape shape) {
-        if (shape.builds() || Recipes.isBuilt(shape.image())) {
+    public void prepare(MachineConfig config) {
+        if (config.builds() || Recipes.isBuilt(config.image())) {
             throw new SandboxException(
                     UNSUPPORTED,
                     "Images are not built on kubernetes, where no Pod is root. Install with pip or npm, or ask the operator"
@@ -135,13 +135,13 @@ public final class KubernetesRuntime implements SandboxRuntime {
     }
 
     @Override
-    public Disk createDisk(Shape shape) throws IOException, InterruptedException {
-        return PodDisk.create(launch(shape));
+    public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
+        return PodDisk.create(launch(config));
     }
 
     @Override
-    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
-        return PodDisk.open(launch(shape), name);
+    public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
+        return PodDisk.open(launch(config), name);
     }
 
     @Override
@@ -168,12 +168,12 @@ public final class KubernetesRuntime implements SandboxRuntime {
         }
     }
 
-    private PodLaunch launch(Shape shape) throws IOException, InterruptedException {
+    private PodLaunch launch(MachineConfig config) throws IOException, InterruptedException {
         SandboxPod spec = new SandboxPod(
                 settings,
-                shape,
-                contents.referenceTo(shape.image()),
-                context.mounts(shape).stream().map(Mounts.Mount::target).toList(),
+                config,
+                contents.referenceTo(config.image()),
+                context.mounts(config).stream().map(Mounts.Mount::target).toList(),
                 new PodDeadline(context.settings().maxLifetime().orElseThrow()));
         return new PodLaunch(context, cluster(), spec, contents);
     }

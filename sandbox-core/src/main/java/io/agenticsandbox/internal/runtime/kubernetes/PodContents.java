@@ -2,9 +2,9 @@ package io.agenticsandbox.internal.runtime.kubernetes;
 
 import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.Image;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -46,32 +46,32 @@ final class PodContents {
     }
 
     /** The server never pulls an image, so another's variables are read in its first Pod. */
-    Image image(String name, Door door) throws IOException, InterruptedException {
+    Image image(String name, Sidecar sidecar) throws IOException, InterruptedException {
         Image image = Image.isOwn(name) ? context.image(name) : otherImages.get(name);
         if (image == null) {
             image = new Image(
                     name,
                     "kubernetes-" + Ids.fingerprint(name),
-                    door.environment(),
+                    sidecar.environment(),
                     context.settings().cacheDir());
             otherImages.put(name, image);
         }
         return image;
     }
 
-    void copyData(Shape shape, Door door) throws IOException, InterruptedException {
-        List<Mounts.Mount> mounts = context.mounts(shape);
+    void copyData(MachineConfig config, Sidecar sidecar) throws IOException, InterruptedException {
+        List<Mounts.Mount> mounts = context.mounts(config);
         for (int index = 0; index < mounts.size(); index++) {
-            door.unpack(archiveOf(mounts.get(index)), SandboxPod.dataInDoor(index));
+            sidecar.unpack(archiveOf(mounts.get(index)), SandboxPod.dataInSidecar(index));
         }
     }
 
     /** In the background, since a network that is shut shows it only by silence. */
-    void checkNetworkOnce(Door door) {
+    void checkNetworkOnce(Sidecar sidecar) {
         if (!isNetworkChecked.getAndSet(true)) {
             Thread.startVirtualThread(() -> {
                 try {
-                    if (door.reachesApiServer()) {
+                    if (sidecar.reachesApiServer()) {
                         LOG.warn(OPEN_NETWORK);
                     }
                 } catch (IOException | InterruptedException podEnded) {

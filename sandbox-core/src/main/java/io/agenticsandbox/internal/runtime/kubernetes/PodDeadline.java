@@ -14,12 +14,12 @@ record PodDeadline(Duration lifetime) {
     /** For starting a Pod, and for saving its files. */
     private static final Duration MARGIN = Duration.ofMinutes(10);
 
-    Duration longestWait() {
+    Duration maxWait() {
         return Collections.max(List.of(lifetime, MARGIN));
     }
 
     long unclaimedSeconds() {
-        return claimedSeconds(longestWait().plus(MARGIN));
+        return claimedSeconds(maxWait().plus(MARGIN));
     }
 
     long claimedSeconds(Duration age) {

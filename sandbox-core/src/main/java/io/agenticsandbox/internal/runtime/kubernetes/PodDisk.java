@@ -1,12 +1,12 @@
 package io.agenticsandbox.internal.runtime.kubernetes;
 
 import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.internal.os.ServerFolder;
+import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.os.ServerFolder;
-import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -40,7 +40,7 @@ final class PodDisk implements Disk {
 
     static PodDisk create(PodLaunch launch) {
         return new PodDisk(
-                launch, launch.context().folder().newName(launch.spec().shape().preserved() ? CLAIM : "disk"), true);
+                launch, launch.context().folder().newName(launch.spec().config().preserved() ? CLAIM : "disk"), true);
     }
 
     static PodDisk open(PodLaunch launch, String name) throws IOException, InterruptedException {
@@ -120,8 +120,8 @@ final class PodDisk implements Disk {
             return;
         }
         Pod pod = pods.find(podName);
-        if (pod != null && PodStates.runs(pod, SandboxPod.DOOR)) {
-            new Door(pods, podName).pack(archive(), launch.spec().mostDiskBytes());
+        if (pod != null && PodStates.runs(pod, SandboxPod.SIDECAR)) {
+            new Sidecar(pods, podName).pack(archive(), launch.spec().maxDiskBytes());
         } else if (pod != null) {
             PodStates.endOf(pod).ifPresent(this::noteEnd);
         }
@@ -157,12 +157,12 @@ final class PodDisk implements Disk {
     }
 
     private void createClaims(boolean withOwn) throws IOException, InterruptedException {
-        Shape shape = launch.spec().shape();
+        MachineConfig config = launch.spec().config();
         Optional<String> storageClass = launch.spec().settings().storageClass();
         if (withOwn && hasClaim()) {
-            claims.createIfMissing(name, shape.diskBytes(), Labels.of(server.id(), name), storageClass);
+            claims.createIfMissing(name, config.diskBytes(), Labels.of(server.id(), name), storageClass);
         }
-        for (Attachment volume : shape.volumes()) {
+        for (Attachment volume : config.volumes()) {
             claims.createIfMissing(volume.storage(), volume.sizeBytes(), Labels.MANAGED, storageClass);
         }
     }

@@ -44,8 +44,8 @@ final class PodMachine implements Machine {
         this.startedAt = startedAt;
         this.isClaimed = past.wasRunning();
         this.mayHaveChildren = past.wasRunning();
-        Duration longestWait = disk.deadline().longestWait();
-        this.expiry = isClaimed ? null : Thread.startVirtualThread(() -> expire(agent, longestWait));
+        Duration maxWait = disk.deadline().maxWait();
+        this.expiry = isClaimed ? null : Thread.startVirtualThread(() -> expire(agent, maxWait));
     }
 
     @Override
@@ -127,7 +127,7 @@ final class PodMachine implements Machine {
             try {
                 agent.call(Agent.request("end_processes"));
             } catch (SandboxException lost) {
-                // The door has the files all the same.
+                // The sidecar has the files all the same.
             }
             disk.saveFilesOf(name);
             isFlushed = true;
@@ -161,9 +161,9 @@ final class PodMachine implements Machine {
     }
 
     /** The pool passes over a machine that does not answer. */
-    private static void expire(Agent agent, Duration longestWait) {
+    private static void expire(Agent agent, Duration maxWait) {
         try {
-            Thread.sleep(longestWait);
+            Thread.sleep(maxWait);
             agent.disconnect("its Pod has waited too long");
         } catch (InterruptedException claimed) {
             // It has its whole lifetime left.

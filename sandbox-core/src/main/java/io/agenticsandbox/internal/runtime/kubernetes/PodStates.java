@@ -14,7 +14,7 @@ final class PodStates {
     /** The kubelet would try these again for ever. */
     private static final Pattern HOPELESS = Pattern.compile(".*(Err|BackOff|Invalid).*");
 
-    private static final int LONGEST_REASON = 600;
+    private static final int MAX_REASON_LENGTH = 600;
 
     private PodStates() {}
 
@@ -25,7 +25,7 @@ final class PodStates {
     }
 
     static boolean isUp(Pod pod) {
-        return runs(pod, SandboxPod.SANDBOX) && runs(pod, SandboxPod.DOOR);
+        return runs(pod, SandboxPod.SANDBOX) && runs(pod, SandboxPod.SIDECAR);
     }
 
     /** Why it has ended, or will never run. Null stands for one that is gone. */
@@ -40,7 +40,7 @@ final class PodStates {
                                 + quoted(reason, pod.getStatus().getMessage())))
                 .or(() -> Optional.ofNullable(pod.getMetadata().getDeletionTimestamp())
                         .map(time -> "its Pod was deleted"))
-                .or(() -> Stream.of(SandboxPod.SANDBOX, SandboxPod.DOOR)
+                .or(() -> Stream.of(SandboxPod.SANDBOX, SandboxPod.SIDECAR)
                         .flatMap(container -> statesOf(pod, container))
                         .flatMap(state -> faultOf(state).stream())
                         .findFirst());
@@ -54,7 +54,8 @@ final class PodStates {
         return "(" + reason
                 + (message == null || message.isBlank()
                         ? ""
-                        : ": " + Clip.of(message.strip()).within(LONGEST_REASON)) + ")";
+                        : ": " + Clip.of(message.strip()).within(MAX_REASON_LENGTH))
+                + ")";
     }
 
     private static Optional<String> faultOf(ContainerState state) {

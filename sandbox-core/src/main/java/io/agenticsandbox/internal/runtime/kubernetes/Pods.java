@@ -23,24 +23,24 @@ import org.jspecify.annotations.Nullable;
 /** Starts, finds, changes and removes Pods. */
 record Pods(Cluster cluster) {
     /** A node's first Pod pulls the image. */
-    private static final Duration LONGEST_START = Duration.ofMinutes(5);
+    private static final Duration MAX_START_TIME = Duration.ofMinutes(5);
 
-    private static final Duration LONGEST_REMOVAL = Duration.ofMinutes(1);
-    private static final Duration USUAL_REMOVAL = Duration.ofSeconds(20);
+    private static final Duration MAX_REMOVAL_TIME = Duration.ofMinutes(1);
+    private static final Duration DEFAULT_REMOVAL = Duration.ofSeconds(20);
     private static final Duration STATUS_DELAY = Duration.ofSeconds(3);
-    private static final Duration LEAST_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration MIN_WAIT = Duration.ofSeconds(5);
 
     /** Returns when it runs. The cluster has the patience to find room or to mend a fault, and longer for a plain delay. */
     Pod start(Pod wanted, Duration patience) throws IOException, InterruptedException {
         String name = cluster.create(wanted).getMetadata().getName();
-        long deadline = System.nanoTime() + LONGEST_START.toNanos();
+        long deadline = System.nanoTime() + MAX_START_TIME.toNanos();
         while (true) {
             Pod pod = await(
                     name,
                     seen -> seen == null
                             || PodStates.isUp(seen)
                             || PodStates.endOf(seen).isPresent(),
-                    Collections.max(List.of(patience, LEAST_PATIENCE)));
+                    Collections.max(List.of(patience, MIN_WAIT)));
             if (pod != null && PodStates.isUp(pod)) {
                 return pod;
             }
@@ -48,7 +48,7 @@ record Pods(Cluster cluster) {
             fault = fault.isPresent() ? fault : warningAbout(name);
             if (fault.isPresent() || System.nanoTime() > deadline) {
                 throw new IOException(
-                        fault.orElse("its Pod did not start within " + LONGEST_START.toMinutes() + " minutes") + ".");
+                        fault.orElse("its Pod did not start within " + MAX_START_TIME.toMinutes() + " minutes") + ".");
             }
         }
     }
@@ -100,7 +100,7 @@ record Pods(Cluster cluster) {
     /** Returns when it is gone, which frees its claims and its share of a quota. */
     void remove(String name) throws IOException, InterruptedException {
         requestRemoval(name);
-        if (await(name, Objects::isNull, LONGEST_REMOVAL) != null) {
+        if (await(name, Objects::isNull, MAX_REMOVAL_TIME) != null) {
             throw new IOException("the Pod " + name + " is still terminating. Its node may be down.");
         }
     }
@@ -111,7 +111,7 @@ record Pods(Cluster cluster) {
             disownChildrenOf(name);
             requestRemoval(name);
         }
-        long deadline = System.nanoTime() + USUAL_REMOVAL.toNanos();
+        long deadline = System.nanoTime() + DEFAULT_REMOVAL.toNanos();
         for (String name : names) {
             Duration left = Duration.ofNanos(deadline - System.nanoTime());
             if (left.isPositive()) {

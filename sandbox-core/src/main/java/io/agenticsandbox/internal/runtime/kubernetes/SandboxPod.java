@@ -3,9 +3,9 @@ package io.agenticsandbox.internal.runtime.kubernetes;
 import io.agenticsandbox.KubernetesSettings;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -32,10 +32,14 @@ import org.jspecify.annotations.Nullable;
  * @param dataTargets where the operator's read-only folders go
  */
 record SandboxPod(
-        KubernetesSettings settings, Shape shape, String image, List<String> dataTargets, PodDeadline deadline) {
+        KubernetesSettings settings,
+        MachineConfig config,
+        String image,
+        List<String> dataTargets,
+        PodDeadline deadline) {
     static final String SANDBOX = "sandbox";
-    static final String DOOR = "door";
-    static final String DISK_IN_DOOR = "/mnt/disk";
+    static final String SIDECAR = "door";
+    static final String DISK_IN_SIDECAR = "/mnt/disk";
 
     /** The disk's folders, and where the sandbox has them. */
     static final Map<String, String> DISK_PARTS =
@@ -55,14 +59,14 @@ record SandboxPod(
     private static final String MAKE_FOLDERS =
             "for folder; do [ -e \"$folder\" ] || { mkdir -p \"$folder\"; chmod g-s \"$folder\"; }; done; true";
 
-    /** A mount of the sandbox's container. The door has its whole volume below /mnt. */
+    /** A mount of the sandbox's container. The sidecar has its whole volume below /mnt. */
     private record Part(String volume, String folder, String target, boolean readOnly) {
-        String inDoor() {
+        String inSidecar() {
             return "/mnt/" + volume + "/" + folder;
         }
     }
 
-    static String dataInDoor(int index) {
+    static String dataInSidecar(int index) {
         return "/mnt/" + DATA + "/" + index;
     }
 
@@ -93,7 +97,7 @@ record SandboxPod(
                 .endDnsConfig()
                 .withSecurityContext(securityContext())
                 .withVolumes(volumes(claim))
-                .withContainers(door(), sandbox())
+                .withContainers(sidecar(), sandbox())
                 .endSpec()
                 .build();
     }
@@ -115,16 +119,16 @@ record SandboxPod(
     }
 
     private Container sandbox() {
-        long millicores = 1000L * shape.vcpu();
-        Map<String, Quantity> limits = resources(millicores, shape.memoryBytes());
-        if (shape.gpu()) {
+        long millicores = 1000L * config.vcpu();
+        Map<String, Quantity> limits = resources(millicores, config.memoryBytes());
+        if (config.gpu()) {
             limits.put("nvidia.com/gpu", new Quantity("1"));
         }
         int percent = settings.reservedPercent();
         return confined(SANDBOX, AgentBundle.podCommand())
                 .withNewResources()
                 .withLimits(limits)
-                .withRequests(resources(millicores * percent / 100, shape.memoryBytes() * percent / 100))
+                .withRequests(resources(millicores * percent / 100, config.memoryBytes() * percent / 100))
                 .endResources()
                 .withVolumeMounts(parts().stream()
                         .map(part -> mount(part.volume(), part.target())
@@ -136,16 +140,16 @@ record SandboxPod(
                 .build();
     }
 
-    private Container door() {
+    private Container sidecar() {
         List<Part> parts = parts();
         List<String> makeFolders = new ArrayList<>(List.of("sh", "-c", MAKE_FOLDERS, "sh"));
-        parts.forEach(part -> makeFolders.add(part.inDoor()));
+        parts.forEach(part -> makeFolders.add(part.inSidecar()));
         // So are the mount points inside another mount.
         parts.forEach(outer -> parts.stream()
                 .filter(inner -> inner.target().startsWith(outer.target() + "/"))
-                .forEach(inner -> makeFolders.add(
-                        outer.inDoor() + inner.target().substring(outer.target().length()))));
-        return confined(DOOR, List.of("sh", "-c", WAIT))
+                .forEach(inner -> makeFolders.add(outer.inSidecar()
+                        + inner.target().substring(outer.target().length()))));
+        return confined(SIDECAR, List.of("sh", "-c", WAIT))
                 .withNewLifecycle()
                 .withNewPostStart()
                 .withNewExec()
@@ -187,8 +191,8 @@ record SandboxPod(
     private List<Part> parts() {
         List<Part> parts = new ArrayList<>();
         DISK_PARTS.forEach((folder, target) -> parts.add(new Part(DISK, folder, target, false)));
-        parts.removeIf(part -> shape.hasVolumeAt(part.target()));
-        shape.volumes()
+        parts.removeIf(part -> config.hasVolumeAt(part.target()));
+        config.volumes()
                 .forEach(volume ->
                         parts.add(new Part(volume.storage(), VOLUME_FOLDER, volume.path(), volume.readOnly())));
         for (int index = 0; index < dataTargets.size(); index++) {
@@ -201,8 +205,8 @@ record SandboxPod(
     private List<Volume> volumes(Optional<String> claim) {
         List<Volume> volumes = new ArrayList<>(List.of(
                 // The agent holds the disk to its size. The kubelet evicts a sandbox that gets past that.
-                claim.map(name -> claimed(DISK, name)).orElseGet(() -> empty(DISK, null, mostDiskBytes())),
-                empty(SHARED_MEMORY, "Memory", shape.memoryBytes() / 2)));
+                claim.map(name -> claimed(DISK, name)).orElseGet(() -> empty(DISK, null, maxDiskBytes())),
+                empty(SHARED_MEMORY, "Memory", config.memoryBytes() / 2)));
         if (!dataTargets.isEmpty()) {
             volumes.add(new VolumeBuilder()
                     .withName(DATA)
@@ -210,15 +214,15 @@ record SandboxPod(
                     .endEmptyDir()
                     .build());
         }
-        shape.volumes().stream()
+        config.volumes().stream()
                 .map(Attachment::storage)
                 .distinct()
                 .forEach(storage -> volumes.add(claimed(storage, Claims.nameOf(storage))));
         return volumes;
     }
 
-    long mostDiskBytes() {
-        return 2 * shape.diskBytes() + (1L << 30);
+    long maxDiskBytes() {
+        return 2 * config.diskBytes() + (1L << 30);
     }
 
     private static Volume claimed(String name, String claim) {

@@ -18,7 +18,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Started, never-used sandboxes of one shape.
+ * Started, never-used sandboxes of one configuration.
  *
  * <p>The pool holds starts, finished or not, and every take adds one. So a caller who finds none finished waits for the
  * oldest instead of beginning another, and a burst starts as many in parallel as it takes. Each such miss raises the
@@ -32,8 +32,8 @@ public final class WarmPool implements AutoCloseable {
     private final int floor;
     private final int ceiling;
     private final Duration quietTime;
-    private final Callable<Started> starter;
-    private final Deque<CompletableFuture<Started>> starts = new ArrayDeque<>();
+    private final Callable<StartedMachine> starter;
+    private final Deque<CompletableFuture<StartedMachine>> starts = new ArrayDeque<>();
     private final Set<CompletableFuture<?>> discards = ConcurrentHashMap.newKeySet();
     private final AtomicLong hits = new AtomicLong();
     private final AtomicLong misses = new AtomicLong();
@@ -42,7 +42,7 @@ public final class WarmPool implements AutoCloseable {
     private boolean wasReady;
     private boolean closed;
 
-    public WarmPool(int floor, int ceiling, Duration quietTime, Callable<Started> starter) {
+    public WarmPool(int floor, int ceiling, Duration quietTime, Callable<StartedMachine> starter) {
         this.floor = floor;
         this.ceiling = ceiling;
         this.size = floor;
@@ -57,12 +57,12 @@ public final class WarmPool implements AutoCloseable {
     }
 
     /** Starts are bounded and must not be left half done, so this waits through an interrupt. */
-    public Started take() {
+    public StartedMachine take() {
         for (int tries = 0; tries < ceiling; tries++) {
-            CompletableFuture<Started> start = next();
+            CompletableFuture<StartedMachine> start = next();
             boolean waited = !start.isDone();
             try {
-                Started started = Threads.awaitUninterruptibly(start);
+                StartedMachine started = Threads.awaitUninterruptibly(start);
                 if (waited || answers(started)) {
                     count(waited);
                     return started;
@@ -104,12 +104,12 @@ public final class WarmPool implements AutoCloseable {
     }
 
     @SuppressWarnings("ReferenceEquality") // A start is itself and no other.
-    private synchronized CompletableFuture<Started> next() {
+    private synchronized CompletableFuture<StartedMachine> next() {
         fill();
         if (closed) {
             throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
         }
-        CompletableFuture<Started> chosen =
+        CompletableFuture<StartedMachine> chosen =
                 starts.stream().filter(Future::isDone).findFirst().orElse(starts.getFirst());
         starts.removeIf(start -> start == chosen);
         addStart(chosen.isDone());
@@ -159,14 +159,14 @@ public final class WarmPool implements AutoCloseable {
         return size > floor && !closed;
     }
 
-    private void discard(CompletableFuture<Started> start) {
+    private void discard(CompletableFuture<StartedMachine> start) {
         discards.removeIf(Future::isDone);
-        discards.add(start.thenAcceptAsync(Started::discard, Thread::startVirtualThread)
+        discards.add(start.thenAcceptAsync(StartedMachine::discard, Thread::startVirtualThread)
                 .exceptionally(neverStarted -> null));
     }
 
     /** A sandbox can die while it waits, a moment before its channel shows it. */
-    private static boolean answers(Started started) {
+    private static boolean answers(StartedMachine started) {
         try {
             started.machine().agent().call(Agent.request("ping"));
             return true;

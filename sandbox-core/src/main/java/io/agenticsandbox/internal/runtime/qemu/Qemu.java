@@ -6,18 +6,18 @@ import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
-import io.agenticsandbox.internal.runtime.vm.Hypervisor;
-import io.agenticsandbox.internal.runtime.vm.Kvm;
-import io.agenticsandbox.internal.runtime.vm.Monitor;
-import io.agenticsandbox.internal.runtime.vm.Vm;
-import io.agenticsandbox.internal.runtime.vm.VmPlan;
-import io.agenticsandbox.internal.runtime.vm.VmRuntime;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
 import io.agenticsandbox.internal.os.SpareUsers;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.vm.Hypervisor;
+import io.agenticsandbox.internal.runtime.vm.Kvm;
+import io.agenticsandbox.internal.runtime.vm.Vm;
+import io.agenticsandbox.internal.runtime.vm.VmPlan;
+import io.agenticsandbox.internal.runtime.vm.VmRuntime;
+import io.agenticsandbox.internal.runtime.vm.VmmProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -92,8 +92,8 @@ public final class Qemu implements Hypervisor {
     }
 
     @Override
-    public void check(Shape shape) {
-        if (shape.gpu() && context.settings().vm().gpuDevices().isEmpty()) {
+    public void check(MachineConfig config) {
+        if (config.gpu() && context.settings().vm().gpuDevices().isEmpty()) {
             throw new SandboxException(
                     UNSUPPORTED,
                     "QEMU has no GPU to pass through. Bind one to vfio-pci and name it with --gpu-device.");
@@ -102,11 +102,11 @@ public final class Qemu implements Hypervisor {
 
     @Override
     public Vm start(VmPlan plan) throws IOException, InterruptedException {
-        Optional<String> gpu = plan.shape().gpu() ? Optional.of(takeGpu()) : Optional.empty();
+        Optional<String> gpu = plan.config().gpu() ? Optional.of(takeGpu()) : Optional.empty();
         AtomicBoolean held = new AtomicBoolean(true);
         Runnable release = () -> gpu.filter(address -> held.getAndSet(false)).ifPresent(freeGpus::add);
         try {
-            return Monitor.start(context, plan, launch(plan, gpu), monitor -> {
+            return VmmProcess.start(context, plan, launch(plan, gpu), monitor -> {
                 monitor.whenEnded(release);
                 QemuVm vm = new QemuVm(monitor, DEADLINE.multipliedBy(slowdown()));
                 if (plan.source() instanceof VmPlan.Restore restore) {
@@ -128,7 +128,7 @@ public final class Qemu implements Hypervisor {
         return address;
     }
 
-    private Monitor.Launch launch(VmPlan plan, Optional<String> gpu) throws IOException {
+    private VmmProcess.Launch launch(VmPlan plan, Optional<String> gpu) throws IOException {
         Path home = context.folder().path().resolve("vm-" + Ids.randomHex(6));
         // VFIO's devices, and locking all of the guest's memory, need the server's own rights.
         OptionalInt user = Platform.isRoot() && gpu.isEmpty() ? OptionalInt.of(SpareUsers.next()) : OptionalInt.empty();
@@ -144,6 +144,6 @@ public final class Qemu implements Hypervisor {
         command.addAll(
                 List.of(program, "-name", "agentic-sandbox-" + context.folder().id()));
         command.addAll(QemuArguments.of(plan, kvm, Platform.isArm(), gpu));
-        return new Monitor.Launch(home, home, user, command);
+        return new VmmProcess.Launch(home, home, user, command);
     }
 }

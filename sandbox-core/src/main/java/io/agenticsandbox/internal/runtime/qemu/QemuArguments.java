@@ -1,7 +1,7 @@
 package io.agenticsandbox.internal.runtime.qemu;
 
-import io.agenticsandbox.internal.runtime.vm.Monitor;
 import io.agenticsandbox.internal.runtime.vm.VmPlan;
+import io.agenticsandbox.internal.runtime.vm.VmmProcess;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -32,9 +32,9 @@ final class QemuArguments {
                 "-cpu",
                 processor,
                 "-smp",
-                Integer.toString(plan.shape().vcpu()),
+                Integer.toString(plan.config().vcpu()),
                 "-m",
-                (plan.shape().memoryBytes() >> 20) + "M",
+                (plan.config().memoryBytes() >> 20) + "M",
                 "-qmp",
                 "unix:" + QemuVm.CONTROL + ",server=on,wait=off",
                 "-chardev",
@@ -46,7 +46,7 @@ final class QemuArguments {
                 "-device",
                 "virtio-balloon-pci,free-page-reporting=on"));
         words.addAll(drive("root.ext4,readonly=on"));
-        words.addAll(drive(Monitor.DISK + ",discard=unmap"));
+        words.addAll(drive(VmmProcess.DISK + ",discard=unmap"));
         plan.drives()
                 .forEach((name, data) ->
                         words.addAll(drive(name + (data.writable() ? ",discard=unmap" : ",readonly=on"))));

@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.runtime.qemu;
 
 import io.agenticsandbox.internal.agent.channel.Connection;
-import io.agenticsandbox.internal.runtime.vm.Monitor;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.runtime.vm.Sockets;
 import io.agenticsandbox.internal.runtime.vm.Vm;
-import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.runtime.vm.VmmProcess;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedInputStream;
@@ -22,7 +22,7 @@ import java.time.Duration;
 import java.util.Map;
 
 /** A running QEMU guest. A snapshot is a migration whose other end is a file. */
-record QemuVm(Monitor monitor, Duration deadline) implements Vm {
+record QemuVm(VmmProcess monitor, Duration deadline) implements Vm {
     static final String CONTROL = "control";
     static final String CHANNEL = "channel";
     static final String INCOMING = "incoming";

@@ -2,10 +2,10 @@ package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.VmFiles;
-import io.agenticsandbox.internal.runtime.RuntimeContext;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
@@ -24,9 +24,10 @@ final class DataDisks {
 
     private DataDisks() {}
 
-    static synchronized List<Path> of(RuntimeContext context, Shape shape) throws IOException, InterruptedException {
+    static synchronized List<Path> of(RuntimeContext context, MachineConfig config)
+            throws IOException, InterruptedException {
         List<Path> disks = new ArrayList<>();
-        for (Mounts.Mount mount : context.mounts(shape)) {
+        for (Mounts.Mount mount : context.mounts(config)) {
             Path folder = Folders.createPrivate(context.settings()
                     .cacheDir()
                     .resolve("mounts")

@@ -1,7 +1,7 @@
 package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.RuntimeReport;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import java.io.IOException;
 
 /** A virtual machine monitor. */
@@ -18,8 +18,8 @@ public interface Hypervisor {
     /** Whether the channel is on vsock, or else on a serial port. */
     boolean hasVsock();
 
-    /** Refuses a shape that it cannot run. */
-    void check(Shape shape);
+    /** Refuses a configuration that it cannot run. */
+    void check(MachineConfig config);
 
     /** Gives a running machine. A failure leaves nothing behind. */
     Vm start(VmPlan plan) throws IOException, InterruptedException;

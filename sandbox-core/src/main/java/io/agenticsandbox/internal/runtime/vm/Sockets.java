@@ -23,7 +23,7 @@ import java.util.concurrent.TimeoutException;
 
 /** Streams on a monitor's Unix sockets. */
 public final class Sockets {
-    private static final int LONGEST_LINE = 1 << 20;
+    private static final int MAX_LINE_LENGTH = 1 << 20;
     private static final ExecutorService EXCHANGES = Executors.newCachedThreadPool(Threads.platform("monitor"));
 
     /** Opens a socket with some library. */
@@ -43,7 +43,7 @@ public final class Sockets {
     public static String readLine(InputStream input) throws IOException {
         ByteArrayOutputStream line = new ByteArrayOutputStream();
         for (int next = input.read(); next != '\n'; next = input.read()) {
-            if (next < 0 || line.size() > LONGEST_LINE) {
+            if (next < 0 || line.size() > MAX_LINE_LENGTH) {
                 throw new IOException(
                         next < 0 ? "the monitor closed the connection" : "the monitor sent an endless line");
             }

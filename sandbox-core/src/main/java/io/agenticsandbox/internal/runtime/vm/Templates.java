@@ -21,30 +21,29 @@ import java.util.concurrent.locks.ReentrantLock;
  * its fingerprint and a random part, so deleting a broken one cannot hit its successor. It appears whole or not at all.
  */
 final class Templates {
-    private static final int MOST_KEPT = 12;
+    private static final int MAX_KEPT = 12;
     // A second lock on a file from the same process is an error, not a wait.
     private static final ReentrantLock MAKING = new ReentrantLock();
 
     private Templates() {}
 
-    static VmSnapshot obtain(Blueprint blueprint, String fingerprint) throws IOException, InterruptedException {
-        Path store = blueprint.context().settings().cacheDir().resolve("templates");
+    static VmSnapshot obtain(VmConfig vmConfig, String fingerprint) throws IOException, InterruptedException {
+        Path store = vmConfig.context().settings().cacheDir().resolve("templates");
         Optional<Path> found = find(store, fingerprint);
-        return new VmSnapshot(
-                blueprint, found.isPresent() ? found.get() : makeOnce(blueprint, store, fingerprint), true);
+        return new VmSnapshot(vmConfig, found.isPresent() ? found.get() : makeOnce(vmConfig, store, fingerprint), true);
     }
 
     private static Optional<Path> find(Path store, String fingerprint) throws IOException {
         for (Path folder : Folders.list(store)) {
             if (String.valueOf(folder.getFileName()).startsWith(fingerprint)
-                    && Files.exists(folder.resolve(Monitor.DISK))) {
+                    && Files.exists(folder.resolve(VmmProcess.DISK))) {
                 return Optional.of(Files.setLastModifiedTime(folder, FileTime.from(Instant.now())));
             }
         }
         return Optional.empty();
     }
 
-    private static Path makeOnce(Blueprint blueprint, Path store, String fingerprint)
+    private static Path makeOnce(VmConfig vmConfig, Path store, String fingerprint)
             throws IOException, InterruptedException {
         MAKING.lockInterruptibly();
         try (FileChannel lock = FileChannel.open(
@@ -57,16 +56,16 @@ final class Templates {
             Path partial = store.resolve("partial");
             Folders.delete(partial);
             dropLeastUsed(store);
-            make(blueprint, partial);
+            make(vmConfig, partial);
             return Files.move(partial, store.resolve(fingerprint + "-" + Ids.randomHex(4)));
         } finally {
             MAKING.unlock();
         }
     }
 
-    private static void make(Blueprint blueprint, Path target) throws IOException, InterruptedException {
-        VmDisk disk = VmDisk.empty(blueprint);
-        Path frozen = blueprint.newPath("snapshot");
+    private static void make(VmConfig vmConfig, Path target) throws IOException, InterruptedException {
+        VmDisk disk = VmDisk.empty(vmConfig);
+        Path frozen = vmConfig.newPath("snapshot");
         try {
             VmMachine machine = disk.start();
             try {
@@ -93,7 +92,7 @@ final class Templates {
                 .filter(Files::isDirectory)
                 .sorted(Comparator.comparingLong(folder -> -folder.toFile().lastModified()))
                 .toList();
-        for (Path folder : newestFirst.stream().skip(MOST_KEPT - 1).toList()) {
+        for (Path folder : newestFirst.stream().skip(MAX_KEPT - 1).toList()) {
             Folders.delete(folder);
         }
     }

@@ -6,7 +6,7 @@ import java.nio.file.Path;
 
 /** One monitor's running guest. */
 public interface Vm {
-    Monitor monitor();
+    VmmProcess monitor();
 
     /** A new stream to the agent. */
     Connection connect() throws IOException, InterruptedException;

@@ -1,8 +1,8 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.runtime.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,28 +16,28 @@ import org.slf4j.LoggerFactory;
 final class VmDisk implements Disk {
     private static final Logger LOG = LoggerFactory.getLogger(VmDisk.class);
 
-    private final Blueprint blueprint;
+    private final VmConfig vmConfig;
     private final Path file;
     private @Nullable VmSnapshot firstStart;
 
-    private VmDisk(Blueprint blueprint, Path file, @Nullable VmSnapshot firstStart) {
-        this.blueprint = blueprint;
+    private VmDisk(VmConfig vmConfig, Path file, @Nullable VmSnapshot firstStart) {
+        this.vmConfig = vmConfig;
         this.file = file;
         this.firstStart = firstStart;
     }
 
-    static VmDisk empty(Blueprint blueprint) throws IOException, InterruptedException {
-        VmDisk disk = new VmDisk(blueprint, blueprint.newStoredPath("disk"), null);
-        format(disk.file, blueprint.shape().diskBytes(), "");
+    static VmDisk empty(VmConfig vmConfig) throws IOException, InterruptedException {
+        VmDisk disk = new VmDisk(vmConfig, vmConfig.newStoredPath("disk"), null);
+        format(disk.file, vmConfig.config().diskBytes(), "");
         return disk;
     }
 
     /** A build's disk is a larger copy of the root, so that the guest's kernel needs no overlay. */
-    static VmDisk copyOfRoot(Blueprint blueprint) throws IOException, InterruptedException {
-        VmDisk disk = new VmDisk(blueprint, blueprint.newStoredPath("disk"), null);
-        long bytes = Math.max(blueprint.shape().diskBytes(), Files.size(blueprint.root()));
+    static VmDisk copyOfRoot(VmConfig vmConfig) throws IOException, InterruptedException {
+        VmDisk disk = new VmDisk(vmConfig, vmConfig.newStoredPath("disk"), null);
+        long bytes = Math.max(vmConfig.config().diskBytes(), Files.size(vmConfig.root()));
         try {
-            Folders.copySparse(blueprint.root(), disk.file);
+            Folders.copySparse(vmConfig.root(), disk.file);
             Programs.checkTied(
                     Duration.ofMinutes(10),
                     "env",
@@ -53,8 +53,8 @@ final class VmDisk implements Disk {
         }
     }
 
-    static VmDisk open(Blueprint blueprint, String name) throws IOException {
-        return new VmDisk(blueprint, blueprint.context().folder().stored(name).toRealPath(), null);
+    static VmDisk open(VmConfig vmConfig, String name) throws IOException {
+        return new VmDisk(vmConfig, vmConfig.context().folder().stored(name).toRealPath(), null);
     }
 
     static void format(Path file, long bytes, String moreOptions) throws IOException, InterruptedException {
@@ -83,11 +83,11 @@ final class VmDisk implements Disk {
 
     static VmDisk copyOf(VmSnapshot snapshot) throws IOException, InterruptedException {
         VmDisk disk = new VmDisk(
-                snapshot.blueprint(),
-                snapshot.blueprint().newStoredPath("disk"),
+                snapshot.vmConfig(),
+                snapshot.vmConfig().newStoredPath("disk"),
                 snapshot.keepsMemory() ? snapshot : null);
         try {
-            Folders.copySparse(snapshot.folder().resolve(Monitor.DISK), disk.file);
+            Folders.copySparse(snapshot.folder().resolve(VmmProcess.DISK), disk.file);
             return disk;
         } catch (IOException | InterruptedException e) {
             disk.delete();
@@ -106,7 +106,7 @@ final class VmDisk implements Disk {
         firstStart = null;
         if (snapshot != null) {
             try {
-                return VmMachine.start(blueprint, file, new VmPlan.Restore(snapshot.folder()));
+                return VmMachine.start(vmConfig, file, new VmPlan.Restore(snapshot.folder()));
             } catch (IOException e) {
                 if (!snapshot.isTemplate()) {
                     throw new IOException("its snapshot could not be restored: " + e.getMessage(), e);
@@ -115,9 +115,9 @@ final class VmDisk implements Disk {
                 snapshot.delete();
             }
         }
-        Path initramfs = blueprint.writeInitramfs();
+        Path initramfs = vmConfig.writeInitramfs();
         try {
-            return VmMachine.start(blueprint, file, new VmPlan.Boot(blueprint.kernel(), initramfs));
+            return VmMachine.start(vmConfig, file, new VmPlan.Boot(vmConfig.kernel(), initramfs));
         } finally {
             Files.delete(initramfs);
         }

@@ -6,12 +6,12 @@ import io.agenticsandbox.guest.VmInit;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.channel.Channel;
 import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
-import io.agenticsandbox.internal.runtime.Attachment;
-import io.agenticsandbox.internal.runtime.Machine;
-import io.agenticsandbox.internal.runtime.Snapshot;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.Snapshot;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,20 +21,19 @@ import java.util.List;
 import java.util.Optional;
 
 /** A running guest and the channel to its agent. */
-record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements Machine {
-    private static final Duration LONGEST_FLUSH = Duration.ofMinutes(1);
+record VmMachine(VmConfig vmConfig, Path disk, Vm vm, Agent agent) implements Machine {
+    private static final Duration MAX_FLUSH_TIME = Duration.ofMinutes(1);
 
-    static VmMachine start(Blueprint blueprint, Path disk, VmPlan.Source source)
+    static VmMachine start(VmConfig vmConfig, Path disk, VmPlan.Source source)
             throws IOException, InterruptedException {
-        Vm vm = launch(blueprint, disk, source);
+        Vm vm = launch(vmConfig, disk, source);
         try {
             if (source instanceof VmPlan.Boot) {
-                vm.monitor().awaitConsole(VmInit.READY, blueprint.startDeadline());
+                vm.monitor().awaitConsole(VmInit.READY, vmConfig.startDeadline());
             }
-            Agent agent =
-                    new Agent(attach(blueprint, vm), blueprint.hypervisor().slowdown());
+            Agent agent = new Agent(attach(vmConfig, vm), vmConfig.hypervisor().slowdown());
             agent.call(withTime("resume").put("entropy", Ids.randomHex(32)));
-            return new VmMachine(blueprint, disk, vm, agent);
+            return new VmMachine(vmConfig, disk, vm, agent);
         } catch (IOException | SandboxException e) {
             throw vm.monitor().abandon(e.getMessage());
         } catch (InterruptedException | RuntimeException e) {
@@ -44,16 +43,16 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
     }
 
     /** The monitor has links of its own to the scratch files once it runs. */
-    private static Vm launch(Blueprint blueprint, Path disk, VmPlan.Source source)
+    private static Vm launch(VmConfig vmConfig, Path disk, VmPlan.Source source)
             throws IOException, InterruptedException {
-        Path scratch = blueprint.newPath("scratch");
+        Path scratch = vmConfig.newPath("scratch");
         try {
             List<VmPlan.Drive> drives = new ArrayList<>();
-            for (Attachment volume : blueprint.shape().volumes()) {
-                drives.add(VolumeFiles.attach(blueprint, volume, scratch));
+            for (Attachment volume : vmConfig.config().volumes()) {
+                drives.add(VolumeFiles.attach(vmConfig, volume, scratch));
             }
-            blueprint.data().forEach(file -> drives.add(new VmPlan.Drive(file, false)));
-            return blueprint.hypervisor().start(new VmPlan(blueprint.shape(), blueprint.root(), disk, drives, source));
+            vmConfig.data().forEach(file -> drives.add(new VmPlan.Drive(file, false)));
+            return vmConfig.hypervisor().start(new VmPlan(vmConfig.config(), vmConfig.root(), disk, drives, source));
         } finally {
             Threads.finish(() -> Folders.delete(scratch));
         }
@@ -79,26 +78,26 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
         if (!agent.isAlive()) {
             return;
         }
-        List<String> written = blueprint.shape().volumes().stream()
+        List<String> written = vmConfig.config().volumes().stream()
                 .filter(volume -> !volume.readOnly())
                 .map(Attachment::path)
                 .toList();
-        agent.call(Agent.request("sync").put("freeze", written), LONGEST_FLUSH, null, Agent.Receiver.NONE);
+        agent.call(Agent.request("sync").put("freeze", written), MAX_FLUSH_TIME, null, Agent.Receiver.NONE);
     }
 
     @Override
     public Optional<Snapshot> snapshot() throws IOException, InterruptedException {
         // A volume can change while a snapshot remembers its old blocks.
-        if (blueprint.shape().gpu() || !blueprint.shape().volumes().isEmpty()) {
+        if (vmConfig.config().gpu() || !vmConfig.config().volumes().isEmpty()) {
             return Optional.empty();
         }
-        VmSnapshot snapshot = new VmSnapshot(blueprint, blueprint.newStoredPath("snapshot"), false);
+        VmSnapshot snapshot = new VmSnapshot(vmConfig, vmConfig.newStoredPath("snapshot"), false);
         try {
             try {
                 freezeInto(snapshot.folder());
             } finally {
                 vm.resume();
-                agent.reattach(attach(blueprint, vm));
+                agent.reattach(attach(vmConfig, vm));
             }
             agent.call(withTime("resume"));
             snapshot.seal();
@@ -111,15 +110,15 @@ record VmMachine(Blueprint blueprint, Path disk, Vm vm, Agent agent) implements 
 
     /** Leaves the guest paused. */
     void freezeInto(Path folder) throws IOException, InterruptedException {
-        agent.detach(Blueprint.ATTACH_KEY);
+        agent.detach(VmConfig.ATTACH_KEY);
         vm.pause();
         vm.save(Folders.createPrivate(folder));
-        Folders.copySparse(disk, folder.resolve(Monitor.DISK));
+        Folders.copySparse(disk, folder.resolve(VmmProcess.DISK));
     }
 
-    private static Channel attach(Blueprint blueprint, Vm vm) throws IOException, InterruptedException {
+    private static Channel attach(VmConfig vmConfig, Vm vm) throws IOException, InterruptedException {
         try {
-            return Channel.open(vm.connect(), Channel.attachGreeting(Blueprint.ATTACH_KEY), blueprint.startDeadline());
+            return Channel.open(vm.connect(), Channel.attachGreeting(VmConfig.ATTACH_KEY), vmConfig.startDeadline());
         } catch (ChannelClosedException e) {
             throw new IOException(e.getMessage(), e);
         }

@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.runtime.vm;
 
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,7 +11,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** What to start: the first disk is the read-only root, the second the sandbox's own, and the rest volumes and data. */
-public record VmPlan(Shape shape, Path root, Path disk, List<Drive> data, Source source) {
+public record VmPlan(MachineConfig config, Path root, Path disk, List<Drive> data, Source source) {
     /** The guest's disk traffic at most, so that one sandbox cannot starve the host's others. */
     public static final long BYTES_A_SECOND = 500L << 20;
 

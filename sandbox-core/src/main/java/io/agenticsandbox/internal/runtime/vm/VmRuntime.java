@@ -4,12 +4,12 @@ import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.image.Form;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.runtime.Snapshot;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -19,13 +19,13 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/** Runs each sandbox in a virtual machine, restored from a template of its shape. */
+/** Runs each sandbox in a virtual machine, restored from a template of its configuration. */
 public final class VmRuntime implements SandboxRuntime {
-    private record Prepared(Blueprint blueprint, String fingerprint, String imageKey) {}
+    private record Prepared(VmConfig vmConfig, String fingerprint, String imageKey) {}
 
     private final RuntimeContext context;
     private final Hypervisor hypervisor;
-    private final Map<Shape, Prepared> shapes = new ConcurrentHashMap<>();
+    private final Map<MachineConfig, Prepared> shapes = new ConcurrentHashMap<>();
 
     public VmRuntime(RuntimeContext context, Hypervisor hypervisor) {
         this.context = context;
@@ -61,9 +61,9 @@ public final class VmRuntime implements SandboxRuntime {
                         "Run `agentic-sandbox image build --runtime "
                                 + report.runtime().label() + "`.");
             }
-            Shape shape = Shape.defaultOf(context.settings());
-            prepare(shape);
-            Disk disk = createDisk(shape);
+            MachineConfig config = MachineConfig.defaultOf(context.settings());
+            prepare(config);
+            Disk disk = createDisk(config);
             try {
                 disk.start().destroy();
             } finally {
@@ -80,65 +80,65 @@ public final class VmRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        context.build(Image.KERNEL, Form.KERNEL, builder, progress);
+        context.build(Image.KERNEL, ImageFormat.KERNEL, builder, progress);
         Optional<Path> own = context.settings().vm().rootfs();
         return own.isPresent()
                 ? own.get().toString()
-                : context.build(context.settings().image(), Form.DISK, builder, progress);
+                : context.build(context.settings().image(), ImageFormat.DISK, builder, progress);
     }
 
     /** A GPU that is passed through serves one machine. */
     @Override
-    public int mostPooled(Shape shape) {
-        return shape.gpu() ? 0 : Integer.MAX_VALUE;
+    public int maxPooled(MachineConfig config) {
+        return config.gpu() ? 0 : Integer.MAX_VALUE;
     }
 
     @Override
-    public void prepare(Shape shape) throws IOException, InterruptedException {
-        prepared(shape);
+    public void prepare(MachineConfig config) throws IOException, InterruptedException {
+        prepared(config);
     }
 
     @Override
-    public Disk createDisk(Shape shape) throws IOException, InterruptedException {
-        Prepared prepared = prepared(shape);
-        if (shape.builds()) {
-            return VmDisk.copyOfRoot(prepared.blueprint());
+    public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
+        Prepared prepared = prepared(config);
+        if (config.builds()) {
+            return VmDisk.copyOfRoot(prepared.vmConfig());
         }
-        return shape.gpu()
-                        || !shape.volumes().isEmpty()
+        return config.gpu()
+                        || !config.volumes().isEmpty()
                         || context.settings().vm().coldBoot()
-                ? VmDisk.empty(prepared.blueprint())
-                : Templates.obtain(prepared.blueprint(), prepared.fingerprint()).newDisk();
+                ? VmDisk.empty(prepared.vmConfig())
+                : Templates.obtain(prepared.vmConfig(), prepared.fingerprint()).newDisk();
     }
 
     @Override
-    public Disk openDisk(Shape shape, String name) throws IOException, InterruptedException {
-        return VmDisk.open(prepared(shape).blueprint(), name);
+    public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
+        return VmDisk.open(prepared(config).vmConfig(), name);
     }
 
     @Override
-    public Snapshot openSnapshot(Shape shape, String name) throws IOException, InterruptedException {
-        return new VmSnapshot(prepared(shape).blueprint(), context.folder().stored(name), false);
+    public Snapshot openSnapshot(MachineConfig config, String name) throws IOException, InterruptedException {
+        return new VmSnapshot(prepared(config).vmConfig(), context.folder().stored(name), false);
     }
 
     /** Shapes with volumes are too many to remember. */
-    private Prepared prepared(Shape shape) throws IOException, InterruptedException {
-        Prepared prepared = shapes.get(shape);
-        String imageKey = context.image(shape.image()).key();
+    private Prepared prepared(MachineConfig config) throws IOException, InterruptedException {
+        Prepared prepared = shapes.get(config);
+        String imageKey = context.image(config.image()).key();
         if (prepared == null || !prepared.imageKey().equals(imageKey)) {
-            hypervisor.check(shape);
-            Blueprint blueprint = Blueprint.of(context, hypervisor, shape);
-            prepared = new Prepared(blueprint, blueprint.fingerprint(), imageKey);
-            if (shape.volumes().isEmpty()) {
-                shapes.put(shape, prepared);
+            hypervisor.check(config);
+            VmConfig vmConfig = VmConfig.of(context, hypervisor, config);
+            prepared = new Prepared(vmConfig, vmConfig.fingerprint(), imageKey);
+            if (config.volumes().isEmpty()) {
+                shapes.put(config, prepared);
             }
         }
         return prepared;
     }
 
     private boolean isBuilt() throws IOException, InterruptedException {
-        return context.image(Image.KERNEL).has(Form.KERNEL)
+        return context.image(Image.KERNEL).has(ImageFormat.KERNEL)
                 && (context.settings().vm().rootfs().isPresent()
-                        || context.image(context.settings().image()).has(Form.DISK));
+                        || context.image(context.settings().image()).has(ImageFormat.DISK));
     }
 }

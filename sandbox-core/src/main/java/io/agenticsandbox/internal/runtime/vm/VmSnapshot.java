@@ -1,14 +1,14 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Snapshot;
-import io.agenticsandbox.internal.os.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** A folder with a machine's state and its disk. */
-record VmSnapshot(Blueprint blueprint, Path folder, boolean isTemplate) implements Snapshot {
+record VmSnapshot(VmConfig vmConfig, Path folder, boolean isTemplate) implements Snapshot {
     private static final String FINGERPRINT = "fingerprint";
 
     @Override
@@ -25,7 +25,7 @@ record VmSnapshot(Blueprint blueprint, Path folder, boolean isTemplate) implemen
     @Override
     public boolean keepsMemory() {
         try {
-            return isTemplate || Files.readString(folder.resolve(FINGERPRINT)).equals(blueprint.fingerprint());
+            return isTemplate || Files.readString(folder.resolve(FINGERPRINT)).equals(vmConfig.fingerprint());
         } catch (IOException unknown) {
             return false;
         }
@@ -37,6 +37,6 @@ record VmSnapshot(Blueprint blueprint, Path folder, boolean isTemplate) implemen
     }
 
     void seal() throws IOException {
-        Files.writeString(folder.resolve(FINGERPRINT), blueprint.fingerprint());
+        Files.writeString(folder.resolve(FINGERPRINT), vmConfig.fingerprint());
     }
 }

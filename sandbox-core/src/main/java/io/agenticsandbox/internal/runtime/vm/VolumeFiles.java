@@ -1,9 +1,9 @@
 package io.agenticsandbox.internal.runtime.vm;
 
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.runtime.Attachment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -21,10 +21,10 @@ final class VolumeFiles {
     private VolumeFiles() {}
 
     /** A reader whose writer was killed must replay the journal, and gets a copy for that in the scratch folder. */
-    static VmPlan.Drive attach(Blueprint blueprint, Attachment volume, Path scratch)
+    static VmPlan.Drive attach(VmConfig vmConfig, Attachment volume, Path scratch)
             throws IOException, InterruptedException {
-        Path file = blueprint.context().folder().stored(volume.storage());
-        createIfMissing(blueprint, file, volume.sizeBytes());
+        Path file = vmConfig.context().folder().stored(volume.storage());
+        createIfMissing(vmConfig, file, volume.sizeBytes());
         if (volume.readOnly() && needsRecovery(file)) {
             Path copy = Files.createDirectories(scratch).resolve(volume.storage());
             Folders.copySparse(file, copy);
@@ -33,16 +33,16 @@ final class VolumeFiles {
         return new VmPlan.Drive(file, !volume.readOnly());
     }
 
-    private static void createIfMissing(Blueprint blueprint, Path file, long bytes)
+    private static void createIfMissing(VmConfig vmConfig, Path file, long bytes)
             throws IOException, InterruptedException {
         if (Files.exists(file)) {
             return;
         }
-        Path fresh = blueprint.newPath("volume");
+        Path fresh = vmConfig.newPath("volume");
         try {
             VmDisk.format(fresh, bytes, ",root_owner=" + GuestLayout.UID + ":" + GuestLayout.UID);
             Programs.check(
-                    blueprint.startDeadline(),
+                    vmConfig.startDeadline(),
                     List.of("debugfs", "-w", "-R", "rmdir /lost+found", fresh.toString()),
                     line -> {});
             Files.createLink(file, Folders.readableByAll(fresh));

@@ -12,8 +12,8 @@ import java.util.function.Consumer;
 public final class Variables {
     static final String NAME = ".variables";
     static final String PATH = GuestLayout.TMP + "/" + NAME;
-    private static final Duration LONGEST_STEP = Duration.ofMinutes(10);
-    private static final int LONGEST_LIST = 800;
+    private static final Duration MAX_STEP_TIME = Duration.ofMinutes(10);
+    private static final int MAX_LIST_LENGTH = 800;
 
     private Variables() {}
 
@@ -22,10 +22,10 @@ public final class Variables {
         JsonObject answer = call(agent, "save_variables");
         answer.string("failure")
                 .ifPresent(failure -> losses.accept("Python's variables could not be carried: "
-                        + Clip.of(failure).within(LONGEST_LIST)));
+                        + Clip.of(failure).within(MAX_LIST_LENGTH)));
         if (!answer.list("left").isEmpty()) {
             losses.accept("These could not be carried: "
-                    + Clip.of(String.join(", ", answer.strings("left"))).within(LONGEST_LIST) + ".");
+                    + Clip.of(String.join(", ", answer.strings("left"))).within(MAX_LIST_LENGTH) + ".");
         }
         return answer.flag("saved");
     }
@@ -34,13 +34,13 @@ public final class Variables {
     public static Optional<String> load(Agent agent) throws InterruptedException {
         return call(agent, "load_variables")
                 .string("failure")
-                .map(failure -> Clip.of(failure).within(LONGEST_LIST));
+                .map(failure -> Clip.of(failure).within(MAX_LIST_LENGTH));
     }
 
     private static JsonObject call(Agent agent, String operation) throws InterruptedException {
         return agent.call(
-                Agent.request(operation).put("path", PATH).put("timeout", LONGEST_STEP.toSeconds()),
-                LONGEST_STEP,
+                Agent.request(operation).put("path", PATH).put("timeout", MAX_STEP_TIME.toSeconds()),
+                MAX_STEP_TIME,
                 null,
                 Agent.Receiver.NONE);
     }

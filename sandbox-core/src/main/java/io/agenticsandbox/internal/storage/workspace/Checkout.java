@@ -200,8 +200,8 @@ public final class Checkout {
                     DENIED,
                     "The server may not write to the user's folder. Show the diff, or ask the user to start it with --allow-apply.");
         }
-        Application application = new Application(project, new GuestTree(agent));
-        paths.forEach(path -> application.requireHarmless(Difference.relative(path)));
+        ChangeApplier applier = new ChangeApplier(project, new GuestTree(agent));
+        paths.forEach(path -> applier.requireHarmless(Difference.relative(path)));
         return withDrift(agent, paths, drift -> {
             if (!conflicts(drift).isEmpty()) {
                 throw new SandboxException(
@@ -209,7 +209,7 @@ public final class Checkout {
                         "The user has also changed " + some(conflicts(drift)) + ". Nothing was written. Pull first.");
             }
             List<Difference> outgoing = List.copyOf(drift.guest().values());
-            application.carryOut(outgoing, this::isAsCopied);
+            applier.carryOut(outgoing, this::isAsCopied);
             for (Difference change : outgoing) {
                 agree(
                         change.path(),

@@ -32,9 +32,9 @@ import java.util.function.Predicate;
 
 /** A sandbox's /workspace as its agent describes it. Every name is checked, since it may become a path on the host. */
 record GuestTree(Agent agent) implements Patch.Side {
-    private static final Duration LONGEST_STEP = Duration.ofMinutes(5);
-    private static final long LARGEST_LISTING = 128L << 20;
-    private static final int LONGEST_PATH = 1000;
+    private static final Duration MAX_STEP_TIME = Duration.ofMinutes(5);
+    private static final long MAX_LISTING_BYTES = 128L << 20;
+    private static final int MAX_PATH_LENGTH = 1000;
     private static final int AT_ONCE = 1000;
 
     /** What running tools leaves behind, whether the project ignores it or not. */
@@ -73,7 +73,10 @@ record GuestTree(Agent agent) implements Patch.Side {
         for (int start = 0; start < paths.size(); start += AT_ONCE) {
             List<String> some = paths.subList(start, Math.min(paths.size(), start + AT_ONCE));
             List<?> answers = agent.call(
-                            Agent.request("checksum_files").put("paths", some), LONGEST_STEP, null, Agent.Receiver.NONE)
+                            Agent.request("checksum_files").put("paths", some),
+                            MAX_STEP_TIME,
+                            null,
+                            Agent.Receiver.NONE)
                     .list("sums");
             for (int index = 0; index < Math.min(some.size(), answers.size()); index++) {
                 sums.put(some.get(index), answers.get(index) instanceof Number sum ? sum.intValue() : 0);
@@ -106,8 +109,8 @@ record GuestTree(Agent agent) implements Patch.Side {
 
     private List<Entry> entriesOf(Set<String> folders, AtomicLong received) throws InterruptedException {
         ByteArrayOutputStream lines = new ByteArrayOutputStream();
-        agent.call(Agent.request("list_folders").put("folders", folders), LONGEST_STEP, null, frame -> {
-            if (received.addAndGet(frame.payload().length) > LARGEST_LISTING) {
+        agent.call(Agent.request("list_folders").put("folders", folders), MAX_STEP_TIME, null, frame -> {
+            if (received.addAndGet(frame.payload().length) > MAX_LISTING_BYTES) {
                 throw new SandboxException(
                         TOO_LARGE, "/workspace has too many files to compare. Delete what was generated.");
             }
@@ -125,7 +128,7 @@ record GuestTree(Agent agent) implements Patch.Side {
                     || name.matches("\\.{0,2}")
                     || name.contains("/")
                     || name.contains("\0")
-                    || path.length() > LONGEST_PATH) {
+                    || path.length() > MAX_PATH_LENGTH) {
                 throw new IOException(quote(path) + " is no path to compare");
             }
             return new Entry(

@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
 /** Differences in git's format. */
 final class Patch {
     private static final int SHOWN_CHARACTERS = 18_000;
-    private static final int LARGEST_FILE = 2 << 20;
-    private static final int LARGEST_PATCH = 16 << 20;
+    private static final int MAX_FILE_BYTES = 2 << 20;
+    private static final int MAX_PATCH_BYTES = 16 << 20;
 
     /** Where one version of the files is. */
     interface Side {
@@ -75,8 +75,8 @@ final class Patch {
         }
         from = before == null ? "/dev/null" : from;
         to = after == null ? "/dev/null" : to;
-        if (text.size() > LARGEST_PATCH
-                || Stream.of(before, after).anyMatch(entry -> entry != null && entry.size() > LARGEST_FILE)) {
+        if (text.size() > MAX_PATCH_BYTES
+                || Stream.of(before, after).anyMatch(entry -> entry != null && entry.size() > MAX_FILE_BYTES)) {
             line("Files " + from + " and " + to + " differ, and are too large to show");
         } else {
             addHunks(from, content(before, older), to, content(after, newer));

@@ -3,9 +3,9 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
-import io.agenticsandbox.internal.runtime.Shape;
 import io.agenticsandbox.internal.os.ServerFolder;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalInt;
@@ -14,7 +14,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class BubblewrapVersionsTest {
-    private static final Shape SHAPE = Shape.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
+    private static final MachineConfig SHAPE =
+            MachineConfig.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
 
     @TempDir
     Path state;

@@ -6,7 +6,7 @@ import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.testing.Clients;
 import io.agenticsandbox.testing.FakeRuntime;
 import java.time.Duration;
@@ -30,7 +30,7 @@ class WarmPoolModelTest {
         KILL_MACHINE
     }
 
-    private static final Shape SHAPE = Shape.defaultOf(Settings.defaults());
+    private static final MachineConfig SHAPE = MachineConfig.defaultOf(Settings.defaults());
 
     @Property(seed = "1", tries = 40, shrinking = ShrinkingMode.OFF)
     void noSandboxIsHandedOutTwiceOrLeakedAndThePoolStaysWithinItsBounds(
@@ -41,7 +41,7 @@ class WarmPoolModelTest {
             throws Exception {
         FakeRuntime runtime = new FakeRuntime();
         int ceiling = floor + headroom;
-        WarmPool pool = new WarmPool(floor, ceiling, Duration.ofMillis(5), () -> Started.fresh(runtime, SHAPE));
+        WarmPool pool = new WarmPool(floor, ceiling, Duration.ofMillis(5), () -> StartedMachine.fresh(runtime, SHAPE));
         Set<String> handedOut = ConcurrentHashMap.newKeySet();
         AtomicInteger steps = new AtomicInteger();
         Clients.run(plans, step -> {
@@ -73,14 +73,15 @@ class WarmPoolModelTest {
             @ForAll @Size(max = 6) List<@IntRange(max = 3) Integer> deaths)
             throws InterruptedException {
         FakeRuntime runtime = new FakeRuntime();
-        try (WarmPool pool = new WarmPool(size, size, Duration.ofSeconds(1), () -> Started.fresh(runtime, SHAPE))) {
+        try (WarmPool pool =
+                new WarmPool(size, size, Duration.ofSeconds(1), () -> StartedMachine.fresh(runtime, SHAPE))) {
             pool.fill();
             while (pool.statistics("").depth() < size) {
                 Thread.onSpinWait();
             }
             deaths.forEach(runtime::killMachine);
             for (int taken = 0; taken < size; taken++) {
-                Started started = pool.take();
+                StartedMachine started = pool.take();
                 assertThat(started.machine().agent().call(Agent.request("ping")).integer("exit_code"))
                         .contains(0L);
                 started.discard();
@@ -91,7 +92,7 @@ class WarmPoolModelTest {
 
     private static void take(WarmPool pool, Set<String> handedOut) {
         try {
-            Started started = pool.take();
+            StartedMachine started = pool.take();
             assertThat(handedOut.add(started.disk().name())).as("it is new").isTrue();
             started.discard();
         } catch (SandboxException e) {

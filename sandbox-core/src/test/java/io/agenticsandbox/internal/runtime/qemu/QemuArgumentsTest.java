@@ -3,7 +3,7 @@ package io.agenticsandbox.internal.runtime.qemu;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.runtime.Shape;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.vm.VmPlan;
 import java.nio.file.Path;
 import java.util.List;
@@ -12,8 +12,8 @@ import org.junit.jupiter.api.Test;
 
 class QemuArgumentsTest {
     private static final Path FILE = Path.of("file");
-    private static final VmPlan PLAN =
-            new VmPlan(Shape.defaultOf(Settings.defaults()), FILE, FILE, List.of(), new VmPlan.Boot(FILE, FILE));
+    private static final VmPlan PLAN = new VmPlan(
+            MachineConfig.defaultOf(Settings.defaults()), FILE, FILE, List.of(), new VmPlan.Boot(FILE, FILE));
 
     @Test
     void emulatedProcessorsShareOneThread() {

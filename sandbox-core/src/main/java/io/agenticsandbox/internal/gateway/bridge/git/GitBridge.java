@@ -4,7 +4,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.HttpHead;
 import io.agenticsandbox.internal.os.net.HttpRelay;
@@ -22,7 +22,7 @@ public final class GitBridge implements Bridge {
     private static final int PORT = 3129;
 
     // Each may cost the host an ssh process.
-    private static final int MOST_REQUESTS_PER_SANDBOX = 32;
+    private static final int MAX_REQUESTS_PER_SANDBOX = 32;
 
     private record Grant(RepoPattern pattern, boolean readOnly, Remote remote) {}
 
@@ -58,13 +58,13 @@ public final class GitBridge implements Bridge {
     }
 
     @Override
-    public void serve(Duplex client, Visitor visitor) throws IOException, InterruptedException {
+    public void serve(Duplex client, BridgeClient bridgeClient) throws IOException, InterruptedException {
         HttpHead head = HttpHead.readRequest(client.input());
         GitRequest request = GitRequest.parse(head.method(), head.target()).orElse(null);
         if (request == null) {
             refuse(
                     client,
-                    visitor,
+                    bridgeClient,
                     head.method() + " " + quote(head.target()),
                     "The Git bridge serves only clone, fetch and push, and no Git LFS. Use git with the repository's plain URL.");
             return;
@@ -83,39 +83,40 @@ public final class GitBridge implements Bridge {
                     .collect(Collectors.joining(", "));
             refuse(
                     client,
-                    visitor,
+                    bridgeClient,
                     target,
                     "The repository " + quote(request.repository()) + " is not in allowedRepos (" + allowed
                             + "). Ask the user to add it there.");
         } else if (usable.isEmpty()) {
             refuse(
                     client,
-                    visitor,
+                    bridgeClient,
                     target,
                     "The repository " + quote(request.repository())
                             + " is read-only here. To push, ask the user to set readOnly: false for it.");
         } else {
             try {
-                if (openRequests.merge(visitor.sandboxId(), 1, Integer::sum) > MOST_REQUESTS_PER_SANDBOX) {
+                if (openRequests.merge(bridgeClient.sandboxId(), 1, Integer::sum) > MAX_REQUESTS_PER_SANDBOX) {
                     refuse(
                             client,
-                            visitor,
+                            bridgeClient,
                             target,
-                            "A sandbox may have " + MOST_REQUESTS_PER_SANDBOX
+                            "A sandbox may have " + MAX_REQUESTS_PER_SANDBOX
                                     + " git requests open. Run fewer at once.");
                     return;
                 }
-                visitor.allowed(capability(), target);
+                bridgeClient.allowed(capability(), target);
                 usable.get().remote().exchange(request, head, client);
             } finally {
-                openRequests.computeIfPresent(visitor.sandboxId(), (sandbox, count) -> count == 1 ? null : count - 1);
+                openRequests.computeIfPresent(
+                        bridgeClient.sandboxId(), (sandbox, count) -> count == 1 ? null : count - 1);
             }
         }
     }
 
     /** Git prints a body of plain text after "remote:". */
-    private void refuse(Duplex client, Visitor visitor, String target, String notice) throws IOException {
-        visitor.refused(capability(), target, notice);
+    private void refuse(Duplex client, BridgeClient bridgeClient, String target, String notice) throws IOException {
+        bridgeClient.refused(capability(), target, notice);
         HttpRelay.answer(client, 403, notice);
     }
 }

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 /** A git server that speaks smart HTTP. Each request is built anew, so the guest chooses little but its body. */
 final class HttpRemote implements Remote {
     // GitHub asks for this name with an app's token, and most servers ignore the name.
-    private static final String USUAL_USER = "x-access-token";
+    private static final String DEFAULT_USER = "x-access-token";
     private static final List<String> BODY_HEADERS =
             List.of("Content-Type", "Content-Encoding", "Content-Length", "Transfer-Encoding");
     private static final List<String> CLIENT_HEADERS = List.of("Accept", "Git-Protocol", "User-Agent");
@@ -42,7 +42,7 @@ final class HttpRemote implements Remote {
     HttpRemote(Integration integration, Upstreams upstreams) {
         this.endpoint = integration.endpoint();
         this.upstreams = upstreams;
-        String user = integration.user().orElse(USUAL_USER);
+        String user = integration.user().orElse(DEFAULT_USER);
         Optional<String> token = integration.secret().map(SecretValue::reveal);
         if (endpoint.getRawUserInfo() != null
                 || integration.sshKey().isPresent()

@@ -33,14 +33,14 @@ interface Remote {
         if (!folder.isEmpty() && !GitRequest.isPlain(folder)) {
             throw invalid("its endpoint's path must be the plain path of the folder that holds the repositories");
         }
-        int usualPort = switch (scheme) {
-            case "ssh" -> SshCommand.USUAL_PORT;
+        int defaultPort = switch (scheme) {
+            case "ssh" -> SshCommand.DEFAULT_PORT;
             case "https" -> 443;
             default -> 80;
         };
         Destination server;
         try {
-            server = Destination.of(endpoint.getHost(), endpoint.getPort() < 0 ? usualPort : endpoint.getPort());
+            server = Destination.of(endpoint.getHost(), endpoint.getPort() < 0 ? defaultPort : endpoint.getPort());
         } catch (ProtocolException e) {
             throw invalid(String.valueOf(e.getMessage()));
         }

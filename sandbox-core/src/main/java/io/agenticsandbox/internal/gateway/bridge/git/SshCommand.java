@@ -1,8 +1,8 @@
 package io.agenticsandbox.internal.gateway.bridge.git;
 
 import io.agenticsandbox.Integration;
-import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.os.net.Destination;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,7 +12,7 @@ import java.util.Optional;
 
 /** How the system's ssh is run for one endpoint: with one key, and nothing of the user's settings or agent. */
 final class SshCommand {
-    static final int USUAL_PORT = 22;
+    static final int DEFAULT_PORT = 22;
 
     private static final List<String> OPTIONS = List.of(
             "BatchMode=yes",
@@ -48,7 +48,7 @@ final class SshCommand {
                         List.of(fileOption("UserKnownHostsFile", file), "GlobalKnownHostsFile=/dev/null")));
         // A route changes where the server is, not who it must be.
         options.add("HostKeyAlias="
-                + (server.port() == USUAL_PORT ? server.host() : "[" + server.host() + "]:" + server.port()));
+                + (server.port() == DEFAULT_PORT ? server.host() : "[" + server.host() + "]:" + server.port()));
         words.addAll(List.of(Programs.require("ssh", "openssh-client"), "-F", "/dev/null", "-T"));
         options.forEach(option -> words.addAll(List.of("-o", option)));
         words.addAll(List.of("-l", user, "-p", Integer.toString(route.port()), "--", route.host()));

@@ -1,21 +1,21 @@
 package io.agenticsandbox.internal.gateway.bridge.nats;
 
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import java.io.Closeable;
 import java.io.IOException;
 
 /** What carries a family's messages. Subjects are as the guest sees them: keeping families apart is the broker's job. */
 interface Broker {
     /** The most bytes of a message, with its headers, that any broker takes from a guest. */
-    int LARGEST_MESSAGE = 1 << 20;
+    int MAX_MESSAGE_BYTES = 1 << 20;
 
     /** The most that this one takes. Clients learn it from the greeting, before they connect. */
-    default int largestMessage(Visitor visitor) {
-        return LARGEST_MESSAGE;
+    default int maxMessageBytes(BridgeClient bridgeClient) {
+        return MAX_MESSAGE_BYTES;
     }
 
     /** A failure's message is shown to the model. */
-    Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException;
+    Link connect(BridgeClient bridgeClient, Options options, Receiver receiver) throws IOException;
 
     /** Whether a connection hears its own messages, and whether a request that nobody hears is answered with status 503. */
     record Options(boolean echo, boolean noResponders) {}

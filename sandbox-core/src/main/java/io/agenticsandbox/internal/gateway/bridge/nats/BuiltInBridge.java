@@ -2,7 +2,7 @@ package io.agenticsandbox.internal.gateway.bridge.nats;
 
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.policy.Rights;
 import java.io.IOException;
@@ -23,8 +23,8 @@ public final class BuiltInBridge implements Bridge {
     }
 
     @Override
-    public void serve(Duplex client, Visitor visitor) throws IOException {
-        new GuestSession(client, visitor, broker()).serve();
+    public void serve(Duplex client, BridgeClient bridgeClient) throws IOException {
+        new GuestSession(client, bridgeClient, broker()).serve();
     }
 
     private synchronized Broker broker() {

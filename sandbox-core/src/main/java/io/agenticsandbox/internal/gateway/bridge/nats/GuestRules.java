@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 /** What a guest may say in a well-formed operation. */
 final class GuestRules {
     // Three of these and two prefixes fit in the 4096 bytes that nats-server allows a line.
-    private static final int LONGEST_NAME = 1024;
+    private static final int MAX_NAME_LENGTH = 1024;
     private static final Pattern STATUS_LINE = Pattern.compile("NATS/1\\.0( [\\x20-\\x7e]*)?");
     private static final Pattern HEADER_LINE = Pattern.compile("([\\x21-\\x39\\x3b-\\x7e]+):[^\\r\\n]*");
     private static final Pattern LINE_END = Pattern.compile("\r\n");
@@ -51,10 +51,10 @@ final class GuestRules {
     }
 
     private static void checkLength(String name) throws Violation {
-        if (name.length() > LONGEST_NAME) {
+        if (name.length() > MAX_NAME_LENGTH) {
             throw new Violation(
                     "Maximum Control Line Exceeded",
-                    "a subject, queue or subscription id may have " + LONGEST_NAME + " bytes");
+                    "a subject, queue or subscription id may have " + MAX_NAME_LENGTH + " bytes");
         }
     }
 

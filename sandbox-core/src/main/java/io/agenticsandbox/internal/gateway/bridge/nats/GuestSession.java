@@ -3,7 +3,7 @@ package io.agenticsandbox.internal.gateway.bridge.nats;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Connect;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Deliver;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Failure;
@@ -21,12 +21,12 @@ import org.jspecify.annotations.Nullable;
 /** Plays a NATS server to one connection from a sandbox, in front of any broker. */
 final class GuestSession implements Broker.Receiver {
     static final String AUDIT_KIND = "nats";
-    private static final int LONGEST_LINE = 4096;
+    private static final int MAX_LINE_LENGTH = 4096;
 
     private final Duplex guest;
-    private final Visitor visitor;
+    private final BridgeClient bridgeClient;
     private final Broker broker;
-    private final int largestMessage;
+    private final int maxMessageBytes;
     private final OperationReader reader;
     private final OperationWriter writer;
     private final Subscriptions subscriptions = new Subscriptions();
@@ -34,12 +34,12 @@ final class GuestSession implements Broker.Receiver {
     private volatile boolean takesHeaders;
     private volatile Broker.@Nullable Link currentLink;
 
-    GuestSession(Duplex guest, Visitor visitor, Broker broker) {
+    GuestSession(Duplex guest, BridgeClient bridgeClient, Broker broker) {
         this.guest = guest;
-        this.visitor = visitor;
+        this.bridgeClient = bridgeClient;
         this.broker = broker;
-        this.largestMessage = broker.largestMessage(visitor);
-        this.reader = new OperationReader(guest.input(), LONGEST_LINE, largestMessage);
+        this.maxMessageBytes = broker.maxMessageBytes(bridgeClient);
+        this.reader = new OperationReader(guest.input(), MAX_LINE_LENGTH, maxMessageBytes);
         this.writer = new OperationWriter(guest.output());
     }
 
@@ -47,13 +47,13 @@ final class GuestSession implements Broker.Receiver {
     void serve() throws IOException {
         try (Broker.Link link = connect(greet())) {
             currentLink = link;
-            visitor.allowed(AUDIT_KIND, "family " + visitor.familyId());
+            bridgeClient.allowed(AUDIT_KIND, "family " + bridgeClient.familyId());
             acknowledge();
             while (true) {
                 obey(reader.read(), link);
             }
         } catch (Violation violation) {
-            visitor.refused(
+            bridgeClient.refused(
                     AUDIT_KIND,
                     violation.reason(),
                     "The message broker closed a connection. " + violation.getMessage() + ".");
@@ -107,7 +107,7 @@ final class GuestSession implements Broker.Receiver {
                 .put("port", GuestLayout.MESSAGING_PORT)
                 .put("proto", 1)
                 .put("headers", true)
-                .put("max_payload", largestMessage)));
+                .put("max_payload", maxMessageBytes)));
         if (!(reader.read() instanceof Connect(JsonObject fields))) {
             throw Violation.malformed("CONNECT comes first");
         }
@@ -118,7 +118,7 @@ final class GuestSession implements Broker.Receiver {
 
     private Broker.Link connect(Broker.Options options) throws Violation {
         try {
-            return broker.connect(visitor, options, this);
+            return broker.connect(bridgeClient, options, this);
         } catch (IOException e) {
             throw new Violation(
                     "Server Unavailable",

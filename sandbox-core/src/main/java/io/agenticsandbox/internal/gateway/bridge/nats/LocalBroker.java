@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.gateway.bridge.nats;
 
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -16,13 +16,13 @@ final class LocalBroker implements Broker {
 
     /** What the connections of one sandbox draw on together. */
     private static final class Member {
-        final Allowance bytes;
-        final Allowance subscriptions;
+        final Permits bytes;
+        final Permits subscriptions;
         int connections;
 
         Member(Bounds bounds) {
-            this.bytes = new Allowance(bounds.sandboxBytes());
-            this.subscriptions = new Allowance(bounds.sandboxSubscriptions());
+            this.bytes = new Permits(bounds.sandboxBytes());
+            this.subscriptions = new Permits(bounds.sandboxSubscriptions());
         }
     }
 
@@ -39,31 +39,31 @@ final class LocalBroker implements Broker {
     }
 
     @Override
-    public synchronized Broker.Link connect(Visitor visitor, Options options, Receiver receiver) {
-        Family family = families.computeIfAbsent(visitor.familyId(), id -> new Family());
-        Member member = family.members.computeIfAbsent(visitor.sandboxId(), id -> new Member(bounds));
+    public synchronized Broker.Link connect(BridgeClient bridgeClient, Options options, Receiver receiver) {
+        Family family = families.computeIfAbsent(bridgeClient.familyId(), id -> new Family());
+        Member member = family.members.computeIfAbsent(bridgeClient.sandboxId(), id -> new Member(bounds));
         member.connections++;
         Outbox outbox = Outbox.start(
-                receiver, new Allowance(bounds.connectionBytes()), member.bytes, () -> reportLoss(visitor));
+                receiver, new Permits(bounds.connectionBytes()), member.bytes, () -> reportLoss(bridgeClient));
         return new LocalLink(
-                family.router, options, outbox, member.subscriptions, () -> leave(visitor, family, member));
+                family.router, options, outbox, member.subscriptions, () -> leave(bridgeClient, family, member));
     }
 
     synchronized int familiesConnected() {
         return families.size();
     }
 
-    private synchronized void leave(Visitor visitor, Family family, Member member) {
+    private synchronized void leave(BridgeClient bridgeClient, Family family, Member member) {
         if (--member.connections == 0) {
-            family.members.remove(visitor.sandboxId());
+            family.members.remove(bridgeClient.sandboxId());
         }
         if (family.members.isEmpty()) {
-            families.remove(visitor.familyId());
+            families.remove(bridgeClient.familyId());
         }
     }
 
-    private void reportLoss(Visitor visitor) {
-        visitor.refused(
+    private void reportLoss(BridgeClient bridgeClient) {
+        bridgeClient.refused(
                 GuestSession.AUDIT_KIND,
                 "Slow Consumer",
                 "Messages for this sandbox were dropped, because a subscriber does not keep up. "

@@ -14,11 +14,11 @@ final class LocalLink implements Broker.Link {
     private final Router router;
     private final Broker.Options options;
     private final Outbox outbox;
-    private final Allowance subscriptions;
+    private final Permits subscriptions;
     private final Runnable leave;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    LocalLink(Router router, Broker.Options options, Outbox outbox, Allowance subscriptions, Runnable leave) {
+    LocalLink(Router router, Broker.Options options, Outbox outbox, Permits subscriptions, Runnable leave) {
         this.router = router;
         this.options = options;
         this.outbox = outbox;

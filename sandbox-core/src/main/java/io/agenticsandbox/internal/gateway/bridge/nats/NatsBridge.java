@@ -6,7 +6,7 @@ import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.Upstreams;
 import io.agenticsandbox.internal.policy.Rights;
@@ -41,7 +41,7 @@ public final class NatsBridge implements Bridge {
     }
 
     @Override
-    public void serve(Duplex client, Visitor visitor) throws IOException {
-        new GuestSession(client, visitor, broker).serve();
+    public void serve(Duplex client, BridgeClient bridgeClient) throws IOException {
+        new GuestSession(client, bridgeClient, broker).serve();
     }
 }

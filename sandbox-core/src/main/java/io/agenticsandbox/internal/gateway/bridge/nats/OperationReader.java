@@ -27,13 +27,13 @@ final class OperationReader {
     private static final Pattern NUMBER = Pattern.compile("\\d{1,18}");
 
     private final InputStream input;
-    private final int longestLine;
-    private final int largestMessage;
+    private final int maxLineLength;
+    private final int maxMessageBytes;
 
-    OperationReader(InputStream input, int longestLine, int largestMessage) {
+    OperationReader(InputStream input, int maxLineLength, int maxMessageBytes) {
         this.input = input;
-        this.longestLine = longestLine;
-        this.largestMessage = largestMessage;
+        this.maxLineLength = maxLineLength;
+        this.maxMessageBytes = maxMessageBytes;
     }
 
     /** Throws EOFException at the end of the stream. */
@@ -93,8 +93,8 @@ final class OperationReader {
     private Content readContent(List<String> sizes) throws IOException {
         long total = number(sizes.getLast());
         long headers = sizes.size() == 2 ? number(sizes.getFirst()) : 0;
-        if (total > largestMessage) {
-            throw new Violation("Maximum Payload Violation", "a message may have " + largestMessage + " bytes");
+        if (total > maxMessageBytes) {
+            throw new Violation("Maximum Payload Violation", "a message may have " + maxMessageBytes + " bytes");
         }
         if (headers > total) {
             throw Violation.malformed("the total size includes the headers");
@@ -112,8 +112,8 @@ final class OperationReader {
             if ((next < ' ' && next != '\t') || next == 0x7f) {
                 throw Violation.malformed("a line holds no control characters, and ends in CR LF");
             }
-            if (line.append((char) next).length() > longestLine) {
-                throw new Violation("Maximum Control Line Exceeded", "a line may have " + longestLine + " bytes");
+            if (line.append((char) next).length() > maxLineLength) {
+                throw new Violation("Maximum Control Line Exceeded", "a line may have " + maxLineLength + " bytes");
             }
         }
         if (readByte() != '\n') {

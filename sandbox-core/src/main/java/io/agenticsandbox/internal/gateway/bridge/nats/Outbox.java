@@ -33,19 +33,19 @@ final class Outbox {
     private final Condition changed = lock.newCondition();
     private final Deque<Entry> waiting = new ArrayDeque<>();
     private final CountDownLatch ended = new CountDownLatch(1);
-    private final Allowance ofConnection;
-    private final Allowance ofSandbox;
+    private final Permits ofConnection;
+    private final Permits ofSandbox;
     private final Runnable lossReport;
     private final AtomicBoolean lossReported = new AtomicBoolean();
     private volatile boolean closed;
 
-    private Outbox(Allowance ofConnection, Allowance ofSandbox, Runnable lossReport) {
+    private Outbox(Permits ofConnection, Permits ofSandbox, Runnable lossReport) {
         this.ofConnection = ofConnection;
         this.ofSandbox = ofSandbox;
         this.lossReport = lossReport;
     }
 
-    static Outbox start(Broker.Receiver receiver, Allowance ofConnection, Allowance ofSandbox, Runnable lossReport) {
+    static Outbox start(Broker.Receiver receiver, Permits ofConnection, Permits ofSandbox, Runnable lossReport) {
         Outbox outbox = new Outbox(ofConnection, ofSandbox, lossReport);
         Thread.startVirtualThread(() -> outbox.sendAll(receiver));
         return outbox;

@@ -21,11 +21,11 @@ final class Router {
     private static final class Route {
         final Key key;
         final Subscribe wish;
-        final Allowance drawnFrom;
+        final Permits drawnFrom;
         long delivered;
         long limit = Long.MAX_VALUE;
 
-        Route(Key key, Subscribe wish, Allowance drawnFrom) {
+        Route(Key key, Subscribe wish, Permits drawnFrom) {
             this.key = key;
             this.wish = wish;
             this.drawnFrom = drawnFrom;
@@ -35,7 +35,7 @@ final class Router {
     private final Map<Key, Route> routes = new LinkedHashMap<>();
 
     /** False if the allowance is spent. An id that is in use keeps its subscription. */
-    synchronized boolean add(Outbox outbox, Subscribe wish, Allowance subscriptions) {
+    synchronized boolean add(Outbox outbox, Subscribe wish, Permits subscriptions) {
         Key key = new Key(outbox, wish.subscription());
         if (routes.containsKey(key)) {
             return true;

@@ -5,7 +5,7 @@ import java.util.Map;
 
 /** Counts the live subscriptions of one connection, including those that end by themselves. */
 final class Subscriptions {
-    static final int MOST = 1024;
+    static final int MAX_COUNT = 1024;
 
     private static final class Tally {
         long delivered;
@@ -19,10 +19,10 @@ final class Subscriptions {
         if (live.containsKey(id)) {
             return false;
         }
-        if (live.size() >= MOST) {
+        if (live.size() >= MAX_COUNT) {
             throw new Violation(
                     "Maximum Subscriptions Exceeded",
-                    "a connection may have " + MOST + " subscriptions, so use wildcards");
+                    "a connection may have " + MAX_COUNT + " subscriptions, so use wildcards");
         }
         live.put(id, new Tally());
         return true;

@@ -5,7 +5,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Connect;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Failure;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Info;
@@ -22,13 +22,13 @@ import java.util.regex.Pattern;
 
 /** The operator's NATS server. Each guest connection gets one of its own to it, signed in from the host. */
 final class UpstreamBroker implements Broker {
-    private static final int USUAL_PORT = 4222;
+    private static final int DEFAULT_PORT = 4222;
 
     // An INFO lists the whole cluster.
-    private static final int LONGEST_LINE = 64 << 10;
+    private static final int MAX_LINE_LENGTH = 64 << 10;
 
     // The most that nats-server is meant to be set to. Guests cannot send as much, so only outsiders can.
-    private static final int LARGEST_DELIVERY = 64 << 20;
+    private static final int MAX_DELIVERY_BYTES = 64 << 20;
 
     private record SignedIn(Duplex server, OperationReader reader, OperationWriter writer) {}
 
@@ -37,7 +37,7 @@ final class UpstreamBroker implements Broker {
     private final Upstreams upstreams;
 
     /** As of the last sign-in, and 0 before the first. */
-    private volatile int largestMessage;
+    private volatile int maxMessageBytes;
 
     UpstreamBroker(Integration integration, Upstreams upstreams) {
         this.integration = integration;
@@ -58,22 +58,22 @@ final class UpstreamBroker implements Broker {
 
     /** The guest's own connection cannot tell: its sign-in needs the options that the guest sends after the greeting. */
     @Override
-    public int largestMessage(Visitor visitor) {
-        if (largestMessage == 0) {
+    public int maxMessageBytes(BridgeClient bridgeClient) {
+        if (maxMessageBytes == 0) {
             try {
                 Duplex.closeQuietly(
-                        open(visitor.familyId(), new Options(false, false)).server());
+                        open(bridgeClient.familyId(), new Options(false, false)).server());
             } catch (IOException reportedWhenTheGuestConnects) {
-                return LARGEST_MESSAGE;
+                return MAX_MESSAGE_BYTES;
             }
         }
-        return largestMessage;
+        return maxMessageBytes;
     }
 
     @Override
-    public Link connect(Visitor visitor, Options options, Receiver receiver) throws IOException {
-        FamilyPrefix prefix = new FamilyPrefix(visitor.familyId());
-        SignedIn signedIn = open(visitor.familyId(), options);
+    public Link connect(BridgeClient bridgeClient, Options options, Receiver receiver) throws IOException {
+        FamilyPrefix prefix = new FamilyPrefix(bridgeClient.familyId());
+        SignedIn signedIn = open(bridgeClient.familyId(), options);
         return UpstreamLink.start(signedIn.server(), signedIn.reader(), signedIn.writer(), prefix, receiver);
     }
 
@@ -92,7 +92,7 @@ final class UpstreamBroker implements Broker {
             writer.write(signIn(familyId, options, isSecure));
             JsonObject accepted = ping(reader, writer, info);
             // An account's own limit comes in an INFO that follows the first PONG.
-            largestMessage = largestMessageIn(ping(reader, writer, accepted));
+            maxMessageBytes = maxMessageBytesIn(ping(reader, writer, accepted));
             return new SignedIn(server, reader, writer);
         } catch (IOException e) {
             Duplex.closeQuietly(plain);
@@ -140,13 +140,13 @@ final class UpstreamBroker implements Broker {
     }
 
     /** A server without a limit says -1. */
-    private static int largestMessageIn(JsonObject info) {
+    private static int maxMessageBytesIn(JsonObject info) {
         long stated = info.integer("max_payload").orElse(-1L);
-        return stated > 0 ? (int) Math.min(stated, LARGEST_MESSAGE) : LARGEST_MESSAGE;
+        return stated > 0 ? (int) Math.min(stated, MAX_MESSAGE_BYTES) : MAX_MESSAGE_BYTES;
     }
 
     private static OperationReader readerOf(Duplex server) {
-        return new OperationReader(server.input(), LONGEST_LINE, LARGEST_DELIVERY);
+        return new OperationReader(server.input(), MAX_LINE_LENGTH, MAX_DELIVERY_BYTES);
     }
 
     /** The refusal does not repeat the endpoint, which may hold a password. */
@@ -158,7 +158,7 @@ final class UpstreamBroker implements Broker {
             throw new SandboxException(INVALID_ARGUMENT, rule);
         }
         try {
-            return Destination.parse(parts.group(1), USUAL_PORT);
+            return Destination.parse(parts.group(1), DEFAULT_PORT);
         } catch (ProtocolException e) {
             throw new SandboxException(INVALID_ARGUMENT, rule, e);
         }

@@ -17,8 +17,8 @@ import java.util.Optional;
  */
 final class AwsChunks extends BlockInput {
     private static final int BLOCK_BYTES = 128 << 10;
-    private static final int LONGEST_LINE = 4096;
-    private static final int MOST_TRAILERS = 8;
+    private static final int MAX_LINE_LENGTH = 4096;
+    private static final int MAX_TRAILERS = 8;
 
     private final InputStream input;
     private final Optional<String> trailer;
@@ -79,14 +79,14 @@ final class AwsChunks extends BlockInput {
     }
 
     private long readChunkSize() throws IOException {
-        String size = HttpHead.readLine(input, LONGEST_LINE).split(";", 2)[0];
+        String size = HttpHead.readLine(input, MAX_LINE_LENGTH).split(";", 2)[0];
         expect(size.matches("\\p{XDigit}{1,15}"));
         return Long.parseLong(size, 16);
     }
 
     private String readChecksum(String name) throws IOException {
-        for (int lines = 0; lines < MOST_TRAILERS; lines++) {
-            String[] line = HttpHead.readLine(input, LONGEST_LINE).split(":", 2);
+        for (int lines = 0; lines < MAX_TRAILERS; lines++) {
+            String[] line = HttpHead.readLine(input, MAX_LINE_LENGTH).split(":", 2);
             if (line.length == 2
                     && line[0].equalsIgnoreCase(name)
                     && line[1].strip().matches("[A-Za-z0-9+/=]+")) {

@@ -15,12 +15,12 @@ import javax.xml.stream.XMLStreamReader;
 
 /** The body of a multi-object delete. It is written anew, so that the store's parser can find no other key in it. */
 record Deletion(List<String> keys, boolean quiet) {
-    private static final int MOST_KEYS = 1000;
-    private static final int LARGEST_BYTES = 2 << 20;
+    private static final int MAX_KEYS = 1000;
+    private static final int MAX_BYTES = 2 << 20;
 
     static Deletion read(InputStream body) throws IOException, Refusal {
-        byte[] bytes = body.readNBytes(LARGEST_BYTES + 1);
-        expect(bytes.length <= LARGEST_BYTES);
+        byte[] bytes = body.readNBytes(MAX_BYTES + 1);
+        expect(bytes.length <= MAX_BYTES);
         XMLInputFactory factory = XMLInputFactory.newDefaultFactory();
         factory.setProperty(XMLInputFactory.SUPPORT_DTD, false);
         factory.setProperty(XMLInputFactory.IS_SUPPORTING_EXTERNAL_ENTITIES, false);
@@ -53,7 +53,7 @@ record Deletion(List<String> keys, boolean quiet) {
                         && opens(xml)
                         && xml.getLocalName().equals("Key"));
                 keys.add(xml.getElementText());
-                expect(!opens(xml) && !keys.getLast().isEmpty() && keys.size() <= MOST_KEYS);
+                expect(!opens(xml) && !keys.getLast().isEmpty() && keys.size() <= MAX_KEYS);
             }
         }
         expect(!keys.isEmpty());
@@ -71,7 +71,7 @@ record Deletion(List<String> keys, boolean quiet) {
     }
 
     private static Refusal malformed() {
-        return new Refusal("An S3 multi-object delete must list 1 to " + MOST_KEYS
+        return new Refusal("An S3 multi-object delete must list 1 to " + MAX_KEYS
                 + " objects, each with a Key and no version or condition.");
     }
 }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.HttpHead;
 import io.agenticsandbox.internal.os.net.HttpRelay;
@@ -65,14 +65,14 @@ public final class S3Bridge implements Bridge {
     }
 
     @Override
-    public void serve(Duplex client, Visitor visitor) throws IOException {
+    public void serve(Duplex client, BridgeClient bridgeClient) throws IOException {
         HttpHead request = HttpHead.readRequest(client.input());
         InputStream body = HttpRelay.body(request, client);
-        Permitted permitted;
+        PermittedRequest permitted;
         try {
-            permitted = Permitted.check(request, body, scopes);
+            permitted = PermittedRequest.check(request, body, scopes);
         } catch (Refusal refusal) {
-            visitor.refused(KIND, describe(request), refusal.notice());
+            bridgeClient.refused(KIND, describe(request), refusal.notice());
             fail(client, request, body, HttpHead.response(403, "Forbidden"), "AccessDenied", refusal.notice());
             return;
         }
@@ -86,7 +86,7 @@ public final class S3Bridge implements Bridge {
                     "The bucket exists.");
             return;
         }
-        visitor.allowed(KIND, describe(permitted.head()));
+        bridgeClient.allowed(KIND, describe(permitted.head()));
         Duplex store;
         try {
             store = upstreams.openTrusted(permitted.scope().endpoint());
@@ -105,7 +105,7 @@ public final class S3Bridge implements Bridge {
         }
     }
 
-    private static void forward(Permitted permitted, Duplex client, Duplex store) throws IOException {
+    private static void forward(PermittedRequest permitted, Duplex client, Duplex store) throws IOException {
         Signer.sign(permitted);
         // Only an error quotes the request. Masking in an object would corrupt it.
         List<String> masked = new ArrayList<>();

@@ -19,7 +19,7 @@ final class Signer {
     private Signer() {}
 
     /** Uses the layer below AwsV4HttpSigner, which cannot be told a body's hash and would read the body for it. */
-    static void sign(Permitted request) {
+    static void sign(PermittedRequest request) {
         Scope scope = request.scope();
         SdkHttpRequest.Builder unsigned = SdkHttpRequest.builder()
                 .uri(scope.endpoint())

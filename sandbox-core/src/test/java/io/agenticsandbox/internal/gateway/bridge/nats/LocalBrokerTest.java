@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.agenticsandbox.internal.gateway.bridge.Visitor;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Deliver;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Failure;
 import io.agenticsandbox.internal.gateway.bridge.nats.Operation.Publish;
@@ -26,9 +26,9 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(30)
 class LocalBrokerTest {
     /** An empty message with a subject and an id of one letter each. */
-    private static final int SMALLEST = Outbox.OVERHEAD + 2;
+    private static final int MIN_SIZE = Outbox.OVERHEAD + 2;
 
-    private final LocalBroker broker = new LocalBroker(new LocalBroker.Bounds(10L * SMALLEST, 15L * SMALLEST, 3));
+    private final LocalBroker broker = new LocalBroker(new LocalBroker.Bounds(10L * MIN_SIZE, 15L * MIN_SIZE, 3));
     private final List<String> notified = new CopyOnWriteArrayList<>();
     private final List<Peer> peers = new ArrayList<>();
 
@@ -113,7 +113,7 @@ class LocalBrokerTest {
         Peer sender = peer("sender");
 
         for (int sent = 0; sent < 5; sent++) {
-            sender.link.publish(new Publish("a", "", payload(4 * SMALLEST)));
+            sender.link.publish(new Publish("a", "", payload(4 * MIN_SIZE)));
         }
 
         assertThat(slow.read()).hasSize(2);
@@ -172,7 +172,7 @@ class LocalBrokerTest {
     }
 
     /** A guest that takes nothing before its first read(). */
-    private final class Peer implements Broker.Receiver, Visitor {
+    private final class Peer implements Broker.Receiver, BridgeClient {
         final CountDownLatch reading = new CountDownLatch(1);
         final Broker.Link link;
         volatile boolean hasLeft;

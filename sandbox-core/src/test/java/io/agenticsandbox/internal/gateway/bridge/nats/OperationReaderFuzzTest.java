@@ -13,7 +13,7 @@ import java.util.List;
 
 /** Each operation that is accepted is passed on as exactly one, which means the same and is within the limit. */
 class OperationReaderFuzzTest extends FuzzTarget {
-    private static final int LARGEST_MESSAGE = 64;
+    private static final int MAX_MESSAGE_BYTES = 64;
 
     @Override
     protected List<String> keptInputs() {
@@ -27,7 +27,7 @@ class OperationReaderFuzzTest extends FuzzTarget {
 
     @Override
     protected void check(byte[] input) throws IOException {
-        OperationReader reader = new OperationReader(new ByteArrayInputStream(input), 256, LARGEST_MESSAGE);
+        OperationReader reader = new OperationReader(new ByteArrayInputStream(input), 256, MAX_MESSAGE_BYTES);
         while (true) {
             Operation operation;
             try {
@@ -38,7 +38,7 @@ class OperationReaderFuzzTest extends FuzzTarget {
             ByteArrayOutputStream passedOn = new ByteArrayOutputStream();
             new OperationWriter(passedOn).write(operation);
             InputStream wire = new ByteArrayInputStream(passedOn.toByteArray());
-            assertThat(meaning(new OperationReader(wire, 4096, LARGEST_MESSAGE).read()))
+            assertThat(meaning(new OperationReader(wire, 4096, MAX_MESSAGE_BYTES).read()))
                     .isEqualTo(meaning(operation));
             assertThat(wire.read()).isEqualTo(-1);
         }
@@ -57,7 +57,7 @@ class OperationReaderFuzzTest extends FuzzTarget {
     }
 
     private static String meaning(Content content) {
-        assertThat(content.headers().length + content.payload().length).isLessThanOrEqualTo(LARGEST_MESSAGE);
+        assertThat(content.headers().length + content.payload().length).isLessThanOrEqualTo(MAX_MESSAGE_BYTES);
         return Arrays.toString(content.headers()) + Arrays.toString(content.payload());
     }
 }

@@ -154,7 +154,7 @@ class S3RulesTest {
 
     @Test
     void aDeletionIsWrittenAnew() throws Exception {
-        Permitted deletion = check(
+        PermittedRequest deletion = check(
                 "POST /data?delete",
                 "<Delete> <Object><Key>team/<!-- x --><![CDATA[<&]]></Key></Object><Quiet>true</Quiet></Delete><Delete/>",
                 "x-amz-checksum-crc32: AAAAAA==");
@@ -192,7 +192,7 @@ class S3RulesTest {
 
     @Test
     void signedChunksBecomeAPlainBody() throws Exception {
-        Permitted put = chunked(
+        PermittedRequest put = chunked(
                 "2;chunk-signature=ab\r\nhe\r\n3;chunk-signature=cd\r\nllo\r\n0;chunk-signature=ef\r\n\r\n",
                 "Content-Encoding: aws-chunked, gzip");
         assertThat(put.body()).hasContent("hello");
@@ -202,7 +202,7 @@ class S3RulesTest {
 
     @Test
     void aTrailingChecksumStaysAndItsSignatureGoes() throws Exception {
-        Permitted put = chunked(
+        PermittedRequest put = chunked(
                 "5;chunk-signature=ab\r\nhello\r\n0;chunk-signature=cd\r\nx-amz-checksum-crc32:NhCmhg==\r\nx-amz-trailer-signature:ef\r\n\r\n",
                 "x-amz-trailer: x-amz-checksum-crc32");
         assertThat(put.body()).asString(UTF_8).isEqualTo("5\r\nhello\r\n0\r\nx-amz-checksum-crc32:NhCmhg==\r\n\r\n");
@@ -224,7 +224,7 @@ class S3RulesTest {
 
     @Test
     void aSessionTokenIsSentAndSigned() throws Exception {
-        Permitted get = Permitted.check(
+        PermittedRequest get = PermittedRequest.check(
                 HttpHead.request("GET", "/data/team/a"),
                 InputStream.nullInputStream(),
                 new Scopes(List.of(TEAM.withRegion("eu-west-1").withSessionToken(SecretValue.of("token")))));
@@ -260,7 +260,7 @@ class S3RulesTest {
                                 refusal -> assertThat(refusal.code()).isEqualTo(INVALID_ARGUMENT)));
     }
 
-    private static Permitted chunked(String body, String header) throws IOException, Refusal {
+    private static PermittedRequest chunked(String body, String header) throws IOException, Refusal {
         return check(
                 "PUT /data/team/a",
                 body,
@@ -269,9 +269,9 @@ class S3RulesTest {
                 header);
     }
 
-    private static Permitted check(String line, String body, String... headers) throws IOException, Refusal {
+    private static PermittedRequest check(String line, String body, String... headers) throws IOException, Refusal {
         String head = line + " HTTP/1.1\r\n" + String.join("\r\n", headers) + "\r\n\r\n";
-        return Permitted.check(
+        return PermittedRequest.check(
                 HttpHead.readRequest(new ByteArrayInputStream(head.getBytes(UTF_8))),
                 new ByteArrayInputStream(body.getBytes(UTF_8)),
                 SCOPES);

@@ -1,0 +1,105 @@
+package io.agenticsandbox.server.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.schema.InvalidValueException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SpecParserTest {
+    private static final String CLEAN = """
+        apiVersion: v1
+        kind: AgentSandbox
+        metadata: {name: box, labels: {team: a}}
+        spec:
+          runtime: {type: docker}
+          resources: {memory: 2G}
+          network: {egress: {allowedHosts: [github.com]}}
+          lifecycle: {idleTimeout: 1h, onExit: preserve}
+        """;
+
+    @Test
+    void aCleanSpecSaysWhatItMeans() {
+        assertThat(read(CLEAN))
+                .usingRecursiveComparison()
+                .isEqualTo(SandboxOptions.defaults()
+                        .withName("box")
+                        .withLabels(Map.of("team", "a"))
+                        .withRuntime(RuntimeKind.DOCKER)
+                        .withMemoryBytes(2L << 30)
+                        .withAllowedHosts(List.of("github.com"))
+                        .withIdleTimeout(Duration.ofHours(1))
+                        .withPreserve(true));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "2G,2GiB",
+        "2G,2048M",
+        "2G,2g",
+        "1h,3600",
+        "docker,Docker",
+        "idleTimeout,idle_timeout",
+        "allowedHosts,allowed_hosts",
+        "preserve,Preserve",
+        "apiVersion,api_version",
+        "[github.com],github.com"
+    })
+    void asPeopleTypeItItMeansTheSame(String clean, String typed) {
+        String text = "\uFEFF# A note\r\n" + CLEAN.replace(clean, typed).replace("\n", "  # another\r\n");
+        assertThat(read(text)).usingRecursiveComparison().isEqualTo(read(CLEAN));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "resources: {memroy: 2G}|Did you mean memory?",
+                "runtime: {type: dokcer}|Did you mean docker?",
+                "resources: {memory: 512}|counts bytes",
+                "resources: {vcpu: 1.5}|whole number",
+                "lifecycle: {timeout: 1h30}|a duration",
+                "lifecycle: {idleTimeout: 1, idle_timeout: 2}|set twice",
+                "env: {A: 1, A: 2}|set twice",
+                "capabilities: [spawn_childs]|Did you mean spawn_children?",
+                "network: {egress: {allowedHosts: [\"@pyton\"]}}|Did you mean @python?",
+                "network: {egress: {allowedHosts: [\"https://a.test\"]}}|A host",
+                "network: {egress: {allowInternet: maybe}}|true, false",
+                "storage: {volumes: [{name: a}]}|needs the key path",
+                "integrations: [{type: git, bucket: b}]|no setting \"bucket\"",
+                "env: {A: &a x, B: *a}|aliases"
+            })
+    void aMistakeIsRefusedWithItsLineAndAdvice(String line, String advice) {
+        assertThatThrownBy(() -> read("name: box\nspec:\n  " + line))
+                .isInstanceOf(InvalidValueException.class)
+                .hasMessageContaining("line 3")
+                .hasMessageContaining(advice);
+    }
+
+    @Test
+    void sizeAndNestingAreBounded() {
+        assertThatThrownBy(() -> read("#".repeat(2 << 20))).hasMessageContaining("1 MiB");
+        assertThatThrownBy(() -> read("spec: " + "[".repeat(100_000))).hasMessageContaining("20 levels");
+    }
+
+    @Test
+    void valuesStayAsTyped() {
+        assertThat(read("spec: {env: {A: 010, B: no, C: 1.10, a: \"\"}}").env())
+                .isEqualTo(Map.of("A", "010", "B", "no", "C", "1.10", "a", ""));
+        assertThat(read("{\"spec\": {\"env\": {\"A\": \"\\/\\ud83d\\ude00\u007f\\t\"}}}")
+                        .env())
+                .isEqualTo(Map.of("A", "/😀\u007f\t"));
+    }
+
+    private static SandboxOptions read(String text) {
+        return SpecParser.ofRequest("spec.yaml", text.getBytes(UTF_8));
+    }
+}

@@ -1,0 +1,125 @@
+package io.agenticsandbox.internal.gateway;
+
+import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.gateway.bridge.Bridge;
+import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
+import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.schema.JsonObject;
+import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** One sandbox at the gateway: its rights, its share of the bandwidth, and the refusals that its model has yet to hear. */
+public final class GatewayAccount implements BridgeClient {
+    private static final int MAX_NOTICES = 4;
+    private static final int MAX_TEXT_LENGTH = 450;
+
+    /** So that one sandbox cannot flush the others out of the log. */
+    private static final int MAX_LINES_PER_SECOND = 100;
+
+    private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
+
+    private final String sandboxId;
+    private final String familyId;
+    private final Rights rights;
+    private final Map<Integer, Bridge> bridges;
+    private final Consumer<JsonObject> log;
+    private final long bytesASecond;
+    private final Set<String> notices = new LinkedHashSet<>();
+    private long freeAt = System.nanoTime();
+    private long secondBegan = System.nanoTime();
+    private int lines;
+
+    GatewayAccount(
+            String sandboxId,
+            String familyId,
+            Rights rights,
+            Map<Integer, Bridge> bridges,
+            Consumer<JsonObject> log,
+            long bytesASecond) {
+        this.bridges = bridges;
+        this.sandboxId = sandboxId;
+        this.familyId = familyId;
+        this.rights = rights;
+        this.log = log;
+        this.bytesASecond = bytesASecond;
+    }
+
+    @Override
+    public String sandboxId() {
+        return sandboxId;
+    }
+
+    @Override
+    public String familyId() {
+        return familyId;
+    }
+
+    @Override
+    public void allowed(String kind, String target) {
+        record("allowed", kind, target);
+    }
+
+    @Override
+    public void refused(String kind, String target, String notice) {
+        tell(notice);
+        record("refused", kind, target);
+    }
+
+    public synchronized List<String> takeNotices() {
+        List<String> taken = List.copyOf(notices);
+        notices.clear();
+        return taken;
+    }
+
+    Rights rights() {
+        return rights;
+    }
+
+    /** Those of its integrations, by port. */
+    Map<Integer, Bridge> bridges() {
+        return bridges;
+    }
+
+    synchronized void tell(String notice) {
+        if (notices.size() < MAX_NOTICES) {
+            notices.add(Clip.of(notice).within(MAX_TEXT_LENGTH));
+        }
+    }
+
+    /** Waits until so many bytes fit its bandwidth. A tenth of a second's worth passes at once. */
+    void spend(int bytes) throws InterruptedException {
+        long wait;
+        synchronized (this) {
+            long now = System.nanoTime();
+            freeAt = Math.max(freeAt, now - SECOND / 10) + bytes * SECOND / bytesASecond;
+            wait = freeAt - now;
+        }
+        if (wait > 0) {
+            Thread.sleep(Duration.ofNanos(wait));
+        }
+    }
+
+    private void record(String decision, String kind, String target) {
+        int skipped = 0;
+        synchronized (this) {
+            if (System.nanoTime() - secondBegan > SECOND) {
+                skipped = Math.max(0, lines - MAX_LINES_PER_SECOND);
+                secondBegan = System.nanoTime();
+                lines = 0;
+            }
+            if (++lines > MAX_LINES_PER_SECOND) {
+                return;
+            }
+        }
+        log.accept(new JsonObject()
+                .put("kind", kind)
+                .put("target", Clip.of(target).within(MAX_TEXT_LENGTH))
+                .put("decision", decision)
+                .put("skipped_before", skipped > 0 ? skipped : null));
+    }
+}

@@ -1,0 +1,55 @@
+package io.agenticsandbox.internal.runtime.pool;
+
+import io.agenticsandbox.Isolation;
+import io.agenticsandbox.RuntimeKind;
+import io.agenticsandbox.Statistics;
+import io.agenticsandbox.internal.os.ServerFolder;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** Where sandboxes come from, and where those of earlier servers are found again. */
+public interface MachineProvider extends AutoCloseable {
+    /** The configuration with its runtime filled in, or a refusal that says what is missing. */
+    MachineConfig resolve(MachineConfig config) throws InterruptedException;
+
+    /** Waits for the configuration's runtime and image, or says what is missing. */
+    void prepare(MachineConfig config) throws InterruptedException;
+
+    /** A sandbox of a prepared configuration that nobody has used. It waits through an interrupt. */
+    StartedMachine take(MachineConfig config);
+
+    /** The runtime of a prepared configuration, and the configuration as that knows it. */
+    Place placeOf(MachineConfig config);
+
+    /** A runtime with a configuration that names it. */
+    record Place(SandboxRuntime runtime, MachineConfig config) {}
+
+    /** Removes a stored disk, volume or state. */
+    void erase(String name, RuntimeKind runtime) throws IOException, InterruptedException;
+
+    /** True once nothing of another server runs any more. False if it lives, or cannot be swept. */
+    boolean awaitEndOf(String server) throws InterruptedException;
+
+    /** Made at the first need. */
+    ServerFolder folder();
+
+    /** Empty until a runtime has been chosen. */
+    Optional<RuntimeKind> kind();
+
+    /** What this runtime gives here, or its least until it has been used. */
+    Isolation isolationOf(RuntimeKind runtime);
+
+    /** Whether this runtime's machines can run on without a server. */
+    boolean outlastsServers(RuntimeKind runtime);
+
+    /** Keeps so many sandboxes of this configuration waiting. */
+    void warm(MachineConfig config, int count) throws InterruptedException;
+
+    List<Statistics.Pool> pools();
+
+    @Override
+    void close();
+}

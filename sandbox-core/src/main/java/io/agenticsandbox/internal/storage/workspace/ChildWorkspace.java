@@ -1,0 +1,76 @@
+package io.agenticsandbox.internal.storage.workspace;
+
+import io.agenticsandbox.Changes;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.Archives;
+import io.agenticsandbox.internal.agent.files.Entry;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What a child's /workspace has to do with its parent's. */
+public final class ChildWorkspace {
+    private static final String COLLECTED = "children";
+
+    private ChildWorkspace() {}
+
+    /** The checkout, if the family has one, says what the project ignores. */
+    public static Changes diff(Agent parent, Agent child, @Nullable Checkout checkout, List<String> paths)
+            throws InterruptedException {
+        Predicate<String> selected = Difference.selecting(paths);
+        try {
+            Predicate<Entry> wanted = checkout == null ? entry -> true : checkout.filter();
+            Set<String> known = checkout == null ? Set.of() : checkout.known();
+            GuestTree older = new GuestTree(parent);
+            GuestTree newer = new GuestTree(child);
+            Map<String, Entry> before = older.list(wanted, known);
+            Map<String, Entry> after = newer.list(wanted, known);
+            List<String> touched = after.values().stream()
+                    .filter(entry -> {
+                        Entry old = before.get(entry.path());
+                        return old != null && entry.kind() == Entry.Kind.FILE && old.resembles(entry);
+                    })
+                    .map(Entry::path)
+                    .toList();
+            Map<String, Integer> oldSums = older.checksums(touched);
+            Map<String, Integer> newSums = newer.checksums(touched);
+            List<Difference> differences = Stream.concat(before.keySet().stream(), after.keySet().stream())
+                    .distinct()
+                    .sorted()
+                    .filter(selected)
+                    .map(path -> new Difference(path, before.get(path), after.get(path)))
+                    .filter(pair ->
+                            differs(pair) || !Objects.equals(oldSums.get(pair.path()), newSums.get(pair.path())))
+                    .toList();
+            return Patch.of(differences, List.of(), older, newer);
+        } catch (IOException e) {
+            throw Project.unreadable(e);
+        }
+    }
+
+    /** The folder is emptied first: a link from an earlier child would otherwise lead this one's files out of it. */
+    public static String collect(Agent parent, Agent child, String name, List<String> paths, Consumer<String> notices)
+            throws InterruptedException {
+        String folder = GuestLayout.WORKSPACE + "/" + COLLECTED + "/" + name;
+        List<String> wanted =
+                paths.stream().map(path -> "./" + Difference.relative(path)).toList();
+        Archives.run(parent, List.of("rm", "-rf", folder));
+        Archives.copy(child, GuestLayout.WORKSPACE, wanted, List.of(), parent, folder, notices);
+        return folder;
+    }
+
+    private static boolean differs(Difference pair) {
+        if (pair.after() == null) {
+            // What the parent has collected since was never the child's to delete.
+            return !pair.path().startsWith(COLLECTED + "/");
+        }
+        return pair.before() == null || !pair.before().resembles(pair.after());
+    }
+}
