@@ -6,9 +6,9 @@ import static io.agenticsandbox.ErrorCode.NOT_READY;
 import io.agenticsandbox.Event;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.RollingLog;
 import io.agenticsandbox.internal.image.StillBuilding;
-import io.agenticsandbox.schema.JsonObject;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
@@ -18,16 +18,16 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 
-/** One run of the workshop, with its log. */
+/** One build of an image, with its log. */
 final class Build {
     private static final int MAX_LINE_LENGTH = 2000;
 
     final RollingLog log;
     final CompletableFuture<Optional<String>> failure = new CompletableFuture<>();
-    private final Function<JsonObject, Event> entries;
+    private final Function<EventDetails, Event> entries;
     private volatile String lastLine = "waiting for another build";
 
-    Build(Path logFile, Function<JsonObject, Event> entries) {
+    Build(Path logFile, Function<EventDetails, Event> entries) {
         new RollingLog(logFile).delete();
         this.log = new RollingLog(logFile);
         this.entries = entries;
@@ -35,7 +35,7 @@ final class Build {
 
     void say(String line) {
         lastLine = Clip.of(line).within(MAX_LINE_LENGTH);
-        log.add(entries.apply(new JsonObject().put("stream", "stdout").put("text", lastLine + "\n")));
+        log.add(entries.apply(new EventDetails.Output("stdout", lastLine + "\n")));
     }
 
     void end(Optional<String> reason) {

@@ -16,6 +16,7 @@ import io.agenticsandbox.Settings;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.events.EventBus;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.QueuedFeed;
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.gateway.GatewayAccount;
@@ -211,15 +212,16 @@ public final class ImageCatalog {
         Owner owner = entry.tenant().isEmpty() ? Owner.OPERATOR : new Owner(entry.tenant(), "");
         Build build = new Build(
                 provider.folder().path().resolve(entry.id() + ".log"),
-                line -> eventBus.entry(owner, null, "output", line));
+                line -> eventBus.entry(owner, null, line));
         builds.put(entry.id(), build);
         Thread builder = Thread.ofVirtual().unstarted(() -> {
             Optional<String> failure = run(entry, owner, entry.tenant().isEmpty() ? gateway.rights() : rights, build);
             eventBus.publish(
                     owner,
                     null,
-                    failure.isEmpty() ? "image.built" : "image.failed",
-                    new JsonObject().put("image", entry.id()).put("error", failure.orElse(null)));
+                    failure.isEmpty()
+                            ? new EventDetails.ImageBuilt(entry.id())
+                            : new EventDetails.ImageFailed(entry.id(), failure.get()));
             build.end(failure);
             builders.remove(Thread.currentThread());
         });
@@ -244,7 +246,7 @@ public final class ImageCatalog {
                         rights.forBuild(settings.buildHosts()),
                         List.of(),
                         decision -> eventBus.audit(
-                                owner, eventBus.entry(owner, null, "gateway", decision.put("image", entry.id()))));
+                                owner, eventBus.entry(owner, null, decision.inBuildOf(entry.id()))));
                 recipeRunner.build(
                         entry.id(),
                         cached(entry, done).orElse(entry.recipe().base()),

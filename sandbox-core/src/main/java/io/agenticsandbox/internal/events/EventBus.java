@@ -18,16 +18,16 @@ import java.util.function.BiConsumer;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** Numbers a server's events, writes them to the audit log, and hands each to those who may see it. */
+/** Numbers a server's events, writes them to the audit log, and delivers each to those who may see it. */
 public final class EventBus {
-    private static final int REMEMBERED = 1000;
+    private static final int MAX_RECENT = 1000;
 
     private record Owned(Owner owner, Event event) {}
 
     private record Reader(BiPredicate<Owner, Event> sees, QueuedFeed feed) {}
 
     private final AuditLog audit;
-    private final boolean remembers;
+    private final boolean keepsRecent;
     private final AtomicLong lastId = new AtomicLong();
     private final List<BiConsumer<Owner, Event>> listeners = new CopyOnWriteArrayList<>();
     private final Deque<Owned> recent = new ArrayDeque<>();
@@ -35,23 +35,23 @@ public final class EventBus {
 
     public EventBus(Settings settings) {
         this.audit = new AuditLog(settings.stateDir());
-        this.remembers = settings.durable();
+        this.keepsRecent = settings.durable();
     }
 
-    /** An event that nobody is told of. Its id is a time in microseconds, so ids rise across restarts. */
-    public Event entry(Owner owner, @Nullable String sandbox, String type, JsonObject details) {
+    /** Makes an event without publishing it. Its id is a time in microseconds, so ids rise across restarts. */
+    public Event entry(Owner owner, @Nullable String sandbox, EventDetails details) {
         Instant now = Instant.now().truncatedTo(ChronoUnit.MICROS);
         long id = lastId.accumulateAndGet(now.toEpochMilli() * 1000, (last, clock) -> Math.max(last + 1, clock));
-        return new Event(id, now, type, owner.tenant(), Optional.ofNullable(sandbox), details.asMap());
+        return new Event(id, now, details.type(), owner.tenant(), Optional.ofNullable(sandbox), details.asMap());
     }
 
-    /** For what is too frequent to tell clients of. */
+    /** Writes to the audit log only, for events that are too frequent to publish. */
     public void audit(Owner owner, Event event) {
         audit.add(JsonObject.of(event.asJson()).putIfSet("namespace", owner.namespace()));
     }
 
-    public Event publish(Owner owner, @Nullable String sandbox, String type, JsonObject details) {
-        Event event = hand(owner, sandbox, type, details);
+    public Event publish(Owner owner, @Nullable String sandbox, EventDetails details) {
+        Event event = deliver(owner, sandbox, details);
         audit(owner, event);
         listeners.forEach(listener -> listener.accept(owner, event));
         return event;
@@ -77,9 +77,9 @@ public final class EventBus {
         audit.close();
     }
 
-    private synchronized Event hand(Owner owner, @Nullable String sandbox, String type, JsonObject details) {
-        Event event = entry(owner, sandbox, type, details);
-        if (remembers && recent.add(new Owned(owner, event)) && recent.size() > REMEMBERED) {
+    private synchronized Event deliver(Owner owner, @Nullable String sandbox, EventDetails details) {
+        Event event = entry(owner, sandbox, details);
+        if (keepsRecent && recent.add(new Owned(owner, event)) && recent.size() > MAX_RECENT) {
             recent.remove();
         }
         readers.removeIf(

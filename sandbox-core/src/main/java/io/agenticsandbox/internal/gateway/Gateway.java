@@ -6,6 +6,7 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
 import io.agenticsandbox.internal.gateway.bridge.nats.BuiltInBridge;
 import io.agenticsandbox.internal.os.net.Destination;
@@ -77,7 +78,7 @@ public final class Gateway {
             String familyId,
             Rights own,
             @Nullable List<Integration> integrations,
-            Consumer<JsonObject> log) {
+            Consumer<EventDetails.GatewayDecision> log) {
         return new GatewayAccount(
                 sandboxId,
                 familyId,

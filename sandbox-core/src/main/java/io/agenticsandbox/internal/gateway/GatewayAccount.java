@@ -1,10 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
 import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,7 +27,7 @@ public final class GatewayAccount implements BridgeClient {
     private final String familyId;
     private final Rights rights;
     private final Map<Integer, Bridge> bridges;
-    private final Consumer<JsonObject> log;
+    private final Consumer<EventDetails.GatewayDecision> log;
     private final long bytesASecond;
     private final Set<String> notices = new LinkedHashSet<>();
     private long freeAt = System.nanoTime();
@@ -39,7 +39,7 @@ public final class GatewayAccount implements BridgeClient {
             String familyId,
             Rights rights,
             Map<Integer, Bridge> bridges,
-            Consumer<JsonObject> log,
+            Consumer<EventDetails.GatewayDecision> log,
             long bytesASecond) {
         this.bridges = bridges;
         this.sandboxId = sandboxId;
@@ -61,13 +61,13 @@ public final class GatewayAccount implements BridgeClient {
 
     @Override
     public void allowed(String kind, String target) {
-        record("allowed", kind, target);
+        record(true, kind, target);
     }
 
     @Override
     public void refused(String kind, String target, String notice) {
         tell(notice);
-        record("refused", kind, target);
+        record(false, kind, target);
     }
 
     public synchronized List<String> takeNotices() {
@@ -104,7 +104,7 @@ public final class GatewayAccount implements BridgeClient {
         }
     }
 
-    private void record(String decision, String kind, String target) {
+    private void record(boolean allowed, String kind, String target) {
         int skipped = 0;
         synchronized (this) {
             if (System.nanoTime() - secondBegan > SECOND) {
@@ -116,10 +116,7 @@ public final class GatewayAccount implements BridgeClient {
                 return;
             }
         }
-        log.accept(new JsonObject()
-                .put("kind", kind)
-                .put("target", Clip.of(target).within(MAX_TEXT_LENGTH))
-                .put("decision", decision)
-                .put("skipped_before", skipped > 0 ? skipped : null));
+        log.accept(new EventDetails.GatewayDecision(
+                kind, Clip.of(target).within(MAX_TEXT_LENGTH), allowed, skipped, null));
     }
 }

@@ -18,12 +18,12 @@ import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.Webhooks;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
-import io.agenticsandbox.schema.JsonObject;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -149,11 +149,7 @@ final class CallerSession implements Session {
                     service.eventBus.entry(
                             record.owner,
                             record.id,
-                            "call",
-                            new JsonObject()
-                                    .put("operation", "delete")
-                                    .put("caller", caller.label())
-                                    .put("outcome", "ok")));
+                            EventDetails.Call.ok("delete", null, caller.label())));
             return record.id;
         });
     }

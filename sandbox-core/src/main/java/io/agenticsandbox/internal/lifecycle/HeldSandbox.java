@@ -28,12 +28,12 @@ import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.Runs;
 import io.agenticsandbox.internal.agent.TerminalInput;
 import io.agenticsandbox.internal.agent.files.HostFiles;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.notice.RunNotices;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
 import io.agenticsandbox.internal.storage.workspace.ChildWorkspace;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -266,13 +266,7 @@ final class HeldSandbox implements Sandbox {
             throw new SandboxException(INVALID_ARGUMENT, "A port needs a sandbox that lasts. Name a `sandbox`.");
         }
         URI url = record.ports.expose(service, record, port);
-        record.events.event(
-                "call",
-                new JsonObject()
-                        .put("operation", "expose_port")
-                        .put("input", Integer.toString(port))
-                        .put("caller", caller.label())
-                        .put("outcome", "ok"));
+        record.events.event(EventDetails.Call.ok("expose_port", Integer.toString(port), caller.label()));
         return url;
     }
 

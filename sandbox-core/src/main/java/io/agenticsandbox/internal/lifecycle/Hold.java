@@ -7,6 +7,7 @@ import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
@@ -14,7 +15,6 @@ import io.agenticsandbox.internal.storage.state.ArchiveState;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.state.VmSnapshotState;
 import io.agenticsandbox.internal.storage.workspace.Project;
-import io.agenticsandbox.schema.JsonObject;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -217,10 +217,8 @@ final class Hold implements AutoCloseable {
         service.enter(
                 record,
                 SandboxInfo.State.RUNNING,
-                new JsonObject()
-                        .put("runtime", service.runtimeOf(record).orElseThrow().label())
-                        .put("first", first)
-                        .put("duration_ms", (System.nanoTime() - began) / 1e6));
+                new EventDetails.SandboxStarted(
+                        service.runtimeOf(record).orElseThrow().label(), first, (System.nanoTime() - began) / 1e6));
         return started;
     }
 

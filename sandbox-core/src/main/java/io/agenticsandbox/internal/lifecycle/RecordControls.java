@@ -14,9 +14,9 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Usage;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.os.Ids;
-import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -176,13 +176,7 @@ record RecordControls(SandboxService service, Caller caller, SandboxRecord recor
             step.run();
         });
         service.keeper.save(record);
-        record.events.event(
-                "call",
-                new JsonObject()
-                        .put("operation", "set")
-                        .put("input", what)
-                        .put("caller", caller.label())
-                        .put("outcome", "ok"));
+        record.events.event(EventDetails.Call.ok("set", what, caller.label()));
     }
 
     /** Otherwise code inside could lengthen its own life, or lock its owner out. */

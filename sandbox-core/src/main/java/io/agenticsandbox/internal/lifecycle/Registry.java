@@ -7,8 +7,8 @@ import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.policy.Owner;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
 import java.time.Instant;
@@ -138,10 +138,7 @@ final class Registry {
             enrol(List.of(record));
         });
         record.events.event(
-                "sandbox.created",
-                new JsonObject()
-                        .putIfSet("name", record.name)
-                        .put("parent", record.parent == null ? null : record.parent.id));
+                new EventDetails.SandboxCreated(record.name, record.parent == null ? null : record.parent.id));
         return record;
     }
 
@@ -343,14 +340,9 @@ final class Registry {
             } else {
                 record.states.close();
                 record.instance.delete();
-                record.events.event(
-                        "sandbox.deleted",
-                        new JsonObject()
-                                .put("reason", "It " + ending + ".")
-                                .put(
-                                        "lifetime_ms",
-                                        Duration.between(record.birth.time(), Instant.now())
-                                                .toMillis()));
+                record.events.event(new EventDetails.SandboxDeleted(
+                        "It " + ending + ".",
+                        Duration.between(record.birth.time(), Instant.now()).toMillis()));
             }
             record.events.close(isKept);
         } finally {

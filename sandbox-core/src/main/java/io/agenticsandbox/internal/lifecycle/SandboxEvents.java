@@ -8,15 +8,15 @@ import io.agenticsandbox.Feed;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Clip;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.RollingLog;
 import io.agenticsandbox.internal.policy.Owner;
-import io.agenticsandbox.schema.JsonObject;
 import java.io.EOFException;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Tells the journal what happens in one sandbox, and keeps its log. */
+/** Publishes the events of one sandbox, and keeps its log. */
 final class SandboxEvents {
     static final String FOLDER = "logs";
     private static final int MAX_INPUT_LENGTH = 2000;
@@ -45,48 +45,55 @@ final class SandboxEvents {
         return isLogged;
     }
 
-    void event(String type, JsonObject details) {
-        Event event = service.eventBus.publish(owner, id, type, details);
+    void event(EventDetails details) {
+        Event event = service.eventBus.publish(owner, id, details);
         rollingLog().ifPresent(log -> log.add(event));
     }
 
-    /** The gateway's. Only a refusal is worth a client's attention. */
-    void decision(JsonObject details) {
-        if (details.text("decision").equals("refused")) {
-            event("gateway", details);
+    /** A refusal is published. What the gateway allowed goes only to the audit log. */
+    void decision(EventDetails.GatewayDecision decision) {
+        if (decision.allowed()) {
+            service.eventBus.audit(owner, service.eventBus.entry(owner, id, decision));
         } else {
-            service.eventBus.audit(owner, service.eventBus.entry(owner, id, "gateway", details));
+            event(decision);
         }
     }
 
     /** Records who did what, and how it ended. */
     <T> T call(Caller caller, String operation, String input, Call<T> call) throws InterruptedException {
-        JsonObject details = new JsonObject()
-                .put("operation", operation)
-                .put("input", shortened(input))
-                .put("caller", caller.label());
+        String shortInput = shortened(input);
         long start = System.nanoTime();
         if (isLogged) {
-            log("call.started", new JsonObject().putAll(details));
+            log(new EventDetails.CallStarted(operation, shortInput, caller.label()));
         }
+        String outcome = INTERNAL.label();
+        Integer exitCode = null;
+        String process = null;
         try {
             T result = call.run();
-            details.put("outcome", "ok");
+            outcome = "ok";
             if (result instanceof RunResult run) {
-                describe(run, details, !operation.startsWith("process"));
+                outcome = outcomeOf(run);
+                exitCode = run.exitCode().isPresent() ? run.exitCode().getAsInt() : null;
+                process = run.process().orElse(null);
+                // A background process's output reaches the log as it is written, and not again when it is read.
+                if (isLogged && !operation.startsWith("process")) {
+                    logOutput(run);
+                }
             }
             return result;
         } catch (InterruptedException | RuntimeException e) {
-            details.put("outcome", outcomeOf(e));
+            outcome = outcomeOf(e);
             throw e;
         } finally {
-            event("call", details.put("duration_ms", (System.nanoTime() - start) / 1e6));
+            double durationMs = (System.nanoTime() - start) / 1e6;
+            event(new EventDetails.Call(operation, shortInput, caller.label(), outcome, exitCode, process, durationMs));
         }
     }
 
     void output(String stream, String text) {
         if (isLogged && !text.isEmpty()) {
-            log("output", new JsonObject().put("stream", stream).put("text", text));
+            log(new EventDetails.Output(stream, text));
         }
     }
 
@@ -102,37 +109,16 @@ final class SandboxEvents {
         rollingLog().ifPresent(keepsLog ? RollingLog::finish : RollingLog::delete);
     }
 
-    /** A background process's output reaches the log as it is written, and not again when it is read. */
-    private void describe(RunResult run, JsonObject details, boolean withOutput) {
-        details.put(
-                        "outcome",
-                        run.timedOut()
-                                ? "timed_out"
-                                : run.running()
-                                        ? "running"
-                                        : run.exception().isPresent()
-                                                        || run.exitCode().orElse(0) != 0
-                                                ? "failed"
-                                                : "ok")
-                .put("exit_code", run.exitCode().isPresent() ? run.exitCode().getAsInt() : null)
-                .put("process", run.process().orElse(null));
-        if (isLogged && withOutput) {
-            output("stdout", run.stdout() + (run.result().isEmpty() ? "" : run.result() + "\n"));
-            output(
-                    "stderr",
-                    run.stderr()
-                            + run.exception().map(RunResult.Failure::traceback).orElse(""));
-            run.pictures()
-                    .forEach(picture -> log(
-                            "image",
-                            new JsonObject()
-                                    .put("media_type", picture.mediaType())
-                                    .put("data", picture.base64())));
-        }
+    private void logOutput(RunResult run) {
+        output("stdout", run.stdout() + (run.result().isEmpty() ? "" : run.result() + "\n"));
+        output(
+                "stderr",
+                run.stderr() + run.exception().map(RunResult.Failure::traceback).orElse(""));
+        run.pictures().forEach(picture -> log(new EventDetails.Image(picture.mediaType(), picture.base64())));
     }
 
-    private void log(String type, JsonObject details) {
-        rollingLog().ifPresent(log -> log.add(service.eventBus.entry(owner, id, type, details)));
+    private void log(EventDetails details) {
+        rollingLog().ifPresent(log -> log.add(service.eventBus.entry(owner, id, details)));
     }
 
     private synchronized Optional<RollingLog> rollingLog() {
@@ -143,6 +129,16 @@ final class SandboxEvents {
                     .resolve(id + ".log"));
         }
         return Optional.ofNullable(rollingLog);
+    }
+
+    private static String outcomeOf(RunResult run) {
+        if (run.timedOut()) {
+            return "timed_out";
+        }
+        if (run.running()) {
+            return "running";
+        }
+        return run.exception().isPresent() || run.exitCode().orElse(0) != 0 ? "failed" : "ok";
     }
 
     private static String outcomeOf(Exception failure) {

@@ -24,6 +24,7 @@ import io.agenticsandbox.internal.build.ImageCatalog;
 import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.database.StoredTokens;
 import io.agenticsandbox.internal.events.EventBus;
+import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.WebhookCatalog;
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.image.Recipes;
@@ -40,7 +41,6 @@ import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.runtime.pool.StartedMachine;
 import io.agenticsandbox.internal.storage.workspace.Project;
-import io.agenticsandbox.schema.JsonObject;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -279,23 +279,22 @@ public final class SandboxService implements Sandboxes {
     }
 
     /** Stores and announces a new state. */
-    void enter(SandboxRecord record, SandboxInfo.State state, JsonObject details) {
+    void enter(SandboxRecord record, SandboxInfo.State state, EventDetails details) {
         // A first start has stored all that a later server needs.
         boolean isStored = state == SandboxInfo.State.RUNNING && record.state == SandboxInfo.State.CREATING;
-        record.error = details.string("error").orElse(null);
+        record.error = details instanceof EventDetails.SandboxFailed failed ? failed.error() : null;
         record.stateSince = Instant.now();
         registry.change(() -> record.state = state);
         if (!isStored) {
             keeper.saveIfPossible(record);
         }
-        record.events.event(
-                state == SandboxInfo.State.RUNNING ? "sandbox.started" : "sandbox." + state.label(), details);
+        record.events.event(details);
     }
 
     void failed(SandboxRecord record, SandboxException failure) {
         String error = failure.code().label() + ": " + failure.getMessage();
         if (record.ending == null && record.instance.running().isEmpty() && !error.equals(record.error)) {
-            enter(record, SandboxInfo.State.FAILED, new JsonObject().put("error", error));
+            enter(record, SandboxInfo.State.FAILED, new EventDetails.SandboxFailed(error));
         }
     }
 
@@ -311,7 +310,12 @@ public final class SandboxService implements Sandboxes {
         SandboxInfo.State state =
                 record.instance.suspension == null ? SandboxInfo.State.STOPPED : SandboxInfo.State.SUSPENDED;
         if (record.state != state) {
-            enter(record, state, new JsonObject().put("reason", "It " + reason + "."));
+            enter(
+                    record,
+                    state,
+                    state == SandboxInfo.State.STOPPED
+                            ? new EventDetails.SandboxStopped("It " + reason + ".")
+                            : new EventDetails.SandboxSuspended("It " + reason + "."));
         }
     }
 

@@ -1,0 +1,223 @@
+package io.agenticsandbox.internal.events;
+
+import io.agenticsandbox.schema.JsonObject;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What an event says, with one record for each type of event. */
+public sealed interface EventDetails {
+    String type();
+
+    /** The public event's details, without null members. Not data binding, because every call makes an event. */
+    Map<String, Object> asMap();
+
+    record SandboxCreated(@Nullable String name, @Nullable String parent) implements EventDetails {
+        @Override
+        public String type() {
+            return "sandbox.created";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject().putIfSet("name", name).put("parent", parent).asMap();
+        }
+    }
+
+    record SandboxStarted(String runtime, boolean first, double durationMs) implements EventDetails {
+        @Override
+        public String type() {
+            return "sandbox.started";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("runtime", runtime)
+                    .put("first", first)
+                    .put("duration_ms", durationMs)
+                    .asMap();
+        }
+    }
+
+    record SandboxStopped(String reason) implements EventDetails {
+        @Override
+        public String type() {
+            return "sandbox.stopped";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return Map.of("reason", reason);
+        }
+    }
+
+    record SandboxSuspended(String reason) implements EventDetails {
+        @Override
+        public String type() {
+            return "sandbox.suspended";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return Map.of("reason", reason);
+        }
+    }
+
+    record SandboxFailed(String error) implements EventDetails {
+        @Override
+        public String type() {
+            return "sandbox.failed";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return Map.of("error", error);
+        }
+    }
+
+    record SandboxDeleted(String reason, long lifetimeMs) implements EventDetails {
+        @Override
+        public String type() {
+            return "sandbox.deleted";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("reason", reason)
+                    .put("lifetime_ms", lifetimeMs)
+                    .asMap();
+        }
+    }
+
+    record CallStarted(String operation, String input, @Nullable String caller) implements EventDetails {
+        @Override
+        public String type() {
+            return "call.started";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("operation", operation)
+                    .put("input", input)
+                    .put("caller", caller)
+                    .asMap();
+        }
+    }
+
+    /** A call that has ended. */
+    record Call(
+            String operation,
+            @Nullable String input,
+            @Nullable String caller,
+            String outcome,
+            @Nullable Integer exitCode,
+            @Nullable String process,
+            @Nullable Double durationMs)
+            implements EventDetails {
+        /** A call that succeeded and was not timed. */
+        public static Call ok(String operation, @Nullable String input, @Nullable String caller) {
+            return new Call(operation, input, caller, "ok", null, null, null);
+        }
+
+        @Override
+        public String type() {
+            return "call";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("operation", operation)
+                    .put("input", input)
+                    .put("caller", caller)
+                    .put("outcome", outcome)
+                    .put("exit_code", exitCode)
+                    .put("process", process)
+                    .put("duration_ms", durationMs)
+                    .asMap();
+        }
+    }
+
+    record Output(String stream, String text) implements EventDetails {
+        @Override
+        public String type() {
+            return "output";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject().put("stream", stream).put("text", text).asMap();
+        }
+    }
+
+    /** A picture that a call returned. The data is in base64. */
+    record Image(String mediaType, String data) implements EventDetails {
+        @Override
+        public String type() {
+            return "image";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("media_type", mediaType)
+                    .put("data", data)
+                    .asMap();
+        }
+    }
+
+    /**
+     * The gateway allowed or refused something.
+     *
+     * @param skippedBefore how many earlier decisions the rate limit kept out of the log
+     * @param image set if a build of that image asked, and not a sandbox
+     */
+    record GatewayDecision(String kind, String target, boolean allowed, int skippedBefore, @Nullable String image)
+            implements EventDetails {
+        public GatewayDecision inBuildOf(String id) {
+            return new GatewayDecision(kind, target, allowed, skippedBefore, id);
+        }
+
+        @Override
+        public String type() {
+            return "gateway";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("kind", kind)
+                    .put("target", target)
+                    .put("decision", allowed ? "allowed" : "refused")
+                    .put("skipped_before", skippedBefore > 0 ? skippedBefore : null)
+                    .put("image", image)
+                    .asMap();
+        }
+    }
+
+    record ImageBuilt(String image) implements EventDetails {
+        @Override
+        public String type() {
+            return "image.built";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return Map.of("image", image);
+        }
+    }
+
+    record ImageFailed(String image, String error) implements EventDetails {
+        @Override
+        public String type() {
+            return "image.failed";
+        }
+
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject().put("image", image).put("error", error).asMap();
+        }
+    }
+}
