@@ -1,97 +1,81 @@
 package io.agenticsandbox.internal.database;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.JsonRecords;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
-import java.sql.Statement;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.sqlite.SQLiteConfig;
-import org.sqlite.SQLiteErrorCode;
 
-/** The file state.db. It is made at the first write, so that a server which stores nothing never loads SQLite. */
+/**
+ * The file state.db. It is made at the first write, so that a server which stores nothing never loads SQLite. Reads
+ * have their own connection, so a write that waits for another process does not hold them up.
+ */
 public final class Database implements AutoCloseable {
     /** The number of the newest migration. */
-    public static final int FORMAT = 1;
+    public static final int FORMAT = 2;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Database.class);
-    private static final String LIBRARY_FOLDER = "org.sqlite.tmpdir";
-    private static final int BUSY_MILLIS = 30_000;
+    private static final Duration MAX_HEALTHY_JOB_TIME = Duration.ofSeconds(10);
+
+    private interface RowReader<T> {
+        T read(ResultSet row) throws SQLException;
+    }
 
     private final Path file;
-    private final Supplier<Optional<Path>> scratch;
-    private final ReentrantLock lock = new ReentrantLock();
-    private @Nullable Connection connection;
+    private final ConnectionThread reader;
+    private final ConnectionThread writer;
 
-    /** The driver unpacks its library into the scratch folder. In /tmp, each killed server would leave a copy. */
+    /** The driver unpacks its library into the scratch folder. */
     public Database(Path stateDir, Supplier<Optional<Path>> scratch) {
         this.file = stateDir.resolve("state.db");
-        this.scratch = scratch;
+        Connector connector = new Connector(file, scratch);
+        this.reader = new ConnectionThread(connector, "reader");
+        this.writer = new ConnectionThread(connector, "writer");
     }
 
     public Database(Path stateDir) {
         this(stateDir, Optional::empty);
     }
 
-    /** Each row by its columns' names. */
+    /** Binds each row to a record, which must have a component for every selected column. */
+    public <T extends Record> List<T> query(Class<T> type, String sql, @Nullable Object... values) {
+        return select(Database::columnsOf, sql, values).stream()
+                .map(row -> JsonRecords.MAPPER.convertValue(row, type))
+                .toList();
+    }
+
+    /** The first column of each row, as text. */
+    public List<String> column(String sql, @Nullable Object... values) {
+        return select(row -> row.getString(1), sql, values);
+    }
+
+    /** The first column of the first row, as a number. Gives 0 for NULL and for no row. */
+    public long number(String sql, @Nullable Object... values) {
+        return select(row -> row.getLong(1), sql, values).stream().findFirst().orElse(0L);
+    }
+
+    /** Each row by its columns' names. To be removed once its callers use records. */
     public List<JsonObject> query(String sql, @Nullable Object... values) {
-        if (!Files.exists(file)) {
-            return List.of();
-        }
-        return use(open -> {
-            try (PreparedStatement statement = prepare(open, sql, values);
-                    ResultSet found = statement.executeQuery()) {
-                List<JsonObject> rows = new ArrayList<>();
-                while (found.next()) {
-                    JsonObject row = new JsonObject();
-                    for (int column = 1; column <= found.getMetaData().getColumnCount(); column++) {
-                        row.put(found.getMetaData().getColumnLabel(column), found.getObject(column));
-                    }
-                    rows.add(row);
-                }
-                return rows;
-            }
-        });
+        return select(row -> JsonObject.of(columnsOf(row)), sql, values);
     }
 
-    /** Gives the number of rows that changed, once that is on the disk. */
-    public int update(String sql, @Nullable Object... values) {
-        return use(open -> {
-            try (PreparedStatement statement = prepare(open, sql, values)) {
-                return statement.executeUpdate();
-            }
-        });
-    }
-
-    /** All or nothing, and no other process writes meanwhile. */
-    public <T> T transaction(Supplier<T> steps) {
-        return use(open -> atomically(open, unused -> steps.get()));
-    }
-
-    /** A column that holds JSON. */
+    /** A column that holds JSON. To be removed once its callers use records. */
     public static JsonObject json(JsonObject row, String column) {
         try {
             return JsonObject.of(Json.parse(row.text(column)));
@@ -103,133 +87,82 @@ public final class Database implements AutoCloseable {
         }
     }
 
-    @Override
-    public void close() {
-        lock.lock();
-        try {
-            if (connection != null) {
-                connection.close();
-                connection = null;
+    /** Returns the number of rows that changed, once the change is on the disk. */
+    public int update(String sql, @Nullable Object... values) {
+        return writer.run(connection -> {
+            try (PreparedStatement statement = prepare(connection, sql, values)) {
+                return statement.executeUpdate();
             }
-        } catch (SQLException e) {
-            LOG.warn("The database could not be closed: {}", e.toString());
-        } finally {
-            lock.unlock();
-        }
+        });
     }
 
-    private interface Use<T> {
-        T of(Connection connection) throws SQLException, IOException;
-    }
-
-    private <T> T use(Use<T> use) {
-        lock.lock();
-        try {
-            if (connection == null) {
-                connection = open();
+    /** Runs the steps all or not at all, on the database's own thread. No other process writes meanwhile. */
+    public <T> T transaction(Supplier<T> steps) {
+        return writer.run(connection -> {
+            boolean isCommitted = false;
+            try {
+                Connector.execute(connection, "BEGIN IMMEDIATE");
+                T result = steps.get();
+                Connector.execute(connection, "COMMIT");
+                isCommitted = true;
+                return result;
+            } finally {
+                // Unlike a ROLLBACK statement, closing needs no heap, so it also works after an OutOfMemoryError.
+                if (!isCommitted) {
+                    writer.disconnect();
+                }
             }
-            return use.of(connection);
-        } catch (SQLException | IOException e) {
-            boolean isFull =
-                    e instanceof SQLException failure && failure.getErrorCode() == SQLiteErrorCode.SQLITE_FULL.code;
-            throw new SandboxException(
-                    isFull ? QUOTA_EXCEEDED : INTERNAL,
-                    "The server's database " + file + " cannot be used (" + e.getMessage()
-                            + "). Ask the operator to check its disk.",
-                    e);
-        } finally {
-            lock.unlock();
-        }
+        });
     }
 
-    private Connection open() throws SQLException, IOException {
-        Folders.createPrivate(requireNonNull(file.getParent()));
+    /** False if the file cannot be read, or a read or a write is stuck. */
+    public boolean isHealthy() {
+        if (reader.isBusyFor(MAX_HEALTHY_JOB_TIME) || writer.isBusyFor(MAX_HEALTHY_JOB_TIME)) {
+            return false;
+        }
         try {
-            // It holds sandboxes' variables. SQLite gives its journals the same mode.
-            Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-        } catch (FileAlreadyExistsException usual) {
-            // It is opened below.
-        }
-        if (System.getProperty(LIBRARY_FOLDER) == null) {
-            scratch.get()
-                    .filter(Database::allowsPrograms)
-                    .ifPresent(folder -> System.setProperty(LIBRARY_FOLDER, folder.toString()));
-        }
-        SQLiteConfig config = new SQLiteConfig();
-        config.setBusyTimeout(BUSY_MILLIS);
-        // Unlike a write-ahead log, this keeps all data in the one file, and needs no shared memory.
-        config.setJournalMode(SQLiteConfig.JournalMode.TRUNCATE);
-        config.setSynchronous(SQLiteConfig.SynchronousMode.FULL);
-        Connection opened = config.createConnection("jdbc:sqlite:" + file.toUri());
-        try {
-            if (formatOf(opened) != FORMAT) {
-                atomically(opened, this::migrate);
-            }
-            return opened;
-        } catch (SQLException | IOException | RuntimeException e) {
-            opened.close();
-            throw e;
-        }
-    }
-
-    private int migrate(Connection opened) throws SQLException, IOException {
-        int format = formatOf(opened);
-        if (format > FORMAT) {
-            throw new SandboxException(
-                    UNSUPPORTED,
-                    file + " has format " + format + ", and this release reads up to " + FORMAT
-                            + ". Upgrade, or pass another --state-dir.");
-        }
-        for (int next = format + 1; next <= FORMAT; next++) {
-            try (InputStream script = requireNonNull(Database.class.getResourceAsStream(next + ".sql"))) {
-                execute(opened, new String(script.readAllBytes(), UTF_8) + "PRAGMA user_version = " + next);
-            }
-        }
-        return FORMAT;
-    }
-
-    /** On a file system that is mounted noexec, no file counts as executable. */
-    private static boolean allowsPrograms(Path folder) {
-        try {
-            Path probe = Files.createTempFile(folder, "probe", "");
-            return probe.toFile().setExecutable(true) && Files.isExecutable(probe);
-        } catch (IOException unwritable) {
+            column("SELECT id FROM sandboxes LIMIT 1");
+            return true;
+        } catch (SandboxException e) {
             return false;
         }
     }
 
-    private static <T> T atomically(Connection open, Use<T> steps) throws SQLException, IOException {
-        execute(open, "BEGIN IMMEDIATE");
-        try {
-            T result = steps.of(open);
-            execute(open, "COMMIT");
-            return result;
-        } catch (SQLException | IOException | RuntimeException e) {
-            try {
-                execute(open, "ROLLBACK");
-            } catch (SQLException rolledBackByItself) {
-                e.addSuppressed(rolledBackByItself);
+    @Override
+    public void close() {
+        reader.disconnect();
+        writer.disconnect();
+    }
+
+    /** A read inside a transaction uses its connection, and so sees its changes. */
+    private <T> List<T> select(RowReader<T> rowReader, String sql, @Nullable Object[] values) {
+        if (!Files.exists(file)) {
+            return List.of();
+        }
+        return (writer.isInJob() ? writer : reader).run(connection -> {
+            try (PreparedStatement statement = prepare(connection, sql, values);
+                    ResultSet found = statement.executeQuery()) {
+                List<T> rows = new ArrayList<>();
+                while (found.next()) {
+                    rows.add(rowReader.read(found));
+                }
+                return rows;
             }
-            throw e;
-        }
+        });
     }
 
-    private static int formatOf(Connection open) throws SQLException {
-        try (Statement statement = open.createStatement();
-                ResultSet row = statement.executeQuery("PRAGMA user_version")) {
-            return row.next() ? row.getInt(1) : 0;
+    private static Map<String, @Nullable Object> columnsOf(ResultSet row) throws SQLException {
+        ResultSetMetaData metadata = row.getMetaData();
+        Map<String, @Nullable Object> columns = new HashMap<>();
+        for (int column = 1; column <= metadata.getColumnCount(); column++) {
+            columns.put(metadata.getColumnLabel(column), row.getObject(column));
         }
+        return columns;
     }
 
-    private static void execute(Connection open, String script) throws SQLException {
-        try (Statement statement = open.createStatement()) {
-            statement.executeUpdate(script);
-        }
-    }
-
-    private static PreparedStatement prepare(Connection open, String sql, @Nullable Object[] values)
+    private static PreparedStatement prepare(Connection connection, String sql, @Nullable Object[] values)
             throws SQLException {
-        PreparedStatement statement = open.prepareStatement(sql);
+        PreparedStatement statement = connection.prepareStatement(sql);
         for (int index = 0; index < values.length; index++) {
             statement.setObject(index + 1, values[index]);
         }

@@ -11,7 +11,9 @@ import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.Tokens;
 import io.agenticsandbox.internal.os.Ids;
-import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.internal.os.JsonRecords;
+import io.agenticsandbox.internal.policy.StoredTenant;
+import org.jspecify.annotations.Nullable;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -21,6 +23,8 @@ import java.util.regex.Pattern;
 /** A secret has 256 random bits, so a plain hash cannot be searched. */
 public record StoredTokens(Database database) implements Tokens {
     private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
+
+    private record Row(String id, String tenant, Instant createdAt, @Nullable Instant revokedAt) {}
 
     @Override
     public Issued create(Tenant tenant) {
@@ -37,19 +41,15 @@ public record StoredTokens(Database database) implements Tokens {
                 "INSERT INTO tokens VALUES (?, ?, ?, ?, NULL)",
                 id,
                 hash(secret),
-                asJson(info.tenant()).toString(),
+                JsonRecords.write(StoredTenant.of(info.tenant())),
                 info.createdAt().toString());
         return new Issued(info, SecretValue.of(secret));
     }
 
     @Override
     public List<Info> list() {
-        return database.query("SELECT * FROM tokens ORDER BY rowid").stream()
-                .map(row -> new Info(
-                        row.text("id"),
-                        tenantOf(Database.json(row, "tenant")),
-                        Instant.parse(row.text("created_at")),
-                        row.has("revoked_at")))
+        return database.query(Row.class, "SELECT id, tenant, created_at, revoked_at FROM tokens ORDER BY rowid").stream()
+                .map(row -> new Info(row.id(), tenantOf(row.tenant()), row.createdAt(), row.revokedAt() != null))
                 .toList();
     }
 
@@ -66,30 +66,13 @@ public record StoredTokens(Database database) implements Tokens {
 
     @Override
     public Optional<Tenant> verify(String secret) {
-        return database.query("SELECT tenant FROM tokens WHERE hash = ? AND revoked_at IS NULL", hash(secret)).stream()
+        return database.column("SELECT tenant FROM tokens WHERE hash = ? AND revoked_at IS NULL", hash(secret)).stream()
                 .findFirst()
-                .map(row -> tenantOf(Database.json(row, "tenant")));
+                .map(StoredTokens::tenantOf);
     }
 
-    public static JsonObject asJson(Tenant tenant) {
-        return new JsonObject()
-                .put("name", tenant.name())
-                .put("token", tenant.tokenId().orElse(null))
-                .put("profile", tenant.profile().orElse(null))
-                .put("sandboxes", tenant.maxSandboxes().orElse(null))
-                .put("memory", tenant.maxMemoryBytes().orElse(null))
-                .put("disk", tenant.maxDiskBytes().orElse(null))
-                .put("rate", tenant.requestsASecond().orElse(null));
-    }
-
-    public static Tenant tenantOf(JsonObject json) {
-        Tenant tenant = Tenant.named(json.text("name"));
-        tenant = json.string("token").map(tenant::withTokenId).orElse(tenant);
-        tenant = json.string("profile").map(tenant::withProfile).orElse(tenant);
-        tenant = json.integer("sandboxes").map(tenant::withMaxSandboxes).orElse(tenant);
-        tenant = json.integer("memory").map(tenant::withMaxMemoryBytes).orElse(tenant);
-        tenant = json.integer("disk").map(tenant::withMaxDiskBytes).orElse(tenant);
-        return json.integer("rate").map(tenant::withRequestsASecond).orElse(tenant);
+    private static Tenant tenantOf(String json) {
+        return JsonRecords.readStored(json, StoredTenant.class).toTenant();
     }
 
     private static String hash(String secret) {

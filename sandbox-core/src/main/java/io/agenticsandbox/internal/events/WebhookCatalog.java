@@ -89,7 +89,7 @@ public final class WebhookCatalog {
                                 QUOTA_EXCEEDED, "A tenant may have " + MAX_PER_TENANT + " webhooks. Delete one.");
                     }
                     return database.update(
-                            "INSERT INTO webhooks VALUES (?, ?, ?, ?, ?, ?, ?)",
+                            "INSERT INTO webhooks VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
                             info.id(),
                             owner.tenant(),
                             owner.namespace(),

@@ -8,7 +8,9 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Tenant;
-import io.agenticsandbox.internal.database.StoredTokens;
+import io.agenticsandbox.internal.os.JsonRecords;
+import io.agenticsandbox.internal.policy.StoredTenant;
+import java.util.Map;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.policy.IntegrationChoices;
 import io.agenticsandbox.internal.policy.Owner;
@@ -35,7 +37,7 @@ final class RecordDocument {
         return new JsonObject()
                 .put("id", record.id)
                 .put("created_at", record.birth.time().toString())
-                .put("tenant", StoredTokens.asJson(grant.tenant()))
+                .put("tenant", JsonRecords.MAPPER.convertValue(StoredTenant.of(grant.tenant()), Map.class))
                 .put("namespace", record.owner.namespace())
                 .put("name", record.name)
                 .put("parent", record.parent == null ? null : record.parent.id)
@@ -177,7 +179,7 @@ final class RecordDocument {
 
     /** Its rights hang below those that its token would get today, so what the operator has withdrawn is gone. */
     private static Grant grant(JsonObject document, SandboxService service) {
-        Tenant tenant = StoredTokens.tenantOf(document.object("tenant"));
+        Tenant tenant = JsonRecords.readStored(document.object("tenant").toString(), StoredTenant.class).toTenant();
         MachineConfig usual = MachineConfig.defaultOf(service.settings);
         List<Attachment> volumes = document.objects("volumes").stream()
                 .map(volume -> new Attachment(

@@ -13,6 +13,7 @@ import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.files.Entry;
 import io.agenticsandbox.internal.agent.files.HostTree;
 import io.agenticsandbox.internal.agent.files.TarWriter;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -62,10 +63,34 @@ public final class Checkout {
     private final ReentrantLock lock = new ReentrantLock();
     private long nextScan = System.nanoTime();
     private List<Difference> announced = List.of();
+    private @Nullable Baseline baseline;
 
     Checkout(Project project, Map<String, Base> base) {
         this.project = project;
         this.base = base;
+    }
+
+    /** Empty if the baseline is of another folder than the project. */
+    public static Optional<Checkout> open(Baseline baseline, Project project) {
+        if (!project.root().toString().equals(baseline.root())) {
+            return Optional.empty();
+        }
+        Checkout checkout = new Checkout(project, new HashMap<>(baseline.files()));
+        checkout.baseline = baseline;
+        return Optional.of(checkout);
+    }
+
+    /** Returns the same baseline until a file's entry changes, so that it is stored only once. */
+    public Baseline baseline() {
+        lock.lock();
+        try {
+            if (baseline == null || !baseline.files().equals(base)) {
+                baseline = new Baseline(Ids.randomHex(12), project.root().toString(), base);
+            }
+            return baseline;
+        } finally {
+            lock.unlock();
+        }
     }
 
     /** For a copy of the sandbox's files. */
