@@ -2,6 +2,7 @@ package io.agenticsandbox.internal.agent;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
+import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
@@ -19,6 +20,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +45,12 @@ public final class Agent {
 
     /** Patience multiplies the deadlines, for emulated machines. */
     public Agent(Channel channel, int patience) {
+        this(channel, GRACE.multipliedBy(patience));
+    }
+
+    Agent(Channel channel, Duration grace) {
         this.channel = channel;
-        this.grace = GRACE.multipliedBy(patience);
+        this.grace = grace;
     }
 
     public static JsonObject request(String operation) {
@@ -82,7 +88,7 @@ public final class Agent {
                 ? null
                 : Thread.startVirtualThread(() -> feed(exchange, input, timeout.plus(grace), inputFailure));
         try {
-            JsonObject answer = await(exchange, timeout, receiver);
+            JsonObject answer = await(exchange, timeout, receiver, () -> feeder != null && feeder.isAlive());
             if (inputFailure.isDone()) {
                 throw unreadable(inputFailure.join());
             }
@@ -113,22 +119,29 @@ public final class Agent {
 
     /** Waits for the exit frame of an exchange from {@link #begin}. */
     public JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
-        return unlessRefused(await(exchange, timeout, receiver));
+        return unlessRefused(await(exchange, timeout, receiver, () -> false));
     }
 
     /** Stops an exchange that has not ended. Even an interrupted caller waits, so that the work is gone on return. */
     public void cancel(Exchange exchange) {
         exchange.cancel();
         try {
-            Threads.awaitUninterruptibly(Threads.inBackground(() -> receive(exchange, Duration.ZERO, Receiver.NONE)));
+            Threads.awaitUninterruptibly(
+                    Threads.inBackground(() -> receive(exchange, Duration.ZERO, Receiver.NONE, () -> false)));
         } catch (ExecutionException machineGone) {
             // Then so is the work.
         }
     }
 
-    private JsonObject await(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
+    private JsonObject await(Exchange exchange, Duration timeout, Receiver receiver, BooleanSupplier isSendingInput)
+            throws InterruptedException {
         try {
-            return parse(receive(exchange, timeout, receiver));
+            Optional<byte[]> answer = receive(exchange, timeout, receiver, isSendingInput);
+            if (answer.isPresent()) {
+                return parse(answer.get());
+            }
+            cancel(exchange);
+            exchange.requireOpenChannel();
         } catch (ChannelClosedException e) {
             throw lost(e);
         } catch (IOException e) {
@@ -138,20 +151,35 @@ public final class Agent {
             cancel(exchange);
             throw e;
         }
+        throw new SandboxException(
+                TOO_LARGE,
+                "The call's time ran out before all of its data was passed on, so it was cancelled. The sandbox"
+                        + " still runs. Read or send faster, or transfer less at once.");
     }
 
-    private byte[] receive(Exchange exchange, Duration timeout, Receiver receiver)
+    /**
+     * Gives the exit frame's payload, or closes the channel at the deadline. A call that streams data may be late
+     * only because its client is slow, so that gives empty instead, and the agent is judged by how it takes a cancel.
+     */
+    private Optional<byte[]> receive(
+            Exchange exchange, Duration timeout, Receiver receiver, BooleanSupplier isSendingInput)
             throws ChannelClosedException, IOException, InterruptedException {
         long deadline = System.nanoTime() + timeout.plus(grace).toNanos();
+        boolean hasStreamed = false;
         while (true) {
             Optional<Frame> frame = exchange.next(deadline);
             if (frame.isPresent() && frame.get().type() == Frame.Type.EXIT) {
-                return frame.get().payload();
+                return Optional.of(frame.get().payload());
             }
-            if (frame.isEmpty() || System.nanoTime() > deadline) {
-                channel.close("it stopped answering");
-            } else {
+            // A finished exchange has at most one window left, which a late reader may still have.
+            if (frame.isPresent() && (System.nanoTime() - deadline <= 0 || exchange.isFinished())) {
                 receiver.accept(frame.get());
+                hasStreamed = !receiver.equals(Receiver.NONE);
+            } else if (hasStreamed || isSendingInput.getAsBoolean()) {
+                return Optional.empty();
+            } else {
+                channel.close("it stopped answering");
+                exchange.requireOpenChannel();
             }
         }
     }

@@ -69,6 +69,20 @@ public final class Exchange {
         }
     }
 
+    /** Whether its exit frame has come, or the channel has ended. Frames may still wait to be read. */
+    public boolean isFinished() {
+        lock.lock();
+        try {
+            return finished;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    public void requireOpenChannel() throws ChannelClosedException {
+        channel.requireOpen();
+    }
+
     /** Asks the agent to stop the work. Its exit frame still follows. */
     public void cancel() {
         channel.send(new Frame(stream, Frame.Type.CANCEL, Frame.EMPTY));
