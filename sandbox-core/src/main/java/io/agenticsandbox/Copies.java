@@ -1,5 +1,10 @@
 package io.agenticsandbox;
 
+import static java.util.Objects.requireNonNull;
+
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** The one step behind every {@code with} method of the immutable option classes. */
@@ -9,6 +14,13 @@ final class Copies {
     }
 
     private Copies() {}
+
+    /** An immutable copy of a caller's map. Map.copyOf takes quadratic time on keys with close hashes, such as k1, k2, k3. */
+    static Map<String, String> of(Map<String, String> original) {
+        Map<String, String> copy = new LinkedHashMap<>();
+        original.forEach((key, value) -> copy.put(requireNonNull(key), requireNonNull(value)));
+        return Collections.unmodifiableMap(copy);
+    }
 
     @SuppressWarnings("unchecked")
     static <T> T changed(Cloner original, Consumer<T> change) {

@@ -54,7 +54,7 @@ public final class SandboxOptions implements Cloneable {
 
     /** Variables for all that runs in it. */
     public SandboxOptions withEnv(Map<String, String> value) {
-        return with(copy -> copy.env = Map.copyOf(value));
+        return with(copy -> copy.env = Copies.of(value));
     }
 
     public SandboxOptions withInherit(Inherit value) {
@@ -83,7 +83,7 @@ public final class SandboxOptions implements Cloneable {
     }
 
     public SandboxOptions withLabels(Map<String, String> value) {
-        return with(copy -> copy.labels = Map.copyOf(value));
+        return with(copy -> copy.labels = Copies.of(value));
     }
 
     public Map<String, String> labels() {

@@ -70,7 +70,7 @@ public final class Work implements Cloneable {
 
     /** For commands only, as are the working folder and standard input. */
     public Work withEnv(Map<String, String> value) {
-        return with(copy -> copy.env = Map.copyOf(value));
+        return with(copy -> copy.env = Copies.of(value));
     }
 
     public Work withCwd(String value) {
