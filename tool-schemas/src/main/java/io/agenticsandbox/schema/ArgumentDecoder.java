@@ -12,14 +12,29 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds arguments to a schema. It accepts the slips of models that have only one reading, such as {@code "15"} for
+ * Checks arguments against a schema. It accepts those mistakes of models that have only one reading, such as {@code "15"} for
  * a number, and refuses everything else by name. It never trims or rewrites a string that is data.
  */
 final class ArgumentDecoder {
     private static final Pattern NUMBER =
             Pattern.compile("[-+]?(\\d{1,18}(\\.\\d{0,18})?|\\.\\d{1,18})([eE][-+]?\\d{1,2})?");
 
+    /** Marks a list of rights. Left out it inherits them all, so an empty value must not count as left out. */
+    private static final String GRANTS = "x-grants";
+
     private ArgumentDecoder() {}
+
+    /** Decodes a REST body, in which a null list of rights means none. Models send null for what they leave out. */
+    static JsonObject decodeBody(JsonObject schema, @Nullable Object body) {
+        JsonObject decoded = decode("The body", schema, body);
+        JsonObject given = JsonObject.of(body);
+        for (String name : given.names()) {
+            if (!given.has(name) && schema.object("properties").object(name).flag(GRANTS)) {
+                decoded.put(name, List.of());
+            }
+        }
+        return decoded;
+    }
 
     static JsonObject decode(String tool, JsonObject schema, @Nullable Object arguments) {
         boolean absent = arguments == null || arguments.equals("");
@@ -39,7 +54,9 @@ final class ArgumentDecoder {
             }
             JsonObject property = properties.object(name);
             Object value = given.get(name);
-            if (value != null && (!value.equals("") || property.flag("x-may-be-empty"))) {
+            if ("".equals(value) && property.flag(GRANTS)) {
+                decoded.put(name, List.of());
+            } else if (value != null && (!value.equals("") || property.flag("x-may-be-empty"))) {
                 decoded.put(name, value(prefix + name, property, value));
             }
         }

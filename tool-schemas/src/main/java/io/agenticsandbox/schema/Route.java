@@ -74,7 +74,7 @@ public final class Route {
     }
 
     public JsonObject decodeBody(@Nullable Object body) {
-        return ArgumentDecoder.decode("The body", definition.object("body"), body);
+        return ArgumentDecoder.decodeBody(definition.object("body"), body);
     }
 
     List<String> parameters() {

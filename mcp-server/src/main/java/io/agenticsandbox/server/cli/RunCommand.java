@@ -9,6 +9,8 @@ import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.ToolSchema;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
@@ -56,6 +58,10 @@ final class RunCommand extends OneCallCommand {
             throw new InvalidValueException("The file " + name + " cannot be read. To pass code itself, use -c.");
         }
         byte[] bytes = name.equals("-") ? System.in.readAllBytes() : Files.readAllBytes(Path.of(name));
-        return new String(bytes, UTF_8).replaceFirst("^\uFEFF", "");
+        try {
+            return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString().replaceFirst("^\uFEFF", "");
+        } catch (CharacterCodingException e) {
+            throw new InvalidValueException("The file " + name + " is not valid UTF-8. Save it as UTF-8.");
+        }
     }
 }

@@ -68,6 +68,9 @@ final class TokenCommands {
             if ((sandboxes != null && sandboxes < 0) || (rate != null && rate < 1)) {
                 throw new InvalidValueException("--sandboxes must be at least 0, and --rate at least 1.");
             }
+            if (profile != null && profile.isBlank()) {
+                throw new InvalidValueException("--profile has no value. Give it one, or remove it.");
+            }
             if (profile != null
                     && values.isGiven(Option.CONFIG)
                     && !values.profileNames().contains(profile)) {

@@ -30,9 +30,13 @@ record ConfigFile(Node root) {
 
     static Values.Given given(Option option, Node node) {
         List<Node> items = option.isRepeatable() ? node.items() : List.of(node);
+        if (option.refusesEmptyText()
+                && items.stream().anyMatch(item -> item.text().isBlank())) {
+            throw Values.noValue(node.source());
+        }
         boolean isPath = option.valueLabel().matches("DIR|FILE|HOST:GUEST");
         return new Values.Given(
-                node.place() + ": " + node.key(),
+                node.source(),
                 items.stream()
                         .map(item -> isPath ? item.path().toString() : item.text())
                         .toList());

@@ -37,7 +37,7 @@ final class Integrations {
                 .toList();
     }
 
-    /** Refuses the keys of another type. */
+    /** Refuses the keys of another type, and keys without a value, since each of them narrows the integration. */
     static Integration.Type checkedType(Node wanted) {
         Integration.Type type = type(wanted);
         switch (type) {
@@ -45,15 +45,18 @@ final class Integrations {
             case S3 -> wanted.only("type", "credentials", "endpoint", "bucket", "prefix", "readOnly");
             case NATS -> wanted.only("type", "credentials", "endpoint");
         }
+        wanted.members().stream()
+                .filter(member -> !member.hasKey("allowedRepos"))
+                .forEach(Node::notNull);
         return type;
     }
 
     private static Integration bounded(Integration integration, Node wanted) {
         return integration
                 .withAllowedRepos(wanted.get("allowedRepos").texts())
-                .withReadOnly(wanted.get("readOnly").flag())
-                .withBucket(wanted.get("bucket").optionalText().orElse(""))
-                .withPrefix(wanted.get("prefix").optionalText().orElse(""));
+                .withReadOnly(wanted.get("readOnly").notNull().flag())
+                .withBucket(wanted.get("bucket").notNull().optionalText().orElse(""))
+                .withPrefix(wanted.get("prefix").notNull().optionalText().orElse(""));
     }
 
     private static Integration select(Node wanted, Integration.Type type, Values values) {
@@ -104,7 +107,7 @@ final class Integrations {
         made = entry.get("sshKey").isPresent()
                 ? made.withSshKey(entry.get("sshKey").path())
                 : made;
-        return entry.get("knownHosts").isPresent()
+        return entry.get("knownHosts").notNull().isPresent()
                 ? made.withKnownHosts(entry.get("knownHosts").path())
                 : made;
     }

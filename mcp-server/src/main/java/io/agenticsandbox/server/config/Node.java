@@ -1,7 +1,6 @@
 package io.agenticsandbox.server.config;
 
 import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonLocation;
@@ -14,9 +13,11 @@ import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.Suggestions;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
+import java.io.Reader;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,6 +31,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /**
  * A value of a YAML or JSON file that knows its line. Keys may be written as max-sandboxes, max_sandboxes or
@@ -37,10 +39,12 @@ import java.util.stream.Stream;
  */
 record Node(String file, int line, String key, String scalar, List<Node> children, Kind kind) {
     static final int MAX_BYTES = 1 << 20;
-    private static final int DEEPEST = 20;
+    private static final int MAX_DEPTH = 20;
 
     enum Kind {
         ABSENT,
+        /** The key is written, with nothing after it or with null. */
+        NULL,
         SCALAR,
         LIST,
         MAP
@@ -91,7 +95,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         }
     }
 
-    /** Holds its keys, words, flags, numbers and patterns to a JSON Schema, as leniently as the other methods read them. */
+    /** Checks its keys, words, flags, numbers and patterns against a JSON Schema, as leniently as the other methods read them. */
     Node conformTo(JsonObject schema) {
         if (!isPresent()) {
             return this;
@@ -149,7 +153,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
     }
 
     Optional<Long> size(long least) {
-        Optional<Long> bytes = optionalText().map(text -> Quantities.parseSize(place() + ": " + key, text));
+        Optional<Long> bytes = optionalText().map(text -> Quantities.parseSize(source(), text));
         if (bytes.filter(size -> size < least).isPresent()) {
             throw refusal("must be at least " + Quantities.formatSize(least) + ". A bare number counts bytes.");
         }
@@ -157,7 +161,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
     }
 
     Optional<Duration> duration() {
-        return optionalText().map(text -> Quantities.parseDuration(place() + ": " + key, text));
+        return optionalText().map(text -> Quantities.parseDuration(source(), text));
     }
 
     /** Empty if it is absent. */
@@ -171,7 +175,24 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
     }
 
     boolean isPresent() {
-        return kind != Kind.ABSENT;
+        return kind != Kind.ABSENT && kind != Kind.NULL;
+    }
+
+    boolean isNull() {
+        return kind == Kind.NULL;
+    }
+
+    /** For a setting that grants rights. Written without a value it grants none, whereas left out it inherits all. */
+    <T> Optional<T> asGrant(Function<Node, T> reader) {
+        return kind == Kind.ABSENT ? Optional.empty() : Optional.of(reader.apply(this));
+    }
+
+    /** For a setting that restricts rights, and would restrict nothing if a missing value counted as left out. */
+    Node notNull() {
+        if (isNull()) {
+            throw refusal("has no value. Give it one, or remove the key.");
+        }
+        return this;
     }
 
     /** The members of a map whose keys the user chooses. */
@@ -246,11 +267,16 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return file + ", line " + line;
     }
 
-    InvalidValueException refusal(String what) {
-        return new InvalidValueException(place() + ": " + key + " " + what);
+    /** Its place and its key, as a message names it. */
+    String source() {
+        return place() + ": " + key;
     }
 
-    private boolean hasKey(String wanted) {
+    InvalidValueException refusal(String what) {
+        return new InvalidValueException(source() + " " + what);
+    }
+
+    boolean hasKey(String wanted) {
         return simplified(key).equals(simplified(wanted));
     }
 
@@ -260,14 +286,14 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
 
     private static Node read(String file, JsonParser parser, String key, int line, int depth) throws IOException {
         JsonToken token = parser.currentToken();
-        if (depth > DEEPEST || (parser instanceof YAMLParser yaml && yaml.isCurrentAlias())) {
-            throw new InvalidValueException(file + ", line " + line + ": aliases, and nesting beyond " + DEEPEST
+        if (depth > MAX_DEPTH || (parser instanceof YAMLParser yaml && yaml.isCurrentAlias())) {
+            throw new InvalidValueException(file + ", line " + line + ": aliases, and nesting beyond " + MAX_DEPTH
                     + " levels, are not supported.");
         }
         if (token.isScalarValue()) {
-            boolean isAbsent = token == JsonToken.VALUE_NULL
+            boolean isNull = token == JsonToken.VALUE_NULL
                     || (depth == 0 && parser.getText().isEmpty());
-            return new Node(file, line, key, parser.getText(), List.of(), isAbsent ? Kind.ABSENT : Kind.SCALAR);
+            return new Node(file, line, key, parser.getText(), List.of(), isNull ? Kind.NULL : Kind.SCALAR);
         }
         List<Node> children = new ArrayList<>();
         for (JsonToken next = parser.nextToken(); !next.isStructEnd(); next = parser.nextToken()) {
@@ -285,7 +311,13 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         if (bytes.length > MAX_BYTES) {
             throw new InvalidValueException(file + " is larger than 1 MiB.");
         }
-        boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
-        return new String(bytes, wide ? StandardCharsets.UTF_16 : UTF_8).replaceFirst("^\uFEFF", "");
+        StringWriter text = new StringWriter();
+        // YAML's own reader: it skips a byte order mark, and refuses malformed bytes instead of replacing them.
+        try (Reader reader = new UnicodeReader(new ByteArrayInputStream(bytes))) {
+            reader.transferTo(text);
+        } catch (IOException malformed) {
+            throw new InvalidValueException(file + " is not valid UTF-8. Save it as UTF-8.");
+        }
+        return text.toString();
     }
 }

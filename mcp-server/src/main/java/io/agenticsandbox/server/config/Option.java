@@ -142,6 +142,19 @@ public enum Option {
         return valueLabel.endsWith("...");
     }
 
+    /** Whether its default protects less than a value would, so that a missing value must not select the default. */
+    boolean restricts() {
+        return switch (this) {
+            case MIN_ISOLATION, BUILD_HOST, KUBE_RUNTIME_CLASS, TLS_CERT, TLS_KEY, SPEC, CONFIG -> true;
+            default -> false;
+        };
+    }
+
+    /** Whether an empty text is refused. As a path it would open the current folder to sandboxes. */
+    boolean refusesEmptyText() {
+        return restricts() || this == WORKSPACE || this == ALLOW_READ || this == ALLOW_APPLY_PATH;
+    }
+
     /** Empty if it has none, or its help gives it. */
     public String defaultValue() {
         return defaultValue;

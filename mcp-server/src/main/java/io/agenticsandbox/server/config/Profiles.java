@@ -13,15 +13,16 @@ final class Profiles {
         for (Node profile : values.section("profiles")) {
             if (profiles.put(
                             profile.key(),
-                            options(profile.only(
-                                    "capabilities",
-                                    "allowedHosts",
-                                    "vcpu",
-                                    "memory",
-                                    "disk",
-                                    "image",
-                                    "env",
-                                    "idleTimeout")))
+                            options(profile.notNull()
+                                    .only(
+                                            "capabilities",
+                                            "allowedHosts",
+                                            "vcpu",
+                                            "memory",
+                                            "disk",
+                                            "image",
+                                            "env",
+                                            "idleTimeout")))
                     != null) {
                 throw profile.refusal("is set twice. Keep one.");
             }
@@ -32,12 +33,14 @@ final class Profiles {
     private static SandboxOptions options(Node profile) {
         SandboxOptions options =
                 SandboxOptions.defaults().withEnv(profile.get("env").pairs());
-        options = profile.get("capabilities").isPresent()
-                ? options.withCapabilities(profile.get("capabilities").texts())
-                : options;
-        options = profile.get("allowedHosts").isPresent()
-                ? options.withAllowedHosts(profile.get("allowedHosts").texts())
-                : options;
+        options = profile.get("capabilities")
+                .asGrant(Node::texts)
+                .map(options::withCapabilities)
+                .orElse(options);
+        options = profile.get("allowedHosts")
+                .asGrant(Node::texts)
+                .map(options::withAllowedHosts)
+                .orElse(options);
         options = profile.get("image").optionalText().map(options::withImage).orElse(options);
         return SpecParser.withSizes(
                 profile.get("idleTimeout")

@@ -57,7 +57,7 @@ record Spec(Optional<String> name, Node spec) {
         return settings;
     }
 
-    /** The rest. */
+    /** Applies the parts that are not flags. */
     Settings applyTo(Settings settings, Values values) {
         Network network = settings.network()
                 .withMode(mode(values))
@@ -69,7 +69,7 @@ record Spec(Optional<String> name, Node spec) {
                 .withEnv(spec.get("env").pairs())
                 .withVolumes(SpecParser.volumes(spec))
                 .withPreserve(SpecParser.preserve(spec).orElse(false));
-        return spec.get("capabilities").isPresent() ? applied.withCapabilities(SpecParser.capabilities(spec)) : applied;
+        return SpecParser.capabilities(spec).map(applied::withCapabilities).orElse(applied);
     }
 
     private Network.Mode mode(Values values) {

@@ -88,6 +88,7 @@ public final class SpecParser {
                             .map(mount::withSizeBytes)
                             .orElse(mount);
                     return volume.get("mode")
+                            .notNull()
                             .as(mode -> mode.word().equals("ro"))
                             .map(mount::withReadOnly)
                             .orElse(mount);
@@ -131,12 +132,13 @@ public final class SpecParser {
                 .as(mode -> Network.Mode.valueOf(mode.word().toUpperCase(Locale.ROOT)))
                 .map(options::withNetworkMode)
                 .orElse(options);
+        options = egress.isNull() ? options.withAllowInternet(false).withAllowedHosts(List.of()) : options;
         options = egress.get("allowInternet")
-                .as(Node::flag)
+                .asGrant(Node::flag)
                 .map(options::withAllowInternet)
                 .orElse(options);
         options = egress.get("allowedHosts")
-                .as(Node::texts)
+                .asGrant(Node::texts)
                 .map(options::withAllowedHosts)
                 .orElse(options);
         options = spec.get("storage").get("volumes").isPresent() ? options.withVolumes(volumes(spec)) : options;
@@ -152,15 +154,19 @@ public final class SpecParser {
                 .orElse(options);
         options = preserve(spec).map(options::withPreserve).orElse(options);
         options = spec.get("integrations")
-                .as(all -> all.items().stream().map(SpecParser::choice).toList())
+                .asGrant(all -> all.items().stream().map(SpecParser::choice).toList())
                 .map(options::withIntegrations)
                 .orElse(options);
-        return spec.get("capabilities").isPresent() ? options.withCapabilities(capabilities(spec)) : options;
+        return capabilities(spec).map(options::withCapabilities).orElse(options);
     }
 
-    /** With those that its integrations and its ingress would be useless without. */
-    static List<String> capabilities(Node spec) {
-        Set<String> all = new LinkedHashSet<>(spec.get("capabilities").texts());
+    /** The listed capabilities, and those that its integrations and ingress ports need. Empty if the key is left out. */
+    static Optional<List<String>> capabilities(Node spec) {
+        return spec.get("capabilities").asGrant(listed -> withImplied(listed.texts(), spec));
+    }
+
+    private static List<String> withImplied(List<String> listed, Node spec) {
+        Set<String> all = new LinkedHashSet<>(listed);
         spec.get("integrations")
                 .items()
                 .forEach(integration -> all.add(integration.get("type").word()));
@@ -182,8 +188,13 @@ public final class SpecParser {
     }
 
     private static IntegrationChoice choice(Node wanted) {
+        Node repos = wanted.get("allowedRepos");
+        // IntegrationChoice takes an empty list for every repository that is offered.
+        if (repos.asGrant(Node::texts).filter(List::isEmpty).isPresent()) {
+            throw repos.refusal("has no entries. List some, or remove the integration.");
+        }
         IntegrationChoice choice = IntegrationChoice.of(Integrations.checkedType(wanted))
-                .withAllowedRepos(wanted.get("allowedRepos").texts())
+                .withAllowedRepos(repos.texts())
                 .withReadOnly(wanted.get("readOnly").flag())
                 .withBucket(wanted.get("bucket").optionalText().orElse(""))
                 .withPrefix(wanted.get("prefix").optionalText().orElse(""));

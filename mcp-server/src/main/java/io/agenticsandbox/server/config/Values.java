@@ -45,6 +45,11 @@ public final class Values {
             }
         }
         refuseMisspeltVariables(environment.keySet());
+        given.forEach((option, value) -> {
+            if (option.refusesEmptyText() && value.texts().stream().anyMatch(String::isBlank)) {
+                throw noValue(value.source());
+            }
+        });
         config = path(Option.CONFIG).map(ConfigFile::read);
         config.ifPresent(file -> file.settings().forEach(given::putIfAbsent));
         spec = path(Option.SPEC).map(Spec::read);
@@ -58,6 +63,26 @@ public final class Values {
                                         Stream.concat(first.texts().stream(), second.texts().stream())
                                                 .toList())
                                 : first)));
+        Stream.of(Option.values())
+                .filter(option -> option.restricts() && !isGiven(option))
+                .forEach(this::checkNotEmpty);
+    }
+
+    /** An empty variable or key must not lift a restriction. For a list it means none, and otherwise it is refused. */
+    private void checkNotEmpty(Option option) {
+        Optional<String> source = environment.containsKey(option.variable())
+                ? Optional.of(option.variable())
+                : config.map(file -> file.root().get(option.key()))
+                        .filter(Node::isNull)
+                        .map(Node::source);
+        if (source.isPresent() && !option.isRepeatable()) {
+            throw noValue(source.get());
+        }
+        source.ifPresent(empty -> given.put(option, new Given(empty, List.of())));
+    }
+
+    static InvalidValueException noValue(String source) {
+        return new InvalidValueException(source + " has no value. Give it one, or remove it.");
     }
 
     Optional<Spec> spec() {

@@ -1,5 +1,6 @@
 package io.agenticsandbox.server.config;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -7,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.schema.InvalidValueException;
+import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -97,6 +99,22 @@ class SpecParserTest {
         assertThat(read("{\"spec\": {\"env\": {\"A\": \"\\/\\ud83d\\ude00\u007f\\t\"}}}")
                         .env())
                 .isEqualTo(Map.of("A", "/😀\u007f\t"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"'spec: {env: {A: café}}'", "'{\"spec\": {\"env\": {\"A\": \"café\"}}}'", "'# café'"})
+    void bytesThatAreNotUtf8AreRefused(String text) {
+        assertThatThrownBy(() -> SpecParser.ofRequest("spec.yaml", text.getBytes(ISO_8859_1)))
+                .isInstanceOf(InvalidValueException.class)
+                .hasMessage("spec.yaml is not valid UTF-8. Save it as UTF-8.");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"UTF-8", "UTF-16LE", "UTF-16BE"})
+    void aByteOrderMarkIsHonoured(Charset charset) {
+        byte[] spec = "\uFEFFspec: {env: {A: café}}".getBytes(charset);
+
+        assertThat(SpecParser.ofRequest("spec.yaml", spec).env()).isEqualTo(Map.of("A", "café"));
     }
 
     private static SandboxOptions read(String text) {
