@@ -1,22 +1,32 @@
 .PHONY: package install uninstall
-.PHONY: demo test test-kubernetes test-qemu test-firecracker soak quick lint format
+.PHONY: demo test test-slow test-all test-kubernetes test-qemu test-firecracker soak quick lint format
 
 # Drives the server through a real MCP client.
 demo:
 	@build-support/install-packages demo
 	@bin/agentic-sandbox demo
 
-# Every check, on every runtime.
+# Lint, unit tests, every feature on bubblewrap, the contract on docker, and smoke tests on qemu and Kubernetes.
 test:
 	@build-support/install-packages test
-	@build-support/with-docker build-support/check-all
+	@build-support/with-docker build-support/check fast
 
-# The part of it that needs a cluster, which it starts.
+# The tests that `make test` leaves out.
+test-slow:
+	@build-support/install-packages test
+	@build-support/with-docker build-support/check slow
+
+# Both.
+test-all:
+	@build-support/install-packages test
+	@build-support/with-docker build-support/check all
+
+# All tests that need a cluster, which it starts.
 test-kubernetes:
 	@build-support/install-packages test
 	@build-support/with-docker build-support/test-kubernetes
 
-# All runtime tests on qemu, which is too slow for `make test` where it emulates.
+# All runtime tests on qemu, which is too slow for `make test-all` where it emulates.
 test-qemu:
 	@build-support/install-packages test
 	@build-support/with-docker build-support/test-qemu

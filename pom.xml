@@ -31,6 +31,8 @@
     <mcp.version>2.2.0</mcp.version>
     <docker-java.version>3.7.1</docker-java.version>
     <fabric8.version>8.0.0</fabric8.version>
+    <!-- The tags of the integration tests that -Dsuite leaves out. By default no test matches. -->
+    <outsideSuite>any() &amp; none()</outsideSuite>
     <error-prone>-Xplugin:ErrorProne -XepOpt:NullAway:AnnotatedPackages=io.agenticsandbox</error-prone>
   </properties>
 
@@ -162,6 +164,7 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
+            <excludedGroups>${outsideSuite}</excludedGroups>
             <forkedProcessTimeoutInSeconds>14400</forkedProcessTimeoutInSeconds>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <classesDirectory>${project.build.outputDirectory}</classesDirectory>
@@ -199,6 +202,31 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>fast-suite</id>
+      <activation>
+        <property>
+          <name>suite</name>
+          <value>fast</value>
+        </property>
+      </activation>
+      <properties>
+        <outsideSuite>slow</outsideSuite>
+      </properties>
+    </profile>
+    <profile>
+      <!-- A test tagged every-runtime runs here on the runtimes that the fast suite leaves out. -->
+      <id>slow-suite</id>
+      <activation>
+        <property>
+          <name>suite</name>
+          <value>slow</value>
+        </property>
+      </activation>
+      <properties>
+        <outsideSuite>!(slow | every-runtime)</outsideSuite>
+      </properties>
+    </profile>
     <profile>
       <!-- Where Maven itself runs on an older JDK, compile and test with a newer installed one. -->
       <id>find-jdk</id>
@@ -253,6 +281,7 @@
                 <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.tree=ALL-UNNAMED</arg>
                 <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.util=ALL-UNNAMED</arg>
                 <arg>-J-XX:TieredStopAtLevel=1</arg>
+                <arg>-J-XX:+UseSerialGC</arg>
               </compilerArgs>
               <annotationProcessorPaths>
                 <path>

@@ -5,6 +5,9 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$checkout/.tools
 # Debian leaves dockerd's folder out of an ordinary user's PATH.
 PATH=$PATH:/usr/sbin:/sbin
+# A test JVM ends before the optimising compiler repays the core that it takes.
+# shellcheck disable=SC2034 # The scripts that source this file use it.
+short_run_jvm_options="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 say() {
   printf '%s\n' "$*" >&2

@@ -200,7 +200,9 @@
         <configuration>
           <!-- Most tests keep one core busy at most. -->
           <forkCount>2</forkCount>
-          <excludedGroups>${withoutTag}</excludedGroups>
+          <!-- The long classes, in the packages contract and soak, start first, so that both JVMs end together. -->
+          <runOrder>reversealphabetical</runOrder>
+          <excludedGroups>${withoutTag},${outsideSuite}</excludedGroups>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
             <!-- Testcontainers would otherwise pull helper images and look for a bridge network. -->

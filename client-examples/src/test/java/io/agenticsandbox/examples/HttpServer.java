@@ -1,23 +1,20 @@
 package io.agenticsandbox.examples;
 
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** {@code agentic-sandbox serve} on a free loopback port. */
 final class HttpServer implements AutoCloseable {
     static final String TOKEN_VARIABLE = "AGENTIC_SANDBOX_TOKEN";
     static final String TOKEN = UUID.randomUUID().toString();
+
+    private static final Pattern ADDRESS = Pattern.compile(":(\\d+)/mcp");
 
     private final Process process;
     private final int port;
@@ -54,39 +51,22 @@ final class HttpServer implements AutoCloseable {
     }
 
     private static HttpServer start(ProcessBuilder builder, Path folder) throws IOException, InterruptedException {
-        int port = freePort();
         Path log = folder.resolve("server.log");
-        builder.command().addAll(List.of("--port", Integer.toString(port)));
+        // The server chooses, since another process could take a port that the test had found free.
+        builder.command().addAll(List.of("--port", "0"));
         Process process =
                 builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
-        HttpServer server = new HttpServer(process, port);
-        try (HttpClient http = HttpClient.newHttpClient()) {
-            while (!server.isHealthy(http)) {
-                if (process.waitFor(100, TimeUnit.MILLISECONDS)) {
-                    throw new IOException("The server exited:\n" + Files.readString(log));
+        try {
+            while (!process.waitFor(50, TimeUnit.MILLISECONDS)) {
+                Matcher address = ADDRESS.matcher(Files.readString(log));
+                if (address.find()) {
+                    return new HttpServer(process, Integer.parseInt(address.group(1)));
                 }
             }
         } catch (InterruptedException timedOut) {
-            server.close();
+            Command.stop(process);
             throw timedOut;
         }
-        return server;
-    }
-
-    private boolean isHealthy(HttpClient http) throws InterruptedException {
-        HttpRequest request = HttpRequest.newBuilder(URI.create(url("/healthz")))
-                .timeout(Duration.ofSeconds(10))
-                .build();
-        try {
-            return http.send(request, BodyHandlers.discarding()).statusCode() == 200;
-        } catch (IOException notListeningYet) {
-            return false;
-        }
-    }
-
-    private static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        }
+        throw new IOException("The server exited:\n" + Files.readString(log));
     }
 }

@@ -81,7 +81,10 @@ class CommandLineIT {
                 .strip();
         String container =
                 Command.run("docker", "create", base, "true").stdout().strip();
-        String image = Command.run("docker", "commit", "--change", "ENV FLAVOUR=own", container)
+        // The server's copy inherits the label. Other tests make images meanwhile, and those must stay.
+        String label = "test=" + container;
+        String image = Command.run(
+                        "docker", "commit", "--change", "ENV FLAVOUR=own", "--change", "LABEL " + label, container)
                 .stdout()
                 .strip();
         try {
@@ -102,7 +105,8 @@ class CommandLineIT {
             assertThat(outcome).isEqualTo(new Command.Outcome(0, "own\n", ""));
         } finally {
             Command.run("docker", "rm", container);
-            Command.run("sh", "-c", "docker rmi $(docker images -q --filter since=$0 agentic-sandbox) $0", image);
+            Command.run(
+                    "sh", "-c", "docker rmi $(docker images -q --filter label=$1 agentic-sandbox) $0", image, label);
         }
     }
 

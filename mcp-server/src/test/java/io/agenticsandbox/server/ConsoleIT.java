@@ -8,6 +8,7 @@ import io.agenticsandbox.server.testing.Browser;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StreamableClient;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -131,6 +132,7 @@ class ConsoleIT {
     }
 
     @Test
+    @Slow
     void showsCallsPlotsUsageAndTheNetwork() throws Exception {
         create("analysis");
         Client.Pending waiting =
@@ -158,6 +160,7 @@ class ConsoleIT {
     }
 
     @Test
+    @Slow
     void browsesAndDownloadsFiles() throws Exception {
         create("files");
         shell("files", "mkdir 'a & b'; echo fjörd > 'a & b/c+d.txt'; printf 'x\\0' > binary; seq 200000 > long");
@@ -189,6 +192,7 @@ class ConsoleIT {
     }
 
     @Test
+    @Slow
     void stopsAndDeletesAndWakesOnlyWhenAsked() throws Exception {
         String id = create("sleeper");
         shell("sleeper", "touch kept");
@@ -242,6 +246,7 @@ class ConsoleIT {
     }
 
     @Test
+    @Slow
     void keepsOnlyTheEndOfALongLog() throws Exception {
         create("busy");
         for (int index = 0; index < 320; index++) {
@@ -258,6 +263,7 @@ class ConsoleIT {
     }
 
     @Test
+    @Slow
     void goesOnAfterARestartWithoutRepeatingTheLog() throws Exception {
         create("lasting");
         shell("lasting", "echo before");

@@ -118,17 +118,27 @@ class ContainmentIT {
             JsonObject output = hog(client, "yes | head -c 40M");
             assertThat(output.flag("truncated")).isTrue();
             assertThat(output.text("stdout")).hasSizeLessThan(30_000);
+        }
+    }
+
+    @OnEveryRuntime
+    void aCpuHogGetsOneCoreWhileANeighbourAnswers(String runtime) throws Exception {
+        Runtimes.require(runtime);
+        Runtimes.requireCgroup(runtime, "cpu");
+        // Firecracker's emulated test host may have one core.
+        if (Runtime.getRuntime().availableProcessors() < 2 && !runtime.equals("firecracker")) {
+            Runtimes.skipOutsideCi("A limit of one core cannot be seen on a host with one core.");
+        }
+        try (StdioClient client =
+                StdioClient.on(runtime, state, "--pool", "0", "--vcpu", "1", "--memory", "256M", "--disk", "64M")) {
+            client.call("run_code", "sandbox", "neighbour", "code", "calls = 0");
 
             JsonObject cores = hog(
                     client,
                     "TIMEFORMAT=%P; time (for _ in 1 2 3 4; do timeout 3 sh -c 'while :; do :; done' & done; wait)");
-            if (!Runtimes.hasCgroups(runtime)) {
-                System.err.println("SKIPPED: the CPU limit, since this host grants no cgroup");
-            } else {
-                assertThat(Double.parseDouble(cores.text("stderr").strip()))
-                        .as("percent of one core")
-                        .isLessThan(120);
-            }
+            assertThat(Double.parseDouble(cores.text("stderr").strip()))
+                    .as("percent of one core")
+                    .isLessThan(120);
         }
     }
 

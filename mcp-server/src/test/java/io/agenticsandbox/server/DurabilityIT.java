@@ -9,6 +9,7 @@ import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.StreamableClient;
 import java.io.IOException;
@@ -123,6 +124,7 @@ class DurabilityIT {
 
     /** Starting a machine of the other runtimes takes long, so they get fewer kills unless -Dkills says otherwise. */
     @OnEveryRuntime
+    @Slow
     void allThatWasAcknowledgedIsThereAfterEachKill(String runtime) throws Exception {
         Runtimes.require(runtime);
         Map<String, String> files = new ConcurrentHashMap<>();

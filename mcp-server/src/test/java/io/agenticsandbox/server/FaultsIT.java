@@ -8,6 +8,7 @@ import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -97,6 +98,7 @@ class FaultsIT {
     }
 
     @OnEveryRuntime
+    @Slow
     void aGigabyteOfOutputFitsASmallHeap(String runtime) throws Exception {
         Runtimes.require(runtime);
         try (StdioClient client = new StdioClient(

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,8 +16,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** The driver against a stand-in, which never opens /dev/kvm. `make test-firecracker` has the real thing. */
 class FirecrackerDriverIT {
@@ -74,9 +73,18 @@ class FirecrackerDriverIT {
         }
     }
 
-    @ParameterizedTest
-    @CsvSource({"old, older than 1.14", "silent, did not answer within 30 s. Its last output: the last words"})
-    void aFaultIsNamedAndLeavesNothing(String mode, String cause) throws Exception {
+    @Test
+    void anOldVersionIsNamedAndLeavesNothing() throws Exception {
+        assertStartFails("old", "older than 1.14");
+    }
+
+    @Test
+    @Slow
+    void aSilentGuestIsNamedAndLeavesNothing() throws Exception {
+        assertStartFails("silent", "did not answer within 30 s. Its last output: the last words");
+    }
+
+    private void assertStartFails(String mode, String cause) throws Exception {
         Files.writeString(binaries.resolve("mode"), mode);
         try (StdioClient client = start("--runtime", "firecracker")) {
             assertThat(client.refusal("exec", "command", "true"))

@@ -24,6 +24,7 @@ import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.WebServer;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,6 +46,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Every package comes from a server of the test's own on loopback. */
+@Tag(OnEveryRuntime.TAG)
 class ImageBuilderIT {
     private static final Duration PATIENCE = Duration.ofMinutes(10);
 
@@ -83,12 +85,6 @@ class ImageBuilderIT {
     private final ImageRecipe unique =
             ImageRecipe.from("base").env(Map.of("RUN", UUID.randomUUID().toString()));
 
-    static List<String> containers() {
-        return Runtimes.names().stream()
-                .filter(name -> !Runtimes.virtualMachines().contains(name))
-                .toList();
-    }
-
     @AfterEach
     void removeImages() throws InterruptedException {
         for (String id : built) {
@@ -101,7 +97,7 @@ class ImageBuilderIT {
     }
 
     @ParameterizedTest(allowZeroInvocations = true)
-    @MethodSource("containers")
+    @MethodSource(Runtimes.CONTAINERS)
     void everyKindOfStepEndsUpInTheImage(String runtime) throws Exception {
         Runtimes.require(runtime);
         try (WebServer web = new WebServer(files);
@@ -170,7 +166,7 @@ class ImageBuilderIT {
     }
 
     @ParameterizedTest(allowZeroInvocations = true)
-    @MethodSource("containers")
+    @MethodSource(Runtimes.CONTAINERS)
     void aFailedStepSaysWhyAndLeavesNothing(String runtime) throws Exception {
         Runtimes.require(runtime);
         Network network = Network.defaults().withRoutes(Map.of("other.test:80", "127.0.0.1:9"));
@@ -190,7 +186,7 @@ class ImageBuilderIT {
     }
 
     @ParameterizedTest(allowZeroInvocations = true)
-    @MethodSource("containers")
+    @MethodSource(Runtimes.CONTAINERS)
     void aBuildEndsWithItsServer(String runtime) throws Exception {
         Runtimes.require(runtime);
         for (boolean killed : List.of(false, true)) {
@@ -228,9 +224,9 @@ class ImageBuilderIT {
         }
     }
 
-    @Tag(OnEveryRuntime.TAG)
     @ParameterizedTest(allowZeroInvocations = true)
     @MethodSource(Runtimes.VMS)
+    @Slow
     void aVmHostBuildsInAVm(String runtime) throws Exception {
         Runtimes.require(runtime);
         Settings settings = settings(runtime, state);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -60,6 +61,7 @@ class LoadIT {
 
     /** Threads that end, and connections that time out, take their sandboxes with them only after a minute. */
     @Test
+    @Slow
     void manyIdleSandboxesKeepTheirStateForTwoMinutes() throws Exception {
         Map<StdioClient, Integer> sandboxes = new LinkedHashMap<>();
         try {

@@ -6,6 +6,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.ScriptedModel;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.WebServer;
 import java.nio.file.Files;
@@ -17,6 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The example with the real Claude Code, whose only allowed host is a scripted API on loopback. */
+@Slow
 class NestedAgentIT {
     private static final String API_KEY = "dummy-key-0123456789";
     private static final String TASK = "Summarise notes.txt";

@@ -7,6 +7,7 @@ import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.StreamableClient;
 import java.nio.file.Files;
@@ -24,6 +25,7 @@ class PoolIT {
     Path folder;
 
     @Test
+    @Slow
     void aBurstGrowsThePoolToItsCeilingAndQuietShrinksItToItsFloor() throws Exception {
         Runtimes.require("bubblewrap");
         try (Server server = Server.http(folder, "--runtime", "bubblewrap", "--pool", "1", "--max-pool", "2")) {

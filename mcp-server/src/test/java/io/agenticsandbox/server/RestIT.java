@@ -10,6 +10,7 @@ import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StreamableClient;
 import io.agenticsandbox.server.testing.WebServer;
 import java.io.InputStream;
@@ -254,6 +255,7 @@ class RestIT {
     }
 
     @Test
+    @Slow
     void aGibibyteGoesInAndOutOfASmallHeap() throws Exception {
         String path = "/sandboxes/" + api.create("{'name': 'large'}");
         MessageDigest sent = MessageDigest.getInstance("SHA-256");
@@ -366,6 +368,7 @@ class RestIT {
     }
 
     @Test
+    @Slow
     void noGeneratedRequestMakesTheServerFail() throws Exception {
 
         String token = Command.launcher(

@@ -9,6 +9,7 @@ import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -42,6 +43,7 @@ class VmIT {
 
     @ParameterizedTest(allowZeroInvocations = true)
     @MethodSource(Runtimes.VMS)
+    @Slow
     void clonesOfATemplateHaveTheRightClockAndTheirOwnRandomness(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "1")) {
             List<String> draws = new ArrayList<>();
@@ -67,6 +69,7 @@ class VmIT {
 
     @ParameterizedTest(allowZeroInvocations = true)
     @MethodSource(Runtimes.VMS)
+    @Slow
     void aLiveSnapshotCarriesMemoryProcessesAndDisk(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0", "--memory", "512M")) {
             client.call("run_code", "code", "rows = [1]; open('file', 'w').write('parent')", "sandbox", "parent");
@@ -122,6 +125,7 @@ class VmIT {
 
     @ParameterizedTest(allowZeroInvocations = true)
     @MethodSource(Runtimes.VMS)
+    @Slow
     void theMonitorIsConfinedAndGivesFreedMemoryBack(String runtime) throws Exception {
         try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0")) {
             client.call("run_code", "code", "big = b'x' * (400 << 20)", "timeout", 600);
@@ -133,22 +137,24 @@ class VmIT {
             client.python("del big");
             Eventually.holds(() -> assertThat(status(monitor, "VmRSS")).isLessThan(full - (200 << 10)));
 
-            if (status(Path.of("/proc/self"), "Uid") == 0) {
-                assertThat(status(monitor, "Uid")).isGreaterThan(65_536);
-                assertThat(Files.readString(monitor.resolve("cgroup"))).contains("agentic-sandbox-");
-                for (String namespace : List.of("ns/pid", "ns/net", "ns/mnt")) {
-                    assertThat(Files.readSymbolicLink(monitor.resolve(namespace)))
-                            .isNotEqualTo(Files.readSymbolicLink(Path.of("/proc/self", namespace)));
-                }
-                assertThat(Files.exists(monitor.resolve("root/etc")))
-                        .as("only the jailer changes the root")
-                        .isEqualTo(runtime.equals("qemu"));
+            if (status(Path.of("/proc/self"), "Uid") != 0) {
+                Runtimes.skipOutsideCi("Only a server that is root confines the monitor.");
             }
+            assertThat(status(monitor, "Uid")).isGreaterThan(65_536);
+            assertThat(Files.readString(monitor.resolve("cgroup"))).contains("agentic-sandbox-");
+            for (String namespace : List.of("ns/pid", "ns/net", "ns/mnt")) {
+                assertThat(Files.readSymbolicLink(monitor.resolve(namespace)))
+                        .isNotEqualTo(Files.readSymbolicLink(Path.of("/proc/self", namespace)));
+            }
+            assertThat(Files.exists(monitor.resolve("root/etc")))
+                    .as("only the jailer changes the root")
+                    .isEqualTo(runtime.equals("qemu"));
         }
     }
 
     @ParameterizedTest(allowZeroInvocations = true)
     @MethodSource(Runtimes.VMS)
+    @Slow
     void aCorruptTemplateIsMadeAgain(String runtime, @TempDir Path cache) throws Exception {
         Runtimes.require(runtime);
         Files.createSymbolicLink(
@@ -172,6 +178,7 @@ class VmIT {
 
     @ParameterizedTest(allowZeroInvocations = true)
     @MethodSource(Runtimes.VMS)
+    @Slow
     void aWrongKernelOrDiskIsNamedAndLeavesNothing(String runtime, @TempDir Path files) throws Exception {
         String junk = Files.write(files.resolve("junk"), new byte[1 << 20]).toString();
         Map<List<String>, String> causes = Map.of(

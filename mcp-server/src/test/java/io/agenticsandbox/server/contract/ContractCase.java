@@ -7,6 +7,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Reply;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Suite;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -20,8 +21,8 @@ import java.util.regex.Pattern;
  * Calls and what they must answer. A step calls `tool` with `args`, answers `within` so many seconds, and fails only if
  * `error` lists parts of its message. `expect` maps a path in the structured content (or $text, $images, $size) to a
  * value or to tests. A step with `except_on` is not for that runtime, whose own tests say what holds there instead.
- * `expect_with_cgroups` adds what rlimits alone cannot give. `save` keeps a field for a later {{name}}, and $repeat builds
- * long text.
+ * `expect_with_cgroups` adds what rlimits alone cannot give; without cgroups the case is skipped from there, and fails in
+ * CI. `save` keeps a field for a later {{name}}, and $repeat builds long text.
  */
 record ContractCase(JsonObject definition) {
     private static final Pattern SAVED = Pattern.compile("\\{\\{(\\w+)}}");
@@ -32,6 +33,11 @@ record ContractCase(JsonObject definition) {
 
     List<String> serverFlags() {
         return definition.strings("server");
+    }
+
+    /** The fast suite has every case on bubblewrap and docker, and those marked `smoke` on the other runtimes. */
+    Suite suiteOn(String runtime) {
+        return definition.flag("smoke") || List.of("bubblewrap", "docker").contains(runtime) ? Suite.FAST : Suite.SLOW;
     }
 
     void run(Client client, String runtime) throws Exception {
@@ -67,16 +73,20 @@ record ContractCase(JsonObject definition) {
                     + reply.text().substring(0, Math.min(2000, reply.text().length()));
             assertThat(reply.isError()).as("%s", context).isEqualTo(step.has("error"));
             step.strings("error").forEach(part -> assertThat(reply.text()).contains(part));
-            JsonObject expected = step.object("expect");
-            if (step.has("expect_with_cgroups") && Runtimes.hasCgroups(runtime)) {
-                expected.putAll(step.object("expect_with_cgroups"));
+            check(reply, step.object("expect"), context);
+            if (step.has("expect_with_cgroups")) {
+                Runtimes.requireCgroup(runtime, "processes");
+                check(reply, step.object("expect_with_cgroups"), context);
             }
-            expected.asMap()
-                    .forEach((path, wanted) -> assertThat(matches(field(reply, path), wanted))
-                            .as("%s in %s", path, context)
-                            .isTrue());
             step.stringMap("save").forEach((name, path) -> saved.put(name, field(reply, path)));
         }
+    }
+
+    private static void check(Reply reply, JsonObject expected, String context) {
+        expected.asMap()
+                .forEach((path, wanted) -> assertThat(matches(field(reply, path), wanted))
+                        .as("%s in %s", path, context)
+                        .isTrue());
     }
 
     private static Duration seconds(Number count, int slowdown) {

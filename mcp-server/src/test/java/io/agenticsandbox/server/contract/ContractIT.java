@@ -10,6 +10,7 @@ import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.StreamableClient;
+import io.agenticsandbox.server.testing.Suite;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,6 +42,7 @@ class ContractIT {
         return Runtimes.namesForCore().stream()
                 .flatMap(runtime -> (Runtimes.names().contains(runtime) ? all : core)
                         .stream()
+                                .filter(one -> Suite.selected().includes(one.suiteOn(runtime)))
                                 .map(one ->
                                         DynamicTest.dynamicTest(runtime + ": " + one.name(), () -> run(runtime, one))));
     }

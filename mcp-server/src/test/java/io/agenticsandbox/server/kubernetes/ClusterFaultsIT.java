@@ -10,6 +10,7 @@ import io.agenticsandbox.server.testing.Kubectl;
 import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.Relay;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Each fault of the cluster gets a coded error with the cluster's reason, and the server goes on. */
 @Tag(Kubectl.TAG)
+@Slow
 class ClusterFaultsIT {
     @TempDir
     Path state;

@@ -7,6 +7,7 @@ import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Kubectl;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StreamableClient;
 import java.net.URI;
 import java.nio.file.Files;
@@ -19,6 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** deploy's image and manifests, as they are. */
 @Tag(Kubectl.TAG)
+@Slow
 class DeployIT {
     private static final Path DEPLOY = Command.CHECKOUT.resolve("deploy");
 

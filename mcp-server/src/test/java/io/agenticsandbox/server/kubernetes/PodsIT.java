@@ -10,6 +10,7 @@ import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.StreamableClient;
 import java.io.IOException;
@@ -36,6 +37,7 @@ class PodsIT {
     }
 
     @Test
+    @Slow
     void aVariableAndAProcessOutlastTheServersDeathAndItsRestart() throws Exception {
         String pod;
         try (Server first = serve()) {
@@ -68,6 +70,7 @@ class PodsIT {
     }
 
     @Test
+    @Slow
     void fiftyClaimsAtOnceShareNoPodAndOneNameMakesOneSandbox() throws Exception {
         try (StdioClient client =
                 StdioClient.on("kubernetes", state, "--pool", "4", "--max-pool", "4", "--queue-timeout", "5m")) {
@@ -103,6 +106,7 @@ class PodsIT {
     }
 
     @Test
+    @Slow
     void aPodThatSomeoneElseHasClaimedIsNotUsed() throws Exception {
         try (StdioClient client = StdioClient.on("kubernetes", state, "--pool", "1", "--max-pool", "1")) {
             client.shell("true");
@@ -118,6 +122,7 @@ class PodsIT {
 
     /** The namespace enforces the level restricted, so a Pod that runs there meets it. */
     @Test
+    @Slow
     void aPodHasNoTokenAndAChildsPodGoesWithItsParents() throws Exception {
         try (Server server = serve()) {
             Rest api = Rest.of(server);
@@ -169,6 +174,7 @@ class PodsIT {
     }
 
     @Test
+    @Slow
     void anAbandonedPodEndsByItsOwnDeadline() throws Exception {
         String id;
         try (Server server = serve("--max-lifetime", "8s")) {
@@ -184,6 +190,7 @@ class PodsIT {
     }
 
     @Test
+    @Slow
     void isolationIsThatOfTheRuntimeClass() throws Exception {
         for (String handler : List.of("runc", "kata-fc")) {
             Kubectl.withInput(

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,6 +18,7 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Many lifetimes under faults, with no wrong answer, hang or leak. docs/soak.md has the method and the sizes. */
+@Slow
 class SoakIT {
     private static final long SEED = Long.getLong("soak.seed", 1);
     private static final int CALM_LIFETIMES = 20;

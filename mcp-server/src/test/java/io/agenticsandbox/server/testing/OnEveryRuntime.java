@@ -8,12 +8,15 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** A test that takes a runtime's name. `make test-firecracker` picks these by their tag. */
+/**
+ * A test that takes a runtime's name. `make test` runs it on bubblewrap. The slow suite and the targets of the other
+ * runtimes select it by its tag.
+ */
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.METHOD)
 @Tag(OnEveryRuntime.TAG)
-@ParameterizedTest
-@MethodSource("io.agenticsandbox.server.testing.Runtimes#names")
+@ParameterizedTest(allowZeroInvocations = true)
+@MethodSource("io.agenticsandbox.server.testing.Runtimes#forTest(org.junit.jupiter.api.TestInfo)")
 public @interface OnEveryRuntime {
     String TAG = "every-runtime";
 }

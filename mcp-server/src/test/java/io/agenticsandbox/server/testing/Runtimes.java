@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.util.List;
+import org.junit.jupiter.api.TestInfo;
 
 /**
  * The runtimes that the tests run on: those of -Druntimes=a,b. Without it, bubblewrap and docker get all tests, and qemu,
@@ -11,7 +12,15 @@ import java.util.List;
  */
 public final class Runtimes {
 
-    public static final String VMS = "io.agenticsandbox.server.testing.Runtimes#virtualMachines";
+    public static final String VMS =
+            "io.agenticsandbox.server.testing.Runtimes#virtualMachines(org.junit.jupiter.api.TestInfo)";
+    public static final String CONTAINERS =
+            "io.agenticsandbox.server.testing.Runtimes#containers(org.junit.jupiter.api.TestInfo)";
+
+    /** The fast suite leaves the same test on any other runtime to the slow suite. */
+    private static final List<String> FAST_RUNTIMES = List.of("bubblewrap", "qemu");
+
+    private static final List<String> VM_RUNTIMES = List.of("qemu", "firecracker");
 
     private Runtimes() {}
 
@@ -23,9 +32,27 @@ public final class Runtimes {
         return System.getProperty("runtimes") == null ? List.of("bubblewrap", "docker", "qemu") : names();
     }
 
-    public static List<String> virtualMachines() {
-        return namesForCore().stream()
-                .filter(List.of("qemu", "firecracker")::contains)
+    public static List<String> forTest(TestInfo test) {
+        return inSuite(names(), test);
+    }
+
+    public static List<String> virtualMachines(TestInfo test) {
+        return inSuite(namesForCore(), test).stream()
+                .filter(VM_RUNTIMES::contains)
+                .toList();
+    }
+
+    public static List<String> containers(TestInfo test) {
+        return forTest(test).stream()
+                .filter(name -> !VM_RUNTIMES.contains(name))
+                .toList();
+    }
+
+    private static List<String> inSuite(List<String> runtimes, TestInfo test) {
+        boolean isSlow = test.getTags().contains(Slow.TAG);
+        return runtimes.stream()
+                .filter(name ->
+                        Suite.selected().includes(!isSlow && FAST_RUNTIMES.contains(name) ? Suite.FAST : Suite.SLOW))
                 .toList();
     }
 
@@ -58,12 +85,15 @@ public final class Runtimes {
         }
     }
 
-    /** Only bubblewrap does without them, on a host that grants its user none. */
-    public static boolean hasCgroups(String runtime) throws IOException, InterruptedException {
-        return !runtime.equals("bubblewrap")
-                || !Command.launcher("doctor", "--runtime", runtime, "--state-dir", "target/doctor")
-                        .stdout()
-                        .contains("processes limit: rlimit");
+    /** Only bubblewrap runs without cgroups, on a host that grants its user none. */
+    public static void requireCgroup(String runtime, String limit) throws IOException, InterruptedException {
+        if (runtime.equals("bubblewrap")) {
+            String report = Command.launcher("doctor", "--runtime", runtime, "--state-dir", "target/doctor")
+                    .stdout();
+            if (!report.contains(limit + " limit: cgroup")) {
+                skipOutsideCi("This host grants no cgroup for the " + limit + " limit:\n" + report);
+            }
+        }
     }
 
     /** The path of a program that is on PATH, or that install-tools can put at this place in .tools. */
