@@ -6,7 +6,6 @@ runs the same coroutine on blocking I/O: see _blocking.
 
 from ._client import Client
 from ._errors import (
-    CommandError,
     ConflictError,
     DeniedError,
     ImageBuildError,
@@ -30,6 +29,7 @@ from ._messages import AsyncMessageQueue, AsyncSubscription, MessageQueue, Subsc
 from ._models import (
     Checkpoint,
     CodeException,
+    CommandError,
     Entry,
     Lease,
     LogEntry,

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._models import Result
-
 
 class SandboxError(Exception):
     """`status` is the HTTP status, where the server refused with one."""
@@ -72,13 +70,6 @@ class StartError(SandboxError):
 
 class ImageBuildError(SandboxError):
     code = "build_failed"
-
-
-class CommandError(SandboxError):
-    """From Result.check."""
-
-    code = "command_failed"
-    result: Result
 
 
 class MessagingError(SandboxError):

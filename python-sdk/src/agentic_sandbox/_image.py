@@ -10,20 +10,24 @@ from collections.abc import Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from . import _io
 from ._api import Api, Request
 from ._blocking import run
 from ._client import Client
 from ._errors import ImageBuildError, InvalidArgumentError
-
-if TYPE_CHECKING:
-    from ._sandbox import AsyncSandbox
-    from ._sync_sandbox import Sandbox
+from ._models import SandboxInfo
 
 _SHOWN_PIECES = 20
 _SHOWN_CHARACTERS = 2000
+
+
+class _AnySandbox(Protocol):
+    """A Sandbox or an AsyncSandbox."""
+
+    @property
+    def info(self) -> SandboxInfo: ...
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Image:
         return Image("claude-code")
 
     @staticmethod
-    def from_parent(parent: Sandbox | AsyncSandbox | None = None) -> Image:
+    def from_parent(parent: _AnySandbox | None = None) -> Image:
         """The image of that sandbox, or else of the one whose child is being made."""
         return Image(parent.info.image if parent else None)
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
+from ._errors import SandboxError
+
 Json = dict[str, Any]
 State = Literal["creating", "running", "stopped", "suspended", "failed"]
 _T = TypeVar("_T")
@@ -79,8 +81,6 @@ class Result:
 
     def check(self) -> Result:
         """Gives itself if it is ok, and otherwise raises CommandError."""
-        from ._errors import CommandError  # That module imports this one.
-
         if self.ok:
             return self
         if self.timed_out:
@@ -92,6 +92,13 @@ class Result:
         error = CommandError(f"{reason}\n{self.stderr[-2000:]}".rstrip())
         error.result = self
         raise error
+
+
+class CommandError(SandboxError):
+    """From Result.check."""
+
+    code = "command_failed"
+    result: Result
 
 
 @dataclass(frozen=True)

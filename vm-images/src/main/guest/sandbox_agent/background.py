@@ -4,109 +4,21 @@ from __future__ import annotations
 
 import os
 import signal
-import time
 
 from . import wire
-from .call import Call, report_progress
+from .call import report_progress
 from .errors import RefusalError
-from .feed import Feed
 from .guest import Guest
+from .job import Job, Search
 from .link import Stream
 from .loop import until
-from .output import Capture, discard
-from .processes import Process
 
 _MOST_RUNNING = 64
 _MOST_ENDED = 64
 _MOST_UNREAD_INPUT = 64 << 20
 
 _LOG_SECONDS = 0.1
-_SHOWN_COMMAND = 120
 _TERMINATION_SECONDS = 2
-_STREAMS = {"stdout": wire.DATA, "stderr": wire.ERROR_DATA}
-
-
-class Job:
-    """Keeps the head and tail of what nobody has read yet, and all output in files."""
-
-    def __init__(
-        self, guest: Guest, call: Call, process: Process, feed: Feed, command: str
-    ) -> None:
-        self._guest = guest
-        self.process = process
-        self.feed = feed
-        self.tag = call.tag
-        self.command = command[:_SHOWN_COMMAND]
-        self.recent = b""
-        self._started = time.monotonic()
-        self._unread = {name: Capture(None) for name in _STREAMS}
-        self._logs = {name: call.log_of(kind) for name, kind in _STREAMS.items()}
-        self._pumps = dict(zip(_STREAMS, call.pumps))
-        self._searches: list[Search] = []
-        for name, pump in self._pumps.items():
-            pump.hand_over(lambda data, name=name: self._add(name, data))  # type: ignore[misc]
-        guest.loop.start(self._close_at_end())
-
-    def search(self, text: str) -> Search:
-        search = Search(text)
-        for name, unread in self._unread.items():
-            for part in unread.parts():
-                search.add(name, part)
-        self._searches = [*(other for other in self._searches if not other.over), search]
-        return search
-
-    def status(self) -> wire.Json:
-        ended = {"exit_code": self.process.exit_code} if self.process.ended() else {}
-        return {"command": self.command, "running": not ended, **ended}
-
-    def take_output(self) -> wire.Json:
-        self._drain()
-        unread, self._unread = self._unread, {name: Capture(None) for name in _STREAMS}
-        output = {}
-        for name, capture in unread.items():
-            if not self.process.ended():
-                self._unread[name].add(capture.take_half_character())
-            output[name] = {**capture.finish(), **self._logs[name].filing()}
-        duration = round((time.monotonic() - self._started) * 1e6)
-        return {**self.status(), **output, "duration_us": duration}
-
-    def forget(self) -> None:
-        for pump in self._pumps.values():
-            pump.redirect(discard)
-
-    def _drain(self) -> None:
-        for pump in self._pumps.values():
-            pump.drain()
-
-    def _add(self, name: str, data: bytes) -> None:
-        self._unread[name].add(data)
-        self._logs[name].add(data)
-        self.recent = data
-        if self._guest.unlogged:
-            self._guest.unlogged[_STREAMS[name]].add(data)
-        for search in self._searches:
-            search.add(name, data)
-
-    async def _close_at_end(self) -> None:
-        await until(self.process.ended)
-        self.feed.end()
-        self._drain()
-        for log in self._logs.values():
-            log.finish()
-
-
-class Search:
-    """Looks for text that may arrive in pieces."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text.encode()
-        self._ends = dict.fromkeys(_STREAMS, b"")
-        self.found = self.over = False
-
-    def add(self, name: str, data: bytes) -> None:
-        window = self._ends[name] + data
-        self.found = self.found or self._text in window
-        self._ends[name] = window[-len(self._text) :]
 
 
 def require_room(guest: Guest) -> None:

@@ -7,7 +7,7 @@ import time
 from sandbox_common.quick import signal
 
 from . import wire
-from .guest import Guest
+from .context import Context
 from .link import Stream
 from .loop import NEVER, until
 from .output import Capture, Pump, discard
@@ -26,8 +26,8 @@ _PROGRESS_BYTES = 1000
 
 
 class Call:
-    def __init__(self, guest: Guest, stream: Stream, request: wire.Json) -> None:
-        self._guest = guest
+    def __init__(self, context: Context, stream: Stream, request: wire.Json) -> None:
+        self._context = context
         self._stream = stream
         self._timeout: float = request.get("timeout", NEVER)
         self._started = time.monotonic()
@@ -37,11 +37,11 @@ class Call:
         self.pumps: list[Pump] = []
         stem = request.get("output_name")
         self._captures = {
-            kind: Capture(stem and f"{guest.output_folder}/{stem}.{suffix}", guest.output_room)
+            kind: Capture(stem and f"{context.output_folder}/{stem}.{suffix}", context.output_room)
             for kind, suffix in ((wire.DATA, "stdout"), (wire.ERROR_DATA, "stderr"))
         }
         self.throttle = stream if request.get("stream") else None
-        self.tag = guest.processes.new_tag()
+        self.tag = context.processes.new_tag()
 
     def sink(self, kind: int) -> Sink:
         capture = self._captures[kind]
@@ -57,7 +57,7 @@ class Call:
 
     def read_from(self, stdout: int, stderr: int) -> None:
         self.pumps = [
-            Pump(self._guest.loop, fd, self.sink(kind), self.throttle)
+            Pump(self._context.loop, fd, self.sink(kind), self.throttle)
             for kind, fd in ((wire.DATA, stdout), (wire.ERROR_DATA, stderr))
         ]
 
@@ -75,15 +75,15 @@ class Call:
     async def wait(self, done: Callable[[], bool]) -> None:
         """Waits for the work, its timeout or a cancel."""
         if self._reports_progress:
-            self._guest.loop.start(
+            self._context.loop.start(
                 report_progress(self._stream, self._take_recent, lambda: self._over)
             )
-        self._guest.disk.calls_running += 1
+        self._context.disk.calls_running += 1
         try:
             await until(lambda: done() or self._stream.cancelled, self._timeout)
         finally:
             self._over = True
-            self._guest.disk.calls_running -= 1
+            self._context.disk.calls_running -= 1
 
     async def stop(self, done: Callable[[], bool], survivor: Process | None = None) -> None:
         """Interrupts work that is not done, and then kills its tree.
@@ -92,15 +92,15 @@ class Call:
         """
         if done():
             return
-        guest = self._guest
+        context = self._context
         self._timed_out = not self._stream.cancelled
         # More than once, because system() and shells swallow an interrupt that ends a child.
         for _ in range(_INTERRUPTS):
-            guest.processes.send_to_call(self.tag, signal.SIGINT)
-            if await until(done, _SECONDS_PER_INTERRUPT * guest.patience):
+            context.processes.send_to_call(self.tag, signal.SIGINT)
+            if await until(done, _SECONDS_PER_INTERRUPT * context.patience):
                 break
-        await guest.processes.kill(self.tag, spare=survivor if done() else None)
-        await until(done, guest.patience)
+        await context.processes.kill(self.tag, spare=survivor if done() else None)
+        await until(done, context.patience)
 
     def so_far(self) -> wire.Json:
         return {
@@ -116,7 +116,7 @@ class Call:
         outcome = self.so_far()
         for capture in self._captures.values():
             capture.finish()
-        return {**outcome, **await self._guest.limits_hit()}
+        return {**outcome, **await self._context.limits_hit()}
 
     def _take_recent(self) -> bytes:
         recent, self._recent = self._recent, b""

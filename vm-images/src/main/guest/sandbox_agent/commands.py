@@ -59,7 +59,8 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
 async def _leave_running(
     guest: Guest, call: Call, process: Process, feed: Feed, request: wire.Json
 ) -> wire.Json:
-    from .background import Job, adopt
+    from .background import adopt
+    from .job import Job
 
     command = request["command"]
     so_far = call.so_far()

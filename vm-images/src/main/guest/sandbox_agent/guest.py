@@ -2,62 +2,25 @@
 
 from __future__ import annotations
 
-import os
-
-from .disk import Disk, DiskWatch
-from .limits import LimitCounters
-from .loop import Loop
-from .processes import Processes
+from .context import Context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .background import Job
     from .interpreter import Interpreter
-    from .layers import Inventory
-    from .network import Network
-    from .output import Backlog
+    from .job import Job
+    from .listeners import Network
     from .wire import Json
 
+    Facts = tuple[int, int, int, int]
+    Inventory = dict[str, dict[str, Facts]]
+    """By folder and name: mode, size, and the times of the last write and the last change."""
 
-class Guest:
+
+class Guest(Context):
     def __init__(self, config: Json, files: dict[str, bytes]) -> None:
-        self.files = files
-        self.attach_key: str | None = config.get("attach_key")
-        self.environment: dict[str, str] = config["environment"]
-        self.workspace: str = config["workspace"]
-        self.home: str = self.environment["HOME"]
-        self.output_folder: str = config["output_folder"]
-        self.output_room: int = config["output_room"]
-        self.scratch_folder: str = config["scratch_folder"]
-        self.patience: float = config.get("patience", 1)
-        """Multiplies the agent's own waits, for emulated machines."""
-        self.is_vm = "vm" in config
-        self.is_durable = False
-        self.unlogged: dict[int, Backlog] = {}
-        """Background output by its kind of frame, if the host keeps a log."""
-        self.preload: list[str] = config.get("preload", [])
-        """Modules that the first Python is yet to import."""
-        self.default_ports: list[int] = config.get("default_ports", [])
-        """Those of the gateway that every sandbox has."""
-        self.loop = Loop()
-        self.processes = Processes(self.loop)
-        self.counters = LimitCounters(config.get("counters", {}))
-        self.disk = (
-            DiskWatch(self.loop, self.processes, config["watched_disk"])
-            if "watched_disk" in config
-            else Disk(self.workspace)
-        )
+        super().__init__(config, files)
         self.interpreters: dict[str, Interpreter] = {}
         self.jobs: dict[str, Job] = {}
         self.network: Network | None = None
         self.inventory: Inventory = {}
         """In a build, the files as they were before its steps."""
-
-    async def limits_hit(self) -> Json:
-        await self.disk.refresh()
-        return {"limits_hit": self.counters.newly_hit() + ["disk"] * self.disk.full}
-
-    def resolve(self, path: str) -> str:
-        if path == "~" or path.startswith("~/"):
-            return self.home + path[1:]
-        return os.path.join(self.workspace, path)

@@ -6,8 +6,8 @@ import os
 
 from . import wire
 from .call import Call
+from .context import Context
 from .errors import RefusalError
-from .guest import Guest
 from .loop import until
 from .output import Capture, Pump
 
@@ -24,8 +24,8 @@ _LONGEST_REPLY = 48 << 20
 class Interpreter:
     """A runner says one line of JSON when it is ready, and one after each request."""
 
-    def __init__(self, guest: Guest, arguments: list[str], stdin: bytes) -> None:
-        self._guest = guest
+    def __init__(self, context: Context, arguments: list[str], stdin: bytes) -> None:
+        self._context = context
         self._received = bytearray()
         self._unsent = bytearray()
         self._stray = Capture(None), Capture(None)
@@ -42,16 +42,17 @@ class Interpreter:
         stdout, stdout_end = os.pipe()
         stderr, stderr_end = os.pipe()
         os.set_blocking(self._requests, False)
-        self._replies = Pump(guest.loop, replies, self._receive)
+        self._replies = Pump(context.loop, replies, self._receive)
         self._outputs = [
-            Pump(guest.loop, fd, capture.add) for fd, capture in zip((stdout, stderr), self._stray)
+            Pump(context.loop, fd, capture.add)
+            for fd, capture in zip((stdout, stderr), self._stray)
         ]
         fds = {0: program, 1: stdout_end, 2: stderr_end}
         fds.update({_REQUESTS_FD: requests, _REPLIES_FD: replies_end})
         try:
-            tag = guest.processes.new_tag()
-            self.process = guest.processes.spawn(
-                arguments, guest.environment, guest.workspace, fds, tag
+            tag = context.processes.new_tag()
+            self.process = context.processes.spawn(
+                arguments, context.environment, context.workspace, fds, tag
             )
         except BaseException:
             self.close()
@@ -103,7 +104,7 @@ class Interpreter:
 
     def close(self) -> None:
         self._replies.close()
-        self._guest.loop.on_writable(self._requests, None)
+        self._context.loop.on_writable(self._requests, None)
         os.close(self._requests)
 
     def _receive(self, data: bytes) -> None:
@@ -118,4 +119,4 @@ class Interpreter:
             pass
         except BrokenPipeError:
             self._unsent.clear()
-        self._guest.loop.on_writable(self._requests, self._write if self._unsent else None)
+        self._context.loop.on_writable(self._requests, self._write if self._unsent else None)

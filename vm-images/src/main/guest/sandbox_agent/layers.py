@@ -13,9 +13,7 @@ from .loop import pause, until
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    Facts = tuple[int, int, int, int]
-    Inventory = dict[str, dict[str, Facts]]
-    """By folder and name: mode, size, and the times of the last write and the last change."""
+    from .guest import Facts, Inventory
 
 _PIECE = wire.WINDOW // 4
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}

@@ -37,8 +37,12 @@ class Server:
 
         receiver = FdReceiver()
         loop = self._guest.loop
-        self._attach(Link(loop, first, self._on_frame, lambda _: receiver.dismiss_first_connection()))
-        receiver.open(loop, lambda fds, dismiss: Link(loop, fds, self._on_frame, lambda _: dismiss()))
+        self._attach(
+            Link(loop, first, self._on_frame, lambda _: receiver.dismiss_first_connection())
+        )
+        receiver.open(
+            loop, lambda fds, dismiss: Link(loop, fds, self._on_frame, lambda _: dismiss())
+        )
 
     def serve_serial_port(self, port: int) -> None:
         PortLink(self._guest.loop, (port, port), self._on_frame, lambda _: os._exit(0))
