@@ -17,8 +17,8 @@ from ._errors import InvalidArgumentError, SandboxError, UnreachableError, refus
 from ._models import Json
 
 _PAUSES = (0.1, 0.4, 1.6)
-_MOST_THROTTLES = 30
-_LONGEST_RETRY_AFTER = 60
+_MAX_THROTTLES = 30
+_MAX_RETRY_AFTER = 60
 _CONNECT_SECONDS = 10
 _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _PROXY_STATUSES = (502, 503, 504)
@@ -135,7 +135,7 @@ class Api:
                 is_from_proxy = (
                     isinstance(refused, UnreachableError) and refused.status in _PROXY_STATUSES
                 )
-                if asked is not None and throttles < _MOST_THROTTLES and not request.is_one_shot:
+                if asked is not None and throttles < _MAX_THROTTLES and not request.is_one_shot:
                     throttles += 1
                     pause = asked
                 elif is_from_proxy and is_safe and pauses:
@@ -186,7 +186,7 @@ def _segment(name: str) -> str:
 def _retry_after(response: httpx.Response) -> float | None:
     """A 429 without the header is a full quota, which waiting does not empty."""
     seconds = response.headers.get("Retry-After", "")
-    if response.status_code == 429 and seconds.isdecimal() and int(seconds) <= _LONGEST_RETRY_AFTER:
+    if response.status_code == 429 and seconds.isdecimal() and int(seconds) <= _MAX_RETRY_AFTER:
         return int(seconds)
     return None
 

@@ -13,22 +13,22 @@ from .job import Job, Search
 from .link import Stream
 from .loop import until
 
-_MOST_RUNNING = 64
-_MOST_ENDED = 64
-_MOST_UNREAD_INPUT = 64 << 20
+_MAX_RUNNING = 64
+_MAX_ENDED = 64
+_MAX_UNREAD_INPUT = 64 << 20
 
 _LOG_SECONDS = 0.1
 _TERMINATION_SECONDS = 2
 
 
 def require_room(guest: Guest) -> None:
-    if sum(not job.process.ended() for job in guest.jobs.values()) >= _MOST_RUNNING:
-        message = f"{_MOST_RUNNING} processes run in the background already. Kill one first."
+    if sum(not job.process.ended() for job in guest.jobs.values()) >= _MAX_RUNNING:
+        message = f"{_MAX_RUNNING} processes run in the background already. Kill one first."
         raise RefusalError("quota_exceeded", message)
 
 
 def adopt(guest: Guest, job: Job) -> str:
-    for name in [name for name, old in guest.jobs.items() if old.process.ended()][:-_MOST_ENDED]:
+    for name in [name for name, old in guest.jobs.items() if old.process.ended()][:-_MAX_ENDED]:
         guest.jobs.pop(name).forget()
     # Unique across restarts, so that an old name cannot mean a new process.
     name = "p" + os.urandom(3).hex()
@@ -87,7 +87,7 @@ async def _write(job: Job, stream: Stream, request: wire.Json) -> None:
     data = request.get("input", "").encode(errors="replace")
     if data and not job.feed.is_open:
         raise RefusalError("conflict", "The process has ended, or its input is closed.")
-    if job.feed.backlog + len(data) > _MOST_UNREAD_INPUT:
+    if job.feed.backlog + len(data) > _MAX_UNREAD_INPUT:
         raise RefusalError("quota_exceeded", "The process is not reading its input. Wait for it.")
     job.feed.write(data)
     if request.get("close_stdin"):

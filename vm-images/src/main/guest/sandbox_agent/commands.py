@@ -15,7 +15,7 @@ from .link import Stream
 from .loop import until
 from .processes import Process, find_program
 
-_LONGEST_ARGUMENT = 120_000
+_MAX_ARGUMENT = 120_000
 _SCRIPT_FD = 63
 
 
@@ -94,7 +94,7 @@ def _start(guest: Guest, request: wire.Json, cwd: str, fds: dict[int, int], tag:
     command = request["command"]
     if isinstance(command, str):
         script = command.encode(errors="replace")
-        if len(script) > _LONGEST_ARGUMENT:
+        if len(script) > _MAX_ARGUMENT:
             fds[_SCRIPT_FD] = os.memfd_create("command")
             os.write(fds[_SCRIPT_FD], script)
             command = f". /dev/fd/{_SCRIPT_FD}"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _BUSY_INTERVAL = 0.1
 _IDLE_INTERVAL = 2.0
-_LONGEST_SUM_LIFETIME = 30.0
+_MAX_SUM_LIFETIME = 30.0
 _LIFETIME_PER_COST = 100
 _RUNAWAY_BYTES = 16 << 20
 _NEARLY_NOTHING = 1 << 20
@@ -102,9 +102,7 @@ class DiskWatch(Disk):
                 for area in self._areas
             ]
             self._is_known = True
-            lifetime = min(
-                _LIFETIME_PER_COST * (time.process_time() - began), _LONGEST_SUM_LIFETIME
-            )
+            lifetime = min(_LIFETIME_PER_COST * (time.process_time() - began), _MAX_SUM_LIFETIME)
             self._free_at_sum, self._sum_expires = free, time.monotonic() + lifetime
         finally:
             self._summing = False

@@ -11,7 +11,7 @@ from .link import Stream
 from .reading import open_regular
 from .writing import replace
 
-_LARGEST_BYTES = 32 << 20
+_MAX_BYTES = 32 << 20
 _SHOWN_LINES = 20
 
 
@@ -22,8 +22,8 @@ async def edit_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
         await guest.disk.reserve(os.path.getsize(path) + len(request["new_text"]), path, shown)
         # Nothing below waits, so edits that come at once cannot undo each other.
         with open(open_regular(path, shown), "rb") as file:
-            data = file.read(_LARGEST_BYTES + 1)
-        if len(data) > _LARGEST_BYTES:
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
             raise RefusalError("too_large", f"{shown!r} is over 32 MiB. Use sed through exec.")
         edited, outcome = _edit(data, request)
         pieces = [b"", edited]

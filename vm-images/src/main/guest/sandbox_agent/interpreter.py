@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # High, so that `exec 3>file` and its like cannot hit them. The runners name the same numbers.
 _REQUESTS_FD = 61
 _REPLIES_FD = 62
-_LONGEST_REPLY = 48 << 20
+_MAX_REPLY = 48 << 20
 
 
 class Interpreter:
@@ -108,7 +108,7 @@ class Interpreter:
         os.close(self._requests)
 
     def _receive(self, data: bytes) -> None:
-        if len(self._received) > _LONGEST_REPLY:
+        if len(self._received) > _MAX_REPLY:
             self._received.clear()
         self._received += data
 

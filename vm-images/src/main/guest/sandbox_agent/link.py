@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-_LARGEST_READ = 1 << 18
+_MAX_READ = 1 << 18
 _SMALL_FRAME = 4096
 _PORT_PAUSE = 0.01
 
@@ -164,8 +164,8 @@ class Link:
     def _next_read_size(self) -> int:
         """Little at a frame's start, so that most of a large one is read by itself."""
         if self._data_left:
-            return min(self._data_left, _LARGEST_READ)
-        return _LARGEST_READ if len(self._received) > wire.HEADER.size else _SMALL_FRAME
+            return min(self._data_left, _MAX_READ)
+        return _MAX_READ if len(self._received) > wire.HEADER.size else _SMALL_FRAME
 
     def _pass_on(self, data: bytes) -> None:
         """A large frame goes to its stream as it comes, which spares copying it twice."""

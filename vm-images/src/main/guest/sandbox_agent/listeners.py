@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOOPBACK = "127.0.0.1"
-_MOST_WAITING = 16
-_MOST_NAMES = 2000
+_MAX_WAITING = 16
+_MAX_NAMES = 2000
 _BACKLOG = 4096
 
 
@@ -55,14 +55,14 @@ class Network:
         return True
 
     def take(self) -> tuple[wire.Json, Any]:
-        if len(self.waiting) == _MOST_WAITING:
+        if len(self.waiting) == _MAX_WAITING:
             for fd, callback in self._callbacks.items():
                 self._loop.on_readable(fd, callback)
         return self.waiting.pop(0)
 
     def answer(self, query: dns.Query, asker: Any, ports: list[int]) -> None:
         address = self._addresses.get(query.name) if ports else None
-        if ports and not address and len(self._addresses) < _MOST_NAMES:
+        if ports and not address and len(self._addresses) < _MAX_NAMES:
             high, low = divmod(len(self._addresses), 250)
             address = self._addresses[query.name] = f"127.77.{high}.{low + 1}"
         ours = [
@@ -76,12 +76,12 @@ class Network:
     def _watch(self, socket: Any, callback: Any) -> None:
         socket.setblocking(False)
         self._callbacks[socket.fileno()] = callback
-        if len(self.waiting) < _MOST_WAITING:
+        if len(self.waiting) < _MAX_WAITING:
             self._loop.on_readable(socket.fileno(), callback)
 
     def _add(self, description: wire.Json, subject: Any) -> None:
         self.waiting.append((description, subject))
-        if len(self.waiting) == _MOST_WAITING:  # The rest wait in the kernel's queues.
+        if len(self.waiting) == _MAX_WAITING:  # The rest wait in the kernel's queues.
             for fd in self._callbacks:
                 self._loop.on_readable(fd, None)
 

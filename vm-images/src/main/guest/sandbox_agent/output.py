@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _KEPT_AT_EACH_END = 32 << 10
 _FILE_LIMIT = 64 << 20
-_LARGEST_PIPE = 1 << 20
+_MAX_PIPE = 1 << 20
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -44,7 +44,7 @@ class Pump:
 
     def drain(self) -> None:
         """Bounded, because a writer that is still there could keep it full."""
-        left = _LARGEST_PIPE
+        left = _MAX_PIPE
         while left > 0 and self._fd >= 0 and (moved := self._move()):
             left -= moved
 
@@ -174,8 +174,8 @@ class Backlog:
 
     def add(self, data: bytes) -> None:
         self._kept += data
-        self._dropped += max(0, len(self._kept) - _LARGEST_PIPE)
-        del self._kept[:-_LARGEST_PIPE]
+        self._dropped += max(0, len(self._kept) - _MAX_PIPE)
+        del self._kept[:-_MAX_PIPE]
 
     def take(self) -> bytes:
         gap = f"\n[… {self._dropped} bytes came too fast for the log …]\n" if self._dropped else ""

@@ -15,7 +15,7 @@ from .loop import pause
 
 _SEEK_CHUNK = 1 << 20
 _ENTRY_OVERHEAD = 64
-_LARGEST_PICTURE = 64 << 20
+_MAX_PICTURE = 64 << 20
 _PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
 
 
@@ -57,7 +57,7 @@ async def _picture(guest: Guest, fd: int, path: str, request: wire.Json) -> wire
     )
     if not is_picture or "encoding" in request or "byte_offset" in request:
         return {}
-    if size > _LARGEST_PICTURE:
+    if size > _MAX_PICTURE:
         return {"note": "The picture is not shown: it is over 64 MiB."}
     return {"size": size, **await run_job(guest, {"path": path})}
 

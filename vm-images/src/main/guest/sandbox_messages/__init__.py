@@ -25,7 +25,7 @@ __all__ = [
     "subscribe",
 ]
 
-_USUAL_TIMEOUT = 30.0
+_DEFAULT_TIMEOUT = 30.0
 _NO_RESPONDERS = 503
 
 
@@ -35,7 +35,7 @@ class Subscription:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def next(self, timeout: float | None = _USUAL_TIMEOUT) -> Message:
+    def next(self, timeout: float | None = _DEFAULT_TIMEOUT) -> Message:
         self._connection.allow(timeout)
         return self._connection.receive()
 
@@ -56,7 +56,7 @@ class Subscription:
 class Publisher:
     """Sends many messages over one connection. Closing it waits until the broker has them all."""
 
-    def __init__(self, timeout: float | None = _USUAL_TIMEOUT) -> None:
+    def __init__(self, timeout: float | None = _DEFAULT_TIMEOUT) -> None:
         self._timeout = timeout
         self._connection = Connection(timeout)
 
@@ -86,7 +86,7 @@ def publish(
     data: bytes | str = b"",
     *,
     headers: Mapping[str, str] | None = None,
-    timeout: float | None = _USUAL_TIMEOUT,
+    timeout: float | None = _DEFAULT_TIMEOUT,
 ) -> None:
     """Sends to those who subscribe now. Nothing is kept for later subscribers."""
     with Publisher(timeout) as publisher:
@@ -94,7 +94,7 @@ def publish(
 
 
 def subscribe(
-    subject: str, *, queue: str = "", timeout: float | None = _USUAL_TIMEOUT
+    subject: str, *, queue: str = "", timeout: float | None = _DEFAULT_TIMEOUT
 ) -> Subscription:
     """Is in effect when it returns. Of the subscriptions with one queue, one gets each message."""
     connection = Connection(timeout)
@@ -112,7 +112,7 @@ def request(
     data: bytes | str = b"",
     *,
     headers: Mapping[str, str] | None = None,
-    timeout: float | None = _USUAL_TIMEOUT,
+    timeout: float | None = _DEFAULT_TIMEOUT,
 ) -> Message:
     """Returns the first reply, or raises NoRespondersError at once if nobody subscribes."""
     inbox = "_INBOX." + os.urandom(12).hex()
@@ -130,7 +130,7 @@ def reply(
     data: bytes | str = b"",
     *,
     headers: Mapping[str, str] | None = None,
-    timeout: float | None = _USUAL_TIMEOUT,
+    timeout: float | None = _DEFAULT_TIMEOUT,
 ) -> None:
     """Answers a message that request() sent."""
     if message.reply_to is None:

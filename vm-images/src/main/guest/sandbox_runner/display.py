@@ -11,8 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MOST_PICTURES = 10
-_MOST_CHARACTERS = 3_000_000  # Of base64 in one reply, which must fit a frame.
+_MAX_PICTURES = 10
+_MAX_CHARACTERS = 3_000_000  # Of base64 in one reply, which must fit a frame.
 _PICTURE_TYPES = {"image/png": "_repr_png_", "image/jpeg": "_repr_jpeg_"}
 _TEXT_TYPES = {
     "text/markdown": "_repr_markdown_",
@@ -83,10 +83,10 @@ class Display:
             from .pictures import UnusableError, prepare
 
             try:
-                if len(self._pictures) == _MOST_PICTURES:
-                    raise UnusableError(f"a result holds {_MOST_PICTURES} at most")
+                if len(self._pictures) == _MAX_PICTURES:
+                    raise UnusableError(f"a result holds {_MAX_PICTURES} at most")
                 picture = prepare(binascii.a2b_base64(data) if isinstance(data, str) else data)
-                if len(picture["data"]) + sum(map(len, self._pictures)) > _MOST_CHARACTERS:
+                if len(picture["data"]) + sum(map(len, self._pictures)) > _MAX_CHARACTERS:
                     raise UnusableError("the result is full")
                 self._pictures.append(picture["data"])
                 note = picture.get("note")

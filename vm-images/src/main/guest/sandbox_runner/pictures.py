@@ -14,9 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_LONGEST_SIDE = 1568
-_LARGEST_BYTES = 1 << 20
-_MOST_PIXELS = 100_000_000
+_MAX_SIDE = 1568
+_MAX_BYTES = 1 << 20
+_MAX_PIXELS = 100_000_000
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -52,18 +52,18 @@ def _fit(image: Any, data: bytes) -> dict[str, str]:
     from PIL import ImageOps
 
     width, height = image.size
-    if width * height > _MOST_PIXELS:
+    if width * height > _MAX_PIXELS:
         raise UnusableError(f"{width}x{height} pixels are too many")
     image.load()
-    small = max(width, height) <= _LONGEST_SIDE
-    if small and image.format == "PNG" and len(data) <= _LARGEST_BYTES:
+    small = max(width, height) <= _MAX_SIDE
+    if small and image.format == "PNG" and len(data) <= _MAX_BYTES:
         return _encoded(data)
     is_photo = image.format == "JPEG"
     image = ImageOps.exif_transpose(image).convert("RGBA")
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    image.thumbnail((_MAX_SIDE, _MAX_SIDE))
     data = b"" if is_photo else _saved(image, "PNG")
     for quality in (85, 60, 30):
-        if not 0 < len(data) <= _LARGEST_BYTES:
+        if not 0 < len(data) <= _MAX_BYTES:
             data = _saved(image.convert("RGB"), "JPEG", quality=quality)
     note = f"A picture of {width}x{height} pixels is shown at {image.width}x{image.height}."
     return _encoded(data) if small else {**_encoded(data), "note": note}
@@ -84,7 +84,7 @@ def _checked_png(data: bytes) -> bytes:
             raise UnusableError("it is damaged")
         position, kind = end + 4, data[position + 4 : position + 8]
     longest = max(int.from_bytes(data[start : start + 4], "big") for start in (16, 20))
-    if not kind or longest > _LONGEST_SIDE or len(data) > _LARGEST_BYTES:
+    if not kind or longest > _MAX_SIDE or len(data) > _MAX_BYTES:
         raise UnusableError("converting it needs Pillow, which is not installed")
     return data
 
