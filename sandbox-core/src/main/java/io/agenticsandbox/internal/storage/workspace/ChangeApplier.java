@@ -2,7 +2,6 @@ package io.agenticsandbox.internal.storage.workspace;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
-import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
@@ -10,48 +9,26 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.files.Entry;
 import io.agenticsandbox.internal.agent.files.HostTree;
-import io.agenticsandbox.internal.os.Folders;
-import io.agenticsandbox.internal.os.Ids;
-import io.agenticsandbox.internal.os.Threads;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermission;
-import java.util.ArrayDeque;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
-/** Writes a sandbox's changes into the user's folder: inside it alone, all or nothing, and through no link. */
+/** Checks a sandbox's changes, downloads them, and has the journal write them into the user's folder. */
 final class ChangeApplier {
-    // One at a time, so that two sandboxes cannot both find a file unchanged.
-    private static final ReentrantLock WRITING = new ReentrantLock();
-
-    /** Whether a file of the host's is still as the sandbox got it. */
-    interface Unchanged {
-        boolean test(Entry onHost) throws IOException;
-    }
-
-    private interface Undo {
-        void run() throws IOException;
-    }
-
     private final Project project;
     private final Path root;
     private final GuestTree guest;
-    private final Deque<Undo> undo = new ArrayDeque<>();
 
     ChangeApplier(Project project, GuestTree guest) {
         this.project = project;
@@ -76,7 +53,10 @@ final class ChangeApplier {
         }
     }
 
-    void carryOut(List<Difference> changes, Unchanged unchanged) throws IOException, InterruptedException {
+    void carryOut(List<Difference> changes, StagingFolder.Unchanged unchanged) throws InterruptedException {
+        if (changes.isEmpty()) {
+            return;
+        }
         long bytes = 0;
         for (Difference change : changes) {
             requireHarmless(change.path());
@@ -96,20 +76,19 @@ final class ChangeApplier {
             throw new SandboxException(
                     TOO_LARGE, "The changes are larger than --max-workspace. Nothing was written. Pass `paths`.");
         }
-        WRITING.lockInterruptibly();
         try {
-            // Inside the folder, so that every later step is a rename.
-            Path staging = Folders.createPrivate(root.resolve(".agentic-sandbox-" + Ids.randomHex(4)));
-            try {
-                stage(changes, staging);
-                commit(changes, unchanged, staging);
-            } finally {
-                if (undo.isEmpty()) {
-                    Threads.finish(() -> Folders.delete(staging));
-                }
-            }
-        } finally {
-            WRITING.unlock();
+            project.journal().apply(changes, staging -> stage(changes, staging), unchanged);
+        } catch (StagingFolder.StepFailedException e) {
+            throw new SandboxException(
+                    CONFLICT,
+                    quote(e.path()) + " cannot be written on the user's machine (" + e.getMessage()
+                            + "). Nothing was written. Pull, or pass `paths` without it.",
+                    e);
+        } catch (IOException e) {
+            throw new SandboxException(
+                    CONFLICT,
+                    "The changes cannot be written on the user's machine (" + e + "). Nothing was written. Try again.",
+                    e);
         }
     }
 
@@ -147,11 +126,11 @@ final class ChangeApplier {
         }
     }
 
-    private void stage(List<Difference> changes, Path staging) throws IOException, InterruptedException {
+    private void stage(List<Difference> changes, StagingFolder staging) throws IOException, InterruptedException {
         for (int index = 0; index < changes.size(); index++) {
             Entry after = changes.get(index).after();
             if (after != null) {
-                Path file = staging.resolve("new-" + index);
+                Path file = staging.newFile(index);
                 try (OutputStream content = Files.newOutputStream(file, StandardOpenOption.CREATE_NEW)) {
                     guest.download(after, content);
                 }
@@ -163,90 +142,6 @@ final class ChangeApplier {
                         file, "unix:mode", after.isExecutable() ? mode | ((mode & 0444) >> 2) : mode & ~0111);
             }
         }
-    }
-
-    /** The old files go first, since a new folder may take an old file's name. */
-    private void commit(List<Difference> changes, Unchanged unchanged, Path staging) throws IOException {
-        String path = "";
-        try {
-            for (int index = 0; index < changes.size(); index++) {
-                path = changes.get(index).path();
-                if (changes.get(index).before() != null) {
-                    enterFolders(path);
-                    Optional<Entry> now = HostTree.stat(root, path);
-                    if (now.isEmpty() || !unchanged.test(now.get())) {
-                        throw new IOException("the user has changed it");
-                    }
-                    move(root.resolve(path), staging.resolve("old-" + index));
-                }
-            }
-            for (Difference change : changes) {
-                if (change.after() == null) {
-                    removeEmptyFolders(root.resolve(change.path()).getParent());
-                }
-            }
-            for (int index = 0; index < changes.size(); index++) {
-                path = changes.get(index).path();
-                if (changes.get(index).after() != null) {
-                    enterFolders(path);
-                    move(staging.resolve("new-" + index), root.resolve(path));
-                }
-            }
-            undo.clear();
-        } catch (IOException | InvalidPathException e) {
-            rollBack(staging);
-            throw new SandboxException(
-                    CONFLICT,
-                    quote(path) + " cannot be written on the user's machine (" + e.getMessage()
-                            + "). Nothing was written. Pull, or pass `paths` without it.",
-                    e);
-        }
-    }
-
-    private void rollBack(Path staging) {
-        try {
-            for (; !undo.isEmpty(); undo.pop()) {
-                undo.element().run();
-            }
-        } catch (IOException e) {
-            throw new SandboxException(
-                    INTERNAL,
-                    "The changes were written in part and could not be undone (" + e
-                            + "). Tell the user that the old files are in " + staging + ".",
-                    e);
-        }
-    }
-
-    /** Makes the missing folders above a path, and passes through nothing but real ones. */
-    private void enterFolders(String path) throws IOException {
-        for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
-            Path folder = root.resolve(path.substring(0, slash));
-            if (!Files.exists(folder, NOFOLLOW_LINKS)) {
-                Files.createDirectory(folder);
-                undo.push(() -> Files.delete(folder));
-            } else if (!Files.isDirectory(folder, NOFOLLOW_LINKS)) {
-                throw new IOException(folder + " is a link or a file there");
-            }
-        }
-    }
-
-    private void removeEmptyFolders(@Nullable Path innermost) throws IOException {
-        for (Path folder = innermost;
-                folder != null
-                        && !folder.equals(root)
-                        && Files.isDirectory(folder, NOFOLLOW_LINKS)
-                        && Folders.list(folder).isEmpty();
-                folder = folder.getParent()) {
-            Path removed = folder;
-            Set<PosixFilePermission> permissions = Files.getPosixFilePermissions(removed);
-            Files.delete(removed);
-            undo.push(() -> Files.setPosixFilePermissions(Files.createDirectory(removed), permissions));
-        }
-    }
-
-    /** Fails if anything is there, such as a file that differs only in letter case. */
-    private void move(Path from, Path to) throws IOException {
-        Files.move(from, to);
-        undo.push(() -> Files.move(to, from));
+        new FilterGuard(root).check(changes, staging::newFile);
     }
 }

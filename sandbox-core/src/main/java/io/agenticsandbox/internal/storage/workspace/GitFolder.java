@@ -63,10 +63,18 @@ record GitFolder(Path own, Path common) {
     }
 
     Set<String> trackedPaths() throws IOException {
-        boolean longHashes = Files.exists(common.resolve("config"))
+        return GitIndex.trackedPaths(own.resolve("index"), hashBytes());
+    }
+
+    GitObjects objects() throws IOException {
+        return new GitObjects(common.resolve("objects"), hashBytes());
+    }
+
+    private int hashBytes() throws IOException {
+        boolean isSha256 = Files.exists(common.resolve("config"))
                 && Files.readString(common.resolve("config"), ISO_8859_1)
                         .matches("(?is).*objectformat\\s*=\\s*sha256.*");
-        return GitIndex.trackedPaths(own.resolve("index"), longHashes ? 32 : 20);
+        return isSha256 ? 32 : 20;
     }
 
     static boolean mayHoldCredentials(Entry entry) {

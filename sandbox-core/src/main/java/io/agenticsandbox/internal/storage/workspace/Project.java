@@ -16,6 +16,7 @@ import io.agenticsandbox.internal.agent.files.HostTree;
 import io.agenticsandbox.internal.agent.files.TarWriter;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -33,9 +34,6 @@ import java.util.stream.Stream;
 
 /** The folder that --workspace names. */
 public final class Project {
-    private static final Pattern EXCLUDES_FILE =
-            Pattern.compile("(?im)^\\s*excludesfile\\s*=\\s*\"?([^\"\\r\\n]+?)\"?\\s*$");
-
     /** What is to be copied, known to fit. */
     public record Survey(HostTree tree, Map<Entry, Path> history) {}
 
@@ -52,6 +50,10 @@ public final class Project {
             throw new SandboxException(INVALID_ARGUMENT, "--workspace needs a folder, and " + root + " is none.");
         }
         this.settings = settings;
+        // Most state folders have no journal, and their server's start pays only for this check.
+        if (Files.isDirectory(settings.stateDir().resolve(ApplyJournal.FOLDER))) {
+            Thread.startVirtualThread(() -> journal().recoverOrWarn());
+        }
     }
 
     public Survey survey(long diskBytes) {
@@ -96,12 +98,25 @@ public final class Project {
         return root;
     }
 
+    ApplyJournal journal() {
+        return new ApplyJournal(root, settings.stateDir(), () -> {});
+    }
+
     FileAccess access() {
         return settings.files();
     }
 
-    /** Whether an entry of either side is part of the project. The rules are read again each time. */
+    /**
+     * Whether an entry of either side is part of the project. The rules are read again each time. Every scan
+     * starts here, so this first rolls back an apply that a dead server left unfinished.
+     */
     Predicate<Entry> filter(Set<String> alsoKnown) throws IOException {
+        try {
+            journal().recover();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException();
+        }
         Path top = topOfRepository();
         String prefix = top.relativize(root).toString();
         Optional<GitFolder> git = GitFolder.of(top);
@@ -119,6 +134,7 @@ public final class Project {
                     root.relativize(Files.exists(own) ? own.toRealPath() : own).toString());
         }
         return entry -> !foreign.contains(entry.path())
+                && !StagingFolder.isTemporary(entry.path())
                 && (alsoKnown.contains(entry.path())
                         || tracked.contains(Entry.join(prefix, entry.path()))
                         || !rules.ignores(Entry.join(prefix, entry.path()), entry.kind() == Entry.Kind.FOLDER));
@@ -155,19 +171,27 @@ public final class Project {
 
     /** The user's own list is often the one that keeps .env out. */
     private static List<Path> generalIgnoreFiles(Optional<GitFolder> git) throws IOException {
+        return Stream.concat(
+                        git.stream().map(folder -> folder.common().resolve("info/exclude")),
+                        Stream.of(usersGitFile(git, "excludesfile", "ignore")))
+                .toList();
+    }
+
+    /** The file that a git setting names, or else the default one in the user's git folder. */
+    static Path usersGitFile(Optional<GitFolder> git, String setting, String defaultName) throws IOException {
+        Pattern line = Pattern.compile("(?im)^\\s*" + setting + "\\s*=\\s*\"?([^\"\\r\\n]+?)\"?\\s*$");
         String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
         Path settingsFolder = Path.of(System.getenv().getOrDefault("XDG_CONFIG_HOME", home + "/.config"), "git");
-        Path users = settingsFolder.resolve("ignore");
+        Path users = settingsFolder.resolve(defaultName);
         List<Path> configs = new ArrayList<>(List.of(settingsFolder.resolve("config"), Path.of(home, ".gitconfig")));
         git.ifPresent(folder -> configs.add(folder.common().resolve("config")));
         for (Path config : configs) {
-            Matcher named = EXCLUDES_FILE.matcher(
+            Matcher named = line.matcher(
                     Files.isRegularFile(config) ? new String(Files.readAllBytes(config), UTF_8) : "");
             if (named.find()) {
                 users = Path.of(named.group(1).replaceFirst("^~", Matcher.quoteReplacement(home)));
             }
         }
-        return Stream.concat(git.stream().map(folder -> folder.common().resolve("info/exclude")), Stream.of(users))
-                .toList();
+        return users;
     }
 }
