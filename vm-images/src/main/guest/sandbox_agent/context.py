@@ -29,6 +29,7 @@ class Context:
         """Multiplies the agent's own waits, for emulated machines."""
         self.is_vm = "vm" in config
         self.is_durable = False
+        self.has_owner = False
         self.unlogged: dict[int, Backlog] = {}
         """Background output by its kind of frame, if the host keeps a log."""
         self.preload: list[str] = config.get("preload", [])

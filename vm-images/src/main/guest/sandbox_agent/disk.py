@@ -28,6 +28,8 @@ class Disk:
         self._folder = folder
         self.calls_running = 0
         self.full = False
+        self.unnamed_files: dict[int, str] = {}
+        """The folders of uploads in progress, by descriptor. No listing shows these files."""
 
     async def refresh(self, incoming: int = 0) -> None:
         self.full = self._free() < _NEARLY_NOTHING
@@ -72,13 +74,23 @@ class DiskWatch(Disk):
 
     async def reserve(self, size: int, path: str, shown: str) -> None:
         await self.refresh(size)
-        rooms = [
-            room
-            for area, room in zip(self._areas[1:], self._rooms[1:])
-            if f"{path}/".startswith(area["folders"][0] + "/")
-        ]
-        if size > (rooms or self._rooms[:1])[-1]:
+        if size > self._rooms[self._area_of(path)]:
             raise RefusalError("quota_exceeded", f"{shown!r} was not written: {DISK_FULL}")
+
+    def _area_of(self, path: str) -> int:
+        """The index of the innermost volume that holds the path, or 0 for none."""
+        return max(
+            index
+            for index, area in enumerate(self._areas)
+            if index == 0 or f"{path}/".startswith(area["folders"][0] + "/")
+        )
+
+    def _unnamed(self, area: Json) -> int:
+        return sum(
+            os.fstat(fd).st_blocks * 512
+            for fd, folder in self.unnamed_files.items()
+            if self._areas[self._area_of(folder)] is area
+        )
 
     async def _watch(self) -> None:
         await until(lambda: self.calls_running)  # A pooled sandbox never wakes.
@@ -98,7 +110,7 @@ class DiskWatch(Disk):
         try:
             free, began = self._free(), time.process_time()
             self._rooms = [
-                area["limit"] - await _size_of(area["folders"], self._mounts)
+                area["limit"] - self._unnamed(area) - await _size_of(area["folders"], self._mounts)
                 for area in self._areas
             ]
             self._is_known = True

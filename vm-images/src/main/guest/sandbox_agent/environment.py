@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import code, wire
+from . import code, temporaries, wire
 from .guest import Guest
 from .link import Stream
 from .output import Backlog
@@ -14,6 +14,9 @@ _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIB
 
 
 async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    if not guest.has_owner:
+        guest.has_owner = True
+        temporaries.remove_abandoned()
     guest.is_durable = bool(request.get("durable"))
     kinds = (wire.DATA, wire.ERROR_DATA) if request.get("logged") else ()
     guest.unlogged = {kind: Backlog() for kind in kinds}

@@ -1,4 +1,4 @@
-"""Writes files so that a failure leaves the old content whole."""
+"""Writes files so that a failure leaves the old content whole, and nothing else."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from . import wire
 from .errors import RefusalError, refusal_for
 from .guest import Guest
 from .link import Stream
+from .temporaries import TemporaryFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable
 
     Source = Callable[[], Awaitable[bytes]]
+
+_COPY_BYTES = 1 << 20
 
 
 async def write_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -49,18 +52,14 @@ def _place(guest: Guest, path: str) -> str:
 
 
 async def replace(guest: Guest, path: str, source: Source, mode: int | None) -> int:
-    old_mode = _prepare(path)
-    temporary = os.path.join(os.path.dirname(path), f".writing-{os.urandom(6).hex()}")
-    fd = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    old_mode = _check(path)
+    file = await _receive(guest, _existing_folder(path), source)
     try:
-        size = await _copy(source, fd, old_mode if mode is None else mode)
-        _sync(guest, temporary)
-        os.rename(temporary, path)
-    except BaseException:
-        os.unlink(temporary)
-        raise
+        size = _finish(guest, file.fd, old_mode if mode is None else mode)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        file.replace(path)
     finally:
-        os.close(fd)
+        file.close()
     _drop_bytecode(path)
     _sync(guest, os.path.dirname(path))
     return size
@@ -81,13 +80,31 @@ def _drop_bytecode(path: str) -> None:
 
 
 async def _append(guest: Guest, path: str, source: Source, mode: int | None) -> int:
-    _prepare(path)
+    """Touches the file only once all of the data has arrived."""
+    folder = _existing_folder(path)
+    if _check(path) is not None and not os.access(folder, os.W_OK):
+        folder = guest.home
+    file = await _receive(guest, folder, source)
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if _check(path) is None and file.create(path):
+            size = _finish(guest, file.fd, mode)
+        else:
+            size = _copy_to_end(guest, file.fd, path, mode)
+    finally:
+        file.close()
+    _sync(guest, os.path.dirname(path))
+    return size
+
+
+def _copy_to_end(guest: Guest, source: int, path: str, mode: int | None) -> int:
     fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NONBLOCK, 0o666)
     old_size = os.fstat(fd).st_size
     try:
-        size = await _copy(source, fd, mode)
-        _sync(guest, path, os.path.dirname(path))
-        return size
+        os.lseek(source, 0, os.SEEK_SET)
+        while data := os.read(source, _COPY_BYTES):
+            _write_all(fd, data)
+        return _finish(guest, fd, mode)
     except BaseException:
         os.ftruncate(fd, old_size)
         raise
@@ -95,14 +112,20 @@ async def _append(guest: Guest, path: str, source: Source, mode: int | None) -> 
         os.close(fd)
 
 
-def _prepare(path: str) -> int | None:
-    """Checks that the path can be written and makes its folder. Gives an existing file's mode."""
+def _existing_folder(path: str) -> str:
+    folder = os.path.dirname(path)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _check(path: str) -> int | None:
+    """Checks that the path can be written. Returns an existing file's mode."""
     if path.startswith("/proc/"):  # There, "self" would be the agent.
         raise PermissionError(errno.EACCES, "not the user's")
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
         return None
     if stat.S_ISDIR(mode):
         raise IsADirectoryError(errno.EISDIR, "a folder")
@@ -113,24 +136,49 @@ def _prepare(path: str) -> int | None:
     return stat.S_IMODE(mode)
 
 
-async def _copy(source: Source, fd: int, mode: int | None) -> int:
-    while data := memoryview(await source()):
-        while data:
-            data = data[os.write(fd, data) :]
+async def _receive(guest: Guest, folder: str, source: Source) -> TemporaryFile:
+    file = TemporaryFile(folder)
+    if not file.has_name:
+        guest.disk.unnamed_files[file.fd] = folder
+    try:
+        while data := await source():
+            _write_all(file.fd, data)
+    except BaseException:
+        file.close()
+        raise
+    finally:
+        guest.disk.unnamed_files.pop(file.fd, None)
+    return file
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(fd, rest) :]
+
+
+def _finish(guest: Guest, fd: int, mode: int | None) -> int:
     if mode is not None:
         os.fchmod(fd, mode)
+    if _must_sync(guest):
+        os.fsync(fd)
     return os.fstat(fd).st_size
 
 
-def _sync(guest: Guest, *paths: str) -> None:
-    """A VM's cache goes with the machine, and a durable sandbox must outlast its host's."""
-    for path in paths if guest.is_vm or guest.is_durable else ():
-        try:
-            fd = os.open(path, os.O_RDONLY)
-        except PermissionError:  # Its mode is the caller's choice.
-            os.sync()
-            continue
-        try:
-            os.fsync(fd)
-        finally:
-            os.close(fd)
+def _must_sync(guest: Guest) -> bool:
+    """A VM's cache is lost with the VM, and a durable sandbox must survive a crash of its host."""
+    return guest.is_vm or guest.is_durable
+
+
+def _sync(guest: Guest, folder: str) -> None:
+    if not _must_sync(guest):
+        return
+    try:
+        fd = os.open(folder, os.O_RDONLY)
+    except PermissionError:  # A folder may be writable and not readable.
+        os.sync()
+        return
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)

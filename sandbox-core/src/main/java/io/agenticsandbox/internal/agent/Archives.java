@@ -49,10 +49,11 @@ public final class Archives {
             "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
 
     // Nothing old is touched until all has arrived. The files get the present time, or make would find them older than
-    // its outputs.
+    // its outputs. If the machine ends first, the next one finds the staging folder by the link (see temporaries.py).
     private static final String MERGE = """
-        mkdir -p -- "$0" && cd -- "$0" && pwd -P && new=$(mktemp -d .incoming-XXXXXX) || exit
-        trap 'rm -rf "$new"' EXIT; trap 'exit 130' INT
+        mkdir -p -- "$0" && cd -- "$0" && pwd -P && new=$(mktemp -u .incoming-XXXXXXXXXXXX) || exit
+        trap 'rm -rf "$new" "/tmp/.pending$new"' EXIT; trap 'exit 130' INT
+        ln -s "$(pwd -P)/$new" "/tmp/.pending$new" 2>/dev/null; mkdir -m 700 "$new" || exit
         tar -x -p -m -b 512 -B -C "$new" && find "$new" -mindepth 1 -maxdepth 1 -exec cp -al --remove-destination -t . {} +""";
 
     /** Writes an archive. */
