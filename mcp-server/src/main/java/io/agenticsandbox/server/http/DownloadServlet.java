@@ -2,13 +2,8 @@ package io.agenticsandbox.server.http;
 
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import com.github.benmanes.caffeine.cache.RemovalCause;
-import com.github.benmanes.caffeine.cache.Scheduler;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -18,40 +13,52 @@ import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Optional;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
-/** Saved files, each at an unguessable link that a browser can open without the token. A file goes with its link. */
+/** Saved files, each at an unguessable link that a browser can open without the token. A file is deleted when its link expires. */
 final class DownloadServlet extends HttpServlet {
     static final String PATH = "/downloads/";
 
     private static final long serialVersionUID = 1;
-    private static final Duration LIFETIME = Duration.ofHours(1);
+    private static final Duration SWEEP_INTERVAL = Duration.ofMinutes(1);
 
-    private final transient Cache<String, Path> files = Caffeine.newBuilder()
-            .expireAfterWrite(LIFETIME)
-            .scheduler(Scheduler.systemScheduler())
-            .removalListener((@Nullable String key, @Nullable Path file, RemovalCause cause) ->
-                    requireNonNull(file).toFile().delete())
-            .build();
+    private final transient DownloadLinks links;
+    private final transient ScheduledExecutorService sweeper =
+            Executors.newSingleThreadScheduledExecutor(Thread.ofVirtual().factory());
+
+    DownloadServlet(Path stateDir) {
+        links = new DownloadLinks(stateDir.resolve("downloads"), InstantSource.system());
+    }
+
+    @Override
+    public void init() {
+        Future<?> unused =
+                sweeper.scheduleWithFixedDelay(links::removeExpired, 0, SWEEP_INTERVAL.toSeconds(), TimeUnit.SECONDS);
+    }
+
+    @Override
+    public void destroy() {
+        sweeper.shutdown();
+    }
 
     /** Links by the address at which this request reached the server. */
     Optional<Function<Path, URI>> linksFor(HttpServletRequest request) {
         String scheme = "https".equals(request.getHeader("X-Forwarded-Proto")) ? "https" : request.getScheme();
         String origin = scheme + "://" + request.getHeader("Host");
-        return Optional.of(file -> {
-            String key = Sessions.newId();
-            files.put(key, file);
-            return URI.create(origin + PATH + key);
-        });
+        return Optional.of(file -> URI.create(origin + PATH + links.add(file)));
     }
 
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
-        Path file = files.getIfPresent(
-                requireNonNullElse(request.getPathInfo(), "/").substring(1));
-        if (file == null || !Files.exists(file)) {
+        Path file = links.find(requireNonNullElse(request.getPathInfo(), "/").substring(1))
+                .orElse(null);
+        if (file == null) {
             Replies.refuse(response, 404, NOT_FOUND, "The link has expired. Save the file again.");
             return;
         }

@@ -58,7 +58,7 @@ public final class HttpServer {
         connector.setIdleTimeout(MAX_SILENCE.toMillis());
         jetty.addConnector(connector);
         routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
-        DownloadServlet downloads = new DownloadServlet();
+        DownloadServlet downloads = new DownloadServlet(services.settings().stateDir());
         serve(DownloadServlet.PATH + "*", downloads);
         serve("/mcp/*", new StreamableServlet(services.mcp(), downloads));
         serve("/sse/*", new SseServlet(services.mcp(), downloads));

@@ -226,7 +226,10 @@ final class HeldSandbox implements Sandbox {
     public Path save(String path) throws InterruptedException {
         requireOutside();
         record.rights.require(Rights.WRITE_FILES);
-        return call("save", path, running -> service.hostFiles.save(running.agent(), path, record.config.diskBytes()));
+        return call(
+                "save",
+                path,
+                running -> service.hostFiles.save(running.agent(), path, record.config.diskBytes(), caller.tenant()));
     }
 
     @Override

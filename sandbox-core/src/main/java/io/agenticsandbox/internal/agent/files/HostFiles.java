@@ -10,35 +10,34 @@ import static java.util.Objects.requireNonNull;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.Tenant;
 import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.GuestFiles;
-import io.agenticsandbox.internal.os.HostFaults;
-import io.agenticsandbox.internal.os.Ids;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
 /** Copies files into a sandbox from the folders that the server may read, and saves a sandbox's files in the output folder. */
 public final class HostFiles {
-    private static final int MAX_NAME_LENGTH = 60;
     private static final Pattern USERS_OWN = Pattern.compile(
             "(?s)(/(Users|Volumes|root|mnt/[a-z])/|/home/(?!sandbox(/|$))|[A-Za-z]:[\\\\/]|~/(Desktop|Documents|Downloads)).*");
 
     private final Settings settings;
+    private final OutputFolder outputs;
 
     public HostFiles(Settings settings) {
         this.settings = settings;
+        this.outputs = new OutputFolder(settings);
+        if (outputs.wasUsed()) {
+            Thread.startVirtualThread(outputs::removeAbandoned);
+        }
     }
 
     /** Explains a missing file whose path looks like one of the user's. Whether it exists there is not told. */
@@ -81,23 +80,9 @@ public final class HostFiles {
         }
     }
 
-    public Path save(Agent agent, String path, long maxBytes) throws InterruptedException {
-        Path folder = settings.files().outputDir().orElse(settings.stateDir().resolve("outputs"));
-        try {
-            Path partial = Files.createDirectories(folder).resolve(".partial-" + Ids.randomHex(6));
-            try {
-                boolean isFolder;
-                try (OutputStream content = Files.newOutputStream(partial, StandardOpenOption.CREATE_NEW)) {
-                    isFolder = new GuestFiles(agent).download(path, content, maxBytes);
-                }
-                return publish(partial, harmlessName(path) + (isFolder ? ".tar" : ""));
-            } finally {
-                Files.deleteIfExists(partial);
-            }
-        } catch (IOException e) {
-            throw HostFaults.of(
-                    "The file could not be saved in " + folder, e, "Ask the operator to check --output-dir.");
-        }
+    public Path save(Agent agent, String path, long maxBytes, Tenant tenant) throws InterruptedException {
+        return outputs.save(
+                tenant, path, maxBytes, (content, limit) -> new GuestFiles(agent).download(path, content, limit));
     }
 
     /** The answer for a path outside is the same whether it exists or not. */
@@ -160,28 +145,5 @@ public final class HostFiles {
             }
         });
         return new WrittenFile(path, tree.bytes());
-    }
-
-    /** A name with a leading dot could be a tool's configuration, and one with a dash an option. */
-    private static String harmlessName(String path) {
-        String name = path.replaceFirst("/+$", "").replaceFirst("(?s).*/", "").replaceAll("[\\p{C}\\\\:]", "_");
-        int[] letters = name.codePoints().toArray();
-        int kept = Math.min(letters.length, MAX_NAME_LENGTH);
-        name = new String(letters, letters.length - kept, kept);
-        return name.matches("\\.*|~") ? "files" : name.replaceFirst("^(?=[.-])", "_");
-    }
-
-    private static Path publish(Path partial, String name) throws IOException {
-        int dot = name.indexOf('.') < 0 ? name.length() : name.indexOf('.');
-        for (int number = 1; ; number++) {
-            Path target = partial.resolveSibling(
-                    number == 1 ? name : name.substring(0, dot) + "-" + number + name.substring(dot));
-            try {
-                // Made first, so that the name is ours alone before anything is moved onto it.
-                return Files.move(partial, Files.createFile(target), StandardCopyOption.ATOMIC_MOVE);
-            } catch (FileAlreadyExistsException taken) {
-                // The next number may be free.
-            }
-        }
     }
 }

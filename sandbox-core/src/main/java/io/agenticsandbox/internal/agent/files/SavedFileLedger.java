@@ -1,0 +1,58 @@
+package io.agenticsandbox.internal.agent.files;
+
+import io.agenticsandbox.internal.os.SyncedFiles;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** Lists one tenant's saved files that still exist. The caller holds the tenant's lock. */
+final class SavedFileLedger {
+    /** The time tells the file from a later one of the same name. */
+    private record Saved(String path, long size, long modified) {
+        static Saved of(String path) {
+            File file = new File(path);
+            return new Saved(path, file.length(), file.lastModified());
+        }
+    }
+
+    private final Path file;
+    private final List<Saved> saved = new ArrayList<>();
+
+    SavedFileLedger(Path file) throws IOException {
+        this.file = file;
+        if (Files.exists(file)) {
+            JsonObject.of(Json.parse(Files.readAllBytes(file))).objects("files").stream()
+                    .map(one -> new Saved(
+                            one.text("path"),
+                            one.integer("size").orElseThrow(),
+                            one.integer("modified").orElseThrow()))
+                    .filter(one -> one.equals(Saved.of(one.path())))
+                    .forEach(saved::add);
+        }
+    }
+
+    int count() {
+        return saved.size();
+    }
+
+    long bytes() {
+        return saved.stream().mapToLong(Saved::size).sum();
+    }
+
+    void add(Path path) throws IOException {
+        saved.add(Saved.of(path.toAbsolutePath().toString()));
+        SyncedFiles.replace(
+                file,
+                Json.bytes(Map.of(
+                        "files",
+                        saved.stream()
+                                .map(one -> Map.of("path", one.path, "size", one.size, "modified", one.modified))
+                                .toList())));
+    }
+}
