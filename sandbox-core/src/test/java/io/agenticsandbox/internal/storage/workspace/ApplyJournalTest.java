@@ -12,6 +12,9 @@ import io.agenticsandbox.internal.os.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardWatchEventKinds;
+import java.nio.file.WatchKey;
+import java.nio.file.WatchService;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -19,6 +22,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -190,9 +194,27 @@ class ApplyJournalTest {
     }
 
     @Test
-    void theNextServerRollsBackBeforeItCopiesTheProject() throws Exception {
+    @Timeout(120)
+    void theNextServerRollsBackWithoutBeingAsked() throws Exception {
         crashBeforeTheLastFile();
-        assertThat(copiedWith(state)).contains("gone/deep/file").doesNotContain("added");
+        Path journal = Folders.list(state.resolve(ApplyJournal.FOLDER)).getFirst();
+        try (WatchService deletions = journal.getFileSystem().newWatchService()) {
+            journal.register(deletions, StandardWatchEventKinds.ENTRY_DELETE);
+            Project unused = projectWith(state);
+            while (Folders.list(journal).size() > 1) {
+                WatchKey key = deletions.take();
+                key.pollEvents();
+                key.reset();
+            }
+        }
+        assertThat(snapshot()).isEqualTo(before);
+    }
+
+    @Test
+    void aRunningServerRollsBackBeforeItCopiesTheProject() throws Exception {
+        Project project = projectWith(state);
+        crashBeforeTheLastFile();
+        assertThat(copied(project)).contains("gone/deep/file").doesNotContain("added");
         assertThat(snapshot()).isEqualTo(before);
     }
 
@@ -200,7 +222,7 @@ class ApplyJournalTest {
     void aStagingFolderWithoutAJournalIsNeitherUsedNorCopied() throws Exception {
         crashBeforeTheLastFile();
         Map<String, String> crashed = snapshot();
-        assertThat(copiedWith(top.resolve("other-state"))).noneMatch(path -> path.contains(".agentic-sandbox"));
+        assertThat(copied(projectWith(top.resolve("other-state")))).noneMatch(path -> path.contains(".agentic-sandbox"));
         assertThat(snapshot()).isEqualTo(crashed);
     }
 
@@ -211,8 +233,12 @@ class ApplyJournalTest {
         assertThatThrownBy(() -> ApplyPlan.parse(stored.getBytes(UTF_8))).hasMessageContaining("no apply writes");
     }
 
-    private List<String> copiedWith(Path stateDir) {
-        return new Project(root, Settings.defaults().withStateDir(stateDir))
+    private Project projectWith(Path stateDir) {
+        return new Project(root, Settings.defaults().withStateDir(stateDir));
+    }
+
+    private static List<String> copied(Project project) {
+        return project
                 .survey(Long.MAX_VALUE).tree().entries().stream().map(Entry::path).toList();
     }
 
