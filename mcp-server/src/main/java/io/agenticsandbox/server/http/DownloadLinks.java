@@ -81,7 +81,8 @@ final class DownloadLinks {
                     Files.deleteIfExists(folder.resolve(key));
                 }
             } catch (IOException e) {
-                LoggerFactory.getLogger(DownloadLinks.class).warn("An expired download was not deleted: {}", e.toString());
+                LoggerFactory.getLogger(DownloadLinks.class)
+                        .warn("An expired download was not deleted: {}", e.toString());
             }
         }
     }

@@ -138,7 +138,8 @@ final class OutputFolder {
     private static SandboxException overLimit(String limit) {
         return new SandboxException(
                 QUOTA_EXCEEDED,
-                "With this one, the tenant's saved files would exceed " + limit + ". Nothing was saved. Wait for earlier"
+                "With this one, the tenant's saved files would exceed " + limit
+                        + ". Nothing was saved. Wait for earlier"
                         + " links to expire, which takes an hour, or download the file over REST.");
     }
 

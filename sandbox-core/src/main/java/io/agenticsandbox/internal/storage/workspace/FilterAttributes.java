@@ -33,7 +33,8 @@ final class FilterAttributes {
         for (List<AttributesRule> rules : List.of(global, rulesIn(""), local)) {
             for (AttributesRule rule : rules) {
                 if (rule.getPattern().startsWith(MACRO)) {
-                    filterIn(rule).ifPresent(filter -> macros.put(rule.getPattern().substring(MACRO.length()), filter));
+                    filterIn(rule)
+                            .ifPresent(filter -> macros.put(rule.getPattern().substring(MACRO.length()), filter));
                 }
             }
         }
@@ -49,7 +50,9 @@ final class FilterAttributes {
             found.addAll(matching(rulesIn(path.substring(0, slash)), path.substring(slash + 1)));
         }
         found.addAll(matching(local, path));
-        return found.isEmpty() ? Optional.empty() : Optional.ofNullable(found.getLast().getValue());
+        return found.isEmpty()
+                ? Optional.empty()
+                : Optional.ofNullable(found.getLast().getValue());
     }
 
     private List<Attribute> matching(List<AttributesRule> rules, String path) {

@@ -136,7 +136,9 @@ final class FilterGuard {
     }
 
     private Optional<String> filterOf(String path) throws IOException {
-        return repository.isEmpty() ? Optional.empty() : repository.get().attributes().filterOf(path);
+        return repository.isEmpty()
+                ? Optional.empty()
+                : repository.get().attributes().filterOf(path);
     }
 
     private static boolean wasFile(Difference change) {

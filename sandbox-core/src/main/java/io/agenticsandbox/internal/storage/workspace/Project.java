@@ -186,8 +186,8 @@ public final class Project {
         List<Path> configs = new ArrayList<>(List.of(settingsFolder.resolve("config"), Path.of(home, ".gitconfig")));
         git.ifPresent(folder -> configs.add(folder.common().resolve("config")));
         for (Path config : configs) {
-            Matcher named = line.matcher(
-                    Files.isRegularFile(config) ? new String(Files.readAllBytes(config), UTF_8) : "");
+            Matcher named =
+                    line.matcher(Files.isRegularFile(config) ? new String(Files.readAllBytes(config), UTF_8) : "");
             if (named.find()) {
                 users = Path.of(named.group(1).replaceFirst("^~", Matcher.quoteReplacement(home)));
             }

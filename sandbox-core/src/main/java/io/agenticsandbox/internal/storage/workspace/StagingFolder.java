@@ -59,7 +59,9 @@ final class StagingFolder {
 
     /** Whether the last part of a path is any server's staging folder or temporary copy. */
     static boolean isTemporary(String path) {
-        return NAME.matcher(path).region(path.lastIndexOf('/') + 1, path.length()).matches();
+        return NAME.matcher(path)
+                .region(path.lastIndexOf('/') + 1, path.length())
+                .matches();
     }
 
     Path path() {
@@ -251,8 +253,7 @@ final class StagingFolder {
     }
 
     private Path copyBeside(Path target) {
-        return target.resolveSibling(
-                root.equals(target.getParent()) ? folder.resolve("copy") : folder.getFileName());
+        return target.resolveSibling(root.equals(target.getParent()) ? folder.resolve("copy") : folder.getFileName());
     }
 
     private static void copy(Path from, Path to) throws IOException {
@@ -281,7 +282,8 @@ final class StagingFolder {
     }
 
     private void removeEmptyFolders(Step step, Set<String> kept) throws IOException {
-        for (String above : step.folders().stream().takeWhile(this::isFolder).toList().reversed()) {
+        for (String above :
+                step.folders().stream().takeWhile(this::isFolder).toList().reversed()) {
             if (kept.contains(above) || !isEmpty(root.resolve(above))) {
                 return;
             }

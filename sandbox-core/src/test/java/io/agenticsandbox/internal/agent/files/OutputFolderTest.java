@@ -85,7 +85,8 @@ class OutputFolderTest {
     private void requireRefused(Tenant tenant, int size, ErrorCode code) {
         assertThatThrownBy(() -> save(tenant, size))
                 .isInstanceOfSatisfying(
-                        SandboxException.class, refusal -> assertThat(refusal.code()).isEqualTo(code));
+                        SandboxException.class,
+                        refusal -> assertThat(refusal.code()).isEqualTo(code));
     }
 
     /** Each save has a server of its own, as after a restart. */

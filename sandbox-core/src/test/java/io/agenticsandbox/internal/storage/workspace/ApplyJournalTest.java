@@ -187,8 +187,10 @@ class ApplyJournalTest {
     @Test
     void aFileThatTheUserChangedUndoesTheApply() throws Exception {
         assertThatThrownBy(() -> journal(() -> {})
-                        .apply(CHANGES, ApplyJournalTest::stage, entry -> !entry.path()
-                                .equals("z-last")))
+                        .apply(
+                                CHANGES,
+                                ApplyJournalTest::stage,
+                                entry -> !entry.path().equals("z-last")))
                 .hasMessage("the user has changed it");
         assertThat(snapshot()).isEqualTo(before);
     }
@@ -222,7 +224,8 @@ class ApplyJournalTest {
     void aStagingFolderWithoutAJournalIsNeitherUsedNorCopied() throws Exception {
         crashBeforeTheLastFile();
         Map<String, String> crashed = snapshot();
-        assertThat(copied(projectWith(top.resolve("other-state")))).noneMatch(path -> path.contains(".agentic-sandbox"));
+        assertThat(copied(projectWith(top.resolve("other-state"))))
+                .noneMatch(path -> path.contains(".agentic-sandbox"));
         assertThat(snapshot()).isEqualTo(crashed);
     }
 
@@ -238,8 +241,9 @@ class ApplyJournalTest {
     }
 
     private static List<String> copied(Project project) {
-        return project
-                .survey(Long.MAX_VALUE).tree().entries().stream().map(Entry::path).toList();
+        return project.survey(Long.MAX_VALUE).tree().entries().stream()
+                .map(Entry::path)
+                .toList();
     }
 
     private void crashBeforeTheLastFile() {
@@ -276,7 +280,8 @@ class ApplyJournalTest {
     private void newProject() throws IOException {
         root = Files.createTempDirectory(top, "project").toRealPath();
         state = Files.createTempDirectory(top, "state");
-        for (String path : List.of("edited", "gone/deep/file", "src/edited", "was-file", "was-folder/inner", "z-last")) {
+        for (String path :
+                List.of("edited", "gone/deep/file", "src/edited", "was-file", "was-folder/inner", "z-last")) {
             write(path, "old");
         }
         Files.createSymbolicLink(root.resolve("link"), Path.of("edited"));
