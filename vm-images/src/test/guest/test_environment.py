@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -19,7 +19,9 @@ def code(monkeypatch: pytest.MonkeyPatch) -> AsyncMock:
 
 def set_environment(language: str, used: bool, **request: object) -> Any:
     guest: Any = SimpleNamespace(
-        environment={"SAME": "1"}, interpreters={language: SimpleNamespace(used=used)}
+        environment={"SAME": "1"},
+        interpreters={language: SimpleNamespace(used=used)},
+        has_owner=True,
     )
     with pytest.raises(StopIteration):
         environment.set_environment(guest, AsyncMock(), request).send(None)
@@ -60,3 +62,17 @@ def test_the_bundle_ends_with_the_given_authorities(code: AsyncMock, tmp_path: P
 
     assert bundle.read_bytes().splitlines()[-1] == b"OWN"
     assert code.mock_calls == []
+
+
+def test_temporaries_are_removed_only_for_the_first_owner(
+    code: AsyncMock, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    temporaries = Mock()
+    monkeypatch.setattr(environment, "temporaries", temporaries)
+    guest: Any = SimpleNamespace(environment={}, interpreters={}, has_owner=False)
+
+    for _ in range(2):
+        with pytest.raises(StopIteration):
+            environment.set_environment(guest, AsyncMock(), {"env": {}}).send(None)
+
+    temporaries.remove_abandoned.assert_called_once_with()
