@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.agent;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
+import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
@@ -53,6 +54,11 @@ public final class Agent {
         this.grace = grace;
     }
 
+    /** Loads the classes that read replies on another thread, so that the first call does not wait for them. */
+    public static void warmUpInBackground() {
+        Threads.platform("warm-up").newThread(ReplyReader::warmUp).start();
+    }
+
     public static JsonObject request(String operation) {
         return new JsonObject().put("op", operation);
     }
@@ -82,17 +88,32 @@ public final class Agent {
     /** An interrupt, or a failure of the input or the receiver, cancels the work and waits until it has stopped. */
     public JsonObject call(JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
             throws InterruptedException {
+        return parse(send(request, timeout, input, receiver));
+    }
+
+    <T extends Reply> T call(Class<T> type, JsonObject request) throws InterruptedException {
+        return call(type, request, Duration.ZERO, null, Receiver.NONE);
+    }
+
+    <T extends Reply> T call(
+            Class<T> type, JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
+            throws InterruptedException {
+        return bind(type, send(request, timeout, input, receiver));
+    }
+
+    private byte[] send(JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
+            throws InterruptedException {
         Exchange exchange = begin(request, input != null);
         CompletableFuture<IOException> inputFailure = new CompletableFuture<>();
         Thread feeder = input == null
                 ? null
                 : Thread.startVirtualThread(() -> feed(exchange, input, timeout.plus(grace), inputFailure));
         try {
-            JsonObject answer = await(exchange, timeout, receiver, () -> feeder != null && feeder.isAlive());
+            byte[] answer = await(exchange, timeout, receiver, () -> feeder != null && feeder.isAlive());
             if (inputFailure.isDone()) {
                 throw unreadable(inputFailure.join());
             }
-            return unlessRefused(answer);
+            return answer;
         } finally {
             if (feeder != null) {
                 feeder.interrupt();
@@ -118,8 +139,9 @@ public final class Agent {
     }
 
     /** Waits for the exit frame of an exchange from {@link #begin}. */
-    public JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
-        return unlessRefused(await(exchange, timeout, receiver, () -> false));
+    <T extends Reply> T finish(Class<T> type, Exchange exchange, Duration timeout, Receiver receiver)
+            throws InterruptedException {
+        return bind(type, await(exchange, timeout, receiver, () -> false));
     }
 
     /** Stops an exchange that has not ended. Even an interrupted caller waits, so that the work is gone on return. */
@@ -129,16 +151,16 @@ public final class Agent {
             Threads.awaitUninterruptibly(
                     Threads.inBackground(() -> receive(exchange, Duration.ZERO, Receiver.NONE, () -> false)));
         } catch (ExecutionException machineGone) {
-            // Then so is the work.
+            // The work ended with the machine.
         }
     }
 
-    private JsonObject await(Exchange exchange, Duration timeout, Receiver receiver, BooleanSupplier isSendingInput)
+    private byte[] await(Exchange exchange, Duration timeout, Receiver receiver, BooleanSupplier isSendingInput)
             throws InterruptedException {
         try {
             Optional<byte[]> answer = receive(exchange, timeout, receiver, isSendingInput);
             if (answer.isPresent()) {
-                return parse(answer.get());
+                return answer.get();
             }
             cancel(exchange);
             exchange.requireOpenChannel();
@@ -184,13 +206,32 @@ public final class Agent {
         }
     }
 
+    /** Throws the agent's refusal, if the answer is one. */
     private JsonObject parse(byte[] answer) {
+        JsonObject parsed;
         try {
-            return JsonObject.of(Json.parse(answer));
+            parsed = JsonObject.of(Json.parse(answer));
         } catch (IOException | RuntimeException e) {
             channel.close("its agent's answer was not JSON");
-            return new JsonObject().put("error", SANDBOX_LOST.label()).put("message", lostMessage("its agent broke"));
+            throw new SandboxException(SANDBOX_LOST, lostMessage("its agent broke"), e);
         }
+        if (parsed.has("error")) {
+            throw refusal(parsed.text("error"), parsed.text("message"));
+        }
+        return parsed;
+    }
+
+    private <T extends Reply> T bind(Class<T> type, byte[] answer) {
+        T reply = ReplyReader.read(type, answer).orElseThrow(() -> {
+            // Bytes that are not JSON cost the machine. A wrong member does not, since user code can write one.
+            parse(answer);
+            return new SandboxException(
+                    INTERNAL, "The sandbox sent a malformed reply. The call may have run. Check, and try again.");
+        });
+        if (reply.error() != null) {
+            throw refusal(reply.error(), requireNonNullElse(reply.message(), ""));
+        }
+        return reply;
     }
 
     private static void feed(
@@ -212,15 +253,12 @@ public final class Agent {
         }
     }
 
-    private static JsonObject unlessRefused(JsonObject answer) {
-        if (!answer.has("error")) {
-            return answer;
-        }
+    private static SandboxException refusal(String label, String message) {
         ErrorCode code = Stream.of(ErrorCode.values())
-                .filter(known -> known.label().equals(answer.text("error")))
+                .filter(known -> known.label().equals(label))
                 .findFirst()
                 .orElse(INTERNAL);
-        throw new SandboxException(code, Clip.of(answer.text("message")).within(MAX_MESSAGE_LENGTH));
+        return new SandboxException(code, Clip.of(message).within(MAX_MESSAGE_LENGTH));
     }
 
     private static SandboxException unreadable(IOException cause) {

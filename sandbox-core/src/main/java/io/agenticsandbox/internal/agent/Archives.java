@@ -90,14 +90,14 @@ public final class Archives {
             throw e;
         }
         unpacking.endInput();
-        JsonObject unpacked = agent.finish(unpacking, MAX_COPY_TIME, Agent.Receiver.NONE);
+        Reply.Run unpacked = agent.finish(Reply.Run.class, unpacking, MAX_COPY_TIME, Agent.Receiver.NONE);
         if (exitCode(unpacked) != 0) {
             throw failed(unpacked);
         }
-        return Clip.from(unpacked.object("stdout")).within(MAX_COMPLAINT_LENGTH).strip();
+        return unpacked.stdout().clip().within(MAX_COMPLAINT_LENGTH).strip();
     }
 
-    /** Unpacks into / an archive that is in the guest already, whose name goes before its content is read. */
+    /** Unpacks into / an archive that is in the guest already, and deletes it first. */
     public static void unpackLent(Agent agent, String archive) throws InterruptedException {
         run(
                 agent,
@@ -108,7 +108,7 @@ public final class Archives {
                         archive));
     }
 
-    /** Copies paths below one sandbox's folder to a folder of another. What could not be read is told, not thrown. */
+    /** Copies paths below one sandbox's folder to a folder of another. An unreadable file gives a notice, not an error. */
     public static void copy(
             Agent source,
             String from,
@@ -149,7 +149,7 @@ public final class Archives {
 
     /** Runs one of the system's programs in /workspace, which must succeed. */
     public static void run(Agent agent, List<String> words) throws InterruptedException {
-        JsonObject answer = agent.call(command(words), MAX_COPY_TIME, null, Agent.Receiver.NONE);
+        Reply.Run answer = agent.call(Reply.Run.class, command(words), MAX_COPY_TIME, null, Agent.Receiver.NONE);
         if (exitCode(answer) != 0) {
             throw failed(answer);
         }
@@ -175,7 +175,8 @@ public final class Archives {
         except.forEach(path -> words.add("--exclude=" + path));
         words.addAll(List.of("-C", from, "--"));
         words.addAll(paths);
-        JsonObject packed = agent.call(command(words).put("stream", true), MAX_COPY_TIME, null, receiver);
+        Reply.Run packed =
+                agent.call(Reply.Run.class, command(words).put("stream", true), MAX_COPY_TIME, null, receiver);
         // tar ends with 1 when a file changed while it was read.
         if (exitCode(packed) > 1) {
             throw failed(INTERNAL, packed);
@@ -191,22 +192,22 @@ public final class Archives {
                 .put("timeout", MAX_COPY_TIME.toSeconds());
     }
 
-    private static long exitCode(JsonObject answer) {
-        return answer.integer("exit_code").orElse(Long.MAX_VALUE);
+    private static long exitCode(Reply.Run answer) {
+        return answer.exitCode() == null ? Long.MAX_VALUE : answer.exitCode();
     }
 
-    private static String complaint(JsonObject answer) {
-        return Clip.from(answer.object("stderr")).within(MAX_COMPLAINT_LENGTH).strip();
+    private static String complaint(Reply.Run answer) {
+        return answer.stderr().clip().within(MAX_COMPLAINT_LENGTH).strip();
     }
 
-    /** What filled the disk may have been removed again by then. */
-    private static SandboxException failed(JsonObject answer) {
-        boolean full = answer.strings("limits_hit").contains("disk")
+    /** Checks tar's message too, because the files that filled the disk may have been removed already. */
+    private static SandboxException failed(Reply.Run answer) {
+        boolean full = answer.limitsHit().contains("disk")
                 || complaint(answer).matches("(?s).*(No space left|Wrote only|File size limit|File too large).*");
         return failed(full ? QUOTA_EXCEEDED : DENIED, answer);
     }
 
-    private static SandboxException failed(ErrorCode code, JsonObject answer) {
+    private static SandboxException failed(ErrorCode code, Reply.Run answer) {
         return new SandboxException(
                 code, "The files could not be copied: " + complaint(answer) + " Make room, or copy less.");
     }

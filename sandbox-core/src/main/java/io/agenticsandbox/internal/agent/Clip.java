@@ -1,7 +1,6 @@
 package io.agenticsandbox.internal.agent;
 
 import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -19,13 +18,6 @@ public record Clip(String head, @Nullable String tail, long size) {
 
     public static Clip of(String text) {
         return new Clip(text, null, text.length());
-    }
-
-    static Clip from(JsonObject kept) {
-        return new Clip(
-                kept.text("head"),
-                kept.string("tail").orElse(null),
-                kept.integer("size").orElse(0L));
     }
 
     /** Cuts the clips so that together they take no more than the budget in JSON. Short ones stay whole. */
@@ -70,7 +62,8 @@ public record Clip(String head, @Nullable String tail, long size) {
         return tail == null ? width(head) : Long.MAX_VALUE;
     }
 
-    private static long width(String text) {
+    /** How many characters the text takes in JSON. */
+    static long width(String text) {
         long width = 0;
         for (int index = 0; index < text.length(); index++) {
             width += Json.width(text.charAt(index));

@@ -25,6 +25,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Reads and writes a sandbox's files through its agent. The host never opens a path that the guest chose. */
 public final class GuestFiles {
@@ -32,6 +33,7 @@ public final class GuestFiles {
     private static final int MAX_PATH_LENGTH = 4096;
 
     private static final int MAX_NOTE_LENGTH = 200;
+    private static final int EMPTY_ENTRY_WIDTH = "{'name':'','type':'','size':},".length();
 
     private final Agent agent;
 
@@ -50,39 +52,49 @@ public final class GuestFiles {
                 .put("limit", read.lineLimit().orElse(null))
                 .put("byte_offset", read.byteOffset().orElse(null))
                 .put("encoding", read.encoding().map(FilePage.Encoding::label).orElse(null));
-        JsonObject page = agent.call(request, MAX_TRANSFER_TIME, null, Agent.Receiver.NONE);
-        page.string("note").ifPresent(note -> notices.accept(Clip.of(note).within(MAX_NOTE_LENGTH)));
-        if (page.has("data")) {
+        Reply.Page page = agent.call(Reply.Page.class, request, MAX_TRANSFER_TIME, null, Agent.Receiver.NONE);
+        if (page.note() != null) {
+            notices.accept(Clip.of(page.note()).within(MAX_NOTE_LENGTH));
+        }
+        if (page.data() != null) {
             return new FilePage.Image(
-                    Pictures.checked(page.text("data"))
+                    Pictures.checked(page.data())
                             .orElseThrow(() -> new SandboxException(
                                     INTERNAL,
                                     "The sandbox sent a picture that no model takes. Read it with encoding base64.")),
-                    page.integer("size").orElse(0L));
+                    page.size());
         }
-        if (page.toString().length() > Runs.TEXT_BUDGET + 500) {
+        if (widthOf(page) > Runs.TEXT_BUDGET + 500) {
             throw new SandboxException(INTERNAL, "The sandbox sent a larger page than was asked for. Use exec.");
         }
-        if (page.has("entries")) {
-            List<FilePage.Entry> entries = page.objects("entries").stream()
-                    .map(entry -> new FilePage.Entry(
-                            entry.text("name"),
-                            entry.text("type"),
-                            entry.integer("size").orElse(0L)))
+        if (page.entries() != null) {
+            List<FilePage.Entry> entries = page.entries().stream()
+                    .map(entry -> new FilePage.Entry(entry.name(), entry.type(), entry.size()))
                     .toList();
-            return new FilePage.Folder(entries, page.integer("next_offset"));
+            return new FilePage.Folder(entries, Optional.ofNullable(page.nextOffset()));
         }
-        tellHowItIsSaved(page, notices);
-        if (page.flag("damaged")) {
+        tellHowItIsSaved(page.savedAs(), notices);
+        if (page.damaged()) {
             notices.accept(
                     "Bytes that are not valid text are shown as \uFFFD. Read with encoding base64 for the exact ones.");
         }
         return new FilePage.Content(
-                page.text("content"),
-                page.text("encoding").equals("base64") ? FilePage.Encoding.BASE64 : FilePage.Encoding.UTF_8,
-                page.integer("size").orElse(0L),
-                page.integer("next_offset"),
-                page.integer("next_byte_offset"));
+                page.content(),
+                "base64".equals(page.encoding()) ? FilePage.Encoding.BASE64 : FilePage.Encoding.UTF_8,
+                page.size(),
+                Optional.ofNullable(page.nextOffset()),
+                Optional.ofNullable(page.nextByteOffset()));
+    }
+
+    /** How many characters the page's content and entries take in JSON. */
+    private static long widthOf(Reply.Page page) {
+        long width = Clip.width(page.content());
+        if (page.entries() != null) {
+            for (Reply.FolderEntry entry : page.entries()) {
+                width += EMPTY_ENTRY_WIDTH + Clip.width(entry.name() + entry.type() + entry.size());
+            }
+        }
+        return width;
     }
 
     public int edit(FileEdit edit, Consumer<String> notices) throws InterruptedException {
@@ -90,13 +102,14 @@ public final class GuestFiles {
             throw new SandboxException(
                     INVALID_ARGUMENT, "old_text is empty. To make a file or add to it, use write_file.");
         }
-        JsonObject edited = agent.call(Agent.request("edit_file")
+        JsonObject request = Agent.request("edit_file")
                 .put("path", checked(edit.path()))
                 .put("old_text", edit.oldText())
                 .put("new_text", edit.newText())
-                .put("replace_all", edit.replaceAll()));
-        tellHowItIsSaved(edited, notices);
-        return edited.integer("replaced").orElse(0L).intValue();
+                .put("replace_all", edit.replaceAll());
+        Reply.Edited edited = agent.call(Reply.Edited.class, request);
+        tellHowItIsSaved(edited.savedAs(), notices);
+        return edited.replaced();
     }
 
     /** Gives true if it was a folder, which comes as a tar archive. */
@@ -124,9 +137,9 @@ public final class GuestFiles {
                         .write(frame.payload());
             }
         };
-        Optional<String> folder = agent.call(
-                        Agent.request("send_file").put("path", checked(path)), MAX_TRANSFER_TIME, null, receiver)
-                .string("folder");
+        JsonObject request = Agent.request("send_file").put("path", checked(path));
+        Reply.Sent sent = agent.call(Reply.Sent.class, request, MAX_TRANSFER_TIME, null, receiver);
+        Optional<String> folder = Optional.ofNullable(sent.folder());
         target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {
             Archives.packFolder(agent, folder.get() + (withFolder ? "" : "/."), receiver);
@@ -134,8 +147,8 @@ public final class GuestFiles {
         return folder.isPresent();
     }
 
-    private static void tellHowItIsSaved(JsonObject answer, Consumer<String> notices) {
-        answer.string("saved_as")
+    private static void tellHowItIsSaved(@Nullable String savedAs, Consumer<String> notices) {
+        Optional.ofNullable(savedAs)
                 .ifPresent(how -> notices.accept(
                         "The file is saved with " + Clip.of(how).within(MAX_NOTE_LENGTH) + ", which edit_file keeps."));
     }
@@ -150,10 +163,9 @@ public final class GuestFiles {
                 .put("size", size)
                 .put("append", write.isAppending())
                 .put("mode", write.mode().orElse(null));
-        JsonObject written = agent.call(request, MAX_TRANSFER_TIME, content, Agent.Receiver.NONE);
-        return new WrittenFile(
-                Clip.of(written.text("path")).within(2 * MAX_PATH_LENGTH),
-                written.integer("size").orElse(0L));
+        Reply.Written written =
+                agent.call(Reply.Written.class, request, MAX_TRANSFER_TIME, content, Agent.Receiver.NONE);
+        return new WrittenFile(Clip.of(written.path()).within(2 * MAX_PATH_LENGTH), written.size());
     }
 
     public String unpack(String folder, InputStream archive) throws InterruptedException {

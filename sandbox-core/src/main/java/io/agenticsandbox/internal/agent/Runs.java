@@ -27,7 +27,6 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs commands and code through an agent. */
@@ -78,7 +77,7 @@ public final class Runs {
                 .put("output_name", outputName)
                 .putIfSet("stream", work.listener().isPresent());
         if (!(work.program() instanceof Work.Code code)) {
-            return report(call(request, work, timeout), outputName, machineIsNew);
+            return report(call(request, work, timeout), null, outputName, machineIsNew);
         }
         Lock interpreter = requireNonNull(interpreters.get(code.language()));
         if (!interpreter.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
@@ -88,7 +87,7 @@ public final class Runs {
                             + " interpreter busy for this call's whole timeout, so the code did not run. Wait, or use exec.");
         }
         try {
-            return report(call(request, work, timeout), outputName, machineIsNew);
+            return report(call(request, work, timeout), null, outputName, machineIsNew);
         } finally {
             interpreter.unlock();
         }
@@ -103,16 +102,13 @@ public final class Runs {
                 .putIfSet("until", wanted.until().orElse(null))
                 .putIfSet("progress", wanted.progress().isPresent())
                 .put("timeout", timeout.toNanos() / 1e9);
-        return report(
-                agent.call(request, timeout, null, progressTo(wanted.progress()))
-                        .put("process", wanted.process()),
-                null,
-                false);
+        Reply.Run reply = agent.call(Reply.Run.class, request, timeout, null, progressTo(wanted.progress()));
+        return report(reply, wanted.process(), null, false);
     }
 
     public List<ProcessInfo> processes() throws InterruptedException {
-        return agent.call(Agent.request("list_processes")).objects("processes").stream()
-                .map(entry -> new ProcessInfo(name(entry, "process"), name(entry, "command"), exitCode(entry)))
+        return agent.call(Reply.Processes.class, Agent.request("list_processes")).processes().stream()
+                .map(entry -> new ProcessInfo(name(entry.process()), name(entry.command()), exitCode(entry.exitCode())))
                 .toList();
     }
 
@@ -121,22 +117,20 @@ public final class Runs {
                 listener.accept(Clip.of(new String(frame.payload(), UTF_8)).within(2000)));
     }
 
-    private static String name(JsonObject answer, String field) {
-        return Clip.of(answer.text(field)).within(MAX_NAME_LENGTH);
+    private static String name(String text) {
+        return Clip.of(text).within(MAX_NAME_LENGTH);
     }
 
-    private static OptionalInt exitCode(JsonObject answer) {
-        return answer.number("exit_code")
-                .map(code -> OptionalInt.of(code.intValue()))
-                .orElse(OptionalInt.empty());
+    private static OptionalInt exitCode(@Nullable Integer code) {
+        return code == null ? OptionalInt.empty() : OptionalInt.of(code);
     }
 
-    private JsonObject call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
+    private Reply.Run call(JsonObject request, Work work, Duration timeout) throws InterruptedException {
         Agent.Receiver receiver = work.listener()
                 .<Agent.Receiver>map(
                         listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
                 .orElse(progressTo(work.progress()));
-        return agent.call(request, timeout, work.stdin().orElse(null), receiver);
+        return agent.call(Reply.Run.class, request, timeout, work.stdin().orElse(null), receiver);
     }
 
     private static JsonObject request(Work work) {
@@ -151,61 +145,60 @@ public final class Runs {
         return request.putIfSet("env", work.env()).put("cwd", work.cwd().orElse(null));
     }
 
-    private Report report(JsonObject answer, @Nullable String outputName, boolean machineIsNew)
+    /** The process is the one that the request named, if any. */
+    private Report report(Reply.Run reply, @Nullable String process, @Nullable String outputName, boolean machineIsNew)
             throws InterruptedException {
-        JsonObject exception = answer.object("exception");
+        Reply.Failure exception = reply.exception() == null ? Reply.Failure.NONE : reply.exception();
         List<Clip> clips = List.of(
-                Clip.from(answer.object("stdout")),
-                Clip.from(answer.object("stderr")),
-                Clip.from(answer.object("result")),
-                Clip.from(exception.object("message")),
-                Clip.from(exception.object("traceback")));
+                reply.stdout().clip(),
+                reply.stderr().clip(),
+                reply.result().clip(),
+                exception.message().clip(),
+                exception.traceback().clip());
         List<String> texts = Clip.fit(clips, TEXT_BUDGET);
-        String name = Clip.of(exception.text("name")).within(MAX_NAME_LENGTH);
+        boolean inBackground = reply.process() != null;
         RunResult result = new RunResult(
                 texts.get(0),
                 texts.get(1),
                 texts.get(2),
-                answer.has("exception")
-                        ? Optional.of(new RunResult.Failure(name, texts.get(3), texts.get(4)))
-                        : Optional.empty(),
-                exitCode(answer),
-                answer.flag("timed_out"),
-                machineIsNew || answer.flag("interpreter_died") || answer.flag("interpreter_replaced"),
+                reply.exception() == null
+                        ? Optional.empty()
+                        : Optional.of(new RunResult.Failure(name(exception.name()), texts.get(3), texts.get(4))),
+                exitCode(reply.exitCode()),
+                reply.timedOut(),
+                machineIsNew || reply.interpreterDied() || reply.interpreterReplaced(),
                 IntStream.range(0, clips.size())
                         .anyMatch(index -> !clips.get(index).isWhole(texts.get(index))),
-                wholeOutput(answer, "stdout", texts.get(0), outputName),
-                wholeOutput(answer, "stderr", texts.get(1), outputName),
-                Duration.ofNanos(1000 * Math.clamp(answer.integer("duration_us").orElse(0L), 0, Long.MAX_VALUE / 1000)),
-                answer.has("pictures") ? Pictures.checked(answer.strings("pictures")) : List.of(),
-                answer.string("process").map(process -> name(answer, "process")),
-                answer.flag("running"));
+                wholeOutput(reply.stdout(), "stdout", texts.get(0), outputName, inBackground),
+                wholeOutput(reply.stderr(), "stderr", texts.get(1), outputName, inBackground),
+                Duration.ofNanos(Math.max(0, (long) (1000 * reply.durationUs()))),
+                reply.pictures().isEmpty() ? List.of() : Pictures.checked(reply.pictures()),
+                Optional.ofNullable(process == null ? reply.process() : process).map(Runs::name),
+                reply.running());
         boolean partial = result.truncated()
-                && Stream.of("stdout", "stderr")
-                        .map(answer::object)
-                        .anyMatch(kept ->
-                                kept.has("filed") && !kept.integer("filed").equals(kept.integer("total")));
-        List<String> notes = answer.strings("notes").stream()
-                .limit(MAX_NOTES)
-                .map(note -> Clip.of(note).within(MAX_NAME_LENGTH))
-                .toList();
-        return new Report(result, answer.strings("limits_hit"), answer.flag("interpreter_replaced"), partial, notes);
+                && (reply.stdout().hasPartialFile() || reply.stderr().hasPartialFile());
+        List<String> notes =
+                reply.notes().stream().limit(MAX_NOTES).map(Runs::name).toList();
+        return new Report(result, reply.limitsHit(), reply.interpreterReplaced(), partial, notes);
     }
 
-    /** The agent files what it had to cut. What only the budget cut is still whole here, and is sent back. */
-    private Optional<String> wholeOutput(JsonObject answer, String stream, String shown, @Nullable String outputName)
+    /**
+     * Returns the guest's file that holds the whole of an output that was cut. The agent writes that file if it cut the
+     * output. If only the budget cut it, this method does.
+     */
+    private Optional<String> wholeOutput(
+            Reply.Output output, String stream, String shown, @Nullable String outputName, boolean inBackground)
             throws InterruptedException {
-        JsonObject kept = answer.object(stream);
-        Clip clip = Clip.from(kept);
+        Clip clip = output.clip();
         if (clip.isWhole(shown)) {
             return Optional.empty();
         }
-        if (kept.has("file") || outputName == null || clip.tail() != null) {
-            return kept.string("file").map(file -> name(kept, "file"));
+        if (output.file() != null || outputName == null || clip.tail() != null) {
+            return Optional.ofNullable(output.file()).map(Runs::name);
         }
         // A process that went on in the background has a file of that name for all its output.
         String path = GuestLayout.OUTPUT_FOLDER + "/" + outputName + "." + stream;
-        if (answer.has("process")) {
+        if (inBackground) {
             return Optional.of(path);
         }
         try {

@@ -29,12 +29,12 @@ public final class TerminalInput extends InputStream {
     /** Runs a shell on a stream in this format, and gives its exit code. */
     public static int runShell(Agent agent, String type, InputStream input, OutputStream screen)
             throws InterruptedException {
-        JsonObject ended =
-                agent.call(Agent.request("open_terminal").put("term", type), Duration.ofDays(365), input, frame -> {
-                    screen.write(frame.payload());
-                    screen.flush();
-                });
-        return ended.integer("exit_code").orElse(0L).intValue();
+        JsonObject request = Agent.request("open_terminal").put("term", type);
+        Reply.Run ended = agent.call(Reply.Run.class, request, Duration.ofDays(365), input, frame -> {
+            screen.write(frame.payload());
+            screen.flush();
+        });
+        return ended.exitCode() == null ? 0 : ended.exitCode();
     }
 
     @Override

@@ -9,6 +9,7 @@ import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Statistics;
+import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
@@ -78,6 +79,9 @@ final class PooledMachineProvider implements MachineProvider {
         }
         choosing.lockInterruptibly();
         try {
+            if (working.isEmpty()) {
+                Agent.warmUpInBackground();
+            }
             if (config.runtime() == null && kind == null) {
                 kind = use(runtimes().choose(settings.runtime()));
             } else if (wanted != null && !working.containsKey(wanted)) {

@@ -8,7 +8,6 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.channel.Exchange;
 import io.agenticsandbox.internal.agent.channel.FakeAgent;
 import io.agenticsandbox.internal.agent.channel.Frame;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.QueuedInput;
 import java.io.ByteArrayOutputStream;
 import java.time.Duration;
@@ -56,10 +55,11 @@ class SlowClientTest {
         exchange.awaitEnd();
         ByteArrayOutputStream output = new ByteArrayOutputStream();
 
-        JsonObject answer = agent.finish(exchange, Duration.ZERO, frame -> output.write(frame.payload()));
+        Reply.Run answer =
+                agent.finish(Reply.Run.class, exchange, Duration.ZERO, frame -> output.write(frame.payload()));
 
         assertThat(output.toByteArray()).containsExactly(1, 2);
-        assertThat(answer.integer("exit_code")).contains(3L);
+        assertThat(answer.exitCode()).isEqualTo(3);
     }
 
     @Test
