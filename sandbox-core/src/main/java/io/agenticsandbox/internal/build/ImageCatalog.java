@@ -7,7 +7,6 @@ import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
-import com.github.dockerjava.api.model.Info;
 import io.agenticsandbox.Feed;
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Images;
@@ -21,6 +20,7 @@ import io.agenticsandbox.internal.events.QueuedFeed;
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.gateway.GatewayAccount;
 import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.os.JsonRecords;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
@@ -46,6 +46,13 @@ public final class ImageCatalog {
     private static final int BUILDS_AT_ONCE = 2;
 
     private record Entry(String id, String tenant, ImageRecipe recipe, Instant createdAt) {}
+
+    private record Row(String id, String tenant, String recipe, Instant createdAt) {
+        Entry toEntry() {
+            return new Entry(
+                    id, tenant, Recipes.of(JsonObject.of(JsonRecords.readStored(recipe, Object.class))), createdAt);
+        }
+    }
 
     private final Settings settings;
     private final MachineProvider provider;
@@ -107,7 +114,7 @@ public final class ImageCatalog {
         }
     }
 
-    /** The same without a limit, for a person who watches. */
+    /** Like {@link #await}, but waits until the build ends and reports its progress. */
     public void buildNow(String image, Consumer<String> progress) throws InterruptedException {
         if (Recipes.isBuilt(image) && !recipeRunner.has(image)) {
             Build build = start(find(image).orElseThrow(), gateway.rights());
@@ -135,8 +142,7 @@ public final class ImageCatalog {
 
             @Override
             public List<Info> list() {
-                return database.query("SELECT id FROM images WHERE tenant = ? ORDER BY rowid", tenant.name()).stream()
-                        .flatMap(row -> find(row.text("id")).stream())
+                return select("tenant = ?", tenant.name())
                         .map(ImageCatalog.this::info)
                         .toList();
             }
@@ -186,8 +192,7 @@ public final class ImageCatalog {
         Recipes.check(recipe);
         String id = Recipes.idOf(tenant.name(), recipe);
         return database.transaction(() -> {
-            if (database.query("SELECT id FROM images WHERE tenant = ? AND id != ?", tenant.name(), id)
-                            .size()
+            if (database.number("SELECT count(*) FROM images WHERE tenant = ? AND id != ?", tenant.name(), id)
                     >= settings.maxImages()) {
                 throw new SandboxException(
                         QUOTA_EXCEEDED,
@@ -297,13 +302,12 @@ public final class ImageCatalog {
         return !Recipes.isBuilt(id)
                 ? Optional.empty()
                 : Optional.ofNullable(named.get(id))
-                        .or(() -> database.query("SELECT * FROM images WHERE id = ?", id).stream()
-                                .findFirst()
-                                .map(row -> new Entry(
-                                        id,
-                                        row.text("tenant"),
-                                        Recipes.of(Database.json(row, "recipe")),
-                                        Instant.parse(row.text("created_at")))));
+                        .or(() -> select("id = ?", id).findFirst());
+    }
+
+    private Stream<Entry> select(String condition, String value) {
+        String sql = "SELECT id, tenant, recipe, created_at FROM images WHERE " + condition + " ORDER BY rowid";
+        return database.query(Row.class, sql, value).stream().map(Row::toEntry);
     }
 
     private static SandboxException missing(String id) {

@@ -3,8 +3,6 @@ package io.agenticsandbox.internal.database;
 import io.agenticsandbox.RuntimeKind;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The disks, volumes and saved states that outlast their server. A sweep spares them. One is let go in the same
@@ -15,18 +13,16 @@ public record StorageRefs(Database database) {
     public record StorageRef(String name, RuntimeKind runtime) {}
 
     public Set<String> kept() {
-        return database.query("SELECT name FROM holdings WHERE holder IS NOT NULL").stream()
-                .map(row -> row.text("name"))
-                .collect(Collectors.toSet());
+        return Set.copyOf(database.column("SELECT name FROM holdings WHERE holder IS NOT NULL"));
     }
 
     public List<StorageRef> of(String holder) {
-        return read("SELECT * FROM holdings WHERE holder = ?", holder);
+        return database.query(StorageRef.class, "SELECT name, runtime FROM holdings WHERE holder = ?", holder);
     }
 
     /** Those that nobody holds any more. */
     public List<StorageRef> abandoned() {
-        return read("SELECT * FROM holdings WHERE holder IS ?", null);
+        return database.query(StorageRef.class, "SELECT name, runtime FROM holdings WHERE holder IS NULL");
     }
 
     /** Lets go of the holder's others. Those that this server made need no note, since its own sweep finds them. */
@@ -42,11 +38,5 @@ public record StorageRefs(Database database) {
 
     public void erased(String name) {
         database.update("DELETE FROM holdings WHERE name = ? AND holder IS NULL", name);
-    }
-
-    private List<StorageRef> read(String sql, @Nullable String holder) {
-        return database.query(sql, holder).stream()
-                .map(row -> new StorageRef(row.text("name"), RuntimeKind.valueOf(row.text("runtime"))))
-                .toList();
     }
 }
