@@ -5,7 +5,6 @@ import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.github.dockerjava.api.model.Info;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.Tenant;
@@ -20,15 +19,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** A secret has 256 random bits, so a plain hash cannot be searched. */
+/** The table of tokens. A secret has 256 random bits, so an unsalted hash is enough. */
 public record StoredTokens(Database database) implements Tokens {
-    private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
+    public static final Pattern TENANT_NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
 
     private record Row(String id, String tenant, Instant createdAt, @Nullable Instant revokedAt) {}
 
     @Override
     public Issued create(Tenant tenant) {
-        if (!NAME.matcher(tenant.name()).matches() || tenant.isOperator()) {
+        if (!TENANT_NAME.matcher(tenant.name()).matches() || tenant.isOperator()) {
             throw new SandboxException(
                     INVALID_ARGUMENT,
                     "The tenant's name " + quote(tenant.name())

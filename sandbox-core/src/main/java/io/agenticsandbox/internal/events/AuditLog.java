@@ -1,93 +1,75 @@
 package io.agenticsandbox.internal.events;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
-import io.agenticsandbox.internal.os.Folders;
-import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.database.StoredTokens;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.JsonObject;
-import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.TimeUnit;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.SequencedMap;
 import java.util.concurrent.locks.ReentrantLock;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** One line of JSON for each event and each of the gateway's decisions, in a file that all servers on a state folder append to. */
+/**
+ * Writes each entry as a line of JSON to two files: audit.log, which holds the latest entries of all tenants, and
+ * audit/TENANT.log, which no other tenant's entries can rotate away.
+ */
 final class AuditLog {
-    private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
-    private static final long MAX_BYTES = 32 << 20;
-    private static final int OLD_FILES = 3;
-    private static final long REOPEN_NANOS = TimeUnit.SECONDS.toNanos(1);
+    static final long DEFAULT_MAX_FILE_BYTES = 32 << 20;
+    static final int MAX_OPEN_TENANT_FILES = 32;
 
-    private final Path file;
-    private final ReentrantLock writing = new ReentrantLock();
-    private @Nullable OutputStream log;
-    private long openedAt;
+    private final Path folder;
+    private final long maxFileBytes;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final RotatingFile combined;
 
-    AuditLog(Path stateDir) {
-        this.file = stateDir.resolve("audit.log");
+    /** The least recently used comes first. */
+    private final SequencedMap<String, RotatingFile> byTenant = new LinkedHashMap<>(16, 0.75f, true);
+
+    AuditLog(Path stateDir, long maxFileBytes) {
+        this.folder = stateDir.resolve("audit");
+        this.maxFileBytes = maxFileBytes;
+        this.combined = new RotatingFile(stateDir.resolve("audit.log"), maxFileBytes);
     }
 
-    void add(JsonObject entry) {
+    void add(String tenant, JsonObject entry) {
         byte[] line = (entry + "\n").getBytes(UTF_8);
-        writing.lock();
+        lock.lock();
         try {
-            // Another server may have rotated it meanwhile.
-            if (log == null || System.nanoTime() - openedAt > REOPEN_NANOS) {
-                log = open();
-            }
-            log.write(line);
-        } catch (IOException e) {
-            LOG.warn("The audit log cannot be written: {}", e.toString());
+            combined.append(line);
+            fileOf(tenant).append(line);
         } finally {
-            writing.unlock();
+            lock.unlock();
         }
     }
 
     void close() {
-        writing.lock();
+        lock.lock();
         try {
-            Optional.ofNullable(log).ifPresent(Duplex::closeQuietly);
-            log = null;
+            combined.close();
+            byTenant.values().forEach(RotatingFile::close);
         } finally {
-            writing.unlock();
+            lock.unlock();
         }
     }
 
-    /** Not a channel, which an interrupt would close: a cancelled call is logged too. */
-    private OutputStream open() throws IOException {
-        close();
-        if (file.toFile().length() > MAX_BYTES) {
-            rotate();
-        }
-        if (!Files.exists(file)) {
-            Folders.createPrivate(requireNonNull(file.getParent()));
-            Files.newByteChannel(
-                            file,
-                            Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
-                            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))
-                    .close();
-        }
-        openedAt = System.nanoTime();
-        return new FileOutputStream(file.toFile(), true);
-    }
-
-    private void rotate() throws IOException {
-        for (int age = OLD_FILES; age > 0; age--) {
-            Path newer = age == 1 ? file : Path.of(file + "." + (age - 1));
-            if (Files.exists(newer)) {
-                Files.move(newer, Path.of(file + "." + age), StandardCopyOption.ATOMIC_MOVE);
+    private RotatingFile fileOf(String tenant) {
+        RotatingFile file = byTenant.get(tenant);
+        if (file == null) {
+            if (byTenant.size() == MAX_OPEN_TENANT_FILES) {
+                byTenant.pollFirstEntry().getValue().close();
             }
+            file = new RotatingFile(folder.resolve(safeName(tenant) + ".log"), maxFileBytes);
+            byTenant.put(tenant, file);
         }
+        return file;
+    }
+
+    /** The Java API takes any text as a tenant's name. No token's tenant starts with an underscore. */
+    private static String safeName(String tenant) {
+        return StoredTokens.TENANT_NAME.matcher(tenant).matches()
+                ? tenant
+                : "_" + HexFormat.of().formatHex(Ids.sha256().digest(tenant.getBytes(UTF_8)));
     }
 }

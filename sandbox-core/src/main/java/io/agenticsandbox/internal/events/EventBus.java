@@ -34,7 +34,7 @@ public final class EventBus {
     private final List<Reader> readers = new ArrayList<>();
 
     public EventBus(Settings settings) {
-        this.audit = new AuditLog(settings.stateDir());
+        this.audit = new AuditLog(settings.stateDir(), AuditLog.DEFAULT_MAX_FILE_BYTES);
         this.keepsRecent = settings.durable();
     }
 
@@ -47,7 +47,7 @@ public final class EventBus {
 
     /** Writes to the audit log only, for events that are too frequent to publish. */
     public void audit(Owner owner, Event event) {
-        audit.add(JsonObject.of(event.asJson()).putIfSet("namespace", owner.namespace()));
+        audit.add(owner.tenant(), JsonObject.of(event.asJson()).putIfSet("namespace", owner.namespace()));
     }
 
     public Event publish(Owner owner, @Nullable String sandbox, EventDetails details) {
