@@ -16,7 +16,7 @@ public interface Tokens {
 
     List<Info> list();
 
-    /** The tenant keeps all that it has. */
+    /** The tenant keeps all that it has, but the webhooks that this token made or last enabled are disabled. */
     void revoke(String id);
 
     /** Empty for a secret that is unknown or revoked. */

@@ -252,6 +252,9 @@ class RestIT {
                                     .encodeToString(mac.doFinal(post.getFirst().getBytes(UTF_8))));
         }
         assertThat(own.get("/webhooks").text()).contains("api.test").doesNotContain(secret);
+        String hook = own.get("/webhooks").json().objects("webhooks").getFirst().text("id");
+        assertThat(own.post("/webhooks/" + hook + "/enable", "{}").json().flag("enabled"))
+                .isTrue();
     }
 
     @Test

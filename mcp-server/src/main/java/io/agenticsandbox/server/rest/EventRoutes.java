@@ -16,7 +16,9 @@ import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Logs, events and webhooks. */
 final class EventRoutes {
@@ -44,16 +46,22 @@ final class EventRoutes {
             Webhooks.Created created = call.session()
                     .webhooks()
                     .create(url(call.arguments().text("url")), call.arguments().strings("events"));
-            return asJson(created.info()).put("secret", created.secret().reveal());
+            return asJson(created.info(), true).put("secret", created.secret().reveal());
+        });
+        routes.gives("listWebhooks", call -> {
+            Webhooks webhooks = call.session().webhooks();
+            List<Webhooks.Info> all = webhooks.list();
+            Set<String> disabled = webhooks.disabled();
+            return new JsonObject()
+                    .put(
+                            "webhooks",
+                            all.stream()
+                                    .map(info -> asJson(info, !disabled.contains(info.id())))
+                                    .toList());
         });
         routes.gives(
-                "listWebhooks",
-                call -> new JsonObject()
-                        .put(
-                                "webhooks",
-                                call.session().webhooks().list().stream()
-                                        .map(EventRoutes::asJson)
-                                        .toList()));
+                "enableWebhook",
+                call -> asJson(call.session().webhooks().enable(call.arguments().text("id")), true));
         routes.does(
                 "deleteWebhook",
                 call -> call.session().webhooks().delete(call.arguments().text("id")));
@@ -102,11 +110,12 @@ final class EventRoutes {
         }
     }
 
-    private static JsonObject asJson(Webhooks.Info info) {
+    private static JsonObject asJson(Webhooks.Info info, boolean enabled) {
         return new JsonObject()
                 .put("id", info.id())
                 .put("url", info.url().toString())
                 .put("events", info.types())
+                .put("enabled", enabled)
                 .put("created_at", info.createdAt().toString());
     }
 }

@@ -30,7 +30,7 @@ public final class QueuedFeed implements Feed {
         this.backlog = earlier.iterator();
     }
 
-    /** False once it takes no more. */
+    /** Returns false if the feed is finished, or its reader is too far behind. */
     public boolean offer(Event event) {
         if (!full && waitingCharacters.addAndGet(weight(event)) > MAX_WAITING_CHARACTERS) {
             finish();
@@ -38,7 +38,7 @@ public final class QueuedFeed implements Feed {
         return !full && waiting.add(event);
     }
 
-    /** It ends after what it has. */
+    /** Ends the feed after the events that are queued. */
     public QueuedFeed finish() {
         full = true;
         waiting.add(END);

@@ -30,7 +30,7 @@ import org.apache.commons.io.input.BoundedInputStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The latest entries of one sandbox's or one build's log, as lines of JSON in two files that take turns. */
+/** The latest entries of one sandbox's or one build's log, as lines of JSON in a current and an older file. */
 public final class RollingLog {
     private static final Logger LOG = LoggerFactory.getLogger(RollingLog.class);
     private static final long MAX_FILE_BYTES = 4 << 20;
@@ -85,7 +85,7 @@ public final class RollingLog {
         }
     }
 
-    /** It takes no more, and its followers' feeds end. */
+    /** Ignores later entries, and ends its followers' feeds. */
     public void finish() {
         lock.lock();
         try {
@@ -102,7 +102,7 @@ public final class RollingLog {
         older.toFile().delete();
     }
 
-    /** Only what it holds now: later entries come through the queue. */
+    /** Reads the file only up to its present size, because later entries come through the queue. */
     private static Stream<String> linesOf(Path file) {
         try {
             InputStream content = BoundedInputStream.builder()

@@ -3,12 +3,11 @@ package io.agenticsandbox.internal.events;
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
-import com.github.dockerjava.api.model.Info;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SecretValue;
+import io.agenticsandbox.Tenant;
 import io.agenticsandbox.Webhooks;
 import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.os.Ids;
@@ -17,7 +16,6 @@ import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Upstreams;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Suggestions;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -27,7 +25,10 @@ import java.time.Instant;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Every tenant's webhooks. */
 public final class WebhookCatalog {
@@ -42,89 +43,106 @@ public final class WebhookCatalog {
             "gateway",
             "image.built",
             "image.failed");
-    private static final int MAX_PER_TENANT = 16;
     private static final int MAX_URL_LENGTH = 2000;
 
-    private final Database database;
+    private final WebhookStore store;
     private final Upstreams upstreams;
     private final List<WebhookSender> senders = new CopyOnWriteArrayList<>();
 
     public WebhookCatalog(Database database, Upstreams upstreams, EventBus eventBus) {
-        this.database = database;
+        this.store = new WebhookStore(database);
         this.upstreams = upstreams;
-        eventBus.listen((owner, event) ->
-                senders.stream().filter(sender -> sender.owner.sees(owner)).forEach(sender -> sender.offer(event)));
+        eventBus.listen((owner, event) -> {
+            for (WebhookSender sender : senders) {
+                if (sender.row.owner().sees(owner)) {
+                    sender.offer(event);
+                }
+            }
+        });
     }
 
+    /** Starts a sender for each stored webhook. */
     public void resume() {
-        for (JsonObject row : database.query("SELECT * FROM webhooks ORDER BY rowid")) {
-            Webhooks.Info info = new Webhooks.Info(
-                    row.text("id"),
-                    URI.create(row.text("url")),
-                    row.text("types").lines().toList(),
-                    Instant.parse(row.text("created_at")));
-            senders.add(new WebhookSender(
-                    new Owner(row.text("tenant"), row.text("namespace")), info, row.text("secret"), upstreams));
-        }
+        store.all().forEach(row -> senders.add(new WebhookSender(row, store::isEnabled, upstreams)));
     }
 
     public void close() {
         senders.forEach(WebhookSender::stop);
     }
 
-    /** The rights say which of the operator's routes to private addresses the owner may use. */
-    public Webhooks of(Owner owner, Rights rights) {
+    /** The rights say which of the operator's routes to private addresses the caller may use. */
+    public Webhooks of(Tenant caller, Owner owner, Rights rights) {
         return new Webhooks() {
             @Override
             public Created create(URI url, List<String> types) {
                 check(url, types, rights);
-                Info info = new Info("wh_" + Ids.randomHex(8), url, List.copyOf(types), Instant.now());
                 String secret = WebhookSender.SECRET_PREFIX
                         + Base64.getEncoder().encodeToString(HexFormat.of().parseHex(Ids.randomHex(24)));
-                database.transaction(() -> {
-                    if (database.query("SELECT id FROM webhooks WHERE tenant = ?", owner.tenant())
-                                    .size()
-                            >= MAX_PER_TENANT) {
-                        throw new SandboxException(
-                                QUOTA_EXCEEDED, "A tenant may have " + MAX_PER_TENANT + " webhooks. Delete one.");
-                    }
-                    return database.update(
-                            "INSERT INTO webhooks VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-                            info.id(),
-                            owner.tenant(),
-                            owner.namespace(),
-                            url.toString(),
-                            String.join("\n", types),
-                            secret,
-                            info.createdAt().toString());
-                });
-                senders.add(new WebhookSender(owner, info, secret, upstreams));
-                return new Created(info, SecretValue.of(secret));
+                WebhookStore.Row row = new WebhookStore.Row(
+                        "wh_" + Ids.randomHex(8),
+                        owner.tenant(),
+                        owner.namespace(),
+                        url,
+                        String.join("\n", types),
+                        secret,
+                        Instant.now());
+                store.insert(row, caller);
+                senders.add(new WebhookSender(row, store::isEnabled, upstreams));
+                return new Created(row.info(), SecretValue.of(secret));
             }
 
             @Override
             public List<Info> list() {
-                return senders.stream()
-                        .filter(sender -> owner.sees(sender.owner))
-                        .map(sender -> sender.info)
-                        .toList();
+                return visibleTo(owner).map(sender -> sender.info).toList();
+            }
+
+            @Override
+            public Set<String> disabled() {
+                return visibleTo(owner)
+                        .map(sender -> sender.info.id())
+                        .filter(id -> !store.isEnabled(id))
+                        .collect(Collectors.toUnmodifiableSet());
+            }
+
+            @Override
+            public Info enable(String id) {
+                WebhookSender sender = find(owner, id);
+                check(sender.info.url(), sender.info.types(), rights);
+                if (!store.isEnabled(id)) {
+                    sender.dropWaiting();
+                }
+                if (!store.enable(id, caller)) {
+                    throw missing(id);
+                }
+                return sender.info;
             }
 
             @Override
             public void delete(String id) {
-                WebhookSender found = senders.stream()
-                        .filter(sender ->
-                                owner.sees(sender.owner) && sender.info.id().equals(id))
-                        .findFirst()
-                        .orElseThrow(() -> new SandboxException(NOT_FOUND, "There is no webhook " + quote(id) + "."));
-                database.update("DELETE FROM webhooks WHERE id = ?", id);
-                senders.remove(found);
-                found.stop();
+                WebhookSender sender = find(owner, id);
+                store.delete(id);
+                senders.remove(sender);
+                sender.stop();
             }
         };
     }
 
-    /** A name is checked when it is dialled, each time. */
+    private Stream<WebhookSender> visibleTo(Owner owner) {
+        return senders.stream().filter(sender -> owner.sees(sender.row.owner()));
+    }
+
+    private WebhookSender find(Owner owner, String id) {
+        return visibleTo(owner)
+                .filter(sender -> sender.info.id().equals(id))
+                .findFirst()
+                .orElseThrow(() -> missing(id));
+    }
+
+    private static SandboxException missing(String id) {
+        return new SandboxException(NOT_FOUND, "There is no webhook " + quote(id) + ".");
+    }
+
+    /** A host name is not resolved here. Its addresses are checked at each connection. */
     private void check(URI url, List<String> types, Rights rights) {
         types.stream().filter(type -> !TYPES.contains(type)).findFirst().ifPresent(type -> {
             throw new SandboxException(

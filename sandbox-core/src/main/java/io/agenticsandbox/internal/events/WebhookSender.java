@@ -3,12 +3,12 @@ package io.agenticsandbox.internal.events;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Event;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Webhooks;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.HttpHead;
 import io.agenticsandbox.internal.os.net.Upstreams;
-import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.schema.Json;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -20,6 +20,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Predicate;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.slf4j.Logger;
@@ -32,17 +33,20 @@ final class WebhookSender {
     private static final int MAX_WAITING = 1000;
     private static final List<Integer> PAUSE_SECONDS = List.of(0, 1, 5, 30);
 
-    final Owner owner;
+    final WebhookStore.Row row;
     final Webhooks.Info info;
     private final byte[] key;
+    private final Predicate<String> isEnabled;
     private final Upstreams upstreams;
     private final BlockingQueue<Event> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
     private final Thread thread = Thread.ofVirtual().unstarted(this::sendAll);
 
-    WebhookSender(Owner owner, Webhooks.Info info, String secret, Upstreams upstreams) {
-        this.owner = owner;
-        this.info = info;
-        this.key = Base64.getDecoder().decode(secret.substring(SECRET_PREFIX.length()));
+    /** The predicate is asked with the webhook's id. */
+    WebhookSender(WebhookStore.Row row, Predicate<String> isEnabled, Upstreams upstreams) {
+        this.row = row;
+        this.info = row.info();
+        this.key = Base64.getDecoder().decode(row.secret().substring(SECRET_PREFIX.length()));
+        this.isEnabled = isEnabled;
         this.upstreams = upstreams;
         thread.start();
     }
@@ -61,6 +65,11 @@ final class WebhookSender {
         }
     }
 
+    void dropWaiting() {
+        waiting.clear();
+    }
+
+    /** Drops the events that have not been delivered. */
     void stop() {
         thread.interrupt();
     }
@@ -70,8 +79,8 @@ final class WebhookSender {
             while (true) {
                 send(waiting.take());
             }
-        } catch (InterruptedException deleted) {
-            // What is still waiting is dropped.
+        } catch (InterruptedException stopped) {
+            // The thread ends.
         }
     }
 
@@ -80,6 +89,10 @@ final class WebhookSender {
         for (int pause : PAUSE_SECONDS) {
             Thread.sleep(Duration.ofSeconds(pause));
             try {
+                // Checked before each attempt, so that a revocation also stops queued events and retries.
+                if (!isEnabled.test(info.id())) {
+                    return;
+                }
                 int status = post(event);
                 if (status / 100 == 2) {
                     return;
@@ -88,7 +101,7 @@ final class WebhookSender {
             } catch (Upstreams.PrivateAddressException e) {
                 failure = e.getMessage();
                 break;
-            } catch (IOException e) {
+            } catch (IOException | SandboxException e) {
                 failure = e.toString();
             }
         }

@@ -180,7 +180,7 @@ final class CallerSession implements Session {
     @Override
     public Webhooks webhooks() {
         caller.requireOutside("Webhooks are");
-        return service.webhooks.of(owner, births.ceiling().rights());
+        return service.webhooks.of(caller.tenant(), owner, births.ceiling().rights());
     }
 
     @Override
