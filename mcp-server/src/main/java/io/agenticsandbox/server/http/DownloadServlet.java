@@ -21,7 +21,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
-/** Saved files, each at an unguessable link that a browser can open without the token. A file is deleted when its link expires. */
+/** Serves each saved file at an unguessable link that needs no token, and deletes it when the link expires. */
 final class DownloadServlet extends HttpServlet {
     static final String PATH = "/downloads/";
 

@@ -139,8 +139,8 @@ final class OutputFolder {
         return new SandboxException(
                 QUOTA_EXCEEDED,
                 "With this one, the tenant's saved files would exceed " + limit
-                        + ". Nothing was saved. Wait for earlier"
-                        + " links to expire, which takes an hour, or download the file over REST.");
+                        + ". Nothing was saved. Wait for earlier links to expire, which takes an hour, or download"
+                        + " the file over REST.");
     }
 
     /** A name with a leading dot could be a tool's configuration, and one with a dash an option. */

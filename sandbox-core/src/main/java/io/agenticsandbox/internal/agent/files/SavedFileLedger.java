@@ -1,15 +1,14 @@
 package io.agenticsandbox.internal.agent.files;
 
+import io.agenticsandbox.internal.os.JsonRecords;
 import io.agenticsandbox.internal.os.SyncedFiles;
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.stream.Stream;
 
 /** Lists one tenant's saved files that still exist. The caller holds the tenant's lock. */
 final class SavedFileLedger {
@@ -27,11 +26,7 @@ final class SavedFileLedger {
     SavedFileLedger(Path file) throws IOException {
         this.file = file;
         if (Files.exists(file)) {
-            JsonObject.of(Json.parse(Files.readAllBytes(file))).objects("files").stream()
-                    .map(one -> new Saved(
-                            one.text("path"),
-                            one.integer("size").orElseThrow(),
-                            one.integer("modified").orElseThrow()))
+            Stream.of(JsonRecords.MAPPER.readValue(Files.readAllBytes(file), Saved[].class))
                     .filter(one -> one.equals(Saved.of(one.path())))
                     .forEach(saved::add);
         }
@@ -47,12 +42,6 @@ final class SavedFileLedger {
 
     void add(Path path) throws IOException {
         saved.add(Saved.of(path.toAbsolutePath().toString()));
-        SyncedFiles.replace(
-                file,
-                Json.bytes(Map.of(
-                        "files",
-                        saved.stream()
-                                .map(one -> Map.of("path", one.path, "size", one.size, "modified", one.modified))
-                                .toList())));
+        SyncedFiles.replace(file, JsonRecords.MAPPER.writeValueAsBytes(saved));
     }
 }

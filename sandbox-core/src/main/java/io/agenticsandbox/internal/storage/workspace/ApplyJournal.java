@@ -136,8 +136,8 @@ final class ApplyJournal {
             throw new SandboxException(
                     INTERNAL,
                     "An apply was written in part and could not be undone (" + e
-                            + "). Ask the user to remove the cause,"
-                            + " and try again. The old files are in " + staging.path() + "; deleting " + planFile(id)
+                            + "). Ask the user to remove the cause, and try again. The old files are in "
+                            + staging.path() + "; deleting " + planFile(id)
                             + " discards them and keeps the project as it is.",
                     e);
         }

@@ -1,13 +1,11 @@
 package io.agenticsandbox.internal.storage.workspace;
 
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.internal.os.JsonRecords;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /**
  * What one apply is about to do. The journal stores it, so that another process can undo the apply.
@@ -33,33 +31,17 @@ record ApplyPlan(List<Step> steps, Map<String, Integer> folderModes) {
         }
     }
 
-    byte[] toBytes() {
-        return Json.bytes(Map.of(
-                "steps",
-                steps.stream()
-                        .map(step -> Map.of("action", step.action.name(), "path", step.path, "digest", step.digest))
-                        .toList(),
-                "folders",
-                folderModes.entrySet().stream()
-                        .map(folder -> Map.of("path", folder.getKey(), "mode", folder.getValue()))
-                        .toList()));
+    byte[] toBytes() throws IOException {
+        return JsonRecords.MAPPER.writeValueAsBytes(this);
     }
 
     static ApplyPlan parse(byte[] bytes) throws IOException {
-        JsonObject stored = JsonObject.of(Json.parse(bytes));
-        List<Step> steps = new ArrayList<>();
-        for (JsonObject step : stored.objects("steps")) {
-            String path = step.text("path");
-            if (Arrays.stream(path.split("/", -1)).anyMatch(part -> part.matches("\\.{0,2}|\\.git"))) {
-                throw new IOException("the journal names " + path + ", which no apply writes");
+        ApplyPlan plan = JsonRecords.MAPPER.readValue(bytes, ApplyPlan.class);
+        for (Step step : plan.steps()) {
+            if (Arrays.stream(step.path().split("/", -1)).anyMatch(part -> part.matches("\\.{0,2}|\\.git"))) {
+                throw new IOException("the journal names " + step.path() + ", which no apply writes");
             }
-            steps.add(new Step(Action.valueOf(step.text("action")), path, step.text("digest")));
         }
-        return new ApplyPlan(
-                steps,
-                stored.objects("folders").stream()
-                        .collect(Collectors.toMap(
-                                folder -> folder.text("path"),
-                                folder -> folder.integer("mode").orElseThrow().intValue())));
+        return plan;
     }
 }
