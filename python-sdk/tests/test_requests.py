@@ -35,6 +35,21 @@ def token_sent(scripted: ScriptedServer) -> str | None:
     return scripted.seen[-1].headers.get("Authorization")
 
 
+def test_a_page_gives_the_cursor_of_the_next(scripted: ScriptedServer) -> None:
+    scripted.answers += [
+        Answer(body={"sandboxes": [SANDBOX], "next_cursor": "c1"}),
+        Answer(body={"sandboxes": []}),
+    ]
+    first = Sandbox.page({"a": "b"}, limit=1)
+    last = Sandbox.page(cursor=first.next_cursor)
+    assert [(type(one), one.id) for one in first.sandboxes] == [(Sandbox, "sb_1")]
+    assert (last.sandboxes, last.next_cursor) == ([], None)
+    assert [seen.target for seen in scripted.seen] == [
+        "GET /api/v1/sandboxes?label=a%3Db&limit=1",
+        "GET /api/v1/sandboxes?cursor=c1",
+    ]
+
+
 def test_the_state_folders_token_goes_only_to_its_server(
     scripted: ScriptedServer, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:

@@ -6,7 +6,7 @@ import base64
 import re
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from ._errors import SandboxError
 
@@ -40,6 +40,14 @@ class SandboxInfo:
     timeout: float | None = None
     idle_timeout: float | None = None
     leased_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Page(Generic[_T]):
+    """A part of a list of sandboxes. The last page has no `next_cursor`."""
+
+    sandboxes: list[_T]
+    next_cursor: str | None = None
 
 
 @dataclass(frozen=True)

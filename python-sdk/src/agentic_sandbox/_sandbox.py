@@ -30,6 +30,7 @@ from ._models import (
     Json,
     Lease,
     LogEntry,
+    Page,
     Result,
     SandboxInfo,
     State,
@@ -135,10 +136,22 @@ class AsyncSandbox:
         labels: Mapping[str, str] | None = None, *, client: Client | None = None
     ) -> builtins.list[AsyncSandbox]:
         """Those with all these labels, oldest first."""
+        return (await AsyncSandbox.page(labels, client=client)).sandboxes
+
+    @staticmethod
+    async def page(
+        labels: Mapping[str, str] | None = None,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        client: Client | None = None,
+    ) -> Page[AsyncSandbox]:
+        """At most `limit` of what `list` gives. `cursor` is the previous page's `next_cursor`."""
         api = Api(client)
-        wanted = [f"{key}={value}" for key, value in (labels or {}).items()]
-        found = await api.get("sandboxes", **present(label=wanted or None))
-        return [AsyncSandbox(api.client, given) for given in found["sandboxes"]]
+        label = [f"{key}={value}" for key, value in (labels or {}).items()] or None
+        found = await api.get("sandboxes", **present(label=label, limit=limit, cursor=cursor))
+        sandboxes = [AsyncSandbox(api.client, given) for given in found["sandboxes"]]
+        return Page(sandboxes, found.get("next_cursor"))
 
     @property
     def id(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ._blocking import Facade, function_giving, generator, method, method_giving
-from ._models import SandboxInfo
+from ._models import Page, SandboxInfo
 from ._process import AsyncProcess, Process
 from ._sandbox import AsyncSandbox
 
@@ -14,6 +14,10 @@ def _one(inner: AsyncSandbox) -> Sandbox:
 
 def _all(inners: list[AsyncSandbox]) -> list[Sandbox]:
     return [Sandbox(inner) for inner in inners]
+
+
+def _page(inner: Page[AsyncSandbox]) -> Page[Sandbox]:
+    return Page(_all(inner.sandboxes), inner.next_cursor)
 
 
 def _processes(inners: list[AsyncProcess]) -> list[Process]:
@@ -30,6 +34,7 @@ class Sandbox(Facade[AsyncSandbox]):
     from_name = staticmethod(function_giving(AsyncSandbox.from_name, _one))
     current = staticmethod(function_giving(AsyncSandbox.current, _one))
     list = staticmethod(function_giving(AsyncSandbox.list, _all))
+    page = staticmethod(function_giving(AsyncSandbox.page, _page))
 
     @property
     def id(self) -> str:

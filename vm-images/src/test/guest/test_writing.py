@@ -128,7 +128,7 @@ def test_an_upload_in_progress_counts_against_the_disk_limit(workspace: Path) ->
         "mounts": [],
         "empty": False,
     }
-    processes: Any = None
+    processes: Any = SimpleNamespace(pids=list)
     disk = DiskWatch(Loop(), processes, config)
     room = limit - (workspace / "old").stat().st_blocks * 512
 

@@ -97,6 +97,10 @@ class Call:
         # More than once, because system() and shells swallow an interrupt that ends a child.
         for _ in range(_INTERRUPTS):
             context.processes.send_to_call(self.tag, signal.SIGINT)
+            if self.throttle:
+                # An interpreter flushes before it answers, which a paused reader would prevent.
+                for pump in self.pumps:
+                    pump.drain()
             if await until(done, _SECONDS_PER_INTERRUPT * context.patience):
                 break
         await context.processes.kill(self.tag, spare=survivor if done() else None)

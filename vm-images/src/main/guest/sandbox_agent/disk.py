@@ -109,8 +109,12 @@ class DiskWatch(Disk):
         self._summing = True
         try:
             free, began = self._free(), time.process_time()
+            deleted = await _deleted_files(self._processes.pids())
             self._rooms = [
-                area["limit"] - self._unnamed(area) - await _size_of(area["folders"], self._mounts)
+                area["limit"]
+                - self._unnamed(area)
+                - sum(size for path, size in deleted if _is_in(path, area["folders"], self._mounts))
+                - await _size_of(area["folders"], self._mounts)
                 for area in self._areas
             ]
             self._is_known = True
@@ -133,6 +137,34 @@ class DiskWatch(Disk):
 def _free(path: str) -> int:
     status = os.statvfs(path)
     return status.f_bavail * status.f_frsize
+
+
+def _is_in(path: str, folders: list[str], mounts: list[str]) -> bool:
+    """Whether the innermost folder or mount that holds the path is one of the folders."""
+    holders = [top for top in folders + mounts if path.startswith(top.rstrip("/") + "/")]
+    return max(holders, key=len, default=None) in folders
+
+
+async def _deleted_files(pids: list[int]) -> list[tuple[str, int]]:
+    """The former paths and the sizes of files that are open but deleted. No listing shows them."""
+    found: dict[tuple[int, int], tuple[str, int]] = {}
+    count = 0
+    for pid in pids:
+        try:
+            links = [f"/proc/{pid}/fd/{fd}" for fd in os.listdir(f"/proc/{pid}/fd")]
+        except OSError:
+            continue
+        for link in links:
+            count += 1
+            if count % 500 == 0:
+                await pause()
+            try:
+                path, status = os.readlink(link), os.stat(link)
+            except OSError:
+                continue
+            if status.st_nlink == 0 and not path.startswith("/memfd:"):
+                found[status.st_dev, status.st_ino] = path, status.st_blocks * 512
+    return list(found.values())
 
 
 async def _size_of(folders: list[str], mounts: list[str]) -> int:

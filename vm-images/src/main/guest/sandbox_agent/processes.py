@@ -112,6 +112,10 @@ class Processes:
                     _signal(pid, number)
             await pause(0.002)
 
+    def pids(self) -> list[int]:
+        """Of every process but the agent."""
+        return _tagged(None)
+
     def allow_writing(self, allowed: bool) -> None:
         """Makes every write to a file fail, or work again. Deleting always works."""
         self._may_write = allowed

@@ -17,6 +17,11 @@ public interface Controls {
     /** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
     void update(SandboxOptions labelsAndTimeouts);
 
+    /** Changes only the timeouts that are set, and leaves the labels alone. A new timeout counts from now. */
+    default void setTimeouts(SandboxOptions timeouts) {
+        update(timeouts.withLabels(info().labels()));
+    }
+
     /** Ends its machine and those of its descendants, with any call in them. The files stay. */
     void stop() throws InterruptedException;
 

@@ -41,6 +41,11 @@ public interface Sandboxes extends AutoCloseable {
 
     boolean isDraining();
 
+    /** False while it cannot serve requests. Draining is reported by {@link #isDraining}. */
+    default boolean isReady() {
+        return true;
+    }
+
     /** Gives the number of calls that still run when none does, or when the time is up. */
     int awaitCalls(Duration timeout) throws InterruptedException;
 

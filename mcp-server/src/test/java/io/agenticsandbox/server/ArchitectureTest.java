@@ -84,6 +84,20 @@ class ArchitectureTest {
                 .check(PRODUCT);
     }
 
+    /** Data binding is slow to load, and a client waits for the handshake. */
+    @Test
+    void theHandshakeUsesNoDataBinding() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..schema", "..server.stdio", "..server.mcp", "..server.tools", "..server.web", "..server.config")
+                .and()
+                .haveNameNotMatching(".*\\.ModernEra(\\$.*)?")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("com.fasterxml.jackson.databind..", "..server.rest")
+                .check(PRODUCT);
+    }
+
     @Test
     void reactorStaysAtTheSdksEdge() {
         noClasses()

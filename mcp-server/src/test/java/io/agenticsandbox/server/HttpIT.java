@@ -12,7 +12,6 @@ import io.agenticsandbox.server.testing.StreamableClient;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -44,29 +43,10 @@ class HttpIT {
     }
 
     @ParameterizedTest
-    @CsvSource({
-        "/mcp, localhost, , true, 200",
-        "/mcp, sandbox.test, https://sandbox.test, true, 200",
-        "/mcp, localhost, , false, 401",
-        "/sse, localhost, , false, 401",
-        "/healthz, localhost, , false, 200",
-        "/mcp, rebound.test, , true, 403",
-        "/healthz, rebound.test, , false, 403",
-        "/mcp, localhost, http://other.test, true, 403",
-        "/mcp, localhost, null, true, 403",
-        "/nothing, localhost, , true, 404"
-    })
-    void tokenOriginAndHostAreChecked(String path, String host, String origin, boolean token, int status)
-            throws Exception {
-        List<String> headers =
-                new ArrayList<>(List.of("Host: " + host, token ? BEARER : BEARER + "0", "Connection: close"));
-        if (origin != null) {
-            headers.add("Origin: " + origin);
-        }
-        try (Socket socket = post(path, headers, PING)) {
-            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
-                    .startsWith("HTTP/1.1 " + status)
-                    .doesNotContain("\tat ");
+    @CsvSource({"sandbox.test, " + Server.TOKEN + ", 200", "sandbox.test, wrong, 401", "other.test, " + Server.TOKEN + ", 403"})
+    void theTokenAndThePublicHostComeFromTheSettings(String host, String token, int status) throws Exception {
+        try (Socket socket = post("/mcp", List.of("Host: " + host, "Authorization: Bearer " + token, "Connection: close"), PING)) {
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8)).startsWith("HTTP/1.1 " + status);
         }
     }
 

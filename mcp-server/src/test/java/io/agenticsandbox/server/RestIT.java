@@ -383,13 +383,13 @@ class RestIT {
                 .stdout()
                 .strip();
         Rest fuzzer = api.as(token);
-        fuzzer.create("{'name': 'target'}");
+        fuzzer.with("Sandbox-Namespace", "fuzzed").create("{'name': 'target'}");
         // No webhook is registered, since a generated URL could be anybody's. The second run reaches a real sandbox.
         String waiting = "openTerminal|createWebhook";
         schemathesis(token, "", waiting);
         schemathesis(
                 token,
-                "\"path.sandbox\" = \"target\"\n\"header.Sandbox-Namespace\" = \"\"\n",
+                "\"path.sandbox\" = \"target\"\n\"header.Sandbox-Namespace\" = \"fuzzed\"\n",
                 waiting + "|lease|deleteSandbox|updateSandbox|createSandbox|exec|runCode|spawnChild");
         assertThat(server.log()).doesNotContain("ERROR");
     }

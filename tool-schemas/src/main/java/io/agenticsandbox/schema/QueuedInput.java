@@ -62,6 +62,10 @@ public final class QueuedInput extends BlockInput {
 
     @Override
     public int read(byte[] buffer, int offset, int length) throws IOException {
+        if (length == 0) {
+            // readNBytes ends with such a read, which must not wait.
+            return 0;
+        }
         lock.lock();
         try {
             while (pieces.isEmpty()) {

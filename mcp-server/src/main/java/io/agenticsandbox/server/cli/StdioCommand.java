@@ -19,10 +19,10 @@ final class StdioCommand extends ConfiguredCommand {
         // Nothing but MCP may reach standard output, whatever a library prints.
         System.setOut(System.err);
         Configuration configuration = Configuration.of(values, false);
-        Conversation conversation = Services.of(configuration, openUntilExit(configuration.settings()))
-                .mcp()
+        Services services = Services.of(configuration, openUntilExit(configuration.settings()));
+        Conversation conversation = services.mcp()
                 .converse(configuration.ownSession(), Optional.empty());
-        new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out))
+        new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out), services.bodies())
                 .serve(conversation);
         return 0;
     }

@@ -60,8 +60,8 @@ public final class HttpServer {
         routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
         DownloadServlet downloads = new DownloadServlet(services.settings().stateDir());
         serve(DownloadServlet.PATH + "*", downloads);
-        serve("/mcp/*", new StreamableServlet(services.mcp(), downloads));
-        serve("/sse/*", new SseServlet(services.mcp(), downloads));
+        serve("/mcp/*", new StreamableServlet(services, downloads));
+        serve("/sse/*", new SseServlet(services, downloads));
         serve(RestSchema.ROOT + "/*", new RestServlet(services));
         serve("/", new StatusServlet(services.sandboxes()));
         jetty.setErrorHandler(HttpServer::refuseMalformed);
@@ -94,6 +94,10 @@ public final class HttpServer {
                             + requireNonNullElse(e.getCause(), e).getMessage() + "). Choose another --port.",
                     e);
         }
+    }
+
+    public void stop() throws Exception {
+        jetty.stop();
     }
 
     public void join() throws InterruptedException {

@@ -1,7 +1,5 @@
 package io.agenticsandbox.server.http;
 
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
-
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.mcp.RpcError;
@@ -21,8 +19,12 @@ final class Replies {
     static boolean refuseIfBroken(HttpServletResponse response, Message message) throws IOException {
         RpcError refusal = message.refusal();
         if (refusal != null) {
-            boolean tooLarge = String.valueOf(refusal.getMessage()).startsWith(TOO_LARGE.label());
-            Responses.json(response, tooLarge ? 413 : 400, refusal.replyTo(message.id()));
+            int status = switch (refusal.code()) {
+                case TOO_LARGE -> 413;
+                case NOT_READY -> 503;
+                default -> 400;
+            };
+            Responses.json(response, status, refusal.replyTo(message.id()));
         }
         return refusal != null;
     }

@@ -14,7 +14,7 @@ final class RestServlet extends HttpServlet {
     private final transient RestApi api;
 
     RestServlet(Services services) {
-        this.api = new RestApi(services.sandboxes(), services.settings());
+        this.api = new RestApi(services.sandboxes(), services.settings(), services.bodies());
     }
 
     @Override

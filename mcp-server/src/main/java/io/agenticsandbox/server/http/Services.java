@@ -1,5 +1,6 @@
 package io.agenticsandbox.server.http;
 
+import io.agenticsandbox.server.web.BodyBudget;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.config.Configuration;
@@ -8,15 +9,19 @@ import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.tools.Toolbox;
 
 /** What the transports serve, inside sandboxes as well as outside. */
-public record Services(Settings settings, Sandboxes sandboxes, McpService mcp) {
+public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, BodyBudget bodies) {
     public static Services of(Configuration configuration, Sandboxes sandboxes) {
+        return of(configuration, sandboxes, BodyBudget.ofHeap());
+    }
+
+    public static Services of(Configuration configuration, Sandboxes sandboxes, BodyBudget bodies) {
         Settings settings = configuration.settings();
         McpService mcp = new McpService(
                 sandboxes,
                 new Toolbox(settings, configuration.coreToolsOnly()),
                 Instructions.of(settings, configuration.scopedToCall()),
                 configuration.scopedToCall());
-        Services services = new Services(settings, sandboxes, mcp);
+        Services services = new Services(settings, sandboxes, mcp, bodies);
         sandboxes.serveInside(new InnerServer(services));
         return services;
     }

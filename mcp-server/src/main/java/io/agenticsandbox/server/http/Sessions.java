@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.http;
 
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.server.web.RequestBody;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.server.mcp.Message;
@@ -27,8 +30,8 @@ final class Sessions {
     private Sessions() {}
 
     /** The request itself has been counted, and each further member of a batch is counted here. */
-    static Message readMessage(HttpServletRequest request) throws IOException {
-        Message message = Message.read(request.getInputStream());
+    static Message readMessage(HttpServletRequest request, RequestBody body) throws IOException {
+        Message message = Message.read(request.getInputStream(), request.getContentLengthLong(), body);
         Runnable count = (Runnable) request.getAttribute(RATE);
         message.batch().stream().skip(1).forEach(member -> count.run());
         return message;
@@ -67,10 +70,11 @@ final class Sessions {
             return sandbox;
         }
         // A proxy sets the header to confine its users, so the query cannot override it.
-        return Optional.ofNullable(request.getHeader("Sandbox-Namespace"))
-                .filter(header -> !header.isEmpty())
-                .or(() -> Query.parameter(request, "namespace"))
-                .orElse("");
+        String header = request.getHeader("Sandbox-Namespace");
+        if (header != null && header.isBlank()) {
+            throw new SandboxException(ErrorCode.INVALID_ARGUMENT, "The header Sandbox-Namespace has no value. Give it one, or remove it.");
+        }
+        return header != null ? header : Query.parameter(request, "namespace").orElse("");
     }
 
     static String newId() {

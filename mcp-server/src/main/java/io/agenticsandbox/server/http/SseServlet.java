@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.http;
 
+import io.agenticsandbox.server.web.RequestBody;
+import io.agenticsandbox.server.web.BodyBudget;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.SessionOptions;
@@ -32,12 +34,14 @@ final class SseServlet extends HttpServlet {
             BlockingQueue<Object> outbox) {}
 
     private final transient McpService service;
+    private final transient BodyBudget bodies;
     private final transient Map<String, Listener> listeners = new ConcurrentHashMap<>();
 
     private final DownloadServlet downloads;
 
-    SseServlet(McpService service, DownloadServlet downloads) {
-        this.service = service;
+    SseServlet(Services services, DownloadServlet downloads) {
+        this.service = services.mcp();
+        this.bodies = services.bodies();
         this.downloads = downloads;
     }
 
@@ -80,10 +84,20 @@ final class SseServlet extends HttpServlet {
                     "There is no such session. GET /sse starts one; Streamable HTTP is at /mcp.");
             return;
         }
-        Message message = listener.conversation().admit(Sessions.readMessage(request));
-        if (!Replies.refuseIfBroken(response, message)) {
-            listener.conversation().accept(message, listener.outbox()::add);
-            response.setStatus(202);
+        RequestBody body = bodies.newBody();
+        boolean isAccepted = false;
+        try {
+            Message message = listener.conversation().admit(Sessions.readMessage(request, body));
+            if (!Replies.refuseIfBroken(response, message)) {
+                listener.conversation().accept(message, body, listener.outbox()::add);
+                isAccepted = true;
+                response.setStatus(202);
+            }
+        } finally {
+            // An accepted call outlasts this request, and closes the body itself.
+            if (!isAccepted) {
+                body.close();
+            }
         }
     }
 }

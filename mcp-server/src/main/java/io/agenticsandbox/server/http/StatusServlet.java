@@ -15,7 +15,7 @@ import java.io.IOException;
 /** The health checks, and the answer for paths that nothing serves. */
 final class StatusServlet extends HttpServlet {
     static final String HEALTH = "/healthz";
-    /** Fails while the server drains, so that a load balancer turns away and nothing restarts it. */
+    /** Fails while the server drains or is not ready, so that a load balancer turns away and nothing restarts it. */
     static final String READY = "/readyz";
 
     private static final long serialVersionUID = 1;
@@ -30,11 +30,11 @@ final class StatusServlet extends HttpServlet {
     protected void service(HttpServletRequest request, HttpServletResponse response) throws IOException {
         String path = request.getRequestURI();
         if (path.equals(HEALTH) || path.equals(READY)) {
-            boolean draining = sandboxes.isDraining();
+            String status = status();
             Responses.json(
                     response,
-                    draining && path.equals(READY) ? 503 : 200,
-                    new JsonObject().put("status", draining ? "draining" : "ok"));
+                    path.equals(READY) && !status.equals("ok") ? 503 : 200,
+                    new JsonObject().put("status", status));
         } else {
             Responses.json(
                     response,
@@ -44,5 +44,12 @@ final class StatusServlet extends HttpServlet {
                             "Nothing is served here. MCP is at /mcp, and at /sse for older clients. REST is at "
                                     + RestSchema.ROOT + "."));
         }
+    }
+
+    private String status() {
+        if (sandboxes.isDraining()) {
+            return "draining";
+        }
+        return sandboxes.isReady() ? "ok" : "not_ready";
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.http;
 
+import io.agenticsandbox.server.web.RequestBody;
+import io.agenticsandbox.server.web.BodyBudget;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
@@ -34,6 +36,7 @@ final class StreamableServlet extends HttpServlet {
     private record SessionKey(List<String> scope, String id) {}
 
     private final transient McpService service;
+    private final transient BodyBudget bodies;
     private final transient Cache<SessionKey, Conversation> sessions = Caffeine.newBuilder()
             .expireAfterAccess(SESSION_LIFETIME)
             .maximumSize(MAX_SESSIONS)
@@ -43,8 +46,9 @@ final class StreamableServlet extends HttpServlet {
 
     private final DownloadServlet downloads;
 
-    StreamableServlet(McpService service, DownloadServlet downloads) {
-        this.service = service;
+    StreamableServlet(Services services, DownloadServlet downloads) {
+        this.service = services.mcp();
+        this.bodies = services.bodies();
         this.downloads = downloads;
     }
 
@@ -52,7 +56,9 @@ final class StreamableServlet extends HttpServlet {
     protected void service(HttpServletRequest request, HttpServletResponse response) throws IOException {
         String id = request.getHeader(SESSION_HEADER);
         if (request.getMethod().equals("POST")) {
-            post(request, response, id);
+            try (RequestBody body = bodies.newBody()) {
+                post(request, response, id, Sessions.readMessage(request, body));
+            }
         } else if (request.getMethod().equals("DELETE") && id != null) {
             end(request, response, id);
         } else {
@@ -61,9 +67,8 @@ final class StreamableServlet extends HttpServlet {
         }
     }
 
-    private void post(HttpServletRequest request, HttpServletResponse response, @Nullable String id)
+    private void post(HttpServletRequest request, HttpServletResponse response, @Nullable String id, Message received)
             throws IOException {
-        Message received = Sessions.readMessage(request);
         String revision = request.getHeader(ModernHeaders.VERSION);
         Message message = revision == null ? received : received.under(revision);
         if (Replies.refuseIfBroken(response, message)) {

@@ -1,5 +1,6 @@
 package io.agenticsandbox.server.mcp;
 
+import io.agenticsandbox.server.web.RequestBody;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static java.util.Objects.requireNonNull;
 
@@ -33,21 +34,26 @@ public final class Conversation implements AutoCloseable {
     }
 
     /**
-     * Acts on a message without waiting. Gives the thread that answers a request or a batch; interrupting it cancels.
-     * The client is sent JSON objects, and for a batch one list of them.
+     * Acts on a message without waiting, and closes its body once nothing uses it. The client is sent JSON objects, and
+     * for a batch one list of them.
      */
-    public Optional<Thread> accept(Message message, Consumer<Object> client) {
-        return accept(message, message.isModern(), client, () -> {});
+    public void accept(Message message, RequestBody body, Consumer<Object> client) {
+        if (accept(message, message.isModern(), client, body::close).isEmpty()) {
+            body.close();
+        }
     }
 
-    /** The same, for a transport that knows the era, and wants to hear when a request is over, answered or not. */
+    /**
+     * The same, for a transport that knows the era, and wants to hear when a request is over, answered or not. Gives the
+     * thread that answers a request or a batch; interrupting it cancels.
+     */
     public Optional<Thread> accept(Message received, boolean modern, Consumer<Object> client, Runnable whenOver) {
         Message message = admit(received);
         if (message.refusal() != null) {
             client.accept(message.refusal().replyTo(message.id()));
         } else if (!message.batch().isEmpty()) {
             Batch batch = new Batch(client);
-            message.batch().forEach(member -> accept(member, batch::send).ifPresent(batch::include));
+            message.batch().forEach(member -> accept(member, member.isModern(), batch::send, () -> {}).ifPresent(batch::include));
             if (batch.needsAnswer()) {
                 return Optional.of(start(batch, batch::answer, whenOver));
             }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.mcp;
 
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import java.io.FilterInputStream;
+import io.agenticsandbox.server.web.RequestBody;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
@@ -10,8 +13,6 @@ import com.fasterxml.jackson.core.JsonToken;
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
@@ -37,39 +38,48 @@ public record Message(
 
     private static final String VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 
-    /** Reads a whole message, however long or broken, holding no more of it than the limit. */
-    public static Message read(InputStream input) throws IOException {
-        ByteArrayOutputStream start = new ByteArrayOutputStream(1024);
-        byte[] buffer = new byte[8192];
+    /**
+     * Reads a whole message into the body, however long or broken, holding no more of it than the limit.
+     *
+     * @param declaredLength -1 if it is unknown
+     */
+    public static Message read(InputStream input, long declaredLength, RequestBody body) throws IOException {
+        RequestBody.Outcome outcome;
         try {
-            for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
-                if (start.size() + count > MAX_BYTES) {
-                    InputStream rest = new SequenceInputStream(new ByteArrayInputStream(buffer, 0, count), input);
-                    return tooLarge(new SequenceInputStream(new ByteArrayInputStream(start.toByteArray()), rest));
-                }
-                start.write(buffer, 0, count);
-            }
+            outcome = body.read(input, declaredLength, MAX_BYTES);
         } catch (OutOfMemoryError e) {
-            return tooLarge(InputStream.nullInputStream());
+            return tooLarge(findId(body.open()));
         }
-        return parse(start.toByteArray());
+        if (outcome == RequestBody.Outcome.WHOLE) {
+            return parse(body);
+        }
+        // SequenceInputStream would close the transport's input at its end.
+        InputStream rest = new FilterInputStream(input) {
+            @Override
+            public void close() {}
+        };
+        Object id = findId(new SequenceInputStream(body.open(), rest));
+        body.discard(input, MAX_BYTES);
+        return outcome == RequestBody.Outcome.TOO_LARGE
+                ? tooLarge(id)
+                : invalid(id, NOT_READY, RequestBody.NO_ROOM_MESSAGE);
     }
 
-    public static Message parse(byte[] bytes) {
+    private static Message parse(RequestBody body) {
         try {
-            Object json = Json.parse(bytes);
+            Object json = Json.parse(Json.parser(body.open()));
             return json instanceof List<?> members ? batchOf(members) : of(json);
         } catch (IOException | RuntimeException e) {
             String why = e instanceof JsonProcessingException json ? json.getOriginalMessage() : e.getMessage();
             String shown = String.valueOf(why).lines().findFirst().orElse("");
             return refused(
-                    findId(new ByteArrayInputStream(bytes)),
+                    findId(body.open()),
                     new RpcError(
                             RpcError.PARSE_ERROR,
                             INVALID_ARGUMENT,
                             "The message is not valid JSON (" + shown + "). Send one JSON-RPC object."));
         } catch (OutOfMemoryError e) {
-            return tooLarge(new ByteArrayInputStream(bytes));
+            return tooLarge(findId(body.open()));
         }
     }
 
@@ -135,9 +145,9 @@ public record Message(
                 : member;
     }
 
-    private static Message tooLarge(InputStream whole) {
+    private static Message tooLarge(@Nullable Object id) {
         return invalid(
-                findId(whole),
+                id,
                 TOO_LARGE,
                 "A message may have at most " + (MAX_BYTES >> 20)
                         + " MiB, and must fit the server's memory. Write large files in parts, with append.");

@@ -21,10 +21,16 @@ public final class RpcError extends RuntimeException {
     private static final long serialVersionUID = 1;
 
     private final int number;
+    private final ErrorCode code;
 
     public RpcError(int number, ErrorCode code, String message) {
         super(code.label() + ": " + message, null, false, false);
         this.number = number;
+        this.code = code;
+    }
+
+    public ErrorCode code() {
+        return code;
     }
 
     public int number() {

@@ -1,12 +1,14 @@
 package io.agenticsandbox.server.rest;
 
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+import static java.util.Objects.requireNonNullElse;
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.schema.InvalidValueException;
-import io.agenticsandbox.schema.JsonObject;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -14,6 +16,19 @@ import java.io.OutputStream;
 /** Files in and out, streamed, so that their size costs the server no memory. */
 final class FileRoutes {
     private static final String TAR = "application/x-tar";
+
+    record DownloadRequest(String path) {}
+
+    record UploadRequest(String path, boolean append, @Nullable String mode) {}
+
+    /** A folder has no size. */
+    record Written(String path, @Nullable Long size) {}
+
+    record ListRequest(@Nullable String path, long offset) {}
+
+    record Entry(String name, String type, long size) {}
+
+    record Entries(List<Entry> entries, @Nullable Long nextOffset) {}
 
     private FileRoutes() {}
 
@@ -27,7 +42,7 @@ final class FileRoutes {
         HttpServletResponse response = call.response();
         OutputStream body = response.getOutputStream();
         try (Sandbox sandbox = call.acquire()) {
-            sandbox.download(call.arguments().text("path"), isFolder -> {
+            sandbox.download(call.bind(DownloadRequest.class).path(), isFolder -> {
                 // A sandbox's HTML must never run on this origin.
                 response.setContentType(isFolder ? TAR : "application/octet-stream");
                 response.setHeader("Content-Disposition", "attachment");
@@ -38,49 +53,37 @@ final class FileRoutes {
         }
     }
 
-    private static JsonObject upload(RestCall call) throws IOException, InterruptedException {
-        JsonObject arguments = call.arguments();
+    private static Written upload(RestCall call) throws IOException, InterruptedException {
+        UploadRequest wanted = call.bind(UploadRequest.class);
         boolean isArchive = String.valueOf(call.request().getContentType()).startsWith(TAR);
-        if (isArchive && (arguments.flag("append") || arguments.has("mode"))) {
+        if (isArchive && (wanted.append() || wanted.mode() != null)) {
             throw new InvalidValueException(
                     "append and mode are for a file, and the body is a folder. Leave them out.");
         }
-        FileWrite write = FileWrite.to(arguments.text("path")).appending(arguments.flag("append"));
-        write = arguments
-                .string("mode")
-                .map(mode -> Integer.parseInt(mode, 8))
-                .map(write::withMode)
-                .orElse(write);
+        FileWrite write = FileWrite.to(wanted.path()).appending(wanted.append());
+        write = wanted.mode() == null ? write : write.withMode(Integer.parseInt(wanted.mode(), 8));
         try (Sandbox sandbox = call.acquire()) {
             if (isArchive) {
-                return new JsonObject()
-                        .put("path", sandbox.unpack(write.path(), call.request().getInputStream()));
+                return new Written(sandbox.unpack(write.path(), call.request().getInputStream()), null);
             }
             WrittenFile written = sandbox.upload(
                     write,
                     call.request().getInputStream(),
                     Math.max(0, call.request().getContentLengthLong()));
-            return new JsonObject().put("path", written.path()).put("size", written.size());
+            return new Written(written.path(), written.size());
         }
     }
 
-    private static JsonObject list(RestCall call) throws InterruptedException {
+    private static Entries list(RestCall call) throws InterruptedException {
+        ListRequest wanted = call.bind(ListRequest.class);
+        FileRead read = FileRead.of(requireNonNullElse(wanted.path(), ".")).fromLine(wanted.offset());
         try (Sandbox sandbox = call.acquire()) {
-            if (!(sandbox.read(FileRead.of(call.arguments().string("path").orElse("."))
-                            .fromLine(call.arguments().integer("offset").orElse(0L)))
-                    instanceof FilePage.Folder folder)) {
+            if (!(sandbox.read(read) instanceof FilePage.Folder folder)) {
                 throw new InvalidValueException("path is a file. GET it from …/files.");
             }
-            return new JsonObject()
-                    .put(
-                            "entries",
-                            folder.entries().stream()
-                                    .map(entry -> new JsonObject()
-                                            .put("name", entry.name())
-                                            .put("type", entry.type())
-                                            .put("size", entry.size()))
-                                    .toList())
-                    .put("next_offset", folder.nextEntry().orElse(null));
+            return new Entries(
+                    folder.entries().stream().map(entry -> new Entry(entry.name(), entry.type(), entry.size())).toList(),
+                    folder.nextEntry().orElse(null));
         }
     }
 }

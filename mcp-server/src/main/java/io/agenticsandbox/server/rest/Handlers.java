@@ -2,7 +2,6 @@ package io.agenticsandbox.server.rest;
 
 import static java.util.Objects.requireNonNull;
 
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Route;
 import java.io.IOException;
 import java.util.HashMap;
@@ -11,10 +10,10 @@ import org.jspecify.annotations.Nullable;
 
 /** What each route does, by its id. */
 final class Handlers {
-    /** Gives the result, or null if there is none or it has written the answer itself. */
+    /** Gives the response for {@link RestJson}, or null if there is none or it has written the answer itself. */
     interface Handler {
         @Nullable
-        JsonObject handle(RestCall call) throws IOException, InterruptedException;
+        Object handle(RestCall call) throws IOException, InterruptedException;
     }
 
     interface Action {

@@ -1,7 +1,7 @@
 package io.agenticsandbox.server.rest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.web.Responses;
 import java.io.IOException;
 import java.time.Duration;
@@ -17,11 +17,11 @@ final class LiveCall {
 
     /** Sends events by their names, and waits while the client does. It gives the last one's data. */
     interface Job {
-        JsonObject run(BiConsumer<String, JsonObject> events) throws InterruptedException;
+        Object run(BiConsumer<String, Object> events) throws InterruptedException;
     }
 
     private record Piece(
-            String name, JsonObject data, @Nullable SandboxException failure) {}
+            String name, Object data, @Nullable SandboxException failure) {}
 
     private LiveCall() {}
 
@@ -40,7 +40,7 @@ final class LiveCall {
                         Responses.EVENT_STREAM,
                         piece == null
                                 ? Responses.HEARTBEAT_EVENT
-                                : Responses.event(piece.name(), piece.data().toString()));
+                                : Responses.event(piece.name(), new String(RestJson.bytes(piece.data()), UTF_8)));
                 isOver = piece != null && piece.name().matches("result|error");
             }
         } finally {

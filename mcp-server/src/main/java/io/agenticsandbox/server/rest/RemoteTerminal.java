@@ -1,11 +1,12 @@
 package io.agenticsandbox.server.rest;
 
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNullElse;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Terminal;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.QueuedInput;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -18,6 +19,8 @@ final class RemoteTerminal implements Terminal {
     private static final int MAX_WAITING = 64;
     private static final int MAX_SIDE = 1000;
 
+    record Input(@Nullable String input, @Nullable Long rows, @Nullable Long columns) {}
+
     final String sandboxId;
     private final Consumer<byte[]> screen;
     private final QueuedInput keys = new QueuedInput(MAX_WAITING);
@@ -29,9 +32,9 @@ final class RemoteTerminal implements Terminal {
     }
 
     /** Takes input, rows and columns, each if it is there. */
-    void accept(JsonObject arguments) {
-        size = new Size(side(arguments, "rows", size.rows()), side(arguments, "columns", size.columns()));
-        String input = arguments.text("input");
+    void accept(Input given) {
+        size = new Size(side(given.rows(), size.rows()), side(given.columns(), size.columns()));
+        String input = requireNonNullElse(given.input(), "");
         if (input.length() > 1 << 16 || !(input.isEmpty() || keys.offer(ByteBuffer.wrap(input.getBytes(UTF_8))))) {
             throw new SandboxException(
                     TOO_LARGE,
@@ -73,7 +76,7 @@ final class RemoteTerminal implements Terminal {
         return "xterm-256color";
     }
 
-    private static int side(JsonObject arguments, String name, int usual) {
-        return (int) Math.min(arguments.integer(name).orElse((long) usual), MAX_SIDE);
+    private static int side(@Nullable Long wanted, int current) {
+        return wanted == null ? current : (int) Math.min(wanted, MAX_SIDE);
     }
 }

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.rest;
 
+import io.agenticsandbox.server.web.RequestBody;
+import io.agenticsandbox.server.web.BodyBudget;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
@@ -28,14 +30,16 @@ import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
-/** Finds a request's route, decodes its arguments, and writes what its handler gives. No failure passes it uncoded. */
+/** Finds a request's route, decodes its arguments, and writes what its handler gives. Every failure gets an error code. */
 public final class RestApi {
     private static final int MAX_BODY_BYTES = 32 << 20;
 
     private final Sandboxes sandboxes;
+    private final BodyBudget bodies;
     private final Map<Route, Handlers.Handler> routes = new LinkedHashMap<>();
 
-    public RestApi(Sandboxes sandboxes, Settings settings) {
+    public RestApi(Sandboxes sandboxes, Settings settings, BodyBudget bodies) {
+        this.bodies = bodies;
         this.sandboxes = sandboxes;
         RestSchema schema = new RestSchema();
         Handlers handlers = new Handlers();
@@ -75,19 +79,20 @@ public final class RestApi {
                     405,
                     RestErrors.body(UNSUPPORTED, "This path takes " + response.getHeader("Allow") + "."));
         } else {
-            try (Session session = sandboxes.session(options)) {
+            try (Session session = sandboxes.session(options); RequestBody body = bodies.newBody()) {
                 RestCall call = new RestCall(
                         request,
                         response,
                         options,
                         session,
-                        arguments(route.get(), request)
-                                .putAll(route.get().match(path).orElseThrow()),
+                        route.get().match(path).orElseThrow(),
+                        arguments(route.get(), request, body),
+                        body,
                         stillAllowed);
                 response.setStatus(route.get().status());
-                JsonObject result = requireNonNull(routes.get(route.get())).handle(call);
+                Object result = requireNonNull(routes.get(route.get())).handle(call);
                 if (result != null) {
-                    Responses.json(response, route.get().status(), result);
+                    Responses.jsonBytes(response, route.get().status(), RestJson.bytes(result));
                 }
             } catch (InterruptedException e) {
                 refuse(response, new SandboxException(NOT_READY, "The server is shutting down. Connect again."));
@@ -108,17 +113,17 @@ public final class RestApi {
                 response, RestErrors.statusOf(refusal.code()), RestErrors.body(refusal.code(), refusal.getMessage()));
     }
 
-    private static JsonObject arguments(Route route, HttpServletRequest request) throws IOException {
+    private static JsonObject arguments(Route route, HttpServletRequest request, RequestBody body) throws IOException {
         Map<String, List<String>> query = Query.of(request);
         query.remove("namespace");
         JsonObject arguments = route.decodeQuery(query);
         if (!route.takesArguments()) {
             return arguments;
         }
-        byte[] body = RestCall.body(request, MAX_BODY_BYTES);
+        RestCall.read(request, body, MAX_BODY_BYTES);
         Object parsed;
         try {
-            parsed = body.length == 0 ? null : Json.parse(body);
+            parsed = body.open().read() < 0 ? null : Json.parse(Json.parser(body.open()));
         } catch (IOException e) {
             throw new InvalidValueException("The body is not valid JSON ("
                     + String.valueOf(e.getMessage()).lines().findFirst().orElse("") + "). Send one object.");

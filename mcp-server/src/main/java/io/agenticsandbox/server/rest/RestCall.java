@@ -1,5 +1,8 @@
 package io.agenticsandbox.server.rest;
 
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+import io.agenticsandbox.server.web.RequestBody;
+import org.jspecify.annotations.Nullable;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
 import io.agenticsandbox.Controls;
@@ -21,7 +24,8 @@ import java.util.function.BooleanSupplier;
 /**
  * One request whose arguments fit its route.
  *
- * @param arguments those of its path, its query and its body together
+ * @param path the parameters in its path
+ * @param given the arguments in its query and its body
  * @param stillAllowed false once its token has been revoked
  */
 record RestCall(
@@ -29,24 +33,40 @@ record RestCall(
         HttpServletResponse response,
         SessionOptions options,
         Session session,
-        JsonObject arguments,
+        JsonObject path,
+        JsonObject given,
+        RequestBody body,
         BooleanSupplier stillAllowed) {
+    /** The arguments in its query and its body, as a record. */
+    <T extends Record> T bind(Class<T> type) {
+        return RestJson.bind(given, type);
+    }
+
+    /** A copy of all its arguments, those of the path included, as a tool takes them. */
+    JsonObject arguments() {
+        return new JsonObject().putAll(given).putAll(path);
+    }
+
     Controls controls() throws InterruptedException {
-        return session.controls(arguments.text("sandbox"));
+        return session.controls(path.text("sandbox"));
     }
 
     /** Wakes it. Unlike a tool, a route never creates a sandbox by its name. */
     Sandbox acquire() throws InterruptedException {
-        return session.acquire(Target.existing(arguments.text("sandbox")));
+        return session.acquire(Target.existing(path.text("sandbox")));
     }
 
     Optional<Duration> duration(String name) {
-        return arguments.string(name).map(text -> Quantities.parseDuration(name, text));
+        return duration(name, given.string(name).orElse(null));
+    }
+
+    static Optional<Duration> duration(String name, @Nullable String text) {
+        return Optional.ofNullable(text).map(given -> Quantities.parseDuration(name, given));
     }
 
     /** How long the request itself may wait. */
-    Duration patience(Duration usual) {
-        Duration wanted = duration("timeout").orElse(usual);
+    static Duration waitTime(@Nullable String timeout, Duration defaultTime) {
+        Duration wanted = duration("timeout", timeout).orElse(defaultTime);
         if (wanted.compareTo(Duration.ofHours(1)) > 0) {
             throw new InvalidValueException("timeout may be 1h at most. Ask again when it is over.");
         }
@@ -57,15 +77,30 @@ record RestCall(
         return String.valueOf(request.getHeader("Accept")).contains(mediaType);
     }
 
-    static byte[] body(HttpServletRequest request, int maxBytes) throws IOException {
-        byte[] bytes = request.getContentLengthLong() > maxBytes
-                ? null
-                : request.getInputStream().readNBytes(maxBytes + 1);
-        if (bytes == null || bytes.length > maxBytes) {
-            throw new SandboxException(
-                    TOO_LARGE,
-                    "This body may have " + Quantities.formatSize(maxBytes) + " at most. PUT large files to …/files.");
+    /** For a route whose handler parses the body itself. */
+    byte[] readBody(int maxBytes) throws IOException {
+        read(request, body, maxBytes);
+        return body.open().readAllBytes();
+    }
+
+    static void read(HttpServletRequest request, RequestBody body, int maxBytes) throws IOException {
+        // Refused before the first read, so that a client that waits for 100 Continue sends nothing.
+        if (request.getContentLengthLong() > maxBytes) {
+            throw tooLarge(maxBytes);
         }
-        return bytes;
+        RequestBody.Outcome outcome = body.read(request.getInputStream(), request.getContentLengthLong(), maxBytes);
+        if (outcome != RequestBody.Outcome.WHOLE) {
+            body.discard(request.getInputStream(), maxBytes);
+            throw outcome == RequestBody.Outcome.TOO_LARGE
+                    ? tooLarge(maxBytes)
+                    : new SandboxException(NOT_READY, RequestBody.NO_ROOM_MESSAGE);
+        }
+    }
+
+    private static SandboxException tooLarge(int maxBytes) {
+        return new SandboxException(
+                TOO_LARGE,
+                "This body may have " + Quantities.formatSize(maxBytes)
+                        + " at most, and must fit the server's memory. PUT large files to …/files.");
     }
 }

@@ -1,33 +1,35 @@
 package io.agenticsandbox.server.rest;
 
+import org.jspecify.annotations.Nullable;
 import static io.agenticsandbox.ErrorCode.DENIED;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Sandboxes;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.server.mcp.Product;
 import java.time.Duration;
 
 /** The server itself. */
 final class ServerRoutes {
+    record Server(String version, String tenant, boolean draining, @Nullable String sandbox) {}
+
+    record DrainRequest(@Nullable String timeout) {}
+
+    record Drain(boolean draining, int calls) {}
+
     private ServerRoutes() {}
 
     static void addTo(Handlers routes, Sandboxes sandboxes, RestSchema schema) {
         routes.gives(
                 "getServer",
-                call -> new JsonObject()
-                        .put("version", Product.version())
-                        .put("tenant", sandboxes.tenantOf(call.options()).name())
-                        .put("draining", sandboxes.isDraining())
-                        .put("sandbox", call.options().insideOf().orElse(null)));
+                call -> new Server(Product.version(), sandboxes.tenantOf(call.options()).name(), sandboxes.isDraining(), call.options().insideOf().orElse(null)));
         routes.gives("getOpenApi", call -> schema.openApi());
         routes.gives("getSpecSchema", call -> RestSchema.spec());
         routes.gives("drain", call -> {
             requireOperator(call);
-            Duration patience = call.patience(Duration.ZERO);
+            Duration timeout = RestCall.waitTime(call.bind(DrainRequest.class).timeout(), Duration.ZERO);
             sandboxes.setDraining(true);
-            return new JsonObject().put("draining", true).put("calls", sandboxes.awaitCalls(patience));
+            return new Drain(true, sandboxes.awaitCalls(timeout));
         });
         routes.does("endDrain", call -> {
             requireOperator(call);

@@ -1,5 +1,11 @@
 package io.agenticsandbox.server.rest;
 
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import static java.util.Objects.requireNonNullElse;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -9,107 +15,96 @@ import io.agenticsandbox.Images;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.schema.InvalidValueException;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.util.Base64;
 
 /** Volumes and images. */
 final class StorageRoutes {
+    private static final int MAX_STEPS = 100;
+
+    record VolumeRequest(@Nullable String name, String size, @Nullable String mode) {}
+
+    record Volume(String name, long sizeBytes, String mode, String createdAt) {
+        static Volume of(Volumes.Info volume) {
+            return new Volume(volume.name(), volume.sizeBytes(), volume.readOnly() ? "ro" : "rw", volume.createdAt().toString());
+        }
+    }
+
+    record VolumeList(List<Volume> volumes) {}
+
+    record ImageRequest(@Nullable String base, List<Step> steps) {}
+
+    record Step(
+            @Nullable List<String> apt,
+            @Nullable List<String> pip,
+            @Nullable List<String> npm,
+            @Nullable String run,
+            @Nullable Copy copy,
+            @Nullable Map<String, String> env) {}
+
+    record Copy(String path, String content, @Nullable String encoding, @Nullable String mode) {}
+
+    record Image(String id, String base, int steps, String state, @Nullable String error, String createdAt) {
+        static Image of(Images.Info image) {
+            return new Image(image.id(), image.base(), image.steps(), image.state().label(), image.error().orElse(null), image.createdAt().toString());
+        }
+    }
+
+    record ImageList(List<Image> images) {}
+
     private StorageRoutes() {}
 
     static void addTo(Handlers routes) {
-        routes.gives(
-                "createVolume",
-                call -> asJson(call.session()
-                        .volumes()
-                        .create(
-                                call.arguments().string("name"),
-                                Quantities.parseSize("size", call.arguments().text("size")),
-                                call.arguments().text("mode").equals("ro"))));
-        routes.gives(
-                "listVolumes",
-                call -> new JsonObject()
-                        .put(
-                                "volumes",
-                                call.session().volumes().list().stream()
-                                        .map(StorageRoutes::asJson)
-                                        .toList()));
-        routes.gives(
-                "getVolume",
-                call -> asJson(call.session().volumes().get(call.arguments().text("name"))));
-        routes.does(
-                "deleteVolume",
-                call -> call.session().volumes().delete(call.arguments().text("name")));
-        routes.gives("buildImage", call -> asJson(call.session().images().build(recipe(call.arguments()))));
-        routes.gives(
-                "listImages",
-                call -> new JsonObject()
-                        .put(
-                                "images",
-                                call.session().images().list().stream()
-                                        .map(StorageRoutes::asJson)
-                                        .toList()));
-        routes.gives(
-                "getImage",
-                call -> asJson(call.session().images().get(call.arguments().text("image"))));
-        routes.does(
-                "deleteImage",
-                call -> call.session().images().delete(call.arguments().text("image")));
+        routes.gives("createVolume", StorageRoutes::createVolume);
+        routes.gives("listVolumes", call -> new VolumeList(call.session().volumes().list().stream().map(Volume::of).toList()));
+        routes.gives("getVolume", call -> Volume.of(call.session().volumes().get(call.path().text("name"))));
+        routes.does("deleteVolume", call -> call.session().volumes().delete(call.path().text("name")));
+        routes.gives("buildImage", call -> Image.of(call.session().images().build(recipe(call.bind(ImageRequest.class)))));
+        routes.gives("listImages", call -> new ImageList(call.session().images().list().stream().map(Image::of).toList()));
+        routes.gives("getImage", call -> Image.of(call.session().images().get(call.path().text("image"))));
+        routes.does("deleteImage", call -> call.session().images().delete(call.path().text("image")));
     }
 
-    private static ImageRecipe recipe(JsonObject body) {
-        if (body.list("steps").size() > 100) {
-            throw new SandboxException(TOO_LARGE, "A recipe may have 100 steps. Join commands in one run step.");
+    private static Volume createVolume(RestCall call) {
+        VolumeRequest wanted = call.bind(VolumeRequest.class);
+        return Volume.of(call.session().volumes().create(Optional.ofNullable(wanted.name()), Quantities.parseSize("size", wanted.size()), "ro".equals(wanted.mode())));
+    }
+
+    private static ImageRecipe recipe(ImageRequest wanted) {
+        if (wanted.steps().size() > MAX_STEPS) {
+            throw new SandboxException(TOO_LARGE, "A recipe may have " + MAX_STEPS + " steps. Join commands in one run step.");
         }
-        ImageRecipe recipe = ImageRecipe.from(body.text("base"));
-        for (JsonObject step : body.objects("steps")) {
-            if (step.names().size() != 1) {
-                throw new InvalidValueException(
-                        "Each of steps must have exactly one of apt, pip, npm, run, copy and env.");
-            }
-            JsonObject copy = step.object("copy");
-            recipe = switch (step.names().iterator().next()) {
-                case "apt" -> recipe.apt(step.strings("apt"));
-                case "pip" -> recipe.pip(step.strings("pip"));
-                case "npm" -> recipe.npm(step.strings("npm"));
-                case "run" -> recipe.run(step.text("run"));
-                case "env" -> recipe.env(step.stringMap("env"));
-                default ->
-                    recipe.copy(
-                            copy.text("path"),
-                            content(copy),
-                            Integer.parseInt(copy.string("mode").orElse("644"), 8));
-            };
+        ImageRecipe recipe = ImageRecipe.from(requireNonNullElse(wanted.base(), ""));
+        for (Step step : wanted.steps()) {
+            recipe = with(recipe, step);
         }
         return recipe;
     }
 
-    private static byte[] content(JsonObject copy) {
+    private static ImageRecipe with(ImageRecipe recipe, Step step) {
+        List<ImageRecipe> longer = Stream.of(
+                        Optional.ofNullable(step.apt()).map(recipe::apt),
+                        Optional.ofNullable(step.pip()).map(recipe::pip),
+                        Optional.ofNullable(step.npm()).map(recipe::npm),
+                        Optional.ofNullable(step.run()).map(recipe::run),
+                        Optional.ofNullable(step.env()).map(recipe::env),
+                        Optional.ofNullable(step.copy()).map(copy -> recipe.copy(copy.path(), content(copy), Integer.parseInt(requireNonNullElse(copy.mode(), "644"), 8))))
+                .flatMap(Optional::stream)
+                .toList();
+        if (longer.size() != 1) {
+            throw new InvalidValueException("Each of steps must have exactly one of apt, pip, npm, run, copy and env.");
+        }
+        return longer.getFirst();
+    }
+
+    private static byte[] content(Copy copy) {
         try {
-            return copy.text("encoding").equals("base64")
-                    ? Base64.getDecoder().decode(copy.text("content").replaceAll("\\s", ""))
-                    : copy.text("content").getBytes(UTF_8);
+            return "base64".equals(copy.encoding())
+                    ? Base64.getDecoder().decode(copy.content().replaceAll("\\s", ""))
+                    : copy.content().getBytes(UTF_8);
         } catch (IllegalArgumentException e) {
-            throw new InvalidValueException("The content of " + quote(copy.text("path"))
+            throw new InvalidValueException("The content of " + quote(copy.path())
                     + " is not valid base64. For text, leave out encoding.");
         }
-    }
-
-    private static JsonObject asJson(Volumes.Info volume) {
-        return new JsonObject()
-                .put("name", volume.name())
-                .put("size_bytes", volume.sizeBytes())
-                .put("mode", volume.readOnly() ? "ro" : "rw")
-                .put("created_at", volume.createdAt().toString());
-    }
-
-    private static JsonObject asJson(Images.Info image) {
-        return new JsonObject()
-                .put("id", image.id())
-                .put("base", image.base())
-                .put("steps", image.steps())
-                .put("state", image.state().label())
-                .put("error", image.error().orElse(null))
-                .put("created_at", image.createdAt().toString());
     }
 }

@@ -5,7 +5,6 @@ import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.schema.JsonObject;
 import java.util.Base64;
 import java.util.Map;
 import java.util.Optional;
@@ -17,20 +16,26 @@ import java.util.function.BiConsumer;
 final class TerminalRoutes {
     private static final int MAX_PER_SANDBOX = 16;
 
+    record Opened(String terminal) {}
+
+    record Screen(String data) {}
+
+    record Ended(int exitCode) {}
+
     private final Map<String, RemoteTerminal> open = new ConcurrentHashMap<>();
 
     void addTo(Handlers routes) {
         routes.does("openTerminal", call -> LiveCall.stream(call, events -> runShell(call, events)));
         routes.does("type", call -> {
             String sandbox = call.controls().info().id();
-            Optional.ofNullable(open.get(call.arguments().text("terminal")))
+            Optional.ofNullable(open.get(call.path().text("terminal")))
                     .filter(terminal -> terminal.sandboxId.equals(sandbox))
                     .orElseThrow(() -> new SandboxException(NOT_FOUND, "The terminal has ended. Open another."))
-                    .accept(call.arguments());
+                    .accept(call.bind(RemoteTerminal.Input.class));
         });
     }
 
-    private JsonObject runShell(RestCall call, BiConsumer<String, JsonObject> events) throws InterruptedException {
+    private Ended runShell(RestCall call, BiConsumer<String, Object> events) throws InterruptedException {
         try (Sandbox sandbox = call.acquire()) {
             if (open.values().stream()
                             .filter(other -> other.sandboxId.equals(sandbox.id()))
@@ -44,12 +49,12 @@ final class TerminalRoutes {
                     sandbox.id(),
                     bytes -> events.accept(
                             "screen",
-                            new JsonObject().put("data", Base64.getEncoder().encodeToString(bytes))));
-            terminal.accept(call.arguments());
+                            new Screen(Base64.getEncoder().encodeToString(bytes))));
+            terminal.accept(call.bind(RemoteTerminal.Input.class));
             open.put(id, terminal);
             try {
-                events.accept("terminal", new JsonObject().put("terminal", id));
-                return new JsonObject().put("exit_code", sandbox.shell(terminal));
+                events.accept("terminal", new Opened(id));
+                return new Ended(sandbox.shell(terminal));
             } finally {
                 open.remove(id);
                 terminal.hangUp();

@@ -15,8 +15,10 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The routes that are tools by another name. */
+/** The routes that call a tool. Their arguments and results are the tool's own, which MCP shares. */
 final class ToolRoutes {
+    record Output(String text) {}
+
     private final Toolbox tools;
     private final Duration maxCallTime;
 
@@ -47,7 +49,7 @@ final class ToolRoutes {
         if (!call.accepts(Responses.EVENT_STREAM)) {
             return whole(tools.run(tool, arguments, caller(call)));
         }
-        // The usual 50 s are for clients that give up on a silent request, and a stream is never silent.
+        // The default 50 s are for clients that give up on a silent request, and a stream is never silent.
         if (!arguments.has("timeout") && !arguments.flag("background")) {
             arguments.put("timeout", maxCallTime.toMillis() / 1e3);
         }
@@ -60,11 +62,7 @@ final class ToolRoutes {
                         caller(call)
                                 .withOutput((bytes, isStderr) -> events.accept(
                                         isStderr ? "stderr" : "stdout",
-                                        new JsonObject()
-                                                .put(
-                                                        "text",
-                                                        requireNonNull(decoders.get(isStderr))
-                                                                .decode(bytes)))))));
+                                        new Output(requireNonNull(decoders.get(isStderr)).decode(bytes)))))));
         return null;
     }
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.stdio;
 
+import io.agenticsandbox.server.web.RequestBody;
+import io.agenticsandbox.server.web.BodyBudget;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.Message;
@@ -15,18 +17,21 @@ public final class StdioTransport {
     /** For `echo request | server`, and still well inside the time that a client allows for leaving. */
     private static final Duration LAST_REPLIES = Duration.ofSeconds(4);
 
+    private final BodyBudget bodies;
     private final Lines lines;
     private final OutputStream output;
     private final ReentrantLock writing = new ReentrantLock();
 
-    public StdioTransport(InputStream input, OutputStream output) {
+    public StdioTransport(InputStream input, OutputStream output, BodyBudget bodies) {
+        this.bodies = bodies;
         this.lines = new Lines(input);
         this.output = new BufferedOutputStream(output);
     }
 
     public void serve(Conversation conversation) throws IOException, InterruptedException {
         while (lines.next()) {
-            conversation.accept(Message.read(lines), this::send);
+            RequestBody body = bodies.newBody();
+            conversation.accept(Message.read(lines, -1, body), body, this::send);
         }
         conversation.drain(LAST_REPLIES);
     }

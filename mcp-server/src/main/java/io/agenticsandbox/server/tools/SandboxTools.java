@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.tools;
 
+import io.agenticsandbox.SandboxPage;
+import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxInfo;
@@ -16,6 +18,8 @@ import java.util.stream.Collectors;
 
 /** create_sandbox, list_sandboxes, delete_sandbox and expose_port. */
 final class SandboxTools {
+    private static final int MAX_LIST_CHARACTERS = 28_000;
+
     private SandboxTools() {}
 
     static ToolResult create(ToolCall call) throws InterruptedException {
@@ -35,12 +39,24 @@ final class SandboxTools {
     }
 
     static ToolResult list(ToolCall call) {
-        List<JsonObject> all = call.caller().session().list(call.arguments().stringMap("labels")).stream()
-                .map(SandboxTools::fields)
-                .toList();
-        List<JsonObject> shown = ToolResult.leading(all, 28_000);
-        return new ToolResult(
-                new JsonObject().put("sandboxes", shown).putIfSet("truncated", shown.size() < all.size()));
+        JsonObject arguments = call.arguments();
+        SandboxQuery query = SandboxQuery.all().withLabels(arguments.stringMap("labels"));
+        query = arguments.string("cursor").map(query::withCursor).orElse(query);
+        query = arguments.integer("limit").map(limit -> (int) Math.min(limit, Integer.MAX_VALUE)).map(query::withLimit).orElse(query);
+        boolean isPaged = arguments.has("limit") || arguments.has("cursor");
+        while (true) {
+            SandboxPage page = call.caller().session().page(query);
+            List<JsonObject> all = page.sandboxes().stream().map(SandboxTools::fields).toList();
+            List<JsonObject> shown = ToolResult.leading(all, MAX_LIST_CHARACTERS);
+            if (!isPaged) {
+                return new ToolResult(new JsonObject().put("sandboxes", shown).putIfSet("truncated", shown.size() < all.size()));
+            }
+            if (shown.size() == all.size() || all.size() == 1) {
+                return new ToolResult(new JsonObject().put("sandboxes", all).put("next_cursor", page.nextCursor().orElse(null)));
+            }
+            // The cursor of a page that was cut would skip the sandboxes that are not shown.
+            query = query.withLimit(Math.max(1, shown.size()));
+        }
     }
 
     static ToolResult delete(ToolCall call) {

@@ -19,7 +19,10 @@ public final class Responses {
     private Responses() {}
 
     public static void json(HttpServletResponse response, int status, Object body) throws IOException {
-        byte[] bytes = Json.bytes(body);
+        jsonBytes(response, status, Json.bytes(body));
+    }
+
+    public static void jsonBytes(HttpServletResponse response, int status, byte[] bytes) throws IOException {
         response.setStatus(status);
         response.setContentType("application/json");
         response.setContentLength(bytes.length + 1);

@@ -1,66 +1,65 @@
-package io.agenticsandbox.server;
+package io.agenticsandbox.server.mcp;
 
+import static io.agenticsandbox.server.testing.InProcessServer.nextData;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
-import io.agenticsandbox.server.testing.Runtimes;
-import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.http.Services;
+import io.agenticsandbox.server.stdio.StdioTransport;
+import io.agenticsandbox.server.testing.InProcessServer;
+import io.agenticsandbox.server.web.BodyBudget;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.io.Writer;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.nio.file.Path;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.SynchronousQueue;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** JSON-RPC batches, which MCP has in revision 2025-03-26 alone. */
-class BatchesIT {
+@Timeout(60)
+class BatchesTest {
     private static final String BATCHING = "2025-03-26";
     private static final String SESSION = "Mcp-Session-Id";
     private static final String INITIALIZED = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}";
     private static final String ENDLESS_CALL = """
             {"jsonrpc":"2.0","id":"endless","method":"tools/call","params":{"name":"exec",\
             "arguments":{"command":"sleep infinity","timeout":600},"_meta":{"progressToken":1}}}""";
-    private static final HttpClient HTTP = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .proxy(HttpClient.Builder.NO_PROXY)
-            .build();
 
-    @TempDir
-    static Path state;
+    @RegisterExtension
+    final InProcessServer server = new InProcessServer();
 
-    private static Server server;
-
-    @BeforeAll
-    static void start() throws Exception {
-        Runtimes.require("bubblewrap");
-        server = Server.http(state, "--runtime", "bubblewrap", "--pool", "0");
-    }
-
-    @AfterAll
-    static void stop() throws Exception {
-        if (server != null) {
-            server.close();
-        }
+    @BeforeEach
+    void runUntilCancelled() {
+        server.fake.on("Sandbox.run", arguments -> new SynchronousQueue<>().take());
     }
 
     @Test
-    void onStdioProgressPassesAndACancelledMemberIsLeftOut(@TempDir Path own) throws Exception {
-        try (Server stdio = Server.start("stdio", own, Map.of(), List.of("--runtime", "bubblewrap", "--pool", "0"))) {
-            BufferedReader lines = stdio.process().inputReader(UTF_8);
+    void onStdioProgressPassesAndACancelledMemberIsLeftOut() throws Exception {
+        Services services = server.fake.services(BodyBudget.ofHeap());
+        Pipe input = Pipe.open();
+        Pipe output = Pipe.open();
+        FutureTask<Boolean> serving = new FutureTask<>(() -> {
+            new StdioTransport(Channels.newInputStream(input.source()), Channels.newOutputStream(output.sink()), services.bodies())
+                    .serve(services.mcp().converse(SessionOptions.defaults(), Optional.empty()));
+            return true;
+        });
+        Thread.startVirtualThread(serving);
+        try (Writer stdio = Channels.newWriter(input.sink(), UTF_8);
+                BufferedReader lines = new BufferedReader(Channels.newReader(output.source(), UTF_8))) {
             send(stdio, initialize(BATCHING));
             assertThat(lines.readLine()).contains(BATCHING);
 
@@ -72,11 +71,12 @@ class BatchesIT {
 
             assertThat(outcomes(firstArray(lines))).containsExactly("1 ok");
         }
+        assertThat(serving.get()).isTrue();
     }
 
     @Test
     void onSseTheArrayIsOneEvent() throws Exception {
-        try (BufferedReader events = stream(request("/sse"))) {
+        try (BufferedReader events = server.stream("GET", "/sse", "")) {
             String endpoint = nextData(events);
             post(endpoint, initialize(BATCHING));
             assertThat(nextData(events)).contains(BATCHING);
@@ -113,9 +113,7 @@ class BatchesIT {
     @Test
     void aStreamEndsWithTheArray() throws Exception {
         String session = sessionOf(BATCHING);
-        try (BufferedReader events = stream(request("/mcp")
-                .headers(SESSION, session, "Accept", "application/json, text/event-stream")
-                .POST(HttpRequest.BodyPublishers.ofString(batch(ping(1), ENDLESS_CALL))))) {
+        try (BufferedReader events = server.stream("POST", "/mcp", batch(ping(1), ENDLESS_CALL), SESSION, session, "Accept", "application/json, text/event-stream")) {
             assertThat(nextData(events)).contains("notifications/progress");
             post("/mcp", """
                     {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"endless"}}""", SESSION, session);
@@ -167,45 +165,24 @@ class BatchesIT {
     }
 
     private static String pings(int count) {
-        return batch(IntStream.range(0, count).mapToObj(BatchesIT::ping).toArray(String[]::new));
+        return batch(IntStream.range(0, count).mapToObj(BatchesTest::ping).toArray(String[]::new));
     }
 
     private static String batch(String... members) {
         return "[" + String.join(",", members) + "]";
     }
 
-    private static void send(Server stdio, String line) throws IOException {
-        Writer input = stdio.process().outputWriter(UTF_8);
-        input.write(line + "\n");
-        input.flush();
+    private static void send(Writer stdio, String line) throws IOException {
+        stdio.write(line + "\n");
+        stdio.flush();
     }
 
-    private static String sessionOf(String revision) throws Exception {
+    private String sessionOf(String revision) throws Exception {
         return post("/mcp", initialize(revision)).headers().firstValue(SESSION).orElseThrow();
     }
 
-    private static HttpResponse<String> post(String path, String body, String... header) throws Exception {
-        HttpRequest.Builder request = request(path).POST(HttpRequest.BodyPublishers.ofString(body));
-        return HTTP.send(
-                (header.length == 0 ? request : request.headers(header)).build(), HttpResponse.BodyHandlers.ofString());
-    }
-
-    private static BufferedReader stream(HttpRequest.Builder request) throws Exception {
-        InputStream body = HTTP.send(request.build(), HttpResponse.BodyHandlers.ofInputStream())
-                .body();
-        return new BufferedReader(new InputStreamReader(body, UTF_8));
-    }
-
-    private static HttpRequest.Builder request(String path) throws Exception {
-        return HttpRequest.newBuilder(server.url().resolve(path)).header("Authorization", "Bearer " + Server.TOKEN);
-    }
-
-    private static String nextData(BufferedReader events) {
-        return events.lines()
-                .filter(line -> line.startsWith("data: "))
-                .findFirst()
-                .orElseThrow()
-                .substring("data: ".length());
+    private HttpResponse<String> post(String path, String body, String... header) throws Exception {
+        return server.send("POST", path, body, header);
     }
 
     private static String firstArray(BufferedReader linesOrEvents) {
