@@ -67,6 +67,7 @@ public final class Bench {
         benchmarks.put("run_code beside 64 idle sandboxes", (name, bench) -> CallBenchmarks.among(64, 0, name, bench));
         benchmarks.put(
                 "run_code beside 500 live sandboxes", (name, bench) -> CallBenchmarks.among(500, 5, name, bench));
+        benchmarks.put("with 10,000 stored sandboxes", (name, bench) -> StoredBenchmarks.measure(10_000, name, bench));
         benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
         benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
         benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);

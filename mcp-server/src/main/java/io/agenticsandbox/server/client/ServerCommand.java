@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** How to start a stdio server like this process, with the operator's settings. */
+/** How to start a server like this process, with the operator's settings. */
 public record ServerCommand(Class<?> main, List<String> javaOptions, List<String> flags) {
     public ServerCommand(Class<?> main, List<String> flags) {
         this(main, java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments(), flags);
@@ -35,10 +35,14 @@ public record ServerCommand(Class<?> main, List<String> javaOptions, List<String
     }
 
     public List<String> words() {
+        return words("stdio");
+    }
+
+    public List<String> words(String command) {
         List<String> words = new ArrayList<>(
                 List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         words.addAll(javaOptions);
-        words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName(), "stdio"));
+        words.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName(), command));
         words.addAll(flags);
         return words;
     }
