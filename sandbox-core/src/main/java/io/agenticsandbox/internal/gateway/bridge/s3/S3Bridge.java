@@ -13,6 +13,7 @@ import io.agenticsandbox.internal.os.net.Upstreams;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -106,7 +107,7 @@ public final class S3Bridge implements Bridge {
     }
 
     private static void forward(PermittedRequest permitted, Duplex client, Duplex store) throws IOException {
-        Signer.sign(permitted);
+        Signer.sign(permitted, Instant.now());
         // Only an error quotes the request. Masking in an object would corrupt it.
         List<String> masked = new ArrayList<>();
         HttpRelay.forward(permitted.head(), permitted.body(), client, store, new Scrubber(masked), response -> {

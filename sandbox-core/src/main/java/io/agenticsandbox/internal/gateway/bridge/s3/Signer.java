@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.time.Clock;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.List;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
@@ -19,7 +20,7 @@ final class Signer {
     private Signer() {}
 
     /** Uses the layer below AwsV4HttpSigner, which cannot be told a body's hash and would read the body for it. */
-    static void sign(PermittedRequest request) {
+    static void sign(PermittedRequest request, Instant now) {
         Scope scope = request.scope();
         SdkHttpRequest.Builder unsigned = SdkHttpRequest.builder()
                 .uri(scope.endpoint())
@@ -33,8 +34,8 @@ final class Signer {
                         header.name(), new String(header.value().getBytes(ISO_8859_1), UTF_8)));
         V4Properties properties = V4Properties.builder()
                 .credentials(identity(scope))
-                .credentialScope(new CredentialScope(scope.region(), "s3", Instant.now()))
-                .signingClock(Clock.systemUTC())
+                .credentialScope(new CredentialScope(scope.region(), "s3", now))
+                .signingClock(Clock.fixed(now, ZoneOffset.UTC))
                 .doubleUrlEncode(false)
                 .normalizePath(false)
                 .build();

@@ -13,6 +13,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
+import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -228,7 +229,7 @@ class S3RulesTest {
                 HttpHead.request("GET", "/data/team/a"),
                 InputStream.nullInputStream(),
                 new Scopes(List.of(TEAM.withRegion("eu-west-1").withSessionToken(SecretValue.of("token")))));
-        Signer.sign(get);
+        Signer.sign(get, Instant.EPOCH);
         assertThat(get.head().first("X-Amz-Security-Token")).contains("token");
         assertThat(get.head().first("Authorization").orElseThrow()).contains("/eu-west-1/s3/", ";x-amz-security-token");
     }
