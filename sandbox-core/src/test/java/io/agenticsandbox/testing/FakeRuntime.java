@@ -33,7 +33,7 @@ public final class FakeRuntime implements SandboxRuntime {
 
     @Override
     public RuntimeReport probe() {
-        throw new AssertionError("only a real supply probes");
+        throw new AssertionError("only a real MachineProvider probes");
     }
 
     @Override

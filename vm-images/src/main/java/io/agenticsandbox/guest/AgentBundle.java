@@ -60,7 +60,7 @@ public final class AgentBundle {
         return script("restore_layer.py");
     }
 
-    /** Stands for {@link #COMMAND} in a Pod. It reads from the streams of the first {@link #podDoorCommand}. */
+    /** Stands for {@link #COMMAND} in a Pod. It reads from the streams of the first {@link #podSidecarCommand}. */
     public static List<String> podCommand() {
         return script("pod_start.py", POD_SOCKET);
     }

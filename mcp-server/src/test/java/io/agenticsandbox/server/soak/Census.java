@@ -32,7 +32,7 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
     static Census atRest(Service service) throws Exception {
         Rest api = service.life().api();
         Eventually.holds(() -> {
-            Map<String, List<String>> held = service.holdings();
+            Map<String, List<String>> held = service.resources();
             assertThat(api.get("/sandboxes").json().objects("sandboxes")).isEmpty();
             assertThat(api.get("/../metrics").text()).containsPattern("sandbox_pool_depth\\S* " + Service.POOL);
             assertThat(held.getOrDefault("containers", held.get("disks")))
@@ -41,10 +41,10 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
             assertThat(held.getOrDefault("volumes", List.of()))
                     .as("volumes")
                     .hasSizeLessThanOrEqualTo(Service.POOL * VOLUMES_OF_A_DISK);
-            assertThat(service.holdings()).isEqualTo(held);
+            assertThat(service.resources()).isEqualTo(held);
         });
         Process server = service.life().server().process();
-        Map<String, List<String>> held = new TreeMap<>(service.holdings());
+        Map<String, List<String>> held = new TreeMap<>(service.resources());
         held.put(
                 "descendants", server.descendants().map(ProcessHandle::toString).toList());
         // Before the collection below, which would close those that were merely dropped.

@@ -68,7 +68,7 @@ final class Service implements AutoCloseable {
     }
 
     /** What any of the servers has on the host, by kind. */
-    Map<String, List<String>> holdings() throws Exception {
+    Map<String, List<String>> resources() throws Exception {
         ids.addAll(disk.names("servers"));
         List<String> processes = new ArrayList<>();
         for (String id : ids) {

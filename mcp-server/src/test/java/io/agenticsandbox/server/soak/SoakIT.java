@@ -80,7 +80,7 @@ class SoakIT {
             System.out.println(runtime + " with seed " + SEED + ": " + tally);
         }
         assertThat(tally.failures()).isEmpty();
-        Eventually.holds(() -> assertThat(service.holdings())
+        Eventually.holds(() -> assertThat(service.resources())
                 .allSatisfy((kind, left) -> assertThat(left).as(kind).isEmpty()));
         assertThat(tally.count(Story.VANISHED)).isPositive();
     }

@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What one client does with one sandbox, from its birth to its end. Every answer must hold the story's nonce. */
+/** What one client does with one sandbox, from its creation to its deletion. Every answer must hold the story's nonce. */
 record Story(Calls calls, String nonce) {
     enum Kind {
         EPHEMERAL_CODE(8),

@@ -65,25 +65,25 @@ final class Templates {
 
     private static void make(VmConfig vmConfig, Path target) throws IOException, InterruptedException {
         VmDisk disk = VmDisk.empty(vmConfig);
-        Path frozen = vmConfig.newPath("snapshot");
+        Path snapshot = vmConfig.newPath("snapshot");
         try {
             VmMachine machine = disk.start();
             try {
                 machine.agent().call(VmMachine.withTime("prepare_template"));
                 machine.agent().call(Agent.request("execute").put("command", "true"));
-                machine.freezeInto(frozen);
+                machine.freezeInto(snapshot);
             } finally {
                 Threads.finish(machine::destroy);
             }
             Folders.createPrivate(target);
-            for (Path file : Folders.list(frozen)) {
+            for (Path file : Folders.list(snapshot)) {
                 Path copy = target.resolve(file.getFileName());
                 Folders.copySparse(file, copy);
                 Folders.readableByAll(copy);
             }
         } finally {
             disk.delete();
-            Threads.finish(() -> Folders.delete(frozen));
+            Threads.finish(() -> Folders.delete(snapshot));
         }
     }
 

@@ -25,7 +25,7 @@ public final class VmRuntime implements SandboxRuntime {
 
     private final RuntimeContext context;
     private final Hypervisor hypervisor;
-    private final Map<MachineConfig, Prepared> shapes = new ConcurrentHashMap<>();
+    private final Map<MachineConfig, Prepared> preparedByConfig = new ConcurrentHashMap<>();
 
     public VmRuntime(RuntimeContext context, Hypervisor hypervisor) {
         this.context = context;
@@ -121,16 +121,16 @@ public final class VmRuntime implements SandboxRuntime {
         return new VmSnapshot(prepared(config).vmConfig(), context.folder().stored(name), false);
     }
 
-    /** Shapes with volumes are too many to remember. */
+    /** Configurations with volumes are too many to remember. */
     private Prepared prepared(MachineConfig config) throws IOException, InterruptedException {
-        Prepared prepared = shapes.get(config);
+        Prepared prepared = preparedByConfig.get(config);
         String imageKey = context.image(config.image()).key();
         if (prepared == null || !prepared.imageKey().equals(imageKey)) {
             hypervisor.check(config);
             VmConfig vmConfig = VmConfig.of(context, hypervisor, config);
             prepared = new Prepared(vmConfig, vmConfig.fingerprint(), imageKey);
             if (config.volumes().isEmpty()) {
-                shapes.put(config, prepared);
+                preparedByConfig.put(config, prepared);
             }
         }
         return prepared;

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class BubblewrapVersionsTest {
-    private static final MachineConfig SHAPE =
+    private static final MachineConfig CONFIG =
             MachineConfig.defaultOf(Settings.defaults()).withSize(1, 256L << 20, 16L << 20);
 
     @TempDir
@@ -60,8 +60,8 @@ class BubblewrapVersionsTest {
                     List.of(),
                     Path.of("/disk"),
                     OptionalInt.empty(),
-                    Cgroups.none().create(owner, 1, SHAPE.memoryBytes(), 1),
-                    SHAPE,
+                    Cgroups.none().create(owner, 1, CONFIG.memoryBytes(), 1),
+                    CONFIG,
                     List.of("true"));
         }
     }

@@ -30,7 +30,7 @@ class WarmPoolModelTest {
         KILL_MACHINE
     }
 
-    private static final MachineConfig SHAPE = MachineConfig.defaultOf(Settings.defaults());
+    private static final MachineConfig CONFIG = MachineConfig.defaultOf(Settings.defaults());
 
     @Property(seed = "1", tries = 40, shrinking = ShrinkingMode.OFF)
     void noSandboxIsHandedOutTwiceOrLeakedAndThePoolStaysWithinItsBounds(
@@ -41,7 +41,7 @@ class WarmPoolModelTest {
             throws Exception {
         FakeRuntime runtime = new FakeRuntime();
         int ceiling = floor + headroom;
-        WarmPool pool = new WarmPool(floor, ceiling, Duration.ofMillis(5), () -> StartedMachine.fresh(runtime, SHAPE));
+        WarmPool pool = new WarmPool(floor, ceiling, Duration.ofMillis(5), () -> StartedMachine.fresh(runtime, CONFIG));
         Set<String> handedOut = ConcurrentHashMap.newKeySet();
         AtomicInteger steps = new AtomicInteger();
         Clients.run(plans, step -> {
@@ -74,7 +74,7 @@ class WarmPoolModelTest {
             throws InterruptedException {
         FakeRuntime runtime = new FakeRuntime();
         try (WarmPool pool =
-                new WarmPool(size, size, Duration.ofSeconds(1), () -> StartedMachine.fresh(runtime, SHAPE))) {
+                new WarmPool(size, size, Duration.ofSeconds(1), () -> StartedMachine.fresh(runtime, CONFIG))) {
             pool.fill();
             while (pool.statistics("").depth() < size) {
                 Thread.onSpinWait();
