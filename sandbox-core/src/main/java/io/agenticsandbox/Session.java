@@ -2,8 +2,8 @@ package io.agenticsandbox;
 
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.Locale;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
@@ -54,10 +54,11 @@ public interface Session extends AutoCloseable {
         }
         List<SandboxInfo> rest = (query.allNamespaces() ? listAll(query.labels()) : list(query.labels()))
                 .stream()
-                .filter(info -> query.parent().isEmpty() || info.parent().equals(query.parent()))
-                .filter(info -> cursorOf(info).compareTo(after) > 0)
-                .sorted(Comparator.comparing(SandboxInfo::createdAt).thenComparing(SandboxInfo::id))
-                .toList();
+                        .filter(info ->
+                                query.parent().isEmpty() || info.parent().equals(query.parent()))
+                        .filter(info -> cursorOf(info).compareTo(after) > 0)
+                        .sorted(Comparator.comparing(SandboxInfo::createdAt).thenComparing(SandboxInfo::id))
+                        .toList();
         return rest.size() <= query.limit()
                 ? new SandboxPage(rest, Optional.empty())
                 : new SandboxPage(rest.subList(0, query.limit()), Optional.of(cursorOf(rest.get(query.limit() - 1))));

@@ -43,10 +43,16 @@ class HttpIT {
     }
 
     @ParameterizedTest
-    @CsvSource({"sandbox.test, " + Server.TOKEN + ", 200", "sandbox.test, wrong, 401", "other.test, " + Server.TOKEN + ", 403"})
+    @CsvSource({
+        "sandbox.test, " + Server.TOKEN + ", 200",
+        "sandbox.test, wrong, 401",
+        "other.test, " + Server.TOKEN + ", 403"
+    })
     void theTokenAndThePublicHostComeFromTheSettings(String host, String token, int status) throws Exception {
-        try (Socket socket = post("/mcp", List.of("Host: " + host, "Authorization: Bearer " + token, "Connection: close"), PING)) {
-            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8)).startsWith("HTTP/1.1 " + status);
+        try (Socket socket =
+                post("/mcp", List.of("Host: " + host, "Authorization: Bearer " + token, "Connection: close"), PING)) {
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+                    .startsWith("HTTP/1.1 " + status);
         }
     }
 

@@ -27,8 +27,8 @@ record HttpService(Process process, RestClient api) implements AutoCloseable {
     static HttpService start(ServerCommand server, Path state) throws IOException, InterruptedException {
         Path log = state.resolveSibling(state.getFileName() + ".log");
         String token = UUID.randomUUID().toString();
-        ProcessBuilder builder = new ProcessBuilder(
-                server.with("--state-dir=" + state, "--bind=127.0.0.1", "--port=0", "--pool=0")
+        ProcessBuilder builder =
+                new ProcessBuilder(server.with("--state-dir=" + state, "--bind=127.0.0.1", "--port=0", "--pool=0")
                         .words("serve"));
         builder.environment().put(Values.TOKEN_VARIABLE, token);
         Process process =

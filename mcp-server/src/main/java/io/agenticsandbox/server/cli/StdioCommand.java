@@ -20,9 +20,11 @@ final class StdioCommand extends ConfiguredCommand {
         System.setOut(System.err);
         Configuration configuration = Configuration.of(values, false);
         Services services = Services.of(configuration, openUntilExit(configuration.settings()));
-        Conversation conversation = services.mcp()
-                .converse(configuration.ownSession(), Optional.empty());
-        new StdioTransport(new FileInputStream(FileDescriptor.in), new FileOutputStream(FileDescriptor.out), services.bodies())
+        Conversation conversation = services.mcp().converse(configuration.ownSession(), Optional.empty());
+        new StdioTransport(
+                        new FileInputStream(FileDescriptor.in),
+                        new FileOutputStream(FileDescriptor.out),
+                        services.bodies())
                 .serve(conversation);
         return 0;
     }

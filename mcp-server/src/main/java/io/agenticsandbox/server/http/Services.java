@@ -1,12 +1,12 @@
 package io.agenticsandbox.server.http;
 
-import io.agenticsandbox.server.web.BodyBudget;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.mcp.Instructions;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.tools.Toolbox;
+import io.agenticsandbox.server.web.BodyBudget;
 
 /** What the transports serve, inside sandboxes as well as outside. */
 public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, BodyBudget bodies) {

@@ -2,11 +2,11 @@ package io.agenticsandbox.server.http;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.server.web.RequestBody;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.web.Query;
+import io.agenticsandbox.server.web.RequestBody;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.security.SecureRandom;
@@ -72,7 +72,9 @@ final class Sessions {
         // A proxy sets the header to confine its users, so the query cannot override it.
         String header = request.getHeader("Sandbox-Namespace");
         if (header != null && header.isBlank()) {
-            throw new SandboxException(ErrorCode.INVALID_ARGUMENT, "The header Sandbox-Namespace has no value. Give it one, or remove it.");
+            throw new SandboxException(
+                    ErrorCode.INVALID_ARGUMENT,
+                    "The header Sandbox-Namespace has no value. Give it one, or remove it.");
         }
         return header != null ? header : Query.parameter(request, "namespace").orElse("");
     }

@@ -1,14 +1,14 @@
 package io.agenticsandbox.server.http;
 
-import io.agenticsandbox.server.web.RequestBody;
-import io.agenticsandbox.server.web.BodyBudget;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.mcp.Message;
+import io.agenticsandbox.server.web.BodyBudget;
 import io.agenticsandbox.server.web.Query;
+import io.agenticsandbox.server.web.RequestBody;
 import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;

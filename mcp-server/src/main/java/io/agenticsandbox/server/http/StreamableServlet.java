@@ -1,7 +1,5 @@
 package io.agenticsandbox.server.http;
 
-import io.agenticsandbox.server.web.RequestBody;
-import io.agenticsandbox.server.web.BodyBudget;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
@@ -14,6 +12,8 @@ import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.mcp.Message;
 import io.agenticsandbox.server.mcp.RpcError;
+import io.agenticsandbox.server.web.BodyBudget;
+import io.agenticsandbox.server.web.RequestBody;
 import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;

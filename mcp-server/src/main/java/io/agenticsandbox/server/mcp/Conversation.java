@@ -1,11 +1,11 @@
 package io.agenticsandbox.server.mcp;
 
-import io.agenticsandbox.server.web.RequestBody;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.tools.Caller;
+import io.agenticsandbox.server.web.RequestBody;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -53,7 +53,9 @@ public final class Conversation implements AutoCloseable {
             client.accept(message.refusal().replyTo(message.id()));
         } else if (!message.batch().isEmpty()) {
             Batch batch = new Batch(client);
-            message.batch().forEach(member -> accept(member, member.isModern(), batch::send, () -> {}).ifPresent(batch::include));
+            message.batch()
+                    .forEach(member -> accept(member, member.isModern(), batch::send, () -> {})
+                            .ifPresent(batch::include));
             if (batch.needsAnswer()) {
                 return Optional.of(start(batch, batch::answer, whenOver));
             }

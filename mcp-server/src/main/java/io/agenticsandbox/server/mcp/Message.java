@@ -1,9 +1,7 @@
 package io.agenticsandbox.server.mcp;
 
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-import java.io.FilterInputStream;
-import io.agenticsandbox.server.web.RequestBody;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
@@ -13,6 +11,8 @@ import com.fasterxml.jackson.core.JsonToken;
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.web.RequestBody;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;

@@ -1,8 +1,7 @@
 package io.agenticsandbox.server.rest;
 
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
@@ -12,6 +11,8 @@ import io.agenticsandbox.schema.InvalidValueException;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Files in and out, streamed, so that their size costs the server no memory. */
 final class FileRoutes {
@@ -19,7 +20,8 @@ final class FileRoutes {
 
     record DownloadRequest(String path) {}
 
-    record UploadRequest(String path, boolean append, @Nullable String mode) {}
+    record UploadRequest(
+            String path, boolean append, @Nullable String mode) {}
 
     /** A folder has no size. */
     record Written(String path, @Nullable Long size) {}
@@ -82,7 +84,9 @@ final class FileRoutes {
                 throw new InvalidValueException("path is a file. GET it from …/files.");
             }
             return new Entries(
-                    folder.entries().stream().map(entry -> new Entry(entry.name(), entry.type(), entry.size())).toList(),
+                    folder.entries().stream()
+                            .map(entry -> new Entry(entry.name(), entry.type(), entry.size()))
+                            .toList(),
                     folder.nextEntry().orElse(null));
         }
     }

@@ -1,6 +1,7 @@
 package io.agenticsandbox.server.rest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.server.web.Responses;
 import java.io.IOException;
@@ -20,8 +21,7 @@ final class LiveCall {
         Object run(BiConsumer<String, Object> events) throws InterruptedException;
     }
 
-    private record Piece(
-            String name, Object data, @Nullable SandboxException failure) {}
+    private record Piece(String name, Object data, @Nullable SandboxException failure) {}
 
     private LiveCall() {}
 

@@ -1,9 +1,8 @@
 package io.agenticsandbox.server.rest;
 
-import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNullElse;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Terminal;
@@ -13,13 +12,17 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A terminal whose keys come in requests, and whose screen is a stream of events. */
 final class RemoteTerminal implements Terminal {
     private static final int MAX_WAITING = 64;
     private static final int MAX_SIDE = 1000;
 
-    record Input(@Nullable String input, @Nullable Long rows, @Nullable Long columns) {}
+    record Input(
+            @Nullable String input,
+            @Nullable Long rows,
+            @Nullable Long columns) {}
 
     final String sandboxId;
     private final Consumer<byte[]> screen;

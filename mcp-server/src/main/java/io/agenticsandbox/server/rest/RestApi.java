@@ -1,7 +1,5 @@
 package io.agenticsandbox.server.rest;
 
-import io.agenticsandbox.server.web.RequestBody;
-import io.agenticsandbox.server.web.BodyBudget;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
@@ -18,7 +16,9 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.schema.Route;
+import io.agenticsandbox.server.web.BodyBudget;
 import io.agenticsandbox.server.web.Query;
+import io.agenticsandbox.server.web.RequestBody;
 import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -79,7 +79,8 @@ public final class RestApi {
                     405,
                     RestErrors.body(UNSUPPORTED, "This path takes " + response.getHeader("Allow") + "."));
         } else {
-            try (Session session = sandboxes.session(options); RequestBody body = bodies.newBody()) {
+            try (Session session = sandboxes.session(options);
+                    RequestBody body = bodies.newBody()) {
                 RestCall call = new RestCall(
                         request,
                         response,

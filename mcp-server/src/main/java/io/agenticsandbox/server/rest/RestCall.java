@@ -1,8 +1,6 @@
 package io.agenticsandbox.server.rest;
 
 import static io.agenticsandbox.ErrorCode.NOT_READY;
-import io.agenticsandbox.server.web.RequestBody;
-import org.jspecify.annotations.Nullable;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
 import io.agenticsandbox.Controls;
@@ -14,12 +12,14 @@ import io.agenticsandbox.Target;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.server.web.RequestBody;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One request whose arguments fit its route.

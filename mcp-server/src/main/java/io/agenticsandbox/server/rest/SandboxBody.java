@@ -38,7 +38,11 @@ record SandboxBody(
         @Nullable String leasedUntil) {
     record Mount(String name, String path, long sizeBytes, String mode) {
         static Mount of(VolumeMount volume) {
-            return new Mount(volume.volume(), volume.path(), volume.sizeBytes().orElseThrow(), volume.readOnly().orElseThrow() ? "ro" : "rw");
+            return new Mount(
+                    volume.volume(),
+                    volume.path(),
+                    volume.sizeBytes().orElseThrow(),
+                    volume.readOnly().orElseThrow() ? "ro" : "rw");
         }
     }
 

@@ -1,14 +1,14 @@
 package io.agenticsandbox.server.rest;
 
-import io.agenticsandbox.SandboxPage;
-import io.agenticsandbox.SandboxQuery;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNullElse;
+
 import io.agenticsandbox.Controls;
 import io.agenticsandbox.Lease;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.SandboxPage;
+import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Usage;
 import io.agenticsandbox.schema.RestSchema;
@@ -24,21 +24,32 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Sandboxes' records and states. */
 final class SandboxRoutes {
     private static final Duration DEFAULT_WAIT = Duration.ofSeconds(30);
     private static final Duration DEFAULT_LEASE = Duration.ofMinutes(5);
 
-    record ListRequest(@Nullable List<String> label, boolean allNamespaces, @Nullable Long limit, @Nullable String cursor) {}
+    record ListRequest(
+            @Nullable List<String> label,
+            boolean allNamespaces,
+            @Nullable Long limit,
+            @Nullable String cursor) {}
 
-    record SandboxList(List<SandboxBody> sandboxes, @Nullable String nextCursor) {
+    record SandboxList(
+            List<SandboxBody> sandboxes, @Nullable String nextCursor) {
         static SandboxList of(SandboxPage page) {
-            return new SandboxList(page.sandboxes().stream().map(SandboxBody::of).toList(), page.nextCursor().orElse(null));
+            return new SandboxList(
+                    page.sandboxes().stream().map(SandboxBody::of).toList(),
+                    page.nextCursor().orElse(null));
         }
     }
 
-    record UpdateRequest(@Nullable Map<String, String> labels, @Nullable String timeout, @Nullable String idleTimeout) {}
+    record UpdateRequest(
+            @Nullable Map<String, String> labels,
+            @Nullable String timeout,
+            @Nullable String idleTimeout) {}
 
     record WaitRequest(@Nullable String state, @Nullable String timeout) {}
 
@@ -63,7 +74,9 @@ final class SandboxRoutes {
         routes.gives("listSandboxes", SandboxRoutes::list);
         routes.gives("getSandbox", call -> SandboxBody.of(call.controls().info()));
         routes.gives("updateSandbox", SandboxRoutes::update);
-        routes.does("deleteSandbox", call -> call.session().delete(Target.of(call.path().text("sandbox"))));
+        routes.does(
+                "deleteSandbox",
+                call -> call.session().delete(Target.of(call.path().text("sandbox"))));
         routes.gives("start", call -> {
             try (Sandbox sandbox = call.acquire()) {
                 return SandboxBody.of(sandbox.info());
@@ -83,11 +96,16 @@ final class SandboxRoutes {
             return new UsageBody(SandboxBody.seconds(usage.processorTime()), usage.memoryBytes());
         });
         routes.gives("listChildren", call -> {
-            SandboxQuery children = SandboxQuery.all().withAllNamespaces(true).withParent(call.controls().info().id());
+            SandboxQuery children = SandboxQuery.all()
+                    .withAllNamespaces(true)
+                    .withParent(call.controls().info().id());
             return SandboxList.of(call.session().page(children));
         });
         routes.gives("lease", call -> {
-            Lease lease = call.controls().lease(RestCall.duration("ttl", call.bind(LeaseRequest.class).ttl()).orElse(DEFAULT_LEASE));
+            Lease lease = call.controls()
+                    .lease(RestCall.duration(
+                                    "ttl", call.bind(LeaseRequest.class).ttl())
+                            .orElse(DEFAULT_LEASE));
             return new LeaseBody(lease.token(), lease.expiresAt().toString());
         });
         routes.does("endLease", call -> call.controls().endLease());
@@ -139,8 +157,12 @@ final class SandboxRoutes {
     private static SandboxBody update(RestCall call) throws InterruptedException {
         UpdateRequest wanted = call.bind(UpdateRequest.class);
         SandboxOptions timeouts = SandboxOptions.defaults();
-        timeouts = RestCall.duration("timeout", wanted.timeout()).map(timeouts::withTimeout).orElse(timeouts);
-        timeouts = RestCall.duration("idle_timeout", wanted.idleTimeout()).map(timeouts::withIdleTimeout).orElse(timeouts);
+        timeouts = RestCall.duration("timeout", wanted.timeout())
+                .map(timeouts::withTimeout)
+                .orElse(timeouts);
+        timeouts = RestCall.duration("idle_timeout", wanted.idleTimeout())
+                .map(timeouts::withIdleTimeout)
+                .orElse(timeouts);
         Controls controls = call.controls();
         if (wanted.labels() == null) {
             controls.setTimeouts(timeouts);
@@ -152,9 +174,11 @@ final class SandboxRoutes {
 
     private static Waited await(RestCall call) throws InterruptedException {
         WaitRequest wanted = call.bind(WaitRequest.class);
-        SandboxInfo.State state = SandboxInfo.State.valueOf(requireNonNullElse(wanted.state(), "running").toUpperCase(Locale.ROOT));
+        SandboxInfo.State state = SandboxInfo.State.valueOf(
+                requireNonNullElse(wanted.state(), "running").toUpperCase(Locale.ROOT));
         SandboxInfo info = call.controls().await(state, RestCall.waitTime(wanted.timeout(), DEFAULT_WAIT));
-        return new Waited(info.state().label(), info.state() == state, info.error().orElse(null));
+        return new Waited(
+                info.state().label(), info.state() == state, info.error().orElse(null));
     }
 
     private static String digest(byte[] body) {

@@ -1,6 +1,5 @@
 package io.agenticsandbox.server.rest;
 
-import org.jspecify.annotations.Nullable;
 import static io.agenticsandbox.ErrorCode.DENIED;
 
 import io.agenticsandbox.SandboxException;
@@ -8,10 +7,15 @@ import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.server.mcp.Product;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** The server itself. */
 final class ServerRoutes {
-    record Server(String version, String tenant, boolean draining, @Nullable String sandbox) {}
+    record Server(
+            String version,
+            String tenant,
+            boolean draining,
+            @Nullable String sandbox) {}
 
     record DrainRequest(@Nullable String timeout) {}
 
@@ -22,7 +26,11 @@ final class ServerRoutes {
     static void addTo(Handlers routes, Sandboxes sandboxes, RestSchema schema) {
         routes.gives(
                 "getServer",
-                call -> new Server(Product.version(), sandboxes.tenantOf(call.options()).name(), sandboxes.isDraining(), call.options().insideOf().orElse(null)));
+                call -> new Server(
+                        Product.version(),
+                        sandboxes.tenantOf(call.options()).name(),
+                        sandboxes.isDraining(),
+                        call.options().insideOf().orElse(null)));
         routes.gives("getOpenApi", call -> schema.openApi());
         routes.gives("getSpecSchema", call -> RestSchema.spec());
         routes.gives("drain", call -> {

@@ -1,14 +1,9 @@
 package io.agenticsandbox.server.rest;
 
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.stream.Stream;
-import static java.util.Objects.requireNonNullElse;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Images;
@@ -17,16 +12,26 @@ import io.agenticsandbox.Volumes;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Quantities;
 import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Volumes and images. */
 final class StorageRoutes {
     private static final int MAX_STEPS = 100;
 
-    record VolumeRequest(@Nullable String name, String size, @Nullable String mode) {}
+    record VolumeRequest(
+            @Nullable String name, String size, @Nullable String mode) {}
 
     record Volume(String name, long sizeBytes, String mode, String createdAt) {
         static Volume of(Volumes.Info volume) {
-            return new Volume(volume.name(), volume.sizeBytes(), volume.readOnly() ? "ro" : "rw", volume.createdAt().toString());
+            return new Volume(
+                    volume.name(),
+                    volume.sizeBytes(),
+                    volume.readOnly() ? "ro" : "rw",
+                    volume.createdAt().toString());
         }
     }
 
@@ -42,11 +47,27 @@ final class StorageRoutes {
             @Nullable Copy copy,
             @Nullable Map<String, String> env) {}
 
-    record Copy(String path, String content, @Nullable String encoding, @Nullable String mode) {}
+    record Copy(
+            String path,
+            String content,
+            @Nullable String encoding,
+            @Nullable String mode) {}
 
-    record Image(String id, String base, int steps, String state, @Nullable String error, String createdAt) {
+    record Image(
+            String id,
+            String base,
+            int steps,
+            String state,
+            @Nullable String error,
+            String createdAt) {
         static Image of(Images.Info image) {
-            return new Image(image.id(), image.base(), image.steps(), image.state().label(), image.error().orElse(null), image.createdAt().toString());
+            return new Image(
+                    image.id(),
+                    image.base(),
+                    image.steps(),
+                    image.state().label(),
+                    image.error().orElse(null),
+                    image.createdAt().toString());
         }
     }
 
@@ -56,23 +77,44 @@ final class StorageRoutes {
 
     static void addTo(Handlers routes) {
         routes.gives("createVolume", StorageRoutes::createVolume);
-        routes.gives("listVolumes", call -> new VolumeList(call.session().volumes().list().stream().map(Volume::of).toList()));
-        routes.gives("getVolume", call -> Volume.of(call.session().volumes().get(call.path().text("name"))));
-        routes.does("deleteVolume", call -> call.session().volumes().delete(call.path().text("name")));
-        routes.gives("buildImage", call -> Image.of(call.session().images().build(recipe(call.bind(ImageRequest.class)))));
-        routes.gives("listImages", call -> new ImageList(call.session().images().list().stream().map(Image::of).toList()));
-        routes.gives("getImage", call -> Image.of(call.session().images().get(call.path().text("image"))));
-        routes.does("deleteImage", call -> call.session().images().delete(call.path().text("image")));
+        routes.gives(
+                "listVolumes",
+                call -> new VolumeList(
+                        call.session().volumes().list().stream().map(Volume::of).toList()));
+        routes.gives(
+                "getVolume",
+                call -> Volume.of(call.session().volumes().get(call.path().text("name"))));
+        routes.does(
+                "deleteVolume",
+                call -> call.session().volumes().delete(call.path().text("name")));
+        routes.gives(
+                "buildImage", call -> Image.of(call.session().images().build(recipe(call.bind(ImageRequest.class)))));
+        routes.gives(
+                "listImages",
+                call -> new ImageList(
+                        call.session().images().list().stream().map(Image::of).toList()));
+        routes.gives(
+                "getImage",
+                call -> Image.of(call.session().images().get(call.path().text("image"))));
+        routes.does(
+                "deleteImage",
+                call -> call.session().images().delete(call.path().text("image")));
     }
 
     private static Volume createVolume(RestCall call) {
         VolumeRequest wanted = call.bind(VolumeRequest.class);
-        return Volume.of(call.session().volumes().create(Optional.ofNullable(wanted.name()), Quantities.parseSize("size", wanted.size()), "ro".equals(wanted.mode())));
+        return Volume.of(call.session()
+                .volumes()
+                .create(
+                        Optional.ofNullable(wanted.name()),
+                        Quantities.parseSize("size", wanted.size()),
+                        "ro".equals(wanted.mode())));
     }
 
     private static ImageRecipe recipe(ImageRequest wanted) {
         if (wanted.steps().size() > MAX_STEPS) {
-            throw new SandboxException(TOO_LARGE, "A recipe may have " + MAX_STEPS + " steps. Join commands in one run step.");
+            throw new SandboxException(
+                    TOO_LARGE, "A recipe may have " + MAX_STEPS + " steps. Join commands in one run step.");
         }
         ImageRecipe recipe = ImageRecipe.from(requireNonNullElse(wanted.base(), ""));
         for (Step step : wanted.steps()) {
@@ -88,7 +130,11 @@ final class StorageRoutes {
                         Optional.ofNullable(step.npm()).map(recipe::npm),
                         Optional.ofNullable(step.run()).map(recipe::run),
                         Optional.ofNullable(step.env()).map(recipe::env),
-                        Optional.ofNullable(step.copy()).map(copy -> recipe.copy(copy.path(), content(copy), Integer.parseInt(requireNonNullElse(copy.mode(), "644"), 8))))
+                        Optional.ofNullable(step.copy())
+                                .map(copy -> recipe.copy(
+                                        copy.path(),
+                                        content(copy),
+                                        Integer.parseInt(requireNonNullElse(copy.mode(), "644"), 8))))
                 .flatMap(Optional::stream)
                 .toList();
         if (longer.size() != 1) {
@@ -103,8 +149,8 @@ final class StorageRoutes {
                     ? Base64.getDecoder().decode(copy.content().replaceAll("\\s", ""))
                     : copy.content().getBytes(UTF_8);
         } catch (IllegalArgumentException e) {
-            throw new InvalidValueException("The content of " + quote(copy.path())
-                    + " is not valid base64. For text, leave out encoding.");
+            throw new InvalidValueException(
+                    "The content of " + quote(copy.path()) + " is not valid base64. For text, leave out encoding.");
         }
     }
 }

@@ -48,8 +48,7 @@ final class TerminalRoutes {
             RemoteTerminal terminal = new RemoteTerminal(
                     sandbox.id(),
                     bytes -> events.accept(
-                            "screen",
-                            new Screen(Base64.getEncoder().encodeToString(bytes))));
+                            "screen", new Screen(Base64.getEncoder().encodeToString(bytes))));
             terminal.accept(call.bind(RemoteTerminal.Input.class));
             open.put(id, terminal);
             try {

@@ -62,7 +62,8 @@ final class ToolRoutes {
                         caller(call)
                                 .withOutput((bytes, isStderr) -> events.accept(
                                         isStderr ? "stderr" : "stdout",
-                                        new Output(requireNonNull(decoders.get(isStderr)).decode(bytes)))))));
+                                        new Output(requireNonNull(decoders.get(isStderr))
+                                                .decode(bytes)))))));
         return null;
     }
 

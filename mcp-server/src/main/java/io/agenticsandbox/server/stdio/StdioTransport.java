@@ -1,10 +1,10 @@
 package io.agenticsandbox.server.stdio;
 
-import io.agenticsandbox.server.web.RequestBody;
-import io.agenticsandbox.server.web.BodyBudget;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.server.mcp.Conversation;
 import io.agenticsandbox.server.mcp.Message;
+import io.agenticsandbox.server.web.BodyBudget;
+import io.agenticsandbox.server.web.RequestBody;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,11 +1,11 @@
 package io.agenticsandbox.server.tools;
 
-import io.agenticsandbox.SandboxPage;
-import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.SandboxPage;
+import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.Session;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.VolumeMount;
@@ -42,17 +42,25 @@ final class SandboxTools {
         JsonObject arguments = call.arguments();
         SandboxQuery query = SandboxQuery.all().withLabels(arguments.stringMap("labels"));
         query = arguments.string("cursor").map(query::withCursor).orElse(query);
-        query = arguments.integer("limit").map(limit -> (int) Math.min(limit, Integer.MAX_VALUE)).map(query::withLimit).orElse(query);
+        query = arguments
+                .integer("limit")
+                .map(limit -> (int) Math.min(limit, Integer.MAX_VALUE))
+                .map(query::withLimit)
+                .orElse(query);
         boolean isPaged = arguments.has("limit") || arguments.has("cursor");
         while (true) {
             SandboxPage page = call.caller().session().page(query);
-            List<JsonObject> all = page.sandboxes().stream().map(SandboxTools::fields).toList();
+            List<JsonObject> all =
+                    page.sandboxes().stream().map(SandboxTools::fields).toList();
             List<JsonObject> shown = ToolResult.leading(all, MAX_LIST_CHARACTERS);
             if (!isPaged) {
-                return new ToolResult(new JsonObject().put("sandboxes", shown).putIfSet("truncated", shown.size() < all.size()));
+                return new ToolResult(
+                        new JsonObject().put("sandboxes", shown).putIfSet("truncated", shown.size() < all.size()));
             }
             if (shown.size() == all.size() || all.size() == 1) {
-                return new ToolResult(new JsonObject().put("sandboxes", all).put("next_cursor", page.nextCursor().orElse(null)));
+                return new ToolResult(new JsonObject()
+                        .put("sandboxes", all)
+                        .put("next_cursor", page.nextCursor().orElse(null)));
             }
             // The cursor of a page that was cut would skip the sandboxes that are not shown.
             query = query.withLimit(Math.max(1, shown.size()));

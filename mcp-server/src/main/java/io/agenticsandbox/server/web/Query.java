@@ -1,15 +1,15 @@
 package io.agenticsandbox.server.web;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.SandboxException;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.URLDecoder;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,7 +47,8 @@ public final class Query {
     private static String decode(String text) {
         try {
             // URLDecoder would replace malformed UTF-8, so it only yields the bytes.
-            byte[] bytes = URLDecoder.decode(new String(text.getBytes(UTF_8), ISO_8859_1), ISO_8859_1).getBytes(ISO_8859_1);
+            byte[] bytes = URLDecoder.decode(new String(text.getBytes(UTF_8), ISO_8859_1), ISO_8859_1)
+                    .getBytes(ISO_8859_1);
             return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
         } catch (CharacterCodingException e) {
             throw new SandboxException(INVALID_ARGUMENT, "The query is not valid UTF-8. Encode it as UTF-8.", e);

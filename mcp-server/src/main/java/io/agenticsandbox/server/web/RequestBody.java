@@ -69,7 +69,9 @@ public final class RequestBody implements AutoCloseable {
     public void discard(InputStream rest, int maxBytes) throws IOException {
         close();
         long left = maxBytes;
-        for (byte[] chunk = rest.readNBytes(CHUNK_BYTES); chunk.length > 0 && left > 0; chunk = rest.readNBytes(CHUNK_BYTES)) {
+        for (byte[] chunk = rest.readNBytes(CHUNK_BYTES);
+                chunk.length > 0 && left > 0;
+                chunk = rest.readNBytes(CHUNK_BYTES)) {
             left -= chunk.length;
         }
     }

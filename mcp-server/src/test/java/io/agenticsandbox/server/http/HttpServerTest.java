@@ -1,28 +1,28 @@
 package io.agenticsandbox.server.http;
 
-import io.agenticsandbox.server.testing.Eventually;
+import static io.agenticsandbox.server.testing.InProcessServer.nextData;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static io.agenticsandbox.server.testing.InProcessServer.nextData;
 
-import io.agenticsandbox.server.testing.InProcessServer;
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.FakeSandboxes;
+import io.agenticsandbox.server.testing.InProcessServer;
+import java.io.BufferedReader;
 import java.net.Socket;
-import java.util.List;
+import java.net.http.HttpResponse;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
-import java.io.BufferedReader;
-import java.net.http.HttpResponse;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import io.agenticsandbox.SessionOptions;
-import io.agenticsandbox.ErrorCode;
-import io.agenticsandbox.SandboxException;
 
 @Timeout(60)
 class HttpServerTest {
@@ -63,21 +63,36 @@ class HttpServerTest {
 
     @Test
     void aSessionBelongsToItsNamespaceAndEndsOnDelete() throws Exception {
-        String id = server.send("POST", "/mcp?namespace=ada", INITIALIZE).headers().firstValue(SESSION).orElseThrow();
+        String id = server.send("POST", "/mcp?namespace=ada", INITIALIZE)
+                .headers()
+                .firstValue(SESSION)
+                .orElseThrow();
 
-        assertThat(server.send("POST", "/mcp?namespace=bob", PING, SESSION, id).statusCode()).isEqualTo(404);
-        assertThat(server.send("POST", "/mcp?namespace=ada", PING, SESSION, id).statusCode()).isEqualTo(200);
+        assertThat(server.send("POST", "/mcp?namespace=bob", PING, SESSION, id).statusCode())
+                .isEqualTo(404);
+        assertThat(server.send("POST", "/mcp?namespace=ada", PING, SESSION, id).statusCode())
+                .isEqualTo(200);
         assertThat(server.fake.callsOf("Session.close")).isEmpty();
-        assertThat(server.send("DELETE", "/mcp?namespace=ada", "", SESSION, id).statusCode()).isEqualTo(200);
+        assertThat(server.send("DELETE", "/mcp?namespace=ada", "", SESSION, id).statusCode())
+                .isEqualTo(200);
         assertThat(server.fake.callsOf("Session.close")).hasSize(1);
-        assertThat(server.send("POST", "/mcp?namespace=ada", PING, SESSION, id).statusCode()).isEqualTo(404);
+        assertThat(server.send("POST", "/mcp?namespace=ada", PING, SESSION, id).statusCode())
+                .isEqualTo(404);
     }
 
     @Test
     void theNamespaceHeaderWinsOverTheQuery() throws Exception {
-        server.send("POST", "/mcp?namespace=chosen&sandbox=caf%C3%A9", PING, "Sandbox-Namespace", "confined", "Sandbox-Lease", "mine");
+        server.send(
+                "POST",
+                "/mcp?namespace=chosen&sandbox=caf%C3%A9",
+                PING,
+                "Sandbox-Namespace",
+                "confined",
+                "Sandbox-Lease",
+                "mine");
 
-        SessionOptions options = (SessionOptions) server.fake.callsOf("Sandboxes.session").getFirst().getFirst();
+        SessionOptions options = (SessionOptions)
+                server.fake.callsOf("Sandboxes.session").getFirst().getFirst();
         assertThat(options.namespace()).isEqualTo("confined");
         assertThat(options.defaultSandbox()).contains("café");
         assertThat(options.lease()).contains("mine");
@@ -95,7 +110,8 @@ class HttpServerTest {
 
     @ParameterizedTest
     @CsvSource({"true, false, 200, ok", "false, false, 503, not_ready", "true, true, 503, draining"})
-    void onlyReadinessFailsWhileTheServerDrainsOrIsNotReady(boolean ready, boolean draining, int code, String status) throws Exception {
+    void onlyReadinessFailsWhileTheServerDrainsOrIsNotReady(boolean ready, boolean draining, int code, String status)
+            throws Exception {
         server.fake.gives("Sandboxes.isReady", ready);
         server.fake.gives("Sandboxes.isDraining", draining);
 
@@ -122,11 +138,19 @@ class HttpServerTest {
     @ParameterizedTest
     @CsvSource({"exec, 200, done", "read_file, 400, -32020"})
     void modernHeadersMustAgreeWithTheBody(String name, int status, String expected) throws Exception {
-        HttpResponse<String> response = server.send("POST", "/mcp", """
+        HttpResponse<String> response = server.send(
+                "POST",
+                "/mcp",
+                """
                 {"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"exec","arguments":{"command":"true"},
                  "_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",
                           "io.modelcontextprotocol/clientCapabilities":{}}}}""",
-                "MCP-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", name);
+                "MCP-Protocol-Version",
+                "2026-07-28",
+                "Mcp-Method",
+                "tools/call",
+                "Mcp-Name",
+                name);
 
         assertThat(response.body()).contains(expected);
         assertThat(response.statusCode()).isEqualTo(status);
@@ -156,7 +180,8 @@ class HttpServerTest {
         assertThat(first.get().body()).contains("done");
         assertThat(server.fake.callsOf("Sandbox.run")).hasSize(1);
         // The room is released just after the response is sent.
-        Eventually.holds(() -> assertThat(server.send("POST", path, large).body()).contains("done"));
+        Eventually.holds(
+                () -> assertThat(server.send("POST", path, large).body()).contains("done"));
     }
 
     @Test
@@ -165,7 +190,9 @@ class HttpServerTest {
         try (BufferedReader events = server.stream("GET", "/sse", "")) {
             String endpoint = nextData(events);
             for (String body : List.of(large, large + "broken", large.replace("\"id\":7", "\"x\":7"), large)) {
-                Eventually.holds(() -> assertThat(server.send("POST", endpoint, body).statusCode()).isEqualTo(body.endsWith("broken") ? 400 : 202));
+                Eventually.holds(
+                        () -> assertThat(server.send("POST", endpoint, body).statusCode())
+                                .isEqualTo(body.endsWith("broken") ? 400 : 202));
             }
             assertThat(List.of(nextData(events), nextData(events))).allMatch(reply -> reply.contains("done"));
         }
@@ -183,7 +210,8 @@ class HttpServerTest {
     private static String exec(String path, int stdinBytes) {
         String arguments = "{\"command\":\"cat\",\"stdin\":\"" + "x".repeat(stdinBytes) + "\"}";
         return path.equals("/mcp")
-                ? "{\"jsonrpc\":\"2.0\",\"method\":\"tools/call\",\"params\":{\"name\":\"exec\",\"arguments\":" + arguments + "},\"id\":7}"
+                ? "{\"jsonrpc\":\"2.0\",\"method\":\"tools/call\",\"params\":{\"name\":\"exec\",\"arguments\":"
+                        + arguments + "},\"id\":7}"
                 : arguments;
     }
 }

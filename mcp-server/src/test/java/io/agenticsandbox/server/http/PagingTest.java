@@ -37,7 +37,8 @@ class PagingTest {
     void filtersApplyToAPageAndALimitMayBeHuge() throws Exception {
         server.fake.gives("Session.listAll", List.of(FakeSandboxes.info("sb_a")));
 
-        assertThat(values(rest("?all_namespaces=true&label=a=b&limit=99999999999"), "id")).containsExactly("sb_a");
+        assertThat(values(rest("?all_namespaces=true&label=a=b&limit=99999999999"), "id"))
+                .containsExactly("sb_a");
         assertThat(server.fake.callsOf("Session.listAll")).containsExactly(List.of(Map.of("a", "b")));
     }
 
@@ -66,13 +67,16 @@ class PagingTest {
     }
 
     private List<String> store(int first, int last) {
-        List<SandboxInfo> stored = IntStream.rangeClosed(first, last).mapToObj(number -> FakeSandboxes.info("sb_" + (1000 + number))).toList();
+        List<SandboxInfo> stored = IntStream.rangeClosed(first, last)
+                .mapToObj(number -> FakeSandboxes.info("sb_" + (1000 + number)))
+                .toList();
         server.fake.gives("Session.list", stored);
         return stored.stream().map(SandboxInfo::id).toList();
     }
 
     private JsonObject rest(String query) throws Exception {
-        return JsonObject.of(Json.parse(server.send("GET", "/api/v1/sandboxes" + query, "").body()));
+        return JsonObject.of(
+                Json.parse(server.send("GET", "/api/v1/sandboxes" + query, "").body()));
     }
 
     private JsonObject tool(JsonObject arguments) throws Exception {
@@ -81,10 +85,15 @@ class PagingTest {
                 .put("id", 1)
                 .put("method", "tools/call")
                 .put("params", new JsonObject().put("name", "list_sandboxes").put("arguments", arguments));
-        return JsonObject.of(Json.parse(server.send("POST", "/mcp", request.toString()).body())).object("result").object("structuredContent");
+        return JsonObject.of(Json.parse(
+                        server.send("POST", "/mcp", request.toString()).body()))
+                .object("result")
+                .object("structuredContent");
     }
 
     private static List<String> values(JsonObject page, String key) {
-        return page.objects("sandboxes").stream().map(sandbox -> sandbox.text(key)).toList();
+        return page.objects("sandboxes").stream()
+                .map(sandbox -> sandbox.text(key))
+                .toList();
     }
 }

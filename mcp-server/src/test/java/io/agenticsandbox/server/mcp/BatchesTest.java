@@ -53,7 +53,10 @@ class BatchesTest {
         Pipe input = Pipe.open();
         Pipe output = Pipe.open();
         FutureTask<Boolean> serving = new FutureTask<>(() -> {
-            new StdioTransport(Channels.newInputStream(input.source()), Channels.newOutputStream(output.sink()), services.bodies())
+            new StdioTransport(
+                            Channels.newInputStream(input.source()),
+                            Channels.newOutputStream(output.sink()),
+                            services.bodies())
                     .serve(services.mcp().converse(SessionOptions.defaults(), Optional.empty()));
             return true;
         });
@@ -113,7 +116,14 @@ class BatchesTest {
     @Test
     void aStreamEndsWithTheArray() throws Exception {
         String session = sessionOf(BATCHING);
-        try (BufferedReader events = server.stream("POST", "/mcp", batch(ping(1), ENDLESS_CALL), SESSION, session, "Accept", "application/json, text/event-stream")) {
+        try (BufferedReader events = server.stream(
+                "POST",
+                "/mcp",
+                batch(ping(1), ENDLESS_CALL),
+                SESSION,
+                session,
+                "Accept",
+                "application/json, text/event-stream")) {
             assertThat(nextData(events)).contains("notifications/progress");
             post("/mcp", """
                     {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"endless"}}""", SESSION, session);

@@ -1,30 +1,30 @@
 package io.agenticsandbox.server.mcp;
 
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.schema.Json;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.FakeSandboxes;
-import io.agenticsandbox.server.web.RequestBody;
 import io.agenticsandbox.server.web.BodyBudget;
+import io.agenticsandbox.server.web.RequestBody;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.SynchronousQueue;
-import java.io.IOException;
-import java.io.ByteArrayInputStream;
-import java.time.Duration;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
-import io.agenticsandbox.SessionOptions;
-import io.agenticsandbox.SandboxOptions;
-import io.agenticsandbox.ErrorCode;
-import io.agenticsandbox.SandboxException;
 
 @Timeout(60)
 class ConversationTest {
@@ -35,7 +35,8 @@ class ConversationTest {
 
     private final FakeSandboxes fake = new FakeSandboxes();
     private final BodyBudget bodies = new BodyBudget(BUDGET_BYTES, Duration.ZERO);
-    private final Conversation conversation = fake.services(bodies).mcp().converse(SessionOptions.defaults(), Optional.empty());
+    private final Conversation conversation =
+            fake.services(bodies).mcp().converse(SessionOptions.defaults(), Optional.empty());
     private final BlockingQueue<Object> sent = new LinkedBlockingQueue<>();
 
     @ParameterizedTest
@@ -72,7 +73,9 @@ class ConversationTest {
     @ParameterizedTest
     @CsvSource({"2024-11-05, 2024-11-05", "1999-01-01, 2025-11-25"})
     void initializeAgreesOnARevisionAndStartsNoSandbox(String wanted, String agreed) throws Exception {
-        JsonObject reply = ask("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\",\"params\":{\"protocolVersion\":\"" + wanted + "\"}}");
+        JsonObject reply =
+                ask("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\",\"params\":{\"protocolVersion\":\""
+                        + wanted + "\"}}");
 
         assertThat(reply.object("result").text("protocolVersion")).isEqualTo(agreed);
         assertThat(fake.callsOf("Session.acquire")).isEmpty();
@@ -114,14 +117,16 @@ class ConversationTest {
     void aNullListOfRightsIsLeftOutAndAnEmptyOneGrantsNothing(String value, boolean grantsNothing) throws Exception {
         ask(call("create_sandbox", "{\"capabilities\":" + value + ",\"allowed_hosts\":" + value + "}", ""));
 
-        SandboxOptions options = (SandboxOptions) fake.callsOf("Session.create").getFirst().getFirst();
+        SandboxOptions options =
+                (SandboxOptions) fake.callsOf("Session.create").getFirst().getFirst();
         Optional<List<String>> expected = grantsNothing ? Optional.of(List.of()) : Optional.empty();
         assertThat(options.capabilities()).isEqualTo(expected);
         assertThat(options.allowedHosts()).isEqualTo(expected);
     }
 
     private static String call(String tool, String arguments, String meta) {
-        return "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"" + tool + "\",\"arguments\":" + arguments + meta + "}}";
+        return "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"" + tool
+                + "\",\"arguments\":" + arguments + meta + "}}";
     }
 
     private void tell(String message) throws IOException {

@@ -1,7 +1,5 @@
 package io.agenticsandbox.server.testing;
 
-import io.agenticsandbox.server.config.Option;
-import java.lang.reflect.InvocationHandler;
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.RunResult;
@@ -9,9 +7,11 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
 import io.agenticsandbox.server.http.Services;
 import io.agenticsandbox.server.web.BodyBudget;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
@@ -61,7 +61,10 @@ public final class FakeSandboxes {
 
     /** The arguments of each call of that method so far. */
     public List<List<Object>> callsOf(String method) {
-        return calls.stream().filter(call -> call.method().equals(method)).map(Call::arguments).toList();
+        return calls.stream()
+                .filter(call -> call.method().equals(method))
+                .map(Call::arguments)
+                .toList();
     }
 
     public Services services(BodyBudget bodies) {
@@ -72,18 +75,55 @@ public final class FakeSandboxes {
 
     /** A running sandbox with nothing optional. */
     public static SandboxInfo info(String id) {
-        return new SandboxInfo(id, Optional.empty(), SandboxInfo.State.RUNNING, RuntimeKind.DOCKER, Optional.empty(), "base", 2, 1024, 2048, Map.of(), Instant.EPOCH, List.of(), List.of(), Map.of(), "", Optional.empty(), List.of(), Optional.empty(), Optional.empty(), false, false, Optional.empty());
+        return new SandboxInfo(
+                id,
+                Optional.empty(),
+                SandboxInfo.State.RUNNING,
+                RuntimeKind.DOCKER,
+                Optional.empty(),
+                "base",
+                2,
+                1024,
+                2048,
+                Map.of(),
+                Instant.EPOCH,
+                List.of(),
+                List.of(),
+                Map.of(),
+                "",
+                Optional.empty(),
+                List.of(),
+                Optional.empty(),
+                Optional.empty(),
+                false,
+                false,
+                Optional.empty());
     }
 
     public static RunResult result(String stdout) {
-        return new RunResult(stdout, "", "", Optional.empty(), OptionalInt.of(0), false, false, false, Optional.empty(), Optional.empty(), Duration.ZERO, List.of(), Optional.empty(), false);
+        return new RunResult(
+                stdout,
+                "",
+                "",
+                Optional.empty(),
+                OptionalInt.of(0),
+                false,
+                false,
+                false,
+                Optional.empty(),
+                Optional.empty(),
+                Duration.ZERO,
+                List.of(),
+                Optional.empty(),
+                false);
     }
 
     private <T> T fake(Class<T> type) {
         return type.cast(Proxy.newProxyInstance(
                 type.getClassLoader(),
                 new Class<?>[] {type},
-                (proxy, method, arguments) -> answer(proxy, method, List.of(requireNonNullElse(arguments, new Object[0])))));
+                (proxy, method, arguments) ->
+                        answer(proxy, method, List.of(requireNonNullElse(arguments, new Object[0])))));
     }
 
     private @Nullable Object answer(Object proxy, Method method, List<Object> arguments) throws Throwable {

@@ -59,7 +59,9 @@ public final class InProcessServer implements BeforeEachCallback, AfterEachCallb
     /** Returns once the response has begun. */
     public BufferedReader stream(String method, String path, String body, String... headers) throws Exception {
         return new BufferedReader(new InputStreamReader(
-                HTTP.send(request(method, path, body, headers), HttpResponse.BodyHandlers.ofInputStream()).body(), UTF_8));
+                HTTP.send(request(method, path, body, headers), HttpResponse.BodyHandlers.ofInputStream())
+                        .body(),
+                UTF_8));
     }
 
     /** A POST with exactly these header lines, for what a client library refuses to send. */

@@ -1,13 +1,13 @@
 package io.agenticsandbox.server.web;
 
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
-import java.util.concurrent.FutureTask;
-import java.io.IOException;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -27,7 +27,8 @@ class RequestBodyTest {
         new Random(size).nextBytes(bytes);
         for (long declared : List.of(-1L, (long) size)) {
             try (RequestBody body = budget.newBody()) {
-                assertThat(body.read(new ByteArrayInputStream(bytes), declared, CAPACITY)).isEqualTo(RequestBody.Outcome.WHOLE);
+                assertThat(body.read(new ByteArrayInputStream(bytes), declared, CAPACITY))
+                        .isEqualTo(RequestBody.Outcome.WHOLE);
                 assertThat(body.open().readAllBytes()).isEqualTo(bytes);
             }
         }
@@ -46,8 +47,10 @@ class RequestBodyTest {
 
     @Test
     void aBodyOverItsLimitOrOverTheBudgetIsTooLarge() throws IOException {
-        assertThat(read(new BodyBudget(CAPACITY, Duration.ZERO), CAPACITY + 1)).isEqualTo(RequestBody.Outcome.TOO_LARGE);
-        assertThat(BodyBudget.ofHeap().newBody().read(new ByteArrayInputStream(new byte[11]), -1, 10)).isEqualTo(RequestBody.Outcome.TOO_LARGE);
+        assertThat(read(new BodyBudget(CAPACITY, Duration.ZERO), CAPACITY + 1))
+                .isEqualTo(RequestBody.Outcome.TOO_LARGE);
+        assertThat(BodyBudget.ofHeap().newBody().read(new ByteArrayInputStream(new byte[11]), -1, 10))
+                .isEqualTo(RequestBody.Outcome.TOO_LARGE);
     }
 
     @Test
@@ -58,7 +61,9 @@ class RequestBodyTest {
                     boolean grew = budget.reserve(1, true);
                     budget.release(grew ? 2 : 1);
                     return grew;
-                })).limit(2).toList();
+                }))
+                .limit(2)
+                .toList();
 
         holders.forEach(Thread::startVirtualThread);
 

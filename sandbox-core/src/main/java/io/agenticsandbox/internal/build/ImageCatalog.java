@@ -216,8 +216,7 @@ public final class ImageCatalog {
         }
         Owner owner = entry.tenant().isEmpty() ? Owner.OPERATOR : new Owner(entry.tenant(), "");
         Build build = new Build(
-                provider.folder().path().resolve(entry.id() + ".log"),
-                line -> eventBus.entry(owner, null, line));
+                provider.folder().path().resolve(entry.id() + ".log"), line -> eventBus.entry(owner, null, line));
         builds.put(entry.id(), build);
         Thread builder = Thread.ofVirtual().unstarted(() -> {
             Optional<String> failure = run(entry, owner, entry.tenant().isEmpty() ? gateway.rights() : rights, build);
@@ -250,8 +249,7 @@ public final class ImageCatalog {
                         entry.id(),
                         rights.forBuild(settings.buildHosts()),
                         List.of(),
-                        decision -> eventBus.audit(
-                                owner, eventBus.entry(owner, null, decision.inBuildOf(entry.id()))));
+                        decision -> eventBus.audit(owner, eventBus.entry(owner, null, decision.inBuildOf(entry.id()))));
                 recipeRunner.build(
                         entry.id(),
                         cached(entry, done).orElse(entry.recipe().base()),

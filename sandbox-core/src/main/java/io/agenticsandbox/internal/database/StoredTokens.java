@@ -12,18 +12,22 @@ import io.agenticsandbox.Tokens;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.JsonRecords;
 import io.agenticsandbox.internal.policy.StoredTenant;
-import org.jspecify.annotations.Nullable;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** The table of tokens. A secret has 256 random bits, so an unsalted hash is enough. */
 public record StoredTokens(Database database) implements Tokens {
     public static final Pattern TENANT_NAME = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
 
-    private record Row(String id, String tenant, Instant createdAt, @Nullable Instant revokedAt) {}
+    private record Row(
+            String id,
+            String tenant,
+            Instant createdAt,
+            @Nullable Instant revokedAt) {}
 
     @Override
     public Issued create(Tenant tenant) {
@@ -47,7 +51,9 @@ public record StoredTokens(Database database) implements Tokens {
 
     @Override
     public List<Info> list() {
-        return database.query(Row.class, "SELECT id, tenant, created_at, revoked_at FROM tokens ORDER BY rowid").stream()
+        return database
+                .query(Row.class, "SELECT id, tenant, created_at, revoked_at FROM tokens ORDER BY rowid")
+                .stream()
                 .map(row -> new Info(row.id(), tenantOf(row.tenant()), row.createdAt(), row.revokedAt() != null))
                 .toList();
     }

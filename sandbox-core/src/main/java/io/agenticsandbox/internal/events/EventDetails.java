@@ -90,7 +90,8 @@ public sealed interface EventDetails {
         }
     }
 
-    record CallStarted(String operation, String input, @Nullable String caller) implements EventDetails {
+    record CallStarted(
+            String operation, String input, @Nullable String caller) implements EventDetails {
         @Override
         public String type() {
             return "call.started";
@@ -174,8 +175,12 @@ public sealed interface EventDetails {
      * @param skippedBefore how many earlier decisions the rate limit kept out of the log
      * @param image set if a build of that image asked, and not a sandbox
      */
-    record GatewayDecision(String kind, String target, boolean allowed, int skippedBefore, @Nullable String image)
-            implements EventDetails {
+    record GatewayDecision(
+            String kind,
+            String target,
+            boolean allowed,
+            int skippedBefore,
+            @Nullable String image) implements EventDetails {
         public GatewayDecision inBuildOf(String id) {
             return new GatewayDecision(kind, target, allowed, skippedBefore, id);
         }

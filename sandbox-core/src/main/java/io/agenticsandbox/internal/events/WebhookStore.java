@@ -18,7 +18,8 @@ record WebhookStore(Database database) {
     /** Stored for a caller without a token, because NULL means that the token is unknown. */
     private static final String NO_TOKEN = "";
 
-    // Format 1 did not store the token, so any token of the tenant that was valid at the time may have made the webhook.
+    // Format 1 did not store the token, so any token of the tenant that was valid at the time may have made the
+    // webhook.
     private static final String SELECT_IF_ENABLED = """
         SELECT id FROM webhooks AS hook WHERE id = ? AND CASE
           WHEN token IS NOT NULL THEN NOT EXISTS (SELECT 1 FROM tokens WHERE id = hook.token AND revoked_at IS NOT NULL)
