@@ -14,7 +14,7 @@ class PlainFlagsTest {
             strings = {
                 "--pool 1 --pool=3 --gpu",
                 "--allow-host a --allow-host=b=c",
-                "--workspace= --mount a:/b",
+                "--runtime= --mount a:/b",
                 "--allow-apply --runtime docker"
             })
     void itAgreesWithPicocli(String line) {

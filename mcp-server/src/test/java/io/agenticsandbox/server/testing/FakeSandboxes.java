@@ -42,6 +42,7 @@ public final class FakeSandboxes {
     private final List<Call> calls = new CopyOnWriteArrayList<>();
 
     public FakeSandboxes() {
+        gives("Sandboxes.isDraining", false);
         gives("Tokens.verify", Optional.empty());
         gives("Controls.info", info(ID));
         gives("Sandbox.info", info(ID));

@@ -8,6 +8,7 @@ import io.agenticsandbox.server.web.BodyBudget;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.URI;
@@ -27,7 +28,7 @@ public final class InProcessServer implements BeforeEachCallback, AfterEachCallb
     /** A request that finds no room in it is refused at once. */
     public static final int BODY_BUDGET_BYTES = 1 << 20;
 
-    private static final String HOST = "127.0.0.1";
+    private static final InetAddress HOST = InetAddress.getLoopbackAddress();
     private static final HttpClient HTTP = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
@@ -83,7 +84,7 @@ public final class InProcessServer implements BeforeEachCallback, AfterEachCallb
     }
 
     private HttpRequest request(String method, String path, String body, String... headers) {
-        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://" + HOST + ":" + port + path))
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
                 .header("Authorization", "Bearer " + TOKEN)
                 .method(method, HttpRequest.BodyPublishers.ofString(body));
         return (headers.length == 0 ? request : request.headers(headers)).build();

@@ -29,9 +29,15 @@ final class ReplyReader {
     /** Loads Jackson's data binding and every reader, starting with the one that most first calls need. */
     static void warmUp() {
         String run = "{\"stdout\":{\"head\":\"\",\"size\":0},\"exit_code\":0,\"duration_us\":1,\"limits_hit\":[]}";
-        read(Reply.Run.class, run.getBytes(UTF_8)).orElseThrow();
+        readSample(Reply.Run.class, run);
         for (Class<?> type : Reply.class.getPermittedSubclasses()) {
-            read(type.asSubclass(Reply.class), "{}".getBytes(UTF_8)).orElseThrow();
+            readSample(type.asSubclass(Reply.class), "{}");
+        }
+    }
+
+    private static void readSample(Class<? extends Reply> type, String json) {
+        if (read(type, json.getBytes(UTF_8)).isEmpty()) {
+            throw new IllegalStateException(type.getSimpleName() + " cannot be read from " + json);
         }
     }
 

@@ -26,6 +26,7 @@ public final class Removals {
     private Removals() {}
 
     /** Takes a removal off its caller's path. */
+    @SuppressWarnings("UndefinedEquals") // A CompletableFuture is equal only to itself.
     public static void inBackground(Runnable removal) {
         CompletableFuture<Void> work = CompletableFuture.runAsync(removal, Thread::startVirtualThread);
         UNDER_WAY.add(work);

@@ -46,7 +46,7 @@ class WebhookCatalogTest {
 
     @BeforeEach
     void start() throws IOException {
-        receiver = new ServerSocket(0, 0, InetAddress.getByName("127.0.0.1"));
+        receiver = new ServerSocket(0, 0, InetAddress.getLoopbackAddress());
         receiver.setSoTimeout(120_000);
         Network network = Network.defaults()
                 .withAllowedHosts(List.of("hook.test"))
