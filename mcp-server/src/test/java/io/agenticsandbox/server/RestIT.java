@@ -303,11 +303,16 @@ class RestIT {
             socket.getOutputStream()
                     .write(("PUT /api/v1/sandboxes/" + id
                                     + "/files?path=kept HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer "
-                                    + Server.TOKEN + "\r\nContent-Length: 100\r\n\r\nhalf")
+                                    + Server.TOKEN + "\r\nContent-Length: 100000000\r\n\r\n")
                             .getBytes(UTF_8));
-            Eventually.holds(() -> assertThat(api.shell(id, "ls -A")).contains(".writing"));
+            // More than the buffers on the way hold, so the sandbox has begun to write when this returns.
+            socket.getOutputStream().write(new byte[50_000_000]);
+            assertThat(api.shell(id, "ls -A; cat kept")).isEqualTo("kept\nold\n");
+            socket.shutdownOutput();
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+                    .doesNotStartWith("HTTP/1.1 2");
         }
-        Eventually.holds(() -> assertThat(api.shell(id, "ls -A; cat kept")).isEqualTo("kept\nold\n"));
+        assertThat(api.shell(id, "ls -A; cat kept")).isEqualTo("kept\nold\n");
     }
 
     @Test
