@@ -1,5 +1,6 @@
 package io.agenticsandbox.server;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +9,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -16,6 +18,7 @@ class ArchitectureTest {
     /** From the top down. */
     private static final List<String> LAYERS = List.of(
             "bootstrap",
+            "service",
             "lifecycle",
             "build",
             "storage",
@@ -69,6 +72,67 @@ class ArchitectureTest {
     }
 
     @Test
+    void onlyTheControllerCommitsAStatus() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..lifecycle.store")
+                .and()
+                .haveNameNotMatching(".*\\.SandboxController(\\$.*)?")
+                .should()
+                .accessTargetWhere(describe(
+                        "commits or builds a change",
+                        access -> (access.getTargetOwner().getSimpleName().endsWith("SandboxStore")
+                                        && access.getName().equals("commit"))
+                                || (access.getTargetOwner().getName().endsWith("SandboxStore$Change")
+                                        && access.getName().equals("<init>"))))
+                .check(PRODUCT);
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..lifecycle.model")
+                .should()
+                .callConstructorWhere(describe(
+                        "makes a status",
+                        call -> call.getTargetOwner().getSimpleName().equals("SandboxStatus")))
+                .check(PRODUCT);
+    }
+
+    @Test
+    void theLifecycleReadsNoSystemClock() {
+        Set<String> clocks = Set.of(
+                "Instant.now",
+                "System.nanoTime",
+                "System.currentTimeMillis",
+                "Thread.sleep",
+                "InstantSource.system",
+                "Clock.systemUTC",
+                "Scheduler.system");
+        noClasses()
+                .that()
+                .resideInAPackage(INTERNAL + "lifecycle..")
+                .should()
+                .accessTargetWhere(describe(
+                        "reads the system's clock",
+                        access -> clocks.contains(access.getTargetOwner().getSimpleName() + "." + access.getName())))
+                .check(PRODUCT);
+    }
+
+    @Test
+    void theLifecycleHasSqlOnlyInItsStore() {
+        Set<String> statements = Set.of("query", "column", "number", "update", "transaction");
+        noClasses()
+                .that()
+                .resideInAnyPackage(INTERNAL + "lifecycle..", INTERNAL + "service..")
+                .and()
+                .resideOutsideOfPackage("..lifecycle.store")
+                .should()
+                .accessTargetWhere(describe(
+                        "runs SQL",
+                        access -> access.getTargetOwner().getSimpleName().equals("Database")
+                                && statements.contains(access.getName())))
+                .check(PRODUCT);
+    }
+
+    @Test
     void onlyBootstrapKnowsTheRuntimes() {
         String[] runtimes = Stream.of("bubblewrap", "docker", "firecracker", "kubernetes", "qemu", "vm")
                 .map(name -> INTERNAL + "runtime." + name)
@@ -89,7 +153,13 @@ class ArchitectureTest {
     void theHandshakeUsesNoDataBinding() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..schema", "..server.stdio", "..server.mcp", "..server.tools", "..server.web", "..server.config")
+                .resideInAnyPackage(
+                        "..schema",
+                        "..server.stdio",
+                        "..server.mcp",
+                        "..server.tools",
+                        "..server.web",
+                        "..server.config")
                 .and()
                 .haveNameNotMatching(".*\\.ModernEra(\\$.*)?")
                 .should()

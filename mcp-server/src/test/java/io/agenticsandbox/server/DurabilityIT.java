@@ -247,7 +247,7 @@ class DurabilityIT {
                 Statement update = database.createStatement()) {
             assertThat(
                             update.executeUpdate(
-                                    "UPDATE sandboxes SET document = json_set(document, '$.state_since', '2020-01-01T00:00:00Z') WHERE name = 'parent'"))
+                                    "UPDATE sandboxes SET status = json_set(status, '$.state_since', '2020-01-01T00:00:00Z') WHERE name = 'parent'"))
                     .isEqualTo(1);
         }
         try (Server second = serve("bubblewrap")) {

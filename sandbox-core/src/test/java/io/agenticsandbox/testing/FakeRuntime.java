@@ -12,7 +12,10 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.Snapshot;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -20,7 +23,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** Disks and machines that exist only in its books, where it also notes each misuse of them. */
 public final class FakeRuntime implements SandboxRuntime {
@@ -30,6 +35,9 @@ public final class FakeRuntime implements SandboxRuntime {
     private int disksMade;
     private int startsToFail;
     private int maxClaimed;
+    private volatile Predicate<String> faults = point -> false;
+    private volatile Path snapshotFolder;
+    private volatile boolean machinesOutlastServers;
 
     @Override
     public RuntimeReport probe() {
@@ -63,6 +71,43 @@ public final class FakeRuntime implements SandboxRuntime {
         }
         disks.remove(name);
         notifyAll();
+    }
+
+    @Override
+    public Snapshot openSnapshot(MachineConfig config, String name) throws IOException {
+        return new FakeSnapshot(snapshotFolder.resolve(name).toRealPath(), config);
+    }
+
+    /** From now on its machines are like VMs. */
+    public void takeSnapshotsIn(Path folder) {
+        snapshotFolder = folder;
+    }
+
+    /** From now on its machines are like Pods, whose files are lost unless they are flushed. */
+    public void outlastServers() {
+        machinesOutlastServers = true;
+    }
+
+    /** The test is asked before each start, claim, flush, snapshot, sync and delete. */
+    public void failWhen(Predicate<String> test) {
+        faults = test;
+    }
+
+    public void failOnce(String point) {
+        AtomicBoolean hasFailed = new AtomicBoolean();
+        failWhen(reached -> reached.equals(point) && !hasFailed.getAndSet(true));
+    }
+
+    public boolean fails(String point) {
+        return faults.test(point);
+    }
+
+    public synchronized boolean hasDisk(String name) {
+        return disks.containsKey(name);
+    }
+
+    public synchronized boolean hasMachineOn(String disk) {
+        return machines.stream().anyMatch(machine -> machine.disk.name.equals(disk));
     }
 
     public synchronized void failNextStarts(int count) {
@@ -101,6 +146,12 @@ public final class FakeRuntime implements SandboxRuntime {
         }
         assertThat(disks.keySet()).as("disks left").hasSizeLessThanOrEqualTo(count);
         assertThat(machines).as("machines left").hasSizeLessThanOrEqualTo(count);
+    }
+
+    private void pass(String point) throws IOException {
+        if (fails(point)) {
+            throw new IOException("a " + point + " failed, as planned.");
+        }
     }
 
     private synchronized Machine add(FakeMachine machine) throws IOException {
@@ -148,6 +199,7 @@ public final class FakeRuntime implements SandboxRuntime {
 
         @Override
         public Machine start() throws IOException, InterruptedException {
+            pass("start");
             FakeAgent guest = new FakeAgent();
             try {
                 return add(new FakeMachine(this, guest, new Agent(guest.connect(), 1)));
@@ -157,8 +209,44 @@ public final class FakeRuntime implements SandboxRuntime {
         }
 
         @Override
-        public void delete() {
+        public void sync() throws IOException {
+            pass("sync");
+        }
+
+        @Override
+        public void delete() throws IOException {
+            pass("delete");
             erase(name);
+        }
+    }
+
+    private final class FakeSnapshot implements Snapshot {
+        private final Path folder;
+        private final MachineConfig config;
+
+        FakeSnapshot(Path folder, MachineConfig config) {
+            this.folder = folder;
+            this.config = config;
+        }
+
+        @Override
+        public String name() {
+            return folder.getFileName().toString();
+        }
+
+        @Override
+        public Disk newDisk() {
+            return createDisk(config);
+        }
+
+        @Override
+        public boolean keepsMemory() {
+            return true;
+        }
+
+        @Override
+        public void delete() throws IOException {
+            Files.delete(folder);
         }
     }
 
@@ -179,8 +267,28 @@ public final class FakeRuntime implements SandboxRuntime {
         }
 
         @Override
-        public void claim(String sandbox) {
+        public void claim(String sandbox) throws IOException {
+            pass("claim");
             give(this, sandbox);
+        }
+
+        @Override
+        public boolean outlastsServer() {
+            return machinesOutlastServers;
+        }
+
+        @Override
+        public void flush() throws IOException {
+            pass("flush");
+        }
+
+        @Override
+        public Optional<Snapshot> snapshot() throws IOException {
+            if (snapshotFolder == null) {
+                return Optional.empty();
+            }
+            pass("snapshot");
+            return Optional.of(new FakeSnapshot(Files.createTempDirectory(snapshotFolder, "snapshot"), null));
         }
 
         @Override

@@ -1,12 +1,7 @@
 package io.agenticsandbox.internal.database;
 
-import static io.agenticsandbox.ErrorCode.INTERNAL;
-
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.os.JsonRecords;
-import io.agenticsandbox.schema.Json;
-import io.agenticsandbox.schema.JsonObject;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -68,23 +63,6 @@ public final class Database implements AutoCloseable {
     /** The first column of the first row, as a number. Gives 0 for NULL and for no row. */
     public long number(String sql, @Nullable Object... values) {
         return select(row -> row.getLong(1), sql, values).stream().findFirst().orElse(0L);
-    }
-
-    /** Each row by its columns' names. To be removed once its callers use records. */
-    public List<JsonObject> query(String sql, @Nullable Object... values) {
-        return select(row -> JsonObject.of(columnsOf(row)), sql, values);
-    }
-
-    /** A column that holds JSON. To be removed once its callers use records. */
-    public static JsonObject json(JsonObject row, String column) {
-        try {
-            return JsonObject.of(Json.parse(row.text(column)));
-        } catch (IOException e) {
-            throw new SandboxException(
-                    INTERNAL,
-                    "The server's database holds a damaged " + column + ". Restore state.db from a backup.",
-                    e);
-        }
     }
 
     /** Returns the number of rows that changed, once the change is on the disk. */

@@ -1,19 +1,18 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.agenticsandbox.Lease;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.internal.build.ImageCatalog;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
+import io.agenticsandbox.internal.lifecycle.model.Actor;
+import io.agenticsandbox.internal.lifecycle.model.Transitions;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.runtime.MachineConfig;
-import java.security.MessageDigest;
+import java.time.InstantSource;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -22,39 +21,35 @@ import org.jspecify.annotations.Nullable;
  *
  * @param insideOf the sandbox that the caller runs in. Whatever it creates is that one's child.
  */
-record Caller(Tenant tenant, Owner owner, @Nullable SandboxRecord insideOf, Optional<String> lease) {
-    static Caller of(SessionOptions options, Registry registry) {
+public record Caller(
+        Tenant tenant, Owner owner, @Nullable SandboxController insideOf, Optional<String> lease, InstantSource clock) {
+    public static Caller of(SessionOptions options, Registry registry, InstantSource clock) {
         Checks.namespace(options.namespace());
         if (options.insideOf().isEmpty()) {
-            return new Caller(
-                    options.tenant(), new Owner(options.tenant().name(), options.namespace()), null, options.lease());
+            Owner owner = new Owner(options.tenant().name(), options.namespace());
+            return new Caller(options.tenant(), owner, null, options.lease(), clock);
         }
-        SandboxRecord home = registry.withId(options.insideOf().get())
+        SandboxController home = registry.withId(options.insideOf().get())
                 .orElseThrow(() -> new SandboxException(NOT_FOUND, "The sandbox that this call comes from has ended."));
-        return new Caller(home.grant.tenant(), home.owner, home, options.lease());
+        return new Caller(home.grant().tenant(), home.spec().owner(), home, options.lease(), clock);
     }
 
-    boolean sees(SandboxRecord record) {
-        return owner.sees(record.owner) && (insideOf == null || record.isWithin(insideOf));
+    public Actor actor() {
+        return new Actor(lease.orElse(null), insideOf == null ? null : insideOf.id(), false);
     }
 
-    /** A sandbox may always use itself. */
-    SandboxRecord admitted(SandboxRecord record) {
-        Optional<Lease> held = record.activeLease();
-        if (held.isPresent()
-                && !record.equals(insideOf)
-                && !lease.filter(token -> MessageDigest.isEqual(
-                                token.getBytes(UTF_8), held.get().token().getBytes(UTF_8)))
-                        .isPresent()) {
-            throw new SandboxException(
-                    CONFLICT,
-                    "The sandbox is leased until " + held.get().expiresAt()
-                            + ". Wait, or send the lease's token as the header Sandbox-Lease.");
-        }
-        return record;
+    public boolean sees(SandboxController sandbox) {
+        return owner.sees(sandbox.spec().owner())
+                && (insideOf == null || sandbox.lineage().anyMatch(insideOf::equals));
     }
 
-    void requireOutside(String what) {
+    /** Refuses a sandbox that someone else has leased. */
+    public SandboxController admitted(SandboxController sandbox) {
+        Transitions.requireAccess(sandbox.spec(), sandbox.status(), actor(), clock.instant());
+        return sandbox;
+    }
+
+    public void requireOutside(String what) {
         if (insideOf != null) {
             throw new SandboxException(
                     DENIED, what + " out of reach from inside a sandbox. Leave that to the caller outside.");
@@ -69,7 +64,7 @@ record Caller(Tenant tenant, Owner owner, @Nullable SandboxRecord insideOf, Opti
     }
 
     /** For the audit log. */
-    String label() {
-        return insideOf != null ? insideOf.id : tenant.tokenId().orElse(tenant.name());
+    public String label() {
+        return insideOf != null ? insideOf.id() : tenant.tokenId().orElse(tenant.name());
     }
 }

@@ -1,94 +1,101 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Checkpoint;
+import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.lifecycle.admission.Checks;
+import io.agenticsandbox.internal.lifecycle.model.LifecycleEvent;
+import io.agenticsandbox.internal.lifecycle.model.SandboxStatus;
+import io.agenticsandbox.internal.lifecycle.model.Transitions;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.state.SavedState;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Saves and restores one held sandbox. */
-record Checkpoints(Hold hold) {
-    Checkpoint save(Optional<String> name) throws InterruptedException {
+public final class Checkpoints {
+    static final String BEFORE_ADOPT = "before-adopt";
+
+    private final SandboxHandle handle;
+    private final SandboxController sandbox;
+    private final FamilyBudget budget;
+
+    public Checkpoints(SandboxHandle handle, FamilyLimits limits) {
+        this.handle = handle;
+        this.sandbox = handle.sandbox();
+        this.budget = new FamilyBudget(limits);
+    }
+
+    public List<Checkpoint> list() {
+        return sandbox.status().checkpoints().stream()
+                .map(one -> new Checkpoint(one.name(), one.createdAt()))
+                .toList();
+    }
+
+    public Checkpoint save(Optional<String> name) throws InterruptedException {
+        // Refuses before the slow part, and checks again with the commit.
         admit(name);
-        SavedState saved = hold.saveState(hold.record.config);
+        SavedState saved = handle.saveState(sandbox.config());
         try {
-            hold.service.keeper.sync(hold.record, saved);
-            Checkpoint checkpoint = hold.service.registry.locked(() -> hold.record.states.put(admit(name), saved));
-            hold.service.keeper.save(hold.record);
-            return checkpoint;
+            List<Checkpoint> made = new ArrayList<>();
+            sandbox.savedStates.keep(
+                    saved,
+                    ref -> sandbox.runLocked(() -> {
+                        commit(new LifecycleEvent.SaveCheckpoint(admit(name), ref, false), saved);
+                        made.add(list().getLast());
+                    }));
+            return made.getFirst();
         } finally {
             saved.release();
         }
     }
 
-    /** Its files go only once the database no longer names them. */
-    void delete(String name) {
-        SavedState saved = hold.record.states.share(name);
+    public void delete(String name) {
+        sandbox.apply(new LifecycleEvent.DeleteCheckpoint(name));
+    }
+
+    public void restore(String name) throws InterruptedException {
+        requireOwnFiles(sandbox.config());
+        SavedState saved = handle.checkpointState(name);
         try {
-            hold.record.states.delete(name);
-            hold.service.keeper.save(hold.record);
+            handle.restore(saved);
         } finally {
             saved.release();
         }
     }
 
-    void restore(String name) throws InterruptedException {
-        requireOwnFiles(hold.record.config);
-        SavedState saved = hold.record.states.share(name);
+    /** Takes over a descendant's state or one of its checkpoints, and keeps its own as a checkpoint. */
+    public void adopt(SandboxHandle descendant, Optional<String> checkpoint) throws InterruptedException {
+        descendant.sandbox().rights().require(Rights.WRITE_FILES);
+        SavedState theirs = checkpoint.isPresent()
+                ? descendant.checkpointState(checkpoint.get())
+                : descendant.saveState(sandbox.config());
         try {
-            hold.betweenCalls(old -> hold.become(saved));
-            hold.notices.addAll(saved.losses());
-        } finally {
-            saved.release();
-        }
-    }
-
-    void adopt(String reference, Optional<String> checkpoint) throws InterruptedException {
-        requireOwnFiles(hold.record.config);
-        SavedState theirs = stateOf(descendant(reference), checkpoint);
-        try {
-            hold.betweenCalls(old -> {
-                SavedState own = hold.saveState(hold.record.config);
+            handle.betweenCalls(old -> {
+                SavedState own = handle.saveState(sandbox.config());
                 try {
-                    keepAsBeforeAdopt(own);
-                    return hold.become(theirs);
+                    sandbox.savedStates.keep(
+                            own, ref -> commit(new LifecycleEvent.SaveCheckpoint(BEFORE_ADOPT, ref, true), own));
                 } finally {
                     own.release();
                 }
+                handle.restore(theirs);
+                return old;
             });
-            hold.notices.addAll(theirs.losses());
-            hold.notices.add("The earlier state is the checkpoint " + States.BEFORE_ADOPT + ".");
+            handle.notices().add("The earlier state is the checkpoint " + BEFORE_ADOPT + ".");
         } finally {
             theirs.release();
         }
     }
 
-    /** The one that it replaces goes only once the database no longer names it. */
-    private void keepAsBeforeAdopt(SavedState own) {
-        States states = hold.record.states;
-        hold.service.keeper.sync(hold.record, own);
-        Optional<SavedState> replaced = states.list().stream()
-                .map(Checkpoint::name)
-                .filter(States.BEFORE_ADOPT::equals)
-                .findFirst()
-                .map(states::share);
-        try {
-            states.put(States.BEFORE_ADOPT, own);
-            hold.service.keeper.save(hold.record);
-        } finally {
-            replaced.ifPresent(SavedState::release);
-        }
-    }
-
     /** A saved state's files would overwrite the volume's newer ones. */
-    static void requireOwnFiles(MachineConfig config) {
+    public static void requireOwnFiles(MachineConfig config) {
         if (config.volumes().stream()
                 .anyMatch(volume -> !volume.readOnly()
                         && Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME)
@@ -99,29 +106,20 @@ record Checkpoints(Hold hold) {
         }
     }
 
-    private SavedState stateOf(SandboxRecord held, Optional<String> checkpoint) throws InterruptedException {
-        try (Hold child = Hold.open(hold.service, held)) {
-            held.rights.require(Rights.WRITE_FILES);
-            return checkpoint.isPresent() ? held.states.share(checkpoint.get()) : child.saveState(hold.record.config);
-        }
+    private void commit(LifecycleEvent.SaveCheckpoint event, SavedState saved) {
+        sandbox.apply(event, saved.baseline(), () -> {});
     }
 
-    private SandboxRecord descendant(String reference) {
-        Registry registry = hold.service.registry;
-        return registry.locked(() -> registry.hold(hold.record
-                .tree()
-                .skip(1)
-                .filter(member -> reference.equals(member.id) || reference.equals(member.name))
-                .findFirst()
-                .orElseThrow(() -> new SandboxException(
-                        NOT_FOUND,
-                        quote(reference) + " is no descendant of this sandbox. list_sandboxes shows the parents."))));
-    }
-
+    /** Returns the checkpoint's name: the one given, or the lowest free number. */
     private String admit(Optional<String> name) {
-        return hold.service.registry.locked(() -> {
-            Budget.admitCheckpoint(hold.record, hold.service.settings.family());
-            return hold.record.states.freeName(name);
-        });
+        budget.admitCheckpoint(sandbox);
+        SandboxStatus status = sandbox.status();
+        name.ifPresent(given -> Transitions.requireFreeCheckpointName(status, given));
+        return name.map(given -> Checks.name("checkpoint", given))
+                .orElseGet(() -> Stream.iterate(1, number -> number + 1)
+                        .map(String::valueOf)
+                        .filter(number -> status.checkpoint(number).isEmpty())
+                        .findFirst()
+                        .orElseThrow());
     }
 }

@@ -6,6 +6,7 @@ import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.gateway.GatewayAccount;
 import io.agenticsandbox.internal.gateway.Ingress;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.policy.Rights;
@@ -18,16 +19,25 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /** A sandbox's exposed ports. They last as long as it does, and a request wakes it. */
-final class Ports {
+public final class Ports {
     private static final int MAX_COUNT = 16;
 
+    private final Environment env;
+    private final GatewayAccount account;
+    private final Rights rights;
     private final Map<Integer, Ingress> exposed = new TreeMap<>();
     private boolean closed;
 
-    static void check(SandboxService service, SandboxRecord record, Collection<Integer> ports) {
-        List<Integer> taken = service.gateway.ports(record.account);
+    Ports(Environment env, GatewayAccount account, Rights rights) {
+        this.env = env;
+        this.account = account;
+        this.rights = rights;
+    }
+
+    void check(Collection<Integer> ports) {
+        List<Integer> taken = env.gateway().ports(account);
         for (int port : ports) {
-            record.rights.require(Rights.EXPOSE_PORTS);
+            rights.require(Rights.EXPOSE_PORTS);
             if (port < 1 || port > 65_535 || taken.contains(port) || ports.size() > MAX_COUNT) {
                 throw new SandboxException(
                         INVALID_ARGUMENT,
@@ -37,23 +47,15 @@ final class Ports {
         }
     }
 
-    synchronized URI expose(SandboxService service, SandboxRecord record, int port) {
-        check(service, record, List.of(port));
+    synchronized URI expose(int port, Ingress.SandboxAccess access) {
+        check(List.of(port));
         if (!exposed.containsKey(port)) {
             if (closed || exposed.size() == MAX_COUNT) {
                 throw new SandboxException(
                         QUOTA_EXCEEDED, "A sandbox may expose " + MAX_COUNT + " ports. Use one of those.");
             }
             try {
-                exposed.put(
-                        port,
-                        new Ingress(service.settings.network(), port, record.account, visit -> {
-                                    try (Hold hold = Hold.open(service, service.registry.hold(record))) {
-
-                                        visit.with(hold.running().agent());
-                                    }
-                                })
-                                .start());
+                exposed.put(port, new Ingress(env.settings().network(), port, account, access).start());
             } catch (IOException e) {
                 throw new SandboxException(
                         INTERNAL, "The server cannot listen for it (" + e.getMessage() + "). Try again.", e);
@@ -69,7 +71,7 @@ final class Ports {
     }
 
     /** False if it was not exposed. Exposing it again gives a new URL. */
-    synchronized boolean withdraw(int port) {
+    public synchronized boolean withdraw(int port) {
         Optional<Ingress> open = Optional.ofNullable(exposed.remove(port));
         open.ifPresent(Duplex::closeQuietly);
         return open.isPresent();

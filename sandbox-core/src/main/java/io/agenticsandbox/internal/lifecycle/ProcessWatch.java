@@ -7,7 +7,6 @@ import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.channel.Frame;
 import io.agenticsandbox.schema.TextDecoder;
 import java.time.Duration;
-import java.util.Optional;
 
 /** Holds a sandbox for as long as something runs in its background, so that it is not idle. */
 final class ProcessWatch {
@@ -15,55 +14,38 @@ final class ProcessWatch {
 
     private ProcessWatch() {}
 
-    /** The caller holds the record. */
-    static void ensure(Registry registry, SandboxRecord record) {
-        boolean isNew = registry.locked(() -> {
-            record.watchAgain = true;
-            if (record.watched) {
-                return false;
-            }
-            record.watched = true;
-            registry.hold(record);
-            return true;
-        });
-        if (isNew) {
-            Thread.startVirtualThread(() -> watch(registry, record));
-        }
-    }
-
-    private static void watch(Registry registry, SandboxRecord record) {
-        boolean cutOff = false;
-        while (goesOn(registry, record, cutOff)) {
-            // Taken under the lock, so that a snapshot's new connection is waited for.
-            Optional<Instance.Running> running = record.instance.runningWhenSettled();
-            try {
-                cutOff = false;
-                if (running.isPresent()) {
-                    TextDecoder stdout = new TextDecoder();
-                    TextDecoder stderr = new TextDecoder();
-                    running.get().agent().call(Agent.request("await_processes"), FOR_EVER, null, frame -> {
-                        boolean isError = frame.type() == Frame.Type.ERROR_DATA;
-                        record.events.output(
-                                isError ? "stderr" : "stdout", (isError ? stderr : stdout).decode(frame.payload()));
-                    });
+    /** The caller holds the sandbox. */
+    static void ensure(SandboxController sandbox) {
+        if (sandbox.activity.beginWatch()) {
+            Thread.startVirtualThread(() -> {
+                boolean wasCutOff = false;
+                while (sandbox.activity.continueWatch(wasCutOff)) {
+                    wasCutOff = !awaitProcesses(sandbox);
                 }
-            } catch (SandboxException e) {
-                cutOff = e.code() == SANDBOX_LOST
-                        && !running.orElseThrow().agent().isAlive();
-            } catch (InterruptedException nobodyDoes) {
-                Thread.currentThread().interrupt();
-            }
+                sandbox.release();
+            });
         }
     }
 
-    private static boolean goesOn(Registry registry, SandboxRecord record, boolean cutOff) {
-        return registry.locked(() -> {
-            record.watched = record.watchAgain || cutOff;
-            record.watchAgain = false;
-            if (!record.watched) {
-                registry.release(record);
-            }
-            return record.watched;
-        });
+    /** Logs their output meanwhile. Returns false if the connection ended first, as it does at a snapshot. */
+    private static boolean awaitProcesses(SandboxController sandbox) {
+        RunningMachine running = sandbox.machine.runningWhenSettled().orElse(null);
+        if (running == null) {
+            return true;
+        }
+        TextDecoder stdout = new TextDecoder();
+        TextDecoder stderr = new TextDecoder();
+        try {
+            running.agent().call(Agent.request("await_processes"), FOR_EVER, null, frame -> {
+                boolean isError = frame.type() == Frame.Type.ERROR_DATA;
+                sandbox.events()
+                        .output(isError ? "stderr" : "stdout", (isError ? stderr : stdout).decode(frame.payload()));
+            });
+        } catch (SandboxException e) {
+            return e.code() != SANDBOX_LOST || running.agent().isAlive();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return true;
     }
 }

@@ -3,58 +3,96 @@ package io.agenticsandbox.internal.lifecycle;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.SandboxInfo.State;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.internal.lifecycle.store.SqliteSandboxStore;
+import io.agenticsandbox.internal.lifecycle.store.VolumeStore;
 import io.agenticsandbox.schema.Quantities;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** What one tenant may use. The caller holds the registry's lock, so that a check and its consequence are one step. */
+/** Holds each tenant to its token's quotas. Stored sandboxes count whether or not this server has loaded them. */
 final class Quotas {
-    private Quotas() {}
+    private final Registry registry;
+    private final SqliteSandboxStore stored;
+    private final VolumeStore volumes;
+    private final Map<String, ReentrantLock> locks = new ConcurrentHashMap<>();
 
-    static void admit(SandboxRecord record, SandboxService service) {
-        Tenant tenant = record.grant.tenant();
-        tenant.maxSandboxes()
-                .filter(most -> of(tenant, service).count() >= most)
-                .ifPresent(most -> {
-                    throw exceeded(most + " sandboxes", "Delete one");
-                });
-        admitDisk(tenant, record.config.diskBytes(), service);
-        admitMachine(record, service);
+    Quotas(Registry registry, SqliteSandboxStore stored, VolumeStore volumes) {
+        this.registry = registry;
+        this.stored = stored;
+        this.volumes = volumes;
     }
 
-    static void admitMachine(SandboxRecord record, SandboxService service) {
-        Tenant tenant = record.grant.tenant();
-        tenant.maxMemoryBytes().ifPresent(most -> {
-            long used = of(tenant, service)
-                    .filter(other ->
-                            !other.equals(record) && (other.holdsSlot || other.state == SandboxInfo.State.CREATING))
-                    .mapToLong(other -> other.config.memoryBytes())
+    /** Makes a check and its consequence one step. Each tenant has its own lock, so no other tenant waits. */
+    <T> T locked(String tenant, Supplier<T> steps) {
+        ReentrantLock lock = locks.computeIfAbsent(tenant, name -> new ReentrantLock());
+        lock.lock();
+        try {
+            return steps.get();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Checks a new sandbox and then runs the step that reserves it. */
+    <T> T admit(SandboxController sandbox, Supplier<T> reserve) {
+        Tenant tenant = sandbox.grant().tenant();
+        if (tenant.maxSandboxes().isEmpty()
+                && tenant.maxDiskBytes().isEmpty()
+                && tenant.maxMemoryBytes().isEmpty()) {
+            return reserve.get();
+        }
+        return locked(tenant.name(), () -> {
+            tenant.maxSandboxes()
+                    .filter(max -> of(tenant).count()
+                                    + stored.totalsOfOthers(tenant.name()).sandboxes()
+                            >= max)
+                    .ifPresent(max -> {
+                        throw exceeded(max + " sandboxes", "Delete one");
+                    });
+            admitDisk(tenant, sandbox.spec().disk());
+            admitMachine(sandbox, other -> other.machine.isPresent() || other.machine.lock.isLocked());
+            return reserve.get();
+        });
+    }
+
+    /** Does no I/O. Sandboxes that are being created count too. */
+    void admitMachine(SandboxController sandbox, Predicate<SandboxController> hasSlot) {
+        Tenant tenant = sandbox.grant().tenant();
+        tenant.maxMemoryBytes().ifPresent(max -> {
+            long used = of(tenant)
+                    .filter(other -> !other.equals(sandbox)
+                            && (hasSlot.test(other) || other.status().state() == State.CREATING))
+                    .mapToLong(other -> other.spec().memory())
                     .sum();
-            if (used + record.config.memoryBytes() > most) {
-                throw exceeded(Quantities.formatSize(most) + " of memory", "Stop a sandbox, or ask for less memory");
+            if (used + sandbox.spec().memory() > max) {
+                throw exceeded(Quantities.formatSize(max) + " of memory", "Stop a sandbox, or ask for less memory");
             }
         });
     }
 
-    static void admitDisk(Tenant tenant, long moreBytes, SandboxService service) {
-        tenant.maxDiskBytes()
-                .filter(most -> of(tenant, service)
-                                        .mapToLong(record -> record.config.diskBytes())
-                                        .sum()
-                                + service.volumes.bytesOf(tenant)
-                                + moreBytes
-                        > most)
-                .ifPresent(most -> {
-                    throw exceeded(
-                            Quantities.formatSize(most) + " of disk",
-                            "Delete a sandbox or a volume, or ask for a smaller one");
-                });
+    /** The caller holds the tenant's lock. */
+    void admitDisk(Tenant tenant, long moreBytes) {
+        tenant.maxDiskBytes().ifPresent(max -> {
+            long used = of(tenant).mapToLong(sandbox -> sandbox.spec().disk()).sum()
+                    + stored.totalsOfOthers(tenant.name()).diskBytes()
+                    + volumes.bytesOf(tenant.name());
+            if (used + moreBytes > max) {
+                throw exceeded(
+                        Quantities.formatSize(max) + " of disk",
+                        "Delete a sandbox or a volume, or ask for a smaller one");
+            }
+        });
     }
 
-    private static Stream<SandboxRecord> of(Tenant tenant, SandboxService service) {
-        return service.registry.all().stream()
-                .filter(record -> record.owner.tenant().equals(tenant.name()));
+    private Stream<SandboxController> of(Tenant tenant) {
+        return registry.reserved()
+                .filter(sandbox -> sandbox.spec().tenant().name().equals(tenant.name()));
     }
 
     private static SandboxException exceeded(String limit, String remedy) {

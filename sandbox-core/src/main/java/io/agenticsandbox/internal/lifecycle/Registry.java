@@ -1,362 +1,182 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import static io.agenticsandbox.ErrorCode.CONFLICT;
-import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
-import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.Settings;
-import io.agenticsandbox.internal.events.EventDetails;
-import io.agenticsandbox.internal.policy.Owner;
-import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.internal.lifecycle.model.ScopedName;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Comparator;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The sandboxes of a server: their names, families, holds and room to run.
- *
- * <p>One lock guards every record, and is never held while a machine starts or stops. That happens under the instance's
- * own lock, which may be held when this one is taken, and is only ever tried the other way round. The database's lock
- * comes last of all. A record in use is never stopped to make room. A deleted record leaves the maps and the database at
- * once, and its machine and disk go in the background.
- */
-final class Registry {
-    private static final int REMEMBERED_ENDINGS = 4096;
-    /** An ephemeral sandbox ends just before its call's reply is sent, and would compete with that for the processor. */
-    private static final Duration REPLY_FIRST = Duration.ofMillis(3);
+/** Finds this server's sandboxes by id and by name. Stored sandboxes come in only when {@link Recovery} loads them. */
+public final class Registry {
+    private static final int MAX_ENDINGS = 4096;
 
-    /** A name within its namespace. The empty name is the namespace's default sandbox. */
-    record Key(Owner owner, String name) {}
+    private final Map<String, SandboxController> byId = new ConcurrentHashMap<>();
+    private final Map<ScopedName, SandboxController> byName = new ConcurrentHashMap<>();
+    private final LinkedHashMap<ScopedName, String> endings = new LinkedHashMap<>();
+    private final Map<CompletableFuture<?>, SandboxController> removals = new ConcurrentHashMap<>();
+    private volatile boolean isDraining;
+    private volatile boolean isClosed;
 
-    private final SandboxService service;
-    private final Settings settings;
-    private final ReentrantLock lock = new ReentrantLock(true);
-    private final Condition changed = lock.newCondition();
-    private final Map<String, SandboxRecord> byId = new LinkedHashMap<>();
-    private final Map<Key, SandboxRecord> byName = new HashMap<>();
-    private final LinkedHashMap<Key, String> endings = new LinkedHashMap<>();
-    // Never forgotten, unlike the endings, or a name would come back with all the rights.
-    private final Set<Key> narrowedNames = new HashSet<>();
-    private final Set<SandboxRecord> leaving = new HashSet<>();
-    private int slotsTaken;
-    private boolean closed;
-
-    Registry(SandboxService service) {
-        this.service = service;
-        this.settings = service.settings;
+    public Optional<SandboxController> withId(String id) {
+        return committed(() -> byId.get(id));
     }
 
-    /** Makes several steps one. */
-    <T> T locked(Supplier<T> steps) {
-        lock.lock();
-        try {
-            return steps.get();
-        } finally {
-            lock.unlock();
-        }
+    public Optional<SandboxController> named(ScopedName name) {
+        return committed(() -> byName.get(name));
     }
 
-    /** The same for steps that someone may be waiting for. */
-    void change(Runnable steps) {
-        lock.lock();
-        try {
-            steps.run();
-            changed.signalAll();
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    /** Waits for a condition on the records, or until the time is up. */
-    void await(BooleanSupplier condition, Duration timeout) throws InterruptedException {
-        lock.lockInterruptibly();
-        try {
-            for (long left = timeout.toNanos(); left > 0 && !condition.getAsBoolean(); ) {
-                left = changed.awaitNanos(left);
-            }
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    Optional<SandboxRecord> withId(String id) {
-        return locked(() -> Optional.ofNullable(byId.get(id)));
-    }
-
-    Optional<SandboxRecord> named(Key key) {
-        return locked(() -> Optional.ofNullable(byName.get(key)));
-    }
-
-    List<SandboxRecord> all() {
-        return locked(() -> List.copyOf(byId.values()));
-    }
-
-    /** Those that are deleted, and whose machines may still run. */
-    List<SandboxRecord> leaving() {
-        return locked(() -> List.copyOf(leaving));
+    /** In no order. */
+    public Stream<SandboxController> all() {
+        return reserved().filter(SandboxController::isCommitted);
     }
 
     /** What became of the sandbox that last had this name or id, completing "The sandbox …". */
-    Optional<String> endingOf(Key key) {
-        return locked(() -> Optional.ofNullable(endings.get(key)));
+    public synchronized Optional<String> endingOf(ScopedName name) {
+        return Optional.ofNullable(endings.get(name));
     }
 
-    boolean heldNarrowedRights(Key key) {
-        return locked(() -> narrowedNames.contains(key)) || service.keeper.heldNarrowedRights(key);
+    /** The calls that are running in all sandboxes. */
+    public int calls() {
+        return all().mapToInt(sandbox -> sandbox.activity.callers()).sum();
     }
 
-    /** Adds a new record. The caller must hold it before the lock is released. */
-    SandboxRecord add(SandboxRecord record) {
-        change(() -> {
-            if (service.isDraining()) {
-                throw new SandboxException(
-                        NOT_READY,
-                        "The server is draining, and makes no new sandbox. Use one that exists, or call again later.");
-            }
-            if (record.parent != null && record.parent.ending != null) {
-                throw new SandboxException(NOT_FOUND, "The parent sandbox " + record.parent.ending + ". Use another.");
-            }
-            if (record.parent != null) {
-                Budget.admit(1, record.config, record.parent, settings.family());
-            }
-            Quotas.admit(record, service);
-            enrol(List.of(record));
-        });
-        record.events.event(
-                new EventDetails.SandboxCreated(record.name, record.parent == null ? null : record.parent.id));
-        return record;
+    public void setDraining(boolean value) {
+        isDraining = value;
     }
 
-    /** Takes in records, parents first, without asking any limit. */
-    void enrol(List<SandboxRecord> records) {
-        change(() -> {
-            if (closed) {
-                throw new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
-            }
-            records.stream()
-                    .filter(record -> byName.containsKey(record.key()))
-                    .findFirst()
-                    .ifPresent(record -> {
-                        throw new SandboxException(
-                                CONFLICT,
-                                "A sandbox named " + record.name + " exists. Use it, or choose another name.");
-                    });
-            for (SandboxRecord record : records) {
-                Optional.ofNullable(record.key()).ifPresent(key -> byName.put(key, record));
-                byId.put(record.id, record);
-                if (record.parent != null) {
-                    record.parent.children.add(record);
-                }
-            }
-        });
+    public boolean isDraining() {
+        return isDraining;
     }
 
-    SandboxRecord hold(SandboxRecord record) {
-        change(() -> {
-            record.users++;
-            for (SandboxRecord member = record; member != null; member = member.parent) {
-                member.unclaimed = false;
-                member.familyUsers++;
-            }
-        });
-        return record;
-    }
-
-    void release(SandboxRecord record) {
-        change(() -> {
-            record.users--;
-            for (SandboxRecord member = record; member != null; member = member.parent) {
-                member.familyUsers--;
-                member.idleSince = System.nanoTime();
-                service.deadlines.watchIdle(member);
-            }
-            // A launched one stays, to say why it failed.
-            if (record.users == 0
-                    && (record.ephemeral
-                            || (!record.instance.everStarted()
-                                    && record.birth.request().isEmpty()))) {
-                delete(record, record.ephemeral ? "was ephemeral and has ended" : "could not be started");
-            }
-        });
-    }
-
-    void leaveUnclaimed(SandboxRecord record) {
-        change(() -> {
-            record.unclaimed = true;
-            record.idleSince = System.nanoTime();
-            service.deadlines.watchIdle(record);
-        });
-    }
-
-    /** Deletes a sandbox and its descendants. The ending completes "The sandbox …". */
-    void delete(SandboxRecord record, String ending) {
-        change(() -> {
-            if (record.ending == null) {
-                service.keeper.forget(record.tree().toList());
-                record.tree()
-                        .toList()
-                        .reversed()
-                        .forEach(member ->
-                                remove(member, member.equals(record) ? ending : "ended with its parent", false));
-            }
-        });
-    }
-
-    /** Finds room for one more machine, by stopping an idle one if it must. The caller holds the instance's lock. */
-    void takeSlot(SandboxRecord record) throws InterruptedException {
-        SandboxRecord victim = null;
-        lock.lockInterruptibly();
-        try {
-            long patience = settings.queueTimeout().toNanos();
-            while (!record.holdsSlot) {
-                if (record.ending != null) {
-                    throw new SandboxException(NOT_FOUND, "The sandbox " + record.ending + ". Use another.");
-                }
-                Quotas.admitMachine(record, service);
-                if (slotsTaken < settings.maxSandboxes()) {
-                    slotsTaken++;
-                    record.holdsSlot = true;
-                } else if (leaving.isEmpty() && (victim = lockIdlest()) != null) {
-                    victim.holdsSlot = false;
-                    record.holdsSlot = true;
-                } else if (patience > 0) {
-                    patience = changed.awaitNanos(patience);
-                } else {
-                    throw new SandboxException(
-                            QUOTA_EXCEEDED,
-                            "All " + settings.maxSandboxes() + " sandboxes stayed busy for "
-                                    + Quantities.formatDuration(settings.queueTimeout())
-                                    + ". Call again when others have ended, or ask the operator to raise --max-sandboxes.");
-                }
-            }
-            if (victim != null && victim.unclaimed && victim.familyUsers == 0) {
-                delete(victim, "was unclaimed and had to make room");
-            }
-        } finally {
-            lock.unlock();
+    /** A server that is ending must not answer that a sandbox does not exist. */
+    void requireOpen() {
+        if (isClosed) {
+            throw shuttingDown();
         }
-        if (victim != null) {
+    }
+
+    static SandboxException shuttingDown() {
+        return new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
+    }
+
+    /** Includes those whose first commit is under way. */
+    Stream<SandboxController> reserved() {
+        return byId.values().stream();
+    }
+
+    /** Like {@link #withId}, but never waits for a commit. */
+    Optional<SandboxController> peek(String id) {
+        return Optional.ofNullable(byId.get(id)).filter(SandboxController::isCommitted);
+    }
+
+    /**
+     * Takes the ids and names of one family's sandboxes, all or none. The caller holds their commit lock until it has
+     * committed them or called {@link #unreserve}.
+     *
+     * @return the first whose id or name is taken
+     */
+    synchronized Optional<SandboxController> reserve(List<SandboxController> sandboxes) {
+        requireOpen();
+        for (SandboxController sandbox : sandboxes) {
+            ScopedName name = sandbox.spec().scopedName();
+            if (byId.containsKey(sandbox.id()) || (name != null && byName.containsKey(name))) {
+                return Optional.of(sandbox);
+            }
+        }
+        for (SandboxController sandbox : sandboxes) {
+            byId.put(sandbox.id(), sandbox);
+            Optional.ofNullable(sandbox.spec().scopedName()).ifPresent(name -> byName.put(name, sandbox));
+        }
+        return Optional.empty();
+    }
+
+    synchronized void unreserve(SandboxController sandbox) {
+        byId.remove(sandbox.id(), sandbox);
+        Optional.ofNullable(sandbox.spec().scopedName()).ifPresent(name -> byName.remove(name, sandbox));
+    }
+
+    /** Frees a deleted sandbox's name, and remembers why it ended. */
+    synchronized void forget(SandboxController sandbox, String ending) {
+        ScopedName name = sandbox.spec().scopedName();
+        remember(new ScopedName(sandbox.spec().owner(), sandbox.id()), ending);
+        if (name != null && sandbox.status().hasStarted()) {
+            remember(name, ending);
+        }
+        unreserve(sandbox);
+    }
+
+    /** Ends a sandbox's machine off the caller's path. */
+    void removeInBackground(SandboxController sandbox, Runnable removal) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        removals.put(done, sandbox);
+        Thread.startVirtualThread(() -> {
             try {
-                service.stop(victim, "was stopped to make room for another");
+                removal.run();
             } finally {
-                victim.instance.lock.unlock();
-            }
-        }
-    }
-
-    void freeSlot(SandboxRecord record) {
-        change(() -> {
-            if (record.holdsSlot) {
-                record.holdsSlot = false;
-                slotsTaken--;
+                removals.remove(done);
+                done.complete(null);
             }
         });
     }
 
-    /** Stops the durable sandboxes, deletes the others, and waits until no machine is left. */
-    void close() {
-        change(() -> {
-            closed = true;
-            List.copyOf(byId.values())
-                    .reversed()
-                    .forEach(record -> remove(
-                            record,
-                            record.durable ? "was stopped with its server" : "ended with its server",
-                            record.durable));
-            while (!leaving.isEmpty()) {
-                changed.awaitUninterruptibly();
-            }
-        });
-    }
-
-    private void remove(SandboxRecord record, String ending, boolean keepsFiles) {
-        record.ending = ending;
-        if (record.parent != null) {
-            record.parent.children.remove(record);
-        }
-        byId.remove(record.id);
-        service.deadlines.cancel(record);
-        remember(new Key(record.owner, record.id), ending);
-        Key key = record.key();
-        if (key != null && byName.remove(key, record) && record.instance.everStarted()) {
-            remember(key, ending);
-            if (record.grant.isNarrowed()) {
-                narrowedNames.add(key);
-            } else {
-                narrowedNames.remove(key);
-            }
-        }
-        leaving.add(record);
-        Thread.startVirtualThread(() -> tearDown(record, ending, keepsFiles));
-    }
-
-    private @Nullable SandboxRecord lockIdlest() {
-        List<SandboxRecord> idle = byId.values().stream()
-                .filter(record -> record.holdsSlot && record.users == 0)
-                .sorted(Comparator.comparing((SandboxRecord record) -> !record.unclaimed)
-                        .thenComparingLong(record -> record.idleSince))
-                .toList();
-        for (SandboxRecord record : idle) {
-            if (record.instance.lock.tryLock()) {
-                return record;
-            }
-        }
-        return null;
-    }
-
-    private void tearDown(SandboxRecord record, String ending, boolean keepsFiles) {
-        if (record.ephemeral) {
-            LockSupport.parkNanos(REPLY_FIRST.toNanos());
-        }
-        record.ports.close();
-        // A machine whose writes matter must still answer, so that it can flush them.
-        if (!keepsFiles && !record.config.writesVolumes()) {
-            record.instance.disconnect("it " + ending);
-        }
-        record.instance.lock.lock();
+    /** Waits for the removals of the sandboxes that match. */
+    void awaitRemovals(Predicate<SandboxController> wanted, Duration timeout) throws InterruptedException {
+        CompletableFuture<?>[] matching = removals.entrySet().stream()
+                .filter(removal -> wanted.test(removal.getValue()))
+                .map(Map.Entry::getKey)
+                .toArray(CompletableFuture<?>[]::new);
         try {
-            // Only now is it known whether a start that was under way got as far as the database.
-            boolean isKept = keepsFiles && record.stored;
-            if (isKept) {
-                record.states.forgetRecent();
-                if (!settings.durable() || !record.instance.handOn()) {
-                    service.stop(record, ending);
-                }
-            } else {
-                record.states.close();
-                record.instance.delete();
-                record.events.event(new EventDetails.SandboxDeleted(
-                        "It " + ending + ".",
-                        Duration.between(record.birth.time(), Instant.now()).toMillis()));
-            }
-            record.events.close(isKept);
-        } finally {
-            record.instance.lock.unlock();
-            change(() -> {
-                freeSlot(record);
-                leaving.remove(record);
-            });
+            CompletableFuture.allOf(matching).get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (ExecutionException | TimeoutException stillThere) {
+            // The caller finds what it needs still in use, and says so.
         }
     }
 
-    private void remember(Key key, String ending) {
-        endings.putLast(key, ending);
-        if (endings.size() > REMEMBERED_ENDINGS) {
+    void awaitRemovals() {
+        while (!removals.isEmpty()) {
+            removals.keySet().forEach(CompletableFuture::join);
+        }
+    }
+
+    /** Refuses all later lookups and additions. Returns every sandbox, children before their parents. */
+    List<SandboxController> close() {
+        synchronized (this) {
+            isClosed = true;
+        }
+        reserved().forEach(SandboxController::awaitCommit);
+        return all().sorted(
+                        Comparator.comparingLong(sandbox -> -sandbox.lineage().count()))
+                .toList();
+    }
+
+    /** Waits for a sandbox's first commit, because that may fail. */
+    private Optional<SandboxController> committed(Supplier<@Nullable SandboxController> lookup) {
+        SandboxController found = lookup.get();
+        while (found != null && !found.isCommitted()) {
+            found.awaitCommit();
+            found = lookup.get();
+        }
+        requireOpen();
+        return Optional.ofNullable(found);
+    }
+
+    private void remember(ScopedName name, String ending) {
+        endings.putLast(name, ending);
+        if (endings.size() > MAX_ENDINGS) {
             endings.pollFirstEntry();
         }
     }

@@ -10,59 +10,61 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.RollingLog;
+import io.agenticsandbox.internal.lifecycle.model.SandboxSpec;
 import io.agenticsandbox.internal.policy.Owner;
 import java.io.EOFException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Publishes the events of one sandbox, and keeps its log. */
-final class SandboxEvents {
-    static final String FOLDER = "logs";
+public final class SandboxEvents {
+    public static final String FOLDER = "logs";
     private static final int MAX_INPUT_LENGTH = 2000;
 
     /** Something done for a caller. */
-    interface Call<T> {
+    public interface Call<T> {
         T run() throws InterruptedException;
     }
 
-    private final SandboxService service;
+    private final Environment env;
     private final Owner owner;
     private final String id;
     private final boolean isLogged;
     private final boolean isDurable;
     private @Nullable RollingLog rollingLog;
 
-    SandboxEvents(SandboxService service, Owner owner, String id, boolean isLogged, boolean isDurable) {
-        this.service = service;
-        this.owner = owner;
-        this.id = id;
-        this.isLogged = isLogged;
-        this.isDurable = isDurable;
+    SandboxEvents(Environment env, SandboxSpec spec) {
+        this.env = env;
+        this.owner = spec.owner();
+        this.id = spec.id();
+        this.isLogged = env.settings().durable() && !spec.ephemeral();
+        this.isDurable = spec.durable();
     }
 
     boolean isLogged() {
         return isLogged;
     }
 
-    void event(EventDetails details) {
-        Event event = service.eventBus.publish(owner, id, details);
+    public void event(EventDetails details) {
+        Event event = env.eventBus().publish(owner, id, details);
         rollingLog().ifPresent(log -> log.add(event));
     }
 
     /** A refusal is published. What the gateway allowed goes only to the audit log. */
     void decision(EventDetails.GatewayDecision decision) {
         if (decision.allowed()) {
-            service.eventBus.audit(owner, service.eventBus.entry(owner, id, decision));
+            env.eventBus().audit(owner, env.eventBus().entry(owner, id, decision));
         } else {
             event(decision);
         }
     }
 
     /** Records who did what, and how it ended. */
-    <T> T call(Caller caller, String operation, String input, Call<T> call) throws InterruptedException {
+    public <T> T call(Caller caller, String operation, String input, Call<T> call) throws InterruptedException {
         String shortInput = shortened(input);
-        long start = System.nanoTime();
+        Instant start = env.scheduler().instant();
         if (isLogged) {
             log(new EventDetails.CallStarted(operation, shortInput, caller.label()));
         }
@@ -86,7 +88,8 @@ final class SandboxEvents {
             outcome = outcomeOf(e);
             throw e;
         } finally {
-            double durationMs = (System.nanoTime() - start) / 1e6;
+            double durationMs = Math.max(
+                    0, Duration.between(start, env.scheduler().instant()).toNanos() / 1e6);
             event(new EventDetails.Call(operation, shortInput, caller.label(), outcome, exitCode, process, durationMs));
         }
     }
@@ -97,7 +100,7 @@ final class SandboxEvents {
         }
     }
 
-    Feed read(Instant since, boolean follow) {
+    public Feed read(Instant since, boolean follow) {
         return rollingLog()
                 .orElseThrow(
                         () -> new SandboxException(UNSUPPORTED, "This sandbox keeps no log. Those under `serve` do."))
@@ -118,14 +121,14 @@ final class SandboxEvents {
     }
 
     private void log(EventDetails details) {
-        rollingLog().ifPresent(log -> log.add(service.eventBus.entry(owner, id, details)));
+        rollingLog().ifPresent(log -> log.add(env.eventBus().entry(owner, id, details)));
     }
 
     private synchronized Optional<RollingLog> rollingLog() {
         if (isLogged && rollingLog == null) {
             rollingLog = new RollingLog((isDurable
-                            ? service.settings.stateDir().resolve(FOLDER)
-                            : service.provider.folder().path())
+                            ? env.settings().stateDir().resolve(FOLDER)
+                            : env.provider().folder().path())
                     .resolve(id + ".log"));
         }
         return Optional.ofNullable(rollingLog);

@@ -10,42 +10,58 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import com.github.dockerjava.api.model.Info;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.Tenant;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.files.Mounts;
-import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.database.StorageRefs;
 import io.agenticsandbox.internal.database.VolumeLocks;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
+import io.agenticsandbox.internal.lifecycle.store.SandboxStore;
+import io.agenticsandbox.internal.lifecycle.store.VolumeStore;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
-import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** Every tenant's volumes. Their names belong to a namespace, as sandboxes' do. */
-final class VolumeCatalog {
+public final class VolumeCatalog {
     private static final int MAX_PER_SANDBOX = 8;
     private static final int MAX_PER_TENANT = 1000;
     private static final long MIN_BYTES = 8L << 20;
     private static final Duration MAX_TEARDOWN_TIME = Duration.ofMinutes(2);
 
-    private final SandboxService service;
-    private final Database database;
+    private final Settings settings;
+    private final InstantSource clock;
+    private final VolumeStore store;
+    private final SandboxStore sandboxes;
+    private final Registry registry;
+    private final Quotas quotas;
+    private final StorageCleaner cleaner;
 
-    VolumeCatalog(SandboxService service) {
-        this.service = service;
-        this.database = service.database;
+    VolumeCatalog(
+            Environment env,
+            VolumeStore store,
+            SandboxStore sandboxes,
+            Registry registry,
+            Quotas quotas,
+            StorageCleaner cleaner) {
+        this.settings = env.settings();
+        this.clock = env.scheduler();
+        this.store = store;
+        this.sandboxes = sandboxes;
+        this.registry = registry;
+        this.quotas = quotas;
+        this.cleaner = cleaner;
     }
 
-    Volumes of(Caller caller) {
+    public Volumes of(Caller caller) {
         return new Volumes() {
             @Override
             public Info create(Optional<String> name, long sizeBytes, boolean readOnly) {
@@ -54,145 +70,107 @@ final class VolumeCatalog {
 
             @Override
             public List<Info> list() {
-                return database
-                        .query(
-                                "SELECT * FROM volumes WHERE tenant = ? AND namespace = ? ORDER BY rowid",
-                                caller.owner().tenant(),
-                                caller.owner().namespace())
-                        .stream()
+                return store.list(caller.owner()).stream()
                         .map(VolumeCatalog::info)
                         .toList();
             }
 
             @Override
             public Info get(String name) {
-                return info(find(caller, name).orElseThrow(() -> missing(name)));
+                return info(existing(caller, name));
             }
 
             @Override
             public void delete(String name) throws InterruptedException {
                 remove(attachment(
-                        find(caller, name).orElseThrow(() -> missing(name)),
-                        VolumeMount.of(name, "").withReadOnly(false)));
+                        existing(caller, name), VolumeMount.of(name, "").withReadOnly(false)));
             }
         };
     }
 
-    /** Makes those that are missing and have a size. */
+    /** Creates those that are missing and have a size. */
     MachineConfig attach(MachineConfig config, List<VolumeMount> mounts, Caller caller) {
         checkPaths(config, mounts);
         return config.withVolumes(mounts.stream()
-                .map(mount -> service.registry.locked(() -> attachment(
-                        find(caller, mount.volume())
-                                .orElseGet(() -> add(
-                                        caller,
-                                        mount.volume(),
-                                        mount.sizeBytes().orElseThrow(() -> missing(mount.volume())),
-                                        false)),
-                        mount)))
+                .map(mount -> attachment(quotas.locked(caller.tenant().name(), () -> findOrAdd(caller, mount)), mount))
                 .toList());
     }
 
     /** For a machine that is about to start. A volume stays with the runtime that first used it. */
     VolumeLocks.Claim claim(List<Attachment> volumes, RuntimeKind runtime) throws InterruptedException {
-        StorageRefs refs = new StorageRefs(database);
         for (Attachment volume : volumes) {
-            awaitLeavers(volume);
-            database.transaction(() -> {
-                if (database.query("SELECT name FROM volumes WHERE storage = ?", volume.storage())
-                        .isEmpty()) {
-                    throw missing(volume.name());
-                }
-                List<StorageRefs.StorageRef> held = refs.of(volume.storage());
-                if (held.isEmpty()) {
-                    refs.set(volume.storage(), List.of(new StorageRefs.StorageRef(volume.storage(), runtime)), "");
-                } else if (held.getFirst().runtime() != runtime) {
-                    throw new SandboxException(
-                            CONFLICT,
-                            "The volume " + volume.name() + " is in the format of "
-                                    + held.getFirst().runtime().label() + ". Use that runtime, or another volume.");
-                }
-                return held;
-            });
+            awaitTeardowns(volume);
+            RuntimeKind first = store.bind(volume.storage(), runtime).orElseThrow(() -> missing(volume.name()));
+            if (first != runtime) {
+                throw new SandboxException(
+                        CONFLICT,
+                        "The volume " + volume.name() + " is in the format of " + first.label()
+                                + ". Use that runtime, or another volume.");
+            }
         }
-        return VolumeLocks.claim(service.settings.stateDir(), volumes);
+        return VolumeLocks.claim(settings.stateDir(), volumes);
     }
 
-    long bytesOf(Tenant tenant) {
-        return database.query("SELECT size FROM volumes WHERE tenant = ?", tenant.name()).stream()
-                .mapToLong(row -> row.integer("size").orElse(0L))
-                .sum();
+    private VolumeStore.Row existing(Caller caller, String name) {
+        return store.find(caller.owner(), name).orElseThrow(() -> missing(name));
     }
 
-    private JsonObject add(Caller caller, String name, long sizeBytes, boolean readOnly) {
+    private VolumeStore.Row findOrAdd(Caller caller, VolumeMount mount) {
+        return store.find(caller.owner(), mount.volume())
+                .orElseGet(() -> add(
+                        caller, mount.volume(), mount.sizeBytes().orElseThrow(() -> missing(mount.volume())), false));
+    }
+
+    private VolumeStore.Row add(Caller caller, String name, long sizeBytes, boolean readOnly) {
         Checks.name("volume", name);
         if (sizeBytes < MIN_BYTES) {
             throw new SandboxException(
                     INVALID_ARGUMENT, "A volume needs a size of at least 8M. A bare number counts bytes.");
         }
-        if (sizeBytes > service.settings.maxDiskBytes()) {
+        if (sizeBytes > settings.maxDiskBytes()) {
             throw new SandboxException(
                     DENIED,
-                    "A volume may have " + Quantities.formatSize(service.settings.maxDiskBytes())
-                            + " at most (--max-disk).");
+                    "A volume may have " + Quantities.formatSize(settings.maxDiskBytes()) + " at most (--max-disk).");
         }
-        return service.registry.locked(() -> {
-            Quotas.admitDisk(caller.tenant(), sizeBytes, service);
-            if (database.query(
-                                    "SELECT name FROM volumes WHERE tenant = ?",
-                                    caller.tenant().name())
-                            .size()
-                    >= MAX_PER_TENANT) {
+        String tenant = caller.owner().tenant();
+        VolumeStore.Row row =
+                new VolumeStore.Row("volume-" + Ids.randomHex(12), tenant, name, sizeBytes, readOnly, clock.instant());
+        return quotas.locked(tenant, () -> {
+            quotas.admitDisk(caller.tenant(), sizeBytes);
+            if (store.countOf(tenant) >= MAX_PER_TENANT) {
                 throw new SandboxException(
                         QUOTA_EXCEEDED, "A tenant may have " + MAX_PER_TENANT + " volumes. Delete one.");
             }
-            if (database.update(
-                            "INSERT OR IGNORE INTO volumes VALUES (?, ?, ?, ?, ?, ?, ?)",
-                            "volume-" + Ids.randomHex(12),
-                            caller.owner().tenant(),
-                            caller.owner().namespace(),
-                            name,
-                            sizeBytes,
-                            readOnly,
-                            Instant.now().toString())
-                    == 0) {
+            if (!store.insert(caller.owner().namespace(), row)) {
                 throw new SandboxException(
                         CONFLICT, "A volume named " + name + " exists. Use it, or choose another name.");
             }
-            return find(caller, name).orElseThrow(() -> missing(name));
+            return row;
         });
     }
 
     private void remove(Attachment volume) throws InterruptedException {
-        awaitLeavers(volume);
-        StorageRefs refs = new StorageRefs(database);
-        List<StorageRefs.StorageRef> held = service.registry.locked(() -> {
-            if (service.registry.all().stream().anyMatch(record -> has(record, volume))
-                    || service.keeper.mentions(volume.tenant(), volume.storage())) {
-                throw new SandboxException(
-                        CONFLICT, "A sandbox has the volume " + volume.name() + ". Delete that first.");
-            }
-            VolumeLocks.Claim claim = VolumeLocks.claim(service.settings.stateDir(), List.of(volume));
-            try {
-                return database.transaction(() -> {
-                    List<StorageRefs.StorageRef> stored = refs.of(volume.storage());
-                    database.update("DELETE FROM volumes WHERE storage = ?", volume.storage());
-                    refs.set(volume.storage(), List.of(), "");
-                    claim.files().forEach(file -> file.toFile().delete());
-                    return stored;
-                });
-            } finally {
-                claim.release();
-            }
-        });
-        held.forEach(service.keeper::erase);
+        awaitTeardowns(volume);
+        if (sandboxes.uses(volume.tenant(), volume.storage())) {
+            throw new SandboxException(CONFLICT, "A sandbox has the volume " + volume.name() + ". Delete that first.");
+        }
+        VolumeLocks.Claim claim = VolumeLocks.claim(settings.stateDir(), List.of(volume));
+        List<StorageRefs.StorageRef> files;
+        try {
+            files = store.delete(volume.storage());
+            claim.files().forEach(file -> file.toFile().delete());
+        } finally {
+            claim.release();
+        }
+        files.forEach(cleaner::erase);
     }
 
     /** A deleted sandbox's machine goes in the background, and its successor should not be refused for that. */
-    private void awaitLeavers(Attachment volume) throws InterruptedException {
-        service.registry.await(
-                () -> service.registry.leaving().stream()
-                        .noneMatch(record -> has(record, volume) && !record.instance.lock.isHeldByCurrentThread()),
+    private void awaitTeardowns(Attachment volume) throws InterruptedException {
+        registry.awaitRemovals(
+                sandbox -> !sandbox.machine.lock.isHeldByCurrentThread()
+                        && sandbox.spec().volumes().stream()
+                                .anyMatch(own -> own.storage().equals(volume.storage())),
                 MAX_TEARDOWN_TIME);
     }
 
@@ -202,8 +180,8 @@ final class VolumeCatalog {
             throw new SandboxException(
                     INVALID_ARGUMENT, "A sandbox may have " + MAX_PER_SANDBOX + " volumes, each at one path.");
         }
-        List<String> taken = new ArrayList<>(
-                config.hasMounts() ? service.settings.files().mounts().keySet() : List.of());
+        List<String> taken =
+                new ArrayList<>(config.hasMounts() ? settings.files().mounts().keySet() : List.of());
         for (VolumeMount mount : mounts) {
             String path = mount.path();
             boolean isFree = Mounts.isFree(path)
@@ -221,44 +199,24 @@ final class VolumeCatalog {
         }
     }
 
-    private Optional<JsonObject> find(Caller caller, String name) {
-        return database
-                .query(
-                        "SELECT * FROM volumes WHERE tenant = ? AND namespace = ? AND name = ?",
-                        caller.owner().tenant(),
-                        caller.owner().namespace(),
-                        name)
-                .stream()
-                .findFirst();
-    }
-
-    private static boolean has(SandboxRecord record, Attachment volume) {
-        return record.config.volumes().stream().anyMatch(own -> own.storage().equals(volume.storage()));
-    }
-
-    private static Attachment attachment(JsonObject row, VolumeMount mount) {
-        Volumes.Info info = info(row);
-        if (mount.sizeBytes().filter(size -> size != info.sizeBytes()).isPresent()) {
+    private static Attachment attachment(VolumeStore.Row row, VolumeMount mount) {
+        if (mount.sizeBytes().filter(size -> size != row.size()).isPresent()) {
             throw new SandboxException(
                     CONFLICT,
-                    "The volume " + info.name() + " exists with the size " + Quantities.formatSize(info.sizeBytes())
+                    "The volume " + row.name() + " exists with the size " + Quantities.formatSize(row.size())
                             + ". Leave out size, or choose another name.");
         }
         return new Attachment(
-                info.name(),
-                row.text("storage"),
-                row.text("tenant"),
+                row.name(),
+                row.storage(),
+                row.tenant(),
                 mount.path(),
-                info.sizeBytes(),
-                mount.readOnly().orElse(info.readOnly()));
+                row.size(),
+                mount.readOnly().orElse(row.readOnly()));
     }
 
-    private static Volumes.Info info(JsonObject row) {
-        return new Volumes.Info(
-                row.text("name"),
-                row.integer("size").orElseThrow(),
-                row.integer("read_only").orElse(0L) != 0,
-                Instant.parse(row.text("created_at")));
+    private static Volumes.Info info(VolumeStore.Row row) {
+        return new Volumes.Info(row.name(), row.size(), row.readOnly(), row.createdAt());
     }
 
     private static SandboxException missing(String name) {

@@ -6,7 +6,6 @@ import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.IntegrationChoice;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -15,6 +14,27 @@ import java.util.stream.Stream;
 
 /** Turns a caller's choice into an integration that is within one of the operator's. Credentials never change endpoint. */
 public final class IntegrationChoices {
+    /** A selected integration as it is stored. It holds no secret. */
+    public record Stored(
+            Integration.Type type,
+            String credentials,
+            String endpoint,
+            List<String> repos,
+            String bucket,
+            String prefix,
+            boolean readOnly) {
+        public static Stored of(Integration one) {
+            return new Stored(
+                    one.type(),
+                    one.name(),
+                    IntegrationChoices.endpoint(one),
+                    one.allowedRepos(),
+                    one.bucket(),
+                    one.prefix(),
+                    one.readOnly());
+        }
+    }
+
     private IntegrationChoices() {}
 
     public static Integration select(IntegrationChoice choice, List<Integration> available) {
@@ -49,29 +69,17 @@ public final class IntegrationChoices {
                 .withReadOnly(whole.readOnly() || choice.readOnly());
     }
 
-    /** For storing. It holds no secret. */
-    public static JsonObject asJson(Integration one) {
-        return new JsonObject()
-                .put("type", one.type().name())
-                .put("credentials", one.name())
-                .put("endpoint", endpoint(one))
-                .put("repos", one.allowedRepos())
-                .put("bucket", one.bucket())
-                .put("prefix", one.prefix())
-                .put("read_only", one.readOnly());
-    }
-
     /** Empty if the operator no longer offers that much. */
-    public static Optional<Integration> selectAgain(JsonObject stored, List<Integration> available) {
+    public static Optional<Integration> selectAgain(Stored stored, List<Integration> available) {
         try {
             return Optional.of(select(
-                    IntegrationChoice.of(Integration.Type.valueOf(stored.text("type")))
-                            .withCredentials(stored.text("credentials"))
-                            .withEndpoint(stored.text("endpoint"))
-                            .withAllowedRepos(stored.strings("repos"))
-                            .withBucket(stored.text("bucket"))
-                            .withPrefix(stored.text("prefix"))
-                            .withReadOnly(stored.flag("read_only")),
+                    IntegrationChoice.of(stored.type())
+                            .withCredentials(stored.credentials())
+                            .withEndpoint(stored.endpoint())
+                            .withAllowedRepos(stored.repos())
+                            .withBucket(stored.bucket())
+                            .withPrefix(stored.prefix())
+                            .withReadOnly(stored.readOnly()),
                     available));
         } catch (SandboxException withdrawn) {
             return Optional.empty();

@@ -11,8 +11,8 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.os.net.Destination;
-import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Suggestions;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -36,6 +36,10 @@ public final class Rights {
     public static final String BUILD_IMAGES = "build_images";
     private static final List<String> GENERAL =
             List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
+
+    /** One narrowing, as it is stored. A null list narrows nothing. */
+    public record Level(
+            @Nullable List<String> hosts, @Nullable List<String> capabilities) {}
 
     private final @Nullable Rights above;
     private final Set<Destination> routed;
@@ -92,34 +96,29 @@ public final class Rights {
     }
 
     /** Each narrowing below the operator, for storing. */
-    public List<JsonObject> levels() {
+    public List<Level> levels() {
         if (above == null) {
             return List.of();
         }
-        JsonObject level = new JsonObject()
-                .put("hosts", hosts == null ? null : hosts())
-                .put(
-                        "capabilities",
-                        capabilities == null
-                                ? null
-                                : capabilities.stream().sorted().toList());
-        return Stream.concat(
-                        above.levels().stream()
-                                .filter(earlier -> !earlier.asMap().equals(level.asMap())),
-                        Stream.of(level))
-                .toList();
+        Level level = new Level(
+                hosts == null ? null : hosts(),
+                capabilities == null ? null : capabilities.stream().sorted().toList());
+        List<Level> levels = new ArrayList<>(above.levels());
+        levels.remove(level);
+        levels.add(level);
+        return levels;
     }
 
     /** Stored levels below these rights. Nothing is checked, since the chain grants only what every level has. */
-    public Rights below(List<JsonObject> levels) {
+    public Rights below(List<Level> levels) {
         Rights rights = this;
-        for (JsonObject level : levels) {
+        for (Level level : levels) {
             rights = new Rights(
                     rights,
                     routed,
                     known,
-                    level.has("hosts") ? HostPattern.parse(level.strings("hosts")) : null,
-                    level.has("capabilities") ? Set.copyOf(level.strings("capabilities")) : null);
+                    level.hosts() == null ? null : HostPattern.parse(level.hosts()),
+                    level.capabilities() == null ? null : Set.copyOf(level.capabilities()));
         }
         return rights;
     }

@@ -9,5 +9,8 @@ public interface Disk {
     /** Starts a machine on this disk, which must have no other. A failed start leaves nothing behind. */
     Machine start() throws IOException, InterruptedException;
 
+    /** Returns when a disk that the host has just copied would survive a crash of the host. */
+    default void sync() throws IOException {}
+
     void delete() throws IOException, InterruptedException;
 }

@@ -56,6 +56,11 @@ public interface Machine {
     /** Puts on the disk and the volumes what is only in the machine's memory, just before it is destroyed. It may be dead. */
     default void flush() throws IOException, InterruptedException {}
 
+    /** Whether it can go on serving calls after a successful {@link #flush}. */
+    default boolean survivesFlush() {
+        return true;
+    }
+
     /** Its memory, processes and disk as they are now, or empty if the runtime cannot. Requests in flight fail. */
     default Optional<Snapshot> snapshot() throws IOException, InterruptedException {
         return Optional.empty();

@@ -3,8 +3,8 @@ package io.agenticsandbox.internal.bootstrap.control;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.internal.lifecycle.SandboxService;
 import io.agenticsandbox.internal.os.ServerFolder;
+import io.agenticsandbox.internal.service.SandboxService;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.Closeable;
 import java.io.IOException;

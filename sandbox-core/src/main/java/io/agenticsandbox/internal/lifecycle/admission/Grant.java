@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a sandbox is given at its birth. Each is made from another, and is never more than that one.
+ * All that a sandbox is given when it is created. Each is made from another, and is never more than that one.
  *
  * @param integrations null for the server's own
  * @param isNarrowed it has fewer rights than a new sandbox of its tenant would

@@ -135,6 +135,11 @@ final class PodMachine implements Machine {
     }
 
     @Override
+    public boolean survivesFlush() {
+        return false;
+    }
+
+    @Override
     public void destroy() throws IOException, InterruptedException {
         stopWaiting();
         agent.disconnect("it was stopped");

@@ -1,7 +1,10 @@
 package io.agenticsandbox.internal.runtime.vm;
 
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.os.SyncedFiles;
 import io.agenticsandbox.internal.runtime.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -121,6 +124,12 @@ final class VmDisk implements Disk {
         } finally {
             Files.delete(initramfs);
         }
+    }
+
+    @Override
+    public void sync() throws IOException {
+        SyncedFiles.sync(file);
+        SyncedFiles.sync(requireNonNull(file.getParent()));
     }
 
     @Override

@@ -85,6 +85,12 @@ record VmMachine(VmConfig vmConfig, Path disk, Vm vm, Agent agent) implements Ma
         agent.call(Agent.request("sync").put("freeze", written), MAX_FLUSH_TIME, null, Agent.Receiver.NONE);
     }
 
+    /** A flush freezes the volumes that it writes. */
+    @Override
+    public boolean survivesFlush() {
+        return !vmConfig.config().writesVolumes();
+    }
+
     @Override
     public Optional<Snapshot> snapshot() throws IOException, InterruptedException {
         // A volume can change while a snapshot remembers its old blocks.

@@ -18,7 +18,7 @@ import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.runtime.pool.StartedMachine;
-import io.agenticsandbox.internal.storage.workspace.Checkout;
+import io.agenticsandbox.internal.storage.workspace.Baseline;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -37,8 +37,8 @@ public final class ArchiveState extends SavedState {
     private final Path variables;
     private final List<String> losses;
 
-    ArchiveState(Path folder, List<String> losses, @Nullable Checkout checkout) {
-        super(checkout);
+    public ArchiveState(Path folder, List<String> losses, @Nullable Baseline baseline) {
+        super(baseline);
         this.folder = folder;
         this.archive = folder.resolve("files.tar");
         this.variables = folder.resolve("variables");
@@ -51,9 +51,9 @@ public final class ArchiveState extends SavedState {
             boolean withVariables,
             Collection<String> mountPoints,
             ServerFolder server,
-            @Nullable Checkout checkout)
+            @Nullable Baseline baseline)
             throws InterruptedException {
-        ArchiveState packed = new ArchiveState(server.stored(server.newName("state")), List.of(), checkout);
+        ArchiveState packed = new ArchiveState(server.stored(server.newName("state")), List.of(), baseline);
         try {
             Folders.createPrivate(packed.folder);
             List<String> paths = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME);

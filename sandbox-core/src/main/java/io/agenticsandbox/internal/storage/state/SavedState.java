@@ -1,16 +1,16 @@
 package io.agenticsandbox.internal.storage.state;
 
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Removals;
+import io.agenticsandbox.internal.os.SyncedFiles;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.runtime.pool.StartedMachine;
-import io.agenticsandbox.internal.storage.workspace.Checkout;
-import io.agenticsandbox.internal.storage.workspace.Project;
-import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.internal.storage.workspace.Baseline;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -21,32 +21,14 @@ import org.jspecify.annotations.Nullable;
 public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
 
     private final AtomicInteger users = new AtomicInteger(1);
-    private final @Nullable Checkout checkout;
+    private final @Nullable Baseline baseline;
 
-    SavedState(@Nullable Checkout checkout) {
-        this.checkout = checkout == null ? null : checkout.copy();
-    }
-
-    /** Finds again what {@link #asJson} described. */
-    public static SavedState of(
-            JsonObject stored, MachineProvider provider, MachineConfig config, @Nullable Project project) {
-        Checkout checkout = Checkout.of(stored.object("checkout"), project);
-        return stored.flag("snapshot")
-                ? new VmSnapshotState(stored.text("storage"), provider, config, checkout)
-                : new ArchiveState(
-                        provider.folder().stored(stored.text("storage")), stored.strings("losses"), checkout);
+    SavedState(@Nullable Baseline baseline) {
+        this.baseline = baseline;
     }
 
     /** The name that it is stored under. */
     public abstract String storage();
-
-    public final JsonObject asJson() {
-        return new JsonObject()
-                .put("storage", storage())
-                .putIfSet("snapshot", this instanceof VmSnapshotState)
-                .putIfSet("losses", losses())
-                .put("checkout", checkout == null ? null : checkout.asJson());
-    }
 
     /** A machine that {@link #fill} is then to be called on. */
     public abstract StartedMachine start(MachineProvider provider, MachineConfig config) throws InterruptedException;
@@ -54,11 +36,10 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
     /** Waits until it would outlast a crash of the host. */
     public final void sync(MachineProvider provider) throws IOException {
         Path folder = provider.folder().stored(storage());
-        for (Path file :
-                Stream.concat(Folders.list(folder).stream(), Stream.of(folder)).toList()) {
-            try (FileChannel channel = FileChannel.open(file)) {
-                channel.force(true);
-            }
+        for (Path file : Stream.concat(
+                        Folders.list(folder).stream(), Stream.of(folder, requireNonNull(folder.getParent())))
+                .toList()) {
+            SyncedFiles.sync(file);
         }
     }
 
@@ -72,9 +53,9 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
 
     abstract void delete() throws IOException, InterruptedException;
 
-    /** For the copy's own use. */
-    public final @Nullable Checkout checkout() {
-        return checkout == null ? null : checkout.copy();
+    /** That of its copy of the user's project. */
+    public final @Nullable Baseline baseline() {
+        return baseline;
     }
 
     /** Only for someone who is a user already, or holds the lock that guards one. */

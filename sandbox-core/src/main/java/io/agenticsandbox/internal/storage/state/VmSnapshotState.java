@@ -10,7 +10,7 @@ import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.Snapshot;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.runtime.pool.StartedMachine;
-import io.agenticsandbox.internal.storage.workspace.Checkout;
+import io.agenticsandbox.internal.storage.workspace.Baseline;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -24,8 +24,9 @@ public final class VmSnapshotState extends SavedState {
     private final MachineConfig config;
     private volatile boolean keepsMemory = true;
 
-    VmSnapshotState(String storage, MachineProvider provider, MachineConfig config, @Nullable Checkout checkout) {
-        super(checkout);
+    public VmSnapshotState(
+            String storage, MachineProvider provider, MachineConfig config, @Nullable Baseline baseline) {
+        super(baseline);
         this.storage = storage;
         this.provider = provider;
         this.config = config;
@@ -33,10 +34,10 @@ public final class VmSnapshotState extends SavedState {
 
     /** Empty if the runtime takes none. It waits through an interrupt, since the machine is paused meanwhile. */
     public static Optional<SavedState> of(
-            Machine machine, MachineProvider provider, MachineConfig config, @Nullable Checkout checkout) {
+            Machine machine, MachineProvider provider, MachineConfig config, @Nullable Baseline baseline) {
         try {
             return Threads.awaitUninterruptibly(Threads.inBackground(machine::snapshot))
-                    .map(snapshot -> new VmSnapshotState(snapshot.name(), provider, config, checkout));
+                    .map(snapshot -> new VmSnapshotState(snapshot.name(), provider, config, baseline));
         } catch (ExecutionException e) {
             throw Threads.failureOf(e);
         }

@@ -15,7 +15,6 @@ import io.agenticsandbox.internal.agent.files.HostTree;
 import io.agenticsandbox.internal.agent.files.TarWriter;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.schema.InvalidValueException;
-import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -91,51 +90,6 @@ public final class Checkout {
         } finally {
             lock.unlock();
         }
-    }
-
-    /** For a copy of the sandbox's files. */
-    public Checkout copy() {
-        lock.lock();
-        try {
-            return new Checkout(project, new HashMap<>(base));
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    /** For storing. */
-    public JsonObject asJson() {
-        List<List<Object>> files = copy().base.values().stream()
-                .map(one -> List.<Object>of(
-                        one.host().path(),
-                        one.host().kind().name(),
-                        one.host().mode(),
-                        one.host().size(),
-                        one.host().time(),
-                        one.host().target(),
-                        one.checksum()))
-                .toList();
-        return new JsonObject().put("root", project.root().toString()).put("files", files);
-    }
-
-    /** Null if it was the copy of another folder than the project. */
-    public static @Nullable Checkout of(JsonObject stored, @Nullable Project project) {
-        if (project == null || !project.root().toString().equals(stored.text("root"))) {
-            return null;
-        }
-        Map<String, Base> base = new HashMap<>();
-        for (Object file : stored.list("files")) {
-            List<String> parts = ((List<?>) file).stream().map(String::valueOf).toList();
-            Entry entry = new Entry(
-                    parts.get(0),
-                    Entry.Kind.valueOf(parts.get(1)),
-                    Integer.parseInt(parts.get(2)),
-                    Long.parseLong(parts.get(3)),
-                    Long.parseLong(parts.get(4)),
-                    parts.get(5));
-            base.put(entry.path(), new Base(entry, Integer.parseInt(parts.get(6))));
-        }
-        return new Checkout(project, base);
     }
 
     /** Says once that the user has changed something. */
@@ -259,7 +213,7 @@ public final class Checkout {
     /** The paths of the copy, and the folders above them. */
     Set<String> known() {
         Set<String> known = new HashSet<>();
-        for (String file : copy().base.keySet()) {
+        for (String file : baseline().files().keySet()) {
             for (String path = file; known.add(path) && path.contains("/"); ) {
                 path = path.substring(0, path.lastIndexOf('/'));
             }

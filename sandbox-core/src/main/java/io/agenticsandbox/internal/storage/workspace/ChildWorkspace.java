@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a child's /workspace has to do with its parent's. */
+/** Compares a child's /workspace with its parent's, and copies files to the parent. */
 public final class ChildWorkspace {
     private static final String COLLECTED = "children";
 

@@ -1,0 +1,382 @@
+package io.agenticsandbox.internal.lifecycle;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.SandboxInfo.State;
+import io.agenticsandbox.Usage;
+import io.agenticsandbox.internal.gateway.GatewayAccount;
+import io.agenticsandbox.internal.lifecycle.admission.Grant;
+import io.agenticsandbox.internal.lifecycle.model.Actor;
+import io.agenticsandbox.internal.lifecycle.model.Deadlines;
+import io.agenticsandbox.internal.lifecycle.model.Effect;
+import io.agenticsandbox.internal.lifecycle.model.LifecycleEvent;
+import io.agenticsandbox.internal.lifecycle.model.Phase;
+import io.agenticsandbox.internal.lifecycle.model.SandboxSpec;
+import io.agenticsandbox.internal.lifecycle.model.SandboxStatus;
+import io.agenticsandbox.internal.lifecycle.model.Transitions;
+import io.agenticsandbox.internal.lifecycle.store.SandboxStore;
+import io.agenticsandbox.internal.os.ChangeSignal;
+import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.workspace.Baseline;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One sandbox on this server, and the only writer of its status. It takes one event at a time: {@link Transitions}
+ * decides, the store commits, the new status becomes visible, and the effects run. A failed commit changes nothing.
+ *
+ * <p>A family shares one commit lock, so that it can change in one transaction. A call in a running sandbox does not take
+ * that lock.
+ */
+public final class SandboxController {
+    /** Runs under the commit lock, after each change of a status. */
+    interface Observer {
+        void changed(SandboxController sandbox, List<Effect> effects);
+    }
+
+    private record Decision(SandboxController sandbox, Transitions.Outcome outcome) {}
+
+    private static final Logger LOG = LoggerFactory.getLogger(SandboxController.class);
+
+    final Activity activity;
+    final SandboxMachine machine = new SandboxMachine();
+    final SavedStates savedStates;
+
+    /** Notices that arose when no model was listening. */
+    final Queue<String> pendingNotices = new ConcurrentLinkedQueue<>();
+
+    private final SandboxSpec spec;
+    private final Grant grant;
+    private final @Nullable SandboxController parent;
+    private final Set<SandboxController> children = new CopyOnWriteArraySet<>();
+    private final Environment env;
+    private final SandboxStore store;
+    private final Observer observer;
+    private final ReentrantLock commitLock;
+    private final ChangeSignal changes = new ChangeSignal();
+    private final SandboxEvents events;
+    private final GatewayAccount account;
+    private final Ports ports;
+    private final WorkspaceCopy workspace;
+
+    private volatile SandboxStatus status;
+    private volatile boolean isCommitted;
+    private volatile boolean isClosed;
+
+    SandboxController(
+            SandboxSpec spec,
+            SandboxStatus status,
+            Grant grant,
+            @Nullable SandboxController parent,
+            Environment env,
+            SandboxStore store,
+            Observer observer) {
+        this.spec = spec;
+        this.status = status;
+        this.grant = grant;
+        this.parent = parent;
+        this.env = env;
+        this.store = store;
+        this.observer = observer;
+        this.commitLock = parent == null ? new ReentrantLock() : parent.commitLock;
+        this.activity = new Activity(parent == null ? null : parent.activity, env.scheduler());
+        this.events = new SandboxEvents(env, spec);
+        this.account =
+                env.gateway().account(spec.id(), spec.family(), grant.rights(), grant.integrations(), events::decision);
+        this.ports = new Ports(env, account, grant.rights());
+        this.savedStates = new SavedStates(this, env, store);
+        this.workspace = new WorkspaceCopy(this, env.project(), store);
+    }
+
+    public String id() {
+        return spec.id();
+    }
+
+    public SandboxSpec spec() {
+        return spec;
+    }
+
+    public SandboxStatus status() {
+        return status;
+    }
+
+    /** Its effective rights and size under this server's flags. */
+    public Grant grant() {
+        return grant;
+    }
+
+    public MachineConfig config() {
+        return grant.config();
+    }
+
+    public Rights rights() {
+        return grant.rights();
+    }
+
+    public @Nullable SandboxController parent() {
+        return parent;
+    }
+
+    public SandboxEvents events() {
+        return events;
+    }
+
+    public Ports ports() {
+        return ports;
+    }
+
+    public WorkspaceCopy workspace() {
+        return workspace;
+    }
+
+    GatewayAccount account() {
+        return account;
+    }
+
+    /** Itself, its parent, and so on upwards. */
+    public Stream<SandboxController> lineage() {
+        return Stream.iterate(this, Objects::nonNull, member -> member.parent);
+    }
+
+    /** Itself and its descendants, parents first. */
+    public Stream<SandboxController> tree() {
+        return Stream.concat(Stream.of(this), children.stream().flatMap(SandboxController::tree));
+    }
+
+    public boolean isDeleted() {
+        return status.deletionReason().isPresent();
+    }
+
+    public SandboxInfo info() {
+        SandboxStatus current = status;
+        return SandboxLister.describe(env, spec, current, shownState(current), grant, ports.urls());
+    }
+
+    /** Empty unless it runs. */
+    public Optional<Usage> usage() throws InterruptedException {
+        return machine.usage();
+    }
+
+    /** Returns when the shown state fits, the sandbox is deleted, the server ends or the time is up. */
+    public void awaitState(Predicate<State> wanted, Duration timeout) throws InterruptedException {
+        changes.await(() -> isDeleted() || isClosed || wanted.test(shownState(status)), timeout);
+    }
+
+    /** Returns the status that the event led to. */
+    public SandboxStatus apply(LifecycleEvent event) {
+        return apply(event, null, () -> {});
+    }
+
+    /**
+     * @param baseline one that the event refers to
+     * @param beforePublish runs once the commit has succeeded, before anyone sees the new status. It must not fail.
+     */
+    SandboxStatus apply(LifecycleEvent event, @Nullable Baseline baseline, Runnable beforePublish) {
+        return locked(() -> {
+            List<Decision> decisions = List.of(decide(event));
+            List<SandboxStore.Change> writes = changesOf(decisions);
+            if (!writes.isEmpty()) {
+                store.commit(writes, baseline);
+            }
+            try {
+                beforePublish.run();
+            } finally {
+                publish(decisions);
+            }
+            return status;
+        });
+    }
+
+    /** Deletes it and its descendants in one transaction. The reason completes "The sandbox …". */
+    public void delete(Actor actor, String reason) {
+        runLocked(() -> {
+            if (actor.isServer() && isDeleted()) {
+                return;
+            }
+            List<Decision> decisions = tree().map(member -> member.decide(
+                            new LifecycleEvent.Delete(actor, member.equals(this) ? reason : "ended with its parent")))
+                    .toList()
+                    .reversed();
+            store.commit(changesOf(decisions), null);
+            publish(decisions);
+        });
+    }
+
+    /**
+     * Takes over a stored family, parents first. The caller holds its commit lock.
+     *
+     * @param takeOver commits the changes, and returns false if another server was first
+     */
+    static boolean recover(List<SandboxController> family, Predicate<List<SandboxStore.Change>> takeOver) {
+        List<Decision> decisions = family.stream()
+                .map(member -> member.decide(new LifecycleEvent.Recovered(member.status.machineStart() != null
+                        && member.env.provider().outlastsServers(member.spec.runtime()))))
+                .toList();
+        if (!takeOver.test(changesOf(decisions))) {
+            return false;
+        }
+        for (Decision decision : decisions) {
+            decision.sandbox().activity.backdate(decision.outcome().status().stateSince());
+        }
+        publish(decisions);
+        return true;
+    }
+
+    /** Keeps it from being idle until {@link #release}. Returns false if it is deleted. */
+    public boolean tryHold() {
+        while (!isDeleted()) {
+            if (activity.tryHold()) {
+                return true;
+            }
+            awaitCommit();
+        }
+        // Its name is free once the deletion's effects have run.
+        awaitCommit();
+        return false;
+    }
+
+    public SandboxController hold() {
+        if (!tryHold()) {
+            Transitions.requireExists(status);
+        }
+        return this;
+    }
+
+    void release() {
+        if (activity.release() && Deadlines.endsWithItsLastHolder(spec, status)) {
+            try {
+                deleteIf(() -> Optional.of(Deadlines.lastHolderReason(spec))
+                        .filter(reason -> !activity.isHeld() && Deadlines.endsWithItsLastHolder(spec, status)));
+            } catch (SandboxException e) {
+                LOG.warn("{} cannot be deleted yet: {}", id(), e.getMessage());
+                runLocked(() -> observer.changed(this, List.of()));
+            }
+        }
+    }
+
+    /** Its session has ended. It now waits a short time for a call that passes its id. */
+    public void leaveUnclaimed() {
+        activity.leaveUnclaimed();
+        runLocked(() -> observer.changed(this, List.of()));
+    }
+
+    /** Deletes it if there is a reason. Nobody can take a hold between the question and the deletion. */
+    void deleteIf(Supplier<Optional<String>> reason) {
+        runLocked(() -> {
+            activity.setBlocked(true);
+            try {
+                reason.get().ifPresent(text -> delete(Actor.SERVER, text));
+            } finally {
+                activity.setBlocked(false);
+            }
+        });
+    }
+
+    /** Refuses if it is deleted or its server is ending. */
+    void requireUsable() {
+        Transitions.requireExists(status);
+        if (isClosed) {
+            throw Registry.shuttingDown();
+        }
+    }
+
+    /** From now on no machine starts for it. */
+    void close() {
+        isClosed = true;
+        changes.signal();
+    }
+
+    boolean isClosed() {
+        return isClosed;
+    }
+
+    /** False until the store has it as this server's. */
+    boolean isCommitted() {
+        return isCommitted;
+    }
+
+    /** Returns when the event that its family is taking has been handled. */
+    void awaitCommit() {
+        runLocked(() -> {});
+    }
+
+    /** No status of its family changes during the steps, except by them. */
+    <T> T locked(Supplier<T> steps) {
+        commitLock.lock();
+        try {
+            return steps.get();
+        } finally {
+            commitLock.unlock();
+        }
+    }
+
+    void runLocked(Runnable steps) {
+        locked(() -> {
+            steps.run();
+            return true;
+        });
+    }
+
+    private Decision decide(LifecycleEvent event) {
+        return new Decision(
+                this, Transitions.apply(spec, status, event, env.scheduler().instant()));
+    }
+
+    private static List<SandboxStore.Change> changesOf(List<Decision> decisions) {
+        List<SandboxStore.Change> writes = new ArrayList<>();
+        for (Decision decision : decisions) {
+            SandboxController sandbox = decision.sandbox();
+            SandboxStatus next = decision.outcome().status();
+            if (next.version() != sandbox.status.version()) {
+                writes.add(new SandboxStore.Change(sandbox.spec, sandbox.status, next));
+            }
+        }
+        return writes;
+    }
+
+    private static void publish(List<Decision> decisions) {
+        for (Decision decision : decisions) {
+            decision.sandbox().show(decision.outcome().status());
+        }
+        for (Decision decision : decisions) {
+            SandboxController sandbox = decision.sandbox();
+            sandbox.observer.changed(sandbox, decision.outcome().effects());
+            sandbox.changes.signal();
+        }
+    }
+
+    private void show(SandboxStatus next) {
+        status = next;
+        if (parent != null && isDeleted()) {
+            parent.children.remove(this);
+        } else if (parent != null && !isCommitted) {
+            parent.children.add(this);
+        }
+        isCommitted = true;
+    }
+
+    /** A sandbox whose machine has died is shown as stopped, unless the machine is being replaced. */
+    private State shownState(SandboxStatus current) {
+        if (current.phase() instanceof Phase.UnstoredFailure) {
+            return State.FAILED;
+        }
+        return current.state() == State.RUNNING && machine.running().isEmpty() && !machine.lock.isLocked()
+                ? State.STOPPED
+                : current.state();
+    }
+}

@@ -1,0 +1,235 @@
+package io.agenticsandbox.internal.lifecycle;
+
+import static io.agenticsandbox.ErrorCode.CONFLICT;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.internal.runtime.Attachment;
+import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.state.ArchiveState;
+import io.agenticsandbox.internal.storage.state.SavedState;
+import io.agenticsandbox.internal.storage.state.VmSnapshotState;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** One hold on a sandbox. It starts the machine when that is needed, and gathers the notices for its holder. */
+public final class SandboxHandle implements AutoCloseable {
+    private static final int MAX_PENDING_NOTICES = 4;
+
+    /** Something done with the running machine. */
+    public interface Step<T> {
+        T on(RunningMachine running) throws InterruptedException;
+    }
+
+    private final Environment env;
+    private final MachineStarter starter;
+    private final SandboxController sandbox;
+    private final SandboxMachine machine;
+    private final Set<String> notices = Collections.synchronizedSet(new LinkedHashSet<>());
+    private final AtomicBoolean isReleased = new AtomicBoolean();
+    private volatile boolean hasCreated;
+    private volatile boolean wereNoticesRead;
+
+    SandboxHandle(Environment env, MachineStarter starter, SandboxController held) {
+        this.env = env;
+        this.starter = starter;
+        this.sandbox = held;
+        this.machine = held.machine;
+    }
+
+    public SandboxController sandbox() {
+        return sandbox;
+    }
+
+    /** The holder may add to them. */
+    public Set<String> notices() {
+        return notices;
+    }
+
+    /** Its own notices, and those that earlier holders left unread. */
+    public List<String> readNotices() {
+        wereNoticesRead = true;
+        for (String notice = sandbox.pendingNotices.poll(); notice != null; notice = sandbox.pendingNotices.poll()) {
+            notices.add(notice);
+        }
+        notices.addAll(sandbox.account().takeNotices());
+        return List.copyOf(notices);
+    }
+
+    /** Whether this handle made the sandbox's first start. */
+    public boolean created() {
+        return hasCreated;
+    }
+
+    public RunningMachine running() throws InterruptedException {
+        return exclusively(running -> running);
+    }
+
+    /** A caller's request, during which no state is saved. */
+    public <T> T call(Step<T> step) throws InterruptedException {
+        RunningMachine running = exclusively(current -> {
+            machine.calls.incrementAndGet();
+            sandbox.savedStates.forgetRecent();
+            return current;
+        });
+        try {
+            return step.on(running);
+        } finally {
+            machine.calls.decrementAndGet();
+        }
+    }
+
+    /** True once after the sandbox's variables were lost. */
+    public boolean takeStateLost() {
+        return machine.stateLost.getAndSet(false);
+    }
+
+    /** Keeps the sandbox from being idle while something runs in its background. */
+    public void watchProcesses() {
+        ProcessWatch.ensure(sandbox);
+    }
+
+    public URI expose(int port) {
+        return sandbox.ports().expose(port, visit -> {
+            try (SandboxHandle handle = starter.open(sandbox.hold())) {
+                visit.with(handle.running().agent());
+            }
+        });
+    }
+
+    /** The state for a machine of this configuration. The caller releases it, as for the next two. */
+    public SavedState saveState(MachineConfig wanted) throws InterruptedException {
+        SavedState saved = betweenCalls(running -> {
+            Optional<SavedState> snapshot = wanted.equals(sandbox.config())
+                    ? VmSnapshotState.of(
+                            running.machine(),
+                            env.provider(),
+                            sandbox.config(),
+                            sandbox.workspace().baseline())
+                    : Optional.empty();
+            return snapshot.isPresent() ? snapshot.get() : archive(running, true);
+        });
+        notices.addAll(saved.losses());
+        return saved;
+    }
+
+    /** Many copies of a sandbox that nothing changes start from one saved state. */
+    public SavedState recentState() throws InterruptedException {
+        return betweenCalls(running -> {
+            Optional<SavedState> recent =
+                    sandbox.activity.isWatched() ? Optional.empty() : sandbox.savedStates.shareRecent();
+            if (recent.isPresent()) {
+                return recent.get();
+            }
+            SavedState fresh = saveState(sandbox.config());
+            sandbox.savedStates.rememberRecent(fresh);
+            return fresh;
+        });
+    }
+
+    public SavedState checkpointState(String name) {
+        return sandbox.savedStates.shareCheckpoint(name);
+    }
+
+    SavedState saveFiles() throws InterruptedException {
+        SavedState saved = call(running -> archive(running, false));
+        notices.addAll(saved.losses());
+        return saved;
+    }
+
+    /** A step that no call runs beside. New calls wait for it. */
+    <T> T betweenCalls(Step<T> step) throws InterruptedException {
+        return exclusively(running -> {
+            if (machine.calls.get() > 0) {
+                throw new SandboxException(
+                        CONFLICT,
+                        "State is taken and restored between calls, and a call is running in that sandbox. Wait for it."
+                                + " From inside, run in the background or inherit files.");
+            }
+            return step.on(running);
+        });
+    }
+
+    void restore(SavedState saved) throws InterruptedException {
+        betweenCalls(old -> {
+            sandbox.savedStates.forgetRecent();
+            starter.replace(sandbox, saved);
+            return old;
+        });
+        notices.addAll(saved.losses());
+    }
+
+    /** The caller holds the machine lock. */
+    void start(@Nullable SavedState origin) throws InterruptedException {
+        boolean isFirst = !sandbox.status().hasStarted();
+        starter.start(sandbox, origin, notices::add);
+        if (isFirst) {
+            hasCreated = true;
+            env.gateway().bypassWarning().ifPresent(notices::add);
+        }
+        openPorts();
+    }
+
+    @Override
+    public void close() {
+        if (isReleased.compareAndSet(false, true)) {
+            if (!wereNoticesRead) {
+                notices.stream()
+                        .limit(Math.max(0, MAX_PENDING_NOTICES - sandbox.pendingNotices.size()))
+                        .forEach(sandbox.pendingNotices::add);
+            }
+            sandbox.release();
+        }
+    }
+
+    private SavedState archive(RunningMachine running, boolean withVariables) throws InterruptedException {
+        MachineConfig config = sandbox.config();
+        List<String> shared = new ArrayList<>(
+                config.hasMounts() ? env.settings().files().mounts().keySet() : List.of());
+        config.volumes().stream().filter(Attachment::readOnly).forEach(volume -> shared.add(volume.path()));
+        return ArchiveState.of(
+                running.agent(),
+                config,
+                withVariables,
+                shared,
+                env.provider().folder(),
+                sandbox.workspace().baseline());
+    }
+
+    private <T> T exclusively(Step<T> step) throws InterruptedException {
+        if (isReleased.get()) {
+            throw new IllegalStateException("This Sandbox was closed. Acquire it again.");
+        }
+        if (machine.running().isEmpty()) {
+            sandbox.requireUsable();
+            starter.prepare(sandbox);
+        }
+        machine.lock.lockInterruptibly();
+        try {
+            sandbox.requireUsable();
+            if (machine.running().isEmpty()) {
+                start(null);
+            }
+            return step.on(machine.current().orElseThrow());
+        } finally {
+            machine.lock.unlock();
+        }
+    }
+
+    private void openPorts() {
+        Set<Integer> ports = new TreeSet<>(sandbox.spec().ingress());
+        ports.addAll(sandbox.parent() == null ? env.settings().network().ingressPorts() : List.of());
+        ports.removeAll(sandbox.ports().urls().keySet());
+        if (!sandbox.spec().ephemeral() && sandbox.rights().holds(Rights.EXPOSE_PORTS)) {
+            ports.forEach(port -> notices.add("Port " + port + " is open to the user at " + expose(port)));
+        }
+    }
+}
