@@ -25,7 +25,7 @@ public record Lifecycle(
         SandboxLister lister,
         StorageCleaner cleaner) {
 
-    /** @param decorator wraps the store, so that a test can make commits fail */
+    /** The decorator wraps the store, so that a test can make commits fail. */
     public static Lifecycle of(Environment env, Database database, UnaryOperator<SandboxStore> decorator) {
         Settings settings = env.settings();
         SqliteSandboxStore durable = new SqliteSandboxStore(

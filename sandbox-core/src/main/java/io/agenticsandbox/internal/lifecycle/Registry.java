@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
@@ -24,10 +25,12 @@ import org.jspecify.annotations.Nullable;
 public final class Registry {
     private static final int MAX_ENDINGS = 4096;
 
+    private record Removal(SandboxController sandbox, CompletableFuture<Void> done) {}
+
     private final Map<String, SandboxController> byId = new ConcurrentHashMap<>();
     private final Map<ScopedName, SandboxController> byName = new ConcurrentHashMap<>();
     private final LinkedHashMap<ScopedName, String> endings = new LinkedHashMap<>();
-    private final Map<CompletableFuture<?>, SandboxController> removals = new ConcurrentHashMap<>();
+    private final Set<Removal> removals = ConcurrentHashMap.newKeySet();
     private volatile boolean isDraining;
     private volatile boolean isClosed;
 
@@ -120,24 +123,24 @@ public final class Registry {
     }
 
     /** Ends a sandbox's machine off the caller's path. */
-    void removeInBackground(SandboxController sandbox, Runnable removal) {
-        CompletableFuture<Void> done = new CompletableFuture<>();
-        removals.put(done, sandbox);
+    void removeInBackground(SandboxController sandbox, Runnable steps) {
+        Removal removal = new Removal(sandbox, new CompletableFuture<>());
+        removals.add(removal);
         Thread.startVirtualThread(() -> {
             try {
-                removal.run();
+                steps.run();
             } finally {
-                removals.remove(done);
-                done.complete(null);
+                removals.remove(removal);
+                removal.done().complete(null);
             }
         });
     }
 
     /** Waits for the removals of the sandboxes that match. */
     void awaitRemovals(Predicate<SandboxController> wanted, Duration timeout) throws InterruptedException {
-        CompletableFuture<?>[] matching = removals.entrySet().stream()
-                .filter(removal -> wanted.test(removal.getValue()))
-                .map(Map.Entry::getKey)
+        CompletableFuture<?>[] matching = removals.stream()
+                .filter(removal -> wanted.test(removal.sandbox()))
+                .map(Removal::done)
                 .toArray(CompletableFuture<?>[]::new);
         try {
             CompletableFuture.allOf(matching).get(timeout.toNanos(), TimeUnit.NANOSECONDS);
@@ -148,7 +151,7 @@ public final class Registry {
 
     void awaitRemovals() {
         while (!removals.isEmpty()) {
-            removals.keySet().forEach(CompletableFuture::join);
+            removals.forEach(removal -> removal.done().join());
         }
     }
 

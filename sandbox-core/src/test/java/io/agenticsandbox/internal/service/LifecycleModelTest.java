@@ -26,6 +26,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -101,17 +104,23 @@ class LifecycleModelTest {
         assertThat(none.seen).contains("commit", "publish", "start", "claim", "flush", "sync", "delete");
         assertThat(none.seen.contains("snapshot")).isEqualTo(hasSnapshots);
 
-        int refused = 0;
-        for (int number = 1; number <= none.passed.get(); number++) {
-            Fault fault = new Fault(number);
-            try {
-                refused += run(folder.resolve("run-" + number), hasSnapshots, fault)
-                                .isEmpty()
-                        ? 0
-                        : 1;
-            } catch (AssertionError | RuntimeException e) {
-                throw new AssertionError("Fault " + number + " hit " + fault.hit, e);
+        List<Future<List<String>>> runs = new ArrayList<>();
+        // A run mostly waits for the disk.
+        try (ExecutorService threads = Executors.newFixedThreadPool(8)) {
+            for (int number = 1; number <= none.passed.get(); number++) {
+                Fault fault = new Fault(number);
+                runs.add(threads.submit(() -> {
+                    try {
+                        return run(folder.resolve("run-" + fault.number), hasSnapshots, fault);
+                    } catch (AssertionError | RuntimeException e) {
+                        throw new AssertionError("Fault " + fault.number + " hit " + fault.hit, e);
+                    }
+                }));
             }
+        }
+        int refused = 0;
+        for (Future<List<String>> run : runs) {
+            refused += run.get().isEmpty() ? 0 : 1;
         }
         assertThat(refused).as("runs in which a caller saw the fault").isGreaterThan(STORY.size());
     }

@@ -39,6 +39,8 @@ public final class Transitions {
     }
 
     /**
+     * Decides what an event leads to.
+     *
      * @throws SandboxException if the event is refused
      * @throws IllegalStateException if no correct caller sends that event in this phase
      */
