@@ -122,7 +122,11 @@ final class Capacity {
                     successors.put(victim, sandbox);
                     return victim;
                 }
-                await(waiter);
+                if (waiter.nanosLeft <= 0) {
+                    throw stayedBusy();
+                }
+                long pause = Math.min(waiter.nanosLeft, RECHECK_NANOS * waiting.size());
+                waiter.nanosLeft -= pause - freed.awaitNanos(pause);
             }
             return null;
         } finally {
@@ -131,16 +135,12 @@ final class Capacity {
         }
     }
 
-    private void await(Waiter waiter) throws InterruptedException {
-        if (waiter.nanosLeft <= 0) {
-            throw new SandboxException(
-                    QUOTA_EXCEEDED,
-                    "All " + settings.maxSandboxes() + " sandboxes stayed busy for "
-                            + Quantities.formatDuration(settings.queueTimeout())
-                            + ". Call again when others have ended, or ask the operator to raise --max-sandboxes.");
-        }
-        long pause = Math.min(waiter.nanosLeft, RECHECK_NANOS * waiting.size());
-        waiter.nanosLeft -= pause - freed.awaitNanos(pause);
+    private SandboxException stayedBusy() {
+        return new SandboxException(
+                QUOTA_EXCEEDED,
+                "All " + settings.maxSandboxes() + " sandboxes stayed busy for "
+                        + Quantities.formatDuration(settings.queueTimeout())
+                        + ". Call again when others have ended, or ask the operator to raise --max-sandboxes.");
     }
 
     /** The tenant with the fewest slots comes first, and within a tenant the longest wait. */

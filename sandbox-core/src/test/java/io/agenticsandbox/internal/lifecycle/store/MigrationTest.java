@@ -42,9 +42,9 @@ class MigrationTest {
              'storage': 'disk-1', 'state': 'FAILED', 'state_since': '2026-01-03T00:00:00Z', 'error': 'internal: broken',
              'suspension': {'snapshot': {'storage': 'snapshot-1', 'snapshot': true}, 'variables': false, 'losses': []},
              'checkpoints': [
-               {'storage': 'state-2', 'losses': ['a socket'], 'checkout': %s, 'name': 'z', 'created_at': '2026-01-02T04:00:00Z'},
+               {'storage': 'state-2', 'losses': ['a socket'], 'checkout': EARLY, 'name': 'z', 'created_at': '2026-01-02T04:00:00Z'},
                {'storage': 'snapshot-3', 'snapshot': true, 'name': 'a', 'created_at': '2026-01-02T05:00:00Z'}],
-             'checkout': %s, 'lease': {'token': 'lease_1', 'expires_at': '2026-01-04T00:00:00Z'}}
+             'checkout': LATE, 'lease': {'token': 'lease_1', 'expires_at': '2026-01-04T00:00:00Z'}}
             """;
 
     @Test
@@ -52,7 +52,8 @@ class MigrationTest {
         try (java.sql.Connection old = DriverManager.getConnection("jdbc:sqlite:" + state.resolve("state.db"));
                 Statement statement = old.createStatement();
                 InputStream format1 = Database.class.getResourceAsStream("1.sql")) {
-            String document = DOCUMENT.formatted(CHECKOUT.formatted("early"), CHECKOUT.formatted("late"))
+            String document = DOCUMENT.replace("EARLY", CHECKOUT.formatted("early"))
+                    .replace("LATE", CHECKOUT.formatted("late"))
                     .replace('\'', '"');
             statement.executeUpdate(new String(format1.readAllBytes(), UTF_8) + "PRAGMA user_version = 1;"
                     + "INSERT INTO sandboxes VALUES ('sb_1', 'serve', 'acme', 'n', 'box', 'sb_1', 'old', '" + document
