@@ -10,22 +10,30 @@ import io.agenticsandbox.server.testing.Server;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** State folders as releases left them. An archive is never made anew: a later format adds its own. */
 class StoredFormatsIT {
-    /** It opens only this archive. */
-    private static final String BILLING_TOKEN = "asb_f9665413a2b3d7db06ef1b96db80f8919cc9c7488b9712e1dbc9f9bf0ea79221";
-
     @TempDir
     Path state;
 
-    @Test
-    void allOfFormat1Opens() throws Exception {
+    /** Each token opens only its own archive. */
+    @ParameterizedTest(name = "format {0}")
+    @CsvSource({
+        "1, sb_2c104d5300a1ce8827bcc3ac750aded9, asb_f9665413a2b3d7db06ef1b96db80f8919cc9c7488b9712e1dbc9f9bf0ea79221",
+        "2, sb_c653ec48675746a61b60a841804f4420, asb_61d9f980174d4d09d769bc0f58b45a8768ced3985c770ba441c3b4b039f34e2d"
+    })
+    void allOfEachFormatOpens(int format, String id, String billingToken) throws Exception {
         Runtimes.require("bubblewrap");
         Command.Outcome unpacked = Command.run(
-                "tar", "--numeric-owner", "-xpzf", "src/test/resources/state-format-1.tar.gz", "-C", state.toString());
+                "tar",
+                "--numeric-owner",
+                "-xpzf",
+                "src/test/resources/state-format-" + format + ".tar.gz",
+                "-C",
+                state.toString());
         assertThat(unpacked.exitCode()).as(unpacked.stderr()).isZero();
         try (Server server = Server.http(
                 state,
@@ -47,7 +55,7 @@ class StoredFormatsIT {
                     .containsExactly("lasting stopped", "child stopped", "asleep suspended");
             JsonObject lasting = api.get("/sandboxes/lasting").json();
             assertThat(lasting.asMap())
-                    .containsEntry("id", "sb_2c104d5300a1ce8827bcc3ac750aded9")
+                    .containsEntry("id", id)
                     .containsEntry("labels", Map.of("team", "a"))
                     .containsEntry("allowed_hosts", List.of("a.test"))
                     .containsEntry("on_exit", "preserve");
@@ -66,7 +74,7 @@ class StoredFormatsIT {
             assertThat(api.get("/volumes/data").json().get("size_bytes")).isEqualTo(32 << 20);
             assertThat(api.get("/webhooks").text()).contains("https://hooks.test/a", "sandbox.failed");
 
-            Rest billing = api.as(BILLING_TOKEN);
+            Rest billing = api.as(billingToken);
             assertThat(billing.get("/sandboxes").json().objects("sandboxes")).isEmpty();
             billing.create("{}");
             assertThat(billing.post("/sandboxes", "{}").refusal()).startsWith("429 quota_exceeded");
