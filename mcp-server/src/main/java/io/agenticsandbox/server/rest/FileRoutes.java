@@ -64,14 +64,13 @@ final class FileRoutes {
         }
         FileWrite write = FileWrite.to(wanted.path()).appending(wanted.append());
         write = wanted.mode() == null ? write : write.withMode(Integer.parseInt(wanted.mode(), 8));
-        try (Sandbox sandbox = call.acquire()) {
+        long length = call.request().getContentLengthLong();
+        try (Sandbox sandbox = call.acquire();
+                UploadBody body = new UploadBody(call.request().getInputStream(), length)) {
             if (isArchive) {
-                return new Written(sandbox.unpack(write.path(), call.request().getInputStream()), null);
+                return new Written(sandbox.unpack(write.path(), body), null);
             }
-            WrittenFile written = sandbox.upload(
-                    write,
-                    call.request().getInputStream(),
-                    Math.max(0, call.request().getContentLengthLong()));
+            WrittenFile written = sandbox.upload(write, body, Math.max(0, length));
             return new Written(written.path(), written.size());
         }
     }

@@ -67,10 +67,13 @@ public final class InProcessServer implements BeforeEachCallback, AfterEachCallb
 
     /** A POST with exactly these header lines, for what a client library refuses to send. */
     public Socket postRaw(String path, List<String> headers, String body) throws IOException {
+        return sendRaw("POST " + path + " HTTP/1.1\r\n" + String.join("\r\n", headers) + "\r\nContent-Length: "
+                + body.length() + "\r\n\r\n" + body);
+    }
+
+    public Socket sendRaw(String request) throws IOException {
         Socket socket = new Socket(java.net.Proxy.NO_PROXY);
         socket.connect(new InetSocketAddress(HOST, port));
-        String request = "POST " + path + " HTTP/1.1\r\n" + String.join("\r\n", headers) + "\r\nContent-Length: "
-                + body.length() + "\r\n\r\n" + body;
         socket.getOutputStream().write(request.getBytes(UTF_8));
         return socket;
     }
