@@ -350,8 +350,8 @@ class AsyncSandbox:
             capabilities=capabilities,
             profile=profile,
         )
-        born = (await self._api.post("children", **body))["children"][0]
-        api = Api(self._api.client, "sandboxes", born["sandbox"])
+        created = (await self._api.post("children", **body))["children"][0]
+        api = Api(self._api.client, "sandboxes", created["sandbox"])
         async with _deleted_on_failure(api):
             child = AsyncSandbox(api.client, await api.get())
             if command is not None:

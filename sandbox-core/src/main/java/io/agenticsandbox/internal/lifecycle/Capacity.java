@@ -10,7 +10,6 @@ import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -106,7 +105,7 @@ final class Capacity {
                 sandbox.requireUsable();
                 quotas.admitMachine(sandbox, other -> holders.contains(other) || successors.containsValue(other));
                 int free = settings.maxSandboxes() - holders.size();
-                int ahead = free >= waiting.size() ? 0 : queue().indexOf(sandbox);
+                int ahead = free >= waiting.size() ? 0 : waitersAheadOf(sandbox);
                 if (ahead < free) {
                     holders.add(sandbox);
                     break;
@@ -144,11 +143,19 @@ final class Capacity {
     }
 
     /** The tenant with the fewest slots comes first, and within a tenant the longest wait. */
-    private List<SandboxController> queue() {
+    private int waitersAheadOf(SandboxController sandbox) {
         Map<String, Integer> slots = slotsByTenant();
-        return waiting.stream()
-                .sorted(Comparator.comparing(one -> slots.getOrDefault(tenantOf(one), 0)))
-                .toList();
+        int own = slots.getOrDefault(tenantOf(sandbox), 0);
+        int ahead = 0;
+        boolean isEarlier = true;
+        for (SandboxController other : waiting) {
+            isEarlier &= !other.equals(sandbox);
+            int theirs = slots.getOrDefault(tenantOf(other), 0);
+            if (theirs < own || (theirs == own && isEarlier)) {
+                ahead++;
+            }
+        }
+        return ahead;
     }
 
     private @Nullable SandboxController lockVictim(Waiter waiter, boolean hasWaitedLong) {
