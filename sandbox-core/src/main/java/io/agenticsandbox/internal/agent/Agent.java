@@ -3,7 +3,6 @@ package io.agenticsandbox.internal.agent;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
-import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.SandboxException;
@@ -54,11 +53,6 @@ public final class Agent {
         this.grace = grace;
     }
 
-    /** Loads the classes that read replies on another thread, so that the first call does not wait for them. */
-    public static void warmUpInBackground() {
-        Threads.platform("warm-up").newThread(ReplyReader::warmUp).start();
-    }
-
     public static JsonObject request(String operation) {
         return new JsonObject().put("op", operation);
     }
@@ -89,16 +83,6 @@ public final class Agent {
     public JsonObject call(JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
             throws InterruptedException {
         return parse(send(request, timeout, input, receiver));
-    }
-
-    <T extends Reply> T call(Class<T> type, JsonObject request) throws InterruptedException {
-        return call(type, request, Duration.ZERO, null, Receiver.NONE);
-    }
-
-    <T extends Reply> T call(
-            Class<T> type, JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
-            throws InterruptedException {
-        return bind(type, send(request, timeout, input, receiver));
     }
 
     private byte[] send(JsonObject request, Duration timeout, @Nullable InputStream input, Receiver receiver)
@@ -139,9 +123,8 @@ public final class Agent {
     }
 
     /** Waits for the exit frame of an exchange from {@link #begin}. */
-    <T extends Reply> T finish(Class<T> type, Exchange exchange, Duration timeout, Receiver receiver)
-            throws InterruptedException {
-        return bind(type, await(exchange, timeout, receiver, () -> false));
+    JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
+        return parse(await(exchange, timeout, receiver, () -> false));
     }
 
     /** Stops an exchange that has not ended. Even an interrupted caller waits, so that the work is gone on return. */
@@ -219,19 +202,6 @@ public final class Agent {
             throw refusal(parsed.text("error"), parsed.text("message"));
         }
         return parsed;
-    }
-
-    private <T extends Reply> T bind(Class<T> type, byte[] answer) {
-        T reply = ReplyReader.read(type, answer).orElseThrow(() -> {
-            // Bytes that are not JSON cost the machine. A wrong member does not, since user code can write one.
-            parse(answer);
-            return new SandboxException(
-                    INTERNAL, "The sandbox sent a malformed reply. The call may have run. Check, and try again.");
-        });
-        if (reply.error() != null) {
-            throw refusal(reply.error(), requireNonNullElse(reply.message(), ""));
-        }
-        return reply;
     }
 
     private static void feed(

@@ -90,7 +90,7 @@ public final class Archives {
             throw e;
         }
         unpacking.endInput();
-        Reply.Run unpacked = agent.finish(Reply.Run.class, unpacking, MAX_COPY_TIME, Agent.Receiver.NONE);
+        Reply.Run unpacked = Reply.Run.of(agent.finish(unpacking, MAX_COPY_TIME, Agent.Receiver.NONE));
         if (exitCode(unpacked) != 0) {
             throw failed(unpacked);
         }
@@ -149,7 +149,7 @@ public final class Archives {
 
     /** Runs one of the system's programs in /workspace, which must succeed. */
     public static void run(Agent agent, List<String> words) throws InterruptedException {
-        Reply.Run answer = agent.call(Reply.Run.class, command(words), MAX_COPY_TIME, null, Agent.Receiver.NONE);
+        Reply.Run answer = Reply.Run.of(agent.call(command(words), MAX_COPY_TIME, null, Agent.Receiver.NONE));
         if (exitCode(answer) != 0) {
             throw failed(answer);
         }
@@ -175,8 +175,7 @@ public final class Archives {
         except.forEach(path -> words.add("--exclude=" + path));
         words.addAll(List.of("-C", from, "--"));
         words.addAll(paths);
-        Reply.Run packed =
-                agent.call(Reply.Run.class, command(words).put("stream", true), MAX_COPY_TIME, null, receiver);
+        Reply.Run packed = Reply.Run.of(agent.call(command(words).put("stream", true), MAX_COPY_TIME, null, receiver));
         // tar ends with 1 when a file changed while it was read.
         if (exitCode(packed) > 1) {
             throw failed(INTERNAL, packed);

@@ -52,7 +52,7 @@ public final class GuestFiles {
                 .put("limit", read.lineLimit().orElse(null))
                 .put("byte_offset", read.byteOffset().orElse(null))
                 .put("encoding", read.encoding().map(FilePage.Encoding::label).orElse(null));
-        Reply.Page page = agent.call(Reply.Page.class, request, MAX_TRANSFER_TIME, null, Agent.Receiver.NONE);
+        Reply.Page page = Reply.Page.of(agent.call(request, MAX_TRANSFER_TIME, null, Agent.Receiver.NONE));
         if (page.note() != null) {
             notices.accept(Clip.of(page.note()).within(MAX_NOTE_LENGTH));
         }
@@ -107,7 +107,7 @@ public final class GuestFiles {
                 .put("old_text", edit.oldText())
                 .put("new_text", edit.newText())
                 .put("replace_all", edit.replaceAll());
-        Reply.Edited edited = agent.call(Reply.Edited.class, request);
+        Reply.Edited edited = Reply.Edited.of(agent.call(request));
         tellHowItIsSaved(edited.savedAs(), notices);
         return edited.replaced();
     }
@@ -138,7 +138,7 @@ public final class GuestFiles {
             }
         };
         JsonObject request = Agent.request("send_file").put("path", checked(path));
-        Reply.Sent sent = agent.call(Reply.Sent.class, request, MAX_TRANSFER_TIME, null, receiver);
+        Reply.Sent sent = Reply.Sent.of(agent.call(request, MAX_TRANSFER_TIME, null, receiver));
         Optional<String> folder = Optional.ofNullable(sent.folder());
         target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {
@@ -163,8 +163,7 @@ public final class GuestFiles {
                 .put("size", size)
                 .put("append", write.isAppending())
                 .put("mode", write.mode().orElse(null));
-        Reply.Written written =
-                agent.call(Reply.Written.class, request, MAX_TRANSFER_TIME, content, Agent.Receiver.NONE);
+        Reply.Written written = Reply.Written.of(agent.call(request, MAX_TRANSFER_TIME, content, Agent.Receiver.NONE));
         return new WrittenFile(Clip.of(written.path()).within(2 * MAX_PATH_LENGTH), written.size());
     }
 

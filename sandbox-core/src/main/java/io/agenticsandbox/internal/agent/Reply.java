@@ -1,23 +1,18 @@
 package io.agenticsandbox.internal.agent;
 
-import static java.util.Objects.requireNonNullElse;
-
-import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The JSON of an agent's exit frame. The guest is hostile, so callers must bound every value. Any member may be absent.
- * Unknown members are ignored, because a resumed VM may run the agent of another release.
+ * The agent's replies as records. The guest is hostile, so callers must bound every value. A member that is absent or has
+ * the wrong type reads as empty, because a resumed VM may run the agent of another release.
+ *
+ * <p>Jackson's data binding is not used here. Every stdio server would have to load it, which costs memory when idle and time
+ * in a sandbox's first call.
  */
-@JsonIgnoreProperties(ignoreUnknown = true)
-sealed interface Reply {
-    /** An error code's label, if the agent refused the request. */
-    @Nullable
-    String error();
-
-    @Nullable
-    String message();
+final class Reply {
+    private Reply() {}
 
     /** From a command, code, a background process or a terminal. */
     record Run(
@@ -34,26 +29,31 @@ sealed interface Reply {
             @Nullable String process,
             boolean running,
             List<String> limitsHit,
-            List<String> notes,
-            @Nullable String error,
-            @Nullable String message)
-            implements Reply {
-        public Run {
-            stdout = requireNonNullElse(stdout, Output.EMPTY);
-            stderr = requireNonNullElse(stderr, Output.EMPTY);
-            result = requireNonNullElse(result, Output.EMPTY);
-            pictures = listOf(pictures);
-            limitsHit = listOf(limitsHit);
-            notes = listOf(notes);
+            List<String> notes) {
+        static Run of(JsonObject json) {
+            return new Run(
+                    Output.of(json.object("stdout")),
+                    Output.of(json.object("stderr")),
+                    Output.of(json.object("result")),
+                    json.has("exception") ? Failure.of(json.object("exception")) : null,
+                    exitCodeOf(json),
+                    json.flag("timed_out"),
+                    json.flag("interpreter_died"),
+                    json.flag("interpreter_replaced"),
+                    json.number("duration_us").orElse(0).doubleValue(),
+                    json.strings("pictures"),
+                    text(json, "process"),
+                    json.flag("running"),
+                    json.strings("limits_hit"),
+                    json.strings("notes"));
         }
     }
 
-    record Processes(
-            List<ProcessStatus> processes,
-            @Nullable String error,
-            @Nullable String message) implements Reply {
-        public Processes {
-            processes = listOf(processes);
+    record Processes(List<ProcessStatus> processes) {
+        static Processes of(JsonObject json) {
+            return new Processes(json.objects("processes").stream()
+                    .map(one -> new ProcessStatus(one.text("process"), one.text("command"), exitCodeOf(one)))
+                    .toList());
         }
     }
 
@@ -68,44 +68,50 @@ sealed interface Reply {
             @Nullable Long nextByteOffset,
             boolean damaged,
             @Nullable String savedAs,
-            @Nullable String note,
-            @Nullable String error,
-            @Nullable String message)
-            implements Reply {
-        public Page {
-            entries = entries == null ? null : List.copyOf(entries);
-            content = requireNonNullElse(content, "");
+            @Nullable String note) {
+        static Page of(JsonObject json) {
+            return new Page(
+                    text(json, "data"),
+                    json.has("entries")
+                            ? json.objects("entries").stream()
+                                    .map(FolderEntry::of)
+                                    .toList()
+                            : null,
+                    json.text("content"),
+                    text(json, "encoding"),
+                    sizeOf(json),
+                    integer(json, "next_offset"),
+                    integer(json, "next_byte_offset"),
+                    json.flag("damaged"),
+                    text(json, "saved_as"),
+                    text(json, "note"));
         }
     }
 
-    record Edited(
-            int replaced,
-            @Nullable String savedAs,
-            @Nullable String error,
-            @Nullable String message) implements Reply {}
+    record Edited(int replaced, @Nullable String savedAs) {
+        static Edited of(JsonObject json) {
+            return new Edited(json.integer("replaced").orElse(0L).intValue(), text(json, "saved_as"));
+        }
+    }
 
-    record Written(
-            String path,
-            long size,
-            @Nullable String error,
-            @Nullable String message) implements Reply {
-        public Written {
-            path = requireNonNullElse(path, "");
+    record Written(String path, long size) {
+        static Written of(JsonObject json) {
+            return new Written(json.text("path"), sizeOf(json));
         }
     }
 
     /** From send_file, which sends no data for a folder and names it instead. */
-    record Sent(
-            @Nullable String folder,
-            @Nullable String error,
-            @Nullable String message) implements Reply {}
+    record Sent(@Nullable String folder) {
+        static Sent of(JsonObject json) {
+            return new Sent(text(json, "folder"));
+        }
+    }
 
     /**
      * A text, or its two ends if it has a tail.
      *
      * @param file the guest's file that holds the first {@code filed} bytes of the {@code total}
      */
-    @JsonIgnoreProperties(ignoreUnknown = true)
     record Output(
             String head,
             @Nullable String tail,
@@ -115,8 +121,14 @@ sealed interface Reply {
             @Nullable Long total) {
         static final Output EMPTY = new Output("", null, 0, null, null, null);
 
-        public Output {
-            head = requireNonNullElse(head, "");
+        static Output of(JsonObject json) {
+            return new Output(
+                    json.text("head"),
+                    text(json, "tail"),
+                    sizeOf(json),
+                    text(json, "file"),
+                    integer(json, "filed"),
+                    integer(json, "total"));
         }
 
         Clip clip() {
@@ -128,36 +140,37 @@ sealed interface Reply {
         }
     }
 
-    @JsonIgnoreProperties(ignoreUnknown = true)
     record Failure(String name, Output message, Output traceback) {
         static final Failure NONE = new Failure("", Output.EMPTY, Output.EMPTY);
 
-        public Failure {
-            name = requireNonNullElse(name, "");
-            message = requireNonNullElse(message, Output.EMPTY);
-            traceback = requireNonNullElse(traceback, Output.EMPTY);
+        static Failure of(JsonObject json) {
+            return new Failure(
+                    json.text("name"), Output.of(json.object("message")), Output.of(json.object("traceback")));
         }
     }
 
-    @JsonIgnoreProperties(ignoreUnknown = true)
     record ProcessStatus(
-            String process, String command, @Nullable Integer exitCode) {
-        public ProcessStatus {
-            process = requireNonNullElse(process, "");
-            command = requireNonNullElse(command, "");
-        }
-    }
+            String process, String command, @Nullable Integer exitCode) {}
 
-    @JsonIgnoreProperties(ignoreUnknown = true)
     record FolderEntry(String name, String type, long size) {
-        public FolderEntry {
-            name = requireNonNullElse(name, "");
-            type = requireNonNullElse(type, "");
+        static FolderEntry of(JsonObject json) {
+            return new FolderEntry(json.text("name"), json.text("type"), sizeOf(json));
         }
     }
 
-    /** Refuses a null item. */
-    private static <T> List<T> listOf(@Nullable List<T> items) {
-        return items == null ? List.of() : List.copyOf(items);
+    private static @Nullable Integer exitCodeOf(JsonObject json) {
+        return json.integer("exit_code").map(Long::intValue).orElse(null);
+    }
+
+    private static long sizeOf(JsonObject json) {
+        return json.integer("size").orElse(0L);
+    }
+
+    private static @Nullable String text(JsonObject json, String name) {
+        return json.string(name).orElse(null);
+    }
+
+    private static @Nullable Long integer(JsonObject json, String name) {
+        return json.integer(name).orElse(null);
     }
 }

@@ -102,12 +102,12 @@ public final class Runs {
                 .putIfSet("until", wanted.until().orElse(null))
                 .putIfSet("progress", wanted.progress().isPresent())
                 .put("timeout", timeout.toNanos() / 1e9);
-        Reply.Run reply = agent.call(Reply.Run.class, request, timeout, null, progressTo(wanted.progress()));
+        Reply.Run reply = Reply.Run.of(agent.call(request, timeout, null, progressTo(wanted.progress())));
         return report(reply, wanted.process(), null, false);
     }
 
     public List<ProcessInfo> processes() throws InterruptedException {
-        return agent.call(Reply.Processes.class, Agent.request("list_processes")).processes().stream()
+        return Reply.Processes.of(agent.call(Agent.request("list_processes"))).processes().stream()
                 .map(entry -> new ProcessInfo(name(entry.process()), name(entry.command()), exitCode(entry.exitCode())))
                 .toList();
     }
@@ -130,7 +130,7 @@ public final class Runs {
                 .<Agent.Receiver>map(
                         listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
                 .orElse(progressTo(work.progress()));
-        return agent.call(Reply.Run.class, request, timeout, work.stdin().orElse(null), receiver);
+        return Reply.Run.of(agent.call(request, timeout, work.stdin().orElse(null), receiver));
     }
 
     private static JsonObject request(Work work) {

@@ -30,10 +30,10 @@ public final class TerminalInput extends InputStream {
     public static int runShell(Agent agent, String type, InputStream input, OutputStream screen)
             throws InterruptedException {
         JsonObject request = Agent.request("open_terminal").put("term", type);
-        Reply.Run ended = agent.call(Reply.Run.class, request, Duration.ofDays(365), input, frame -> {
+        Reply.Run ended = Reply.Run.of(agent.call(request, Duration.ofDays(365), input, frame -> {
             screen.write(frame.payload());
             screen.flush();
-        });
+        }));
         return ended.exitCode() == null ? 0 : ended.exitCode();
     }
 

@@ -9,7 +9,6 @@ import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Statistics;
-import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
@@ -79,9 +78,7 @@ final class PooledMachineProvider implements MachineProvider {
         }
         choosing.lockInterruptibly();
         try {
-            if (working.isEmpty()) {
-                Agent.warmUpInBackground();
-            }
+
             if (config.runtime() == null && kind == null) {
                 kind = use(runtimes().choose(settings.runtime()));
             } else if (wanted != null && !working.containsKey(wanted)) {

@@ -88,9 +88,8 @@ final class DeadlineTimers {
             return;
         }
         // Children first: if one cannot be stopped, the deadline still stands and is tried again.
-        List<SandboxController> members = deadline.action() == Deadlines.Action.STOP_TREE
-                ? sandbox.tree().toList().reversed()
-                : List.of(sandbox);
+        List<SandboxController> members =
+                deadline.action() == Deadlines.Action.STOP_TREE ? sandbox.tree().reversed() : List.of(sandbox);
         for (SandboxController member : members) {
             member.machine.lock.lock();
             try {
@@ -120,7 +119,7 @@ final class DeadlineTimers {
         }
         boolean isPreserved = false;
         Instant leaseEnd = Instant.MIN;
-        for (SandboxController member : sandbox.tree().toList()) {
+        for (SandboxController member : sandbox.tree()) {
             Lease lease = member.status().lease();
             isPreserved |= member.spec().preserve();
             if (lease != null && lease.expiresAt().isAfter(leaseEnd)) {

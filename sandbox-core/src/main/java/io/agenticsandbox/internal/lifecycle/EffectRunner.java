@@ -20,7 +20,9 @@ record EffectRunner(Registry registry, MachineStopper stopper, DeadlineTimers ti
             }
         }
         // A lease or a preserved descendant also moves the deadlines of its ancestors.
-        sandbox.lineage().forEach(timers::update);
+        for (SandboxController member = sandbox; member != null; member = member.parent()) {
+            timers.update(member);
+        }
     }
 
     @SuppressWarnings("IfChainToSwitch") // A switch on types is slow to link, and would delay a server's first call.

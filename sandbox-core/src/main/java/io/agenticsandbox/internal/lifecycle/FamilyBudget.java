@@ -39,7 +39,7 @@ record FamilyBudget(FamilyLimits limits) {
     }
 
     private static List<SandboxController> familyOf(SandboxController member) {
-        return member.lineage().toList().getLast().tree().toList();
+        return member.lineage().toList().getLast().tree();
     }
 
     private static SandboxException exceeded(String limit, String remedy, String flag) {

@@ -385,9 +385,11 @@ public final class MachineStarter {
         Optional.ofNullable(sandbox.parent())
                 .flatMap(parent -> parent.machine.running())
                 .ifPresent(parent -> link(parent.machine(), machine));
-        sandbox.tree()
-                .filter(member -> sandbox.equals(member.parent()))
-                .forEach(child -> child.machine.running().ifPresent(owned -> link(machine, owned.machine())));
+        for (SandboxController member : sandbox.tree()) {
+            if (sandbox.equals(member.parent())) {
+                member.machine.running().ifPresent(child -> link(machine, child.machine()));
+            }
+        }
     }
 
     private static void link(Machine parent, Machine child) {

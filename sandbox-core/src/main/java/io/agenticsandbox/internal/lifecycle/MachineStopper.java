@@ -51,7 +51,7 @@ public final class MachineStopper {
 
     /** Stops or suspends a sandbox and its descendants for a caller, children first. */
     public void stopTree(SandboxController head, Actor actor, boolean suspends) throws InterruptedException {
-        List<SandboxController> members = head.tree().toList().reversed();
+        List<SandboxController> members = head.tree().reversed();
         Instant now = env.scheduler().instant();
         members.forEach(member -> Transitions.requireControl(member.spec(), member.status(), actor, now));
         for (SandboxController member : members) {
@@ -84,7 +84,7 @@ public final class MachineStopper {
         stopIfRunning(sandbox, "was stopped to make room for another");
         sandbox.deleteIf(() -> {
             Deadlines.Use use = sandbox.activity.use(false, Instant.MIN);
-            boolean isLeased = sandbox.tree()
+            boolean isLeased = sandbox.tree().stream()
                     .anyMatch(member -> member.status()
                             .activeLease(env.scheduler().instant())
                             .isPresent());

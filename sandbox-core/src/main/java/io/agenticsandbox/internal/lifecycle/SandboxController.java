@@ -154,8 +154,13 @@ public final class SandboxController {
     }
 
     /** Itself and its descendants, parents first. */
-    public Stream<SandboxController> tree() {
-        return Stream.concat(Stream.of(this), children.stream().flatMap(SandboxController::tree));
+    public List<SandboxController> tree() {
+        List<SandboxController> members = new ArrayList<>();
+        members.add(this);
+        for (SandboxController child : children) {
+            members.addAll(child.tree());
+        }
+        return members;
     }
 
     public boolean isDeleted() {
@@ -208,10 +213,11 @@ public final class SandboxController {
             if (actor.isServer() && isDeleted()) {
                 return;
             }
-            List<Decision> decisions = tree().map(member -> member.decide(
-                            new LifecycleEvent.Delete(actor, member.equals(this) ? reason : "ended with its parent")))
-                    .toList()
-                    .reversed();
+            List<Decision> decisions = new ArrayList<>();
+            for (SandboxController member : tree().reversed()) {
+                decisions.add(member.decide(
+                        new LifecycleEvent.Delete(actor, member.equals(this) ? reason : "ended with its parent")));
+            }
             store.commit(changesOf(decisions), null);
             publish(decisions);
         });

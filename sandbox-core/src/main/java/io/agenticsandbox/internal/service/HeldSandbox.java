@@ -359,7 +359,7 @@ final class HeldSandbox implements Sandbox {
     }
 
     private SandboxController descendant(String reference) {
-        return sandbox.tree()
+        return sandbox.tree().stream()
                 .skip(1)
                 .filter(member -> reference.equals(member.id())
                         || reference.equals(member.spec().name()))

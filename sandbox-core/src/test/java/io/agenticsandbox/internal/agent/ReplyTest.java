@@ -14,9 +14,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Timeout(120)
 class ReplyTest {
     @Test
-    void unknownMembersAreIgnoredAndAbsentOnesAreEmpty() throws Exception {
-        Reply.Run reply = answering("{'exit_code':3,'stdout':{'head':'a','new':1},'new':[],'running':null}")
-                .call(Reply.Run.class, Agent.request("execute"));
+    void unknownMembersAreIgnoredAndAbsentOrMistypedOnesAreEmpty() throws Exception {
+        Reply.Run reply = Reply.Run.of(
+                answering("{'exit_code':3,'stdout':{'head':'a','new':1},'new':[],'stderr':[1],'running':null}")
+                        .call(Agent.request("execute")));
         assertThat(reply.exitCode()).isEqualTo(3);
         assertThat(reply.stdout().head()).isEqualTo("a");
         assertThat(reply.stderr()).isEqualTo(Reply.Output.EMPTY);
@@ -28,14 +29,11 @@ class ReplyTest {
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
         {'error':'not_found','message':'No such file.'} | NOT_FOUND    | true
         {'error':'of_a_later_release'}                  | INTERNAL     | true
-        {'stdout':[1]}                                  | INTERNAL     | true
-        {'notes':[null]}                                | INTERNAL     | true
-        {'exit_code':99999999999}                       | INTERNAL     | true
         {'exit_code':                                   | SANDBOX_LOST | false
         """)
     void onlyBytesThatAreNotJsonEndTheMachine(String json, ErrorCode code, boolean staysAlive) throws Exception {
         Agent agent = answering(json);
-        assertThatThrownBy(() -> agent.call(Reply.Run.class, Agent.request("execute")))
+        assertThatThrownBy(() -> Reply.Run.of(agent.call(Agent.request("execute"))))
                 .isInstanceOfSatisfying(
                         SandboxException.class,
                         refusal -> assertThat(refusal.code()).isEqualTo(code));

@@ -55,8 +55,7 @@ class SlowClientTest {
         exchange.awaitEnd();
         ByteArrayOutputStream output = new ByteArrayOutputStream();
 
-        Reply.Run answer =
-                agent.finish(Reply.Run.class, exchange, Duration.ZERO, frame -> output.write(frame.payload()));
+        Reply.Run answer = Reply.Run.of(agent.finish(exchange, Duration.ZERO, frame -> output.write(frame.payload())));
 
         assertThat(output.toByteArray()).containsExactly(1, 2);
         assertThat(answer.exitCode()).isEqualTo(3);

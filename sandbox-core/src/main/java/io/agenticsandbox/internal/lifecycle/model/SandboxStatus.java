@@ -7,12 +7,12 @@ import io.agenticsandbox.Lease;
 import io.agenticsandbox.SandboxInfo.State;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -120,10 +120,14 @@ public record SandboxStatus(
 
     /** Its checkpoints' states, and its snapshot if it is suspended with one. */
     public List<StateRef> savedStates() {
-        return Stream.concat(
-                        checkpoints.stream().map(CheckpointRef::state),
-                        Stream.ofNullable(suspension == null ? null : suspension.snapshot()))
-                .toList();
+        List<StateRef> states = new ArrayList<>();
+        for (CheckpointRef checkpoint : checkpoints) {
+            states.add(checkpoint.state());
+        }
+        if (suspension != null && suspension.snapshot() != null) {
+            states.add(suspension.snapshot());
+        }
+        return states;
     }
 
     /** The names of all that it has in the state folder. */
@@ -133,8 +137,15 @@ public record SandboxStatus(
     }
 
     public Set<String> baselineIds() {
-        return Stream.concat(Stream.of(baseline), savedStates().stream().map(StateRef::baseline))
-                .filter(Objects::nonNull)
-                .collect(Collectors.toSet());
+        Set<String> ids = new HashSet<>();
+        if (baseline != null) {
+            ids.add(baseline);
+        }
+        for (StateRef state : savedStates()) {
+            if (state.baseline() != null) {
+                ids.add(state.baseline());
+            }
+        }
+        return ids;
     }
 }

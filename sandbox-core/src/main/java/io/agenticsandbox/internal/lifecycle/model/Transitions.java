@@ -106,9 +106,7 @@ public final class Transitions {
     private Outcome outcomeOf(LifecycleEvent event) {
         change(event);
         SandboxStatus changed = next.build();
-        if (status.version() == 0
-                || changed.deletionReason().isPresent()
-                || !changed.stored().equals(status.stored())) {
+        if (mustStore(event, changed)) {
             next.version++;
         }
         for (SandboxStatus.StateRef state : status.savedStates()) {
@@ -117,6 +115,17 @@ public final class Transitions {
             }
         }
         return new Outcome(next.build(), List.copyOf(effects));
+    }
+
+    /** The events of a first start are decided without comparing statuses, which is slow until the JVM has compiled it. */
+    private boolean mustStore(LifecycleEvent event, SandboxStatus changed) {
+        if (event instanceof LifecycleEvent.Start) {
+            return false;
+        }
+        return event instanceof LifecycleEvent.Create
+                || changed.state() != status.state()
+                || changed.deletionReason().isPresent()
+                || !changed.stored().equals(status.stored());
     }
 
     /** Not a switch on types, which takes tens of milliseconds to link and would delay a server's first call. */

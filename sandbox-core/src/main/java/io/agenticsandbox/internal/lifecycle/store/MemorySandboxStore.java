@@ -28,7 +28,9 @@ public final class MemorySandboxStore implements SandboxStore {
             if ((row == null ? 0 : row.status().version()) != change.before().version()) {
                 throw SandboxStore.staleVersion(change.spec().id());
             }
-            if (row == null && names.contains(change.spec().scopedName())) {
+            if (row == null
+                    && change.spec().name() != null
+                    && names.contains(change.spec().scopedName())) {
                 throw SandboxStore.nameTaken(change.spec().name());
             }
         }
