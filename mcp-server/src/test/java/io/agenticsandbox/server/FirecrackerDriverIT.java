@@ -119,10 +119,11 @@ class FirecrackerDriverIT {
                         "force",
                         "AGENTIC_SANDBOX_FIRECRACKER_DIR",
                         binaries.toString(),
-                        "AGENTIC_SANDBOX_CACHE_DIR",
-                        cache.toString(),
                         "AGENTIC_SANDBOX_POOL",
                         "0"),
-                flags);
+                // As a variable, it would also make the launcher write its start-up archive there, after the test has
+                // ended.
+                Stream.concat(Stream.of(flags), Stream.of("--cache-dir", cache.toString()))
+                        .toArray(String[]::new));
     }
 }

@@ -110,21 +110,27 @@ final class FolderDisk implements Disk {
         if (config.gpu()) {
             launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
         }
-        Cgroup cgroup = createCgroup();
-        return BubblewrapMachine.start(() -> process(cgroup, AgentBundle.COMMAND), cgroup, launch, path.resolve("tmp"));
+        return MountRetry.of(() -> {
+            Cgroup cgroup = createCgroup();
+            return BubblewrapMachine.start(
+                    () -> process(cgroup, AgentBundle.COMMAND), cgroup, launch, path.resolve("tmp"));
+        });
     }
 
     /** Runs a program in place of the agent, and fails with its output unless it succeeds. */
     void runOnce(List<String> program, Duration deadline) throws IOException, InterruptedException {
-        Cgroup cgroup = createCgroup();
-        try {
-            Programs.Outcome outcome = Programs.run(process(cgroup, program), deadline, line -> {});
-            if (!outcome.succeeded()) {
-                throw new IOException(outcome.output());
+        MountRetry.of(() -> {
+            Cgroup cgroup = createCgroup();
+            try {
+                Programs.Outcome outcome = Programs.run(process(cgroup, program), deadline, line -> {});
+                if (!outcome.succeeded()) {
+                    throw new IOException(outcome.output());
+                }
+                return outcome;
+            } finally {
+                cgroup.remove();
             }
-        } finally {
-            cgroup.remove();
-        }
+        });
     }
 
     @Override
