@@ -96,11 +96,14 @@ final class Activity {
         }
     }
 
-    /** Returns false if the watch ends. The caller then releases the watch's hold. */
+    /** Returns false if the watch ends. Its hold goes in the same step, so that it is never counted as a call. */
     boolean continueWatch(boolean wasCutOff) {
         synchronized (monitor) {
             isWatched = hasNewProcess || wasCutOff;
             hasNewProcess = false;
+            if (!isWatched) {
+                release();
+            }
             return isWatched;
         }
     }

@@ -375,7 +375,7 @@ public final class MachineStarter {
     }
 
     private static void watchProcessesIf(boolean mayHaveProcesses, SandboxController sandbox) {
-        if (mayHaveProcesses && !sandbox.spec().ephemeral()) {
+        if (mayHaveProcesses) {
             ProcessWatch.ensure(sandbox);
         }
     }

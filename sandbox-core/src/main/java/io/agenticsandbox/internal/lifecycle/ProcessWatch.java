@@ -14,15 +14,14 @@ final class ProcessWatch {
 
     private ProcessWatch() {}
 
-    /** The caller holds the sandbox. */
+    /** The caller holds the sandbox. An ephemeral one ends with its call, whatever runs in it. */
     static void ensure(SandboxController sandbox) {
-        if (sandbox.activity.beginWatch()) {
+        if (!sandbox.spec().ephemeral() && sandbox.activity.beginWatch()) {
             Thread.startVirtualThread(() -> {
                 boolean wasCutOff = false;
                 while (sandbox.activity.continueWatch(wasCutOff)) {
                     wasCutOff = !awaitProcesses(sandbox);
                 }
-                sandbox.release();
             });
         }
     }
