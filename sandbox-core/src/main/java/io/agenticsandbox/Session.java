@@ -1,9 +1,6 @@
 package io.agenticsandbox;
 
-import java.time.Instant;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
@@ -43,25 +40,7 @@ public interface Session extends AutoCloseable {
 
     /** One page of the sandboxes that match. A limit below 1, or a malformed cursor, is an invalid argument. */
     default SandboxPage page(SandboxQuery query) {
-        String after = query.cursor().orElse("");
-        if (query.limit() < 1) {
-            throw new SandboxException(ErrorCode.INVALID_ARGUMENT, "limit must be at least 1.");
-        }
-        if (query.cursor().isPresent() && !after.matches("\\d{21}-\\S+")) {
-            throw new SandboxException(
-                    ErrorCode.INVALID_ARGUMENT,
-                    "cursor is not valid. Pass the next_cursor of the previous page, or leave it out.");
-        }
-        List<SandboxInfo> rest = (query.allNamespaces() ? listAll(query.labels()) : list(query.labels()))
-                .stream()
-                        .filter(info ->
-                                query.parent().isEmpty() || info.parent().equals(query.parent()))
-                        .filter(info -> cursorOf(info).compareTo(after) > 0)
-                        .sorted(Comparator.comparing(SandboxInfo::createdAt).thenComparing(SandboxInfo::id))
-                        .toList();
-        return rest.size() <= query.limit()
-                ? new SandboxPage(rest, Optional.empty())
-                : new SandboxPage(rest.subList(0, query.limit()), Optional.of(cursorOf(rest.get(query.limit() - 1))));
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This session cannot page. Use list.");
     }
 
     /** Deletes a sandbox with its files and its descendants, and gives its id. */
@@ -69,9 +48,4 @@ public interface Session extends AutoCloseable {
 
     @Override
     void close();
-
-    private static String cursorOf(SandboxInfo info) {
-        Instant time = info.createdAt();
-        return String.format(Locale.ROOT, "%012d%09d-%s", time.getEpochSecond(), time.getNano(), info.id());
-    }
 }

@@ -3,6 +3,8 @@ package io.agenticsandbox.server.http;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.SandboxInfo;
+import io.agenticsandbox.SandboxPage;
+import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.FakeSandboxes;
@@ -10,6 +12,7 @@ import io.agenticsandbox.server.testing.InProcessServer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -35,11 +38,14 @@ class PagingTest {
 
     @Test
     void filtersApplyToAPageAndALimitMayBeHuge() throws Exception {
-        server.fake.gives("Session.listAll", List.of(FakeSandboxes.info("sb_a")));
+        List<String> ids = store(1, 2);
 
         assertThat(values(rest("?all_namespaces=true&label=a=b&limit=99999999999"), "id"))
-                .containsExactly("sb_a");
-        assertThat(server.fake.callsOf("Session.listAll")).containsExactly(List.of(Map.of("a", "b")));
+                .isEqualTo(ids);
+        SandboxQuery query =
+                (SandboxQuery) server.fake.callsOf("Session.page").getFirst().getFirst();
+        assertThat(query.allNamespaces()).isTrue();
+        assertThat(query.labels()).isEqualTo(Map.of("a", "b"));
     }
 
     @Test
@@ -71,7 +77,20 @@ class PagingTest {
                 .mapToObj(number -> FakeSandboxes.info("sb_" + (1000 + number)))
                 .toList();
         server.fake.gives("Session.list", stored);
+        server.fake.on("Session.page", arguments -> page(stored, (SandboxQuery) arguments.getFirst()));
         return stored.stream().map(SandboxInfo::id).toList();
+    }
+
+    /** The cursor is the last id of a page. */
+    private static SandboxPage page(List<SandboxInfo> stored, SandboxQuery query) {
+        List<SandboxInfo> rest = stored.stream()
+                .filter(info -> info.id().compareTo(query.cursor().orElse("")) > 0)
+                .toList();
+        return rest.size() <= query.limit()
+                ? new SandboxPage(rest, Optional.empty())
+                : new SandboxPage(
+                        rest.subList(0, query.limit()),
+                        Optional.of(rest.get(query.limit() - 1).id()));
     }
 
     private JsonObject rest(String query) throws Exception {

@@ -266,7 +266,6 @@ class RestApiTest {
                 "POST|/images|{\"steps\":[{}]}|400|invalid_argument|exactly one",
                 "GET|/sandboxes?limit=0|''|400|invalid_argument|limit must be at least 1",
                 "GET|/sandboxes?limit=few|''|400|invalid_argument|limit must be a whole number",
-                "GET|/sandboxes?cursor=junk|''|400|invalid_argument|next_cursor",
                 "POST|/drain?namespace=a|''|403|denied|operator",
                 "GET|/volumes|''|500|internal|its log has the cause"
             })

@@ -13,7 +13,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /** Starts machines that no caller waits for, and retries a failed start after longer and longer pauses. */
-public record BackgroundStarter(Scheduler scheduler, MachineStarter starter) {
+record BackgroundStarter(Scheduler scheduler, MachineStarter starter) {
     private static final List<Duration> PAUSES =
             Stream.of(500, 1000, 2000, 4000).map(Duration::ofMillis).toList();
 

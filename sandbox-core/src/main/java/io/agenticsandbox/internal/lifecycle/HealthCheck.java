@@ -13,7 +13,7 @@ public final class HealthCheck {
     private final BackgroundStarter background;
     private final Set<SandboxController> beingChecked = ConcurrentHashMap.newKeySet();
 
-    public HealthCheck(Registry registry, BackgroundStarter background) {
+    HealthCheck(Registry registry, BackgroundStarter background) {
         this.registry = registry;
         this.background = background;
     }

@@ -21,6 +21,7 @@ public record Lifecycle(
         MachineStopper stopper,
         SandboxFactory factory,
         Launcher launcher,
+        HealthCheck health,
         Recovery recovery,
         SandboxLister lister,
         StorageCleaner cleaner) {
@@ -55,6 +56,7 @@ public record Lifecycle(
                 stopper,
                 factory,
                 new Launcher(settings, store, factory, recovery, background),
+                new HealthCheck(registry, background),
                 recovery,
                 new SandboxLister(env, store, registry),
                 cleaner);

@@ -48,14 +48,13 @@ final class Quotas {
             return reserve.get();
         }
         return locked(tenant.name(), () -> {
+            SqliteSandboxStore.Totals others = stored.totalsOfOthers(tenant.name());
             tenant.maxSandboxes()
-                    .filter(max -> of(tenant).count()
-                                    + stored.totalsOfOthers(tenant.name()).sandboxes()
-                            >= max)
+                    .filter(max -> of(tenant).count() + others.sandboxes() >= max)
                     .ifPresent(max -> {
                         throw exceeded(max + " sandboxes", "Delete one");
                     });
-            admitDisk(tenant, sandbox.spec().disk());
+            requireDisk(tenant, others.diskBytes() + sandbox.spec().disk());
             admitMachine(sandbox, other -> other.machine.isPresent() || other.machine.lock.isLocked());
             return reserve.get();
         });
@@ -78,10 +77,13 @@ final class Quotas {
 
     /** The caller holds the tenant's lock. */
     void admitDisk(Tenant tenant, long moreBytes) {
+        requireDisk(tenant, stored.totalsOfOthers(tenant.name()).diskBytes() + moreBytes);
+    }
+
+    /** The bytes are beside those of the loaded sandboxes and the volumes. */
+    private void requireDisk(Tenant tenant, long moreBytes) {
         tenant.maxDiskBytes().ifPresent(max -> {
-            long used = of(tenant).mapToLong(sandbox -> sandbox.spec().disk()).sum()
-                    + stored.totalsOfOthers(tenant.name()).diskBytes()
-                    + volumes.bytesOf(tenant.name());
+            long used = of(tenant).mapToLong(sandbox -> sandbox.spec().disk()).sum() + volumes.bytesOf(tenant.name());
             if (used + moreBytes > max) {
                 throw exceeded(
                         Quantities.formatSize(max) + " of disk",

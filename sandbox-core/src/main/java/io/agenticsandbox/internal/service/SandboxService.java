@@ -22,10 +22,8 @@ import io.agenticsandbox.internal.events.EventBus;
 import io.agenticsandbox.internal.events.WebhookCatalog;
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.lifecycle.BackgroundStarter;
 import io.agenticsandbox.internal.lifecycle.Caller;
 import io.agenticsandbox.internal.lifecycle.Environment;
-import io.agenticsandbox.internal.lifecycle.HealthCheck;
 import io.agenticsandbox.internal.lifecycle.Lifecycle;
 import io.agenticsandbox.internal.lifecycle.Recovery;
 import io.agenticsandbox.internal.lifecycle.Registry;
@@ -142,8 +140,7 @@ public final class SandboxService implements Sandboxes {
             env.scheduler().sleep(LOG_CLEANUP_DELAY);
             lifecycle.cleaner().deleteOrphanLogs();
         });
-        HealthCheck health = new HealthCheck(registry, new BackgroundStarter(env.scheduler(), lifecycle.starter()));
-        settings.healthInterval().ifPresent(interval -> repeat(interval, health::checkAll));
+        settings.healthInterval().ifPresent(interval -> repeat(interval, lifecycle.health()::checkAll));
     }
 
     @Override
