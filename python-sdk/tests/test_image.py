@@ -1,4 +1,7 @@
+import base64
+import io
 import json
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -50,3 +53,29 @@ def test_outside_the_parent_must_be_named(sandbox: Sandbox) -> None:
     assert Image.from_parent(sandbox) == Image.debian()
     with pytest.raises(InvalidArgumentError, match="no parent"):
         Sandbox.create(image=Image.from_parent())
+
+
+def test_a_dockerfile_goes_with_what_its_context_does_not_ignore(
+    scripted: ScriptedServer, tmp_path: Path
+) -> None:
+    for name in ("a.log", "keep.log", "src/b.log", "src/main.py", "build/out", "src/build/c"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / ".dockerignore").write_text("\ufeff**/*.log\r\n!keep.log\r\n/build/\r\n.*\r\n")
+    (tmp_path / "Dockerfile").write_text("FROM base\n")
+    scripted.answers += [Answer(202, {"id": "img", "state": "ready"})]
+
+    assert Image.from_dockerfile(tmp_path / "Dockerfile", build_args={"A": "1"}).build() == "img"
+
+    sent = json.loads(scripted.seen[0].body)
+    with tarfile.open(fileobj=io.BytesIO(base64.b64decode(sent.pop("context")))) as context:
+        files = [entry.name for entry in context if entry.isfile()]
+    assert files == ["Dockerfile", "keep.log", "src/build/c", "src/main.py"]
+    assert sent == {"dockerfile": "FROM base\n", "build_args": {"A": "1"}}
+
+
+def test_saving_a_sandbox_asks_for_an_image_of_it(scripted: ScriptedServer) -> None:
+    scripted.answers += [Answer(201, SANDBOX), Answer(202, {"id": "img", "state": "ready"})]
+    sandbox = Sandbox.create()
+    assert sandbox.save_image() == "img"
+    assert json.loads(scripted.seen[-1].body) == {"sandbox": sandbox.id}

@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from . import _io
+from . import _build_context, _io
 from ._api import Api, Request
 from ._blocking import run
 from ._client import Client
 from ._errors import ImageBuildError, InvalidArgumentError
-from ._models import SandboxInfo
+from ._models import Json, SandboxInfo
 
 _SHOWN_PIECES = 20
 _SHOWN_CHARACTERS = 2000
@@ -38,6 +38,8 @@ class Image:
     """The name or id of an image on the server. None stands for the parent's."""
     _steps: tuple[str, ...] = field(default=(), repr=False, kw_only=True)
     """As JSON, which cannot change."""
+    _dockerfile: str | None = field(default=None, repr=False, kw_only=True)
+    """The fields of the request that stand for the base, as JSON."""
 
     @staticmethod
     def debian() -> Image:
@@ -50,6 +52,31 @@ class Image:
     @staticmethod
     def claude_code() -> Image:
         return Image("claude-code")
+
+    @staticmethod
+    def browser() -> Image:
+        return Image("browser")
+
+    @staticmethod
+    def from_registry(reference: str) -> Image:
+        """Such as `node:22`, even if the server's Docker has a local image of that name."""
+        return Image("docker://" + reference.removeprefix("docker://"))
+
+    @staticmethod
+    def from_dockerfile(
+        path: str | os.PathLike[str],
+        *,
+        context: str | os.PathLike[str] | None = None,
+        build_args: Mapping[str, str] | None = None,
+    ) -> Image:
+        """Reads the file and its context now. The context is the file's folder by default."""
+        packed = _build_context.pack(Path(path).parent if context is None else Path(context))
+        fields = {
+            "dockerfile": Path(path).read_text("utf-8", errors="replace"),
+            "context": base64.b64encode(packed).decode(),
+            "build_args": dict(build_args or {}),
+        }
+        return Image(None, _dockerfile=json.dumps(fields))
 
     @staticmethod
     def from_parent(parent: _AnySandbox | None = None) -> Image:
@@ -103,23 +130,11 @@ class Image:
         self, *, on_log: Callable[[str], object] | None = None, client: Client | None = None
     ) -> str:
         api = Api(client)
+        steps = {"steps": [json.loads(step) for step in self._steps]} if self._steps else {}
+        if self._dockerfile:
+            return await build_image(api, {**json.loads(self._dockerfile), **steps}, on_log)
         base = self.base if self.base is not None else await _own_image(api)
-        if not self._steps:
-            return base
-        recipe = {"base": base, "steps": [json.loads(step) for step in self._steps]}
-        image = await api.call(Request("POST", ("images",), body=recipe, is_idempotent=True))
-        tail: deque[str] = deque(maxlen=_SHOWN_PIECES)
-        # A build that has already failed has a log too.
-        while image["state"] != "ready":
-            async with aclosing(api.entries("images", image["id"], "logs")) as entries:
-                async for entry in entries:
-                    tail.append(entry.get("text", ""))
-                    await _io.notify(on_log, tail[-1])
-            image = await api.get("images", image["id"])
-            if image["state"] not in ("ready", "building"):
-                reason = image.get("error") or "The image left the server's cache."
-                raise ImageBuildError(f"{reason}\n{''.join(tail)[-_SHOWN_CHARACTERS:]}".rstrip())
-        return str(image["id"])
+        return await build_image(api, {"base": base, **steps}, on_log) if steps else base
 
     def on(self, parent_image: str) -> Image:
         """The same, with this as its base if it was to start from the parent's."""
@@ -127,6 +142,26 @@ class Image:
 
     def _then(self, **step: object) -> Image:
         return replace(self, _steps=(*self._steps, json.dumps(step)))
+
+
+async def build_image(api: Api, body: Json, on_log: Callable[[str], object] | None) -> str:
+    """Gives the image's id once it is built."""
+    # Each request to save a sandbox makes a new image.
+    image = await api.call(
+        Request("POST", ("images",), body=body, is_idempotent="sandbox" not in body)
+    )
+    tail: deque[str] = deque(maxlen=_SHOWN_PIECES)
+    # A build that has already failed has a log too.
+    while image["state"] != "ready":
+        async with aclosing(api.entries("images", image["id"], "logs")) as entries:
+            async for entry in entries:
+                tail.append(entry.get("text", ""))
+                await _io.notify(on_log, tail[-1])
+        image = await api.get("images", image["id"])
+        if image["state"] not in ("ready", "building"):
+            reason = image.get("error") or "The image left the server's cache."
+            raise ImageBuildError(f"{reason}\n{''.join(tail)[-_SHOWN_CHARACTERS:]}".rstrip())
+    return str(image["id"])
 
 
 async def _own_image(api: Api) -> str:

@@ -46,8 +46,9 @@ class AsyncProcess:
             if deadline.is_over():
                 raise WaitTimeoutError(f"The process {self.name} still runs after {timeout} s.")
 
-    async def kill(self) -> Result:
-        await self._act("kill")
+    async def kill(self, signal: str | None = None) -> Result:
+        """Ends it, or sends it a signal such as "INT", which it may survive."""
+        await self._act("kill", **present(signal=signal))
         return self._take()
 
     def __repr__(self) -> str:

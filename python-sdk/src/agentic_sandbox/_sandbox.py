@@ -23,7 +23,7 @@ from ._errors import (
     WaitTimeoutError,
 )
 from ._files import Local
-from ._image import Image
+from ._image import Image, build_image
 from ._models import (
     Checkpoint,
     Entry,
@@ -220,6 +220,8 @@ class AsyncSandbox:
         stdin: str | None = None,
         env: Mapping[str, str] | None = None,
         cwd: str | None = None,
+        user: str | None = None,
+        tty: bool = False,
         timeout: float | None = None,
         on_stdout: OnText = None,
         on_stderr: OnText = None,
@@ -232,6 +234,7 @@ class AsyncSandbox:
         body = present(
             command=_runs.command_of(command), stdin=stdin, env=env, cwd=cwd, timeout=timeout
         )
+        body.update(present(user=user, tty=tty or None))
         return await _runs.run(self._api, "exec", body, on_stdout, on_stderr, capture)
 
     async def run_code(
@@ -249,10 +252,16 @@ class AsyncSandbox:
         return await _runs.run(self._api, "code", body, on_stdout, on_stderr, capture)
 
     async def start_process(
-        self, *command: Command, env: Mapping[str, str] | None = None, cwd: str | None = None
+        self,
+        *command: Command,
+        env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        user: str | None = None,
+        tty: bool = False,
     ) -> AsyncProcess:
         """As `exec`, in the background."""
         body = present(command=_runs.command_of(command), env=env, cwd=cwd, background=True)
+        body.update(present(user=user, tty=tty or None))
         return AsyncProcess(self._api, await self._api.post("exec", **body))
 
     async def processes(self) -> builtins.list[AsyncProcess]:
@@ -379,6 +388,10 @@ class AsyncSandbox:
 
     async def delete_checkpoint(self, checkpoint: str) -> None:
         await self._api.delete("checkpoints", checkpoint)
+
+    async def save_image(self, *, on_log: OnText = None) -> str:
+        """Makes an image of its files and its system, and gives the image's id once it is built."""
+        return await build_image(Api(self._api.client), {"sandbox": self.id}, on_log)
 
     async def expose_port(self, port: int) -> str:
         """Gives an unguessable URL for a port inside."""

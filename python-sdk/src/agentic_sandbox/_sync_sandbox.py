@@ -71,6 +71,7 @@ class Sandbox(Facade[AsyncSandbox]):
     checkpoints = method(AsyncSandbox.checkpoints)
     restore = method(AsyncSandbox.restore)
     delete_checkpoint = method(AsyncSandbox.delete_checkpoint)
+    save_image = method(AsyncSandbox.save_image)
     expose_port = method(AsyncSandbox.expose_port)
     close_port = method(AsyncSandbox.close_port)
     lease = method(AsyncSandbox.lease)

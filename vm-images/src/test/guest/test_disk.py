@@ -9,6 +9,7 @@ import pytest
 
 from sandbox_agent.disk import DiskWatch
 from sandbox_agent.loop import Loop
+from sandbox_agent.privileges import Privileges
 
 LIMIT = 1 << 20
 
@@ -21,7 +22,7 @@ def is_full(own: Path) -> bool:
     }
     # The same process twice stands for a descriptor that a child has inherited.
     processes: Any = SimpleNamespace(pids=lambda: [os.getpid()] * 2, allow_writing=bool)
-    disk = DiskWatch(Loop(), processes, config)
+    disk = DiskWatch(Loop(), processes, Privileges(False, False), None, config)
     task = disk.refresh()
     with suppress(StopIteration):
         while True:

@@ -15,6 +15,7 @@ from sandbox_agent import temporaries, writing
 from sandbox_agent.disk import Disk, DiskWatch
 from sandbox_agent.errors import RefusalError
 from sandbox_agent.loop import Loop
+from sandbox_agent.privileges import Privileges
 
 
 @pytest.fixture(params=["unnamed", "named"])
@@ -129,7 +130,7 @@ def test_an_upload_in_progress_counts_against_the_disk_limit(workspace: Path) ->
         "empty": False,
     }
     processes: Any = SimpleNamespace(pids=list)
-    disk = DiskWatch(Loop(), processes, config)
+    disk = DiskWatch(Loop(), processes, Privileges(False, False), None, config)
     room = limit - (workspace / "old").stat().st_blocks * 512
 
     def reserve_the_rest() -> None:

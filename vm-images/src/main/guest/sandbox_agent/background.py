@@ -19,6 +19,7 @@ _MAX_UNREAD_INPUT = 64 << 20
 
 _LOG_SECONDS = 0.1
 _TERMINATION_SECONDS = 2
+_SIGNAL_SECONDS = 0.5
 
 
 def require_room(guest: Guest) -> None:
@@ -71,6 +72,9 @@ async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.
     action = request["action"]
     if action == "write":
         await _write(job, stream, request)
+    elif action == "kill" and "signal" in request:
+        guest.processes.send_to_call(job.tag, _signal_named(request["signal"]))
+        await until(job.process.ended, _SIGNAL_SECONDS * guest.patience)
     elif action == "kill":
         guest.processes.send_to_call(job.tag, signal.SIGTERM)
         await until(job.process.ended, _TERMINATION_SECONDS * guest.patience)
@@ -81,6 +85,14 @@ async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.
     if stream.cancelled or (action == "write" and "until" not in request):
         return job.status()  # The output stays for the next read.
     return {**job.take_output(), "timed_out": not arrived, **await guest.limits_hit()}
+
+
+def _signal_named(name: str) -> int:
+    for known in signal.Signals:
+        if name.upper() in (known.name, known.name.removeprefix("SIG"), str(known.value)):
+            return known
+    message = f"There is no signal {name!r}. Pass one such as INT, TERM, HUP, USR1 or KILL."
+    raise RefusalError("invalid_argument", message)
 
 
 async def _write(job: Job, stream: Stream, request: wire.Json) -> None:

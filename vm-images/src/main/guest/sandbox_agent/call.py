@@ -30,7 +30,7 @@ class Call:
         self._context = context
         self._stream = stream
         self._timeout: float = request.get("timeout", NEVER)
-        self._started = time.monotonic()
+        self.started = time.monotonic()
         self._timed_out = self._over = False
         self._recent = b""
         self._reports_progress = bool(request.get("progress"))
@@ -111,7 +111,7 @@ class Call:
             "stdout": self._captures[wire.DATA].kept(),
             "stderr": self._captures[wire.ERROR_DATA].kept(),
             "timed_out": self._timed_out,
-            "duration_us": round((time.monotonic() - self._started) * 1e6),
+            "duration_us": round((time.monotonic() - self.started) * 1e6),
         }
 
     async def outcome(self) -> wire.Json:

@@ -9,7 +9,7 @@ from .call import Call
 from .errors import RefusalError
 from .guest import Guest
 from .interpreter import Interpreter
-from .languages import Submission, launch
+from .languages import Submission, launch, launch_first_python
 from .link import Stream
 from .loop import until
 
@@ -22,9 +22,14 @@ async def ping(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
 
 async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     if "python" not in guest.interpreters:
-        guest.interpreters["python"] = launch(guest, "python")
+        launch_first_python(guest)
     operations.find("accept")  # Every sandbox needs it first, and Python starts meanwhile.
-    interpreter, _ = await _claim(guest, "python")
+    try:
+        interpreter, _ = await _claim(guest, "python")
+    except (RefusalError, OSError):
+        if guest.preload:
+            raise
+        return {}  # Commands still work, and a cell will report it.
     interpreter.busy = False
     if modules := guest.preload:
         guest.preload = []
@@ -42,6 +47,8 @@ async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
         from .network import listen_on
 
         listen_on(guest, guest.default_ports)
+    if "python" not in guest.interpreters:
+        return {}
     interpreter, _ = await _claim(guest, "python")
     call = Call(guest, stream, request)
     submission = Submission(guest, call, interpreter, "python", "print(end='')\n0")

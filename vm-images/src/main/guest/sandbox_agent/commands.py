@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-import stat
+import struct
 
 from . import wire
 from .call import Call
@@ -13,29 +13,28 @@ from .feed import Feed
 from .guest import Guest
 from .link import Stream
 from .loop import until
-from .processes import Process, find_program
+from .processes import Process, Setup, find_program
+from .users import User
 
 _MAX_ARGUMENT = 120_000
 _SCRIPT_FD = 63
+_TOOLS_SHELL = "/.sandbox/bin/sh"
+_TERMINAL_SIZE = struct.pack("4H", 50, 160, 0, 0)
 
 
 async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    cwd = _working_folder(guest, request.get("cwd", "."))
+    user = _user_of(guest, request)
+    cwd = _working_folder(guest, request.get("cwd", "."), user)
     starts_in_background = bool(request.get("background"))
     if starts_in_background:
         from .background import require_room
 
         require_room(guest)
     call = Call(guest, stream, request)
-    stdin, stdin_end = os.pipe()
-    feed = Feed(guest.loop, stdin_end)
-    stdout, stdout_end = os.pipe()
-    stderr, stderr_end = os.pipe()
-    call.read_from(stdout, stderr)
-    fds = {0: stdin, 1: stdout_end, 2: stderr_end}
+    feed, fds = _open_streams(guest, call, bool(request.get("tty")))
     guest.loop.start(feed.copy(stream, then_end=not request.get("keep_stdin")))
     try:
-        process = _start(guest, request, cwd, fds, call.tag)
+        process = _start(guest, request, user, cwd, fds, call.tag)
     except OSError as error:
         feed.end()
         if error.errno == errno.E2BIG:
@@ -68,6 +67,7 @@ async def _leave_running(
         guest, call, process, feed, command if isinstance(command, str) else " ".join(command)
     )
     name = adopt(guest, job)
+    guest.disk.has_had_job = True
     if request.get("background") and "timeout" in request:
         guest.loop.start(_kill_after(guest, job.tag, process, request["timeout"]))
     await feed.take_rest()
@@ -79,18 +79,59 @@ async def _kill_after(guest: Guest, tag: int, process: Process, timeout: float) 
         await guest.processes.kill(tag)
 
 
-def _working_folder(guest: Guest, path: str) -> str:
+def _user_of(guest: Guest, request: wire.Json) -> User | None:
+    """The host's own copies run as root where they can, to keep every file and its owner."""
+    if request.get("privileged") and guest.privileges.can_switch_user:
+        return User("root", 0, 0, "/root")
+    return guest.find_user(request["user"]) if "user" in request else None
+
+
+def _open_streams(guest: Guest, call: Call, on_terminal: bool) -> tuple[Feed, dict[int, int]]:
+    """Gives the command's input, and its own ends of all three streams."""
+    stderr, stderr_end = os.pipe()
+    if not on_terminal:
+        stdin, stdin_end = os.pipe()
+        stdout, stdout_end = os.pipe()
+        call.read_from(stdout, stderr)
+        return Feed(guest.loop, stdin_end), {0: stdin, 1: stdout_end, 2: stderr_end}
+    import fcntl
+    import termios
+
+    ours, theirs = os.openpty()
+    os.close(stderr_end)
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, _TERMINAL_SIZE)
+    settings = termios.tcgetattr(theirs)
+    settings[1] &= ~termios.ONLCR  # Lines end as in every other result.
+    termios.tcsetattr(theirs, termios.TCSANOW, settings)
+    call.read_from(ours, stderr)
+    # The first Ctrl-D may only end an unfinished line.
+    feed = Feed(guest.loop, os.dup(ours), end_mark=b"\x04\x04")
+    return feed, {0: theirs, 1: os.dup(theirs), 2: os.dup(theirs)}
+
+
+def _working_folder(guest: Guest, path: str, user: User | None) -> str:
     folder = guest.resolve(path)
     try:
-        if not stat.S_ISDIR(os.stat(folder + "/.").st_mode):
-            raise NotADirectoryError(errno.ENOTDIR, "not a folder")
+        if user:
+            with guest.privileges.raised():
+                os.stat(folder + "/.")
+        else:
+            os.stat(folder + "/.")
     except OSError as error:
         raise refusal_for(error, f"cwd {path!r}") from None
     return folder
 
 
-def _start(guest: Guest, request: wire.Json, cwd: str, fds: dict[int, int], tag: int) -> Process:
-    env = {**guest.environment, **request.get("env", {})}
+def _start(
+    guest: Guest, request: wire.Json, user: User | None, cwd: str, fds: dict[int, int], tag: int
+) -> Process:
+    env = user.adapt(guest.environment) if user else guest.environment
+    # The sandbox's variables, such as LD_PRELOAD, must not reach a program that it could not start.
+    env = {**({} if request.get("privileged") else env), **request.get("env", {})}
+    if user:
+        with guest.privileges.raised():
+            for fd in fds.values():  # So that it can open /dev/stdout.
+                os.fchown(fd, user.uid, -1)
     command = request["command"]
     if isinstance(command, str):
         script = command.encode(errors="replace")
@@ -99,11 +140,13 @@ def _start(guest: Guest, request: wire.Json, cwd: str, fds: dict[int, int], tag:
             os.write(fds[_SCRIPT_FD], script)
             command = f". /dev/fd/{_SCRIPT_FD}"
         command = [find_shell(guest), "-c", command]
-    return guest.processes.spawn(command, env, cwd, fds, tag)
+    on_terminal = bool(request.get("tty"))
+    setup = Setup(user, on_terminal) if user or on_terminal else None
+    return guest.processes.spawn(command, env, cwd, fds, tag, setup)
 
 
 def find_shell(guest: Guest) -> str:
     try:
         return find_program("bash", {"PATH": "/usr/bin:/bin:" + guest.environment["PATH"]})
     except FileNotFoundError:
-        return "/bin/sh"
+        return "/bin/sh" if os.path.exists("/bin/sh") else _TOOLS_SHELL

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import os
+import stat
 import time
 
 from .errors import DISK_FULL, RefusalError
 from .loop import Loop, pause, until
+from .privileges import Privileges
 from .processes import Processes
+from .system_changes import SystemChanges, list_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from .wire import Json
 
 _BUSY_INTERVAL = 0.1
-_IDLE_INTERVAL = 2.0
+_IDLE_INTERVAL = 1.0
+_MIN_INTERVAL = 0.02
+_MAX_WRITE_RATE = 2 << 30  # Bytes a second, into the page cache.
 _MAX_SUM_LIFETIME = 30.0
 _LIFETIME_PER_COST = 100
 _RUNAWAY_BYTES = 16 << 20
 _NEARLY_NOTHING = 1 << 20
+_MOUNTED_FILES = ("/etc/hostname", "/etc/hosts", "/etc/resolv.conf")
 
 
 class Disk:
@@ -27,6 +35,7 @@ class Disk:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self.calls_running = 0
+        self.has_had_job = False
         self.full = False
         self.unnamed_files: dict[int, str] = {}
         """The folders of uploads in progress, by descriptor. No listing shows these files."""
@@ -51,10 +60,19 @@ class DiskWatch(Disk):
     space for a limit to have been reached, or when the last sum is old for what it cost.
     """
 
-    def __init__(self, loop: Loop, processes: Processes, config: Json) -> None:
+    def __init__(
+        self,
+        loop: Loop,
+        processes: Processes,
+        privileges: Privileges,
+        system: SystemChanges | None,
+        config: Json,
+    ) -> None:
         self._areas: list[Json] = config["areas"]
         super().__init__(self._areas[0]["folders"][0])
         self._processes = processes
+        self._privileges = privileges
+        self._system = system
         self._mounts: list[str] = config["mounts"]
         self._rooms: list[int] = [area["limit"] for area in self._areas]
         self._margin = min(self._rooms) // 10
@@ -68,14 +86,16 @@ class DiskWatch(Disk):
     async def refresh(self, incoming: int = 0) -> None:
         """Brings `full` up to date, cheaply while the limit is out of reach."""
         await until(lambda: not self._summing)
-        least_room = min(self._rooms) - max(0, self._free_at_sum - self._free())
-        if self.full or not self._is_known or least_room - incoming <= self._margin:
+        if self.full or not self._is_known or self._least_room() - incoming <= self._margin:
             await self._sum()
 
     async def reserve(self, size: int, path: str, shown: str) -> None:
         await self.refresh(size)
         if size > self._rooms[self._area_of(path)]:
             raise RefusalError("quota_exceeded", f"{shown!r} was not written: {DISK_FULL}")
+
+    def _least_room(self) -> int:
+        return min(self._rooms) - max(0, self._free_at_sum - self._free())
 
     def _area_of(self, path: str) -> int:
         """The index of the innermost volume that holds the path, or 0 for none."""
@@ -92,13 +112,38 @@ class DiskWatch(Disk):
             if self._areas[self._area_of(folder)] is area
         )
 
+    def _area_holding(self, path: str) -> Json | None:
+        """By the innermost folder or mount above the path. The system is part of the first area."""
+        owners: dict[str, Json | None] = {"/": self._areas[0] if self._system else None}
+        owners.update(dict.fromkeys([*self._mounts, "/dev"]))
+        owners.update({folder: area for area in self._areas for folder in area["folders"]})
+        above = [top for top in owners if path.startswith(top.rstrip("/") + "/")]
+        return owners[max(above, key=len, default="/")]
+
+    def _entries_of(self, area: Json) -> Iterator[os.stat_result]:
+        if self._system and area is self._areas[0]:
+            yield from (status for _, status in self._system.walk())
+            # A container's engine mounts these from its host, where root can make them grow.
+            etc = list_folder("/etc", self._privileges)
+            yield from (status for path, status in etc if path in _MOUNTED_FILES)
+        pending = list(area["folders"])
+        while pending:
+            for path, status in list_folder(pending.pop().rstrip("/"), self._privileges):
+                yield status
+                if stat.S_ISDIR(status.st_mode) and path not in self._mounts:
+                    pending.append(path)
+
     async def _watch(self) -> None:
-        await until(lambda: self.calls_running)  # A pooled sandbox never wakes.
+        # A pooled sandbox never wakes.
+        await until(lambda: self.calls_running or self.has_had_job)
         while True:
+            # A background job can fill a small disk well within the usual interval.
+            time_to_fill = max(_MIN_INTERVAL, self._least_room() / _MAX_WRITE_RATE)
+            interval = _IDLE_INTERVAL if self.full else min(_IDLE_INTERVAL, time_to_fill)
             if self.calls_running:
-                await pause(_BUSY_INTERVAL)
+                await pause(min(interval, _BUSY_INTERVAL))
             else:
-                await until(lambda: self.calls_running, _IDLE_INTERVAL)
+                await until(lambda: self.calls_running, interval)
             old = time.monotonic() > self._sum_expires
             if old and not self._summing and self._free() != self._free_at_sum:
                 await self._sum()  # A neighbour that frees space hides what is written here.
@@ -109,12 +154,12 @@ class DiskWatch(Disk):
         self._summing = True
         try:
             free, began = self._free(), time.process_time()
-            deleted = await _deleted_files(self._processes.pids())
+            deleted = await _deleted_files(self._processes.pids(), self._privileges)
             self._rooms = [
                 area["limit"]
                 - self._unnamed(area)
-                - sum(size for path, size in deleted if _is_in(path, area["folders"], self._mounts))
-                - await _size_of(area["folders"], self._mounts)
+                - sum(size for path, size in deleted if self._area_holding(path) is area)
+                - await _size_of(self._entries_of(area))
                 for area in self._areas
             ]
             self._is_known = True
@@ -139,56 +184,37 @@ def _free(path: str) -> int:
     return status.f_bavail * status.f_frsize
 
 
-def _is_in(path: str, folders: list[str], mounts: list[str]) -> bool:
-    """Whether the innermost folder or mount that holds the path is one of the folders."""
-    holders = [top for top in folders + mounts if path.startswith(top.rstrip("/") + "/")]
-    return max(holders, key=len, default=None) in folders
-
-
-async def _deleted_files(pids: list[int]) -> list[tuple[str, int]]:
+async def _deleted_files(pids: list[int], privileges: Privileges) -> list[tuple[str, int]]:
     """The former paths and the sizes of files that are open but deleted. No listing shows them."""
     found: dict[tuple[int, int], tuple[str, int]] = {}
-    count = 0
     for pid in pids:
         try:
-            links = [f"/proc/{pid}/fd/{fd}" for fd in os.listdir(f"/proc/{pid}/fd")]
+            with privileges.as_owner_of(pid):
+                found.update(_deleted_files_of(pid))
         except OSError:
             continue
-        for link in links:
-            count += 1
-            if count % 500 == 0:
-                await pause()
-            try:
-                path, status = os.readlink(link), os.stat(link)
-            except OSError:
-                continue
-            if status.st_nlink == 0 and not path.startswith("/memfd:"):
-                found[status.st_dev, status.st_ino] = path, status.st_blocks * 512
+        await pause()
     return list(found.values())
 
 
-async def _size_of(folders: list[str], mounts: list[str]) -> int:
-    total = count = 0
-    linked: set[int] = set()
-    pending = list(folders)
-    while pending:
+def _deleted_files_of(pid: int) -> Iterator[tuple[tuple[int, int], tuple[str, int]]]:
+    for fd in os.listdir(f"/proc/{pid}/fd"):
         try:
-            entries = list(os.scandir(pending.pop()))
+            path, status = os.readlink(f"/proc/{pid}/fd/{fd}"), os.stat(f"/proc/{pid}/fd/{fd}")
         except OSError:
             continue
-        for entry in entries:
-            try:
-                status = entry.stat(follow_symlinks=False)
-            except OSError:
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                pending += [entry.path] * (entry.path not in mounts)
-            elif status.st_ino in linked:
-                continue
-            elif status.st_nlink > 1:
-                linked.add(status.st_ino)
+        if status.st_nlink == 0 and not path.startswith("/memfd:"):
+            yield (status.st_dev, status.st_ino), (path, status.st_blocks * 512)
+
+
+async def _size_of(entries: Iterator[os.stat_result]) -> int:
+    total = 0
+    linked: set[int] = set()
+    for count, status in enumerate(entries, 1):
+        if status.st_ino not in linked:
             total += status.st_blocks * 512
-            count += 1
-            if count % 500 == 0:
-                await pause()
+        if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
+            linked.add(status.st_ino)
+        if count % 500 == 0:
+            await pause()
     return total

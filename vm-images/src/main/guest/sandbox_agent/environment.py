@@ -20,6 +20,8 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
     guest.is_durable = bool(request.get("durable"))
     kinds = (wire.DATA, wire.ERROR_DATA) if request.get("logged") else ()
     guest.unlogged = {kind: Backlog() for kind in kinds}
+    if "root_refusal" in request:
+        await _set_root(guest, request["root_refusal"])
     if "authorities" in request:
         _write_bundle(request["bundle"], request["authorities"])
     env = {
@@ -37,6 +39,20 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
     return {}
 
 
+async def _set_root(guest: Guest, refusal: str) -> None:
+    """A pooled machine, or a copy of another's memory, may have more or less than its owner."""
+    if bool(refusal) == bool(guest.root_refusal):
+        return
+    guest.root_refusal = refusal
+    before = guest.user.uid
+    guest.use_default_user()
+    if guest.user.uid != before:
+        for language in list(guest.interpreters):
+            await code.restart(guest, language)
+    if refusal:
+        await guest.processes.kill_other_users()
+
+
 def _write_bundle(path: str, authorities: str) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as bundle:
@@ -44,6 +60,8 @@ def _write_bundle(path: str, authorities: str) -> None:
             with open(system_path, "rb") as system:
                 bundle.write(system.read() + b"\n")
         bundle.write(authorities.encode())
+    with open(os.path.dirname(path) + "/apt.conf", "w") as settings:  # apt reads no SSL_CERT_FILE.
+        settings.write(f'Acquire::https::CaInfo "{path}";\n')
 
 
 def _quoted(word: str) -> str:

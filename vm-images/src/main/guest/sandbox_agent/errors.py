@@ -5,6 +5,10 @@ from __future__ import annotations
 import errno
 
 DISK_FULL = "the sandbox's disk is full. Delete files that are no longer needed."
+_CLOSED = (
+    "is closed to the sandbox's user. Check its owner and mode with `ls -ld`. "
+    "Where root is allowed, exec can change them with sudo."
+)
 
 _CODES = {
     errno.ENOENT: ("not_found", "does not exist. Check the path; read_file lists a folder."),
@@ -13,9 +17,9 @@ _CODES = {
     errno.EISDIR: ("invalid_argument", "is a folder. Name a file in it."),
     errno.ELOOP: ("invalid_argument", "leads through a loop of links. Remove one of them."),
     errno.ENAMETOOLONG: ("invalid_argument", "is too long a name. Keep each part to 255 bytes."),
-    errno.EACCES: ("denied", "is closed to the sandbox user. Use /workspace, ~ or /tmp."),
-    errno.EPERM: ("denied", "is closed to the sandbox user. Use /workspace, ~ or /tmp."),
-    errno.EROFS: ("denied", "is read-only. Write under /workspace, ~ or /tmp."),
+    errno.EACCES: ("denied", _CLOSED),
+    errno.EPERM: ("denied", _CLOSED),
+    errno.EROFS: ("denied", "is on a read-only mount. Write under /workspace, ~ or /tmp."),
     errno.ENOSPC: ("quota_exceeded", "was not written: " + DISK_FULL),
     errno.EDQUOT: ("quota_exceeded", "was not written: " + DISK_FULL),
     errno.EFBIG: ("quota_exceeded", "was not written: " + DISK_FULL),

@@ -11,7 +11,9 @@ from .loop import Loop, until
 class Feed:
     """Input that nobody reads any more is dropped."""
 
-    def __init__(self, loop: Loop, fd: int) -> None:
+    def __init__(self, loop: Loop, fd: int, end_mark: bytes = b"") -> None:
+        """The mark ends the input of a terminal, which closing does not."""
+        self._end_mark = end_mark
         self._loop = loop
         self._fd = fd
         self._unsent = bytearray()
@@ -29,7 +31,7 @@ class Feed:
         return len(self._unsent)
 
     def write(self, data: bytes) -> None:
-        if not self.is_open:
+        if not self.is_open or not data:
             return
         try:
             sent = 0 if self._unsent else os.write(self._fd, data)
@@ -45,6 +47,7 @@ class Feed:
 
     def end(self) -> None:
         """Closes the input once all of it has been taken."""
+        self.write(self._end_mark)
         self._ending = True
         self._flush()
 

@@ -51,9 +51,8 @@ class Interpreter:
         fds.update({_REQUESTS_FD: requests, _REPLIES_FD: replies_end})
         try:
             tag = context.processes.new_tag()
-            self.process = context.processes.spawn(
-                arguments, context.environment, context.workspace, fds, tag
-            )
+            folder = context.workdir if os.access(context.workdir, os.X_OK) else "/"
+            self.process = context.processes.spawn(arguments, context.environment, folder, fds, tag)
         except BaseException:
             self.close()
             raise
@@ -81,7 +80,9 @@ class Interpreter:
             self._outputs[1].drain()
             complaint = self._stray[1].finish()["head"][-500:]
             raise RefusalError(
-                "not_ready", f"The interpreter did not start. Try again, or use exec. {complaint}"
+                "not_ready",
+                "The interpreter did not start. Try again, or use exec. "
+                f"A Python must be 3.9 or later. {complaint}",
             )
 
     def send(self, request: bytes) -> None:

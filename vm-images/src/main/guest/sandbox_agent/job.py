@@ -28,7 +28,7 @@ class Job:
         self.tag = call.tag
         self.command = command[:_SHOWN_COMMAND]
         self.recent = b""
-        self._started = time.monotonic()
+        self._started = call.started
         self._unread = {name: Capture(None) for name in _STREAMS}
         self._logs = {name: call.log_of(kind) for name, kind in _STREAMS.items()}
         self._pumps = dict(zip(_STREAMS, call.pumps))
@@ -57,7 +57,7 @@ class Job:
             if not self.process.ended():
                 self._unread[name].add(capture.take_half_character())
             output[name] = {**capture.finish(), **self._logs[name].filing()}
-        duration = round((time.monotonic() - self._started) * 1e6)
+        duration = round(((self.process.ended_at or time.monotonic()) - self._started) * 1e6)
         return {**self.status(), **output, "duration_us": duration}
 
     def forget(self) -> None:

@@ -10,6 +10,7 @@ from .call import Call
 from .errors import RefusalError
 from .guest import Guest
 from .interpreter import Interpreter
+from .processes import find_program
 
 # The working folder must not be searched while the runner imports what it needs.
 _PYTHON_BOOTSTRAP = (
@@ -22,7 +23,7 @@ _PYTHON_ENTRIES = {"python": b"sandbox_runner.main\n", "job": b"sandbox_runner.j
 
 def launch(guest: Guest, language: str) -> Interpreter:
     if language in _PYTHON_ENTRIES:
-        arguments = [sys.executable, "-u", "-c", _PYTHON_BOOTSTRAP]
+        arguments = [_find_python(guest, language), "-u", "-c", _PYTHON_BOOTSTRAP]
         program = _python_runner(guest, _PYTHON_ENTRIES[language])
     elif language == "javascript":
         arguments, program = (
@@ -34,11 +35,29 @@ def launch(guest: Guest, language: str) -> Interpreter:
     try:
         return Interpreter(guest, arguments, program)
     except FileNotFoundError:
-        raise RefusalError(
-            "unsupported",
-            f"This sandbox's image has no {arguments[0]}. Use another language, "
-            "or ask the operator to run `agentic-sandbox image build`.",
-        ) from None
+        raise _missing(arguments[0]) from None
+
+
+def launch_first_python(guest: Guest) -> None:
+    """An image needs no Python, so a failure is left for the first cell to report."""
+    try:
+        guest.interpreters["python"] = launch(guest, "python")
+    except (RefusalError, OSError):
+        return
+
+
+def _find_python(guest: Guest, language: str) -> str:
+    try:
+        return find_program("python3", {"PATH": guest.image_path})
+    except FileNotFoundError:
+        if language == "job":
+            return sys.executable
+        raise _missing("python3") from None
+
+
+def _missing(program: str) -> RefusalError:
+    message = f"This sandbox has no {program}. Install it, or use exec or another language."
+    return RefusalError("unsupported", message)
 
 
 def _python_runner(guest: Guest, entry: bytes) -> bytes:

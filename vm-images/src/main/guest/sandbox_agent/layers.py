@@ -20,7 +20,6 @@ _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
 
 async def begin_layer(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    os.umask(0o022)  # The server's own could hide what the steps make from the sandbox's user.
     guest.inventory = await _take_inventory(set(request["left_out"]))
     return {}
 
@@ -77,6 +76,8 @@ async def _send_entry(stream: Stream, path: str, facts: Facts | None) -> None:
     mode, size, written, _ = facts
     kind = _KINDS[stat.S_IFMT(mode)]
     header = {"kind": kind, "path": path, "mode": mode, "size": size, "time": written // 10**9}
+    status = os.lstat(path)
+    header.update(uid=status.st_uid, gid=status.st_gid)
     if kind == "link":
         header["target"] = os.readlink(path).encode().decode()
     await _send(stream, wire.encode(header) + b"\n")

@@ -41,6 +41,11 @@ _MODULES = {
     "sync": "clones",
     "end_processes": "pod",
     "measure": "pod",
+    "send_system": "system_layer",
+    "receive_system": "system_layer",
+    "store_system": "system_layer",
+    "load_system": "system_layer",
+    "empty_folders": "system_layer",
     "begin_layer": "layers",
     "send_layer": "layers",
 }

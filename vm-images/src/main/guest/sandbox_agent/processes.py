@@ -8,17 +8,24 @@ found with no cgroup of its own and no supervisor process.
 from __future__ import annotations
 
 import errno
+import fcntl
 import os
 import resource
+import select
+import time
 
 from sandbox_common.quick import signal
 
 from .errors import RefusalError
 from .loop import Loop, pause
+from .privileges import Privileges
+from .users import User
 
 _RLIMIT_LOCKS = 10
 _FIRST_TAG = 1 << 20
 _KILL_ROUNDS = 200
+_EXEC_MILLISECONDS = 5000
+_TIOCSCTTY = 0x540E
 _INHERITED_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT)
 
 
@@ -26,6 +33,7 @@ class Process:
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.exit_code: int | None = None
+        self.ended_at: float | None = None
 
     def ended(self) -> bool:
         return self.exit_code is not None
@@ -35,8 +43,18 @@ class Process:
             _signal(self.pid, number)
 
 
+class Setup:
+    """What posix_spawn cannot do for a child. With a terminal, that is its standard input."""
+
+    def __init__(self, user: User | None, has_terminal: bool, umask: int = 0o022) -> None:
+        self.user = user
+        self.has_terminal = has_terminal
+        self.umask = umask
+
+
 class Processes:
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, privileges: Privileges) -> None:
+        self._privileges = privileges
         self._children: dict[int, Process] = {}
         self._last_tag = _FIRST_TAG
         self._may_write = True
@@ -58,28 +76,38 @@ class Processes:
         return int(os.pread(self._load, 128, 0).split()[-1])
 
     def retag(self, process: Process, tag: int) -> None:
-        _set_soft_limit(process.pid, _RLIMIT_LOCKS, tag)
+        self._limit(process.pid, _RLIMIT_LOCKS, tag)
 
     def spawn(
-        self, arguments: list[str], env: dict[str, str], cwd: str, fds: dict[int, int], tag: int
+        self,
+        arguments: list[str],
+        env: dict[str, str],
+        cwd: str,
+        fds: dict[int, int],
+        tag: int,
+        setup: Setup | None = None,
     ) -> Process:
         """Starts a program in a session of its own. `fds` maps its descriptors to the agent's."""
         # posix_spawn runs none of our code in the child, so the agent briefly takes on all that
         # the child must inherit. That leaves no moment in which a grandchild could miss it.
-        os.chdir(cwd)
+        if not setup:
+            os.chdir(cwd)
         _set_soft_limit(0, _RLIMIT_LOCKS, tag)
         os.pwrite(self._oom_score, b"1000", 0)
         if not self._may_write:
             _set_soft_limit(0, resource.RLIMIT_FSIZE, 0)
         try:
-            pid = os.posix_spawn(
-                find_program(arguments[0], env),
-                arguments,
-                env,
-                file_actions=[(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in fds.items()],
-                setsid=True,
-                setsigdef=_INHERITED_SIGNALS,
-            )
+            if setup:
+                pid = self._fork(arguments, env, cwd, fds, setup)
+            else:
+                pid = os.posix_spawn(
+                    find_program(arguments[0], env),
+                    arguments,
+                    env,
+                    file_actions=[(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in fds.items()],
+                    setsid=True,
+                    setsigdef=_INHERITED_SIGNALS,
+                )
         except OSError as error:
             if error.errno in (errno.EAGAIN, errno.ENOMEM):
                 raise RefusalError(
@@ -112,6 +140,15 @@ class Processes:
                     _signal(pid, number)
             await pause(0.002)
 
+    async def kill_other_users(self) -> None:
+        for _ in range(_KILL_ROUNDS):
+            victims = [pid for pid in _tagged(None) if _has_other_user(pid)]
+            if not victims:
+                return
+            for pid in victims:
+                _signal(pid, signal.SIGKILL)
+            await pause(0.002)
+
     def pids(self) -> list[int]:
         """Of every process but the agent."""
         return _tagged(None)
@@ -120,7 +157,60 @@ class Processes:
         """Makes every write to a file fail, or work again. Deleting always works."""
         self._may_write = allowed
         for pid in _tagged(None):
-            _set_soft_limit(pid, resource.RLIMIT_FSIZE, None if allowed else 0)
+            self._limit(pid, resource.RLIMIT_FSIZE, None if allowed else 0)
+
+    def _limit(self, pid: int, kind: int, value: int | None) -> None:
+        if not _set_soft_limit(pid, kind, value):
+            try:
+                with self._privileges.as_owner_of(pid):
+                    _set_soft_limit(pid, kind, value)
+            except OSError:
+                return  # It has ended.
+
+    def _fork(
+        self, arguments: list[str], env: dict[str, str], cwd: str, fds: dict[int, int], setup: Setup
+    ) -> int:
+        failures, failures_end = os.pipe()
+        with open(failures, "rb") as failure:
+            try:
+                if not (pid := os.fork()):
+                    try:
+                        self._become(arguments, env, cwd, fds, setup)
+                    except OSError as error:
+                        name = os.fsencode(error.filename or arguments[0])
+                        os.write(failures_end, b"%d %s" % (error.errno or errno.EPERM, name))
+                    finally:
+                        os._exit(127)
+            finally:
+                os.close(failures_end)
+            # The user's code could stop the child before its exec.
+            poller = select.poll()
+            poller.register(failure, select.POLLIN)
+            if poller.poll(_EXEC_MILLISECONDS) and (report := failure.read()):
+                number, _, name = report.partition(b" ")
+                raise OSError(int(number), os.strerror(int(number)), os.fsdecode(name))
+        return pid
+
+    def _become(
+        self, arguments: list[str], env: dict[str, str], cwd: str, fds: dict[int, int], setup: Setup
+    ) -> None:
+        """Runs in the child."""
+        signal.set_wakeup_fd(-1)
+        for number in _INHERITED_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        os.setsid()
+        os.umask(setup.umask)
+        for its, ours in fds.items():
+            os.dup2(ours, its)
+        if setup.has_terminal:
+            fcntl.ioctl(0, _TIOCSCTTY, 0)
+        if setup.user:
+            with self._privileges.raised():
+                os.chdir(cwd)  # As with sudo, the new user need not be able to enter it.
+            self._privileges.switch_to(setup.user)
+        else:
+            os.chdir(cwd)
+        os.execve(find_program(arguments[0], env), arguments, env)
 
     def _collect(self) -> None:
         os.read(self._wakeups, 4096)
@@ -134,6 +224,7 @@ class Processes:
             if child := self._children.pop(pid, None):
                 code = os.waitstatus_to_exitcode(status)
                 child.exit_code = code if code >= 0 else 128 - code
+                child.ended_at = time.monotonic()
 
 
 def find_program(name: str, env: dict[str, str]) -> str:
@@ -150,23 +241,41 @@ def _tagged(tag: int | None) -> list[int]:
     if os.getpid() != 1:
         raise RuntimeError("the agent must be PID 1: elsewhere /proc lists other people's work")
     pids = [int(name) for name in os.listdir("/proc") if name.isdigit() and name != "1"]
-    return [pid for pid in pids if tag is None or _tag_of(pid) == tag]
+    return [pid for pid in pids if tag is None or tag_of(pid) == tag]
 
 
-def _tag_of(pid: int) -> int | None:
+def tag_of(pid: int) -> int | None:
     try:
         return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+    except PermissionError:  # It is another user's.
+        value = _proc_field(pid, "limits", b"Max file locks")[:1]
+        return int(value[0]) if value and value[0].isdigit() else None
     except OSError:
         return None
 
 
-def _set_soft_limit(pid: int, kind: int, value: int | None) -> None:
-    """None lifts it to the hard limit."""
+def _has_other_user(pid: int) -> bool:
+    return any(int(uid) != os.getuid() for uid in _proc_field(pid, "status", b"\nUid:"))
+
+
+def _proc_field(pid: int, name: str, key: bytes) -> list[bytes]:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return file.read().partition(key)[2].partition(b"\n")[0].split()
+    except OSError:
+        return []
+
+
+def _set_soft_limit(pid: int, kind: int, value: int | None) -> bool:
+    """None lifts it to the hard limit. False if the process is another user's."""
     try:
         hard = resource.prlimit(pid, kind)[1]
         resource.prlimit(pid, kind, (hard if value is None else value, hard))
+    except PermissionError:
+        return False
     except (OSError, ValueError):
-        return  # It has ended, or has lowered its own hard limit.
+        pass  # It has ended, or has lowered its own hard limit.
+    return True
 
 
 def _signal(pid: int, number: int) -> None:

@@ -18,6 +18,7 @@ from .guest import Guest
 from .link import Stream
 from .loop import until
 from .output import Pump
+from .processes import Setup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +35,10 @@ async def open_terminal(guest: Guest, stream: Stream, request: wire.Json) -> wir
     keys = Feed(guest.loop, os.dup(ours))
     try:
         env = {**guest.environment, "TERM": request["term"]}
-        # bash opens its terminal by name, which makes it the session's controlling one.
         fds = {0: theirs, 1: theirs, 2: theirs}
-        shell = guest.processes.spawn([find_shell(guest), "-i"], env, guest.workspace, fds, tag)
+        shell = guest.processes.spawn(
+            [find_shell(guest), "-i"], env, guest.workdir, fds, tag, Setup(None, has_terminal=True)
+        )
         guest.loop.start(_type(stream, keys, theirs, shell.ended))
         await until(lambda: shell.ended() or stream.cancelled)
         shell.send(signal.SIGHUP)

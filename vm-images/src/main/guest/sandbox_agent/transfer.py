@@ -46,7 +46,7 @@ async def checksum_files(guest: Guest, stream: Stream, request: wire.Json) -> wi
     sums = []
     for path in request["paths"]:
         total = 0
-        with open(open_regular(guest.resolve("./" + path), path), "rb", buffering=0) as file:
+        with open(open_regular(f"{guest.workspace}/{path}", path), "rb", buffering=0) as file:
             while not stream.cancelled and (data := file.read(_PIECE)):
                 total = zlib.crc32(data, total)
                 await pause()

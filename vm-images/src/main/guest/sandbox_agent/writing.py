@@ -132,6 +132,9 @@ def _check(path: str) -> int | None:
     if not stat.S_ISREG(mode):
         raise RefusalError("invalid_argument", f"{path!r} is not a regular file. Use exec for it.")
     if not os.access(path, os.W_OK):
+        if os.stat(path).st_uid != os.getuid():
+            is_mount = os.statvfs(path).f_flag & os.ST_RDONLY
+            raise OSError(errno.EROFS if is_mount else errno.EACCES, "another user's")
         raise RefusalError("denied", f"{path!r} is read-only. Use chmod, or another path.")
     return stat.S_IMODE(mode)
 

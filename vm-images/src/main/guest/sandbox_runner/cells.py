@@ -29,7 +29,13 @@ class Session:
         self._paths = paths
         self._display = Display()
         vars(builtins)["display"] = self._display.show
-        AfterImport({"matplotlib.pyplot": self._replace_show, "pandas": configure_pandas})
+        AfterImport(
+            {
+                "matplotlib.pyplot": self._replace_show,
+                "pandas": configure_pandas,
+                "IPython.display": self._replace_display,
+            }
+        )
         module = ModuleType("__main__")
         self.namespace = module.__dict__
         self.namespace["__builtins__"] = builtins
@@ -74,6 +80,10 @@ class Session:
         """Carried functions show their source from the cells of the interpreter that made them."""
         while f"<cell {self._count + 1}>" in linecache.cache:
             self._count += 1
+
+    def _replace_display(self, module: Any) -> None:
+        """Outside its own shell, IPython's display() would print a picture's repr."""
+        module.display = self._display.show
 
     def _replace_show(self, pyplot: Any) -> None:
         def show(*_: object, **__: object) -> None:  # Not a method: pyplot sets attributes on it.

@@ -30,6 +30,12 @@ public final class ImageRecipe {
     /** Variables for later steps, and for every sandbox of the image. */
     public record Env(Map<String, String> variables) implements Step {}
 
+    /** A Dockerfile's instructions after FROM. The context is a tar file, perhaps gzipped, or empty. */
+    public record Dockerfile(String text, String contextBase64, Map<String, String> arguments) implements Step {}
+
+    /** The files of a sandbox, as {@link Images#save} stored them. The version is that of its image, or empty. */
+    public record Saved(String state, String baseVersion) implements Step {}
+
     private final String base;
     private final List<Step> steps;
 
@@ -41,6 +47,14 @@ public final class ImageRecipe {
     /** The base is an image that the operator allows, or the id of a built one. */
     public static ImageRecipe from(String base) {
         return new ImageRecipe(base, List.of());
+    }
+
+    /** FROM names the base. A build refuses an instruction that is not supported, by its name and line. */
+    public static ImageRecipe fromDockerfile(String text, byte[] context, Map<String, String> arguments) {
+        return from("").then(new Dockerfile(
+                text,
+                Base64.getEncoder().encodeToString(context),
+                Collections.unmodifiableMap(new TreeMap<>(arguments))));
     }
 
     public ImageRecipe apt(List<String> packages) {

@@ -26,6 +26,9 @@ public interface Images {
     /** Returns at once. Builds nothing if the image is there or under way. An empty base is the server's image. */
     Info build(ImageRecipe recipe);
 
+    /** Stores a sandbox's files and its changes to the system, and then builds an image of them as {@link #build} does. */
+    Info save(String sandbox) throws InterruptedException;
+
     List<Info> list();
 
     Info get(String id);

@@ -20,6 +20,7 @@ public final class ProcessRequest implements Cloneable {
     private String input = "";
     private boolean closeStdin;
     private @Nullable String until;
+    private @Nullable String signal;
     private @Nullable Duration timeout;
     private @Nullable Consumer<String> progress;
 
@@ -54,6 +55,15 @@ public final class ProcessRequest implements Cloneable {
 
     public boolean closeStdin() {
         return closeStdin;
+    }
+
+    /** A kill then sends only this signal, such as INT or 10, and leaves the process running if it survives. */
+    public ProcessRequest withSignal(String value) {
+        return with(copy -> copy.signal = value);
+    }
+
+    public Optional<String> signal() {
+        return Optional.ofNullable(signal);
     }
 
     /** Waits until the unread output holds this text, or the process ends. */

@@ -45,6 +45,7 @@ public final class Settings implements Cloneable {
     private List<VolumeMount> volumes = List.of();
     private @Nullable Duration healthInterval;
     private boolean allowBuild = false;
+    private RootAccess root = RootAccess.AUTO;
     private List<String> buildHosts = List.of("@debian", "@ubuntu", "@python", "@node");
     private int maxImages = 16;
     private Map<String, ImageRecipe> images = Map.of();
@@ -75,7 +76,7 @@ public final class Settings implements Cloneable {
         return minIsolation;
     }
 
-    /** {@link #BASE_IMAGE}, claude-code, or the name of a local Docker image. */
+    /** {@link #BASE_IMAGE}, browser, claude-code, or an image of the local Docker engine or a registry. */
     public Settings withImage(String value) {
         return with(copy -> copy.image = value);
     }
@@ -235,7 +236,7 @@ public final class Settings implements Cloneable {
         return maxDiskBytes;
     }
 
-    /** The local Docker images that callers may ask for, besides the default and the base image. */
+    /** The images that callers may ask for, as names or patterns, besides the default and the base image. */
     public Settings withAllowedImages(List<String> value) {
         return with(copy -> copy.allowedImages = List.copyOf(value));
     }
@@ -338,6 +339,14 @@ public final class Settings implements Cloneable {
 
     public boolean allowBuild() {
         return allowBuild;
+    }
+
+    public Settings withRoot(RootAccess value) {
+        return with(copy -> copy.root = value);
+    }
+
+    public RootAccess root() {
+        return root;
     }
 
     /** What a build may reach besides its tenant's own hosts. */

@@ -43,6 +43,8 @@ public final class Work implements Cloneable {
     private @Nullable Duration timeout;
     private Map<String, String> env = Map.of();
     private @Nullable String cwd;
+    private @Nullable String user;
+    private boolean tty;
     private @Nullable InputStream stdin;
     private @Nullable OutputListener listener;
     private Mode mode = Mode.FOREGROUND;
@@ -75,6 +77,24 @@ public final class Work implements Cloneable {
 
     public Work withCwd(String value) {
         return with(copy -> copy.cwd = value);
+    }
+
+    /** A name or a number, perhaps with :GROUP. Any but the sandbox's own needs the capability root. */
+    public Work withUser(String value) {
+        return with(copy -> copy.user = value);
+    }
+
+    public Optional<String> user() {
+        return Optional.ofNullable(user);
+    }
+
+    /** Runs the command on a terminal, so that prompts and Ctrl-C work. All its output is then stdout. */
+    public Work withTty(boolean value) {
+        return with(copy -> copy.tty = value);
+    }
+
+    public boolean tty() {
+        return tty;
     }
 
     public Work withStdin(InputStream value) {

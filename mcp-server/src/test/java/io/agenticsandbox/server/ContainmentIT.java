@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.io.TempDir;
 
-/** What a sandbox cannot reach or use up. Every canary is the test's own, and is first found from where it can be. */
+/** What a sandbox's root cannot reach or use up. Every canary is the test's own, and is first found from where it can be. */
 class ContainmentIT {
     private static final String EVERY_WAY = "file process environment loopback socket abstract";
 
@@ -34,7 +34,8 @@ class ContainmentIT {
         ProcessBuilder planter = new ProcessBuilder("/usr/bin/python3", "-c", plant, folder.toString(), name);
         planter.environment().put("CANARY", name);
         Process onHost = planter.start();
-        try (StdioClient client = new StdioClient(state, Map.of("CANARY", name), "--runtime", runtime, "--pool", "0")) {
+        try (StdioClient client = new StdioClient(
+                state, Map.of("CANARY", name), "--runtime", runtime, "--root", "allow", "--pool", "0")) {
             String ofHost = onHost.inputReader(UTF_8).readLine();
             assertThat(Command.run(new ProcessBuilder("/usr/bin/python3", "-c", search), ofHost)
                             .stdout())
@@ -60,6 +61,8 @@ class ContainmentIT {
                             "exec",
                             "sandbox",
                             "neighbour",
+                            "user",
+                            "root",
                             "command",
                             List.of("python3", "-c", plant, "/tmp", name + "-2"),
                             "env",
@@ -90,8 +93,8 @@ class ContainmentIT {
     /** Each hog stops by itself soon after the limit, so a host without that limit comes to no harm. */
     @OnEveryRuntime
     void hogsStayWithinTheirLimitsWhileANeighbourAnswers(String runtime) throws Exception {
-        try (StdioClient client =
-                StdioClient.on(runtime, state, "--pool", "0", "--vcpu", "1", "--memory", "256M", "--disk", "64M")) {
+        try (StdioClient client = StdioClient.on(
+                runtime, state, "--root", "allow", "--pool", "0", "--vcpu", "1", "--memory", "256M", "--disk", "64M")) {
             client.call("run_code", "sandbox", "neighbour", "code", "calls = 0");
 
             JsonObject memory =
@@ -129,8 +132,8 @@ class ContainmentIT {
         if (Runtime.getRuntime().availableProcessors() < 2 && !runtime.equals("firecracker")) {
             Runtimes.skipOutsideCi("A limit of one core cannot be seen on a host with one core.");
         }
-        try (StdioClient client =
-                StdioClient.on(runtime, state, "--pool", "0", "--vcpu", "1", "--memory", "256M", "--disk", "64M")) {
+        try (StdioClient client = StdioClient.on(
+                runtime, state, "--root", "allow", "--pool", "0", "--vcpu", "1", "--memory", "256M", "--disk", "64M")) {
             client.call("run_code", "sandbox", "neighbour", "code", "calls = 0");
 
             JsonObject cores = hog(
@@ -145,7 +148,8 @@ class ContainmentIT {
     /** Each gets a sandbox of its own. The neighbour is called for as long as the hog runs. */
     private static JsonObject hog(Client client, String command, Object... size) throws Exception {
         String sandbox = client.call("create_sandbox", size).text("sandbox");
-        Client.Pending hog = client.begin("exec", "sandbox", sandbox, "command", command, "timeout", 900);
+        Client.Pending hog =
+                client.begin("exec", "sandbox", sandbox, "user", "root", "command", command, "timeout", 900);
         int before = Integer.parseInt(
                 client.call("run_code", "sandbox", "neighbour", "code", "calls").text("result"));
         do {
@@ -169,6 +173,8 @@ class ContainmentIT {
                 "exec",
                 "sandbox",
                 sandbox,
+                "user",
+                "root",
                 "command",
                 List.of("python3", "-c", search),
                 "stdin",
@@ -180,7 +186,7 @@ class ContainmentIT {
     }
 
     private static String output(Client client, String sandbox, String command) throws Exception {
-        return client.call("exec", "sandbox", sandbox, "command", command, "timeout", 600)
+        return client.call("exec", "sandbox", sandbox, "user", "root", "command", command, "timeout", 600)
                 .text("stdout");
     }
 }

@@ -117,7 +117,7 @@ class ImageBuilderIT {
                     .npm(List.of("tiny"))
                     .copy("/opt/my tools/greet", "#!/bin/sh\necho \"$ODD\"\n".getBytes(UTF_8), 0755)
                     .run(
-                            "greet >/opt/greeting; id -u >/opt/é; rm -r /usr/bin/rg /usr/share/pixmaps; echo file >/usr/share/pixmaps; touch /tmp/t ~/t; echo streamed");
+                            "greet >/opt/greeting; id -u >/opt/é; rm -r /usr/bin/rg /usr/share/pixmaps; echo file >/usr/share/pixmaps; touch /tmp/t /workspace/w; echo streamed");
             String id = start(session, recipe);
             assertThat(logOf(session, id)).contains("Step 4 of 8 (apt tiny)", "streamed");
 
@@ -125,8 +125,8 @@ class ImageBuilderIT {
                     tiny-apt; tiny-npm; greet; cat /opt/greeting /opt/é /usr/share/pixmaps
                     python3 -c 'import cloudpickle; print(cloudpickle.ORIGIN)'
                     unset NODE_PATH; node -p 'require("tiny")'; node --input-type=module -e 'import t from "tiny"; console.log(t)'
-                    id -u; stat -c %a /usr/bin/tiny-apt; ls -d /var/lib/tiny
-                    ls /usr/bin/rg /tmp/t ~/t /var/lib/apt/lists/* 2>/dev/null; touch /opt/t 2>/dev/null || echo read-only
+                    id -u; stat -c %a /usr/bin/tiny-apt; stat -c %U /var/lib/tiny w
+                    ls /usr/bin/rg /tmp/t /var/lib/apt/lists/* 2>/dev/null; touch /opt/t 2>/dev/null || echo read-only
                     grep -rls '127.0.0.1:3128\\|ca-bundle' /etc/apt /usr/local/etc; echo "${APT_CONFIG-unset}"
                     """))
                     .containsExactly(
@@ -140,16 +140,17 @@ class ImageBuilderIT {
                             "from npm",
                             "from npm",
                             "1000",
-                            "755",
-                            "/var/lib/tiny",
+                            "4755",
+                            "tiny",
+                            "sandbox",
                             "read-only",
-                            "unset");
+                            "/dev/shm/.agent/apt.conf");
             assertThat(host().cachedImages())
                     .filteredOn(image -> image.name().equals(id))
                     .singleElement()
                     .satisfies(image -> {
                         assertThat(image.forms())
-                                .containsExactly("archive", runtime.equals("docker") ? "docker" : "folder");
+                                .containsExactly("archive", runtime.equals("docker") ? "docker" : "owned_folder");
                         assertThat(image.sizeBytes()).isBetween(1L, 100L << 20);
                     });
 
@@ -180,7 +181,7 @@ class ImageBuilderIT {
             assertThat(state.resolve("disks")).isEmptyDirectory();
             assertThat(inCache(id, Machines.of(runtime, state))).isEmpty();
 
-            assertThat(failureOf(session, start(session, unique.copy("//workspace/a", new byte[1], 0644))))
+            assertThat(failureOf(session, start(session, unique.copy("//tmp/a", new byte[1], 0644))))
                     .contains("copy cannot write");
         }
     }
@@ -236,10 +237,10 @@ class ImageBuilderIT {
             String id = start(
                     session,
                     unique.env(Map.of("WORD", "kept"))
-                            .run("id -u >/opt/made; ls /dev/vda >>/opt/made; rm /usr/bin/rg"));
+                            .run("id -u >/opt/made; ls /sys/block/vda/dev >>/opt/made; rm /usr/bin/rg"));
             logOf(session, id);
             assertThat(outputIn(session, id, "cat /opt/made; echo $WORD; id -u; command -v rg"))
-                    .containsExactly("0", "/dev/vda", "kept", "1000");
+                    .containsExactly("0", "/sys/block/vda/dev", "kept", "1000");
         }
     }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Slow;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
@@ -42,6 +43,41 @@ class OrdinaryUserIT {
                         .stdout())
                 .isEqualTo("1000\n");
         assertThat(folder.resolve(".local/state/agentic-sandbox/disks")).isEmptyDirectory();
+    }
+
+    /** The ranges are stand-ins, in a mount namespace of the test's own. */
+    @Test
+    @Slow
+    void subordinateIdsGiveRootAndWithoutThemTheSystemIsReadOnly() throws Exception {
+        if (!isRoot) {
+            Runtimes.skipOutsideCi("Only root can give a test user subordinate ids.");
+        }
+        Path image = Path.of(Command.launcher("image", "build", "--runtime", "bubblewrap")
+                        .stdout()
+                        .strip())
+                .getParent();
+        Path own = Files.createDirectories(
+                folder.resolve(".cache/agentic-sandbox/images").resolve(image.getFileName()));
+        Files.copy(image.resolve("rootfs.tar"), own.resolve("rootfs.tar"));
+        Command.run("chown", "-R", "65534:65534", folder + "/.cache");
+        String script = "sudo install -o daemon /dev/null /opt/a && stat -c %U /opt/a";
+        String[] exec = {"exec", "--runtime", "bubblewrap", "--queue-timeout", "10m", "--", "sh", "-c", script};
+
+        assertThat(run(withRanges("nobody:3000000:65536\n"), exec).stdout()).isEqualTo("daemon\n");
+        assertThat(folder.resolve(".local/state/agentic-sandbox/disks")).isEmptyDirectory();
+        assertThat(run(withRanges(""), exec).stderr()).contains("one user and a read-only system");
+        assertThat(run(withRanges(""), "doctor").stdout()).contains("/etc/subuid");
+    }
+
+    private List<String> withRanges(String ranges) throws IOException {
+        Path file = Files.writeString(folder.resolve("ranges"), ranges);
+        return List.of(
+                "unshare",
+                "--mount",
+                "sh",
+                "-ec",
+                "mount --bind \"$0\" /etc/subuid; mount --bind \"$0\" /etc/subgid; exec \"$@\"",
+                file.toString());
     }
 
     @Test

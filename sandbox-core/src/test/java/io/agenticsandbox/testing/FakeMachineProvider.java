@@ -39,6 +39,16 @@ public final class FakeMachineProvider implements MachineProvider {
     }
 
     @Override
+    public MachineConfig pin(MachineConfig config) {
+        return config.withImage(config.image(), runtime.imageVersion(config));
+    }
+
+    @Override
+    public String rootRefusal(RuntimeKind kind) {
+        return runtime.rootRefusal();
+    }
+
+    @Override
     public void prepare(MachineConfig config) {
         runtime.prepare(config);
     }

@@ -53,6 +53,16 @@ public final class FakeRuntime implements SandboxRuntime {
     public void prepare(MachineConfig config) {}
 
     @Override
+    public String imageVersion(MachineConfig config) {
+        return "first";
+    }
+
+    @Override
+    public String rootRefusal() {
+        return "";
+    }
+
+    @Override
     public synchronized Disk createDisk(MachineConfig config) {
         FakeDisk disk = new FakeDisk("disk-" + ++disksMade);
         disks.put(disk.name(), disk);

@@ -23,10 +23,6 @@ import java.util.zip.CRC32C;
 
 /** The agent's code as the bytes that start it. loader.py describes the format. */
 public final class AgentBundle {
-    /** Starts a Python that reads the bundle from standard input, blind to the user's files and packages. */
-    public static final List<String> COMMAND = List.of(
-            "python3", "-I", "-S", "-X", "utf8", "-c", "import sys;f=sys.stdin.buffer;exec(f.read(int(f.readline())))");
-
     private static final String FOLDER = "io/agenticsandbox/guest/files/";
     private static final String LOADER = "loader.py";
     private static final String POD_SOCKET = "agentic-sandbox";
@@ -36,12 +32,30 @@ public final class AgentBundle {
 
     private AgentBundle() {}
 
+    /** Starts a Python that reads the bundle from standard input, blind to the user's files and packages. */
+    public static List<String> command(boolean hasTools) {
+        return List.of(
+                python(hasTools),
+                "-I",
+                "-S",
+                "-B",
+                "-X",
+                "utf8",
+                "-c",
+                "import sys;f=sys.stdin.buffer;exec(f.read(int(f.readline())))");
+    }
+
+    /** Without {@link GuestLayout#TOOLS}, the agent runs on the image's Python. */
+    public static String python(boolean hasTools) {
+        return hasTools ? GuestLayout.TOOLS + "/bin/python3" : "python3";
+    }
+
     /** Changes with the agent's code. */
     public static String version() {
         return VERSION;
     }
 
-    /** What to write to {@link #COMMAND}, given the agent's configuration as JSON, and its bytecode or nothing. */
+    /** What to write to {@link #command}, given the agent's configuration as JSON, and its bytecode or nothing. */
     public static byte[] agent(byte[] configuration, byte[] bytecode) {
         ByteArrayOutputStream bundle = new ByteArrayOutputStream(bytecode.length + (1 << 18));
         byte[] loader = requireNonNull(FILES.get(LOADER));
@@ -57,22 +71,28 @@ public final class AgentBundle {
 
     /** Starts restore_layer.py, which describes its input. */
     public static List<String> restoreLayerCommand() {
-        return script("restore_layer.py");
+        return script(false, "restore_layer.py");
     }
 
-    /** Stands for {@link #COMMAND} in a Pod. It reads from the streams of the first {@link #podSidecarCommand}. */
-    public static List<String> podCommand() {
-        return script("pod_start.py", POD_SOCKET);
+    /** Starts dockerfile_files.py. Like {@link #restoreLayerCommand}, it finds its Python on {@link GuestLayout#TOOLS_PATH}. */
+    public static List<String> dockerfileCommand(List<String> arguments) {
+        return script(false, "dockerfile_files.py", arguments.toArray(String[]::new));
+    }
+
+    /** Stands for {@link #command} in a Pod. It reads from the streams of the first {@link #podSidecarCommand}. */
+    public static List<String> podCommand(boolean hasTools) {
+        return script(hasTools, "pod_start.py", POD_SOCKET);
     }
 
     /** Its standard streams become a connection to the Pod's agent, which has this long to listen. */
     public static List<String> podSidecarCommand(Duration patience) {
-        return script("pod_sidecar.py", POD_SOCKET, Long.toString(patience.toSeconds()));
+        return script(false, "pod_sidecar.py", POD_SOCKET, Long.toString(patience.toSeconds()));
     }
 
-    private static List<String> script(String file, String... arguments) {
+    private static List<String> script(boolean hasTools, String file, String... arguments) {
         String source = new String(requireNonNull(FILES.get(file)), UTF_8);
-        return Stream.concat(Stream.of("python3", "-I", "-S", "-B", "-X", "utf8", "-c", source), Stream.of(arguments))
+        return Stream.concat(
+                        Stream.of(python(hasTools), "-I", "-S", "-B", "-X", "utf8", "-c", source), Stream.of(arguments))
                 .toList();
     }
 

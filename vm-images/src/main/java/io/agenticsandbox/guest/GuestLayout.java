@@ -4,7 +4,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The user, folders and environment that are the same inside every sandbox. */
@@ -34,6 +33,23 @@ public final class GuestLayout {
 
     public static final String CA_BUNDLE = SCRATCH_FOLDER + "/ca-bundle.pem";
 
+    /** The agent's own Python and programs, read-only. common-setup.sh makes the folder. */
+    public static final String TOOLS = "/.sandbox";
+
+    /** Finds the agent's programs, and the image's where the sandbox has no {@link #TOOLS}. */
+    public static final String TOOLS_PATH = TOOLS + "/bin:" + SYSTEM_PATH;
+
+    /** A read-only view of the overlay's upper layer, on the runtimes that mount the overlay themselves. */
+    public static final String UPPER_LAYER = "/dev/.upper";
+
+    /** All that root may do: enough for package managers and services. The agent's privileges.py has their numbers. */
+    public static final List<String> ROOT_CAPABILITIES = List.of(
+            "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE", "SYS_CHROOT");
+
+    /** Clients differ in whether they take a range, so the addresses that tests commonly use are listed too. */
+    private static final String LOCAL_HOSTS =
+            "localhost,127.0.0.1,0.0.0.0,::1," + HOSTNAME + ",127.0.0.2,127.0.0.3,127.0.1.1,127.0.0.0/8";
+
     private GuestLayout() {}
 
     /** ALL_PROXY is not the SOCKS address, because httpx would then refuse to start without an extra package. */
@@ -41,9 +57,7 @@ public final class GuestLayout {
         Map<String, String> environment = new TreeMap<>(Map.of("SOCKS_PROXY", "socks5h://127.0.0.1:" + PROXY_PORT));
         environment.put("NATS_URL", "nats://127.0.0.1:" + MESSAGING_PORT);
         for (String name : List.of("http_proxy", "https_proxy", "all_proxy", "no_proxy")) {
-            String value = name.equals("no_proxy")
-                    ? "localhost,127.0.0.1,0.0.0.0,::1," + HOSTNAME
-                    : "http://127.0.0.1:" + PROXY_PORT;
+            String value = name.equals("no_proxy") ? LOCAL_HOSTS : "http://127.0.0.1:" + PROXY_PORT;
             environment.put(name, value);
             environment.put(name.toUpperCase(Locale.ROOT), value);
         }
@@ -52,7 +66,8 @@ public final class GuestLayout {
 
     /** Makes the usual clients trust {@link #CA_BUNDLE}. */
     public static Map<String, String> bundleEnvironment() {
-        return Stream.of(
+        Map<String, String> environment = new TreeMap<>(Map.of("APT_CONFIG", SCRATCH_FOLDER + "/apt.conf"));
+        Stream.of(
                         "SSL_CERT_FILE",
                         "REQUESTS_CA_BUNDLE",
                         "CURL_CA_BUNDLE",
@@ -60,7 +75,8 @@ public final class GuestLayout {
                         "NODE_EXTRA_CA_CERTS",
                         "PIP_CERT",
                         "AWS_CA_BUNDLE")
-                .collect(Collectors.toMap(name -> name, name -> CA_BUNDLE));
+                .forEach(name -> environment.put(name, CA_BUNDLE));
+        return environment;
     }
 
     /** The environment of the user's processes: the image's own, under what the sandbox depends on. */
@@ -70,6 +86,8 @@ public final class GuestLayout {
         environment.put("TERM", "dumb");
         environment.put("PAGER", "cat");
         environment.put("GIT_TERMINAL_PROMPT", "0");
+        // An editor would wait for a terminal. With this one, git keeps the message that it proposes.
+        environment.put("GIT_EDITOR", "true");
         environment.put("MPLBACKEND", "Agg");
         // Numeric libraries would start a thread for each of the host's cores.
         environment.put("OMP_NUM_THREADS", Integer.toString(vcpu));
@@ -78,10 +96,10 @@ public final class GuestLayout {
         environment.putAll(ofImage);
         environment.put("HOME", HOME);
         environment.put("USER", USER);
-        environment.put("PATH", HOME + "/.local/bin:" + ofImage.getOrDefault("PATH", SYSTEM_PATH));
+        environment.put("PATH", HOME + "/.local/bin:" + TOOLS + "/path:" + ofImage.getOrDefault("PATH", SYSTEM_PATH));
         // Output that is still buffered would be lost at a timeout.
         environment.put("PYTHONUNBUFFERED", "1");
-        // The system's folders are read-only, so installs go to HOME, where they can break nothing.
+        // The system's folders are root's, so the user's installs go to HOME.
         environment.put("PIP_BREAK_SYSTEM_PACKAGES", "1");
         environment.put("NPM_CONFIG_PREFIX", HOME + "/.local");
         environment.put("PYTHONPATH", withLibrary(ofImage.getOrDefault("PYTHONPATH", "")));

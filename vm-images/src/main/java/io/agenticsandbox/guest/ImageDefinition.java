@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Debian packages and a script that runs after them. Every way of building an image starts from this.
@@ -25,17 +26,25 @@ public record ImageDefinition(
         String setupScript,
         boolean downloads,
         Map<String, String> environment) {
-    /** In the image's root during set-up, with the files npm-registry and authorities.pem. The script removes it. */
+    /** In the image's root during set-up, with the files npm-registry, pip-index and authorities.pem. The script removes it. */
     public static final String DOWNLOAD_FOLDER = "download";
 
+    private static final String DEBIAN = "trixie";
+    private static final String DEBIAN_IMAGE = "debian:trixie-slim";
+
     public static ImageDefinition base() {
-        return load("base", false, Map.of());
+        return debian(List.of("base"), false, Map.of());
+    }
+
+    /** The base image with Chromium and Playwright. */
+    public static ImageDefinition browser() {
+        return debian(List.of("base", "browser"), true, Map.of("PLAYWRIGHT_BROWSERS_PATH", "/opt/playwright"));
     }
 
     /** Claude Code, set to contact nothing but the model API. */
     public static ImageDefinition claudeCode() {
-        return load(
-                "claude-code",
+        return debian(
+                List.of("claude-code"),
                 true,
                 Map.of(
                         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1",
@@ -52,15 +61,16 @@ public record ImageDefinition(
                 suite,
                 "ubuntu:" + suite,
                 "main,universe",
-                packages("ubuntu"),
-                resource("ubuntu-setup.sh") + resource("base-setup.sh"),
+                packagesOfSandbox(List.of("ubuntu")),
+                scriptOfSandbox(List.of("ubuntu")),
                 false,
                 Map.of());
     }
 
     /** Not for running: it holds a VM's kernel and initramfs in /kit. */
     public static ImageDefinition kernel() {
-        return load("kernel", false, Map.of());
+        return new ImageDefinition(
+                DEBIAN, DEBIAN_IMAGE, "main", packages("kernel"), resource("kernel-setup.sh"), false, Map.of());
     }
 
     /** Expects the set-up script beside it, as setup.sh, and the download folder if the script needs it. */
@@ -80,15 +90,21 @@ public record ImageDefinition(
                 %s""".formatted(from, copyDownloadFolder, String.join(" ", packages), variables);
     }
 
-    private static ImageDefinition load(String name, boolean downloads, Map<String, String> environment) {
+    private static ImageDefinition debian(List<String> parts, boolean downloads, Map<String, String> environment) {
         return new ImageDefinition(
-                "trixie",
-                "debian:trixie-slim",
-                "main",
-                packages(name),
-                resource(name + "-setup.sh"),
-                downloads,
-                environment);
+                DEBIAN, DEBIAN_IMAGE, "main", packagesOfSandbox(parts), scriptOfSandbox(parts), downloads, environment);
+    }
+
+    /** common-setup.sh uses patchelf, and removes it. */
+    private static List<String> packagesOfSandbox(List<String> parts) {
+        return Stream.concat(parts.stream().flatMap(part -> packages(part).stream()), Stream.of("patchelf"))
+                .toList();
+    }
+
+    private static String scriptOfSandbox(List<String> parts) {
+        return Stream.concat(parts.stream(), Stream.of("common"))
+                .map(part -> resource(part + "-setup.sh"))
+                .collect(Collectors.joining());
     }
 
     private static List<String> packages(String name) {

@@ -17,13 +17,14 @@ public final class VmInit {
     private static final int PROGRAM = 0100755;
     private static final int FILE = 0100644;
 
-    /** Where one of the third and later disks goes. */
+    /** Where one of the third and later disks goes. For {@link GuestLayout#TOOLS}, the disk is the base image's. */
     public record Mount(String path, boolean readOnly) {}
 
     private VmInit() {}
 
     /** A cpio archive in the kernel's "newc" format. The path leads to python3. A build's own disk is its root. */
-    public static byte[] archive(byte[] agentBundle, boolean builds, String path, List<Mount> mountPoints) {
+    public static byte[] archive(
+            byte[] agentBundle, boolean builds, boolean hasTools, String path, List<Mount> mountPoints) {
         StringBuilder mounts = new StringBuilder();
         for (int index = 0; index < mountPoints.size(); index++) {
             mounts.append("/dev/vd")
@@ -34,7 +35,8 @@ public final class VmInit {
                     .append('\n');
         }
         String command = "PATH=" + quoted(path) + " exec /bin/busybox chroot . "
-                + AgentBundle.COMMAND.stream().map(VmInit::quoted).collect(Collectors.joining(" ")) + " </agent\n";
+                + AgentBundle.command(hasTools).stream().map(VmInit::quoted).collect(Collectors.joining(" "))
+                + " </agent\n";
         ByteArrayOutputStream archive = new ByteArrayOutputStream();
         add(archive, "init", PROGRAM, ImageDefinition.resource("vm-init.sh").getBytes(UTF_8));
         add(archive, "agent-command", FILE, command.getBytes(UTF_8));

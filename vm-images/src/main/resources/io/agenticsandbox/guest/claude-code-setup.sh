@@ -30,10 +30,3 @@ install -m 644 package/LICENSE.md /usr/local/share/claude-code
 mv package/claude /usr/local/bin/claude
 chmod 755 /usr/local/bin/claude
 cd /
-
-useradd --uid 1000 --user-group --create-home --skel /dev/null --shell /bin/bash sandbox
-install -d -o sandbox -g sandbox /workspace
-git config --system user.name sandbox
-git config --system user.email sandbox@localhost
-git config --system init.defaultBranch main
-rm -rf /download /var/lib/apt/lists/* /var/cache/apt/* /usr/share/doc/* /usr/share/man/* /usr/share/locale/*

@@ -26,7 +26,7 @@ fi
 
 depmod -b unpacked "$version"
 modprobe -d unpacked -S "$version" --show-depends -a virtio_mmio virtio_pci virtio_blk virtio_console \
-  virtio_balloon vmw_vsock_virtio_transport crc32c_generic ext4 |
+  virtio_balloon vmw_vsock_virtio_transport crc32c_generic ext4 overlay |
   awk '$1 == "insmod" && !seen[$2]++ { print $2 }' >modules
 # Numbered, so that they load in the order of their dependencies.
 count=10

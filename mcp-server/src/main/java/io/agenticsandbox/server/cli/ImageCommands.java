@@ -13,7 +13,8 @@ final class ImageCommands {
     private ImageCommands() {}
 
     static CommandLine addTo(CommandLine group) {
-        return group.addSubcommand("build", new Build().withSettings())
+        return RemoteImageCommands.addTo(group)
+                .addSubcommand("build", new Build().withSettings())
                 .addSubcommand("list", new Listing().withSettings())
                 .addSubcommand("rm", new Remove().withSettings());
     }

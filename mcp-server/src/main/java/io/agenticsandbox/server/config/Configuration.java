@@ -4,6 +4,7 @@ import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.FileAccess;
 import io.agenticsandbox.Isolation;
 import io.agenticsandbox.KubernetesSettings;
+import io.agenticsandbox.RootAccess;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Settings;
@@ -57,6 +58,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withMaxDiskBytes(values.size(Option.MAX_DISK, MIN_DISK))
                 .withAllowedImages(values.texts(Option.ALLOW_IMAGE))
                 .withAllowBuild(values.isOn(Option.ALLOW_BUILD))
+                .withRoot(RootAccess.valueOf(upper(values.choice(Option.ROOT, List.of("auto", "allow", "deny")))))
                 .withMaxImages(values.count(Option.MAX_IMAGES, 0, MAX_COUNT))
                 .withDurable(shared)
                 .withMaxSandboxes(values.count(Option.MAX_SANDBOXES, 1, MAX_COUNT))

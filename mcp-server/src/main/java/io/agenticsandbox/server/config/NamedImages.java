@@ -20,10 +20,7 @@ final class NamedImages {
         Map<String, ImageRecipe> recipes = new HashMap<>();
         Map<String, Integer> pools = new HashMap<>();
         for (Node image : values.section("images")) {
-            ImageRecipe recipe = ImageRecipe.from(image.only("base", "steps", "pool")
-                    .get("base")
-                    .optionalText()
-                    .orElse(Settings.BASE_IMAGE));
+            ImageRecipe recipe = start(image.only("base", "dockerfile", "build_args", "steps", "pool"));
             for (Node step : image.get("steps").items()) {
                 recipe = with(recipe, step.only(STEPS.toArray(String[]::new)));
             }
@@ -33,6 +30,27 @@ final class NamedImages {
             image.get("pool").as(pool -> pool.count(0, 1000)).ifPresent(count -> pools.put(image.key(), count));
         }
         return settings.withImages(recipes).withImagePools(pools);
+    }
+
+    /** A Dockerfile's context is its folder. */
+    private static ImageRecipe start(Node image) {
+        Node dockerfile = image.get("dockerfile");
+        if (dockerfile.isPresent()
+                ? image.get("base").isPresent()
+                : image.get("build_args").isPresent()) {
+            throw image.refusal("takes either base, or dockerfile with its build_args.");
+        }
+        if (!dockerfile.isPresent()) {
+            return ImageRecipe.from(image.get("base").optionalText().orElse(Settings.BASE_IMAGE));
+        }
+        try {
+            return BuildContext.recipeOf(
+                    dockerfile.path(),
+                    dockerfile.path().resolveSibling(""),
+                    image.get("build_args").pairs());
+        } catch (IOException e) {
+            throw dockerfile.refusal("or its folder cannot be read: " + e + ".");
+        }
     }
 
     private static ImageRecipe with(ImageRecipe recipe, Node step) {

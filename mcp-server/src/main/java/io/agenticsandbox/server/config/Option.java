@@ -9,19 +9,26 @@ public enum Option {
             "auto",
             "auto, firecracker, docker, bubblewrap, qemu or kubernetes. auto takes the first of the first three that works; a named one never falls back."),
     MIN_ISOLATION("LEVEL", "container", "container or vm. vm refuses to share the host's kernel."),
-    IMAGE("NAME", "base", "base, claude-code, or a local Docker image that has Python 3.9 or later."),
+    IMAGE("NAME", "base", "base, browser, claude-code, a local Docker image, or one in a registry, such as node:22."),
     SCOPE("SCOPE", "session", "session or call. With call, a call that names no sandbox is ephemeral."),
     POOL("N", "2", "The least number of started sandboxes that wait for a caller. 0 turns the pool off."),
     MAX_POOL("N", "8", "What the pool grows to while callers find it empty. It shrinks again when idle."),
     PRELOAD("MODULE...", "", "A Python module, such as pandas, that sandboxes import while they wait in the pool."),
     VCPU("N", "2", "Processors of a sandbox."),
     MEMORY("SIZE", "1G", "Memory of a sandbox."),
-    DISK("SIZE", "5G", "Disk of a sandbox: /workspace, HOME and /tmp together."),
+    DISK("SIZE", "5G", "Disk of a sandbox: /workspace, HOME, /tmp and its changes to the system together."),
     GPU("", "false", "Give each sandbox the host's GPUs."),
     MAX_VCPU("N", "", "The most processors that a caller may ask for. Default: the host's."),
     MAX_MEMORY("SIZE", "8G", "The most memory that a caller may ask for."),
     MAX_DISK("SIZE", "50G", "The largest disk that a caller may ask for."),
-    ALLOW_IMAGE("NAME...", "", "Another image that a caller may ask for."),
+    ROOT(
+            "MODE",
+            "auto",
+            "Whether sandboxes may use sudo: auto, allow or deny. auto allows it in VMs, and outside serve where a sandbox's root is not the host's."),
+    ALLOW_IMAGE(
+            "NAME...",
+            "",
+            "Another image that a caller may ask for, or a pattern such as python:* or ghcr.io/acme/**."),
     ALLOW_BUILD("", "false", "Let callers build images. Their steps run as root, inside a sandbox."),
     BUILD_HOST(
             "PATTERN...",
@@ -39,7 +46,7 @@ public enum Option {
     ALLOW_HOST(
             "PATTERN...",
             "",
-            "A host that sandboxes may reach: pypi.org, *.example.com, db.test:5432, or @python, @node, @github, @debian, @ubuntu, @dev."),
+            "A host that sandboxes may reach: pypi.org, *.example.com, db.test:5432, or @python, @node, @github, @debian, @ubuntu, @go, @rust, @java, @dev."),
     ALLOW_INTERNET("", "false", "Let sandboxes reach every public address."),
     ROUTE("NAME:PORT=HOST:PORT...", "", "Lets sandboxes that are allowed NAME reach a private address by it."),
     SECRET(

@@ -1,5 +1,6 @@
 package io.agenticsandbox.server.mcp;
 
+import io.agenticsandbox.RootAccess;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.server.tools.ToolDescriptions;
@@ -18,7 +19,8 @@ public final class Instructions {
                 .orElse("");
 
         return "These tools run code in isolated Linux sandboxes, apart from the user's machine and its files. "
-                + persistence + expiry + " You are a non-root user in /workspace; only it, ~ and /tmp are writable. "
+                + persistence + expiry + " Commands start in /workspace as a non-root user"
+                + (settings.root() == RootAccess.DENY ? ". " : "; sudo works where the server allows it. ")
                 + ToolDescriptions.of(settings) + " A sandbox has " + Quantities.formatSize(settings.memoryBytes())
                 + " of memory and " + Quantities.formatSize(settings.diskBytes())
                 + " of disk. Read a result's `notices`.";

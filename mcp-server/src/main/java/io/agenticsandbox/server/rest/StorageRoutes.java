@@ -37,7 +37,13 @@ final class StorageRoutes {
 
     record VolumeList(List<Volume> volumes) {}
 
-    record ImageRequest(@Nullable String base, List<Step> steps) {}
+    record ImageRequest(
+            @Nullable String base,
+            @Nullable List<Step> steps,
+            @Nullable String dockerfile,
+            @Nullable String context,
+            @Nullable Map<String, String> buildArgs,
+            @Nullable String sandbox) {}
 
     record Step(
             @Nullable List<String> apt,
@@ -87,8 +93,7 @@ final class StorageRoutes {
         routes.does(
                 "deleteVolume",
                 call -> call.session().volumes().delete(call.path().text("name")));
-        routes.gives(
-                "buildImage", call -> Image.of(call.session().images().build(recipe(call.bind(ImageRequest.class)))));
+        routes.gives("buildImage", StorageRoutes::buildImage);
         routes.gives(
                 "listImages",
                 call -> new ImageList(
@@ -111,13 +116,32 @@ final class StorageRoutes {
                         "ro".equals(wanted.mode())));
     }
 
+    private static Image buildImage(RestCall call) throws InterruptedException {
+        ImageRequest wanted = call.bind(ImageRequest.class);
+        boolean hasRecipe = wanted.steps() != null || wanted.dockerfile() != null;
+        if (hasRecipe == (wanted.sandbox() != null)
+                || (wanted.base() != null && (wanted.dockerfile() != null || !hasRecipe))
+                || (wanted.dockerfile() == null && (wanted.context() != null || wanted.buildArgs() != null))) {
+            throw new InvalidValueException(
+                    "Pass steps (perhaps with base), or dockerfile (perhaps with context, build_args and steps), or sandbox alone.");
+        }
+        Images images = call.session().images();
+        return Image.of(wanted.sandbox() != null ? images.save(wanted.sandbox()) : images.build(recipe(wanted)));
+    }
+
     private static ImageRecipe recipe(ImageRequest wanted) {
-        if (wanted.steps().size() > MAX_STEPS) {
+        List<Step> steps = requireNonNullElse(wanted.steps(), List.of());
+        if (steps.size() > MAX_STEPS) {
             throw new SandboxException(
                     TOO_LARGE, "A recipe may have " + MAX_STEPS + " steps. Join commands in one run step.");
         }
-        ImageRecipe recipe = ImageRecipe.from(requireNonNullElse(wanted.base(), ""));
-        for (Step step : wanted.steps()) {
+        ImageRecipe recipe = wanted.dockerfile() == null
+                ? ImageRecipe.from(requireNonNullElse(wanted.base(), ""))
+                : ImageRecipe.fromDockerfile(
+                        wanted.dockerfile(),
+                        decode(requireNonNullElse(wanted.context(), ""), "context is not valid base64."),
+                        requireNonNullElse(wanted.buildArgs(), Map.of()));
+        for (Step step : steps) {
             recipe = with(recipe, step);
         }
         return recipe;
@@ -144,13 +168,18 @@ final class StorageRoutes {
     }
 
     private static byte[] content(Copy copy) {
+        return "base64".equals(copy.encoding())
+                ? decode(
+                        copy.content(),
+                        "The content of " + quote(copy.path()) + " is not valid base64. For text, leave out encoding.")
+                : copy.content().getBytes(UTF_8);
+    }
+
+    private static byte[] decode(String base64, String refusal) {
         try {
-            return "base64".equals(copy.encoding())
-                    ? Base64.getDecoder().decode(copy.content().replaceAll("\\s", ""))
-                    : copy.content().getBytes(UTF_8);
+            return Base64.getDecoder().decode(base64.replaceAll("\\s", ""));
         } catch (IllegalArgumentException e) {
-            throw new InvalidValueException(
-                    "The content of " + quote(copy.path()) + " is not valid base64. For text, leave out encoding.");
+            throw new InvalidValueException(refusal);
         }
     }
 }

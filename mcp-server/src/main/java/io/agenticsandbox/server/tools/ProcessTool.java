@@ -34,9 +34,13 @@ final class ProcessTool {
         if ((action == ProcessRequest.Action.WRITE) != (arguments.has("input") || arguments.flag("close_stdin"))) {
             throw new InvalidValueException("input and close_stdin go with the action write, which needs one of them.");
         }
+        if (arguments.has("signal") && action != ProcessRequest.Action.KILL) {
+            throw new InvalidValueException("signal goes with the action kill.");
+        }
         ProcessRequest request = ProcessRequest.of(arguments.text("process"), action)
                 .withInput(arguments.text("input"))
                 .withCloseStdin(arguments.flag("close_stdin"));
+        request = arguments.string("signal").map(request::withSignal).orElse(request);
         request = arguments.string("until").map(request::withUntil).orElse(request);
         request = call.timeout().map(request::withTimeout).orElse(request);
         return call.caller().progress().map(request::withProgress).orElse(request);

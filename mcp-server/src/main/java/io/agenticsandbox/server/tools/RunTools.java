@@ -22,7 +22,8 @@ final class RunTools {
 
     static ToolResult exec(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();
-        Work work = command(arguments).withEnv(arguments.stringMap("env"));
+        Work work = command(arguments).withEnv(arguments.stringMap("env")).withTty(arguments.flag("tty"));
+        work = arguments.string("user").map(work::withUser).orElse(work);
         if (arguments.has("cwd")) {
             work = work.withCwd(arguments.text("cwd"));
         }

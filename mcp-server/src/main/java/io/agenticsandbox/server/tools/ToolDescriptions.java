@@ -14,7 +14,7 @@ public final class ToolDescriptions {
 
     public static String of(Settings settings) {
         String installed = settings.image().equals(Settings.BASE_IMAGE)
-                ? "The standard image has numpy, pandas, matplotlib, openpyxl, Node, gcc, git, curl and ripgrep."
+                ? "The standard image has numpy, pandas, matplotlib, openpyxl, Node, gcc, git, curl, jq and ripgrep."
                 : "The image is " + settings.image() + ".";
         String project =
                 settings.files().workspace().isPresent() ? " /workspace starts as a copy of the user's project." : "";

@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -43,6 +44,10 @@ public final class Server implements AutoCloseable {
         ProcessBuilder builder = new ProcessBuilder(words).redirectError(log.toFile());
         builder.environment().put("AGENTIC_SANDBOX_TOKEN", TOKEN);
         builder.environment().put("HOST_ONLY_SECRET", "marzipan");
+        if (Collections.indexOfSubList(flags, List.of("--root", "allow")) >= 0) {
+            // The test cluster's usual namespace admits no Pod with root.
+            builder.environment().put("AGENTIC_SANDBOX_KUBE_NAMESPACE", "root-sandboxes");
+        }
         builder.environment().putAll(environment);
         return new Server(builder.start(), log);
     }

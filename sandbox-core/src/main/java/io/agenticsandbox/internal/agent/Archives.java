@@ -11,9 +11,11 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.channel.Exchange;
 import io.agenticsandbox.internal.agent.channel.Frame;
+import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -25,7 +27,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** Moves trees of files as tar streams, through the guest's own tar. The host unpacks none. */
+/** Moves trees of files as tar streams, through tar in the guest. The host unpacks none. */
 public final class Archives {
     private static final Duration MAX_COPY_TIME = Duration.ofMinutes(10);
     private static final int MAX_COMPLAINT_LENGTH = 500;
@@ -38,6 +40,7 @@ public final class Archives {
             "-b",
             "128",
             "--format=posix",
+            "--numeric-owner",
             "--sparse",
             "--ignore-failed-read",
             "--warning=no-file-ignored",
@@ -46,7 +49,12 @@ public final class Archives {
 
     // The folder is an argument, and never part of the script.
     private static final String UNPACK =
-            "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p -b 512 -B --warning=no-timestamp";
+            "mkdir -p -- \"$0\" && cd -- \"$0\" && pwd -P && exec tar -x -p --no-same-owner -b 512 -B --warning=no-timestamp";
+
+    private static final String RESTORE = "exec tar -x -p --numeric-owner -b 2048 -B --warning=no-timestamp -C /";
+
+    /** Only the guest knows its user's HOME. A script's $0 cannot be set, so the script is started again. */
+    private static final String EXPAND_HOME = "exec sh -c \"$0\" \"$HOME$1\"";
 
     // Nothing old is touched until all has arrived. The files get the present time, or make would find them older than
     // its outputs. If the machine ends first, the next one finds the staging folder by the link (see temporaries.py).
@@ -54,7 +62,7 @@ public final class Archives {
         mkdir -p -- "$0" && cd -- "$0" && pwd -P && new=$(mktemp -u .incoming-XXXXXXXXXXXX) || exit
         trap 'rm -rf "$new" "/tmp/.pending$new"' EXIT; trap 'exit 130' INT
         ln -s "$(pwd -P)/$new" "/tmp/.pending$new" 2>/dev/null; mkdir -m 700 "$new" || exit
-        tar -x -p -m -b 512 -B -C "$new" && find "$new" -mindepth 1 -maxdepth 1 -exec cp -al --remove-destination -t . {} +""";
+        tar -x -p -m --no-same-owner -b 512 -B -C "$new" && find "$new" -mindepth 1 -maxdepth 1 -exec cp -al --remove-destination -t . {} +""";
 
     /** Writes an archive. */
     public interface Packer {
@@ -75,8 +83,18 @@ public final class Archives {
 
     private static String extract(String script, Agent agent, String folder, Packer packer)
             throws InterruptedException {
-        String resolved = folder.replaceFirst("^~(?=/|$)", GuestLayout.HOME);
-        Exchange unpacking = agent.begin(command(List.of("sh", "-c", script, resolved)), true);
+        boolean isInHome = folder.matches("(?s)~(/.*)?");
+        return extract(
+                agent,
+                command(
+                        isInHome
+                                ? List.of("sh", "-c", EXPAND_HOME, script, folder.substring(1))
+                                : List.of("sh", "-c", script, folder)),
+                packer);
+    }
+
+    private static String extract(Agent agent, JsonObject command, Packer packer) throws InterruptedException {
+        Exchange unpacking = agent.begin(command, true);
         try (OutputStream archive = new BufferedOutputStream(new ExchangeOutput(unpacking), BUFFER_BYTES)) {
             packer.writeTo(archive);
         } catch (IOException e) {
@@ -97,15 +115,18 @@ public final class Archives {
         return unpacked.stdout().clip().within(MAX_COMPLAINT_LENGTH).strip();
     }
 
-    /** Unpacks into / an archive that is in the guest already, and deletes it first. */
-    public static void unpackLent(Agent agent, String archive) throws InterruptedException {
-        run(
-                agent,
-                List.of(
-                        "sh",
-                        "-c",
-                        "exec <\"$0\" && rm \"$0\" && exec tar -x -p -b 2048 --warning=no-timestamp -C /",
-                        archive));
+    /** Unpacks what {@link #store} wrote, with its owners. */
+    static void restore(Agent agent, Path file) throws InterruptedException {
+        extract(agent, privileged(command(List.of("sh", "-c", RESTORE))), target -> {
+            try (InputStream content = Files.newInputStream(file)) {
+                Duplex.copy(content, target);
+            }
+        });
+    }
+
+    /** The same for an archive that is in the guest already. It is deleted first. */
+    static void restoreLent(Agent agent, String archive) throws InterruptedException {
+        run(agent, privileged(command(List.of("sh", "-c", "exec <\"$0\" && rm \"$0\" && " + RESTORE, archive))));
     }
 
     /** Copies paths below one sandbox's folder to a folder of another. An unreadable file gives a notice, not an error. */
@@ -119,7 +140,7 @@ public final class Archives {
             Consumer<String> notices)
             throws InterruptedException {
         unpack(target, to, archive -> {
-            String complaint = pack(source, from, paths, except, frame -> {
+            String complaint = pack(source, packCommand(from, paths, except), frame -> {
                 if (frame.type() == Frame.Type.DATA) {
                     archive.write(frame.payload());
                 }
@@ -135,7 +156,7 @@ public final class Archives {
             throws IOException, InterruptedException {
         AtomicLong room = new AtomicLong(maxBytes);
         try (OutputStream archive = Files.newOutputStream(file)) {
-            return pack(agent, "/", paths, except, frame -> {
+            return pack(agent, privileged(packCommand("/", paths, except)), frame -> {
                 if (frame.type() == Frame.Type.DATA) {
                     if (room.addAndGet(-frame.payload().length) < 0) {
                         throw new SandboxException(
@@ -149,7 +170,11 @@ public final class Archives {
 
     /** Runs one of the system's programs in /workspace, which must succeed. */
     public static void run(Agent agent, List<String> words) throws InterruptedException {
-        Reply.Run answer = Reply.Run.of(agent.call(command(words), MAX_COPY_TIME, null, Agent.Receiver.NONE));
+        run(agent, command(words).put("cwd", GuestLayout.WORKSPACE));
+    }
+
+    private static void run(Agent agent, JsonObject command) throws InterruptedException {
+        Reply.Run answer = Reply.Run.of(agent.call(command, MAX_COPY_TIME, null, Agent.Receiver.NONE));
         if (exitCode(answer) != 0) {
             throw failed(answer);
         }
@@ -159,23 +184,31 @@ public final class Archives {
         int slash = folder.lastIndexOf('/');
         String complaint = pack(
                 agent,
-                folder.substring(0, slash + 1),
-                List.of(folder.equals("/") ? "." : folder.substring(slash + 1)),
-                List.of(),
+                packCommand(
+                        folder.substring(0, slash + 1),
+                        List.of(folder.equals("/") ? "." : folder.substring(slash + 1)),
+                        List.of()),
                 receiver);
         if (!complaint.isEmpty()) {
             throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
         }
     }
 
-    private static String pack(
-            Agent agent, String from, List<String> paths, List<String> except, Agent.Receiver receiver)
-            throws InterruptedException {
+    private static JsonObject packCommand(String from, List<String> paths, List<String> except) {
         List<String> words = new ArrayList<>(PACK);
         except.forEach(path -> words.add("--exclude=" + path));
         words.addAll(List.of("-C", from, "--"));
         words.addAll(paths);
-        Reply.Run packed = Reply.Run.of(agent.call(command(words).put("stream", true), MAX_COPY_TIME, null, receiver));
+        return command(words).put("stream", true);
+    }
+
+    /** Runs as root where the agent can, so that every user's files are copied and keep their owner. */
+    private static JsonObject privileged(JsonObject command) {
+        return command.put("privileged", true).put("cwd", "/");
+    }
+
+    private static String pack(Agent agent, JsonObject command, Agent.Receiver receiver) throws InterruptedException {
+        Reply.Run packed = Reply.Run.of(agent.call(command, MAX_COPY_TIME, null, receiver));
         // tar ends with 1 when a file changed while it was read.
         if (exitCode(packed) > 1) {
             throw failed(INTERNAL, packed);
@@ -187,7 +220,7 @@ public final class Archives {
         // The user's own ~/.local/bin/tar or TAR_OPTIONS must not decide what is copied.
         return Agent.request("execute")
                 .put("command", words)
-                .put("env", Map.of("PATH", GuestLayout.SYSTEM_PATH, "TAR_OPTIONS", "", "CDPATH", ""))
+                .put("env", Map.of("PATH", GuestLayout.TOOLS_PATH, "TAR_OPTIONS", "", "CDPATH", ""))
                 .put("timeout", MAX_COPY_TIME.toSeconds());
     }
 

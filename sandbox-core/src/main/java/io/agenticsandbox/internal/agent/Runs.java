@@ -69,7 +69,10 @@ public final class Runs {
         JsonObject request = request(work)
                 .put("timeout", inBackground && work.timeout().isEmpty() ? null : timeout.toNanos() / 1e9)
                 .putIfSet("background", inBackground)
-                .putIfSet("keep_stdin", inBackground && work.stdin().isEmpty())
+                .putIfSet(
+                        "keep_stdin",
+                        (inBackground || (work.tty() && work.mode() == Work.Mode.BACKGROUND_IF_SLOW))
+                                && work.stdin().isEmpty())
                 .putIfSet("may_outlast", work.mode() == Work.Mode.BACKGROUND_IF_SLOW && keepsOutput)
                 .putIfSet(
                         "progress",
@@ -99,6 +102,7 @@ public final class Runs {
                 .put("action", wanted.action().name().toLowerCase(Locale.ROOT))
                 .putIfSet("input", wanted.input())
                 .putIfSet("close_stdin", wanted.closeStdin())
+                .put("signal", wanted.signal().orElse(null))
                 .putIfSet("until", wanted.until().orElse(null))
                 .putIfSet("progress", wanted.progress().isPresent())
                 .put("timeout", timeout.toNanos() / 1e9);
@@ -142,7 +146,10 @@ public final class Runs {
             case Work.Shell shell -> Agent.request("execute").put("command", shell.line());
             case Work.Arguments arguments -> Agent.request("execute").put("command", arguments.words());
         };
-        return request.putIfSet("env", work.env()).put("cwd", work.cwd().orElse(null));
+        return request.putIfSet("env", work.env())
+                .put("cwd", work.cwd().orElse(null))
+                .put("user", work.user().orElse(null))
+                .putIfSet("tty", work.tty());
     }
 
     /** The process is the one that the request named, if any. */

@@ -9,6 +9,7 @@ import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Statistics;
+import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
@@ -22,6 +23,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
@@ -42,6 +44,9 @@ final class PooledMachineProvider implements MachineProvider {
     private final Map<MachineConfig, WarmPool> pools = new ConcurrentHashMap<>();
     /** By image, for sandboxes that have the usual configuration otherwise. */
     private final Map<String, Integer> floors = new ConcurrentHashMap<>();
+
+    /** By runtime and image. A pool's configuration names no version. */
+    private final Map<String, String> currentVersions = new ConcurrentHashMap<>();
 
     private @Nullable Runtimes runtimes;
     private volatile boolean closed;
@@ -93,6 +98,30 @@ final class PooledMachineProvider implements MachineProvider {
     }
 
     @Override
+    public MachineConfig pin(MachineConfig config) throws InterruptedException {
+        if (config.imageVersion() != null || Recipes.isBuilt(config.image())) {
+            return config;
+        }
+        Place place = placeOf(config);
+        try {
+            String version = place.runtime().imageVersion(place.config());
+            if (version != null) {
+                currentVersions.put(place.config().runtime() + " " + config.image(), version);
+            }
+            return config.withImage(config.image(), version);
+        } catch (IOException | SandboxException reportedByPrepare) {
+            return config;
+        }
+    }
+
+    @Override
+    public String rootRefusal(RuntimeKind runtime) {
+        return Optional.ofNullable(working.get(runtime))
+                .map(SandboxRuntime::rootRefusal)
+                .orElse("");
+    }
+
+    @Override
     public void prepare(MachineConfig config) throws InterruptedException {
         Place place = placeOf(resolve(config));
         try {
@@ -106,8 +135,12 @@ final class PooledMachineProvider implements MachineProvider {
     public Place placeOf(MachineConfig config) {
         RuntimeKind chosen = requireNonNull(config.runtime() == null ? kind : config.runtime());
         SandboxRuntime runtime = requireNonNull(working.get(chosen));
+        boolean isCurrent = Objects.equals(config.imageVersion(), currentVersions.get(chosen + " " + config.image()));
         return new Place(
-                runtime, config.on(chosen).withPreserved(config.preserved() && runtime.storesPreservedApart()));
+                runtime,
+                (isCurrent ? config.withImage(config.image(), null) : config)
+                        .on(chosen)
+                        .withPreserved(config.preserved() && runtime.storesPreservedApart()));
     }
 
     @Override
@@ -129,7 +162,7 @@ final class PooledMachineProvider implements MachineProvider {
     public void warm(MachineConfig config, int count) throws InterruptedException {
         floors.put(config.image(), count);
         prepare(config);
-        pool(config).fill();
+        pool(pin(config)).fill();
     }
 
     @Override

@@ -11,6 +11,7 @@ import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.gateway.GatewayAccount;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageConfig;
 import io.agenticsandbox.internal.image.Layer;
 import io.agenticsandbox.internal.image.LayerWriter;
 import io.agenticsandbox.internal.runtime.MachineConfig;
@@ -37,14 +38,24 @@ final class BuildSandbox {
     private static final Duration MAX_BUILD_TIME = Duration.ofHours(1);
     private static final int MAX_PATH_VARIABLE_LENGTH = 16 << 10;
 
-    /** Installs go to the system's folders, and their caches to HOME, which is no part of the image. */
+    /** Installs go to the system's folders, and their caches to /tmp, which is no part of the image. */
     private static final Map<String, String> AS_ROOT = Map.of(
-            "USER", "root",
-            "APT_CONFIG", StepCommand.APT_SETTINGS,
-            "DEBIAN_FRONTEND", "noninteractive",
-            "NPM_CONFIG_PREFIX", "/usr/local",
-            "PIP_NO_CACHE_DIR", "1",
-            "PIP_ROOT_USER_ACTION", "ignore");
+            "USER",
+            "root",
+            "APT_CONFIG",
+            StepCommand.APT_SETTINGS,
+            "DEBIAN_FRONTEND",
+            "noninteractive",
+            "NPM_CONFIG_PREFIX",
+            "/usr/local",
+            "NPM_CONFIG_CACHE",
+            "/tmp/.npm",
+            "XDG_CACHE_HOME",
+            "/tmp/.cache",
+            "PIP_NO_CACHE_DIR",
+            "1",
+            "PIP_ROOT_USER_ACTION",
+            "ignore");
 
     private final Agent agent;
     private final MachineConfig config;
@@ -52,6 +63,8 @@ final class BuildSandbox {
     private final Consumer<String> log;
     private final long deadline = System.nanoTime() + MAX_BUILD_TIME.toNanos();
     private final Map<String, String> environment = new TreeMap<>();
+    private String user = "";
+    private String workdir = "";
 
     BuildSandbox(Agent agent, MachineConfig config, GatewayAccount account, Consumer<String> log) {
         this.agent = agent;
@@ -60,16 +73,17 @@ final class BuildSandbox {
         this.log = log;
     }
 
-    /** Writes the layer into a folder, and gives the image's environment. */
-    Map<String, String> build(Image base, Optional<Layer> earlier, List<ImageRecipe.Step> steps, Path folder)
+    /** Writes the layer into a folder, and gives the image's configuration. */
+    ImageConfig build(
+            Image base, Optional<Layer> earlier, List<ImageRecipe.Step> steps, SavedSandboxes saved, Path folder)
             throws IOException, InterruptedException {
-        environment.putAll(base.environment());
+        use(base.config());
         agent.call(
                 Agent.request("begin_layer").put("left_out", LayerWriter.LEFT_OUT),
                 timeLeft(),
                 null,
                 Agent.Receiver.NONE);
-        run("Setting up the build", StepCommand.CONFIGURE_APT);
+        runTool("Setting up the build", StepCommand.CONFIGURE_APT.words(), InputStream.nullInputStream());
         if (earlier.isPresent()) {
             restore(earlier.get());
         }
@@ -77,17 +91,60 @@ final class BuildSandbox {
             ImageRecipe.Step step = steps.get(index);
             String name = "Step " + (index + 1) + " of " + steps.size() + " (" + StepCommand.titleOf(step) + ")";
             log.accept(name);
-            if (step instanceof ImageRecipe.Env env) {
-                env.variables().forEach(this::set);
-            }
-            Optional<StepCommand> command = StepCommand.of(step);
-            if (command.isPresent()) {
-                run(name, command.get());
+            switch (step) {
+                case ImageRecipe.Env env -> env.variables().forEach(this::set);
+                case ImageRecipe.Dockerfile dockerfile ->
+                    use(new DockerfileSteps(this, dockerfile, new ImageConfig(environment, user, workdir), log).run());
+                case ImageRecipe.Saved state -> saved.restore(state, agent);
+                default -> {
+                    run(name, StepCommand.of(step).orElseThrow());
+                    giveFoldersToUser();
+                }
             }
         }
-        run("Every sandbox needs python3 on its PATH, and starting it after the steps", StepCommand.TRY_PYTHON);
+        if (!base.hasTools() && base.config().user().isEmpty() && user.isEmpty()) {
+            run("Every sandbox needs python3 on its PATH, and starting it after the steps", StepCommand.TRY_PYTHON);
+        }
         save(folder);
-        return environment;
+        return new ImageConfig(environment, user, workdir);
+    }
+
+    /** Runs one of the agent's own programs as root. */
+    void runTool(String name, List<String> words, InputStream input) throws InterruptedException {
+        String path = GuestLayout.TOOLS_PATH + ":" + environment.getOrDefault("PATH", "");
+        run(name, execute(words, "/", Map.of("PATH", path)).put("privileged", true), input);
+    }
+
+    /** Runs a command as Docker would: with the image's variables, and no folders of the sandbox user's. */
+    void runAs(String name, List<String> words, String asUser, String folder, Map<String, String> variables)
+            throws InterruptedException {
+        Map<String, String> all = new TreeMap<>(Map.of("APT_CONFIG", StepCommand.APT_SETTINGS));
+        all.putAll(variables);
+        run(name, execute(words, folder, all).put("user", asUser), InputStream.nullInputStream());
+    }
+
+    private void use(ImageConfig image) {
+        environment.putAll(image.environment());
+        user = image.user();
+        workdir = image.workdir();
+    }
+
+    /** A step runs as root, and what it leaves in /workspace and HOME is for the sandbox's user. */
+    private void giveFoldersToUser() throws InterruptedException {
+        boolean hasOwnUser = !user.isEmpty() && !new ImageConfig(environment, user, workdir).runsAsRoot();
+        List<String> chown = List.of(
+                "find",
+                GuestLayout.WORKSPACE,
+                GuestLayout.HOME,
+                "-user",
+                "0",
+                "-exec",
+                "chown",
+                "-h",
+                hasOwnUser ? user : GuestLayout.UID + ":" + GuestLayout.UID,
+                "{}",
+                "+");
+        runTool("Giving /workspace and HOME to the sandbox's user", chown, InputStream.nullInputStream());
     }
 
     /** Values are not expanded, except for the one use that nearly every recipe with a PATH has. */
@@ -112,12 +169,12 @@ final class BuildSandbox {
         try (InputStream removed = Files.newInputStream(layer.removed());
                 InputStream archive = Files.newInputStream(layer.archive())) {
             List<InputStream> parts = List.of(removed, new ByteArrayInputStream(new byte[] {'\n'}), archive);
-            run(
+            runTool(
                     "Restoring the earlier steps",
                     AgentBundle.restoreLayerCommand(),
                     new SequenceInputStream(Collections.enumeration(parts)));
         }
-        environment.putAll(layer.environment());
+        use(layer.config());
     }
 
     private void save(Path folder) throws IOException, InterruptedException {
@@ -133,17 +190,20 @@ final class BuildSandbox {
     }
 
     private void run(String name, StepCommand command) throws InterruptedException {
-        run(name, command.words(), command.input());
+        run(name, execute(command.words(), "/", variables()), command.input());
     }
 
-    private void run(String name, List<String> words, InputStream input) throws InterruptedException {
-        Duration timeout = timeLeft();
-        JsonObject request = Agent.request("execute")
+    private static JsonObject execute(List<String> words, String folder, Map<String, String> variables) {
+        return Agent.request("execute")
                 .put("command", words)
-                .put("cwd", "/")
-                .put("env", variables())
-                .put("timeout", timeout.toSeconds())
+                .put("cwd", folder)
+                .put("env", variables)
                 .put("stream", true);
+    }
+
+    private void run(String name, JsonObject request, InputStream input) throws InterruptedException {
+        Duration timeout = timeLeft();
+        request.put("timeout", timeout.toSeconds());
         StepOutput output = new StepOutput(log);
         JsonObject answer;
         try {

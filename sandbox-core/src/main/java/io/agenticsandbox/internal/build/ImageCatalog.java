@@ -11,6 +11,7 @@ import io.agenticsandbox.Feed;
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Images;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxInfo.State;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.internal.database.Database;
@@ -19,17 +20,24 @@ import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.QueuedFeed;
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.gateway.GatewayAccount;
+import io.agenticsandbox.internal.image.ExternalImages;
+import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.os.HostFaults;
 import io.agenticsandbox.internal.os.JsonRecords;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.schema.JsonObject;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -44,6 +52,16 @@ import org.slf4j.LoggerFactory;
 public final class ImageCatalog {
     private static final Logger LOG = LoggerFactory.getLogger(ImageCatalog.class);
     private static final int BUILDS_AT_ONCE = 2;
+
+    /** Saves a sandbox's files into a folder, which lasts while the consumer runs. */
+    public interface SandboxSaver {
+        Images.Info save(String sandbox, StateConsumer consumer) throws InterruptedException;
+    }
+
+    /** Makes an image of a sandbox's saved files. */
+    public interface StateConsumer {
+        Images.Info accept(MachineConfig config, Path state) throws IOException, InterruptedException;
+    }
 
     private record Entry(String id, String tenant, ImageRecipe recipe, Instant createdAt) {}
 
@@ -60,6 +78,7 @@ public final class ImageCatalog {
     private final Database database;
     private final EventBus eventBus;
     private final RecipeRunner recipeRunner;
+    private final SavedSandboxes saved;
     private final Map<String, Entry> named = new HashMap<>();
     private final Map<String, Build> builds = new ConcurrentHashMap<>();
     private final Set<Thread> builders = ConcurrentHashMap.newKeySet();
@@ -73,6 +92,7 @@ public final class ImageCatalog {
         this.database = database;
         this.eventBus = eventBus;
         this.recipeRunner = new RecipeRunner(settings, provider, gateway);
+        this.saved = new SavedSandboxes(settings.stateDir());
         settings.images().values().forEach(recipe -> {
             ImageRecipe flat = Recipes.flattened(recipe, settings);
             Recipes.check(flat);
@@ -86,7 +106,10 @@ public final class ImageCatalog {
         if (named.containsKey(image)
                 || image.equals(Settings.BASE_IMAGE)
                 || image.equals(settings.image())
-                || settings.allowedImages().contains(image)) {
+                || settings.allowedImages().contains(image)
+                || (!Image.isOwn(image)
+                        && settings.allowedImages().stream()
+                                .anyMatch(pattern -> ExternalImages.matches(pattern, image)))) {
             return image;
         }
         if (Recipes.isBuilt(image)) {
@@ -129,11 +152,26 @@ public final class ImageCatalog {
         }
     }
 
-    public Images of(Tenant tenant, Rights rights, Predicate<String> isInUse) {
+    public Images of(Tenant tenant, Rights rights, Predicate<String> isInUse, SandboxSaver saver) {
         return new Images() {
             @Override
+            public Info save(String sandbox) throws InterruptedException {
+                requireBuilds(rights);
+                return saver.save(sandbox, (config, state) -> {
+                    String name = saved.add(state);
+                    try {
+                        return build(ImageRecipe.from(config.image())
+                                .then(new ImageRecipe.Saved(name, Objects.toString(config.imageVersion(), ""))));
+                    } catch (SandboxException e) {
+                        saved.remove(name);
+                        throw e;
+                    }
+                });
+            }
+
+            @Override
             public Info build(ImageRecipe recipe) {
-                Entry entry = record(recipe, tenant, rights);
+                Entry entry = record(Recipes.withBaseOfDockerfile(recipe), tenant, rights);
                 if (!recipeRunner.has(entry.id())) {
                     start(entry, rights);
                 }
@@ -164,8 +202,10 @@ public final class ImageCatalog {
                     throw new SandboxException(
                             CONFLICT, "The image is being built, or a sandbox has it. Wait, or delete that sandbox.");
                 }
+                ImageRecipe recipe = owned(id, tenant.name()).recipe();
                 recipeRunner.remove(id);
                 database.update("DELETE FROM images WHERE id = ?", id);
+                removeSavedFiles(recipe);
                 Optional.ofNullable(builds.remove(id)).ifPresent(build -> build.log.delete());
             }
         };
@@ -177,12 +217,30 @@ public final class ImageCatalog {
         room.release(BUILDS_AT_ONCE);
     }
 
-    private Entry record(ImageRecipe wanted, Tenant tenant, Rights rights) {
+    /** An image that was built on another repeats its steps, and needs their files too. */
+    private void removeSavedFiles(ImageRecipe recipe) throws InterruptedException {
+        for (ImageRecipe.Step step : recipe.steps()) {
+            if (step instanceof ImageRecipe.Saved state
+                    && database.number("SELECT count(*) FROM images WHERE instr(recipe, ?)", state.state()) == 0) {
+                try {
+                    saved.remove(state.state());
+                } catch (IOException e) {
+                    throw HostFaults.of("The image's saved files could not be removed", e, "Ask the operator.");
+                }
+            }
+        }
+    }
+
+    private void requireBuilds(Rights rights) {
         if (!settings.allowBuild() || !rights.holds(Rights.BUILD_IMAGES)) {
             throw new SandboxException(
                     DENIED,
                     "Building an image needs the server's --allow-build, and the capability build_images. Without them, pip and npm install into the sandbox's HOME.");
         }
+    }
+
+    private Entry record(ImageRecipe wanted, Tenant tenant, Rights rights) {
+        requireBuilds(rights);
         if (wanted.steps().isEmpty()) {
             throw new SandboxException(INVALID_ARGUMENT, "The recipe has no step. Use its base as it is.");
         }
@@ -289,7 +347,12 @@ public final class ImageCatalog {
                         ? Images.State.READY
                         : error.isPresent() ? Images.State.FAILED : Images.State.ABSENT;
         return new Images.Info(
-                entry.id(), entry.recipe().base(), entry.recipe().steps().size(), state, error, entry.createdAt());
+                entry.id(),
+                entry.recipe().base(),
+                entry.recipe().steps().size(),
+                state,
+                error.filter(any -> state == Images.State.FAILED),
+                entry.createdAt());
     }
 
     private Entry owned(String id, String tenant) {

@@ -7,8 +7,10 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.gateway.Gateway;
 import io.agenticsandbox.internal.gateway.GatewayAccount;
+import io.agenticsandbox.internal.image.ExternalImages;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageCache;
+import io.agenticsandbox.internal.image.ImageConfig;
 import io.agenticsandbox.internal.image.Layer;
 import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.image.StillBuilding;
@@ -36,7 +38,7 @@ public final class RecipeRunner {
     private final MachineProvider provider;
     private final Gateway gateway;
     private final ImageCache cache;
-    private final Map<String, Image> bases = new ConcurrentHashMap<>();
+    private final Map<String, String> presentBaseKeys = new ConcurrentHashMap<>();
 
     public RecipeRunner(Settings settings, MachineProvider provider, Gateway gateway) {
         this.settings = settings;
@@ -98,10 +100,10 @@ public final class RecipeRunner {
                 ? Optional.of(
                         Layer.find(from, settings.cacheDir()).orElseThrow(() -> new IOException(from + " was removed")))
                 : Optional.empty();
-        Image base = base(earlier.map(Layer::base).orElse(from));
+        Image base = earlier.isPresent() ? earlier.get().findBase() : baseFor(from, steps.getFirst());
         MachineProvider.Place place = prepare(
                 MachineConfig.defaultOf(settings)
-                        .withImage(base.name())
+                        .withImage(base.name(), base.version())
                         .withSize(settings.vcpu(), settings.memoryBytes(), settings.maxDiskBytes())
                         .forBuild(),
                 log);
@@ -109,15 +111,15 @@ public final class RecipeRunner {
         try {
             log.accept("Starting a sandbox on " + base.name());
             StartedMachine started = StartedMachine.fresh(place.runtime(), place.config());
-            Map<String, String> environment;
+            ImageConfig config;
             try {
                 gateway.connect(started.machine().agent(), account, Map.of(), new JsonObject(), () -> {});
                 BuildSandbox sandbox = new BuildSandbox(started.machine().agent(), place.config(), account, log);
-                environment = sandbox.build(base, earlier, steps, partial);
+                config = sandbox.build(base, earlier, steps, new SavedSandboxes(settings.stateDir()), partial);
             } finally {
                 Threads.finish(started::discard);
             }
-            cache.publish(id, partial, base, environment);
+            cache.publish(id, partial, base, config);
         } finally {
             Threads.finish(() -> Folders.delete(partial));
         }
@@ -143,7 +145,12 @@ public final class RecipeRunner {
     /** A base that Docker cannot be asked about is taken to be unchanged: building again would fail too. */
     private String presentBaseKey(Layer layer) {
         try {
-            return base(layer.base()).key();
+            String key = presentBaseKeys.get(layer.key());
+            if (key == null) {
+                key = layer.findBase().key();
+                presentBaseKeys.put(layer.key(), key);
+            }
+            return key;
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return layer.baseKey();
@@ -152,13 +159,15 @@ public final class RecipeRunner {
         }
     }
 
-    /** A name means the same image for as long as the server runs. */
-    private Image base(String name) throws IOException, InterruptedException {
-        Image image = bases.get(name);
-        if (image == null) {
-            image = Image.resolve(name, settings.cacheDir());
-            bases.put(name, image);
-        }
-        return image;
+    private Image baseFor(String name, ImageRecipe.Step first) throws IOException, InterruptedException {
+        String version =
+                first instanceof ImageRecipe.Saved saved && !saved.baseVersion().isEmpty() ? saved.baseVersion() : null;
+        Image base = Image.resolve(name, version, settings.cacheDir());
+        // A Dockerfile inherits the USER and WORKDIR of a local image too.
+        return first instanceof ImageRecipe.Dockerfile
+                        && !Image.isOwn(name)
+                        && base.config().user().isEmpty()
+                ? Image.resolve(ExternalImages.ENGINE + name, settings.cacheDir())
+                : base;
     }
 }

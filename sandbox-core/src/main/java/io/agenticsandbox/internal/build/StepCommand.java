@@ -26,7 +26,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
               [ ! -e "$2" ] || printf 'Acquire::https::CaInfo "%s";\\n' "$2"; } >"$1"
             """, List.of(APT_SETTINGS, GuestLayout.CA_BUNDLE));
 
-    /** No sandbox starts without it. */
+    /** Without the base image's tools, no sandbox starts without it. */
     static final StepCommand TRY_PYTHON = new StepCommand(
             List.of("python3", "-I", "-S", "-B", "-c", "import ctypes, sys; assert sys.version_info >= (3, 9)"), "");
 
@@ -63,7 +63,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
     // Linux takes no argument of more than 128 KiB.
     private static final String RUN = "exec \"$(command -v bash || echo sh)\" -c 'eval \"$(cat)\" </dev/null' run";
 
-    /** Empty for a step that runs nothing. */
+    /** Empty for a step that is not one command. */
     static Optional<StepCommand> of(ImageRecipe.Step step) {
         return switch (step) {
             case ImageRecipe.Apt apt -> Optional.of(script(APT, apt.packages()));
@@ -78,7 +78,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
                         script(COPY, List.of(copy.path(), Integer.toOctalString(copy.mode())))
                                 .words(),
                         copy.base64()));
-            case ImageRecipe.Env unused -> Optional.empty();
+            default -> Optional.empty();
         };
     }
 
@@ -92,6 +92,8 @@ record StepCommand(List<String> words, String inputAsBase64) {
             case ImageRecipe.Copy copy -> "copy " + copy.path();
             case ImageRecipe.Env env ->
                 "env " + String.join(" ", env.variables().keySet());
+            case ImageRecipe.Dockerfile unused -> "Dockerfile";
+            case ImageRecipe.Saved unused -> "the saved sandbox";
         };
         return Clip.of(title).within(MAX_TITLE_LENGTH).replaceAll("\\s+", " ");
     }
@@ -113,7 +115,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
 
     private static StepCommand script(String script, List<String> arguments) {
         return new StepCommand(
-                Stream.concat(Stream.of("/bin/sh", "-ec", script, "sh"), arguments.stream())
+                Stream.concat(Stream.of("sh", "-ec", script, "sh"), arguments.stream())
                         .toList(),
                 "");
     }

@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.image;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -23,8 +24,10 @@ public final class BackgroundBuilds {
 
     private final Map<String, Process> running = new ConcurrentHashMap<>();
     private final Duration patience;
+    private final long maxBytes;
 
-    public BackgroundBuilds(Duration patience) {
+    public BackgroundBuilds(Duration patience, long maxBytes) {
+        this.maxBytes = maxBytes;
         this.patience = patience;
     }
 
@@ -43,6 +46,12 @@ public final class BackgroundBuilds {
                     new StillBuilding());
         }
         running.remove(job, build);
+        if (image.isPulled() && !image.has(form)) {
+            String reason = progress(image).replaceFirst("^.*?" + FAILED, "");
+            ImageBuild.forgetIfEmpty(image);
+            throw new SandboxException(
+                    INVALID_ARGUMENT, "The image " + image.name() + " cannot be pulled: " + reason + ".");
+        }
         if (!image.has(form)) {
             throw new SandboxException(
                     NOT_READY,
@@ -51,12 +60,17 @@ public final class BackgroundBuilds {
         }
     }
 
-    /** The build process. Arguments: the image's name, the form and the cache folder. */
+    /** The build process. Arguments: the image's name and version, the form, the cache folder and the size limit. */
     public static void main(String[] arguments) throws IOException, InterruptedException {
-        Image image = Image.resolve(arguments[0], Path.of(arguments[2]));
+        Image image = Image.resolve(arguments[0], arguments[1], Path.of(arguments[3]));
         try {
-            ImageBuild.run(image, ImageFormat.valueOf(arguments[1]), ImageBuilder.AUTO, line -> {});
-        } catch (IOException | SandboxException e) {
+            ImageBuild.run(
+                    image,
+                    ImageFormat.valueOf(arguments[2]),
+                    ImageBuilder.AUTO,
+                    Long.parseLong(arguments[4]),
+                    line -> {});
+        } catch (IOException | RuntimeException e) {
             String reason = FAILED + String.valueOf(e.getMessage()).replace('\n', ' ') + "\n";
             Files.writeString(ImageBuild.log(image), reason, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         }
@@ -66,8 +80,8 @@ public final class BackgroundBuilds {
     private synchronized Process start(String job, Image image, ImageFormat form) throws IOException {
         Process build = running.get(job);
         if (build == null) {
-            List<String> arguments =
-                    List.of(image.name(), form.name(), image.cacheDir().toString());
+            List<String> arguments = List.of(
+                    image.name(), image.version(), form.name(), image.cacheDir().toString(), Long.toString(maxBytes));
             build = Programs.startDetached(
                     "exec \"$@\" </dev/null", Programs.javaCommand(BackgroundBuilds.class, arguments));
             running.put(job, build);

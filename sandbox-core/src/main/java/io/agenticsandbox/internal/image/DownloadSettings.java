@@ -9,11 +9,12 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * Tells a set-up script how this host reaches npm, which behind a company's mirror or intercepting proxy is not the
+ * Tells a set-up script how this host reaches npm and PyPI, which behind a company's mirror or intercepting proxy is not the
  * usual way. None of it is in the image's key: a pinned hash decides what is installed.
  */
 final class DownloadSettings {
     private static final String PUBLIC_REGISTRY = "https://registry.npmjs.org";
+    private static final String PUBLIC_INDEX = "https://pypi.org/simple";
     private static final List<String> SYSTEM_BUNDLES =
             List.of("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt");
 
@@ -31,6 +32,9 @@ final class DownloadSettings {
                 .toList();
         Files.createDirectories(folder);
         Files.writeString(folder.resolve("npm-registry"), registry.replaceFirst("/+$", ""));
+        Files.writeString(
+                folder.resolve("pip-index"),
+                valuesOf(environment, "PIP_INDEX_URL").findFirst().orElse(PUBLIC_INDEX));
         Files.writeString(folder.resolve("authorities.pem"), new Trust(bundles).extraAsPem());
     }
 

@@ -8,48 +8,67 @@ import io.agenticsandbox.guest.ImageDefinition;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
 import io.agenticsandbox.internal.image.docker.DockerImages;
 import io.agenticsandbox.internal.os.Ids;
-import io.agenticsandbox.schema.InvalidValueException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One version of an image, and its place in the cache.
  *
  * @param name as the operator gave it
- * @param key names the content, so that a changed definition or a moved Docker tag is a new image
+ * @param key names the content, so that a changed definition or a moved tag is a new image
+ * @param version what a sandbox stores to get the same content again: a pulled image's digest, and otherwise the key
  */
-public record Image(String name, String key, Map<String, String> environment, Path cacheDir) {
+public record Image(String name, String key, String version, ImageConfig config, Path cacheDir) {
     /** No Docker image can have this name. */
     public static final String KERNEL = ":kernel";
 
-    private static final String CLAUDE_CODE = "claude-code";
+    /** The versions of the first release, whose sandboxes stored none. They have no {@link GuestLayout#TOOLS}. */
+    private static final Map<String, String> FIRST_VERSIONS = Map.of(
+            Settings.BASE_IMAGE,
+            "base-dbea90e97a47a333",
+            "claude-code",
+            "claude-code-e2872c35893e64b0",
+            "ubuntu-22.04",
+            "ubuntu-22.04-965c14b5b3055a90",
+            "ubuntu-24.04",
+            "ubuntu-24.04-094d79b5fbc29014");
+
+    public Image(String name, String key, Map<String, String> environment, Path cacheDir) {
+        this(name, key, key, ImageConfig.of(environment), cacheDir);
+    }
 
     public static Image resolve(String name, Path cacheDir) throws IOException, InterruptedException {
+        return resolve(name, null, cacheDir);
+    }
+
+    /** Gives the current version in place of one that is gone from the cache and cannot be pulled again. */
+    public static Image resolve(String name, @Nullable String version, Path cacheDir)
+            throws IOException, InterruptedException {
         if (Recipes.isBuilt(name)) {
             Layer layer = Layer.find(name, cacheDir)
                     .orElseThrow(() -> new SandboxException(
                             NOT_FOUND, "The image " + name + " is no longer in the cache. Build it again."));
-            return new Image(name, layer.key(), layer.environment(), cacheDir);
+            return new Image(name, layer.key(), layer.key(), layer.config(), cacheDir);
         }
-        Optional<ImageDefinition> own = definitionOf(name);
-        if (own.isPresent()) {
-            String content = own.get().dockerfile() + own.get().setupScript();
-            return new Image(
-                    name,
-                    name.replace(":", "") + "-" + Ids.fingerprint(content),
-                    own.get().environment(),
-                    cacheDir);
+        if (!isOwn(name)) {
+            return ExternalImages.resolve(name, version, cacheDir);
         }
-        Optional<DockerImages.Description> found = name.matches("\\w[\\w.:/@-]{0,300}") && !name.contains("..")
-                ? new DockerImages(DockerEngine.configured()).find(name)
-                : Optional.empty();
-        DockerImages.Description image = found.orElseThrow(() -> new SandboxException(
-                NOT_FOUND,
-                "Docker has no local image " + InvalidValueException.quote(name) + ". Pull or build it first."));
-        return new Image(name, "docker-" + Ids.fingerprint(image.id()), image.environment(), cacheDir);
+        Image current = own(name, null, cacheDir);
+        Image wanted = own(name, version, cacheDir);
+        return wanted.equals(current) || !wanted.isCached() ? current : wanted;
+    }
+
+    /** One of the project's images, whether or not that version is cached. */
+    public static Image own(String name, @Nullable String version, Path cacheDir) {
+        ImageDefinition definition = definitionOf(name).orElseThrow();
+        String key = version != null
+                ? version
+                : name.replace(":", "") + "-" + Ids.fingerprint(definition.dockerfile() + definition.setupScript());
+        return new Image(name, key, definition.environment(), cacheDir);
     }
 
     /** Whether the project defines it. */
@@ -57,15 +76,20 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return definitionOf(name).isPresent();
     }
 
-    /** Empty for an image that comes from Docker or from a recipe. */
+    public static @Nullable String firstVersionOf(String name) {
+        return FIRST_VERSIONS.get(name);
+    }
+
+    /** Empty for an earlier version, and for an image that comes from Docker, a registry or a recipe. */
     Optional<ImageDefinition> definition() {
-        return definitionOf(name);
+        return definitionOf(name).filter(any -> equals(own(name, null, cacheDir)));
     }
 
     private static Optional<ImageDefinition> definitionOf(String name) {
         return switch (name) {
             case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
-            case CLAUDE_CODE -> Optional.of(ImageDefinition.claudeCode());
+            case "browser" -> Optional.of(ImageDefinition.browser());
+            case "claude-code" -> Optional.of(ImageDefinition.claudeCode());
             case "ubuntu-22.04" -> Optional.of(ImageDefinition.ubuntu("jammy"));
             case "ubuntu-24.04" -> Optional.of(ImageDefinition.ubuntu("noble"));
             case KERNEL -> Optional.of(ImageDefinition.kernel());
@@ -73,17 +97,32 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         };
     }
 
-    public Path disk() {
-        return home().resolve("root.ext4");
+    public Map<String, String> environment() {
+        return config.environment();
     }
 
-    /** Holds vmlinux and initramfs.cpio. */
-    public Path kit() {
-        return home().resolve("kit");
+    /** Whether it holds {@link GuestLayout#TOOLS}. */
+    public boolean hasTools() {
+        return isOwn(name) && !FIRST_VERSIONS.containsValue(key);
+    }
+
+    public boolean isPulled() {
+        return OciRegistry.isDigest(version);
+    }
+
+    /** The same for every build of a recipe, so that a checkpoint still fits an image that was built again. */
+    public String identity() {
+        return Recipes.isBuilt(name) ? name : key;
+    }
+
+    /** What a built image was built on. Any other is its own base. */
+    public Image base() throws IOException, InterruptedException {
+        Optional<Layer> layer = Recipes.isBuilt(name) ? Layer.find(name, cacheDir) : Optional.empty();
+        return layer.isPresent() ? layer.get().findBase() : this;
     }
 
     public Path home() {
-        return ImageCache.folderIn(cacheDir).resolve(Recipes.isBuilt(name) ? name : key);
+        return ImageCache.folderIn(cacheDir).resolve(identity());
     }
 
     /** The whole file system as a tar file, from which the forms are made. */
@@ -91,13 +130,16 @@ public record Image(String name, String key, Map<String, String> environment, Pa
         return home().resolve("rootfs.tar");
     }
 
-    public Path folder() {
-        return home().resolve("rootfs");
-    }
-
-    /** A copy of the folder with another owner. */
-    public Path folderForBuilds() {
-        return home().resolve("rootfs-for-builds");
+    /** Of any form but Docker's. */
+    public Path path(ImageFormat form) {
+        return home().resolve(
+                        switch (form) {
+                            case FOLDER -> "rootfs";
+                            case OWNED_FOLDER -> "rootfs-owned";
+                            case DISK -> "system.ext4";
+                            case KERNEL -> "kit";
+                            case DOCKER -> throw new IllegalArgumentException("the engine holds that form");
+                        });
     }
 
     public String dockerName() {
@@ -106,19 +148,21 @@ public record Image(String name, String key, Map<String, String> environment, Pa
 
     /** Each form appears whole or not at all. */
     public boolean has(ImageFormat form) throws IOException, InterruptedException {
-        return switch (form) {
-            case DOCKER ->
-                new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent();
-            case FOLDER, DISK, KERNEL -> Files.exists(Path.of(location(form)));
-        };
+        return form == ImageFormat.DOCKER
+                ? new DockerImages(DockerEngine.configured()).find(dockerName()).isPresent()
+                : Files.exists(path(form));
+    }
+
+    /** Whether its forms can be made without its source. */
+    boolean isCached() throws InterruptedException {
+        try {
+            return Files.exists(archive()) || has(ImageFormat.DOCKER);
+        } catch (IOException noEngine) {
+            return false;
+        }
     }
 
     public String location(ImageFormat form) {
-        return switch (form) {
-            case DOCKER -> dockerName();
-            case FOLDER -> folder().toString();
-            case DISK -> disk().toString();
-            case KERNEL -> kit().toString();
-        };
+        return form == ImageFormat.DOCKER ? dockerName() : path(form).toString();
     }
 }

@@ -8,6 +8,7 @@ import io.agenticsandbox.guest.ImageDefinition;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
 import io.agenticsandbox.internal.image.docker.DockerImages;
 import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.IdRange;
 import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -18,6 +19,7 @@ import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Makes one form of an image. Builds of the same image take turns, across processes too. */
@@ -26,15 +28,19 @@ public final class ImageBuild {
 
     private final Image image;
     private final ImageBuilder builder;
+    private final long maxBytes;
     private final Consumer<String> progress;
 
-    private ImageBuild(Image image, ImageBuilder builder, Consumer<String> progress) {
+    private ImageBuild(Image image, ImageBuilder builder, long maxBytes, Consumer<String> progress) {
+        this.maxBytes = maxBytes;
         this.image = image;
         this.builder = builder;
         this.progress = progress;
     }
 
-    public static void run(Image image, ImageFormat form, ImageBuilder builder, Consumer<String> listener)
+    /** The size bounds an image that is pulled. */
+    public static void run(
+            Image image, ImageFormat form, ImageBuilder builder, long maxBytes, Consumer<String> listener)
             throws IOException, InterruptedException {
         if (image.has(form)) {
             return;
@@ -49,7 +55,7 @@ public final class ImageBuild {
                 return;
             }
             try (PrintStream log = new PrintStream(Files.newOutputStream(log(image)), true, UTF_8)) {
-                new ImageBuild(image, builder, listener.andThen(log::println)).make(form);
+                new ImageBuild(image, builder, maxBytes, listener.andThen(log::println)).make(form);
             }
         }
     }
@@ -58,53 +64,81 @@ public final class ImageBuild {
         return image.home().resolve("build.log");
     }
 
+    /** Removes the log of a pull that failed, which is all that it leaves. */
+    public static void forgetIfEmpty(Image image) throws IOException, InterruptedException {
+        if (image.isPulled() && !Files.exists(image.archive())) {
+            Folders.delete(image.home());
+        }
+    }
+
     private void make(ImageFormat form) throws IOException, InterruptedException {
-        if (Recipes.isBuilt(image.name()) && form != ImageFormat.DISK) {
+        if (Recipes.isBuilt(image.name())) {
             addLayerToBase(form);
             return;
         }
         switch (form) {
             case DOCKER -> makeDockerImage();
-            case FOLDER -> RootFolder.unpack(archive(), image.folder(), progress);
-            case DISK -> {
-                if (!image.has(ImageFormat.FOLDER)) {
-                    make(ImageFormat.FOLDER);
-                }
-                VmFiles.makeDisk(image.folder(), image.disk(), progress);
+            case FOLDER, OWNED_FOLDER -> {
+                Path archive = archive();
+                progress.accept("Unpacking the image");
+                folderOf(form).unpack(content(archive).withSandboxFolders(0755), image.path(form));
             }
+            case DISK -> VmFiles.makeRootDisk(content(archive()).withSandboxFolders(0755), image.path(form), progress);
             case KERNEL -> {
-                VmFiles.extractKit(archive(), image.kit());
+                VmFiles.extractKit(archive(), image.path(form));
                 Files.delete(image.archive());
             }
         }
+        if (!Image.isOwn(image.name())) {
+            ExternalImages.record(image);
+        }
     }
 
-    /** The form shares its unchanged files with the same form of the base. */
+    /** Except for a disk, the form shares its unchanged files with the same form of the base. */
     private void addLayerToBase(ImageFormat form) throws IOException, InterruptedException {
         Layer layer = Layer.find(image.name(), image.cacheDir())
                 .orElseThrow(() -> new IOException(image.name() + " was removed"));
-        Image base = Image.resolve(layer.base(), image.cacheDir());
-        run(base, form, builder, progress);
+        Image base = layer.findBase();
+        run(base, form, builder, maxBytes, progress);
         if (!layer.fits(base.key())) {
             throw new IOException("its base " + base.name() + " has changed, so it must be built again");
         }
         progress.accept("Adding the changes to " + base.name());
         if (form == ImageFormat.DOCKER) {
             docker().addLayer(base.dockerName(), layer.removed(), layer.archive(), image.key());
+        } else if (form == ImageFormat.DISK) {
+            RootArchive whole = content(base.archive());
+            Files.readAllLines(layer.removed()).forEach(whole::remove);
+            VmFiles.makeRootDisk(whole.add(layer.archive()).withSandboxFolders(0755), image.path(form), progress);
         } else {
-            RootFolder.derive(base.folder(), layer.removed(), layer.archive(), image.folder());
+            folderOf(form).derive(base.path(form), layer.removed(), layer.archive(), image.path(form));
         }
     }
 
+    private static RootArchive content(Path archive) throws IOException {
+        return new RootArchive(Long.MAX_VALUE).add(archive);
+    }
+
+    private static RootFolder folderOf(ImageFormat form) throws IOException, InterruptedException {
+        return new RootFolder(
+                form == ImageFormat.FOLDER
+                        ? Optional.empty()
+                        : Optional.of(
+                                IdRange.find().orElseThrow(() -> new IOException("this user has no subordinate ids"))));
+    }
+
     private void makeDockerImage() throws IOException, InterruptedException {
-        if (image.definition().isEmpty()) {
+        if (!Image.isOwn(image.name()) && !image.isPulled()) {
             progress.accept("Adding the sandbox's folders to " + image.name());
             docker().addFolders(
-                            image.name(),
+                            ExternalImages.referenceOf(image.name()),
                             List.of(GuestLayout.WORKSPACE, GuestLayout.HOME),
                             GuestLayout.UID,
                             image.key());
-        } else if (Files.exists(image.archive()) || !buildWithDocker()) {
+        } else if (image.definition().isEmpty() || Files.exists(image.archive()) || !buildWithDocker()) {
+            if (image.isPulled()) {
+                archive();
+            }
             bootstrapUnlessCached();
             progress.accept("Importing the image into Docker");
             docker().importArchive(image.archive(), image.key());
@@ -112,13 +146,43 @@ public final class ImageBuild {
     }
 
     private Path archive() throws IOException, InterruptedException {
-        if (!Files.exists(image.archive()) && (image.definition().isEmpty() || buildWithDocker())) {
+        if (Files.exists(image.archive())) {
+            return image.archive();
+        }
+        if (image.isPulled()) {
+            pull();
+        } else if (image.definition().isEmpty() || buildWithDocker()) {
             progress.accept("Exporting the image from Docker");
-            docker().export(image.definition().isPresent() ? image.dockerName() : image.name(), partialArchive());
+            docker().export(
+                            image.has(ImageFormat.DOCKER)
+                                    ? image.dockerName()
+                                    : ExternalImages.referenceOf(image.name()),
+                            partialArchive());
             Files.move(partialArchive(), image.archive());
         }
         bootstrapUnlessCached();
         return image.archive();
+    }
+
+    private void pull() throws IOException, InterruptedException {
+        progress.accept("Pulling " + image.name() + " at " + image.version());
+        Path layers = image.home().resolve("partial-layers");
+        Folders.delete(layers);
+        try {
+            RootArchive content = new RootArchive(maxBytes);
+            for (Path layer : new OciRegistry(ExternalImages.referenceOf(image.name()))
+                    .at(image.version())
+                    .download(layers, maxBytes, progress)) {
+                content.add(layer);
+            }
+            // Without root's rights, no agent can give /workspace to a user of the image's.
+            content.withSandboxFolders(image.config().runsAsRoot() ? 0755 : 0777)
+                    .write(partialArchive(), (access, isFolder) -> access);
+            Files.move(partialArchive(), image.archive());
+        } finally {
+            Folders.delete(layers);
+            Files.deleteIfExists(partialArchive());
+        }
     }
 
     /** False if mmdebstrap should do it instead. */

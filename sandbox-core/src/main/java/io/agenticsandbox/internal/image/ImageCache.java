@@ -35,14 +35,15 @@ public record ImageCache(Path cacheDir) {
     }
 
     /** Names a folder in the cache that a {@link LayerWriter} has filled, unless another server was quicker. */
-    public void publish(String id, Path filled, Image base, Map<String, String> environment)
+    public void publish(String id, Path filled, Image base, ImageConfig config)
             throws IOException, InterruptedException {
         exclusively(() -> {
             if (Layer.find(id, cacheDir).filter(layer -> layer.fits(base.key())).isEmpty()) {
                 if (Files.exists(home(id))) {
                     delete(id, dockerTags());
                 }
-                new Layer(filled, id + "-" + Ids.randomHex(8), base.name(), base.key(), environment).describe();
+                new Layer(filled, id + "-" + Ids.randomHex(8), base.name(), base.key(), base.version(), config)
+                        .describe();
                 Files.move(filled, home(id), StandardCopyOption.ATOMIC_MOVE);
             }
         });
@@ -72,11 +73,13 @@ public record ImageCache(Path cacheDir) {
         return images;
     }
 
-    /** Takes a listed name, or one without its version for all versions. Gives the names that it removed. */
+    /** Takes a listed name, one without its version for all versions, or one that was pulled. Gives the names that it removed. */
     public List<String> remove(String wanted) throws IOException, InterruptedException {
         List<String> tags = dockerTags();
+        String pulled = ExternalImages.pulledKeyOf(wanted, cacheDir).orElse(wanted);
         List<String> found = names(tags).stream()
                 .filter(name -> name.equals(wanted)
+                        || name.equals(pulled)
                         || name.replaceFirst(VERSION + "$", "").equals(wanted))
                 .toList();
         for (String name : found) {
@@ -99,7 +102,9 @@ public record ImageCache(Path cacheDir) {
         }
         Image image = new Image(name, name, Map.of(), cacheDir);
         // A folder is taken for a whole form as long as it has its name.
-        for (Path form : List.of(image.folder(), image.folderForBuilds(), image.kit())) {
+        for (Path form : Stream.of(ImageFormat.FOLDER, ImageFormat.OWNED_FOLDER, ImageFormat.KERNEL)
+                .map(image::path)
+                .toList()) {
             if (Files.exists(form)) {
                 Files.move(form, form.resolveSibling("removed-" + Ids.randomHex(4)));
             }
@@ -153,7 +158,8 @@ public record ImageCache(Path cacheDir) {
         }
     }
 
-    private void exclusively(Threads.Step change) throws IOException, InterruptedException {
+    /** Takes turns with every other change to the cache, by any server. */
+    public void exclusively(Threads.Step change) throws IOException, InterruptedException {
         CHANGING.lockInterruptibly();
         try (FileChannel lock = FileChannel.open(
                 Folders.createPrivate(folderIn(cacheDir)).resolve("lock"),

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.image;
 
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
@@ -9,18 +11,16 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /**
  * What a recipe changed in its base, which is all that the cache must keep of a built image.
  *
  * @param key differs from build to build, so that no form of an earlier one is taken for this one's
  * @param base never a built image: a layer includes those that it was built upon
- * @param environment that of the whole image
+ * @param config that of the whole image
  */
-public record Layer(Path folder, String key, String base, String baseKey, Map<String, String> environment) {
+public record Layer(Path folder, String key, String base, String baseKey, String baseVersion, ImageConfig config) {
     static final String DESCRIPTION = "layer.json";
     static final String ARCHIVE = "layer.tar";
     static final String REMOVED = "removed.txt";
@@ -37,7 +37,8 @@ public record Layer(Path folder, String key, String base, String baseKey, Map<St
                     stored.text("key"),
                     stored.text("base"),
                     stored.text("base_key"),
-                    stored.stringMap("environment")));
+                    stored.string("base_version").orElse(stored.text("base_key")),
+                    ImageConfig.read(stored)));
         } catch (NoSuchFileException absent) {
             return Optional.empty();
         }
@@ -57,6 +58,15 @@ public record Layer(Path folder, String key, String base, String baseKey, Map<St
         return folder.resolve(REMOVED);
     }
 
+    /** The version that it was built on, while that is cached. A base from the local Docker engine follows its tag. */
+    public Image findBase() throws IOException, InterruptedException {
+        boolean isLocal = !Image.isOwn(base) && !OciRegistry.isDigest(baseVersion);
+        return Image.resolve(
+                base,
+                isLocal ? null : baseVersion,
+                requireNonNull(requireNonNull(folder.getParent()).getParent()));
+    }
+
     /** Whether the base, which has this key now, is still the one that it was built on. */
     public boolean fits(String presentBaseKey) {
         return baseKey.equals(presentBaseKey) && Files.exists(mark());
@@ -70,7 +80,8 @@ public record Layer(Path folder, String key, String base, String baseKey, Map<St
                         .put("key", key)
                         .put("base", base)
                         .put("base_key", baseKey)
-                        .put("environment", new TreeMap<>(environment))));
+                        .put("base_version", baseVersion)
+                        .putAll(config.asJson())));
         for (Path file : Folders.list(folder)) {
             // After a power cut, the folder must not have its final name without its content.
             try (FileChannel written = FileChannel.open(file, StandardOpenOption.WRITE)) {

@@ -6,6 +6,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
@@ -20,6 +21,7 @@ import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
@@ -30,13 +32,17 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
  *
  * <p>The guest sends a line of JSON for each entry, and after a file's line its bytes. So the host parses no foreign
  * tar. Entries must come depth first and sorted, each after its folder: no path can then appear twice, or lead through
- * a link of the layer's. Owners, set-id bits, devices and hard links cannot be expressed.
+ * a link of the layer's. Devices and hard links cannot be expressed.
  */
 public final class LayerWriter implements AutoCloseable {
     /** Every sandbox gets these from its runtime, whatever its image holds. */
     public static final List<String> LEFT_OUT = List.of(
-            "/dev", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf", "/home", "/proc", "/sys", "/tmp", "/workspace");
+            GuestLayout.TOOLS, "/dev", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf", "/proc", "/sys", "/tmp");
 
+    /** An image may have content there, but nothing else than a folder. */
+    private static final Set<String> MOUNT_POINTS = Set.of("/etc", "/home", GuestLayout.HOME, GuestLayout.WORKSPACE);
+
+    private static final int MAX_ID = 65535;
     private static final int MAX_ENTRIES = 1_000_000;
     private static final int MAX_HEADER_LENGTH = 16 << 10;
     private static final int MAX_PATH_LENGTH = 1024;
@@ -125,14 +131,16 @@ public final class LayerWriter implements AutoCloseable {
         place(path);
         count(size);
         String name = path.substring(1);
-        int mode = entry.integer("mode").orElse(0L).intValue() & 0755;
-        // The server must be able to read and to delete what it unpacks, also without root.
+        int mode = entry.integer("mode").orElse(0L).intValue() & 07777;
+        if (MOUNT_POINTS.contains(path) && !kind.equals("folder")) {
+            throw refusal("an image cannot hold the path " + quote(path) + " as anything but a folder");
+        }
         switch (kind) {
             case "removed" -> removed.writeBytes((name + "\n").getBytes(UTF_8));
-            case "file" -> put(new TarArchiveEntry(name, TarConstants.LF_NORMAL), mode | 0400, size, entry);
+            case "file" -> put(new TarArchiveEntry(name, TarConstants.LF_NORMAL), mode, size, entry);
             case "folder" -> {
                 levels.push(new Level(path, ""));
-                put(new TarArchiveEntry(name + "/", TarConstants.LF_DIR), mode | 0700, 0, entry);
+                put(new TarArchiveEntry(name + "/", TarConstants.LF_DIR), mode, 0, entry);
             }
             case "link" -> {
                 if (!isPlain(entry.text("target"), MAX_PATH_LENGTH)) {
@@ -148,6 +156,8 @@ public final class LayerWriter implements AutoCloseable {
 
     private void put(TarArchiveEntry entry, int mode, long size, JsonObject given) throws IOException {
         entry.setMode(mode);
+        entry.setUserId(Math.clamp(given.integer("uid").orElse(0L), 0, MAX_ID));
+        entry.setGroupId(Math.clamp(given.integer("gid").orElse(0L), 0, MAX_ID));
         entry.setSize(size);
         // Python's compiled modules are valid only beside a source with the same time.
         entry.setModTime(FileTime.from(Math.clamp(given.integer("time").orElse(0L), 0, LATEST_TIME), TimeUnit.SECONDS));

@@ -47,7 +47,7 @@ public final class Recipes {
 
     /** With the steps of the named images that it starts from. A name that is its own base is that base. */
     public static ImageRecipe flattened(ImageRecipe recipe, Settings settings) {
-        ImageRecipe flat = recipe;
+        ImageRecipe flat = withBaseOfDockerfile(recipe);
         Set<String> seen = new HashSet<>();
         for (ImageRecipe under = recipe;
                 settings.images().containsKey(flat.base())
@@ -56,9 +56,21 @@ public final class Recipes {
                 throw invalid("The images " + seen + " are each other's bases. Break the circle.");
             }
             under = requireNonNull(settings.images().get(flat.base()));
-            flat = onTopOf(under, flat.steps());
+            flat = onTopOf(withBaseOfDockerfile(under), flat.steps());
         }
         return flat;
+    }
+
+    /** A recipe that begins with a Dockerfile and names no base takes the one after FROM. */
+    public static ImageRecipe withBaseOfDockerfile(ImageRecipe recipe) {
+        return recipe.base().isEmpty()
+                        && !recipe.steps().isEmpty()
+                        && recipe.steps().getFirst() instanceof ImageRecipe.Dockerfile first
+                ? onTopOf(
+                        ImageRecipe.from(DockerfileParser.parse(first.text(), first.arguments())
+                                .base()),
+                        recipe.steps())
+                : recipe;
     }
 
     public static ImageRecipe onTopOf(ImageRecipe under, List<ImageRecipe.Step> steps) {
@@ -73,7 +85,8 @@ public final class Recipes {
         if (recipe.steps().size() > MAX_STEPS || asJson(recipe).toString().length() > MAX_CHARACTERS) {
             throw new SandboxException(
                     TOO_LARGE,
-                    "A recipe may have " + MAX_STEPS + " steps and 16 MiB. Download large files in a run step.");
+                    "A recipe may have " + MAX_STEPS
+                            + " steps and 16 MiB. Download large files in a run step, and list what a Dockerfile does not need in .dockerignore.");
         }
         for (ImageRecipe.Step step : recipe.steps()) {
             switch (step) {
@@ -96,6 +109,10 @@ public final class Recipes {
                             .forEach((name, value) -> require(
                                     name.matches("[A-Za-z_]\\w*") && !value.contains("\0"),
                                     "env " + quote(name) + " cannot be set."));
+                case ImageRecipe.Dockerfile dockerfile ->
+                    DockerfileParser.parse(dockerfile.text(), dockerfile.arguments());
+                case ImageRecipe.Saved saved ->
+                    require(saved.state().matches("[0-9a-f]{32}"), "Only saving a sandbox makes such a step.");
             }
         }
     }
@@ -124,6 +141,13 @@ public final class Recipes {
                         .put("base64", copy.base64())
                         .put("mode", copy.mode());
             case ImageRecipe.Env env -> new JsonObject().put("env", new TreeMap<>(env.variables()));
+            case ImageRecipe.Dockerfile dockerfile ->
+                new JsonObject()
+                        .put("dockerfile", dockerfile.text())
+                        .put("context", dockerfile.contextBase64())
+                        .put("arguments", new TreeMap<>(dockerfile.arguments()));
+            case ImageRecipe.Saved saved ->
+                new JsonObject().put("saved", saved.state()).put("base_version", saved.baseVersion());
         };
     }
 
@@ -138,6 +162,9 @@ public final class Recipes {
                         step.text("copy"),
                         step.text("base64"),
                         step.integer("mode").orElseThrow().intValue());
+            case "dockerfile" ->
+                new ImageRecipe.Dockerfile(step.text("dockerfile"), step.text("context"), step.stringMap("arguments"));
+            case "saved" -> new ImageRecipe.Saved(step.text("saved"), step.text("base_version"));
             default -> new ImageRecipe.Env(step.stringMap("env"));
         };
     }

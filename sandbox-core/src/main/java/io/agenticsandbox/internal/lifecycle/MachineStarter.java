@@ -117,7 +117,7 @@ public final class MachineStarter {
     }
 
     /** Moves a running sandbox to a new machine and disk that start from a saved state. */
-    void replace(SandboxController sandbox, SavedState saved) throws InterruptedException {
+    void replace(SandboxController sandbox, SavedState saved, Consumer<String> notices) throws InterruptedException {
         if (sandbox.config().writesVolumes()) {
             stopper.flush(sandbox, true);
             sandbox.machine.destroy("had to let go of its volumes");
@@ -127,7 +127,7 @@ public final class MachineStarter {
             StartedMachine started = startFrom(sandbox, saved);
             Baseline baseline = saved.baseline();
             setUp(sandbox, started, () -> {
-                fill(sandbox, started, saved);
+                fill(sandbox, started, saved, notices);
                 sandbox.apply(new LifecycleEvent.DiskReplaced(started.disk().name(), idOf(baseline)), baseline, () -> {
                     use(sandbox, started);
                     sandbox.workspace().replace(baseline);
@@ -175,7 +175,7 @@ public final class MachineStarter {
         setUp(sandbox, started, () -> {
             Baseline baseline = null;
             if (origin != null) {
-                fill(sandbox, started, origin);
+                fill(sandbox, started, origin, notices);
                 baseline = origin.baseline();
             } else if (project != null && survey != null) {
                 baseline = project.copyInto(started.machine().agent(), survey, notices)
@@ -198,6 +198,7 @@ public final class MachineStarter {
         StartedMachine started = restart(sandbox, requireNonNull(before.storage()));
         setUp(sandbox, started, () -> commitStart(sandbox, started, null, began));
         Machine.Past past = started.machine().past();
+        past.notice().ifPresent(notices);
         watchProcessesIf(past.wasRunning(), sandbox);
         if (past.wasRunning() && suspension == null) {
             return;
@@ -224,7 +225,7 @@ public final class MachineStarter {
         try {
             StartedMachine started = startFrom(sandbox, snapshot);
             setUp(sandbox, started, () -> {
-                fill(sandbox, started, snapshot);
+                fill(sandbox, started, snapshot, notices);
                 commitStart(sandbox, started, null, began);
             });
             snapshot.losses().forEach(notices);
@@ -254,7 +255,8 @@ public final class MachineStarter {
             started.machine().claim(sandbox.id());
             JsonObject traits = new JsonObject()
                     .putIfSet("durable", sandbox.spec().durable())
-                    .putIfSet("logged", sandbox.events().isLogged());
+                    .putIfSet("logged", sandbox.events().isLogged())
+                    .put("root_refusal", rootRefusal(sandbox, started.machine()));
             env.gateway()
                     .connect(
                             agent,
@@ -275,6 +277,12 @@ public final class MachineStarter {
         linkFamily(sandbox, started.machine());
     }
 
+    /** Null if the machine's own setting holds, which spares a request. A snapshot or a running Pod has an earlier owner's. */
+    private @Nullable String rootRefusal(SandboxController sandbox, Machine machine) {
+        String own = sandbox.rootRefusal();
+        return own.equals(provider.rootRefusal(sandbox.spec().runtime())) && !machine.mayHaveHadOwner() ? null : own;
+    }
+
     /** The machine goes at once, because its slot is about to be free. A Pod frees its volumes only with its disk. */
     private static void discard(SandboxController sandbox, StartedMachine started) {
         StartedMachine.destroy(started.machine());
@@ -289,9 +297,10 @@ public final class MachineStarter {
     }
 
     /** The old disk is deleted after the commit, so the new one must be on the host's disk before it. */
-    private static void fill(SandboxController sandbox, StartedMachine started, SavedState saved)
+    private static void fill(
+            SandboxController sandbox, StartedMachine started, SavedState saved, Consumer<String> notices)
             throws IOException, InterruptedException {
-        saved.fill(started.machine());
+        saved.fill(started.machine(), notices);
         if (sandbox.spec().durable()) {
             if (saved instanceof ArchiveState) {
                 Archives.run(started.machine().agent(), List.of("sync", "-f", GuestLayout.HOME));

@@ -17,6 +17,7 @@ import io.agenticsandbox.internal.lifecycle.model.Transitions;
 import io.agenticsandbox.internal.lifecycle.store.SandboxStore;
 import io.agenticsandbox.internal.os.ChangeSignal;
 import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.workspace.Baseline;
 import java.time.Duration;
@@ -122,6 +123,12 @@ public final class SandboxController {
 
     public MachineConfig config() {
         return grant.config();
+    }
+
+    /** Why it may not use root, or nothing if it may. */
+    public String rootRefusal() {
+        String ofServer = env.provider().rootRefusal(spec.runtime());
+        return ofServer.isEmpty() ? RootPolicy.refusal(rights()) : ofServer;
     }
 
     public Rights rights() {

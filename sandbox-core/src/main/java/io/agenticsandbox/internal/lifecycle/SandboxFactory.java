@@ -131,8 +131,9 @@ public final class SandboxFactory {
                     INVALID_ARGUMENT,
                     "A child ends with its parent, so it can be preserved only if that is. Leave out on_exit.");
         }
-        MachineConfig config = grant.config();
-        RuntimeKind runtime = requireNonNull(env.provider().resolve(config).runtime());
+        RuntimeKind runtime =
+                requireNonNull(env.provider().resolve(grant.config()).runtime());
+        MachineConfig config = env.provider().pin(grant.config());
         Instant now = env.scheduler().instant();
         SandboxSpec spec = new SandboxSpec(
                 id,
@@ -151,6 +152,7 @@ public final class SandboxFactory {
                 options.ingressPorts(),
                 runtime,
                 config.image(),
+                config.imageVersion(),
                 config.vcpu(),
                 config.memoryBytes(),
                 config.diskBytes(),
@@ -168,7 +170,7 @@ public final class SandboxFactory {
                         .orElse(null));
         SandboxStatus status =
                 SandboxStatus.initial(now, options.labels(), options.timeout().orElse(null), grant.idleTimeout());
-        return new SandboxController(spec, status, grant, parent, env, store, observer);
+        return new SandboxController(spec, status, grant.withConfig(config), parent, env, store, observer);
     }
 
     /** Commits a new sandbox and takes a hold on it. Returns false if its name is in use on this server. */

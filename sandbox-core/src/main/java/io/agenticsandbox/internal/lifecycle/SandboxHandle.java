@@ -139,8 +139,8 @@ public final class SandboxHandle implements AutoCloseable {
         return sandbox.savedStates.shareCheckpoint(name);
     }
 
-    SavedState saveFiles() throws InterruptedException {
-        SavedState saved = call(running -> archive(running, false));
+    public ArchiveState saveFiles() throws InterruptedException {
+        ArchiveState saved = call(running -> archive(running, false));
         notices.addAll(saved.losses());
         return saved;
     }
@@ -161,7 +161,7 @@ public final class SandboxHandle implements AutoCloseable {
     void restore(SavedState saved) throws InterruptedException {
         betweenCalls(old -> {
             sandbox.savedStates.forgetRecent();
-            starter.replace(sandbox, saved);
+            starter.replace(sandbox, saved, notices::add);
             return old;
         });
         notices.addAll(saved.losses());
@@ -190,7 +190,7 @@ public final class SandboxHandle implements AutoCloseable {
         }
     }
 
-    private SavedState archive(RunningMachine running, boolean withVariables) throws InterruptedException {
+    private ArchiveState archive(RunningMachine running, boolean withVariables) throws InterruptedException {
         MachineConfig config = sandbox.config();
         List<String> shared = new ArrayList<>(
                 config.hasMounts() ? env.settings().files().mounts().keySet() : List.of());

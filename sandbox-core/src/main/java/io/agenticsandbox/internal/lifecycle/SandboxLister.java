@@ -20,6 +20,7 @@ import io.agenticsandbox.internal.lifecycle.store.RowFilter;
 import io.agenticsandbox.internal.lifecycle.store.SandboxStore;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.policy.Owner;
+import io.agenticsandbox.internal.policy.Rights;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -95,7 +96,10 @@ public final class SandboxLister {
                 status.labels(),
                 spec.createdAt(),
                 grant.rights().hosts(),
-                grant.rights().capabilities(),
+                grant.rights().capabilities().stream()
+                        .filter(name -> !name.equals(Rights.ROOT)
+                                || env.provider().rootRefusal(spec.runtime()).isEmpty())
+                        .toList(),
                 ports,
                 spec.namespace(),
                 Optional.ofNullable(

@@ -4,6 +4,7 @@ import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.lifecycle.admission.ServerPolicy;
 import io.agenticsandbox.internal.lifecycle.model.SandboxSpec;
@@ -51,7 +52,9 @@ final class StoredGrants {
         boolean fitsMounts = settings.files().mounts().keySet().stream()
                 .noneMatch(target -> volumes.stream().anyMatch(one -> (target + "/").startsWith(one.path() + "/")));
         return defaults.on(spec.runtime())
-                .withImage(spec.image())
+                .withImage(
+                        spec.image(),
+                        spec.imageVersion() == null ? Image.firstVersionOf(spec.image()) : spec.imageVersion())
                 .withSize(spec.vcpu(), spec.memory(), spec.disk())
                 .withGpu(defaults.gpu() && spec.gpu())
                 .withMounts(defaults.hasMounts() && tenant.isOperator() && fitsMounts)

@@ -10,6 +10,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import com.github.dockerjava.api.model.Info;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.Volumes;
@@ -29,6 +30,8 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Every tenant's volumes. Their names belong to a namespace, as sandboxes' do. */
 public final class VolumeCatalog {
@@ -44,6 +47,9 @@ public final class VolumeCatalog {
     private final Registry registry;
     private final Quotas quotas;
     private final StorageCleaner cleaner;
+
+    /** The storage of volumes that one create has made and no other has asked for. */
+    private final Set<String> provisional = ConcurrentHashMap.newKeySet();
 
     VolumeCatalog(
             Environment env,
@@ -88,6 +94,33 @@ public final class VolumeCatalog {
         };
     }
 
+    /** Makes the volumes that a request describes inline, and deletes them again if the create fails. */
+    public <T> T withInlineVolumes(Caller caller, SandboxOptions wanted, SandboxEvents.Call<T> create)
+            throws InterruptedException {
+        List<VolumeMount> mounts = caller.insideOf() == null ? wanted.volumes().orElse(List.of()) : List.of();
+        List<Attachment> made = new ArrayList<>();
+        try {
+            for (VolumeMount mount : mounts.size() > MAX_PER_SANDBOX ? List.<VolumeMount>of() : mounts) {
+                quotas.locked(caller.tenant().name(), () -> addProvisional(caller, mount))
+                        .ifPresent(made::add);
+            }
+            return create.run();
+        } catch (InterruptedException | RuntimeException e) {
+            for (Attachment volume : made) {
+                try {
+                    if (provisional.remove(volume.storage())) {
+                        remove(volume);
+                    }
+                } catch (SandboxException inUse) {
+                    e.addSuppressed(inUse);
+                }
+            }
+            throw e;
+        } finally {
+            made.forEach(volume -> provisional.remove(volume.storage()));
+        }
+    }
+
     /** Creates those that are missing and have a size. */
     MachineConfig attach(MachineConfig config, List<VolumeMount> mounts, Caller caller) {
         checkPaths(config, mounts);
@@ -113,6 +146,17 @@ public final class VolumeCatalog {
 
     private VolumeStore.Row existing(Caller caller, String name) {
         return store.find(caller.owner(), name).orElseThrow(() -> missing(name));
+    }
+
+    private Optional<Attachment> addProvisional(Caller caller, VolumeMount mount) {
+        Optional<VolumeStore.Row> found = store.find(caller.owner(), mount.volume());
+        found.ifPresent(row -> provisional.remove(row.storage()));
+        if (found.isPresent() || mount.sizeBytes().isEmpty()) {
+            return Optional.empty();
+        }
+        VolumeStore.Row row = findOrAdd(caller, mount);
+        provisional.add(row.storage());
+        return Optional.of(attachment(row, mount.withReadOnly(false)));
     }
 
     private VolumeStore.Row findOrAdd(Caller caller, VolumeMount mount) {

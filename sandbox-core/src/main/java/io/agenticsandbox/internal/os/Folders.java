@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Folders that are the server's alone, and their removal after a sandbox has written in them. */
@@ -37,9 +38,14 @@ public final class Folders {
         }
         String path = tree.toAbsolutePath().toString();
         if (!Programs.run(DELETE_DEADLINE, "/bin/rm", "-rf", path).succeeded()) {
-            // Without root, a folder that lost its permissions cannot be emptied.
-            Programs.run(DELETE_DEADLINE, "/bin/chmod", "-R", "u+rwX", path);
-            Programs.check(DELETE_DEADLINE, List.of("/bin/rm", "-rf", path), line -> {});
+            Optional<IdRange> ids = IdRange.find();
+            List<String> remove = List.of("/bin/rm", "-rf", path);
+            if (ids.isEmpty()) {
+                // Without root, a folder that lost its permissions cannot be emptied.
+                Programs.run(DELETE_DEADLINE, "/bin/chmod", "-R", "u+rwX", path);
+            }
+            Programs.check(
+                    DELETE_DEADLINE, ids.map(range -> range.asOwner(remove)).orElse(remove), line -> {});
         }
     }
 

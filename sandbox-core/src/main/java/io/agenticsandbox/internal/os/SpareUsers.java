@@ -12,12 +12,12 @@ import java.util.concurrent.ThreadLocalRandom;
 /** User ids that no account has, so that a root server can give each sandbox its own. */
 public final class SpareUsers {
     // Above the ranges of systemd's containers and of /etc/subuid, and below 2^31.
-    private static final int FIRST = 0x7100_0000;
+    static final int FIRST = 0x7100_0000;
     private static final int COUNT = 0x0e00_0000;
     private static final int NOBODY = 65534;
 
     // Inside a container's user namespace only the first ids exist.
-    private static final boolean ALL_IDS_EXIST =
+    static final boolean ALL_IDS_EXIST =
             Platform.kernelFile(Path.of("/proc/self/uid_map")).endsWith(" 4294967295");
 
     private SpareUsers() {}
@@ -35,6 +35,11 @@ public final class SpareUsers {
                                         .getInt(),
                                 COUNT)
                 : NOBODY;
+    }
+
+    /** True for these users, and for the one below them that {@link IdRange} shares between sandboxes. */
+    public static boolean standsForSandboxUser(int user) {
+        return user >= FIRST - 1;
     }
 
     public static void give(Path path, int user) throws IOException {

@@ -40,6 +40,17 @@ public record HostPattern(String host, int port) {
             List.of("deb.debian.org", "security.debian.org"),
             "@ubuntu",
             List.of("archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"),
+            "@go",
+            List.of("proxy.golang.org", "sum.golang.org", "go.dev", "dl.google.com"),
+            "@rust",
+            List.of("crates.io", "index.crates.io", "static.crates.io", "static.rust-lang.org", "sh.rustup.rs"),
+            "@java",
+            List.of(
+                    "repo.maven.apache.org",
+                    "repo1.maven.org",
+                    "plugins.gradle.org",
+                    "plugins-artifacts.gradle.org",
+                    "services.gradle.org"),
             "@dev",
             List.of("@python", "@node", "@github", "@debian"));
 

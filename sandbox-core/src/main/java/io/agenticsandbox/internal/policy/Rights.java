@@ -8,6 +8,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
+import io.agenticsandbox.RootAccess;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.os.net.Destination;
@@ -34,6 +35,7 @@ public final class Rights {
     public static final String WRITE_FILES = "write_files";
 
     public static final String BUILD_IMAGES = "build_images";
+    public static final String ROOT = "root";
     private static final List<String> GENERAL =
             List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
 
@@ -71,6 +73,9 @@ public final class Rights {
         network.integrations()
                 .forEach(integration -> known.add(integration.type().label()));
         network.offers().forEach(offer -> known.addAll(List.of(offer.type().label(), toSelect(offer))));
+        if (settings.root() != RootAccess.DENY) {
+            known.add(ROOT);
+        }
         if (settings.allowBuild()) {
             known.add(BUILD_IMAGES);
         }
@@ -165,12 +170,14 @@ public final class Rights {
         }
         for (String capability : wantedCapabilities.orElse(List.of())) {
             if (!known.contains(capability)) {
-                boolean isOperators = capability.matches("secret:.*|credentials:.*|git|s3|nats|" + BUILD_IMAGES);
+                boolean isOperators =
+                        capability.matches("secret:.*|credentials:.*|git|s3|nats|" + BUILD_IMAGES + "|" + ROOT);
                 throw new SandboxException(
                         isOperators ? DENIED : INVALID_ARGUMENT,
                         "This server has no capability " + quote(capability) + "."
                                 + (isOperators
-                                        ? " The operator would have to set it up."
+                                        ? " The operator would have to "
+                                                + (capability.equals(ROOT) ? "pass --root allow." : "set it up.")
                                         : Suggestions.didYouMean(capability, known))
                                 + " It has " + String.join(", ", known) + ".");
             }

@@ -12,9 +12,12 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Configures an agent and sends it to a machine that is waiting for it. */
@@ -38,10 +41,52 @@ public final class AgentLaunch {
         this.configuration = new JsonObject()
                 .put("environment", GuestLayout.environment(image.environment(), config.vcpu()))
                 .put("workspace", GuestLayout.WORKSPACE)
+                .putIfSet("workdir", image.config().workdir())
+                .put("image_path", image.config().path())
+                .put("uid", GuestLayout.UID)
                 .put("output_folder", GuestLayout.OUTPUT_FOLDER)
                 .put("output_room", config.diskBytes() / 8)
                 .put("scratch_folder", GuestLayout.SCRATCH_FOLDER)
                 .put("rlimits", rlimits);
+    }
+
+    /** For a machine that can run as the image's user. The refusal is empty if its sandbox may use root. */
+    public AgentLaunch withUsers(String rootRefusal) {
+        boolean hasOwnUser = !config.builds() && !image.config().user().isEmpty();
+        configuration
+                .putIfSet(
+                        "image_user", config.builds() ? "root" : image.config().user())
+                .putIfSet("image_home", hasOwnUser ? image.environment().get("HOME") : null);
+        return withRootRefusal(rootRefusal);
+    }
+
+    public AgentLaunch withRootRefusal(String rootRefusal) {
+        configuration.putIfSet("root_refusal", config.builds() ? "" : rootRefusal);
+        return this;
+    }
+
+    /** For a machine that shows its overlay's upper layer at {@link GuestLayout#UPPER_LAYER}. */
+    public AgentLaunch withUpperLayer() {
+        return withSystem(new JsonObject().put("upper", GuestLayout.UPPER_LAYER));
+    }
+
+    /** For a container. Its files are changes from this time on, by the engine's clock, or else from the agent's start. */
+    public AgentLaunch withChangesSince(Optional<Instant> time) {
+        return withSystem(new JsonObject()
+                .put(
+                        "since",
+                        time.map(since -> Instant.EPOCH.until(since, ChronoUnit.NANOS))
+                                .orElse(null)));
+    }
+
+    private AgentLaunch withSystem(JsonObject system) {
+        configuration.put("system", config.builds() ? null : system.put("image", image.identity()));
+        return this;
+    }
+
+    public AgentLaunch inBubblewrap() {
+        configuration.put("in_bwrap", true);
+        return this;
     }
 
     /** The name is that of a resource limit without RLIMIT_. */
@@ -72,7 +117,7 @@ public final class AgentLaunch {
                                 "mounts",
                                 Stream.concat(
                                                 config.builds()
-                                                        ? Stream.of("/dev", "/proc", "/sys")
+                                                        ? Stream.of("/dev", "/proc", "/sys", GuestLayout.TOOLS)
                                                         : mountPoints.stream(),
                                                 config.volumes().stream().map(Attachment::path))
                                         .toList()));
@@ -114,7 +159,7 @@ public final class AgentLaunch {
 
     /** For a machine whose only way out is the gateway. */
     public AgentLaunch withProxies() {
-        configuration.put("usual_ports", List.of(GuestLayout.PROXY_PORT, GuestLayout.MESSAGING_PORT, API_PORT));
+        configuration.put("default_ports", List.of(GuestLayout.PROXY_PORT, GuestLayout.MESSAGING_PORT, API_PORT));
         GuestLayout.proxyEnvironment().forEach(this::withVariable);
         withVariable("SANDBOX_API_URL", "http://127.0.0.1:" + API_PORT);
         return withVariable("SANDBOX_MCP_URL", "http://127.0.0.1:" + API_PORT + "/mcp");
@@ -127,7 +172,7 @@ public final class AgentLaunch {
         return this;
     }
 
-    /** For a machine whose Python is not its image's. The text changes when that does. */
+    /** For an agent whose Python is not its image's. The text changes when that does. */
     public AgentLaunch withOtherPython(String identity) {
         variant = identity;
         return this;
@@ -159,7 +204,8 @@ public final class AgentLaunch {
 
             Thread.sleep(LAST_WORDS);
             throw new IOException(
-                    e.getMessage() + " (image " + image.name() + ", which needs Python 3.9 or later). " + errors.text(),
+                    e.getMessage() + " (image " + image.name()
+                            + "; until the base image is built, an image needs Python 3.9 or later). " + errors.text(),
                     e);
         }
     }

@@ -14,12 +14,21 @@ public interface Machine {
      * @param wasRunning the machine had gone on without a connection, and has all its state
      * @param whyFilesLost completes "The sandbox lost its files: …"
      */
-    record Past(boolean wasRunning, Optional<String> whyFilesLost) {
-        public static final Past NONE = new Past(false, Optional.empty());
-        public static final Past RUNNING = new Past(true, Optional.empty());
+    record Past(boolean wasRunning, Optional<String> whyFilesLost, Optional<String> notice) {
+        public static final Past NONE = new Past(false, Optional.empty(), Optional.empty());
+        public static final Past RUNNING = new Past(true, Optional.empty(), Optional.empty());
+
+        /** The reason completes "The sandbox's changes to its system are missing: …". */
+        public static Past lostSystem(String reason) {
+            return new Past(
+                    false,
+                    Optional.empty(),
+                    Optional.of("The sandbox's changes to its system, outside /workspace, HOME and /tmp, are missing: "
+                            + reason + "."));
+        }
 
         public static Past lostFiles(String reason) {
-            return new Past(false, Optional.of(reason));
+            return new Past(false, Optional.of(reason), Optional.empty());
         }
     }
 
@@ -27,6 +36,11 @@ public interface Machine {
 
     default Past past() {
         return Past.NONE;
+    }
+
+    /** Whether its memory may be that of a machine that served another sandbox or server. */
+    default boolean mayHaveHadOwner() {
+        return past().wasRunning();
     }
 
     /** Such a machine goes on if it is destroyed without a flush, until its disk is started again or deleted. */

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What cannot change once a sandbox has started. Pooled sandboxes serve only their own configuration.
  *
+ * @param imageVersion null for the current one
  * @param runtime null for the one that the server chose
  * @param hasMounts it sees the operator's read-only folders
  * @param builds its user is root, on a writable copy of the image that counts toward its disk
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record MachineConfig(
         String image,
+        @Nullable String imageVersion,
         int vcpu,
         long memoryBytes,
         long diskBytes,
@@ -28,6 +30,7 @@ public record MachineConfig(
     public static MachineConfig defaultOf(Settings settings) {
         return new MachineConfig(
                 settings.image(),
+                null,
                 settings.vcpu(),
                 settings.memoryBytes(),
                 settings.diskBytes(),
@@ -40,36 +43,54 @@ public record MachineConfig(
     }
 
     public MachineConfig withImage(String value) {
+        return value.equals(image) ? this : withImage(value, null);
+    }
+
+    public MachineConfig withImage(String name, @Nullable String version) {
         return new MachineConfig(
-                value, vcpu, memoryBytes, diskBytes, gpu, runtime, hasMounts, volumes, builds, preserved);
+                name, version, vcpu, memoryBytes, diskBytes, gpu, runtime, hasMounts, volumes, builds, preserved);
     }
 
     public MachineConfig withSize(int processors, long memory, long disk) {
-        return new MachineConfig(image, processors, memory, disk, gpu, runtime, hasMounts, volumes, builds, preserved);
+        return new MachineConfig(
+                image, imageVersion, processors, memory, disk, gpu, runtime, hasMounts, volumes, builds, preserved);
     }
 
     public MachineConfig withGpu(boolean value) {
         return new MachineConfig(
-                image, vcpu, memoryBytes, diskBytes, value, runtime, hasMounts, volumes, builds, preserved);
+                image,
+                imageVersion,
+                vcpu,
+                memoryBytes,
+                diskBytes,
+                value,
+                runtime,
+                hasMounts,
+                volumes,
+                builds,
+                preserved);
     }
 
     public MachineConfig on(RuntimeKind value) {
         return new MachineConfig(
-                image, vcpu, memoryBytes, diskBytes, gpu, value, hasMounts, volumes, builds, preserved);
+                image, imageVersion, vcpu, memoryBytes, diskBytes, gpu, value, hasMounts, volumes, builds, preserved);
     }
 
     public MachineConfig withMounts(boolean value) {
-        return new MachineConfig(image, vcpu, memoryBytes, diskBytes, gpu, runtime, value, volumes, builds, preserved);
+        return new MachineConfig(
+                image, imageVersion, vcpu, memoryBytes, diskBytes, gpu, runtime, value, volumes, builds, preserved);
     }
 
     public MachineConfig withPreserved(boolean value) {
-        return new MachineConfig(image, vcpu, memoryBytes, diskBytes, gpu, runtime, hasMounts, volumes, builds, value);
+        return new MachineConfig(
+                image, imageVersion, vcpu, memoryBytes, diskBytes, gpu, runtime, hasMounts, volumes, builds, value);
     }
 
     /** Sorted, so that a volume is mounted before those inside it. */
     public MachineConfig withVolumes(List<Attachment> value) {
         return new MachineConfig(
                 image,
+                imageVersion,
                 vcpu,
                 memoryBytes,
                 diskBytes,
@@ -83,7 +104,8 @@ public record MachineConfig(
 
     /** For building an image. It sees no mount, volume or GPU. */
     public MachineConfig forBuild() {
-        return new MachineConfig(image, vcpu, memoryBytes, diskBytes, false, runtime, false, List.of(), true, false);
+        return new MachineConfig(
+                image, imageVersion, vcpu, memoryBytes, diskBytes, false, runtime, false, List.of(), true, false);
     }
 
     public boolean writesVolumes() {

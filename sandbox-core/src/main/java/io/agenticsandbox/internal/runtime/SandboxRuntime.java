@@ -5,6 +5,7 @@ import io.agenticsandbox.RuntimeReport;
 import java.io.IOException;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One way of isolating sandboxes, working for one server. */
 public interface SandboxRuntime {
@@ -28,6 +29,13 @@ public interface SandboxRuntime {
 
     /** Builds what the settings' image lacks for this runtime, and says where the image is. Needs no probe. */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException;
+
+    /** The version of its image that a new sandbox gets, or null if it cannot be pinned. */
+    @Nullable
+    String imageVersion(MachineConfig config) throws IOException, InterruptedException;
+
+    /** Why none of its sandboxes may use root, or nothing if they may. */
+    String rootRefusal();
 
     /** How many sandboxes of this configuration can wait in a pool without keeping something from those in use. */
     default int maxPooled(MachineConfig config) {

@@ -18,6 +18,7 @@ import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.Webhooks;
+import io.agenticsandbox.internal.build.ImageCatalog;
 import io.agenticsandbox.internal.events.EventBus;
 import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.lifecycle.Caller;
@@ -30,10 +31,13 @@ import io.agenticsandbox.internal.lifecycle.SandboxHandle;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.lifecycle.model.SandboxSpec;
+import io.agenticsandbox.internal.os.HostFaults;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.internal.storage.state.ArchiveState;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -82,21 +86,25 @@ final class CallerSession implements Session {
 
     @Override
     public Sandbox create(SandboxOptions wanted) throws InterruptedException {
-        return new HeldSandbox(service, create(wanted, null), caller);
+        return new HeldSandbox(
+                service, lifecycle.volumes().withInlineVolumes(caller, wanted, () -> create(wanted, null)), caller);
     }
 
     @Override
     public SandboxInfo launch(SandboxOptions wanted, Optional<String> key, String digest) throws InterruptedException {
         SandboxSpec.Request request = new SandboxSpec.Request(key.orElse(null), digest);
         Launcher launcher = lifecycle.launcher();
-        return launcher.once(caller, request, () -> {
-                    if (wanted.origin().isEmpty()) {
-                        return launcher.launch(requested(factory.ceiling(caller), wanted, request));
-                    }
-                    try (SandboxHandle copy = create(wanted, request)) {
-                        return copy.sandbox();
-                    }
-                })
+        return launcher.once(
+                        caller,
+                        request,
+                        () -> lifecycle.volumes().withInlineVolumes(caller, wanted, () -> {
+                            if (wanted.origin().isEmpty()) {
+                                return launcher.launch(requested(factory.ceiling(caller), wanted, request));
+                            }
+                            try (SandboxHandle copy = create(wanted, request)) {
+                                return copy.sandbox();
+                            }
+                        }))
                 .info();
     }
 
@@ -166,7 +174,7 @@ final class CallerSession implements Session {
         return service.env
                 .policy()
                 .images()
-                .of(caller.tenant(), factory.ceiling(caller).rights(), isInUse);
+                .of(caller.tenant(), factory.ceiling(caller).rights(), isInUse, this::saveAsImage);
     }
 
     @Override
@@ -203,6 +211,22 @@ final class CallerSession implements Session {
             lifecycle.recovery().find(caller.owner(), Checks.name(wanted.name().get()));
         }
         return factory.requested(caller, above, wanted, request);
+    }
+
+    private Images.Info saveAsImage(String reference, ImageCatalog.StateConsumer consumer) throws InterruptedException {
+        try (SandboxHandle source = openExisting(reference)) {
+            ArchiveState state = source.saveFiles();
+            try {
+                if (!state.losses().isEmpty()) {
+                    throw new SandboxException(CONFLICT, "No image was made. " + String.join(" ", state.losses()));
+                }
+                return consumer.accept(source.sandbox().config(), state.folder());
+            } catch (IOException e) {
+                throw HostFaults.of("The sandbox's files could not be stored", e, "Try again.");
+            } finally {
+                state.release();
+            }
+        }
     }
 
     private Sandbox throwawayCopy(String reference) throws InterruptedException {

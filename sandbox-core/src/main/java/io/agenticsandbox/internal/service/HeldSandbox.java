@@ -120,7 +120,10 @@ final class HeldSandbox implements Sandbox {
         }
         Runs.Report report = handle.call(
                 running -> running.runs().run(work, timeout, !sandbox.spec().ephemeral(), handle.takeStateLost()));
-        RunNotices.aboutRoot(report.result(), sandbox.rights().operator().offers(Rights.BUILD_IMAGES))
+        RunNotices.aboutRoot(
+                        report.result(),
+                        sandbox.rootRefusal(),
+                        sandbox.rights().operator().offers(Rights.BUILD_IMAGES))
                 .ifPresent(notices::add);
         if (report.result().running()) {
             handle.watchProcesses();

@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -72,13 +73,13 @@ class LayerTest {
     }
 
     @Test
-    void ownersAndSetIdBitsAreDropped() throws Exception {
+    void ownersAndModesAreKept() throws Exception {
         write(line(entry("file", "/tool").put("size", 0).put("mode", 06777).put("uid", 7)));
 
         try (TarArchiveInputStream tar = new TarArchiveInputStream(Files.newInputStream(home.resolve(Layer.ARCHIVE)))) {
             TarArchiveEntry entry = tar.getNextEntry();
-            assertThat(entry.getMode()).isEqualTo(0755);
-            assertThat(entry.getLongUserId()).isZero();
+            assertThat(entry.getMode()).isEqualTo(06777);
+            assertThat(entry.getLongUserId()).isEqualTo(7);
         }
     }
 
@@ -128,22 +129,31 @@ class LayerTest {
         String id = Recipes.ID_PREFIX + Ids.randomHex(16);
         Image base = new Image("own", "own-" + Ids.randomHex(8), Map.of(), home);
         ImageCache cache = new ImageCache(home);
-        cache.publish(id, Files.createDirectories(home.resolve("images/first")), base, Map.of("BY", "first"));
-        cache.publish(id, Files.createDirectories(home.resolve("images/second")), base, Map.of("BY", "second"));
+        cache.publish(
+                id, Files.createDirectories(home.resolve("images/first")), base, ImageConfig.of(Map.of("BY", "first")));
+        cache.publish(
+                id,
+                Files.createDirectories(home.resolve("images/second")),
+                base,
+                ImageConfig.of(Map.of("BY", "second")));
         Image first = Image.resolve(id, home);
         assertThat(first.environment()).containsEntry("BY", "first");
 
         assertThat(cache.remove(base.key())).containsExactly(base.key());
         assertThat(Layer.find(id, home).orElseThrow().fits(base.key())).isFalse();
-        cache.publish(id, home.resolve("images/second"), base, Map.of("BY", "second"));
+        cache.publish(id, home.resolve("images/second"), base, ImageConfig.of(Map.of("BY", "second")));
         assertThat(Image.resolve(id, home).environment()).containsEntry("BY", "second");
         assertThat(Image.resolve(id, home).dockerName()).isNotEqualTo(first.dockerName());
     }
 
     private Path derive(String stream) throws Exception {
         write(stream);
-        RootFolder.derive(
-                home.resolve("base"), home.resolve(Layer.REMOVED), home.resolve(Layer.ARCHIVE), home.resolve("root"));
+        new RootFolder(Optional.empty())
+                .derive(
+                        home.resolve("base"),
+                        home.resolve(Layer.REMOVED),
+                        home.resolve(Layer.ARCHIVE),
+                        home.resolve("root"));
         return home.resolve("root");
     }
 

@@ -1,15 +1,15 @@
 package io.agenticsandbox.internal.image.docker;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.command.BuildImageResultCallback;
-import com.github.dockerjava.api.command.InspectImageResponse;
+import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
 import com.github.dockerjava.api.model.BuildResponseItem;
 import com.github.dockerjava.api.model.Capability;
-import com.github.dockerjava.api.model.ContainerConfig;
 import com.github.dockerjava.api.model.HostConfig;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -19,17 +19,14 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
-import org.jspecify.annotations.Nullable;
 
 /** Builds, imports, exports and adapts the images of an engine. */
 public final class DockerImages {
@@ -37,16 +34,9 @@ public final class DockerImages {
 
     private static final Duration MAX_JOB_TIME = Duration.ofHours(1);
     private static final String REMOVAL_LIST = ".agentic-sandbox-removed";
-    private static final String REMOVE_LISTED = """
-            import os, shutil, sys
-            for path in open(sys.argv[1], "rb").read().splitlines() + [sys.argv[1]]:
-                if os.path.isdir(path) and not os.path.islink(path):
-                    shutil.rmtree(path)
-                elif os.path.lexists(path):
-                    os.unlink(path)""";
 
-    /** An image's content id and its ENV. */
-    public record Description(String id, Map<String, String> environment) {}
+    /** An image's content id, and its config section. */
+    public record Description(String id, JsonObject config) {}
 
     private final DockerEngine engine;
 
@@ -55,14 +45,8 @@ public final class DockerImages {
     }
 
     public Optional<Description> find(String name) throws IOException, InterruptedException {
-        return engine.call(client -> {
-            try {
-                InspectImageResponse image = client.inspectImageCmd(name).exec();
-                return Optional.of(new Description(requireNonNull(image.getId()), environment(image.getConfig())));
-            } catch (NotFoundException absent) {
-                return Optional.empty();
-            }
-        });
+        JsonObject image = engine.get("/images/" + name + "/json");
+        return image.string("Id").map(id -> new Description(id, image.object("Config")));
     }
 
     /** Builds from a folder that holds a Dockerfile. */
@@ -123,20 +107,23 @@ public final class DockerImages {
 
     /**
      * Tags a copy of an image without the listed paths, and with an archive's content. The only program that runs is
-     * the image's own Python, before the archive arrives.
+     * the image's own rm, before the archive arrives.
      */
     public void addLayer(String image, Path removed, Path archive, String tag)
             throws IOException, InterruptedException {
         ByteArrayOutputStream list = new ByteArrayOutputStream();
         try (TarArchiveOutputStream tar = new TarArchiveOutputStream(list)) {
             TarArchiveEntry entry = new TarArchiveEntry(REMOVAL_LIST);
-            entry.setSize(Files.size(removed));
+            byte[] names = (Files.readString(removed) + REMOVAL_LIST + "\n")
+                    .replace('\n', '\0')
+                    .getBytes(UTF_8);
+            entry.setSize(names.length);
             tar.putArchiveEntry(entry);
-            Files.copy(removed, tar);
+            tar.write(names);
             tar.closeArchiveEntry();
         }
         DockerEngine.Request<String> create = client -> client.createContainerCmd(image)
-                .withEntrypoint("python3", "-I", "-S", "-B", "-c", REMOVE_LISTED, REMOVAL_LIST)
+                .withEntrypoint("/bin/sh", "-c", "exec xargs -0 rm -rf -- <\"$0\"", REMOVAL_LIST)
                 .withUser("0:0")
                 .withWorkingDir("/")
                 .withHostConfig(HostConfig.newHostConfig()
@@ -161,6 +148,11 @@ public final class DockerImages {
         });
     }
 
+    /** The volume with a copy of an image's tools folder, which containers mount read-only. */
+    public static String toolsVolumeOf(String tag) {
+        return "sandbox-tools-" + tag;
+    }
+
     /** The tags in {@link #REPOSITORY}. */
     public List<String> tags() throws IOException, InterruptedException {
         return engine.call(client -> client.listImagesCmd().withReferenceFilter(REPOSITORY).exec().stream()
@@ -174,8 +166,9 @@ public final class DockerImages {
         engine.call(client -> {
             try {
                 client.removeImageCmd(REPOSITORY + ":" + tag).withForce(true).exec();
+                client.removeVolumeCmd(toolsVolumeOf(tag)).exec();
                 return true;
-            } catch (NotFoundException gone) {
+            } catch (NotFoundException | ConflictException goneOrInUse) {
                 return false;
             }
         });
@@ -215,16 +208,5 @@ public final class DockerImages {
                     .withRemoveVolumes(true)
                     .exec());
         }
-    }
-
-    private static Map<String, String> environment(@Nullable ContainerConfig config) {
-        Map<String, String> environment = new TreeMap<>();
-        for (String variable : config == null || config.getEnv() == null ? new String[0] : config.getEnv()) {
-            int equals = variable.indexOf('=');
-            if (equals > 0) {
-                environment.put(variable.substring(0, equals), variable.substring(equals + 1));
-            }
-        }
-        return environment;
     }
 }

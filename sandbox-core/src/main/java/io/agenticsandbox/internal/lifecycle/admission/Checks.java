@@ -106,6 +106,9 @@ public final class Checks {
                         || work.stdin().isPresent())) {
             throw invalid("env, cwd and stdin are for commands. Set them in the code instead.");
         }
+        if (work.program() instanceof Work.Code && (work.user().isPresent() || work.tty())) {
+            throw invalid("user and tty are for commands. Use exec, or sudo in the code.");
+        }
         if (work.program() instanceof Work.Arguments(List<String> words)
                 && (words.isEmpty() || words.getFirst().isEmpty())) {
             throw invalid("command must begin with a program's name.");

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param madeInside code inside another sandbox created it
  * @param copied its first start must be from a saved state
  * @param durable it is in the database, and outlasts the server
+ * @param imageVersion null if the image cannot be pinned, and for a sandbox of the first release
  * @param rights each narrowing below the operator's rights
  * @param narrowed it has fewer rights than a new sandbox of its tenant would
  * @param integrations null for the server's own
@@ -40,6 +41,7 @@ public record SandboxSpec(
         List<Integer> ingress,
         RuntimeKind runtime,
         String image,
+        @Nullable String imageVersion,
         int vcpu,
         long memory,
         long disk,

@@ -40,10 +40,7 @@ final class MissingModules {
         Matcher node = NODE.matcher(failure.message());
         if (python.lookingAt()) {
             return Optional.of(
-                    python.group(1).equals("IPython")
-                            ? "display() is built in, and needs no IPython."
-                            : "Install it with `%pip install " + PACKAGES.getOrDefault(python.group(1), python.group(1))
-                                    + "`.");
+                    "Install it with `%pip install " + PACKAGES.getOrDefault(python.group(1), python.group(1)) + "`.");
         }
         return node.lookingAt()
                 ? Optional.of("Install it with exec: `npm install " + node.group(1) + "`.")

@@ -4,10 +4,12 @@ import io.agenticsandbox.Usage;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.channel.Connection;
 import io.agenticsandbox.internal.os.Folders;
+import io.agenticsandbox.internal.os.IdRange;
 import io.agenticsandbox.internal.os.OutputTail;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.ProcessUsage;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.os.SpareUsers;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
@@ -15,10 +17,12 @@ import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
 /** A bwrap process whose standard streams are the channel. */
-record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp) implements Machine {
+record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp, Optional<IdRange> ids, Past past)
+        implements Machine {
     private static final int KEPT_ERRORS = 2000;
 
     /** Made inside the start, so that a failure to make it also removes the cgroup. */
@@ -26,7 +30,8 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp) 
         ProcessBuilder make() throws IOException, InterruptedException;
     }
 
-    static Machine start(Command command, Cgroup cgroup, AgentLaunch launch, Path tmp)
+    static BubblewrapMachine start(
+            Command command, Cgroup cgroup, AgentLaunch launch, Path tmp, Optional<IdRange> ids, Past past)
             throws IOException, InterruptedException {
         Process process = null;
         try {
@@ -36,7 +41,7 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp) 
             errors.follow(started.getErrorStream());
             Connection connection =
                     new Connection(started.getInputStream(), started.getOutputStream(), () -> killInit(started));
-            return new BubblewrapMachine(launch.connect(connection, errors), started, cgroup, tmp);
+            return new BubblewrapMachine(launch.connect(connection, errors), started, cgroup, tmp, ids, past);
         } catch (IOException | InterruptedException | RuntimeException e) {
             if (process != null) {
                 awaitEnd(process);
@@ -48,6 +53,10 @@ record BubblewrapMachine(Agent agent, Process process, Cgroup cgroup, Path tmp) 
 
     @Override
     public boolean lend(Path file, String name) throws IOException {
+        if (Platform.isRoot() && ids.isPresent()) {
+            // The sandbox's root can remove a file from /tmp only if its owner is one of the sandbox's users.
+            SpareUsers.give(file, ids.get().first());
+        }
         try {
             Files.createLink(tmp.resolve(name), Folders.readableByAll(file));
             return true;

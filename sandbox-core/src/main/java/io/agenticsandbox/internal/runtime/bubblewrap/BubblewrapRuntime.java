@@ -7,21 +7,27 @@ import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
+import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs each sandbox in namespaces of its own, on a folder of the server's. */
@@ -31,8 +37,9 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
 
     private final RuntimeContext context;
-    private final Map<String, RootMounts> roots = new ConcurrentHashMap<>();
+    private final Map<String, SandboxRoot> roots = new ConcurrentHashMap<>();
     private volatile @Nullable Launcher launcher;
+    private volatile @Nullable Image currentBase;
 
     public BubblewrapRuntime(RuntimeContext context) {
         this.context = context;
@@ -48,15 +55,11 @@ public final class BubblewrapRuntime implements SandboxRuntime {
                     "bwrap is not installed", "Install bubblewrap (on Debian or Ubuntu: sudo apt install bubblewrap).");
         }
         try {
-            RootMounts root = root(Settings.BASE_IMAGE);
-            Launcher working = firstWorkingLauncher(root);
+            Launcher first = Launcher.create(context.folder(), context.cgroups(), Overlay.find(context));
+            SandboxRoot root = root(PROBE_SHAPE, formOf(first.overlay()));
+            Launcher working = firstWorkingLauncher(first, root);
             launcher = working;
-            String remedy = root.isHost()
-                    ? "Run `agentic-sandbox image build` for a root with Node, pandas and a compiler."
-                    : "";
-            String detail = root.isHost() ? "root: the host's system folders, read-only" : "root: the base image";
-            detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a proxy reach allowed hosts";
-            return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
+            return report(working, root);
         } catch (IOException | SandboxException e) {
             String reason = String.valueOf(e.getMessage());
             return unusable(reason, remedyFor(reason));
@@ -65,48 +68,117 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        return context.build(context.settings().image(), ImageFormat.FOLDER, builder, progress);
+        return context.build(formOf(Overlay.find(context)), builder, progress);
+    }
+
+    @Override
+    public @Nullable String imageVersion(MachineConfig config) throws IOException, InterruptedException {
+        return imageOf(config).orElse(context.image(config)).version();
+    }
+
+    @Override
+    public String rootRefusal() {
+        return rootRefusal(
+                context.settings(), requireNonNull(launcher).overlay().isPresent() && currentBase != null);
+    }
+
+    static String rootRefusal(Settings settings, boolean hasOverlay) {
+        String refusal = RootPolicy.refusal(settings, RootPolicy.Exposure.CONFINED);
+        return !refusal.isEmpty() || hasOverlay
+                ? refusal
+                : "This host gives sandboxes one user and a read-only system, whatever --root says. `agentic-sandbox doctor` tells the operator what is missing.";
     }
 
     @Override
     public void prepare(MachineConfig config) throws IOException, InterruptedException {
-        if (config.builds() || !config.image().equals(Settings.BASE_IMAGE)) {
-            context.awaitImage(config.image(), ImageFormat.FOLDER);
-        }
+        root(config);
     }
 
     @Override
     public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
-        if (config.builds()) {
-            return BuildDisks.create(context, requireNonNull(launcher), config);
-        }
-        return FolderDisk.create(context, requireNonNull(launcher), root(config.image()), config);
+        return FolderDisk.create(context, requireNonNull(launcher), root(config), config);
     }
 
     @Override
     public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
-        return FolderDisk.open(context, requireNonNull(launcher), root(config.image()), config, name);
+        return FolderDisk.open(context, requireNonNull(launcher), root(config), config, name);
     }
 
-    /** A base image that is built while the server runs serves the sandboxes made after it. */
-    private RootMounts root(String name) throws IOException, InterruptedException {
-        Image image = context.image(name);
-        boolean built = image.has(ImageFormat.FOLDER);
-        String key = built ? image.key() : "host";
+    private static ImageFormat formOf(Optional<Overlay> overlay) {
+        return overlay.isPresent() ? ImageFormat.OWNED_FOLDER : ImageFormat.FOLDER;
+    }
+
+    private SandboxRoot root(MachineConfig config) throws IOException, InterruptedException {
+        return root(config, formOf(requireNonNull(launcher).overlay()));
+    }
+
+    private SandboxRoot root(MachineConfig config, ImageFormat form) throws IOException, InterruptedException {
+        Optional<Image> image = imageOf(config);
+        Optional<Path> tools = Optional.empty();
+        if (image.isPresent()) {
+            context.awaitImage(image.get(), form);
+            tools = context.toolsFor(image.get(), form).map(found -> Path.of(found.path(form) + GuestLayout.TOOLS));
+        }
+        String key = image + " " + tools;
         synchronized (roots) {
-            RootMounts root = roots.get(key);
+            SandboxRoot root = roots.get(key);
             if (root == null) {
-                root = built
-                        ? RootMounts.ofImage(image.folder())
-                        : RootMounts.ofHost(context.folder(), context.settings());
+                root = image.isPresent()
+                        ? new SandboxRoot(
+                                image.get(), RootMounts.ofImage(image.get().path(form)), tools)
+                        : new SandboxRoot(
+                                context.image(config), RootMounts.ofHost(context.folder(), context.settings()), tools);
                 roots.put(key, root);
             }
             return root;
         }
     }
 
-    private Launcher firstWorkingLauncher(RootMounts root) throws IOException, InterruptedException {
-        Launcher limited = Launcher.create(context.folder(), context.cgroups());
+    /**
+     * The base image is never built unasked. Until it is, sandboxes get the first release's if that is cached, and otherwise the
+     * host's system folders, for which this gives nothing.
+     */
+    private Optional<Image> imageOf(MachineConfig config) throws IOException, InterruptedException {
+        Image image = context.image(config);
+        if (!config.image().equals(Settings.BASE_IMAGE)
+                || config.builds()
+                || (config.imageVersion() != null && isBuilt(image))) {
+            return Optional.of(image);
+        }
+        if (currentBase == null) {
+            Image first = Image.own(Settings.BASE_IMAGE, Image.firstVersionOf(Settings.BASE_IMAGE), image.cacheDir());
+            currentBase = Stream.of(image, first)
+                    .filter(BubblewrapRuntime::isBuilt)
+                    .findFirst()
+                    .orElse(null);
+        }
+        return Optional.ofNullable(currentBase);
+    }
+
+    private static boolean isBuilt(Image image) {
+        return Files.exists(image.archive())
+                || Files.exists(image.path(ImageFormat.OWNED_FOLDER))
+                || Files.exists(image.path(ImageFormat.FOLDER));
+    }
+
+    private static RuntimeReport report(Launcher working, SandboxRoot root) {
+        String detail = "root: the base image, writable";
+        String remedy = "";
+        if (root.mounts().isHost()) {
+            detail = "root: the host's system folders, read-only";
+            remedy = "Run `agentic-sandbox image build` for a writable root with sudo, Node, pandas and a compiler.";
+        } else if (working.overlay().isEmpty()) {
+            detail = "root: the base image, read-only and with one user, so no sudo";
+            remedy =
+                    "For a writable system and root, install uidmap, give this user 65,536 ids in /etc/subuid and /etc/subgid, and use Linux 5.11 or later with a state folder that is not on an overlay.";
+        } else if (!root.image().hasTools()) {
+            remedy = "The cached base image is an earlier version, without sudo. Run `agentic-sandbox image build`.";
+        }
+        detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a proxy reach allowed hosts";
+        return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
+    }
+
+    private Launcher firstWorkingLauncher(Launcher limited, SandboxRoot root) throws IOException, InterruptedException {
         for (Launcher candidate : List.of(limited, limited.withoutLowPorts(), limited.withoutCgroups())) {
             try {
                 return tried(candidate, root);
@@ -117,12 +189,12 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         return tried(limited.withoutCgroups().withoutLowPorts(), root);
     }
 
-    private Launcher tried(Launcher candidate, RootMounts root) throws IOException, InterruptedException {
+    private Launcher tried(Launcher candidate, SandboxRoot root) throws IOException, InterruptedException {
         FolderDisk disk = FolderDisk.create(context, candidate, root, PROBE_SHAPE);
         try {
             disk.runOnce(
                     List.of(
-                            "python3",
+                            AgentBundle.python(root.tools().isPresent()),
                             "-I",
                             "-S",
                             "-c",

@@ -1,9 +1,11 @@
 package io.agenticsandbox.internal.runtime.bubblewrap;
 
+import static java.util.Objects.requireNonNull;
+
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.files.Mounts;
-import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
@@ -12,6 +14,7 @@ import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
+import io.agenticsandbox.internal.runtime.DiskWatch;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -25,61 +28,72 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.Stream;
 
-/** A disk that is a folder of the server's. The host makes it and deletes it, and never looks inside. */
+/** A disk that is a folder of the server's. The host makes it, measures it and deletes it, and reads nothing in it. */
 final class FolderDisk implements Disk {
     static final Map<String, String> FOLDERS =
             Map.of("workspace", GuestLayout.WORKSPACE, "home", GuestLayout.HOME, "tmp", GuestLayout.TMP);
 
+    private static final Duration MAX_COPY_TIME = Duration.ofMinutes(30);
+
     private final RuntimeContext context;
     private final Launcher launcher;
-    private final RootMounts root;
+    private final SandboxRoot root;
     private final MachineConfig config;
     private final Path path;
     private final OptionalInt hostUser;
-    private boolean isEmpty;
+    private boolean isNew;
 
     private FolderDisk(
-            RuntimeContext context, Launcher launcher, RootMounts root, MachineConfig config, String name, int user) {
+            RuntimeContext context,
+            Launcher launcher,
+            SandboxRoot root,
+            MachineConfig config,
+            String name,
+            int ownUser) {
         this.context = context;
-        this.launcher = launcher;
+        this.launcher = root.mounts().isHost() ? launcher.withoutOverlay() : launcher;
         this.root = root;
         this.config = config;
         this.path = context.folder().stored(name);
-        this.hostUser = Platform.isRoot() ? OptionalInt.of(user) : OptionalInt.empty();
+        this.hostUser = Platform.isRoot()
+                ? OptionalInt.of(DiskOwners.choose(launcher.ids(), config, ownUser))
+                : OptionalInt.empty();
     }
 
-    /** Sandboxes that share a volume must own its files, so those of one tenant run as one user. */
-    static FolderDisk create(RuntimeContext context, Launcher launcher, RootMounts root, MachineConfig config)
+    static FolderDisk create(RuntimeContext context, Launcher launcher, SandboxRoot root, MachineConfig config)
             throws IOException, InterruptedException {
-        int user = config.builds()
-                ? BuildDisks.USER
-                : config.volumes().isEmpty()
-                        ? SpareUsers.next()
-                        : SpareUsers.of(config.volumes().getFirst().tenant());
         FolderDisk disk =
-                new FolderDisk(context, launcher, root, config, context.folder().newName("disk"), user);
-        disk.isEmpty = true;
-        disk.createFolder(disk.path);
-        for (String name : FOLDERS.keySet()) {
-            disk.createFolder(disk.path.resolve(name));
-        }
-        if (config.builds()) {
-            try {
-                disk.createOwnRoot();
-            } catch (IOException | InterruptedException e) {
-                Threads.finish(disk::delete);
-                throw e;
-            }
+                new FolderDisk(context, launcher, root, config, context.folder().newName("disk"), SpareUsers.next());
+        disk.isNew = true;
+        try {
+            disk.fill();
+        } catch (IOException | InterruptedException e) {
+            Threads.finish(disk::delete);
+            throw e;
         }
         return disk;
     }
 
     static FolderDisk open(
-            RuntimeContext context, Launcher launcher, RootMounts root, MachineConfig config, String name)
-            throws IOException {
-        return new FolderDisk(context, launcher, root, config, name, (int)
-                Files.getAttribute(context.folder().stored(name), "unix:uid"));
+            RuntimeContext context, Launcher launcher, SandboxRoot root, MachineConfig config, String name)
+            throws IOException, InterruptedException {
+        FolderDisk disk = new FolderDisk(
+                context,
+                launcher,
+                root,
+                config,
+                name,
+                DiskOwners.of(context.folder().stored(name)));
+        disk.createOrAdopt(disk.path);
+        return disk;
+    }
+
+    /** What a build writes to /workspace and HOME is part of its image. */
+    static Map<String, String> foldersOf(MachineConfig config) {
+        return config.builds() ? Map.of("tmp", GuestLayout.TMP) : FOLDERS;
     }
 
     @Override
@@ -89,32 +103,38 @@ final class FolderDisk implements Disk {
 
     @Override
     public Machine start() throws IOException, InterruptedException {
-        AgentLaunch launch = new AgentLaunch(config, context.image(config.image()))
-                .withWatchedDisk(
-                        context.mounts(config).stream()
-                                .map(Mounts.Mount::target)
-                                .toList(),
-                        isEmpty)
-                .withCgroupCounters()
-                .withProxies();
-        launch.asUnused(isEmpty, context.preloadFor(config))
-                .withOtherPython(root.isHost() ? "host " + new File("/usr/bin/python3").lastModified() : "");
-        isEmpty = false;
-        if (!launcher.cgroups().controls("memory")) {
-            // RLIMIT_AS would also count what V8 and the JVM merely reserve.
-            launch.withRlimit("DATA", config.memoryBytes());
-        }
-        if (!launcher.cgroups().controls("pids")) {
-            launch.withRlimit("NPROC", GuestLayout.MAX_PROCESSES);
-        }
-        if (config.gpu()) {
-            launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES);
-        }
-        return MountRetry.of(() -> {
+        boolean isEmpty = isNew && Image.isOwn(config.image());
+        AgentLaunch launch = agentLaunch(isEmpty);
+        isNew = false;
+        List<Launcher.Bind> binds = binds();
+        Machine.Past past = launcher.overlay().isEmpty()
+                        && !Folders.list(path.resolve(Overlay.UPPER)).isEmpty()
+                ? Machine.Past.lostSystem(
+                        "this host now gives sandboxes a read-only system; `agentic-sandbox doctor` says why")
+                : Machine.Past.NONE;
+        BubblewrapMachine machine = MountRetry.of(() -> {
             Cgroup cgroup = createCgroup();
             return BubblewrapMachine.start(
-                    () -> process(cgroup, AgentBundle.COMMAND), cgroup, launch, path.resolve("tmp"));
+                    () -> process(
+                            cgroup, binds, AgentBundle.command(root.tools().isPresent())),
+                    cgroup,
+                    launch,
+                    path.resolve("tmp"),
+                    launcher.ids(),
+                    past);
         });
+        List<Path> written = Stream.concat(
+                        Stream.of(path),
+                        binds.stream().filter(bind -> !bind.readOnly()).map(Launcher.Bind::source))
+                .toList();
+        context.diskWatch()
+                .add(
+                        machine.agent(),
+                        config,
+                        isEmpty,
+                        requireNonNull(path.getParent()),
+                        () -> new DiskWatch.Target(written, machine.process().pid(), launcher.ids()));
+        return machine;
     }
 
     /** Runs a program in place of the agent, and fails with its output unless it succeeds. */
@@ -122,7 +142,7 @@ final class FolderDisk implements Disk {
         MountRetry.of(() -> {
             Cgroup cgroup = createCgroup();
             try {
-                Programs.Outcome outcome = Programs.run(process(cgroup, program), deadline, line -> {});
+                Programs.Outcome outcome = Programs.run(process(cgroup, binds(), program), deadline, line -> {});
                 if (!outcome.succeeded()) {
                     throw new IOException(outcome.output());
                 }
@@ -138,12 +158,64 @@ final class FolderDisk implements Disk {
         Folders.delete(path);
     }
 
-    private void createOwnRoot() throws IOException, InterruptedException {
-        if (launcher.overlays()) {
-            createFolder(path.resolve(Launcher.OWN_ROOT));
-            createFolder(path.resolve(Launcher.OVERLAY_WORK));
-        } else {
-            BuildDisks.copy(root.sources(), path.resolve(Launcher.OWN_ROOT));
+    private AgentLaunch agentLaunch(boolean isEmpty) throws IOException {
+        AgentLaunch launch = new AgentLaunch(config, root.image())
+                .inBubblewrap()
+                .withUsers(BubblewrapRuntime.rootRefusal(
+                        context.settings(), launcher.overlay().isPresent()))
+                .withWatchedDisk(
+                        context.mounts(config).stream()
+                                .map(Mounts.Mount::target)
+                                .toList(),
+                        isEmpty)
+                .withCgroupCounters()
+                .withProxies()
+                .asUnused(isNew, context.preloadFor(config))
+                .withOtherPython(
+                        root.mounts().isHost()
+                                ? "host " + new File("/usr/bin/python3").lastModified()
+                                : root.tools().map(Path::toString).orElse(""));
+        if (launcher.overlay().isPresent()) {
+            launch.withUpperLayer();
+        }
+        if (!launcher.cgroups().controls("memory")) {
+            // RLIMIT_AS would also count what V8 and the JVM merely reserve.
+            launch.withRlimit("DATA", config.memoryBytes());
+        }
+        if (!launcher.cgroups().controls("pids")) {
+            launch.withRlimit("NPROC", GuestLayout.MAX_PROCESSES);
+        }
+        return config.gpu() ? launch.withVariable("LD_LIBRARY_PATH", GpuMounts.LIBRARIES) : launch;
+    }
+
+    private void fill() throws IOException, InterruptedException {
+        createOrAdopt(path);
+        for (Map.Entry<String, String> folder : foldersOf(config).entrySet()) {
+            createOrAdopt(path.resolve(folder.getKey()));
+            // The project's own images have nothing there, and no image has anything in /tmp.
+            if (!Image.isOwn(config.image()) && !folder.getValue().equals(GuestLayout.TMP)) {
+                copyFromImage(folder.getValue(), folder.getKey());
+            }
+        }
+        if (config.builds() && launcher.overlay().isEmpty()) {
+            copyFromImage("", Launcher.OWN_ROOT);
+        }
+    }
+
+    private void copyFromImage(String folder, String name) throws IOException, InterruptedException {
+        Path source = Path.of(root.mounts().sources() + folder);
+        // A form that an earlier version unpacked may lack the folder, or have a link on the way to it.
+        if (!Files.isDirectory(source)
+                || !source.toRealPath().equals(Path.of(root.mounts().sources().toRealPath() + folder))) {
+            return;
+        }
+        List<String> copy = List.of(
+                "cp", "-a", "--reflink=auto", source + "/.", path.resolve(name).toString());
+        Programs.checkTied(
+                MAX_COPY_TIME,
+                launcher.ids().map(range -> range.asOwner(copy)).orElse(copy).toArray(String[]::new));
+        if (hostUser.isPresent() && launcher.overlay().isEmpty()) {
+            DiskOwners.giveAll(path.resolve(name), hostUser.getAsInt());
         }
     }
 
@@ -152,35 +224,37 @@ final class FolderDisk implements Disk {
                 .create(context.folder(), config.vcpu(), config.memoryBytes(), GuestLayout.MAX_PROCESSES);
     }
 
-    private ProcessBuilder process(Cgroup cgroup, List<String> program) throws IOException, InterruptedException {
+    private ProcessBuilder process(Cgroup cgroup, List<Launcher.Bind> binds, List<String> program) throws IOException {
         ProcessBuilder builder =
-                new ProcessBuilder(launcher.command(root, binds(), path, hostUser, cgroup, config, program));
-        builder.environment().clear();
-        builder.environment()
-                .put("PATH", context.image(config.image()).environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH));
+                new ProcessBuilder(launcher.command(root, binds, path, hostUser, cgroup, config, program));
+        builder.environment().keySet().retainAll(Set.of("PATH"));
         return builder.directory(new File("/"));
     }
 
-    private List<Launcher.Bind> binds() throws IOException {
+    private List<Launcher.Bind> binds() throws IOException, InterruptedException {
         List<Launcher.Bind> binds = new ArrayList<>();
         for (Attachment volume : config.volumes()) {
             Path folder = context.folder().stored(volume.storage());
-            createFolder(folder);
+            createOrAdopt(folder);
             binds.add(new Launcher.Bind(folder, volume.path(), volume.readOnly()));
         }
         context.mounts(config).forEach(mount -> binds.add(new Launcher.Bind(mount.source(), mount.target(), true)));
-        if (Recipes.isBuilt(config.image())) {
+        if (launcher.overlay().isEmpty() && !Image.isOwn(config.image())) {
             for (Launcher.Bind bind : binds) {
-                root.refuseLinksOn(bind.target());
+                root.mounts().refuseLinksOn(bind.target());
             }
         }
         return binds;
     }
 
-    private void createFolder(Path folder) throws IOException {
+    private void createOrAdopt(Path folder) throws IOException, InterruptedException {
         Files.createDirectories(folder);
-        if (hostUser.isPresent()) {
+        if (hostUser.isEmpty()) {
+            return;
+        }
+        if (DiskOwners.of(folder) == 0) {
             SpareUsers.give(folder, hostUser.getAsInt());
         }
+        DiskOwners.migrate(folder, hostUser.getAsInt());
     }
 }

@@ -15,7 +15,8 @@ import java.util.regex.Pattern;
 
 /** The host's GPUs as arguments of bwrap: their device nodes, and the libraries that must match the host's driver. */
 final class GpuMounts {
-    static final String LIBRARIES = "/.gpu/lib";
+    static final String FOLDER = "/.gpu";
+    static final String LIBRARIES = FOLDER + "/lib";
 
     private static final Pattern DEVICE = Pattern.compile("nvidia.*|dri|kfd");
     private static final Pattern DRIVER_LIBRARY = Pattern.compile("lib(cuda|nvidia-[\\w-]+|nvcuvid)\\.so.*");

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param sources the private folders that the arguments refer to
  */
 record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
-    private static final Set<String> REPLACED = Set.of("dev", "proc", "sys", "tmp", "home", "workspace");
+    private static final Set<String> REPLACED = Set.of("dev", "proc", "sys", "tmp", "home", "workspace", ".sandbox");
     private static final List<String> SYSTEM_FOLDERS = List.of("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32");
 
     /** Parts of /etc that programs in /usr need, and that say nothing about the host or its users. */

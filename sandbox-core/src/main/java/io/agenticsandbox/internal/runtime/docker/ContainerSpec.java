@@ -13,18 +13,26 @@ import com.github.dockerjava.api.model.LogConfig;
 import com.github.dockerjava.api.model.Mount;
 import com.github.dockerjava.api.model.MountType;
 import com.github.dockerjava.api.model.VolumeOptions;
+import com.github.dockerjava.core.DockerClientConfig;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.seccomp.DockerProfile;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 
-/** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor. */
+/** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor.
+ *
+ * @param tools the volume for {@link GuestLayout#TOOLS}
+ * @param rootRefusal empty if the sandbox may use root
+ */
 record ContainerSpec(
         String owner,
         Image image,
@@ -32,7 +40,11 @@ record ContainerSpec(
         Info engine,
         List<Mount> data,
         Network.Mode network,
-        List<String> preload) {
+        List<String> preload,
+        Optional<String> tools,
+        String rootRefusal) {
+    static final String FINGERPRINT_LABEL = "io.agenticsandbox.fingerprint";
+
     private static final String SECCOMP = "seccomp=" + DockerProfile.json();
 
     static boolean supports(Info engine, String feature) {
@@ -40,12 +52,16 @@ record ContainerSpec(
     }
 
     /** The engine makes the volumes, given by name and mount point, if they do not exist. */
-    CreateContainerCmd create(DockerClient client, String name, Map<String, String> volumes) {
-        return client.createContainerCmd(image.dockerName())
+    CreateContainerCmd create(DockerClient client, String name, String from, Map<String, String> volumes)
+            throws IOException {
+        return client.createContainerCmd(from)
                 .withName(name)
-                .withLabels(labels())
-                .withEntrypoint(AgentBundle.COMMAND)
-                .withUser(config.builds() ? "0:0" : GuestLayout.UID + ":" + GuestLayout.UID)
+                .withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner, FINGERPRINT_LABEL, fingerprint(volumes)))
+                .withEntrypoint(AgentBundle.command(tools.isPresent()))
+                // The image's libraries do not fit the agent's Python. The user's programs get the image's variables
+                // from the agent.
+                .withEnv("LD_PRELOAD=")
+                .withUser(user())
                 .withHostName(GuestLayout.HOSTNAME)
                 .withWorkingDir("/")
                 .withHealthcheck(new HealthCheck().withTest(List.of("NONE")))
@@ -55,16 +71,44 @@ record ContainerSpec(
                 .withAttachStdin(true)
                 .withAttachStdout(true)
                 .withAttachStderr(true)
-                .withHostConfig(hostConfig(volumes));
+                .withHostConfig(hostConfig(
+                        volumes, Map.of(DockerRuntime.OWNER_LABEL, owner, VolumeDisk.CONTAINER_LABEL, name)));
     }
 
-    private HostConfig hostConfig(Map<String, String> volumes) {
+    /** The same for two servers that would make the same container. */
+    String fingerprint(Map<String, String> volumes) throws IOException {
+        return Ids.fingerprint(DockerClientConfig.getDefaultObjectMapper()
+                .writeValueAsString(
+                        List.of(user(), AgentBundle.command(tools.isPresent()), hostConfig(volumes, Map.of()))));
+    }
+
+    private boolean hasRoot() {
+        return config.builds() || rootRefusal.isEmpty();
+    }
+
+    /** An agent that starts as root becomes the default user by itself. */
+    private String user() {
+        if (hasRoot()) {
+            return "0:0";
+        }
+        return image.config().user().isEmpty() || image.config().runsAsRoot()
+                ? GuestLayout.UID + ":" + GuestLayout.UID
+                : image.config().user();
+    }
+
+    private HostConfig hostConfig(Map<String, String> volumes, Map<String, String> labels) {
         List<Mount> mounts = new ArrayList<>(data);
+        tools.ifPresent(volume -> mounts.add(new Mount()
+                .withType(MountType.VOLUME)
+                .withSource(volume)
+                .withTarget(GuestLayout.TOOLS)
+                .withReadOnly(true)
+                .withVolumeOptions(new VolumeOptions().withNoCopy(true))));
         volumes.forEach((volume, target) -> mounts.add(new Mount()
                 .withType(MountType.VOLUME)
                 .withSource(volume)
                 .withTarget(target)
-                .withVolumeOptions(new VolumeOptions().withLabels(labels()))));
+                .withVolumeOptions(new VolumeOptions().withLabels(labels))));
         config.volumes()
                 .forEach(volume -> mounts.add(new Mount()
                         .withType(MountType.VOLUME)
@@ -79,7 +123,6 @@ record ContainerSpec(
                                 : network.name().toLowerCase(Locale.ROOT))
                 .withCapDrop(Capability.ALL)
                 .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
-                .withReadonlyRootfs(!config.builds())
                 .withInit(false)
                 .withMemory(config.memoryBytes())
                 .withMemorySwap(config.memoryBytes())
@@ -87,8 +130,7 @@ record ContainerSpec(
                 .withPidsLimit((long) GuestLayout.MAX_PROCESSES)
                 .withMounts(mounts)
                 // A log would keep a copy of every frame.
-                .withLogConfig(new LogConfig(LogConfig.LoggingType.NONE))
-                .withAutoRemove(true);
+                .withLogConfig(new LogConfig(LogConfig.LoggingType.NONE));
         if (network == Network.Mode.ISOLATED) {
             // The agent answers DNS, and stands in for allowed hosts on their own ports.
             hostConfig
@@ -97,15 +139,10 @@ record ContainerSpec(
                     .withExtraHosts(GuestLayout.HOSTNAME + ":127.0.0.1")
                     .withSysctls(Map.of("net.ipv4.ip_unprivileged_port_start", "0"));
         }
-        if (config.builds()) {
-            // What dpkg and the scripts of packages need.
-            hostConfig.withCapAdd(
-                    Capability.CHOWN,
-                    Capability.DAC_OVERRIDE,
-                    Capability.FOWNER,
-                    Capability.KILL,
-                    Capability.SETGID,
-                    Capability.SETUID);
+        if (hasRoot()) {
+            hostConfig.withCapAdd(GuestLayout.ROOT_CAPABILITIES.stream()
+                    .map(Capability::valueOf)
+                    .toArray(Capability[]::new));
         }
         if (config.gpu()) {
             hostConfig.withDeviceRequests(
@@ -114,9 +151,5 @@ record ContainerSpec(
         // The engine refuses more cores than it has, and any number where it cannot limit them.
         int cores = Math.min(config.vcpu(), requireNonNullElse(engine.getNCPU(), 1));
         return supports(engine, "CpuCfsQuota") ? hostConfig.withNanoCPUs(cores * 1_000_000_000L) : hostConfig;
-    }
-
-    private Map<String, String> labels() {
-        return Map.of(DockerRuntime.OWNER_LABEL, owner);
     }
 }

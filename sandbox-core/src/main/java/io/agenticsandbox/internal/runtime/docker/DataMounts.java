@@ -8,7 +8,6 @@ import com.github.dockerjava.api.model.VolumeOptions;
 import io.agenticsandbox.internal.agent.files.Mounts;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
-import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import java.io.IOException;
@@ -27,23 +26,26 @@ final class DataMounts {
     /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. */
     static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, MachineConfig config)
             throws IOException, InterruptedException {
-        boolean sharesOurFiles = engine.address().startsWith("unix:")
-                && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
+
         List<Mount> mounts = new ArrayList<>();
         for (Mounts.Mount data : context.mounts(config)) {
             Mount mount = new Mount().withTarget(data.target());
-            if (sharesOurFiles) {
+            if (DockerRuntime.isLocal(engine, info)) {
                 mount.withType(MountType.BIND).withSource(data.source().toString());
             } else {
                 String owner = context.folder().id();
                 mount.withType(MountType.VOLUME)
-                        .withSource("agentic-sandbox-" + owner + "-data-" + mounts.size())
+                        .withSource(volumePrefix(owner) + mounts.size())
                         .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
-                fill(context, engine, context.image(config.image()), mount, data);
+                fill(context, engine, context.image(config), mount, data);
             }
             mounts.add(mount.withReadOnly(true));
         }
         return mounts;
+    }
+
+    static String volumePrefix(String server) {
+        return VolumeDisk.PREFIX + server + "-data-";
     }
 
     private static void fill(RuntimeContext context, DockerEngine engine, Image image, Mount volume, Mounts.Mount data)
@@ -63,7 +65,7 @@ final class DataMounts {
                             .withTarInputStream(content)
                             .exec());
         } finally {
-            DockerMachine.remove(engine, container);
+            new Containers(engine).remove(container);
             Files.delete(archive);
         }
     }

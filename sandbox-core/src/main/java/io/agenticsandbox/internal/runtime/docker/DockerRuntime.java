@@ -12,9 +12,15 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.ImageCache;
 import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
+import io.agenticsandbox.internal.image.docker.DockerImages;
+import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Threads;
+import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -24,9 +30,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -43,6 +51,7 @@ public final class DockerRuntime implements SandboxRuntime {
     private static final String INSTALL = "Install and start Docker or Podman, or set DOCKER_HOST.";
 
     private final RuntimeContext context;
+    private final Set<String> filledVolumes = new HashSet<>();
     private volatile @Nullable Info engineInfo;
     private @Nullable List<Mount> dataMounts;
 
@@ -85,27 +94,53 @@ public final class DockerRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        return context.build(context.settings().image(), ImageFormat.DOCKER, builder, progress);
+        return context.build(ImageFormat.DOCKER, builder, progress);
     }
 
     @Override
     public void prepare(MachineConfig config) throws IOException, InterruptedException {
-        context.awaitImage(config.image(), ImageFormat.DOCKER);
+        context.awaitImageAndTools(context.image(config), ImageFormat.DOCKER);
+    }
+
+    @Override
+    public String imageVersion(MachineConfig config) throws IOException, InterruptedException {
+        return context.image(config).version();
+    }
+
+    @Override
+    public String rootRefusal() {
+        Info info = requireNonNull(engineInfo);
+        boolean isConfined = String.valueOf(info.getOperatingSystem()).contains("Docker Desktop")
+                || String.valueOf(info.getSecurityOptions()).matches(".*name=(rootless|userns).*");
+        String refusal = RootPolicy.refusal(
+                context.settings(), isConfined ? RootPolicy.Exposure.CONFINED : RootPolicy.Exposure.HOST_ROOT);
+        // The host's abstract sockets would take the sandbox's root for their own.
+        return refusal.isEmpty() && context.settings().network().mode() == Network.Mode.HOST
+                ? "Sandboxes on the host's network get no root, whatever --root says. The operator can choose another --network."
+                : refusal;
+    }
+
+    /** Whether the engine sees this machine's files. */
+    static boolean isLocal(DockerEngine engine, Info info) {
+        return engine.address().startsWith("unix:")
+                && Platform.kernelFile(Path.of("/proc/sys/kernel/hostname")).equals(info.getName());
     }
 
     @Override
     public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
-        return new VolumeDisk(
-                DockerEngine.configured(), spec(config), context.folder().newName("disk"), true);
+        return new VolumeDisk(context, spec(config), context.folder().newName("disk"), true);
     }
 
     @Override
     public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
-        return VolumeDisk.open(DockerEngine.configured(), spec(config), name);
+        return VolumeDisk.open(context, spec(config), name);
     }
 
     @Override
     public void erase(String name) throws IOException, InterruptedException {
+        Containers containers = new Containers(DockerEngine.configured());
+        containers.remove(VolumeDisk.PREFIX + name);
+        containers.removeSavedImage(VolumeDisk.PREFIX + name);
         for (String volume : VolumeDisk.volumesOf(name)) {
             VolumeDisk.remove(DockerEngine.configured(), volume);
         }
@@ -123,7 +158,7 @@ public final class DockerRuntime implements SandboxRuntime {
         List<Future<Boolean>> removals = new ArrayList<>();
         for (Container container : containers) {
             removals.add(Threads.inBackground(() -> {
-                DockerMachine.remove(engine, container.getId());
+                sweep(new Containers(engine), container, kept, owner);
                 return true;
             }));
         }
@@ -148,17 +183,53 @@ public final class DockerRuntime implements SandboxRuntime {
         }
     }
 
+    /** A kept disk's container stays, unless it holds on to a volume that goes with this server. */
+    private static void sweep(Containers containers, Container container, Set<String> kept, String owner)
+            throws IOException, InterruptedException {
+        String name = container.getNames()[0].substring(1);
+        if (!name.startsWith(VolumeDisk.PREFIX) || !kept.contains(name.substring(VolumeDisk.PREFIX.length()))) {
+            containers.remove(container.getId());
+            return;
+        }
+        containers.stop(name);
+        if (container.getMounts().stream()
+                .anyMatch(mount -> String.valueOf(mount.getName()).startsWith(DataMounts.volumePrefix(owner)))) {
+            containers.saveAndRemove(name);
+        }
+    }
+
+    /** The lock keeps other servers from mounting a volume that is half filled. */
+    private synchronized String toolsVolume(Image tools) throws IOException, InterruptedException {
+        String volume = DockerImages.toolsVolumeOf(tools.key());
+        DockerEngine engine = DockerEngine.configured();
+        if (!filledVolumes.contains(volume) || !VolumeDisk.exists(engine, volume)) {
+            new ImageCache(tools.cacheDir())
+                    .exclusively(() -> new Containers(engine)
+                            .fillVolume(
+                                    volume,
+                                    tools,
+                                    GuestLayout.TOOLS,
+                                    context.folder().id()));
+            filledVolumes.add(volume);
+        }
+        return volume;
+    }
+
     private ContainerSpec spec(MachineConfig config) throws IOException, InterruptedException {
+        Image image = context.image(config);
+        Optional<Image> tools = context.toolsFor(image, ImageFormat.DOCKER);
         Network.Mode network = context.settings().network().mode();
         return new ContainerSpec(
                 context.folder().id(),
-                context.image(config.image()),
+                image,
                 config,
                 requireNonNull(engineInfo),
                 config.hasMounts() ? dataMounts(config) : List.of(),
                 // On the host's network, its abstract sockets would take a build for the host's root.
                 config.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network,
-                context.preloadFor(config));
+                context.preloadFor(config),
+                tools.isPresent() ? Optional.of(toolsVolume(tools.get())) : Optional.empty(),
+                rootRefusal());
     }
 
     private synchronized List<Mount> dataMounts(MachineConfig config) throws IOException, InterruptedException {

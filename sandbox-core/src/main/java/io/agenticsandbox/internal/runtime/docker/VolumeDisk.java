@@ -2,49 +2,67 @@ package io.agenticsandbox.internal.runtime.docker;
 
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
-import com.github.dockerjava.api.model.HostConfig;
 import com.github.dockerjava.api.model.Mount;
-import com.github.dockerjava.api.model.MountType;
+import io.agenticsandbox.Network;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
-import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.os.Platform;
+import io.agenticsandbox.internal.os.Removals;
+import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
+import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** A disk that is three volumes, since older engines cannot mount parts of one. */
+/** A disk that is a container's own layer and three volumes, since older engines cannot mount parts of one. */
 final class VolumeDisk implements Disk {
     static final String PREFIX = "agentic-sandbox-";
+
+    /** On a disk's volumes, unless they are of format 1, whose containers were removed at each stop. */
+    static final String CONTAINER_LABEL = "io.agenticsandbox.container";
+
     private static final Map<String, String> PARTS =
             Map.of("-workspace", GuestLayout.WORKSPACE, "-home", GuestLayout.HOME, "-tmp", GuestLayout.TMP);
     private static final int REMOVAL_ATTEMPTS = 20;
     private static final Duration REMOVAL_PAUSE = Duration.ofMillis(50);
 
+    private final RuntimeContext context;
     private final DockerEngine engine;
+    private final Containers containers;
     private final ContainerSpec spec;
     private final String name;
-    private boolean isEmpty;
+    private final String container;
+    private boolean isNew;
+    private boolean mayBeSaved;
 
-    VolumeDisk(DockerEngine engine, ContainerSpec spec, String name, boolean isEmpty) {
-        this.engine = engine;
+    VolumeDisk(RuntimeContext context, ContainerSpec spec, String name, boolean isNew) throws IOException {
+        this.context = context;
+        this.engine = DockerEngine.configured();
+        this.containers = new Containers(engine);
+        this.container = PREFIX + name;
         this.spec = spec;
         this.name = name;
-        this.isEmpty = isEmpty;
+        this.isNew = isNew;
     }
 
     /** The engine would silently make missing volumes again, empty. */
-    static VolumeDisk open(DockerEngine engine, ContainerSpec spec, String name)
+    static VolumeDisk open(RuntimeContext context, ContainerSpec spec, String name)
             throws IOException, InterruptedException {
+        DockerEngine engine = DockerEngine.configured();
         if (!exists(engine, PREFIX + name + "-home")) {
             throw new IOException("Docker at " + engine.address() + " has no volume " + PREFIX + name + "-home.");
         }
-        return new VolumeDisk(engine, spec, name, false);
+        return new VolumeDisk(context, spec, name, false);
     }
 
     /** Every volume that a disk or a named volume can consist of. */
@@ -62,21 +80,55 @@ final class VolumeDisk implements Disk {
     @Override
     public Machine start() throws IOException, InterruptedException {
         for (Attachment volume : spec.config().volumes()) {
-            createIfMissing(PREFIX + volume.storage());
-        }
-        Map<String, String> own = new HashMap<>();
-        PARTS.forEach((part, target) -> {
-            if (!spec.config().hasVolumeAt(target)) {
-                own.put(PREFIX + name + part, target);
+            if (!exists(engine, PREFIX + volume.storage())) {
+                containers.fillVolume(PREFIX + volume.storage(), spec.image(), GuestLayout.WORKSPACE, spec.owner());
             }
-        });
-        boolean wasEmpty = isEmpty;
-        isEmpty = false;
-        return DockerMachine.start(engine, spec, PREFIX + spec.owner() + "-" + Ids.randomHex(6), own, wasEmpty);
+        }
+        boolean wasNew = isNew;
+        isNew = false;
+        mayBeSaved |= !wasNew;
+        Machine.Past past = Machine.Past.NONE;
+        if (wasNew) {
+            create(spec.image().dockerName());
+        } else {
+            past = reuseOrCreate();
+        }
+        boolean isEmpty = wasNew && Image.isOwn(spec.config().image());
+        AgentLaunch launch = new AgentLaunch(spec.config(), spec.image())
+                .withUsers(spec.rootRefusal())
+                .withChangesSince(
+                        wasNew ? Optional.empty() : containers.find(container).map(Containers::createdAt))
+                .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList(), isEmpty)
+                .withCgroupCounters()
+                .withOtherPython(spec.tools().orElse(""))
+                .asUnused(wasNew, spec.preload());
+        DockerMachine machine = DockerMachine.start(
+                engine, container, spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch, past);
+        // Only root can look into the engine's folder.
+        if (Platform.isRoot() && DockerRuntime.isLocal(engine, spec.engine())) {
+            context.diskWatch()
+                    .add(
+                            machine.agent(),
+                            spec.config(),
+                            isEmpty,
+                            Path.of(String.valueOf(spec.engine().getDockerRootDir())),
+                            machine::locateFiles);
+        }
+        return machine;
     }
 
     @Override
     public void delete() throws IOException, InterruptedException {
+        try {
+            containers.remove(container);
+        } catch (IOException | InterruptedException e) {
+            // A creation whose answer was lost may still happen.
+            Removals.repeat("The container " + container, () -> containers.remove(container));
+            throw e;
+        }
+        if (mayBeSaved) {
+            containers.removeSavedImage(container);
+        }
         for (String part : PARTS.keySet()) {
             remove(engine, PREFIX + name + part);
         }
@@ -101,23 +153,44 @@ final class VolumeDisk implements Disk {
         });
     }
 
-    /** A new volume takes the owner of the folder that it is first mounted on, even if the container never starts. */
-    private void createIfMissing(String volume) throws IOException, InterruptedException {
-        if (!exists(engine, volume)) {
-            Mount mount =
-                    new Mount().withType(MountType.VOLUME).withSource(volume).withTarget(GuestLayout.WORKSPACE);
-            DockerMachine.remove(
-                    engine,
-                    engine.call(client -> client.createContainerCmd(spec.image().dockerName())
-                            .withCmd("true")
-                            .withLabels(Map.of(DockerRuntime.OWNER_LABEL, spec.owner()))
-                            .withHostConfig(HostConfig.newHostConfig().withMounts(List.of(mount)))
-                            .exec()
-                            .getId()));
+    private Machine.Past reuseOrCreate() throws IOException, InterruptedException {
+        Optional<JsonObject> found = containers.find(container);
+        if (found.isPresent()) {
+            containers.stop(container);
+            if (Containers.labelOf(found.get(), ContainerSpec.FINGERPRINT_LABEL)
+                    .equals(spec.fingerprint(ownVolumes()))) {
+                return Machine.Past.NONE;
+            }
+            containers.saveAndRemove(container);
         }
+        Optional<String> saved = containers.findSavedImage(container);
+        boolean isLost = saved.isEmpty()
+                && engine.get("/volumes/" + container + "-home")
+                        .object("Labels")
+                        .has(CONTAINER_LABEL);
+        create(saved.orElse(spec.image().dockerName()));
+        return isLost
+                ? Machine.Past.lostSystem("its stopped container was removed, as `docker container prune` does")
+                : Machine.Past.NONE;
     }
 
-    private static boolean exists(DockerEngine engine, String volume) throws IOException, InterruptedException {
+    private void create(String image) throws IOException, InterruptedException {
+        engine.call(
+                client -> spec.create(client, container, image, ownVolumes()).exec());
+    }
+
+    /** What a build writes to /workspace and HOME is part of its image. */
+    private Map<String, String> ownVolumes() {
+        Map<String, String> own = new TreeMap<>();
+        PARTS.forEach((part, target) -> {
+            if (!spec.config().hasVolumeAt(target) && (!spec.config().builds() || target.equals(GuestLayout.TMP))) {
+                own.put(container + part, target);
+            }
+        });
+        return own;
+    }
+
+    static boolean exists(DockerEngine engine, String volume) throws IOException, InterruptedException {
         return engine.get("/volumes/" + volume).has("Name");
     }
 }

@@ -8,10 +8,13 @@ import io.agenticsandbox.KubernetesSettings;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.agent.files.Mounts;
+import io.agenticsandbox.internal.image.ExternalImages;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -78,7 +81,7 @@ public final class KubernetesRuntime implements SandboxRuntime {
             Pods pods = new Pods(cluster());
             Pod trial = launch(MachineConfig.defaultOf(context.settings()))
                     .spec()
-                    .build(context.folder().id(), context.folder().newName("disk"), Optional.empty());
+                    .build(context.folder().id(), context.folder().newName("disk"), Optional.empty(), true);
             String name = trial.getMetadata().getName();
             try {
                 pods.start(trial, context.settings().queueTimeout());
@@ -97,16 +100,29 @@ public final class KubernetesRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        String image = context.settings().image();
-        String reference = contents.referenceTo(image);
-        if (Image.isOwn(image)) {
-            String local = context.build(image, ImageFormat.DOCKER, builder, progress);
-            progress.accept(
-                    settings.registry().isPresent()
-                            ? "Push it: docker tag " + local + " " + reference + " && docker push " + reference
-                            : "Load " + local + " into the nodes, or pass --kube-registry.");
+        String name = context.settings().image();
+        if (!Image.isOwn(name) && !name.startsWith(ExternalImages.REGISTRY)) {
+            return name;
         }
+        Image image = context.image(Image.isOwn(name) ? name : Settings.BASE_IMAGE);
+        String reference = contents.referenceTo(image);
+        String local = context.build(image, ImageFormat.DOCKER, builder, progress);
+        progress.accept(
+                settings.registry().isPresent()
+                        ? "Push it: docker tag " + local + " " + reference + " && docker push " + reference
+                        : "Load " + local + " into the nodes, or pass --kube-registry.");
         return reference;
+    }
+
+    @Override
+    public @Nullable String imageVersion(MachineConfig config) throws IOException, InterruptedException {
+        return contents.find(config).map(Image::version).orElse(null);
+    }
+
+    /** Even with a VM's handler, a root Pod needs a namespace that admits it, which only the operator knows. */
+    @Override
+    public String rootRefusal() {
+        return RootPolicy.refusal(context.settings(), RootPolicy.Exposure.HOST_ROOT);
     }
 
     @Override
@@ -125,13 +141,13 @@ public final class KubernetesRuntime implements SandboxRuntime {
     }
 
     @Override
-    public void prepare(MachineConfig config) {
+    public void prepare(MachineConfig config) throws IOException, InterruptedException {
         if (config.builds() || Recipes.isBuilt(config.image())) {
             throw new SandboxException(
                     UNSUPPORTED,
-                    "Images are not built on kubernetes, where no Pod is root. Install with pip or npm, or ask the operator"
-                            + " to push an image and name it with --allow-image.");
+                    "Images are not built on kubernetes. Install in the sandbox, or ask the operator to push an image and name it with --allow-image.");
         }
+        contents.find(config);
     }
 
     @Override
@@ -172,7 +188,8 @@ public final class KubernetesRuntime implements SandboxRuntime {
         SandboxPod spec = new SandboxPod(
                 settings,
                 config,
-                contents.referenceTo(config.image()),
+                contents.imagesOf(config),
+                rootRefusal(),
                 context.mounts(config).stream().map(Mounts.Mount::target).toList(),
                 new PodDeadline(context.settings().maxLifetime().orElseThrow()));
         return new PodLaunch(context, cluster(), spec, contents);

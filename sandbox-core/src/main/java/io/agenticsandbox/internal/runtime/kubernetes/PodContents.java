@@ -1,7 +1,10 @@
 package io.agenticsandbox.internal.runtime.kubernetes;
 
+import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.agent.files.Mounts;
+import io.agenticsandbox.internal.image.ExternalImages;
 import io.agenticsandbox.internal.image.Image;
+import io.agenticsandbox.internal.image.OciRegistry;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -10,6 +13,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
@@ -32,22 +36,45 @@ final class PodContents {
         this.context = context;
     }
 
-    /** The name by which the nodes pull it. */
-    String referenceTo(String image) throws IOException, InterruptedException {
-        if (!Image.isOwn(image)) {
-            return image;
+    /** Empty for an image with a plain name, which only the nodes know. */
+    Optional<Image> find(MachineConfig config) throws IOException, InterruptedException {
+        if (Image.isOwn(config.image())) {
+            return Optional.of(Image.own(
+                    config.image(), config.imageVersion(), context.settings().cacheDir()));
         }
+        return config.image().startsWith(ExternalImages.REGISTRY)
+                ? Optional.of(context.image(config))
+                : Optional.empty();
+    }
+
+    PodImages imagesOf(MachineConfig config) throws IOException, InterruptedException {
+        Image image = find(config).orElse(null);
+        if (image == null) {
+            return new PodImages(config.image(), config.image(), false);
+        }
+        if (!image.isPulled()) {
+            return new PodImages(referenceTo(image), referenceTo(image), image.hasTools());
+        }
+        String pinned = new OciRegistry(ExternalImages.referenceOf(image.name()))
+                .at(image.version())
+                .reference();
+        return new PodImages(pinned, referenceTo(context.image(Settings.BASE_IMAGE)), true);
+    }
+
+    /** The name by which the nodes pull one of the project's images. */
+    String referenceTo(Image image) {
         return context.settings()
                         .kubernetes()
                         .registry()
                         .map(registry -> registry + "/")
                         .orElse("")
-                + context.image(image).dockerName();
+                + image.dockerName();
     }
 
-    /** The server never pulls an image, so another's variables are read in its first Pod. */
-    Image image(String name, Sidecar sidecar) throws IOException, InterruptedException {
-        Image image = Image.isOwn(name) ? context.image(name) : otherImages.get(name);
+    /** The variables of an image that only the nodes know are read in its first Pod. */
+    Image image(MachineConfig config, Sidecar sidecar) throws IOException, InterruptedException {
+        String name = config.image();
+        Image image = find(config).orElse(otherImages.get(name));
         if (image == null) {
             image = new Image(
                     name,

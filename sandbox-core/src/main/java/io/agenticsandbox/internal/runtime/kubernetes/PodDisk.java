@@ -1,12 +1,15 @@
 package io.agenticsandbox.internal.runtime.kubernetes;
 
 import io.agenticsandbox.guest.AgentBundle;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.SavedFiles;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.schema.JsonObject;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -73,23 +76,41 @@ final class PodDisk implements Disk {
     public Machine start() throws IOException, InterruptedException {
         boolean isEmpty = isNew;
         isNew = false;
+        boolean hasRetired = false;
         for (Pod earlier : isEmpty ? List.<Pod>of() : pods.labelled(Labels.DISK, name)) {
             Optional<Machine> attached = attach(earlier);
             if (attached.isPresent()) {
                 return attached.get();
             }
+            hasRetired |= isClaimed(earlier);
             retire(earlier);
         }
         createClaims(isEmpty);
         Optional<Path> files = Optional.of(archive()).filter(Files::exists);
-        Machine.Past past =
-                isEmpty || hasClaim() || files.isPresent() ? Machine.Past.NONE : Machine.Past.lostFiles(lastEnd);
+        Machine.Past past = Machine.Past.NONE;
+        if (!isEmpty && !hasClaim() && files.isEmpty()) {
+            past = Machine.Past.lostFiles(lastEnd);
+        } else if (hasRetired && launch.spec().hasRoot()) {
+            past = Machine.Past.lostSystem(
+                    "its Pod ended without saving them, so the system is as it was at the sandbox's last stop");
+        }
         long startedAt = System.nanoTime();
         Pod wanted = launch.spec()
-                .build(server.id(), name, hasClaim() ? Optional.of(Claims.nameOf(name)) : Optional.empty());
+                .build(server.id(), name, hasClaim() ? Optional.of(Claims.nameOf(name)) : Optional.empty(), isEmpty);
         try {
             Pod pod = pods.start(wanted, launch.context().settings().queueTimeout());
-            return new PodMachine(this, pod, launch.startAgent(pod, files, isEmpty, this::noteEnd), past, startedAt);
+            Agent agent = launch.startAgent(pod, files, isEmpty, this::noteEnd);
+            if (!isEmpty) {
+                JsonObject loaded = agent.call(
+                        Agent.request("load_system").put("path", SandboxPod.SYSTEM_FILE),
+                        PodMachine.MAX_SYSTEM_COPY_TIME,
+                        null,
+                        Agent.Receiver.NONE);
+                past = SavedFiles.whyIncomplete(loaded)
+                        .map(Machine.Past::lostSystem)
+                        .orElse(past);
+            }
+            return new PodMachine(this, pod, agent, past, startedAt);
         } catch (IOException | InterruptedException | RuntimeException e) {
             try {
                 Threads.finish(() -> pods.requestRemoval(wanted.getMetadata().getName()));

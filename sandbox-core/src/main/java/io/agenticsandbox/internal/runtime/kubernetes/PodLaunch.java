@@ -29,8 +29,11 @@ record PodLaunch(RuntimeContext context, Cluster cluster, SandboxPod spec, PodCo
         }
         contents.copyData(config, sidecar);
         contents.checkNetworkOnce(sidecar);
-        return new AgentLaunch(config, contents.image(config.image(), sidecar))
-                .withWatchedDisk(spec.dataTargets(), isEmpty)
+        return new AgentLaunch(config, contents.image(config, sidecar))
+                .withUsers(spec.rootRefusal())
+                .withChangesSince(Optional.empty())
+                .withOtherPython(spec.images().sidecar())
+                .withWatchedDisk(spec.dataTargets(), isEmpty && !spec.images().isForeign())
                 .inPod(Labels.read(pod, Labels.ATTACH_KEY))
                 .asUnused(isEmpty, context.preloadFor(config))
                 .connect(sidecar.connect(AGENT_DEADLINE, onEnd), new OutputTail(0));

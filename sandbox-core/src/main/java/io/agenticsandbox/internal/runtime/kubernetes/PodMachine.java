@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * about it, so it is removed only once it has been flushed. Otherwise its disk attaches to it again, or deletes it.
  */
 final class PodMachine implements Machine {
+    static final Duration MAX_SYSTEM_COPY_TIME = Duration.ofMinutes(10);
+
     private static final int UNPROCESSABLE = 422;
 
     private final PodDisk disk;
@@ -126,8 +128,16 @@ final class PodMachine implements Machine {
         if (isClaimed) {
             try {
                 agent.call(Agent.request("end_processes"));
-            } catch (SandboxException lost) {
-                // The sidecar has the files all the same.
+                agent.call(
+                        Agent.request("store_system").put("path", SandboxPod.SYSTEM_FILE),
+                        MAX_SYSTEM_COPY_TIME,
+                        null,
+                        Agent.Receiver.NONE);
+            } catch (SandboxException e) {
+                // If the agent is lost, the sidecar has the files all the same.
+                if (agent.isAlive()) {
+                    throw new IOException("its changes to the system could not be saved: " + e.getMessage(), e);
+                }
             }
             disk.saveFilesOf(name);
             isFlushed = true;

@@ -40,8 +40,10 @@ final class PodStates {
                                 + quoted(reason, pod.getStatus().getMessage())))
                 .or(() -> Optional.ofNullable(pod.getMetadata().getDeletionTimestamp())
                         .map(time -> "its Pod was deleted"))
-                .or(() -> Stream.of(SandboxPod.SANDBOX, SandboxPod.SIDECAR)
-                        .flatMap(container -> statesOf(pod, container))
+                .or(() -> Stream.concat(
+                                unfinishedInitStates(pod),
+                                Stream.of(SandboxPod.SANDBOX, SandboxPod.SIDECAR)
+                                        .flatMap(container -> statesOf(pod, container)))
                         .flatMap(state -> faultOf(state).stream())
                         .findFirst());
     }
@@ -84,5 +86,12 @@ final class PodStates {
         return pod.getStatus().getContainerStatuses().stream()
                 .filter(status -> status.getName().equals(container))
                 .map(ContainerStatus::getState);
+    }
+
+    private static Stream<ContainerState> unfinishedInitStates(Pod pod) {
+        return pod.getStatus().getInitContainerStatuses().stream()
+                .map(ContainerStatus::getState)
+                .filter(state ->
+                        state.getTerminated() == null || state.getTerminated().getExitCode() != 0);
     }
 }

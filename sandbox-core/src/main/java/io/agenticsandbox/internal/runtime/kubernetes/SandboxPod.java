@@ -26,27 +26,39 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that confines a sandbox's Pod. It meets the Pod Security level {@code restricted}.
+ * All that confines a sandbox's Pod. It meets the Pod Security level {@code restricted}, or with root {@code baseline}.
  *
- * @param image as the nodes know it
+ * @param rootRefusal empty if the sandbox may use root
  * @param dataTargets where the operator's read-only folders go
  */
 record SandboxPod(
         KubernetesSettings settings,
         MachineConfig config,
-        String image,
+        PodImages images,
+        String rootRefusal,
         List<String> dataTargets,
         PodDeadline deadline) {
     static final String SANDBOX = "sandbox";
     static final String SIDECAR = "door";
     static final String DISK_IN_SIDECAR = "/mnt/disk";
 
+    /** Holds the changes to the system while the sandbox has no Pod. */
+    static final String SYSTEM_FILE = "/.sandbox-state/changes";
+
     /** The disk's folders, and where the sandbox has them. */
-    static final Map<String, String> DISK_PARTS =
-            new TreeMap<>(Map.of("workspace", GuestLayout.WORKSPACE, "home", GuestLayout.HOME, "tmp", GuestLayout.TMP));
+    static final Map<String, String> DISK_PARTS = new TreeMap<>(Map.of(
+            "workspace",
+            GuestLayout.WORKSPACE,
+            "home",
+            GuestLayout.HOME,
+            "tmp",
+            GuestLayout.TMP,
+            "system",
+            "/.sandbox-state"));
 
     private static final String DISK = "disk";
     private static final String DATA = "data";
+    private static final String TOOLS = "tools";
     private static final String SHARED_MEMORY = "shm";
     private static final String VOLUME_FOLDER = "files";
     private static final long USER = GuestLayout.UID;
@@ -57,7 +69,13 @@ record SandboxPod(
     // The kubelet starts the next container only after this hook, and would make the missing folders as root, whom git
     // then distrusts. What fails here is left to the kubelet.
     private static final String MAKE_FOLDERS =
-            "for folder; do [ -e \"$folder\" ] || { mkdir -p \"$folder\"; chmod g-s \"$folder\"; }; done; true";
+            "for folder; do [ -e \"$folder\" ] || { mkdir -p \"$folder\"; chmod g-s \"$folder\"; chown 1000:1000 \"$folder\"; }; done; true";
+
+    // Runs in the sandbox's image, whose own /workspace and HOME the disk would hide.
+    private static final String SEED = """
+        PATH=/.sandbox/bin
+        seed() { [ ! -d "$1" ] || { cp -a "$1" "$2" && chown -h 1000:1000 "$2" || [ -d "$2" ]; }; }
+        seed /workspace /mnt/disk/workspace && seed /home/sandbox /mnt/disk/home""";
 
     /** A mount of the sandbox's container. The sidecar has its whole volume below /mnt. */
     private record Part(String volume, String folder, String target, boolean readOnly) {
@@ -71,7 +89,7 @@ record SandboxPod(
     }
 
     /** Without a claim, the disk is the node's and goes with the Pod. */
-    Pod build(String server, String disk, Optional<String> claim) {
+    Pod build(String server, String disk, Optional<String> claim, boolean isNew) {
         return new PodBuilder()
                 .withNewMetadata()
                 .withName("sandbox-" + Ids.randomHex(8))
@@ -97,16 +115,49 @@ record SandboxPod(
                 .endDnsConfig()
                 .withSecurityContext(securityContext())
                 .withVolumes(volumes(claim))
+                .withInitContainers(initContainers(isNew))
                 .withContainers(sidecar(), sandbox())
                 .endSpec()
                 .build();
     }
 
-    private static PodSecurityContext securityContext() {
+    boolean hasRoot() {
+        return rootRefusal.isEmpty();
+    }
+
+    /** Without root, the agent's files in one of the project's images are safe where they are. */
+    private boolean mountsTools() {
+        return images.hasTools() && (hasRoot() || images.isForeign());
+    }
+
+    private List<Container> initContainers(boolean isNew) {
+        List<Container> containers = new ArrayList<>();
+        if (mountsTools()) {
+            containers.add(helper(
+                            TOOLS,
+                            images.sidecar(),
+                            List.of("cp", "-a", GuestLayout.TOOLS, "/mnt/tools/" + VOLUME_FOLDER))
+                    .withVolumeMounts(mount(TOOLS, "/mnt/tools").build())
+                    .build());
+        }
+        if (isNew && images.isForeign()) {
+            containers.add(helper("seed", images.sandbox(), List.of(GuestLayout.TOOLS + "/bin/sh", "-c", SEED))
+                    .withVolumeMounts(
+                            mount(DISK, DISK_IN_SIDECAR).build(),
+                            mount(TOOLS, GuestLayout.TOOLS)
+                                    .withSubPath(VOLUME_FOLDER)
+                                    .withReadOnly(true)
+                                    .build())
+                    .build());
+        }
+        return containers;
+    }
+
+    private PodSecurityContext securityContext() {
         return new PodSecurityContextBuilder()
-                .withRunAsNonRoot(true)
-                .withRunAsUser(USER)
-                .withRunAsGroup(USER)
+                .withRunAsNonRoot(!hasRoot())
+                .withRunAsUser(hasRoot() ? 0 : USER)
+                .withRunAsGroup(hasRoot() ? 0 : USER)
                 .withFsGroup(USER)
                 // Otherwise every start would make each file in a claim group-writable.
                 .withFsGroupChangePolicy("OnRootMismatch")
@@ -125,7 +176,14 @@ record SandboxPod(
             limits.put("nvidia.com/gpu", new Quantity("1"));
         }
         int percent = settings.reservedPercent();
-        return confined(SANDBOX, AgentBundle.podCommand())
+        return confined(SANDBOX, images.sandbox(), AgentBundle.podCommand(images.hasTools()))
+                .editSecurityContext()
+                .withReadOnlyRootFilesystem(false)
+                .endSecurityContext()
+                .addNewEnv()
+                .withName("LD_PRELOAD")
+                .withValue("")
+                .endEnv()
                 .withNewResources()
                 .withLimits(limits)
                 .withRequests(resources(millicores * percent / 100, config.memoryBytes() * percent / 100))
@@ -149,7 +207,7 @@ record SandboxPod(
                 .filter(inner -> inner.target().startsWith(outer.target() + "/"))
                 .forEach(inner -> makeFolders.add(outer.inSidecar()
                         + inner.target().substring(outer.target().length()))));
-        return confined(SIDECAR, List.of("sh", "-c", WAIT))
+        return helper(SIDECAR, images.sidecar(), List.of("sh", "-c", WAIT))
                 .withNewLifecycle()
                 .withNewPostStart()
                 .withNewExec()
@@ -157,10 +215,6 @@ record SandboxPod(
                 .endExec()
                 .endPostStart()
                 .endLifecycle()
-                .withNewResources()
-                .withLimits(resources(1000, 128L << 20))
-                .withRequests(resources(1, 4L << 20))
-                .endResources()
                 .withVolumeMounts(Stream.concat(Stream.of(DISK), parts.stream().map(Part::volume))
                         .distinct()
                         .map(volume -> mount(volume, "/mnt/" + volume).build())
@@ -168,7 +222,15 @@ record SandboxPod(
                 .build();
     }
 
-    private ContainerBuilder confined(String name, List<String> command) {
+    private ContainerBuilder helper(String name, String image, List<String> command) {
+        return confined(name, image, command)
+                .withNewResources()
+                .withLimits(resources(1000, 128L << 20))
+                .withRequests(resources(1, 4L << 20))
+                .endResources();
+    }
+
+    private ContainerBuilder confined(String name, String image, List<String> command) {
         return new ContainerBuilder()
                 .withName(name)
                 .withImage(image)
@@ -183,6 +245,7 @@ record SandboxPod(
                 .withReadOnlyRootFilesystem(true)
                 .withNewCapabilities()
                 .withDrop("ALL")
+                .withAdd(hasRoot() ? GuestLayout.ROOT_CAPABILITIES : List.of())
                 .endCapabilities()
                 .endSecurityContext();
     }
@@ -198,6 +261,9 @@ record SandboxPod(
         for (int index = 0; index < dataTargets.size(); index++) {
             parts.add(new Part(DATA, Integer.toString(index), dataTargets.get(index), true));
         }
+        if (mountsTools()) {
+            parts.add(new Part(TOOLS, VOLUME_FOLDER, GuestLayout.TOOLS, true));
+        }
         parts.sort(Comparator.comparing(Part::target));
         return parts;
     }
@@ -208,11 +274,10 @@ record SandboxPod(
                 claim.map(name -> claimed(DISK, name)).orElseGet(() -> empty(DISK, null, maxDiskBytes())),
                 empty(SHARED_MEMORY, "Memory", config.memoryBytes() / 2)));
         if (!dataTargets.isEmpty()) {
-            volumes.add(new VolumeBuilder()
-                    .withName(DATA)
-                    .withNewEmptyDir()
-                    .endEmptyDir()
-                    .build());
+            volumes.add(unlimited(DATA));
+        }
+        if (mountsTools()) {
+            volumes.add(unlimited(TOOLS));
         }
         config.volumes().stream()
                 .map(Attachment::storage)
@@ -223,6 +288,14 @@ record SandboxPod(
 
     long maxDiskBytes() {
         return 2 * config.diskBytes() + (1L << 30);
+    }
+
+    private static Volume unlimited(String name) {
+        return new VolumeBuilder()
+                .withName(name)
+                .withNewEmptyDir()
+                .endEmptyDir()
+                .build();
     }
 
     private static Volume claimed(String name, String claim) {

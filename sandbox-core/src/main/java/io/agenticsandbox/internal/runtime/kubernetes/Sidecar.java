@@ -36,17 +36,17 @@ record Sidecar(Pods pods, String pod) {
     private static final int MAX_TEXT_LENGTH = 1 << 20;
     private static final int TAR_BLOCK = 512;
 
-    // The sidecar is the same user as the sandbox, who may have made files unreadable. tar's 1 is for a file that
-    // changed.
+    // Without root, the sidecar is the sandbox's user, who may have made files unreadable.
+    // tar's 1 is for a file that changed.
     // The disk lacks a folder whose place a volume has, and tar would fail on that.
     private static final String PACK = """
             cd "$0" || exit
             mkdir -p "$@"
-            chmod -R u+rX "$@" 2>/dev/null
-            tar -c --format=posix --sparse "$@" || [ $? = 1 ]""";
+            [ "$(id -u)" = 0 ] || chmod -R u+rX "$@" 2>/dev/null
+            tar -c --numeric-owner --format=posix --sparse "$@" || [ $? = 1 ]""";
 
     // This protocol cannot end a command's input, so its length is given.
-    private static final String UNPACK = "head -c \"$1\" | tar -x -p -C \"$0\"";
+    private static final String UNPACK = "head -c \"$1\" | tar -x -p --numeric-owner -C \"$0\"";
 
     private static final String DIAL_API_SERVER = """
             import os, socket

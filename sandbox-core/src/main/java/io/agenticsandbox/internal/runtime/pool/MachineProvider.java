@@ -15,6 +15,12 @@ public interface MachineProvider extends AutoCloseable {
     /** The configuration with its runtime filled in, or a refusal that says what is missing. */
     MachineConfig resolve(MachineConfig config) throws InterruptedException;
 
+    /** A resolved configuration with its image's version filled in. An image that cannot be found is left to {@link #prepare}. */
+    MachineConfig pin(MachineConfig config) throws InterruptedException;
+
+    /** Why no sandbox on this runtime may use root. Nothing if they may, or until the runtime has been used. */
+    String rootRefusal(RuntimeKind runtime);
+
     /** Waits for the configuration's runtime and image, or says what is missing. */
     void prepare(MachineConfig config) throws InterruptedException;
 

@@ -10,6 +10,7 @@ import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.Platform;
+import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.AgentLaunch;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -51,17 +52,28 @@ record VmConfig(
         Optional<Path> ownRoot = settings.rootfs()
                 .filter(file -> !config.builds()
                         && config.image().equals(context.settings().image()));
-        context.awaitImage(Image.KERNEL, ImageFormat.KERNEL);
+        context.awaitImage(context.image(Image.KERNEL), ImageFormat.KERNEL);
+        Image image = context.image(config);
+        Optional<Image> tools = Optional.empty();
         if (ownRoot.isEmpty()) {
-            context.awaitImage(config.image(), ImageFormat.DISK);
+            context.awaitImage(image, ImageFormat.DISK);
+            tools = context.toolsFor(image, ImageFormat.DISK);
         }
-        Image image = context.image(config.image());
-        Path kit = context.image(Image.KERNEL).kit();
+        List<Path> data = new ArrayList<>(DataDisks.of(context, config));
+        List<VmInit.Mount> mounts = new ArrayList<>();
+        config.volumes().forEach(volume -> mounts.add(new VmInit.Mount(volume.path(), volume.readOnly())));
+        context.mounts(config).forEach(mount -> mounts.add(new VmInit.Mount(mount.target(), true)));
+        if (tools.isPresent() && !image.base().hasTools()) {
+            data.add(tools.get().path(ImageFormat.DISK));
+            mounts.add(new VmInit.Mount(GuestLayout.TOOLS, true));
+        }
+        Path kit = context.image(Image.KERNEL).path(ImageFormat.KERNEL);
         JsonObject vm = new JsonObject()
-                .put("uid", config.builds() ? 0 : GuestLayout.UID)
                 .put("ready", VmInit.READY)
                 .put("vsock_port", hypervisor.hasVsock() ? VmInit.VSOCK_PORT : null);
         byte[] bundle = new AgentLaunch(config, image)
+                .withUsers(RootPolicy.refusal(context.settings(), RootPolicy.Exposure.VM))
+                .withUpperLayer()
                 .asUnused(true, context.preloadFor(config))
                 .inVm(vm, ATTACH_KEY, hypervisor.slowdown())
                 .bundle();
@@ -71,18 +83,14 @@ record VmConfig(
                 config,
                 existing("kernel", settings.kernel().orElse(kit.resolve("vmlinux"))),
                 kit.resolve("initramfs.cpio"),
-                existing("root disk", ownRoot.orElse(image.disk())),
-                DataDisks.of(context, config),
+                existing("root disk", ownRoot.orElse(image.path(ImageFormat.DISK))),
+                data,
                 VmInit.archive(
                         bundle,
                         config.builds(),
-                        image.environment().getOrDefault("PATH", GuestLayout.SYSTEM_PATH),
-                        Stream.concat(
-                                        config.volumes().stream()
-                                                .map(volume -> new VmInit.Mount(volume.path(), volume.readOnly())),
-                                        context.mounts(config).stream()
-                                                .map(mount -> new VmInit.Mount(mount.target(), true)))
-                                .toList()));
+                        tools.isPresent(),
+                        image.config().path(),
+                        mounts));
     }
 
     /** The same for a disk or a snapshot, which may come to outlast the server. */

@@ -59,6 +59,11 @@ record VmMachine(VmConfig vmConfig, Path disk, Vm vm, Agent agent) implements Ma
     }
 
     @Override
+    public boolean mayHaveHadOwner() {
+        return true;
+    }
+
+    @Override
     public Usage usage() throws IOException {
         return vm.monitor().usage();
     }

@@ -6,6 +6,7 @@ import io.agenticsandbox.RuntimeReport;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageFormat;
+import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
@@ -80,11 +81,19 @@ public final class VmRuntime implements SandboxRuntime {
 
     @Override
     public String buildImage(ImageBuilder builder, Consumer<String> progress) throws IOException, InterruptedException {
-        context.build(Image.KERNEL, ImageFormat.KERNEL, builder, progress);
+        context.build(context.image(Image.KERNEL), ImageFormat.KERNEL, builder, progress);
         Optional<Path> own = context.settings().vm().rootfs();
-        return own.isPresent()
-                ? own.get().toString()
-                : context.build(context.settings().image(), ImageFormat.DISK, builder, progress);
+        return own.isPresent() ? own.get().toString() : context.build(ImageFormat.DISK, builder, progress);
+    }
+
+    @Override
+    public String imageVersion(MachineConfig config) throws IOException, InterruptedException {
+        return context.image(config).version();
+    }
+
+    @Override
+    public String rootRefusal() {
+        return RootPolicy.refusal(context.settings(), RootPolicy.Exposure.VM);
     }
 
     /** A GPU that is passed through serves one machine. */
@@ -124,7 +133,7 @@ public final class VmRuntime implements SandboxRuntime {
     /** Configurations with volumes are too many to remember. */
     private Prepared prepared(MachineConfig config) throws IOException, InterruptedException {
         Prepared prepared = preparedByConfig.get(config);
-        String imageKey = context.image(config.image()).key();
+        String imageKey = context.image(config).key();
         if (prepared == null || !prepared.imageKey().equals(imageKey)) {
             hypervisor.check(config);
             VmConfig vmConfig = VmConfig.of(context, hypervisor, config);

@@ -10,9 +10,9 @@ import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.GuestFiles;
+import io.agenticsandbox.internal.agent.SavedFiles;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.ServerFolder;
-import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
@@ -27,25 +27,29 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** /workspace and HOME, and perhaps Python's variables, as two files. The host keeps them and never looks inside. */
+/** /workspace and HOME, and perhaps the system's changes and Python's variables, as a file each. The host keeps them and never looks inside. */
 public final class ArchiveState extends SavedState {
     private static final String ARCHIVE_NAME = ".files";
     private final Path folder;
     private final Path archive;
     private final Path variables;
+    private final Path system;
     private final List<String> losses;
 
     public ArchiveState(Path folder, List<String> losses, @Nullable Baseline baseline) {
         super(baseline);
         this.folder = folder;
-        this.archive = folder.resolve("files.tar");
+        this.archive = folder.resolve(SavedFiles.ARCHIVE);
+        this.system = folder.resolve(SavedFiles.SYSTEM);
         this.variables = folder.resolve("variables");
         this.losses = new ArrayList<>(losses);
     }
 
-    public static SavedState of(
+    public static ArchiveState of(
             Agent agent,
             MachineConfig config,
             boolean withVariables,
@@ -56,7 +60,7 @@ public final class ArchiveState extends SavedState {
         ArchiveState packed = new ArchiveState(server.stored(server.newName("state")), List.of(), baseline);
         try {
             Folders.createPrivate(packed.folder);
-            List<String> paths = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME);
+
             if (withVariables) {
                 if (Variables.save(agent, packed.losses::add)) {
                     try (OutputStream file = Files.newOutputStream(packed.variables)) {
@@ -68,7 +72,7 @@ public final class ArchiveState extends SavedState {
             // Headers make an archive of small files larger than they are on the disk.
             String complaint = Archives.store(
                     agent,
-                    relative(paths),
+                    relative(SavedFiles.FOLDERS),
                     relative(mountPoints),
                     packed.archive,
                     2
@@ -79,6 +83,7 @@ public final class ArchiveState extends SavedState {
             if (!complaint.isEmpty()) {
                 packed.losses.add("Some files were not copied whole: " + complaint);
             }
+            SavedFiles.saveSystem(agent, packed.system, 2 * config.diskBytes(), packed.losses::add);
             return packed;
         } catch (IOException e) {
             packed.release();
@@ -92,6 +97,10 @@ public final class ArchiveState extends SavedState {
         }
     }
 
+    public Path folder() {
+        return folder;
+    }
+
     @Override
     public String storage() {
         return String.valueOf(folder.getFileName());
@@ -103,7 +112,7 @@ public final class ArchiveState extends SavedState {
     }
 
     @Override
-    public void fill(Machine machine) throws InterruptedException {
+    public void fill(Machine machine, Consumer<String> notices) throws InterruptedException {
         Agent agent = machine.agent();
         boolean hasVariables = Files.exists(variables);
         try {
@@ -113,15 +122,10 @@ public final class ArchiveState extends SavedState {
                     new GuestFiles(agent).write(FileWrite.to(Variables.PATH), content, Files.size(variables));
                 }
             }
-            if (machine.lend(archive, ARCHIVE_NAME)) {
-                Archives.unpackLent(agent, GuestLayout.TMP + "/" + ARCHIVE_NAME);
-            } else {
-                Archives.unpack(agent, "/", target -> {
-                    try (InputStream content = Files.newInputStream(archive)) {
-                        Duplex.copy(content, target);
-                    }
-                });
-            }
+            Optional<String> lent = machine.lend(archive, ARCHIVE_NAME)
+                    ? Optional.of(GuestLayout.TMP + "/" + ARCHIVE_NAME)
+                    : Optional.empty();
+            SavedFiles.restore(agent, folder, lent, false, notices);
         } catch (IOException e) {
             throw new SandboxException(
                     INTERNAL, "The saved state could not be read: " + e.getMessage() + ". Try again.", e);
@@ -148,7 +152,7 @@ public final class ArchiveState extends SavedState {
 
     @Override
     void delete() throws IOException {
-        for (Path path : List.of(archive, variables, folder)) {
+        for (Path path : List.of(archive, variables, system, folder)) {
             Files.deleteIfExists(path);
         }
     }

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +44,8 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
         }
     }
 
-    public abstract void fill(Machine machine) throws InterruptedException;
+    /** The listener hears what this machine could not take. */
+    public abstract void fill(Machine machine, Consumer<String> notices) throws InterruptedException;
 
     /** Whether what ran in the background goes on in a copy. */
     public abstract boolean hasProcesses();

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A snapshot of a whole machine, which fits only machines of its own configuration. */
@@ -68,7 +69,7 @@ public final class VmSnapshotState extends SavedState {
     }
 
     @Override
-    public void fill(Machine machine) {}
+    public void fill(Machine machine, Consumer<String> notices) {}
 
     @Override
     public boolean hasProcesses() {

@@ -7,6 +7,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.agent.GuestFiles;
@@ -95,7 +96,7 @@ record GuestTree(Agent agent) implements Patch.Side {
     /** A file that is no longer as it was listed is a conflict. */
     void download(Entry file, OutputStream target) throws InterruptedException {
         try {
-            if (!new GuestFiles(agent).download("./" + file.path(), target, file.size())) {
+            if (!new GuestFiles(agent).download(GuestLayout.WORKSPACE + "/" + file.path(), target, file.size())) {
                 return;
             }
         } catch (SandboxException e) {

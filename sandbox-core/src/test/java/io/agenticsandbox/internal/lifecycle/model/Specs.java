@@ -35,6 +35,7 @@ public final class Specs {
                 List.of(80),
                 RuntimeKind.BUBBLEWRAP,
                 "image-" + number,
+                "version",
                 1,
                 1L << 30,
                 1L << 30,

@@ -81,6 +81,7 @@ class MigrationTest {
                             List.of(8080),
                             RuntimeKind.QEMU,
                             "base",
+                            null,
                             2,
                             1024,
                             2048,

@@ -3,11 +3,13 @@ package io.agenticsandbox.internal.runtime.bubblewrap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
@@ -33,7 +35,7 @@ class BubblewrapVersionsTest {
         Launcher launcher = having("--size");
 
         assertThat(commandOf(launcher))
-                .containsSequence("--size", "134217728", "--tmpfs", "/dev/shm")
+                .containsSequence("--size", "134217728", "--perms", "1777", "--tmpfs", "/dev/shm")
                 .doesNotContain("--disable-userns");
         assertThat(launcher.limits()).containsEntry("memory", "for each process only (rlimit)");
     }
@@ -50,13 +52,16 @@ class BubblewrapVersionsTest {
     }
 
     private static Launcher having(String... options) {
-        return new Launcher("bwrap", Set.of(options), Path.of("seccomp.bpf"), Cgroups.none(), false, false);
+        return new Launcher("bwrap", Set.of(options), Path.of("seccomp.bpf"), Cgroups.none(), false, Optional.empty());
     }
 
     private List<String> commandOf(Launcher launcher) throws Exception {
         try (ServerFolder owner = ServerFolder.create(state)) {
             return launcher.command(
-                    new RootMounts(false, List.of(), Path.of("/image")),
+                    new SandboxRoot(
+                            Image.own("base", null, state),
+                            new RootMounts(false, List.of(), Path.of("/image")),
+                            Optional.empty()),
                     List.of(),
                     Path.of("/disk"),
                     OptionalInt.empty(),
