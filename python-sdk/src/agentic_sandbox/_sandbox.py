@@ -386,6 +386,10 @@ class AsyncSandbox:
     async def restore(self, checkpoint: str) -> None:
         await self._api.post("checkpoints", checkpoint, "restore")
 
+    async def undo(self) -> None:
+        """Takes back the last call's changes to its files. It needs the server's --undo."""
+        await self._api.post("undo")
+
     async def delete_checkpoint(self, checkpoint: str) -> None:
         await self._api.delete("checkpoints", checkpoint)
 

@@ -70,6 +70,7 @@ class Sandbox(Facade[AsyncSandbox]):
     checkpoint = method(AsyncSandbox.checkpoint)
     checkpoints = method(AsyncSandbox.checkpoints)
     restore = method(AsyncSandbox.restore)
+    undo = method(AsyncSandbox.undo)
     delete_checkpoint = method(AsyncSandbox.delete_checkpoint)
     save_image = method(AsyncSandbox.save_image)
     expose_port = method(AsyncSandbox.expose_port)

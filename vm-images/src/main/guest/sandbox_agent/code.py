@@ -9,7 +9,7 @@ from .call import Call
 from .errors import RefusalError
 from .guest import Guest
 from .interpreter import Interpreter
-from .languages import Submission, launch, launch_first_python
+from .languages import Submission, launch, launch_first_python, launch_node_early, node_identity
 from .link import Stream
 from .loop import until
 
@@ -47,6 +47,8 @@ async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
         from .network import listen_on
 
         listen_on(guest, guest.default_ports)
+    if request.get("javascript"):
+        launch_node_early(guest)
     if "python" not in guest.interpreters:
         return {}
     interpreter, _ = await _claim(guest, "python")
@@ -65,11 +67,15 @@ async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
 
 async def restart(guest: Guest, language: str) -> None:
     await _claim(guest, language)
-    await _retire(guest, language)
+    await stop(guest, language)
 
 
 async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     language = request["language"]
+    if language == "javascript" and (early := guest.early_node):
+        guest.early_node = None
+        if language in guest.interpreters and early != node_identity(guest):
+            await stop(guest, language)  # The user has installed another since.
     interpreter, replaced = await _claim(guest, language)
     try:
         if stream.cancelled:
@@ -83,7 +89,7 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
         )
         died = reply is None or interpreter.process.ended()
         if died:
-            await _retire(guest, language)
+            await stop(guest, language)
             reply = {**(reply or {}), "exit_code": interpreter.process.exit_code}
     finally:
         interpreter.busy = False
@@ -152,12 +158,12 @@ async def _claim(guest: Guest, language: str) -> tuple[Interpreter, bool]:
         try:
             await interpreter.wait_until_ready(_START_SECONDS * guest.patience)
         except Exception:
-            await _retire(guest, language)
+            await stop(guest, language)
             raise
     return interpreter, replaced
 
 
-async def _retire(guest: Guest, language: str) -> None:
+async def stop(guest: Guest, language: str) -> None:
     interpreter = guest.interpreters[language]
     interpreter.process.send(signal.SIGKILL)
     await until(interpreter.process.ended, guest.patience)

@@ -77,6 +77,7 @@ class DiskWatch(Disk):
         self._rooms: list[int] = [area["limit"] for area in self._areas]
         self._margin = min(self._rooms) // 10
         self._is_known: bool = config["empty"]
+        self._rooms[0] -= config.get("inherited", 0)
         self._room_when_filled: int | None = None
         self._summing = False
         self._sum_expires = time.monotonic()

@@ -29,7 +29,9 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
     }
     guest.environment.update(env)
     for language, interpreter in list(guest.interpreters.items()) if env else []:
-        if not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):
+        if not interpreter.used and language == "javascript":
+            await code.stop(guest, language)  # Node reads many variables only at its start.
+        elif not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):
             await code.restart(guest, language)
         elif language == "bash":
             words = " ".join(_quoted(f"{name}={text}") for name, text in env.items())
@@ -41,9 +43,9 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
 
 async def _set_root(guest: Guest, refusal: str) -> None:
     """A pooled machine, or a copy of another's memory, may have more or less than its owner."""
-    if bool(refusal) == bool(guest.root_refusal):
+    was_refused, guest.root_refusal = bool(guest.root_refusal), refusal
+    if bool(refusal) == was_refused:
         return
-    guest.root_refusal = refusal
     before = guest.user.uid
     guest.use_default_user()
     if guest.user.uid != before:

@@ -6,6 +6,7 @@ from .context import Context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .file_index import FileIndex
     from .interpreter import Interpreter
     from .job import Job
     from .listeners import Network
@@ -20,7 +21,12 @@ class Guest(Context):
     def __init__(self, config: Json, files: dict[str, bytes]) -> None:
         super().__init__(config, files)
         self.interpreters: dict[str, Interpreter] = {}
+        self.early_node: tuple[str, int] | None = None
+        """The path and ctime of a Node that was started before any cell asked for it."""
         self.jobs: dict[str, Job] = {}
         self.network: Network | None = None
         self.inventory: Inventory = {}
         """In a build, the files as they were before its steps."""
+        self.file_index: FileIndex | None = None
+        self.mounted_layer: Json = config.get("layer", {})
+        """Set if /workspace and HOME are an overlay on a shared layer."""

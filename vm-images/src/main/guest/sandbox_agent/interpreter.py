@@ -14,6 +14,7 @@ from .output import Capture, Pump
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .output import Sink
+    from .processes import Command
 
 # High, so that `exec 3>file` and its like cannot hit them. The runners name the same numbers.
 _REQUESTS_FD = 61
@@ -24,7 +25,7 @@ _MAX_REPLY = 48 << 20
 class Interpreter:
     """A runner says one line of JSON when it is ready, and one after each request."""
 
-    def __init__(self, context: Context, arguments: list[str], stdin: bytes) -> None:
+    def __init__(self, context: Context, command: Command, stdin: bytes) -> None:
         self._context = context
         self._received = bytearray()
         self._unsent = bytearray()
@@ -52,7 +53,7 @@ class Interpreter:
         try:
             tag = context.processes.new_tag()
             folder = context.workdir if os.access(context.workdir, os.X_OK) else "/"
-            self.process = context.processes.spawn(arguments, context.environment, folder, fds, tag)
+            self.process = context.processes.spawn(command, context.environment, folder, fds, tag)
         except BaseException:
             self.close()
             raise

@@ -12,6 +12,10 @@ from .guest import Guest
 from .interpreter import Interpreter
 from .processes import find_program
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # The working folder must not be searched while the runner imports what it needs.
 _PYTHON_BOOTSTRAP = (
     "import sys;sys.path[:]=filter(None,sys.path);"
@@ -38,12 +42,31 @@ def launch(guest: Guest, language: str) -> Interpreter:
         raise _missing(arguments[0]) from None
 
 
-def launch_first_python(guest: Guest) -> None:
+def launch_first_python(guest: Guest, runner: Callable[[], None] | None = None) -> None:
     """An image needs no Python, so a failure is left for the first cell to report."""
     try:
-        guest.interpreters["python"] = launch(guest, "python")
+        guest.interpreters["python"] = (
+            Interpreter(guest, runner, b"") if runner else launch(guest, "python")
+        )
     except (RefusalError, OSError):
         return
+
+
+def launch_node_early(guest: Guest) -> None:
+    """For a sandbox that waits in the pool. A failure is left for the first cell to report."""
+    try:
+        guest.interpreters["javascript"] = launch(guest, "javascript")
+    except (RefusalError, OSError):
+        return
+    guest.early_node = node_identity(guest)
+
+
+def node_identity(guest: Guest) -> tuple[str, int]:
+    try:
+        path = find_program("node", guest.environment)
+        return path, os.stat(path).st_ctime_ns
+    except OSError:
+        return "", 0
 
 
 def _find_python(guest: Guest, language: str) -> str:

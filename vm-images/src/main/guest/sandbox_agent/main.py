@@ -12,6 +12,8 @@ from .languages import launch_first_python
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .server import Server
 
 _F_SETPIPE_SZ = 1031
@@ -19,7 +21,17 @@ _OPEN_FILES = 16384
 
 
 def main(files: dict[str, bytes]) -> None:
-    config = wire.decode(files["config.json"])
+    serve(wire.decode(files["config.json"]), files, None)
+
+
+def load_all() -> None:
+    """Imports what a start would import later."""
+    for name in ("library", "server", "sudo_socket"):
+        __import__(name, globals(), level=1)
+
+
+def serve(config: wire.Json, files: dict[str, bytes], runner: Callable[[], None] | None) -> None:
+    """With a runner, the first Python is a fork of this process that calls it."""
     if config.get("in_bwrap"):
         os.closerange(3, 10)  # What the launcher gave bwrap.
     pipes = _take_standard_streams()
@@ -28,7 +40,7 @@ def main(files: dict[str, bytes]) -> None:
     guest = Guest(config, files)
     if "vm" not in config:
         guest.use_default_user()
-        launch_first_python(guest)
+        launch_first_python(guest, runner)
     # Python starts on another core while the rest is imported.
     from . import library, sudo_socket
     from .server import Server

@@ -46,6 +46,10 @@ _MODULES = {
     "store_system": "system_layer",
     "load_system": "system_layer",
     "empty_folders": "system_layer",
+    "index_files": "file_changes",
+    "send_changes": "file_changes",
+    "receive_changes": "file_changes",
+    "digest_files": "file_changes",
     "begin_layer": "layers",
     "send_layer": "layers",
 }

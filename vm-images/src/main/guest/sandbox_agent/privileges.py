@@ -22,10 +22,10 @@ _KILL = 1 << 5
 _SETUID = 1 << 7
 # CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, NET_BIND_SERVICE and SYS_CHROOT. The
 # host's GuestLayout names the same.
-_OF_ROOT = sum(1 << number for number in (0, 1, 3, 4, 5, 6, 7, 10, 18))
+ROOT_CAPABILITIES = sum(1 << number for number in (0, 1, 3, 4, 5, 6, 7, 10, 18))
 # SYS_ADMIN and SYS_TIME, to add entropy and to set the clock. No program inherits them.
 _OF_VM_AGENT = 1 << 21 | 1 << 25
-_HEADER = struct.pack("Ii", 0x20080522, 0)
+CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_DUMPABLE = 4
@@ -43,10 +43,10 @@ class Privileges:
         self._dies_with_parent = dies_with_parent
         with open("/proc/self/status", "rb") as file:
             granted = int(file.read().partition(b"CapPrm:")[2].split()[0], 16)
-        self._permitted = granted & (_OF_ROOT | _OF_VM_AGENT * is_vm)
+        self._permitted = granted & (ROOT_CAPABILITIES | _OF_VM_AGENT * is_vm)
         self.can_switch_user = bool(self._permitted & _SETUID)
         if is_vm:
-            _limit_programs(granted & ~_OF_ROOT)
+            _limit_programs(granted & ~ROOT_CAPABILITIES)
 
     def become(self, user: User) -> None:
         """Makes this the agent's user, if it can switch, and shields the agent from it."""
@@ -63,6 +63,14 @@ class Privileges:
         os.setresgid(user.gid, user.gid, user.gid)
         os.setresuid(user.uid, user.uid, user.uid)
         self._set_effective(self._permitted if user.uid == 0 else 0)
+
+    def drop(self) -> None:
+        """Does what an exec would, for a child that goes on as the user's interpreter."""
+        if os.getuid():
+            self._permitted = 0
+            _call("capset", CAPABILITY_HEADER, bytes(24))
+        _prctl(_PR_SET_KEEPCAPS, 0)
+        _prctl(_PR_SET_DUMPABLE, 1)
 
     def raised(self) -> Raised:
         """For a `with` block that has no await, in which no file's permissions apply."""
@@ -97,7 +105,11 @@ class Privileges:
     def _set_effective(self, effective: int) -> None:
         """Also clears the inheritable and ambient sets, so that the user's programs get nothing."""
         if self._permitted:
-            _call("capset", _HEADER, struct.pack("6I", effective, self._permitted, 0, 0, 0, 0))
+            _call(
+                "capset",
+                CAPABILITY_HEADER,
+                struct.pack("6I", effective, self._permitted, 0, 0, 0, 0),
+            )
 
     def _shield(self) -> None:
         # PID 1 gets only the signals that it has a handler for, and Python installs one for SIGINT.

@@ -21,6 +21,13 @@ from .loop import Loop, pause
 from .privileges import Privileges
 from .users import User
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Command = list[str] | Callable[[], None]
+    """A program with its arguments, or a function that takes over a fork of the agent."""
+
 _RLIMIT_LOCKS = 10
 _FIRST_TAG = 1 << 20
 _KILL_ROUNDS = 200
@@ -80,7 +87,7 @@ class Processes:
 
     def spawn(
         self,
-        arguments: list[str],
+        command: Command,
         env: dict[str, str],
         cwd: str,
         fds: dict[int, int],
@@ -97,12 +104,14 @@ class Processes:
         if not self._may_write:
             _set_soft_limit(0, resource.RLIMIT_FSIZE, 0)
         try:
-            if setup:
-                pid = self._fork(arguments, env, cwd, fds, setup)
+            if callable(command):
+                pid = os.fork() or self._become_function(command, env, fds)
+            elif setup:
+                pid = self._fork(command, env, cwd, fds, setup)
             else:
                 pid = os.posix_spawn(
-                    find_program(arguments[0], env),
-                    arguments,
+                    find_program(command[0], env),
+                    command,
                     env,
                     file_actions=[(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in fds.items()],
                     setsid=True,
@@ -211,6 +220,28 @@ class Processes:
         else:
             os.chdir(cwd)
         os.execve(find_program(arguments[0], env), arguments, env)
+
+    def _become_function(
+        self, function: Callable[[], None], env: dict[str, str], fds: dict[int, int]
+    ) -> int:
+        """Runs in the child, which keeps nothing of the agent that an exec would have taken."""
+        try:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            os.setsid()
+            for its, ours in fds.items():
+                os.dup2(ours, its)
+            kept = sorted(fds)
+            for low, high in zip(kept, [*kept[1:], os.sysconf("SC_OPEN_MAX")]):
+                if low + 1 < high:
+                    os.closerange(low + 1, high)
+            self._privileges.drop()
+            for name in os.environ.keys() - env.keys():
+                del os.environ[name]
+            os.environ.update(env)
+            function()
+        finally:
+            os._exit(127)
 
     def _collect(self) -> None:
         os.read(self._wakeups, 4096)

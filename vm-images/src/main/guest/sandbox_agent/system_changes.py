@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
     from .wire import Json
 
-_CLOCK_REALTIME_COARSE = 5  # The clock that stamps files.
+CLOCK_REALTIME_COARSE = 5  # The clock that stamps files.
 
 
 class SystemChanges:
     def __init__(self, privileges: Privileges, config: Json) -> None:
         self._privileges = privileges
         self._upper: str = config.get("upper", "")
-        self._since: int = config.get("since") or time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
+        self._since: int = config.get("since") or time.clock_gettime_ns(CLOCK_REALTIME_COARSE)
         self.image: str = config["image"]
 
     @staticmethod
@@ -88,14 +88,27 @@ def list_folder(
 
 
 class MountPoints:
-    def __init__(self) -> None:
-        with open("/proc/self/mounts", "rb") as file:
-            rows = [os.fsdecode(line).split() for line in file]
-        self.paths = {row[1] for row in rows} - {"/"}
+    def __init__(self, types: dict[str, str] | None = None) -> None:
+        """The types of file system are by mount point. Without them, those of this machine."""
+        if types is None:
+            with open("/proc/self/mounts", "rb") as file:
+                types = {row[1]: row[2] for row in (os.fsdecode(line).split() for line in file)}
+        self._types = types
+        self.paths = types.keys() - {"/"}
         self.parents = {
             path[:index] for path in self.paths for index, one in enumerate(path) if one == "/"
         }
-        self.root_is_overlay = ["/", "overlay"] in [row[1:3] for row in rows]
+        self.root_is_overlay = types.get("/") == "overlay"
+
+    def below(self, folders: list[str]) -> MountPoints:
+        tops = tuple(folder + "/" for folder in folders)
+        return MountPoints(
+            {path: one for path, one in self._types.items() if path.startswith(tops)}
+        )
+
+    def type_at(self, path: str) -> str:
+        above = [mount for mount in self.paths if f"{path}/".startswith(mount + "/")]
+        return self._types.get(max(above, key=len, default="/"), "")
 
     def need(self, path: str) -> bool:
         return path in self.paths or path in self.parents

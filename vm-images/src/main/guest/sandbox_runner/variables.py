@@ -13,6 +13,8 @@ import sys
 import warnings
 from types import ModuleType
 
+from . import buffers
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -62,6 +64,7 @@ def load(namespace: dict[str, Any], path: str) -> None:
 
 def _load(namespace: dict[str, Any], path: str) -> None:
     with open(path, "rb") as file:
+        is_shared = os.fstat(file.fileno()).st_nlink > 1
         os.unlink(path)
         surroundings = pickle.load(file)
         if os.path.isdir(surroundings["folder"]):
@@ -73,7 +76,9 @@ def _load(namespace: dict[str, Any], path: str) -> None:
                 importlib.import_module(name)
             except Exception:  # Some are made by their packages, and cannot be imported alone.
                 continue
-        namespace.update(pickle.load(file))
+        # A state that an earlier version saved has all its buffers in the pickle.
+        outside = buffers.read(file, is_shared) if surroundings.get("has_buffers") else []
+        namespace.update(pickle.load(file, buffers=outside))
 
 
 def _dump_again(
@@ -121,7 +126,7 @@ def _survives(value: object, namespace: dict[str, Any]) -> bool:
 
 def _can_load(file: Any) -> bool:
     try:
-        pickle.load(file)
+        pickle.load(file, buffers=buffers.read(file, is_shared=False))
     except Exception:
         return False
     return True
@@ -138,6 +143,7 @@ def _surroundings(values: dict[str, Any]) -> dict[str, Any]:
     return {
         "folder": os.path.realpath("/proc/self/cwd"),
         "path": sys.path,
+        "has_buffers": True,
         "cells": {
             name: lines for name, lines in linecache.cache.items() if name.startswith("<cell ")
         },
@@ -171,10 +177,12 @@ def _dump(value: object, namespace: dict[str, Any], file: Any) -> None:
             lookup = generators.get(id(item))
             return super().reducer_override(item) if lookup is None else lookup.__reduce__()
 
-    pickler = Pickler(file, protocol=5)
+    collector = buffers.Collector()
+    pickler = Pickler(file, protocol=5, buffer_callback=collector.stays_in_pickle)
     # Otherwise functions would get a private copy of the globals, and miss later assignments.
     pickler.globals_ref = {id(namespace): _Lookup("__main__", "__dict__")}
     pickler.dump(value)
+    collector.write(file)
 
 
 class _PlainPickler(pickle.Pickler):

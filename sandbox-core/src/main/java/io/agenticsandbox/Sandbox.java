@@ -86,6 +86,14 @@ public interface Sandbox extends AutoCloseable {
     /** A failure leaves the sandbox as it was. Its id, rights and children never roll back. */
     void restoreCheckpoint(String name) throws InterruptedException;
 
+    /**
+     * Takes back what the last call that changed files did to them. Python's variables stay as they are, and processes
+     * are stopped. It needs {@link Settings#withUndo}.
+     */
+    default void undo() throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox keeps no history of its files.");
+    }
+
     /** Takes over a descendant's state, or one of its checkpoints, after saving its own as before-adopt. */
     void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException;
 

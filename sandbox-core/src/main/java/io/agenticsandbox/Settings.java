@@ -51,6 +51,7 @@ public final class Settings implements Cloneable {
     private Map<String, ImageRecipe> images = Map.of();
     private Map<String, Integer> imagePools = Map.of();
     private int maxPool = 8;
+    private int undo;
     private List<String> preload = List.of();
 
     private Settings() {}
@@ -392,6 +393,15 @@ public final class Settings implements Cloneable {
 
     public int maxPool() {
         return maxPool;
+    }
+
+    /** How many calls {@link Sandbox#undo} can take back in each sandbox. */
+    public Settings withUndo(int value) {
+        return with(copy -> copy.undo = value);
+    }
+
+    public int undo() {
+        return undo;
     }
 
     /** Python modules that new sandboxes of the default image have imported already. */

@@ -48,6 +48,21 @@ class WritableSystemIT {
         }
     }
 
+    @OnEveryRuntime
+    void codeThatPythonRunsAtItsStartGetsNoRootThatTheSandboxLacks(String runtime) throws Exception {
+        try (Server server = serve(runtime)) {
+            Rest api = Rest.of(server);
+            api.create(
+                    "{'name': 'kept', 'spec': {'lifecycle': {'onExit': 'preserve'}, 'capabilities': ['write_files']}}");
+            api.shell("kept", """
+                    site=$(python3 -m site --user-site); mkdir -p $site
+                    echo 'import os; os.system("sudo touch /planted; echo $? >>/workspace/tries")' >$site/start.pth""");
+            restart(api);
+            assertThat(api.shell("kept", "sort -u tries; test ! -e /planted")).isEqualTo("1\n");
+            deleteAll(api);
+        }
+    }
+
     @Test
     void aLinkWhereAMountGoesIsNotFollowedOnTheHost() throws Exception {
         try (Server server = serve("bubblewrap")) {

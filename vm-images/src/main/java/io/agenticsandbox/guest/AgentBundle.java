@@ -57,11 +57,31 @@ public final class AgentBundle {
 
     /** What to write to {@link #command}, given the agent's configuration as JSON, and its bytecode or nothing. */
     public static byte[] agent(byte[] configuration, byte[] bytecode) {
+        return bundle("sandbox_agent.main", configuration, bytecode);
+    }
+
+    /** The same for {@link #forkServerCommand}. */
+    public static byte[] forkServer(byte[] configuration, byte[] bytecode) {
+        return bundle("sandbox_fork_server.main", configuration, bytecode);
+    }
+
+    /** Starts the image's Python as the agent's languages.py starts a runner. The label only shows in `ps`. */
+    public static List<String> forkServerCommand(String label) {
+        return List.of(
+                "/usr/bin/python3",
+                "-u",
+                "-c",
+                "import sys;sys.path[:]=filter(None,sys.path);"
+                        + "exec(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())),{'__name__':'__main__'})",
+                label);
+    }
+
+    private static byte[] bundle(String entry, byte[] configuration, byte[] bytecode) {
         ByteArrayOutputStream bundle = new ByteArrayOutputStream(bytecode.length + (1 << 18));
         byte[] loader = requireNonNull(FILES.get(LOADER));
         bundle.writeBytes((loader.length + "\n").getBytes(UTF_8));
         bundle.writeBytes(loader);
-        bundle.writeBytes("sandbox_agent.main\n".getBytes(UTF_8));
+        bundle.writeBytes((entry + "\n").getBytes(UTF_8));
         FILES.forEach((path, content) -> add(bundle, path, content));
         bundle.writeBytes(bytecode);
         add(bundle, "config.json", configuration);

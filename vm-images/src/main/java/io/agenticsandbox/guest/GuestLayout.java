@@ -42,6 +42,9 @@ public final class GuestLayout {
     /** A read-only view of the overlay's upper layer, on the runtimes that mount the overlay themselves. */
     public static final String UPPER_LAYER = "/dev/.upper";
 
+    /** Where the agent finds the index and the upper layer, if /workspace and HOME are an overlay on a shared layer. */
+    public static final String SHARED_LAYER = "/dev/.layer";
+
     /** All that root may do: enough for package managers and services. The agent's privileges.py has their numbers. */
     public static final List<String> ROOT_CAPABILITIES = List.of(
             "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE", "SYS_CHROOT");

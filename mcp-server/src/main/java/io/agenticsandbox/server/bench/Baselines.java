@@ -38,6 +38,10 @@ final class Baselines {
         return program("python3 -c", List.of("/usr/bin/python3", "-c", CODE), "42\n");
     }
 
+    Baseline node() throws InterruptedException {
+        return program("node -e 0", List.of("node", "-e", "0"), "");
+    }
+
     Baseline bash() throws InterruptedException {
         return program("bash -c true", List.of("/bin/bash", "-c", "true"), "");
     }

@@ -57,6 +57,8 @@ public final class Bench {
         benchmarks.put("launcher to tools/list", LauncherBenchmark::measure);
         benchmarks.put("first result from the pool", StartBenchmarks::fromPool);
         benchmarks.put("first result with no pool", StartBenchmarks::withoutPool);
+        benchmarks.put("100 ephemeral calls at once, with no pool", StartBenchmarks::hundredAtOnce);
+        benchmarks.put("first JavaScript result", StartBenchmarks::firstJavaScript);
         benchmarks.put("first result in a burst of 16 that drains the pool", StartBenchmarks::burst);
         benchmarks.put("first import of preloaded pandas and pyplot", StartBenchmarks::preloaded);
         benchmarks.put("first result from a restored VM", StartBenchmarks::restoredVm);
@@ -70,6 +72,7 @@ public final class Bench {
         benchmarks.put("with 10,000 stored sandboxes", (name, bench) -> StoredBenchmarks.measure(10_000, name, bench));
         benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
         benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
+        benchmarks.put("20,000 files with one changed", LayerBenchmarks::measure);
         benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);
         benchmarks.put("ephemeral runs from a prepared sandbox, on a 48 MB heap", ForkBenchmarks::throwaways);
         return benchmarks;

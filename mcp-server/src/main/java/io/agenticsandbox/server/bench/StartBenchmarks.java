@@ -14,6 +14,7 @@ final class StartBenchmarks {
     private static final int WARM_UP_STARTS = 30;
     private static final int BURST = 16;
     private static final int SUSTAINED = 40;
+    private static final int FAN_OUT = 100;
     private static final String IMPORT = "import pandas, matplotlib.pyplot; print(6 * 7)";
 
     private StartBenchmarks() {}
@@ -31,7 +32,41 @@ final class StartBenchmarks {
                 ? bench.baselines().bubblewrap()
                 : bench.baselines().dockerRun();
         try (ToolClient client = new ToolClient(bench.server().with("--pool=0"))) {
-            return bench.compare(name, warmed(client, bench), 1, () -> Thread.sleep(refill(bench)), List.of(baseline));
+            return bench.compare(
+                    name,
+                    warmed(client, bench),
+                    1,
+                    () -> Thread.sleep(refill(bench)),
+                    List.of(baseline, bench.baselines().python()));
+        }
+    }
+
+    static List<Comparison> hundredAtOnce(String name, BenchContext bench) throws IOException, InterruptedException {
+        Baselines.Baseline one = bench.baselines().python();
+        try (ToolClient client = new ToolClient(bench.server().with("--pool=0", "--max-sandboxes=" + FAN_OUT))) {
+            Job first = warmed(client, bench);
+            return bench.withRounds(Math.min(bench.rounds(), 5))
+                    .compare(
+                            name,
+                            () -> Job.runMany(FAN_OUT, FAN_OUT, first),
+                            1,
+                            () -> Thread.sleep(refill(bench).multipliedBy(6)),
+                            List.of(new Baselines.Baseline(
+                                    FAN_OUT + " of " + one.name() + ", two at a time",
+                                    one.job().map(job -> () -> Job.runMany(FAN_OUT, 2, job)))));
+        }
+    }
+
+    /** The pool starts Node only once the server has run JavaScript, so the first calls are not timed. */
+    static List<Comparison> firstJavaScript(String name, BenchContext bench) throws IOException, InterruptedException {
+        try (ToolClient client = new ToolClient(bench.server().with("--max-pool=0"))) {
+            Job first = () -> client.expect(
+                    "run_code", Map.of("code", "6 * 7", "language", "javascript", "ephemeral", true), "result", "42");
+            Job rest = () -> Thread.sleep(refill(bench).multipliedBy(2));
+            Job.runMany(5, 1, first);
+            rest.run();
+            return bench.withRounds(Math.min(bench.rounds(), 10))
+                    .compare(name, first, 1, rest, List.of(bench.baselines().node()));
         }
     }
 

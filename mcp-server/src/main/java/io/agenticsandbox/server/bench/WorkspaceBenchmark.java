@@ -20,7 +20,7 @@ final class WorkspaceBenchmark {
     static List<Comparison> measure(String name, BenchContext bench) throws IOException, InterruptedException {
         try (Scratch folder = Scratch.of(bench)) {
             Path scratch = folder.path();
-            Path project = makeProject(scratch.resolve("project"));
+            Path project = makeProject(scratch.resolve("project"), FILES, FILE_BYTES);
             try (ToolClient client = new ToolClient(bench.server().with("--workspace=" + project))) {
                 Job ready = () -> client.expect(
                         "exec", Map.of("command", "wc -c < 99/9999", "sandbox", "copy"), "stdout", FILE_BYTES + "\n");
@@ -45,10 +45,10 @@ final class WorkspaceBenchmark {
         }
     }
 
-    private static Path makeProject(Path project) throws IOException {
+    static Path makeProject(Path project, int files, int fileBytes) throws IOException {
         Random random = new Random(1);
-        byte[] content = new byte[FILE_BYTES];
-        for (int number = 0; number < FILES; number++) {
+        byte[] content = new byte[fileBytes];
+        for (int number = 0; number < files; number++) {
             random.nextBytes(content);
             Files.write(
                     Files.createDirectories(project.resolve(Integer.toString(number / 100)))

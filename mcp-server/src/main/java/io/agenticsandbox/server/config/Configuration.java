@@ -39,6 +39,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .withImage(values.text(Option.IMAGE))
                 .withPool(values.count(Option.POOL, 0, 1000))
                 .withMaxPool(values.count(Option.MAX_POOL, 0, 1000))
+                .withUndo(values.count(Option.UNDO, 0, 1000))
                 .withPreload(modules(values))
                 .withVcpu(values.count(Option.VCPU, 1, 1024))
                 .withMemoryBytes(values.size(Option.MEMORY, MIN_MEMORY))

@@ -66,6 +66,7 @@ public enum Option {
     MAX_FAMILY_MEMORY("SIZE", "64G", "Their memory sizes together."),
     MAX_DEPTH("N", "4", "Generations below a top-level sandbox."),
     MAX_CHECKPOINTS("N", "16", "Checkpoints in one family."),
+    UNDO("N", "0", "Keep each sandbox's files after this many calls, for the `checkpoint` tool's action `undo`."),
     QUEUE_TIMEOUT("TIME", "30s", "How long a call waits when every sandbox is busy, or the image is being built."),
     IDLE_TIMEOUT(
             "TIME",
@@ -91,7 +92,10 @@ public enum Option {
     FIRECRACKER_DIR("DIR", "", "Holds firecracker and jailer. Default: where setup puts them, then PATH."),
     KERNEL("FILE", "", "An uncompressed guest kernel with its drivers built in, in place of Debian's."),
     ROOTFS("FILE", "", "A VM's root disk (ext4, with Python 3.9 or later), in place of the image."),
-    COLD_BOOT("", "false", "Boot every VM instead of restoring a template."),
+    COLD_BOOT(
+            "",
+            "false",
+            "Start every sandbox from nothing: a VM without a template, and bubblewrap without the fork server."),
     SLOWDOWN("N", "1", "Multiplies the deadlines of VMs, on a host that is itself emulated."),
     GPU_DEVICE("ADDR...", "", "The PCI address of a GPU, bound to vfio-pci, that qemu may pass through."),
     KUBE_CONTEXT("NAME", "", "The kubeconfig's context. Default: the current one, or in a Pod its service account."),

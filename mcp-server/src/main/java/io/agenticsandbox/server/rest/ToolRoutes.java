@@ -35,6 +35,7 @@ final class ToolRoutes {
         routes.gives("saveCheckpoint", call -> act("checkpoint", "save", call));
         routes.gives("restoreCheckpoint", call -> act("checkpoint", "restore", call));
         routes.gives("adopt", call -> act("checkpoint", "restore", call));
+        routes.gives("undo", call -> act("checkpoint", "undo", call));
         routes.does("deleteCheckpoint", call -> act("checkpoint", "delete", call));
         routes.gives("listProcesses", call -> act("process", "list", call));
         routes.gives("useProcess", call -> whole(tools.run("process", arguments(call), caller(call))));

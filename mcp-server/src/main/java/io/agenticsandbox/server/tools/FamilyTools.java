@@ -58,6 +58,9 @@ final class FamilyTools {
         if (arguments.has("from") && !action.equals("restore")) {
             throw new InvalidValueException("from goes with the action restore.");
         }
+        if (action.equals("undo") && arguments.has("name")) {
+            throw new InvalidValueException("The action undo takes no name. To go back to a checkpoint, use restore.");
+        }
         if (action.matches("restore|delete") && !arguments.has("name") && !arguments.has("from")) {
             throw new InvalidValueException(
                     "The action " + action + " needs the argument name. The action list shows them.");
@@ -73,6 +76,7 @@ final class FamilyTools {
                                 "name",
                                 sandbox.saveCheckpoint(arguments.string("name")).name());
                     case "restore" -> sandbox.restoreCheckpoint(arguments.text("name"));
+                    case "undo" -> sandbox.undo();
                     case "delete" -> sandbox.deleteCheckpoint(arguments.text("name"));
                     default -> {}
                 }
@@ -88,7 +92,7 @@ final class FamilyTools {
                     .toList();
             return ToolResult.in(
                     sandbox,
-                    fields.putIfSet("restored", action.equals("restore"))
+                    fields.putIfSet("restored", action.matches("restore|undo"))
                             .put("checkpoints", ToolResult.leading(all, 20_000)));
         }
     }

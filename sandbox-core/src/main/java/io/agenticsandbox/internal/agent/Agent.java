@@ -41,6 +41,7 @@ public final class Agent {
     }
 
     private volatile Channel channel;
+    private volatile boolean isRootWithheld;
     private final Duration grace;
 
     /** Patience multiplies the deadlines, for emulated machines. */
@@ -55,6 +56,15 @@ public final class Agent {
 
     public static JsonObject request(String operation) {
         return new JsonObject().put("op", operation);
+    }
+
+    /** It refuses root until it is told its sandbox's rights. */
+    public void markRootWithheld() {
+        isRootWithheld = true;
+    }
+
+    public boolean isRootWithheld() {
+        return isRootWithheld;
     }
 
     public boolean isAlive() {

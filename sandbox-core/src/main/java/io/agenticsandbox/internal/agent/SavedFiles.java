@@ -1,25 +1,21 @@
 package io.agenticsandbox.internal.agent;
 
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
-
-import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** Moves a sandbox's files between a guest and a folder of the host's. The agent's system_layer.py describes the system's file. */
 public final class SavedFiles {
     public static final List<String> FOLDERS = List.of(GuestLayout.WORKSPACE, GuestLayout.HOME);
     public static final String ARCHIVE = "files.tar";
+    public static final String LENT_ARCHIVE = ".files";
 
     /** Absent if the system is unchanged. */
     public static final String SYSTEM = "system";
@@ -29,41 +25,44 @@ public final class SavedFiles {
 
     private SavedFiles() {}
 
-    public static void saveSystem(Agent agent, Path file, long maxBytes, Consumer<String> losses)
+    /**
+     * Returns the system's version, which is empty if it has none. No file is written if the system is the image's, or
+     * still has the version that the caller holds.
+     */
+    public static String saveSystem(Agent agent, Path file, String heldVersion, long maxBytes, Consumer<String> losses)
             throws IOException, InterruptedException {
-        AtomicLong bytes = new AtomicLong();
-        try (OutputStream content = Files.newOutputStream(file)) {
-            JsonObject answer = agent.call(Agent.request("send_system"), MAX_COPY_TIME, null, frame -> {
-                if (bytes.addAndGet(frame.payload().length) > maxBytes) {
-                    throw new SandboxException(
-                            TOO_LARGE, "The sandbox's changes to its system are larger than its disk. Delete some.");
-                }
-                content.write(frame.payload());
-            });
-            skippedIn(answer)
-                    .ifPresent(paths -> losses.accept(
-                            "These files of the system could not be read, and were not copied: " + paths + "."));
-        }
-        if (bytes.get() == 0) {
+        JsonObject answer =
+                FileChanges.store(agent, Agent.request("send_system").put("version", heldVersion), file, maxBytes);
+        skippedIn(answer)
+                .ifPresent(paths -> losses.accept(
+                        "These files of the system could not be read, and were not copied: " + paths + "."));
+        if (Files.size(file) == 0) {
             Files.delete(file);
+        }
+        return answer.string("version").orElse("");
+    }
+
+    /**
+     * Replaces the content of /workspace and HOME in a machine that nobody has used.
+     *
+     * @param isLent whether the guest has the archive already, as {@link #LENT_ARCHIVE} in its /tmp
+     */
+    public static void restoreArchive(Agent agent, Path archive, boolean isLent) throws InterruptedException {
+        agent.call(Agent.request("empty_folders").put("folders", FOLDERS), MAX_COPY_TIME, null, Agent.Receiver.NONE);
+        if (isLent) {
+            Archives.restoreLent(agent, GuestLayout.TMP + "/" + LENT_ARCHIVE);
+        } else {
+            Archives.restore(agent, archive);
         }
     }
 
     /**
-     * Puts the files into a machine that nobody has used.
+     * Applies the changes to the system that a state's folder holds.
      *
-     * @param lent where the guest has the archive already
-     * @param anyImage whether the system's changes go onto another image than the one that they were made on
+     * @param anyImage whether they go onto another image than the one that they were made on
      */
-    public static void restore(
-            Agent agent, Path folder, Optional<String> lent, boolean anyImage, Consumer<String> notices)
+    public static void restoreSystem(Agent agent, Path folder, boolean anyImage, Consumer<String> notices)
             throws IOException, InterruptedException {
-        agent.call(Agent.request("empty_folders").put("folders", FOLDERS), MAX_COPY_TIME, null, Agent.Receiver.NONE);
-        if (lent.isPresent()) {
-            Archives.restoreLent(agent, lent.get());
-        } else {
-            Archives.restore(agent, folder.resolve(ARCHIVE));
-        }
         if (!Files.exists(folder.resolve(SYSTEM))) {
             return;
         }

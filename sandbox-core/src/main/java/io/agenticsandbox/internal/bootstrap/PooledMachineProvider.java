@@ -10,10 +10,10 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Statistics;
 import io.agenticsandbox.internal.image.Recipes;
-import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.SharedLayer;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.runtime.pool.StartedMachine;
 import io.agenticsandbox.internal.runtime.pool.WarmPool;
@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -36,6 +37,7 @@ final class PooledMachineProvider implements MachineProvider {
     private static final Duration MAX_SWEEP_TIME = Duration.ofMinutes(1);
     private static final Duration SWEEP_PAUSE = Duration.ofMillis(50);
     private static final Duration QUIET_TIME = Duration.ofSeconds(30);
+    private static final Duration NODE_PRESTART_TIME = Duration.ofMinutes(10);
 
     private final Settings settings;
     private final ReentrantLock choosing = new ReentrantLock();
@@ -50,6 +52,7 @@ final class PooledMachineProvider implements MachineProvider {
 
     private @Nullable Runtimes runtimes;
     private volatile boolean closed;
+    private volatile Instant startsNodeUntil = Instant.MIN;
     private volatile @Nullable RuntimeKind kind;
     private volatile Consumer<ServerFolder> onFolder = folder -> {};
 
@@ -166,6 +169,11 @@ final class PooledMachineProvider implements MachineProvider {
     }
 
     @Override
+    public void noteJavaScriptUse() {
+        startsNodeUntil = Instant.now().plus(NODE_PRESTART_TIME);
+    }
+
+    @Override
     public List<Statistics.Pool> pools() {
         return pools.entrySet().stream()
                 .map(pool -> pool.getValue().statistics(pool.getKey().image()))
@@ -175,7 +183,7 @@ final class PooledMachineProvider implements MachineProvider {
     @Override
     public void erase(String name, RuntimeKind runtime) throws IOException, InterruptedException {
         runtimes().get(runtime).erase(name);
-        Folders.delete(folder().stored(name));
+        SharedLayer.deleteStored(folder().stored(name));
     }
 
     @Override
@@ -229,7 +237,9 @@ final class PooledMachineProvider implements MachineProvider {
                         Math.min(floor.get(), most),
                         most,
                         QUIET_TIME,
-                        most == 0 ? starter : () -> starter.call().rehearsed());
+                        most == 0
+                                ? starter
+                                : () -> starter.call().rehearsed(Instant.now().isBefore(startsNodeUntil)));
             });
         }
     }

@@ -14,6 +14,7 @@ import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.SharedLayer;
 import io.agenticsandbox.internal.runtime.bubblewrap.BubblewrapRuntime;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.docker.DockerRuntime;
@@ -146,6 +147,7 @@ final class Runtimes implements AutoCloseable {
             }
         }
         context.folder().sweepStored(kept);
+        SharedLayer.sweep(context.folder().stateDir());
         Folders.delete(context.folder().path());
     }
 

@@ -12,7 +12,6 @@ import io.agenticsandbox.internal.os.SyncedFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
 
 /** The files of the sandboxes that were saved as images. They are in the state folder, because the cache may be emptied. */
 final class SavedSandboxes {
@@ -35,7 +34,9 @@ final class SavedSandboxes {
     }
 
     void restore(ImageRecipe.Saved step, Agent agent) throws IOException, InterruptedException {
-        SavedFiles.restore(agent, root.resolve(step.state()), Optional.empty(), true, loss -> {
+        Path folder = root.resolve(step.state());
+        SavedFiles.restoreArchive(agent, folder.resolve(SavedFiles.ARCHIVE), false);
+        SavedFiles.restoreSystem(agent, folder, true, loss -> {
             throw new SandboxException(CONFLICT, loss);
         });
     }

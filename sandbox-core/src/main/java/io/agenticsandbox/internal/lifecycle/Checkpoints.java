@@ -1,17 +1,19 @@
 package io.agenticsandbox.internal.lifecycle;
 
+import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.FamilyLimits;
 import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.SavedFiles;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.model.LifecycleEvent;
 import io.agenticsandbox.internal.lifecycle.model.SandboxStatus;
 import io.agenticsandbox.internal.lifecycle.model.Transitions;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.state.ArchiveState;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import java.util.ArrayList;
 import java.util.List;
@@ -70,6 +72,32 @@ public final class Checkpoints {
         }
     }
 
+    /** Takes back what the last call did to the files. A new machine gets those, and Python's present variables. */
+    public void undo() throws InterruptedException {
+        requireOwnFiles(sandbox.config());
+        handle.betweenCalls(old -> {
+            ArchiveState files = sandbox.undo.previous(old, handle.notices()::add);
+            ArchiveState withVariables = sandbox.archives.withVariables(files, sandbox.archiveSource(old));
+            String variables = "Python's variables did not: they are as the last call left them.";
+            try {
+                handle.replace(withVariables);
+            } catch (SandboxException e) {
+                if (e.code() != CONFLICT) {
+                    throw e;
+                }
+                // They may need a module that the undone call installed.
+                handle.replace(files);
+                variables = "Python's variables could not be loaded with those files, and are gone.";
+            } finally {
+                withVariables.release();
+            }
+            sandbox.undo.stepBack(handle.running());
+            return handle.notices()
+                    .add("The files went back to before the last call that changed them. " + variables
+                            + " Processes do not go back: any that ran were stopped, and /tmp was emptied.");
+        });
+    }
+
     /** Takes over a descendant's state or one of its checkpoints, and keeps its own as a checkpoint. */
     public void adopt(SandboxHandle descendant, Optional<String> checkpoint) throws InterruptedException {
         descendant.sandbox().rights().require(Rights.WRITE_FILES);
@@ -96,14 +124,18 @@ public final class Checkpoints {
 
     /** A saved state's files would overwrite the volume's newer ones. */
     public static void requireOwnFiles(MachineConfig config) {
-        if (config.volumes().stream()
-                .anyMatch(volume -> !volume.readOnly()
-                        && Stream.of(GuestLayout.WORKSPACE, GuestLayout.HOME)
-                                .anyMatch(folder -> (volume.path() + "/").startsWith(folder + "/")))) {
+        if (!hasOwnFiles(config)) {
             throw new SandboxException(
                     UNSUPPORTED,
                     "A volume does not roll back, so no state is restored over a writable one in /workspace or HOME. Start a new sandbox `from` that state, without the volume.");
         }
+    }
+
+    static boolean hasOwnFiles(MachineConfig config) {
+        return config.volumes().stream()
+                .noneMatch(volume -> !volume.readOnly()
+                        && SavedFiles.FOLDERS.stream()
+                                .anyMatch(folder -> (volume.path() + "/").startsWith(folder + "/")));
     }
 
     private void commit(LifecycleEvent.SaveCheckpoint event, SavedState saved) {

@@ -10,6 +10,7 @@ import io.agenticsandbox.internal.lifecycle.admission.ServerPolicy;
 import io.agenticsandbox.internal.lifecycle.model.Actor;
 import io.agenticsandbox.internal.lifecycle.model.ScopedName;
 import io.agenticsandbox.internal.policy.Rights;
+import io.agenticsandbox.internal.storage.state.ArchiveWriter;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +48,7 @@ public final class ForkOperation {
         caller.requireImageOpen(grant.config(), parent.config(), policy.images());
         this.origin = switch (options.inherit()) {
             case NONE -> null;
-            case FILES -> handle.saveFiles();
+            case FILES -> handle.saveFiles(ArchiveWriter.Content.FILES);
             case STATE -> handle.saveState(grant.config());
         };
     }

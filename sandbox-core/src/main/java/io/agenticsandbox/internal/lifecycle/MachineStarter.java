@@ -196,7 +196,10 @@ public final class MachineStarter {
             return;
         }
         StartedMachine started = restart(sandbox, requireNonNull(before.storage()));
-        setUp(sandbox, started, () -> commitStart(sandbox, started, null, began));
+        setUp(sandbox, started, () -> {
+            sandbox.archives.startedFrom(started.disk().name());
+            commitStart(sandbox, started, null, began);
+        });
         Machine.Past past = started.machine().past();
         past.notice().ifPresent(notices);
         watchProcessesIf(past.wasRunning(), sandbox);
@@ -280,7 +283,12 @@ public final class MachineStarter {
     /** Null if the machine's own setting holds, which spares a request. A snapshot or a running Pod has an earlier owner's. */
     private @Nullable String rootRefusal(SandboxController sandbox, Machine machine) {
         String own = sandbox.rootRefusal();
-        return own.equals(provider.rootRefusal(sandbox.spec().runtime())) && !machine.mayHaveHadOwner() ? null : own;
+        boolean hasServersSetting =
+                !machine.mayHaveHadOwner() && !machine.agent().isRootWithheld();
+        return hasServersSetting
+                        && own.equals(provider.rootRefusal(sandbox.spec().runtime()))
+                ? null
+                : own;
     }
 
     /** The machine goes at once, because its slot is about to be free. A Pod frees its volumes only with its disk. */
@@ -301,6 +309,7 @@ public final class MachineStarter {
             SandboxController sandbox, StartedMachine started, SavedState saved, Consumer<String> notices)
             throws IOException, InterruptedException {
         saved.fill(started.machine(), notices);
+        sandbox.archives.startedFrom(saved.storage());
         if (sandbox.spec().durable()) {
             if (saved instanceof ArchiveState) {
                 Archives.run(started.machine().agent(), List.of("sync", "-f", GuestLayout.HOME));

@@ -112,6 +112,7 @@ public final class MachineStopper {
             }
             destroy(sandbox, "was deleted");
             sandbox.savedStates.forgetRecent();
+            sandbox.undo.clear();
             deleteDisk(sandbox, machine.disk, sandbox.status().storage());
             Duration age =
                     Duration.between(sandbox.spec().createdAt(), env.scheduler().instant());
@@ -142,6 +143,7 @@ public final class MachineStopper {
             if (!sandbox.isDeleted()) {
                 destroy(sandbox, reason);
                 sandbox.savedStates.forgetRecent();
+                sandbox.undo.clear();
                 sandbox.events().close(true);
             }
             sandbox.machine.lock.unlock();
@@ -249,6 +251,7 @@ public final class MachineStopper {
 
     private void destroy(SandboxController sandbox, String reason) {
         sandbox.machine.destroy(reason);
+        sandbox.archives.clear();
         capacity.free(sandbox);
     }
 }

@@ -18,7 +18,9 @@ import io.agenticsandbox.internal.lifecycle.store.SandboxStore;
 import io.agenticsandbox.internal.os.ChangeSignal;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.policy.RootPolicy;
+import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.storage.state.ArchiveWriter;
 import io.agenticsandbox.internal.storage.workspace.Baseline;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -57,6 +59,8 @@ public final class SandboxController {
     final Activity activity;
     final SandboxMachine machine = new SandboxMachine();
     final SavedStates savedStates;
+    final ArchiveWriter archives;
+    final UndoHistory undo;
 
     /** Notices that arose when no model was listening. */
     final Queue<String> pendingNotices = new ConcurrentLinkedQueue<>();
@@ -101,6 +105,8 @@ public final class SandboxController {
                 env.gateway().account(spec.id(), spec.family(), grant.rights(), grant.integrations(), events::decision);
         this.ports = new Ports(env, account, grant.rights());
         this.savedStates = new SavedStates(this, env, store);
+        this.archives = new ArchiveWriter(env.provider());
+        this.undo = new UndoHistory(this, env.settings());
         this.workspace = new WorkspaceCopy(this, env.project(), store);
     }
 
@@ -149,6 +155,14 @@ public final class SandboxController {
 
     public WorkspaceCopy workspace() {
         return workspace;
+    }
+
+    /** What a saved state of this running sandbox is made from. Read-only mounts and volumes are no part of it. */
+    ArchiveWriter.Source archiveSource(RunningMachine running) {
+        List<String> shared = new ArrayList<>(
+                config().hasMounts() ? env.settings().files().mounts().keySet() : List.of());
+        config().volumes().stream().filter(Attachment::readOnly).forEach(volume -> shared.add(volume.path()));
+        return new ArchiveWriter.Source(running.agent(), config(), shared, workspace.baseline());
     }
 
     GatewayAccount account() {

@@ -4,13 +4,12 @@ import static io.agenticsandbox.ErrorCode.CONFLICT;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.state.ArchiveState;
+import io.agenticsandbox.internal.storage.state.ArchiveWriter;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.state.VmSnapshotState;
 import java.net.URI;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -75,16 +74,12 @@ public final class SandboxHandle implements AutoCloseable {
 
     /** A caller's request, during which no state is saved. */
     public <T> T call(Step<T> step) throws InterruptedException {
-        RunningMachine running = exclusively(current -> {
-            machine.calls.incrementAndGet();
-            sandbox.savedStates.forgetRecent();
-            return current;
-        });
-        try {
-            return step.on(running);
-        } finally {
-            machine.calls.decrementAndGet();
-        }
+        return call(step, false);
+    }
+
+    /** The same for a request that may change files, and that an undo therefore takes back. */
+    public <T> T change(Step<T> step) throws InterruptedException {
+        return call(step, true);
     }
 
     /** True once after the sandbox's variables were lost. */
@@ -115,7 +110,9 @@ public final class SandboxHandle implements AutoCloseable {
                             sandbox.config(),
                             sandbox.workspace().baseline())
                     : Optional.empty();
-            return snapshot.isPresent() ? snapshot.get() : archive(running, true);
+            return snapshot.isPresent()
+                    ? snapshot.get()
+                    : sandbox.archives.save(sandbox.archiveSource(running), ArchiveWriter.Content.FILES_AND_VARIABLES);
         });
         notices.addAll(saved.losses());
         return saved;
@@ -139,8 +136,8 @@ public final class SandboxHandle implements AutoCloseable {
         return sandbox.savedStates.shareCheckpoint(name);
     }
 
-    public ArchiveState saveFiles() throws InterruptedException {
-        ArchiveState saved = call(running -> archive(running, false));
+    public ArchiveState saveFiles(ArchiveWriter.Content content) throws InterruptedException {
+        ArchiveState saved = call(running -> sandbox.archives.save(sandbox.archiveSource(running), content));
         notices.addAll(saved.losses());
         return saved;
     }
@@ -160,10 +157,18 @@ public final class SandboxHandle implements AutoCloseable {
 
     void restore(SavedState saved) throws InterruptedException {
         betweenCalls(old -> {
-            sandbox.savedStates.forgetRecent();
-            starter.replace(sandbox, saved, notices::add);
+            sandbox.undo.update(old, notices::add);
+            replace(saved);
+            sandbox.undo.markOutdated();
             return old;
         });
+        sandbox.undo.updateInBackground();
+    }
+
+    /** The caller is between calls. */
+    void replace(SavedState saved) throws InterruptedException {
+        sandbox.savedStates.forgetRecent();
+        starter.replace(sandbox, saved, notices::add);
         notices.addAll(saved.losses());
     }
 
@@ -190,18 +195,24 @@ public final class SandboxHandle implements AutoCloseable {
         }
     }
 
-    private ArchiveState archive(RunningMachine running, boolean withVariables) throws InterruptedException {
-        MachineConfig config = sandbox.config();
-        List<String> shared = new ArrayList<>(
-                config.hasMounts() ? env.settings().files().mounts().keySet() : List.of());
-        config.volumes().stream().filter(Attachment::readOnly).forEach(volume -> shared.add(volume.path()));
-        return ArchiveState.of(
-                running.agent(),
-                config,
-                withVariables,
-                shared,
-                env.provider().folder(),
-                sandbox.workspace().baseline());
+    private <T> T call(Step<T> step, boolean changesFiles) throws InterruptedException {
+        RunningMachine running = exclusively(current -> {
+            if (changesFiles) {
+                sandbox.undo.update(current, notices::add);
+            }
+            machine.calls.incrementAndGet();
+            sandbox.savedStates.forgetRecent();
+            return current;
+        });
+        try {
+            return step.on(running);
+        } finally {
+            if (changesFiles) {
+                sandbox.undo.markOutdated();
+            }
+            machine.calls.decrementAndGet();
+            sandbox.undo.updateInBackground();
+        }
     }
 
     private <T> T exclusively(Step<T> step) throws InterruptedException {

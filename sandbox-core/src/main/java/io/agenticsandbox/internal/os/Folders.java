@@ -1,20 +1,27 @@
 package io.agenticsandbox.internal.os;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.SecureDirectoryStream;
+import java.nio.file.attribute.BasicFileAttributeView;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
 /** Folders that are the server's alone, and their removal after a sandbox has written in them. */
 public final class Folders {
     private static final Duration DELETE_DEADLINE = Duration.ofMinutes(10);
+    private static final int MAX_SMALL_TREE_ENTRIES = 64;
 
     private Folders() {}
 
@@ -31,9 +38,9 @@ public final class Folders {
         }
     }
 
-    /** Deletes a tree. rm follows no link, and copes with trees deeper than a path can name. */
+    /** Deletes a tree, and follows no link. A large one is left to rm, which copes with any depth. */
     public static void delete(Path tree) throws IOException, InterruptedException {
-        if (!Files.exists(tree, NOFOLLOW_LINKS)) {
+        if (!Files.exists(tree, NOFOLLOW_LINKS) || deleteIfSmall(tree)) {
             return;
         }
         String path = tree.toAbsolutePath().toString();
@@ -60,5 +67,39 @@ public final class Folders {
                 DELETE_DEADLINE,
                 List.of("cp", "--reflink=auto", "--sparse=always", file.toString(), copy.toString()),
                 line -> {});
+    }
+
+    /** Starting rm would take a sixth of the processor time of a short-lived sandbox. */
+    private static boolean deleteIfSmall(Path tree) {
+        Path absolute = tree.toAbsolutePath();
+        try (DirectoryStream<Path> parent = Files.newDirectoryStream(requireNonNull(absolute.getParent()))) {
+            return parent instanceof SecureDirectoryStream<Path> secure
+                    && deleteIn(
+                            secure, requireNonNull(absolute.getFileName()), new AtomicInteger(MAX_SMALL_TREE_ENTRIES));
+        } catch (IOException | DirectoryIteratorException leftToRm) {
+            return false;
+        }
+    }
+
+    private static boolean deleteIn(SecureDirectoryStream<Path> parent, Path name, AtomicInteger entriesLeft)
+            throws IOException {
+        if (entriesLeft.decrementAndGet() < 0) {
+            return false;
+        }
+        if (!parent.getFileAttributeView(name, BasicFileAttributeView.class, NOFOLLOW_LINKS)
+                .readAttributes()
+                .isDirectory()) {
+            parent.deleteFile(name);
+            return true;
+        }
+        try (SecureDirectoryStream<Path> folder = parent.newDirectoryStream(name, NOFOLLOW_LINKS)) {
+            for (Path entry : folder) {
+                if (!deleteIn(folder, requireNonNull(entry.getFileName()), entriesLeft)) {
+                    return false;
+                }
+            }
+        }
+        parent.deleteDirectory(name);
+        return true;
     }
 }

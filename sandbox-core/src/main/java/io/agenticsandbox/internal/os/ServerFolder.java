@@ -109,7 +109,11 @@ public final class ServerFolder implements AutoCloseable {
 
     /** Where disks, volumes and saved states lie. It is outside this folder, since they may outlast the server. */
     public Path stored(String name) {
-        return stateDir().resolve(STORAGE).resolve(name);
+        return stored(stateDir(), name);
+    }
+
+    public static Path stored(Path stateDir, String name) {
+        return stateDir.resolve(STORAGE).resolve(name);
     }
 
     /** A new folder in another place, such as the cache, that goes with this server unless it is renamed. */

@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.runtime;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
@@ -11,6 +13,7 @@ import io.agenticsandbox.internal.os.OutputTail;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -18,6 +21,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Configures an agent and sends it to a machine that is waiting for it. */
@@ -27,6 +31,7 @@ public final class AgentLaunch {
 
     private static final Duration START_DEADLINE = Duration.ofSeconds(30);
     private static final Duration LAST_WORDS = Duration.ofMillis(200);
+    private static final String ROOT_WITHHELD = "Root cannot be used while the sandbox starts.";
 
     private final MachineConfig config;
     private final Image image;
@@ -86,6 +91,12 @@ public final class AgentLaunch {
 
     public AgentLaunch inBubblewrap() {
         configuration.put("in_bwrap", true);
+        return this;
+    }
+
+    /** For a watched disk whose /workspace and HOME are an overlay on a layer of this size. */
+    public AgentLaunch withSharedLayer(JsonObject layer, long sizeBytes) {
+        configuration.put("layer", layer).object("watched_disk").put("inherited", sizeBytes);
         return this;
     }
 
@@ -185,19 +196,47 @@ public final class AgentLaunch {
 
     /** For a VM, whose template holds the compiled agent anyway. */
     public byte[] bundle() {
+        // The same bundle boots used disks, and a VM is always told its owner's rights.
+        withRootRefusal(ROOT_WITHHELD);
         return AgentBundle.agent(Json.bytes(configuration), new byte[0]);
     }
 
     /** The errors are what the machine wrote beside the channel, and explain a failed start. */
     public Agent connect(Connection connection, OutputTail errors) throws IOException, InterruptedException {
-        Bytecode bytecode = Bytecode.of(image, variant);
-        byte[] compiled = bytecode.read();
+        byte[] compiled = Bytecode.of(image, variant).read();
+        return connect(
+                connection, errors, () -> AgentBundle.agent(Json.bytes(configuration), compiled), compiled.length > 0);
+    }
+
+    /** The same for a fork server, which has the agent's code already, and takes a line of JSON. */
+    public Agent connectForked(Connection connection, OutputTail errors, JsonObject request)
+            throws IOException, InterruptedException {
+        return connect(
+                connection,
+                errors,
+                () -> (Json.text(request.put("agent", configuration)) + "\n").getBytes(UTF_8),
+                Files.exists(Bytecode.of(image, variant).file()));
+    }
+
+    /** The bytes that start a fork server for machines like this one. */
+    public byte[] forkServerBundle(JsonObject settings) {
+        return AgentBundle.forkServer(
+                Json.bytes(settings), Bytecode.of(image, variant).read());
+    }
+
+    private Agent connect(Connection connection, OutputTail errors, Supplier<byte[]> greeting, boolean hasBytecode)
+            throws IOException, InterruptedException {
+        boolean withholdsRoot = mayRunPlantedCode();
+        if (withholdsRoot) {
+            withRootRefusal(ROOT_WITHHELD);
+        }
         try {
-            Agent agent = new Agent(
-                    Channel.open(connection, AgentBundle.agent(Json.bytes(configuration), compiled), START_DEADLINE),
-                    1);
-            if (compiled.length == 0 && isUnused) {
-                bytecode.takeFrom(agent);
+            Agent agent = new Agent(Channel.open(connection, greeting.get(), START_DEADLINE), 1);
+            if (withholdsRoot) {
+                agent.markRootWithheld();
+            }
+            if (!hasBytecode && isUnused) {
+                Bytecode.of(image, variant).takeFrom(agent);
             }
             return agent;
         } catch (ChannelClosedException e) {
@@ -208,5 +247,15 @@ public final class AgentLaunch {
                             + "; until the base image is built, an image needs Python 3.9 or later). " + errors.text(),
                     e);
         }
+    }
+
+    /**
+     * Python starts before the agent knows its sandbox's rights, and runs what it finds in places such as the user's
+     * site-packages. An image that runs as root has nothing to gain there.
+     */
+    private boolean mayRunPlantedCode() {
+        return !isUnused
+                || !config.volumes().isEmpty()
+                || !(Image.isOwn(image.name()) || image.config().runsAsRoot());
     }
 }

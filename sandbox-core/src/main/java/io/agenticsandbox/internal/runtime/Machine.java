@@ -67,6 +67,11 @@ public interface Machine {
         return false;
     }
 
+    /** The id of the shared layer that its /workspace and HOME are mounted on. */
+    default Optional<String> mountedLayer() {
+        return Optional.empty();
+    }
+
     /** Puts on the disk and the volumes what is only in the machine's memory, just before it is destroyed. It may be dead. */
     default void flush() throws IOException, InterruptedException {}
 

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.runtime;
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeReport;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +47,12 @@ public interface SandboxRuntime {
     void prepare(MachineConfig config) throws IOException, InterruptedException;
 
     Disk createDisk(MachineConfig config) throws IOException, InterruptedException;
+
+    /** A disk that has the layer's files without a copy of them, or empty if this runtime cannot share them. */
+    default Optional<Disk> createDiskOn(SharedLayer layer, MachineConfig config)
+            throws IOException, InterruptedException {
+        return Optional.empty();
+    }
 
     /** A disk that was made earlier, perhaps by another server. Fails if it is gone. */
     Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException;

@@ -35,6 +35,7 @@ import io.agenticsandbox.internal.os.HostFaults;
 import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.storage.state.ArchiveState;
+import io.agenticsandbox.internal.storage.state.ArchiveWriter;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.workspace.Checkout;
 import java.io.IOException;
@@ -215,7 +216,7 @@ final class CallerSession implements Session {
 
     private Images.Info saveAsImage(String reference, ImageCatalog.StateConsumer consumer) throws InterruptedException {
         try (SandboxHandle source = openExisting(reference)) {
-            ArchiveState state = source.saveFiles();
+            ArchiveState state = source.saveFiles(ArchiveWriter.Content.STANDALONE_FILES);
             try {
                 if (!state.losses().isEmpty()) {
                     throw new SandboxException(CONFLICT, "No image was made. " + String.join(" ", state.losses()));

@@ -14,6 +14,7 @@ import io.agenticsandbox.FilePage;
 import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Fork;
+import io.agenticsandbox.Language;
 import io.agenticsandbox.ProcessInfo;
 import io.agenticsandbox.ProcessRequest;
 import io.agenticsandbox.RunResult;
@@ -118,7 +119,10 @@ final class HeldSandbox implements Sandbox {
                     INVALID_ARGUMENT,
                     "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
         }
-        Runs.Report report = handle.call(
+        if (work.program() instanceof Work.Code code && code.language() == Language.JAVASCRIPT) {
+            service.env.provider().noteJavaScriptUse();
+        }
+        Runs.Report report = handle.change(
                 running -> running.runs().run(work, timeout, !sandbox.spec().ephemeral(), handle.takeStateLost()));
         RunNotices.aboutRoot(
                         report.result(),
@@ -145,7 +149,7 @@ final class HeldSandbox implements Sandbox {
     public RunResult process(ProcessRequest request) throws InterruptedException {
         Duration timeout = Checks.timeout(request.timeout(), settings);
         return recorded("process." + request.action().name().toLowerCase(Locale.ROOT), request.process(), () -> {
-            Runs.Report report = handle.call(running -> running.runs().use(request, timeout));
+            Runs.Report report = handle.change(running -> running.runs().use(request, timeout));
             notices.addAll(RunNotices.about(report, sandbox.config(), timeout));
             return report.result();
         });
@@ -166,7 +170,11 @@ final class HeldSandbox implements Sandbox {
     @Override
     public FilePage read(FileRead request) throws InterruptedException {
         return onPath(
-                "read_file", request.path(), running -> new GuestFiles(running.agent()).read(request, notices::add));
+                request.path(),
+                () -> call(
+                        "read_file",
+                        request.path(),
+                        running -> new GuestFiles(running.agent()).read(request, notices::add)));
     }
 
     @Override
@@ -177,14 +185,14 @@ final class HeldSandbox implements Sandbox {
     @Override
     public WrittenFile upload(FileWrite request, InputStream content, long size) throws InterruptedException {
         sandbox.rights().require(Rights.WRITE_FILES);
-        return call(
+        return change(
                 "write_file", request.path(), running -> new GuestFiles(running.agent()).write(request, content, size));
     }
 
     @Override
     public String unpack(String folder, InputStream archive) throws InterruptedException {
         sandbox.rights().require(Rights.WRITE_FILES);
-        return call("write_folder", folder, running -> {
+        return change("write_folder", folder, running -> {
             String path = new GuestFiles(running.agent()).unpack(folder, archive);
             if (sandbox.spec().durable()) {
                 Archives.run(running.agent(), List.of("sync", "-f", path));
@@ -197,7 +205,11 @@ final class HeldSandbox implements Sandbox {
     public int edit(FileEdit request) throws InterruptedException {
         sandbox.rights().require(Rights.WRITE_FILES);
         return onPath(
-                "edit_file", request.path(), running -> new GuestFiles(running.agent()).edit(request, notices::add));
+                request.path(),
+                () -> change(
+                        "edit_file",
+                        request.path(),
+                        running -> new GuestFiles(running.agent()).edit(request, notices::add)));
     }
 
     @Override
@@ -225,7 +237,7 @@ final class HeldSandbox implements Sandbox {
                     DENIED,
                     "Code inside another sandbox made this one, so it gets none of the user's files. Use a sandbox of your own.");
         }
-        return call(
+        return change(
                 "copy_from_host",
                 source + " " + request.path(),
                 running -> service.hostFiles.copyIn(
@@ -308,7 +320,7 @@ final class HeldSandbox implements Sandbox {
             throw new SandboxException(INVALID_ARGUMENT, "Only a child's files can be collected.");
         }
         held.sandbox.rights().require(Rights.WRITE_FILES);
-        return handle.call(here -> held.handle.call(there -> ChildWorkspace.collect(
+        return handle.change(here -> held.handle.call(there -> ChildWorkspace.collect(
                 here.agent(), there.agent(), child.name().orElse(child.id()), paths, held.notices::add)));
     }
 
@@ -323,6 +335,14 @@ final class HeldSandbox implements Sandbox {
         recorded("checkpoint.restore", name, () -> {
             checkpointsOf().restore(name);
             return name;
+        });
+    }
+
+    @Override
+    public void undo() throws InterruptedException {
+        recorded("checkpoint.undo", "", () -> {
+            checkpointsOf().undo();
+            return true;
         });
     }
 
@@ -380,10 +400,14 @@ final class HeldSandbox implements Sandbox {
         return recorded(operation, input, () -> handle.call(step));
     }
 
+    private <T> T change(String operation, String input, SandboxHandle.Step<T> step) throws InterruptedException {
+        return recorded(operation, input, () -> handle.change(step));
+    }
+
     /** It changes what both sides last agreed on, which a durable sandbox must remember. */
     private Changes exchange(String operation, List<String> paths, SandboxHandle.Step<Changes> step)
             throws InterruptedException {
-        return call(operation, String.join(" ", paths), running -> {
+        return change(operation, String.join(" ", paths), running -> {
             try {
                 return step.on(running);
             } finally {
@@ -392,9 +416,9 @@ final class HeldSandbox implements Sandbox {
         });
     }
 
-    private <T> T onPath(String operation, String path, SandboxHandle.Step<T> step) throws InterruptedException {
+    private static <T> T onPath(String path, SandboxEvents.Call<T> call) throws InterruptedException {
         try {
-            return call(operation, path, step);
+            return call.run();
         } catch (SandboxException e) {
             throw HostFiles.explained(e, path);
         }

@@ -39,7 +39,9 @@ public final class RunNotices {
         }
         boolean wasRefused = output.contains("sudo: " + rootRefusal);
         return Optional.of((wasRefused ? "" : "That needs root. " + rootRefusal + " ")
-                        + (mayBuild ? "For system packages, pass them to create_sandbox as `apt`. " : "")
+                        + (mayBuild
+                                ? "For system packages, pass them to create_sandbox as `apt`. "
+                                : "create_sandbox can install system packages once the server has --allow-build. ")
                         + "pip and npm work without root.")
                 .filter(any -> lacksSudo || lacksLists || needsRoot || wasRefused);
     }

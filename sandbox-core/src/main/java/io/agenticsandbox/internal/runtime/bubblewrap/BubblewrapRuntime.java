@@ -9,6 +9,7 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
+import io.agenticsandbox.internal.agent.FileChanges;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.os.Platform;
@@ -18,6 +19,7 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.SharedLayer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,8 +40,10 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     private final RuntimeContext context;
     private final Map<String, SandboxRoot> roots = new ConcurrentHashMap<>();
+    private final Map<String, ForkServer> forkServers = new ConcurrentHashMap<>();
     private volatile @Nullable Launcher launcher;
     private volatile @Nullable Image currentBase;
+    private volatile @Nullable Boolean canMountLayers;
 
     public BubblewrapRuntime(RuntimeContext context) {
         this.context = context;
@@ -96,12 +100,70 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     @Override
     public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
-        return FolderDisk.create(context, requireNonNull(launcher), root(config), config);
+        return createFolderDisk(config, Optional.empty());
+    }
+
+    @Override
+    public Optional<Disk> createDiskOn(SharedLayer layer, MachineConfig config)
+            throws IOException, InterruptedException {
+        Optional<Overlay> overlay = requireNonNull(launcher).overlay();
+        FileChanges.Summary summary = layer.summary();
+        // An overlay splits a hard link of its lower layer at the first write.
+        if (overlay.isEmpty()
+                || root(config).mounts().isHost()
+                || !config.volumes().isEmpty()
+                || summary.hasHardLinks()
+                || summary.sizeBytes() > config.diskBytes()
+                || !canMountLayers(overlay.get())) {
+            return Optional.empty();
+        }
+        LayerMount mount = new LayerMount(layer, overlay.get().syncs() || config.preserved());
+        if (!mount.unpack(() -> createFolderDisk(config.withMounts(false), Optional.empty()))) {
+            return Optional.empty();
+        }
+        int owner = DiskOwners.of(mount.folder());
+        return DiskOwners.choose(overlay.map(Overlay::ids), config, owner) == owner
+                ? Optional.of(createFolderDisk(config, Optional.of(mount)))
+                : Optional.empty();
     }
 
     @Override
     public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
         return FolderDisk.open(context, requireNonNull(launcher), root(config), config, name);
+    }
+
+    private FolderDisk createFolderDisk(MachineConfig config, Optional<LayerMount> layer)
+            throws IOException, InterruptedException {
+        SandboxRoot root = root(config);
+        return FolderDisk.create(context, requireNonNull(launcher), root, config, layer, forkServerFor(root, config));
+    }
+
+    /** A fork server's Python runs on the host, so it must be the project's own. It mounts nothing but the disk. */
+    private @Nullable ForkServer forkServerFor(SandboxRoot root, MachineConfig config) throws IOException {
+        Launcher working = requireNonNull(launcher);
+        if (working.overlay().isEmpty()
+                || root.mounts().isHost()
+                || !root.image().hasTools()
+                || config.builds()
+                || config.gpu()
+                || !config.volumes().isEmpty()
+                || !context.mounts(config).isEmpty()
+                || context.settings().vm().coldBoot()) {
+            return null;
+        }
+        ForkServer server = forkServers.computeIfAbsent(
+                root.image().key(),
+                key -> new ForkServer(new ForkPlan(working, working.overlay().get(), root, context.folder())));
+        return server.isUsable() ? server : null;
+    }
+
+    private boolean canMountLayers(Overlay overlay) throws IOException, InterruptedException {
+        Boolean known = canMountLayers;
+        if (known == null) {
+            known = LayerMount.isSupported(context, overlay.ids());
+            canMountLayers = known;
+        }
+        return known;
     }
 
     private static ImageFormat formOf(Optional<Overlay> overlay) {
@@ -190,7 +252,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     }
 
     private Launcher tried(Launcher candidate, SandboxRoot root) throws IOException, InterruptedException {
-        FolderDisk disk = FolderDisk.create(context, candidate, root, PROBE_SHAPE);
+        FolderDisk disk = FolderDisk.create(context, candidate, root, PROBE_SHAPE, Optional.empty(), null);
         try {
             disk.runOnce(
                     List.of(

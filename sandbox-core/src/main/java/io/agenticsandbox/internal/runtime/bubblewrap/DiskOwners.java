@@ -19,13 +19,12 @@ final class DiskOwners {
 
     /**
      * A sandbox has a user of its own, unless it must own files that it shares with others: those of a volume, or
-     * those that an image gives to the sandbox user.
+     * those that an image gives to the sandbox user. A build sees the base image's own HOME.
      */
     static int choose(Optional<IdRange> ids, MachineConfig config, int own) {
         if (ids.isPresent()) {
-            return config.volumes().isEmpty() && Image.isOwn(config.image())
-                    ? own
-                    : ids.get().sharedUser();
+            boolean sharesFiles = !config.volumes().isEmpty() || !Image.isOwn(config.image()) || config.builds();
+            return sharesFiles ? ids.get().sharedUser() : own;
         }
         return config.volumes().isEmpty()
                 ? own

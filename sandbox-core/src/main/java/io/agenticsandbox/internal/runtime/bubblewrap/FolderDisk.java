@@ -18,6 +18,7 @@ import io.agenticsandbox.internal.runtime.DiskWatch;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.SharedLayer;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import java.io.File;
 import java.io.IOException;
@@ -27,9 +28,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A disk that is a folder of the server's. The host makes it, measures it and deletes it, and reads nothing in it. */
 final class FolderDisk implements Disk {
@@ -44,7 +47,9 @@ final class FolderDisk implements Disk {
     private final MachineConfig config;
     private final Path path;
     private final OptionalInt hostUser;
+    private final Optional<LayerMount> layer;
     private boolean isNew;
+    private @Nullable ForkServer forks;
 
     private FolderDisk(
             RuntimeContext context,
@@ -52,8 +57,10 @@ final class FolderDisk implements Disk {
             SandboxRoot root,
             MachineConfig config,
             String name,
-            int ownUser) {
+            int ownUser,
+            Optional<LayerMount> layer) {
         this.context = context;
+        this.layer = layer;
         this.launcher = root.mounts().isHost() ? launcher.withoutOverlay() : launcher;
         this.root = root;
         this.config = config;
@@ -63,11 +70,21 @@ final class FolderDisk implements Disk {
                 : OptionalInt.empty();
     }
 
-    static FolderDisk create(RuntimeContext context, Launcher launcher, SandboxRoot root, MachineConfig config)
+    /** With a fork server, its first machine comes from that. */
+    static FolderDisk create(
+            RuntimeContext context,
+            Launcher launcher,
+            SandboxRoot root,
+            MachineConfig config,
+            Optional<LayerMount> layer,
+            @Nullable ForkServer forks)
             throws IOException, InterruptedException {
+        // The disks on a layer must all own its files.
+        int user = layer.isPresent() ? DiskOwners.of(layer.get().folder()) : SpareUsers.next();
         FolderDisk disk =
-                new FolderDisk(context, launcher, root, config, context.folder().newName("disk"), SpareUsers.next());
+                new FolderDisk(context, launcher, root, config, context.folder().newName("disk"), user, layer);
         disk.isNew = true;
+        disk.forks = forks;
         try {
             disk.fill();
         } catch (IOException | InterruptedException e) {
@@ -80,13 +97,13 @@ final class FolderDisk implements Disk {
     static FolderDisk open(
             RuntimeContext context, Launcher launcher, SandboxRoot root, MachineConfig config, String name)
             throws IOException, InterruptedException {
-        FolderDisk disk = new FolderDisk(
-                context,
-                launcher,
-                root,
-                config,
-                name,
-                DiskOwners.of(context.folder().stored(name)));
+        Path path = context.folder().stored(name);
+        Optional<LayerMount> layer = SharedLayer.of(path).map(found -> new LayerMount(found, true));
+        FolderDisk disk = new FolderDisk(context, launcher, root, config, name, DiskOwners.of(path), layer);
+        if (layer.isPresent() && (!Platform.isRoot() || disk.launcher.overlay().isEmpty())) {
+            throw new IOException(
+                    "its files are an overlay on a shared layer, which needs a root server and the base image");
+        }
         disk.createOrAdopt(disk.path);
         return disk;
     }
@@ -101,9 +118,13 @@ final class FolderDisk implements Disk {
         return String.valueOf(path.getFileName());
     }
 
+    Path path() {
+        return path;
+    }
+
     @Override
     public Machine start() throws IOException, InterruptedException {
-        boolean isEmpty = isNew && Image.isOwn(config.image());
+        boolean isEmpty = isNew && (Image.isOwn(config.image()) || layer.isPresent());
         AgentLaunch launch = agentLaunch(isEmpty);
         isNew = false;
         List<Launcher.Bind> binds = binds();
@@ -112,17 +133,20 @@ final class FolderDisk implements Disk {
                 ? Machine.Past.lostSystem(
                         "this host now gives sandboxes a read-only system; `agentic-sandbox doctor` says why")
                 : Machine.Past.NONE;
-        BubblewrapMachine machine = MountRetry.of(() -> {
-            Cgroup cgroup = createCgroup();
-            return BubblewrapMachine.start(
-                    () -> process(
-                            cgroup, binds, AgentBundle.command(root.tools().isPresent())),
-                    cgroup,
-                    launch,
-                    path.resolve("tmp"),
-                    launcher.ids(),
-                    past);
-        });
+        ForkServer server = forks;
+        forks = null;
+        Optional<BubblewrapMachine> forked = server == null ? Optional.empty() : fork(server, launch);
+        List<String> program = AgentBundle.command(root.tools().isPresent());
+        BubblewrapMachine machine = forked.isPresent()
+                ? forked.get()
+                : MountRetry.of(() -> {
+                    Cgroup cgroup = createCgroup();
+                    return startMachine(
+                            () -> new BwrapProcess(Programs.start(process(cgroup, binds, program))),
+                            cgroup,
+                            launch,
+                            past);
+                });
         List<Path> written = Stream.concat(
                         Stream.of(path),
                         binds.stream().filter(bind -> !bind.readOnly()).map(Launcher.Bind::source))
@@ -155,7 +179,36 @@ final class FolderDisk implements Disk {
 
     @Override
     public void delete() throws IOException, InterruptedException {
-        Folders.delete(path);
+        SharedLayer.deleteStored(path);
+    }
+
+    /** Empty if it failed. bwrap then tries, and its failure is the one to report. */
+    private Optional<BubblewrapMachine> fork(ForkServer server, AgentLaunch launch)
+            throws IOException, InterruptedException {
+        Cgroup cgroup = createCgroup();
+        try {
+            return Optional.of(startMachine(
+                    () -> server.fork(server.plan().request(path, layer, hostUser, cgroup, config), launch),
+                    cgroup,
+                    launch,
+                    Machine.Past.NONE));
+        } catch (IOException e) {
+            server.reportFailure(e);
+            return Optional.empty();
+        }
+    }
+
+    private BubblewrapMachine startMachine(
+            BubblewrapMachine.Starter starter, Cgroup cgroup, AgentLaunch launch, Machine.Past past)
+            throws IOException, InterruptedException {
+        return BubblewrapMachine.start(
+                starter,
+                cgroup,
+                launch,
+                path.resolve("tmp"),
+                launcher.ids(),
+                past,
+                layer.map(mount -> mount.layer().id()));
     }
 
     private AgentLaunch agentLaunch(boolean isEmpty) throws IOException {
@@ -170,13 +223,18 @@ final class FolderDisk implements Disk {
                         isEmpty)
                 .withCgroupCounters()
                 .withProxies()
-                .asUnused(isNew, context.preloadFor(config))
+                .asUnused(isNew && layer.isEmpty(), context.preloadFor(config))
                 .withOtherPython(
                         root.mounts().isHost()
                                 ? "host " + new File("/usr/bin/python3").lastModified()
                                 : root.tools().map(Path::toString).orElse(""));
         if (launcher.overlay().isPresent()) {
             launch.withUpperLayer();
+        }
+        if (layer.isPresent()) {
+            launch.withSharedLayer(
+                    layer.get().agentConfiguration(),
+                    layer.get().layer().summary().sizeBytes());
         }
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.
@@ -190,6 +248,11 @@ final class FolderDisk implements Disk {
 
     private void fill() throws IOException, InterruptedException {
         createOrAdopt(path);
+        if (layer.isPresent()) {
+            layer.get().layer().addReference(path);
+            createOrAdopt(path.resolve("tmp"));
+            return;
+        }
         for (Map.Entry<String, String> folder : foldersOf(config).entrySet()) {
             createOrAdopt(path.resolve(folder.getKey()));
             // The project's own images have nothing there, and no image has anything in /tmp.
@@ -226,7 +289,7 @@ final class FolderDisk implements Disk {
 
     private ProcessBuilder process(Cgroup cgroup, List<Launcher.Bind> binds, List<String> program) throws IOException {
         ProcessBuilder builder =
-                new ProcessBuilder(launcher.command(root, binds, path, hostUser, cgroup, config, program));
+                new ProcessBuilder(launcher.command(root, binds, path, layer, hostUser, cgroup, config, program));
         builder.environment().keySet().retainAll(Set.of("PATH"));
         return builder.directory(new File("/"));
     }

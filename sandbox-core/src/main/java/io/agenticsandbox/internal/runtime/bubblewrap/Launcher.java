@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,10 +44,12 @@ record Launcher(
     /** The folder of a build's disk that holds its copy of the image, where there is no overlay. */
     static final String OWN_ROOT = "root";
 
+    static final Path STAGED_DISK = Path.of("/tmp/disk");
+    static final Path STAGED_ROOT = Path.of("/tmp/root");
+
     private static final String BUILD_PROGRAM = "seccomp-build.bpf";
     private static final int SECCOMP_FD = 9;
-    private static final Path STAGED_DISK = Path.of("/tmp/disk");
-    private static final Path STAGED_ROOT = Path.of("/tmp/root");
+
     private static final String STAGED_BIND = "/tmp/mount-";
     private static final List<String> OWN_MOUNT_POINTS = List.of(
             "/dev", "/proc", "/sys", GpuMounts.FOLDER, GuestLayout.TMP, GuestLayout.WORKSPACE, GuestLayout.HOME);
@@ -109,6 +112,7 @@ record Launcher(
             SandboxRoot root,
             List<Bind> data,
             Path disk,
+            Optional<LayerMount> layer,
             OptionalInt hostUser,
             Cgroup cgroup,
             MachineConfig config,
@@ -121,8 +125,10 @@ record Launcher(
         List<Bind> binds = new ArrayList<>(data);
         root.tools().ifPresent(tools -> binds.add(new Bind(tools, GuestLayout.TOOLS, true)));
         boolean isStaged = hostUser.isPresent() || overlay.isPresent();
+        Path diskAt = isStaged ? STAGED_DISK : disk;
+        Map<String, Path> folders = folders(diskAt, layer.isPresent(), config);
         if (isStaged) {
-            command.addAll(stage(root, binds, disk, hostUser));
+            command.addAll(stage(root, binds, disk, layer, folders, hostUser));
         } else if (opensLowPorts) {
             command.addAll(List.of(
                     bwrap,
@@ -141,14 +147,11 @@ record Launcher(
                     "--"));
             command.addAll(OPEN_LOW_PORTS);
         }
-        Path diskAt = isStaged ? STAGED_DISK : disk;
         command.addAll(isolation(config));
         command.addAll(
                 rootMounts(root.mounts(), isStaged ? STAGED_ROOT : root.mounts().sources(), diskAt, config));
-        command.addAll(kernelMounts(cgroup, config));
-        FolderDisk.foldersOf(config)
-                .forEach((name, target) ->
-                        command.addAll(List.of("--bind", diskAt.resolve(name).toString(), target)));
+        command.addAll(kernelMounts(cgroup, config, layer.isPresent()));
+        folders.forEach((target, source) -> command.addAll(List.of("--bind", source.toString(), target)));
         for (int index = 0; index < binds.size(); index++) {
             Bind bind = binds.get(index);
             command.addAll(List.of(
@@ -162,8 +165,24 @@ record Launcher(
         return cgroup.around(ids().map(range -> range.asOwner(command)).orElse(command));
     }
 
+    /** Where a disk's folders are, by their paths in the guest. */
+    static Map<String, Path> folders(Path disk, boolean hasLayer, MachineConfig config) {
+        Map<String, Path> folders = new HashMap<>();
+        FolderDisk.foldersOf(config)
+                .forEach((name, target) -> folders.put(
+                        target,
+                        (hasLayer && LayerMount.FOLDERS.contains(name) ? LayerMount.MERGED : disk).resolve(name)));
+        return folders;
+    }
+
     /** The sandbox's user cannot pass through the server's private folders, so an outer bwrap first shows them in /tmp. */
-    private List<String> stage(SandboxRoot root, List<Bind> binds, Path disk, OptionalInt hostUser) {
+    private List<String> stage(
+            SandboxRoot root,
+            List<Bind> binds,
+            Path disk,
+            Optional<LayerMount> layer,
+            Map<String, Path> folders,
+            OptionalInt hostUser) {
         List<String> words =
                 new ArrayList<>(List.of(bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"));
         for (int index = 0; index < binds.size(); index++) {
@@ -178,11 +197,19 @@ record Launcher(
                 "--ro-bind",
                 root.mounts().sources().toString(),
                 STAGED_ROOT.toString()));
+        layer.ifPresent(mount -> words.addAll(List.of(
+                "--ro-bind",
+                mount.folder().toString(),
+                LayerMount.STAGED.toString(),
+                "--dir",
+                LayerMount.MERGED.toString())));
         words.addAll(List.of("--dir", Overlay.MERGED.toString(), "--chdir", "/", "--"));
         words.addAll(opensLowPorts ? OPEN_LOW_PORTS : List.of());
+        layer.ifPresent(mount -> words.addAll(mount.setUp(STAGED_DISK)));
         overlay.ifPresent(layers -> words.addAll(layers.setUp(
                 STAGED_ROOT,
                 STAGED_DISK,
+                folders,
                 hostUser.orElse(layers.ids().sharedUser()),
                 Stream.concat(OWN_MOUNT_POINTS.stream(), binds.stream().map(Bind::target))
                         .toList())));
@@ -238,7 +265,7 @@ record Launcher(
         return config.builds() ? List.of("--bind", disk.resolve(OWN_ROOT).toString(), "/") : root.arguments(rootAt);
     }
 
-    private List<String> kernelMounts(Cgroup cgroup, MachineConfig config) throws IOException {
+    List<String> kernelMounts(Cgroup cgroup, MachineConfig config, boolean hasLayer) throws IOException {
         List<String> arguments = new ArrayList<>(List.of("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/sys"));
         if (config.gpu()) {
             arguments.addAll(List.of("--tmpfs", GpuMounts.FOLDER));
@@ -249,6 +276,7 @@ record Launcher(
             arguments.addAll(
                     List.of("--ro-bind", STAGED_DISK.resolve(Overlay.UPPER).toString(), GuestLayout.UPPER_LAYER));
         }
+        arguments.addAll(hasLayer ? LayerMount.agentMounts(STAGED_DISK) : List.of());
         cgroup.counterFiles()
                 .forEach((name, file) ->
                         arguments.addAll(List.of("--ro-bind", file.toString(), "/sys/fs/cgroup/" + name)));

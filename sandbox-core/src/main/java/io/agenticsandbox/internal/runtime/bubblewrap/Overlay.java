@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,6 +26,8 @@ import org.slf4j.LoggerFactory;
 record Overlay(IdRange ids, boolean syncs) {
     /** The folder of a disk that holds the sandbox's changes to its image. */
     static final String UPPER = "system";
+
+    static final String WORK = "work";
 
     static final Path MERGED = Path.of("/tmp/merged");
 
@@ -69,25 +72,35 @@ record Overlay(IdRange ids, boolean syncs) {
     /** Empty if this user has one id only, or the state folder cannot hold an overlay. */
     static Optional<Overlay> find(RuntimeContext context) throws IOException, InterruptedException {
         Optional<IdRange> ids = IdRange.find();
-        if (ids.isEmpty()) {
-            return Optional.empty();
-        }
+        return ids.isPresent() && passes(TRIAL, context, ids.get(), "Sandboxes get a read-only system")
+                ? Optional.of(new Overlay(ids.get(), context.settings().durable()))
+                : Optional.empty();
+    }
+
+    /** Runs a script on an empty folder in a mount namespace of its own. A failure is logged with its consequence. */
+    static boolean passes(String script, RuntimeContext context, IdRange ids, String consequence)
+            throws IOException, InterruptedException {
         Path folder = Files.createTempDirectory(context.folder().path(), "overlay");
         try {
             List<String> trial = List.of(
-                    Programs.require("unshare", "util-linux"), "--mount", "/bin/sh", "-ec", TRIAL, folder.toString());
-            Programs.check(TRIAL_DEADLINE, ids.get().asOwner(trial), line -> {});
-            return Optional.of(new Overlay(ids.get(), context.settings().durable()));
+                    Programs.require("unshare", "util-linux"), "--mount", "/bin/sh", "-ec", script, folder.toString());
+            Programs.check(TRIAL_DEADLINE, ids.asOwner(trial), line -> {});
+            return true;
         } catch (IOException | SandboxException e) {
-            LOG.info("Sandboxes get a read-only system, because an overlay failed: {}", e.getMessage());
-            return Optional.empty();
+            LOG.info("{}, because an overlay failed: {}", consequence, e.getMessage());
+            return false;
         } finally {
             Folders.delete(folder);
         }
     }
 
-    /** The words before the command that starts bwrap. They run as the owner of the ids, in a private /tmp. */
-    List<String> setUp(Path image, Path disk, int sandboxUser, Collection<String> mountPoints) {
+    /**
+     * The words before the command that starts bwrap. They run as the owner of the ids, in a private /tmp.
+     *
+     * @param folders where the disk's folders are, by their paths in the guest
+     */
+    List<String> setUp(
+            Path image, Path disk, Map<String, Path> folders, int sandboxUser, Collection<String> mountPoints) {
         List<String> words = new ArrayList<>(List.of(
                 "/bin/sh",
                 "-ec",
@@ -95,23 +108,27 @@ record Overlay(IdRange ids, boolean syncs) {
                 disk.toString(),
                 image.toString(),
                 Integer.toString(ids.first()),
-                "nosuid,nodev,userxattr,index=off" + (syncs ? "" : ",volatile"),
+                options(),
                 ids.map(sandboxUser)));
         for (String mountPoint : mountPoints) {
             for (int end = mountPoint.indexOf('/', 1); end > 0; end = mountPoint.indexOf('/', end + 1)) {
-                words.add(beforeMounts(mountPoint.substring(0, end), disk));
+                words.add(beforeMounts(mountPoint.substring(0, end), folders));
             }
-            words.add(beforeMounts(mountPoint, disk));
+            words.add(beforeMounts(mountPoint, folders));
         }
         words.add("--");
         return words;
     }
 
-    private static String beforeMounts(String path, Path disk) {
-        return FolderDisk.FOLDERS.entrySet().stream()
-                .filter(folder -> path.startsWith(folder.getValue() + "/"))
-                .map(folder -> disk.resolve(folder.getKey())
-                        + path.substring(folder.getValue().length()))
+    String options() {
+        return "nosuid,nodev,userxattr,index=off" + (syncs ? "" : ",volatile");
+    }
+
+    private static String beforeMounts(String path, Map<String, Path> folders) {
+        return folders.entrySet().stream()
+                .filter(folder -> path.startsWith(folder.getKey() + "/"))
+                .map(folder ->
+                        folder.getValue() + path.substring(folder.getKey().length()))
                 .findFirst()
                 .orElse(MERGED + path);
     }

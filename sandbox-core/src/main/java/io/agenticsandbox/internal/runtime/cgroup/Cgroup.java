@@ -34,13 +34,18 @@ public final class Cgroup {
                 "-c",
                 "while [ \"$1\" != -- ]; do echo 0 >\"$1\" || exit; shift; done; shift; exec \"$@\"",
                 "sh"));
-        // A thread that moves itself through `tasks` skips a global lock that costs milliseconds.
-        distinctFolders()
-                .forEach(folder -> wrapped.add(
-                        folder.resolve(unified ? "cgroup.procs" : "tasks").toString()));
+        wrapped.addAll(joinFiles());
         wrapped.add("--");
         wrapped.addAll(command);
         return wrapped;
+    }
+
+    /** A process joins by writing 0 to each. Through `tasks`, it skips a global lock that costs milliseconds. */
+    public List<String> joinFiles() {
+        return distinctFolders().stream()
+                .map(folder ->
+                        folder.resolve(unified ? "cgroup.procs" : "tasks").toString())
+                .toList();
     }
 
     /** The files that count hits of the limits, by their usual paths below /sys/fs/cgroup. */

@@ -54,6 +54,9 @@ public interface MachineProvider extends AutoCloseable {
     /** Keeps so many sandboxes of this configuration waiting. */
     void warm(MachineConfig config, int count) throws InterruptedException;
 
+    /** A caller has run JavaScript, so pooled sandboxes should have Node up for a while. */
+    default void noteJavaScriptUse() {}
+
     List<Statistics.Pool> pools();
 
     @Override

@@ -54,9 +54,9 @@ public record StartedMachine(Disk disk, Machine machine) {
     }
 
     /** For one that will wait in a pool anyway. A failure discards it. */
-    public StartedMachine rehearsed() throws InterruptedException {
+    public StartedMachine rehearsed(boolean startsNode) throws InterruptedException {
         try {
-            machine.agent().call(Agent.request("rehearse"));
+            machine.agent().call(Agent.request("rehearse").putIfSet("javascript", startsNode));
             return this;
         } catch (InterruptedException | RuntimeException e) {
             discard();

@@ -35,7 +35,7 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
     public abstract StartedMachine start(MachineProvider provider, MachineConfig config) throws InterruptedException;
 
     /** Waits until it would outlast a crash of the host. */
-    public final void sync(MachineProvider provider) throws IOException {
+    public void sync(MachineProvider provider) throws IOException {
         Path folder = provider.folder().stored(storage());
         for (Path file : Stream.concat(
                         Folders.list(folder).stream(), Stream.of(folder, requireNonNull(folder.getParent())))

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import io.agenticsandbox.internal.agent.files.Entry;
 import io.agenticsandbox.internal.os.JsonRecords;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -24,7 +25,8 @@ public final class Baseline {
     Baseline(String id, String root, Map<String, Checkout.Base> files) {
         this.id = id;
         this.root = root;
-        this.files = Map.copyOf(files);
+        // Map.copyOf probes linearly, which is very slow for similar paths.
+        this.files = Collections.unmodifiableMap(new HashMap<>(files));
     }
 
     /** The files are in the format of {@link #filesAsJson}. */

@@ -64,6 +64,7 @@ class BubblewrapVersionsTest {
                             Optional.empty()),
                     List.of(),
                     Path.of("/disk"),
+                    Optional.empty(),
                     OptionalInt.empty(),
                     Cgroups.none().create(owner, 1, CONFIG.memoryBytes(), 1),
                     CONFIG,
