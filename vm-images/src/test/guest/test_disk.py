@@ -49,3 +49,15 @@ def test_a_deleted_file_counts_once_and_while_it_is_open(
         file.flush()
         assert is_full(tmp_path / "own") == fills
     assert not is_full(tmp_path / "own")
+
+
+def test_a_neighbour_that_frees_space_does_not_hide_a_full_disk(tmp_path, monkeypatch):
+    config = {"areas": [{"folders": [str(tmp_path)], "limit": LIMIT}], "mounts": [], "empty": True}
+    processes: Any = SimpleNamespace(pids=list, allow_writing=bool)
+    disk = DiskWatch(Loop(), processes, Privileges(False, False), None, config)
+    (tmp_path / "big").write_bytes(b"x" * 2 * LIMIT)
+    monkeypatch.setattr("sandbox_agent.disk._free", lambda _: 1 << 60)
+    for step, is_seen in ((disk.refresh, False), (disk.measure_if_old, True)):
+        with pytest.raises(StopIteration):
+            step().send(None)
+        assert disk.full == is_seen

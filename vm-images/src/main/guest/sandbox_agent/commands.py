@@ -52,6 +52,8 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
     if starts_in_background or may_stay:
         return await _leave_running(guest, call, process, feed, request)
     await call.stop(process.ended)
+    if process.exit_code:
+        await guest.disk.measure_if_old()  # A full disk may be the cause.
     return {**await call.outcome(), "exit_code": process.exit_code}
 
 

@@ -43,6 +43,9 @@ class Disk:
     async def refresh(self, incoming: int = 0) -> None:
         self.full = self._free() < _NEARLY_NOTHING
 
+    async def measure_if_old(self) -> None:
+        """A disk of the sandbox's own needs no measuring."""
+
     async def reserve(self, size: int, path: str, shown: str) -> None:
         while not os.path.exists(path):
             path = os.path.dirname(path)
@@ -80,7 +83,8 @@ class DiskWatch(Disk):
         self._rooms[0] -= config.get("inherited", 0)
         self._room_when_filled: int | None = None
         self._summing = False
-        self._sum_expires = time.monotonic()
+        # A shared layer comes with its size, so a short-lived copy need not walk it.
+        self._sum_expires = time.monotonic() + _IDLE_INTERVAL * ("inherited" in config)
         self._free_at_sum = self._free()
         loop.start(self._watch())
 
@@ -88,6 +92,12 @@ class DiskWatch(Disk):
         """Brings `full` up to date, cheaply while the limit is out of reach."""
         await until(lambda: not self._summing)
         if self.full or not self._is_known or self._least_room() - incoming <= self._margin:
+            await self._sum()
+
+    async def measure_if_old(self) -> None:
+        """A neighbour that frees space hides from `refresh` what is written here."""
+        is_old = time.monotonic() > self._sum_expires
+        if is_old and not self._summing and self._free() != self._free_at_sum:
             await self._sum()
 
     async def reserve(self, size: int, path: str, shown: str) -> None:
@@ -145,10 +155,8 @@ class DiskWatch(Disk):
                 await pause(min(interval, _BUSY_INTERVAL))
             else:
                 await until(lambda: self.calls_running, interval)
-            old = time.monotonic() > self._sum_expires
-            if old and not self._summing and self._free() != self._free_at_sum:
-                await self._sum()  # A neighbour that frees space hides what is written here.
-            elif not self.full or self._free() < self._free_at_sum:
+            await self.measure_if_old()
+            if not self.full or self._free() < self._free_at_sum:
                 await self.refresh()
 
     async def _sum(self) -> None:

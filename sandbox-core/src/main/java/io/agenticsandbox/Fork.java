@@ -15,6 +15,9 @@ public interface Fork extends AutoCloseable {
     /** Deletes every child that has been started from it. */
     void abandon();
 
+    /** Leaves a notice for the parent's next caller, when the present one has gone. */
+    default void leaveNotice(String notice) {}
+
     /** The children go on. */
     @Override
     void close();

@@ -265,4 +265,23 @@ class DailyWorkIT {
     private static Path saved(Client client, String path) throws Exception {
         return Path.of(client.call("read_file", "path", path, "save", true).text("host_path"));
     }
+
+    @Test
+    void codexGetsAPictureWithoutTheStructuredContentThatWouldHideIt() throws Exception {
+        String plot = "from PIL import Image; Image.new('RGB', (4, 4))";
+        try (StdioClient client = StdioClient.on("bubblewrap", state)) {
+            assertThat(client.begin("run_code", "code", plot).reply().result().names())
+                    .contains("structuredContent");
+            client.request(
+                            "initialize",
+                            Map.of("protocolVersion", "2025-06-18", "clientInfo", Map.of("name", "codex-mcp-client")))
+                    .reply();
+            JsonObject result = client.begin("run_code", "code", plot).reply().result();
+            assertThat(result.names()).containsExactly("content");
+            assertThat(result.objects("content"))
+                    .extracting(block -> block.text("type"))
+                    .containsExactly("text", "image");
+            assertThat(client.python("6 * 7")).isEqualTo("42");
+        }
+    }
 }

@@ -82,8 +82,37 @@ class FamilyIT {
 
             Eventually.holds(() ->
                     assertThat(client.call("list_sandboxes").list("sandboxes")).hasSize(cancels ? 1 : 0));
-            Eventually.holds(() -> assertThat(machines.alive()).hasSize(cancels ? alone : 1));
+            // The reaper stays, and so does the fork server with its bwrap.
+            Eventually.holds(() -> assertThat(machines.alive()).hasSize(cancels ? alone : 3));
             Eventually.holds(() -> assertThat(machines.folder()).isDirectoryNotContaining("regex:.*/saved-.*"));
+        }
+    }
+
+    @Test
+    void aCancelledFanOutKeepsEveryFinishedResult() throws Exception {
+        try (StdioClient client = StdioClient.on("bubblewrap", state)) {
+            client.shell("true");
+            Client.Pending spawn = client.begin(
+                    "spawn_child",
+                    "name",
+                    "t",
+                    "max_concurrent",
+                    1,
+                    "timeout",
+                    600,
+                    "tasks",
+                    List.of(
+                            Map.of("command", "echo one"),
+                            Map.of("command", "echo two"),
+                            Map.of("command", "sleep 600")));
+            Eventually.holds(
+                    () -> assertThat(client.call("list_sandboxes").toString()).contains("t-3"));
+            client.cancel(spawn);
+            Eventually.holds(
+                    () -> assertThat(client.call("exec", "command", "true").toString())
+                            .contains("after 2 of its 3 tasks", "/tmp/.output/results-"));
+            assertThat(client.shell("jq -j '.task, .stdout' /tmp/.output/results-*"))
+                    .isEqualTo("1one\n2two\n");
         }
     }
 

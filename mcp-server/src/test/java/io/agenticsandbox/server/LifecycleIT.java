@@ -92,11 +92,13 @@ class LifecycleIT {
         Path failures = Files.writeString(folder.resolve("failures"), "0");
         Path bwrap = Files.writeString(programs.resolve("bwrap"), """
             #!/bin/sh
+            # The launcher may be training its start-up archive with another server on this PATH.
+            case $* in *'%3$s'*) ;; *) exec '%2$s' "$@" ;; esac
             left=$(cat '%1$s' 2>/dev/null || echo 0)
             [ "$left" -gt 0 ] || exec '%2$s' "$@"
             echo $((left - 1)) >'%1$s'; echo out of order >&2; exit 1
             """.formatted(
-                failures, Command.run("sh", "-c", "command -v bwrap").stdout().strip()));
+                failures, Command.run("sh", "-c", "command -v bwrap").stdout().strip(), folder));
         // A server that is root runs it a second time as another user, below a new /tmp.
         Path reachable = Files.copy(
                 bwrap, Files.createTempDirectory(Path.of("/var/tmp"), "bin").resolve("bwrap"));
@@ -105,7 +107,7 @@ class LifecycleIT {
                 "serve",
                 folder.resolve("state"),
                 Map.of("PATH", reachable.getParent() + ":" + System.getenv("PATH")),
-                List.of("--port", "0", "--runtime", "bubblewrap", "--pool", "0"))) {
+                List.of("--port", "0", "--runtime", "bubblewrap", "--pool", "0", "--cold-boot"))) {
             Rest api = Rest.of(server);
             api.create("{}");
             Files.writeString(failures, "2");

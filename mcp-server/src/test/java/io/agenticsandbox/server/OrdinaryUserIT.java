@@ -60,10 +60,12 @@ class OrdinaryUserIT {
                 folder.resolve(".cache/agentic-sandbox/images").resolve(image.getFileName()));
         Files.copy(image.resolve("rootfs.tar"), own.resolve("rootfs.tar"));
         Command.run("chown", "-R", "65534:65534", folder + "/.cache");
-        String script = "sudo install -o daemon /dev/null /opt/a && stat -c %U /opt/a";
+        String script =
+                "sudo install -o daemon /dev/null /opt/a && stat -c %U /opt/a && cut -d '' -f 2 /proc/1/cmdline";
         String[] exec = {"exec", "--runtime", "bubblewrap", "--queue-timeout", "10m", "--", "sh", "-c", script};
 
-        assertThat(run(withRanges("nobody:3000000:65536\n"), exec).stdout()).isEqualTo("daemon\n");
+        Command.Outcome withIds = run(withRanges("nobody:3000000:65536\n"), exec);
+        assertThat(withIds.stdout()).as("a forked agent has no -I: " + withIds).isEqualTo("daemon\n-u\n");
         assertThat(folder.resolve(".local/state/agentic-sandbox/disks")).isEmptyDirectory();
         assertThat(run(withRanges(""), exec).stderr()).contains("one user and a read-only system");
         assertThat(run(withRanges(""), "doctor").stdout()).contains("/etc/subuid");

@@ -81,9 +81,11 @@ class SharedLayersIT {
             client.shell(FILL);
             client.call("checkpoint", "action", "save");
             client.call("checkpoint", "action", "restore", "name", "1");
-            assertThat(client.call("exec", "command", "head -c 20M /dev/urandom >more")
-                            .toString())
-                    .contains("disk");
+            client.call("exec", "command", "head -c 20M /dev/urandom >more");
+            // The old disk is being deleted meanwhile, which can hide the write until the next measurement.
+            Eventually.holds(
+                    () -> assertThat(client.call("exec", "command", "true").toString())
+                            .contains("disk"));
         }
     }
 

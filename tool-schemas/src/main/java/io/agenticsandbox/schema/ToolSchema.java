@@ -35,6 +35,10 @@ public final class ToolSchema {
         return changed(copy -> copy.put("description", copy.text("description") + " " + more));
     }
 
+    public ToolSchema withOpenWorld() {
+        return changed(copy -> copy.object("annotations").put("openWorldHint", true));
+    }
+
     public ToolSchema withoutArgument(String name) {
         return changed(
                 copy -> copy.object("inputSchema").object("properties").names().remove(name));
@@ -58,9 +62,19 @@ public final class ToolSchema {
         }
     }
 
-    /** The entry for tools/list. */
+    /** The entry for tools/list. Gemini refuses a whole request over exclusiveMinimum, so only the decoder checks that. */
     public JsonObject listing() {
-        return JsonObject.of(withoutExtensions(definition.asMap()));
+        JsonObject listing = JsonObject.of(withoutExtensions(definition.asMap()));
+        JsonObject properties = listing.object("inputSchema").object("properties");
+        for (String name : properties.names()) {
+            JsonObject argument = properties.object(name);
+            if (argument.has("exclusiveMinimum")) {
+                argument.put("minimum", argument.get("exclusiveMinimum"))
+                        .names()
+                        .remove("exclusiveMinimum");
+            }
+        }
+        return listing;
     }
 
     /** Gives the arguments with exactly the schema's types, or refuses them by name. */

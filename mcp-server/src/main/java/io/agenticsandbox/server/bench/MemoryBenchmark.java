@@ -51,8 +51,9 @@ final class MemoryBenchmark {
                 }
                 Thread.sleep(StartBenchmarks.refill(bench).multipliedBy(4));
                 Samples each = new Samples();
-                server.children()
-                        .filter(child -> child.children().findAny().isPresent())
+                // Each sandbox with the process that waits for it outside.
+                server.descendants()
+                        .filter(process -> process.children().anyMatch(MemoryBenchmark::isAgent))
                         .forEach(top -> each.add(Stream.concat(Stream.of(top), top.descendants())
                                 .mapToDouble(process -> mebibytes(process, "Pss"))
                                 .sum()));
@@ -64,6 +65,16 @@ final class MemoryBenchmark {
                         "MiB"));
             }
             return rows;
+        }
+    }
+
+    private static boolean isAgent(ProcessHandle process) {
+        try {
+            return Files.readString(Path.of("/proc/" + process.pid() + "/status"))
+                    .lines()
+                    .anyMatch(line -> line.matches("NSpid:.*\\d\\s+1"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

@@ -106,7 +106,7 @@ public enum Option {
     KUBE_RESERVE(
             "PERCENT",
             "10",
-            "How much of a sandbox's processors and memory its Pod requests. Its limits are the whole."),
+            "How much of a sandbox's processors, memory and disk its Pod requests. Its limits are the whole."),
     PORT("N", "8080", "The port of serve. 0 takes a free one."),
     BIND("ADDR", "127.0.0.1", "The address of serve."),
     PUBLIC_HOST("NAME...", "", "A host name by which clients reach serve, besides localhost and addresses."),

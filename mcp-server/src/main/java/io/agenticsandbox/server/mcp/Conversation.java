@@ -17,11 +17,13 @@ import org.slf4j.LoggerFactory;
 /** One client's requests in flight, each on a virtual thread that a cancel interrupts. */
 public final class Conversation implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Conversation.class);
+    private static final String CLIENT_INFO = "io.modelcontextprotocol/clientInfo";
 
     private final McpService service;
     private final Caller caller;
     private final Map<Thread, Object> inFlight = new ConcurrentHashMap<>();
     private volatile String revision = Message.BATCHING_REVISION;
+    private volatile String clientName = "";
 
     Conversation(McpService service, Caller caller) {
         this.service = service;
@@ -62,6 +64,7 @@ public final class Conversation implements AutoCloseable {
         } else if (message.isRequest()) {
             if (!modern && message.method().equals("initialize")) {
                 revision = LegacyEra.agreedRevision(message);
+                clientName = message.params().object("clientInfo").text("name");
             }
             return Optional.of(start(
                     requireNonNull(message.id()),
@@ -109,7 +112,14 @@ public final class Conversation implements AutoCloseable {
     /** A cancelled request gets no reply. */
     private Optional<JsonObject> answer(Message request, boolean modern, Consumer<Object> client) {
         try (Progress progress = new Progress(request, client)) {
-            Caller followed = caller.withProgress(progress.listener());
+            Caller followed = caller.withProgress(progress.listener())
+                    .withClient(
+                            modern
+                                    ? request.params()
+                                            .object("_meta")
+                                            .object(CLIENT_INFO)
+                                            .text("name")
+                                    : clientName);
             return Optional.of(
                     modern
                             ? service.modernEra().answer(request, followed)

@@ -15,22 +15,29 @@ import java.util.function.Function;
  * @param downloads turns a saved file into a link, for a caller who is not on this machine
  * @param progress hears how the call is going, if the caller asked
  * @param output hears all that a command or code writes, and may make it wait
+ * @param readsOneForm the client discards a result's content, pictures included, if it has structured content
  */
 public record Caller(
         Session session,
         boolean scopedToCall,
         Optional<Function<Path, URI>> downloads,
         Optional<Consumer<String>> progress,
-        Optional<Work.OutputListener> output) {
+        Optional<Work.OutputListener> output,
+        boolean readsOneForm) {
     public static Caller of(Session session, boolean scopedToCall, Optional<Function<Path, URI>> downloads) {
-        return new Caller(session, scopedToCall, downloads, Optional.empty(), Optional.empty());
+        return new Caller(session, scopedToCall, downloads, Optional.empty(), Optional.empty(), false);
     }
 
     public Caller withProgress(Optional<Consumer<String>> listener) {
-        return new Caller(session, scopedToCall, downloads, listener, output);
+        return new Caller(session, scopedToCall, downloads, listener, output, readsOneForm);
     }
 
     public Caller withOutput(Work.OutputListener listener) {
-        return new Caller(session, scopedToCall, downloads, progress, Optional.of(listener));
+        return new Caller(session, scopedToCall, downloads, progress, Optional.of(listener), readsOneForm);
+    }
+
+    /** The name is the one in MCP's clientInfo. */
+    public Caller withClient(String name) {
+        return new Caller(session, scopedToCall, downloads, progress, output, name.equals("codex-mcp-client"));
     }
 }

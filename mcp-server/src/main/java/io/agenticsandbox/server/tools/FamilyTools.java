@@ -36,10 +36,24 @@ final class FamilyTools {
                     options.isEphemeral() ? atOnce : tasks.size(),
                     arguments.has("collect")
                             || tasks.stream().anyMatch(task -> !task.files().isEmpty()));
-            List<FanOut.Outcome> outcomes = new FanOut(call, parent, fork, tasks).run(atOnce);
+            FanOut fanOut = new FanOut(call, parent, fork, tasks);
+            List<FanOut.Outcome> outcomes;
+            try {
+                outcomes = fanOut.run(atOnce);
+            } catch (InterruptedException | SandboxException e) {
+                keepFinished(fanOut.finishedSoFar(), tasks.size(), parent, fork);
+                throw e;
+            }
             JsonObject fields = new JsonObject();
             if (arguments.has("tasks")) {
-                fields.put("results_file", resultsFile(parent, outcomes).orElse(null));
+                fields.put(
+                        "results_file",
+                        resultsFile(
+                                        parent,
+                                        outcomes.stream()
+                                                .map(FanOut.Outcome::uncut)
+                                                .toList())
+                                .orElse(null));
             }
             List<JsonObject> children = ChildResults.fit(
                     outcomes.stream().map(FanOut.Outcome::fields).toList());
@@ -97,10 +111,25 @@ final class FamilyTools {
         }
     }
 
-    /** A full disk must not cost the results that the caller has waited for. */
-    private static Optional<String> resultsFile(Sandbox parent, List<FanOut.Outcome> outcomes)
+    /** Many clients cancel a call after 60 s, and a cancelled call has no answer. */
+    private static void keepFinished(List<JsonObject> results, int taskCount, Sandbox parent, Fork fork)
             throws InterruptedException {
-        String lines = outcomes.stream().map(outcome -> outcome.uncut() + "\n").collect(Collectors.joining());
+        if (results.isEmpty()) {
+            return;
+        }
+        try {
+            resultsFile(parent, results)
+                    .ifPresent(file -> fork.leaveNotice(
+                            "A spawn_child ended early, after " + results.size() + " of its " + taskCount
+                                    + " tasks. Their results are in " + file + ". For long tasks, pass background."));
+        } catch (SandboxException parentIsGone) {
+            // The first failure is the one to report.
+        }
+    }
+
+    /** A full disk must not cost the results that the caller has waited for. */
+    private static Optional<String> resultsFile(Sandbox parent, List<JsonObject> results) throws InterruptedException {
+        String lines = results.stream().map(result -> result + "\n").collect(Collectors.joining());
         try {
             return Optional.of(parent.writeOutput(
                     "results-" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) + ".jsonl",

@@ -13,16 +13,16 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.ByteArrayOutputStream;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedMap;
 import java.util.concurrent.CompletionService;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -40,6 +40,7 @@ final class FanOut {
     private final List<Task> tasks;
     private final AtomicLong room = new AtomicLong(KEPT_BYTES);
     private final AtomicInteger done = new AtomicInteger();
+    private final SortedMap<Integer, Outcome> finished = new ConcurrentSkipListMap<>();
 
     FanOut(ToolCall call, Sandbox parent, Fork fork, List<Task> tasks) {
         this.call = call;
@@ -51,21 +52,21 @@ final class FanOut {
     /** In the tasks' order. After a failure or a cancel, no child is left. */
     List<Outcome> run(int atOnce) throws InterruptedException {
 
-        List<Future<Outcome>> outcomes = new ArrayList<>();
         boolean succeeded = false;
         try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
-            CompletionService<Outcome> finished = new ExecutorCompletionService<>(threads);
+            CompletionService<Outcome> ended = new ExecutorCompletionService<>(threads);
             try {
                 int running = 0;
-                for (Task task : tasks) {
+                for (int index = 0; index < tasks.size(); index++) {
+                    int number = index + 1;
                     if (running++ >= atOnce) {
-                        finished.take().get();
+                        ended.take().get();
                         running--;
                     }
-                    outcomes.add(finished.submit(() -> carryOut(task)));
+                    var unused = ended.submit(() -> carryOut(number));
                 }
                 for (; running > 0; running--) {
-                    finished.take().get();
+                    ended.take().get();
                 }
                 succeeded = true;
             } finally {
@@ -78,10 +79,20 @@ final class FanOut {
                 fork.abandon();
             }
         }
-        return outcomes.stream().map(Future::resultNow).toList();
+        return List.copyOf(finished.values());
     }
 
-    private Outcome carryOut(Task task) throws InterruptedException {
+    /** The whole results of the tasks that have ended, each with its place in the list as `task`. */
+    List<JsonObject> finishedSoFar() {
+        return finished.entrySet().stream()
+                .map(entry -> new JsonObject()
+                        .put("task", entry.getKey())
+                        .putAll(entry.getValue().uncut()))
+                .toList();
+    }
+
+    private Outcome carryOut(int number) throws InterruptedException {
+        Task task = tasks.get(number - 1);
         try (Sandbox child = fork.spawn(task.name(), task.env())) {
             JsonObject result = new JsonObject();
             WholeOutput whole = new WholeOutput(room);
@@ -122,7 +133,9 @@ final class FanOut {
                     .progress()
                     .ifPresent(progress ->
                             progress.accept(done.incrementAndGet() + " of " + tasks.size() + " tasks are done"));
-            return new Outcome(fields, whole.into(fields), pictures);
+            Outcome outcome = new Outcome(fields, whole.into(fields), pictures);
+            finished.put(number, outcome);
+            return outcome;
         }
     }
 

@@ -44,11 +44,13 @@ record ToolResult(JsonObject fields, List<Picture> pictures) {
         return new ToolResult(fields.put("images", shown.isEmpty() ? null : shown.size()), shown);
     }
 
-    JsonObject render() {
+    JsonObject render(Caller caller) {
         List<Map<String, Object>> content = new ArrayList<>(List.of(textBlock(ResultText.of(fields))));
         pictures.forEach(picture ->
                 content.add(Map.of("type", "image", "mimeType", picture.mediaType(), "data", picture.base64())));
-        return new JsonObject().put("content", content).put("structuredContent", fields);
+        return new JsonObject()
+                .put("content", content)
+                .put("structuredContent", caller.readsOneForm() && !pictures.isEmpty() ? null : fields);
     }
 
     private static Map<String, Object> textBlock(String text) {

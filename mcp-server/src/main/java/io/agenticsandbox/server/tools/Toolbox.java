@@ -5,6 +5,7 @@ import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static java.util.Objects.requireNonNull;
 
+import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.schema.InvalidValueException;
@@ -22,16 +23,19 @@ import org.slf4j.LoggerFactory;
 /** Decodes a call's arguments, runs its tool and renders the result. No failure passes it uncoded. */
 public final class Toolbox {
     private static final Logger LOG = LoggerFactory.getLogger(Toolbox.class);
+    private static final Set<String> RUN_CODE = Set.of("run_code", "exec", "process", "spawn_child");
 
     /** What is not offered is still understood, so that its refusal can name the flag. */
     private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
 
     private final boolean allowsBackground;
+    private final boolean reachesOutside;
 
     private final Map<String, Entry> tools = new LinkedHashMap<>();
 
     public Toolbox(Settings settings, boolean coreOnly) {
         allowsBackground = !coreOnly;
+        reachesOutside = reachesOutside(settings.network());
         add("run_code", RunTools::runCode, schema -> schema.describing(ToolDescriptions.of(settings)));
         add(
                 "exec",
@@ -86,7 +90,7 @@ public final class Toolbox {
         try {
             return entry.tool()
                     .call(new ToolCall(entry.schema().decode(arguments), caller, allowsBackground))
-                    .render();
+                    .render(caller);
         } catch (InvalidValueException e) {
             return ToolResult.error(INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         } catch (SandboxException e) {
@@ -117,6 +121,17 @@ public final class Toolbox {
 
     private void add(String name, Tool tool, UnaryOperator<ToolSchema> offer) {
         ToolSchema schema = ToolSchema.load(name);
-        tools.put(name, new Entry(schema, offer.apply(schema), tool));
+        ToolSchema offered = offer.apply(schema);
+        tools.put(
+                name,
+                new Entry(schema, reachesOutside && RUN_CODE.contains(name) ? offered.withOpenWorld() : offered, tool));
+    }
+
+    private static boolean reachesOutside(Network network) {
+        return network.mode() != Network.Mode.ISOLATED
+                || network.allowInternet()
+                || !network.allowedHosts().isEmpty()
+                || !network.secrets().isEmpty()
+                || !network.integrations().isEmpty();
     }
 }

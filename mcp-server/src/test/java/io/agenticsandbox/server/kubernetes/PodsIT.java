@@ -129,6 +129,14 @@ class PodsIT {
             String parent = api.create("{'name': 'parent'}");
             assertThat(api.shell(parent, "find /run /var/run/ -name token; env | grep -c KUBERNETES; id -u"))
                     .isEqualTo("0\n1000\n");
+            assertThat(Kubectl.run(
+                            "get",
+                            "pods",
+                            "-l",
+                            Machines.of("kubernetes", state).selector(),
+                            "-o",
+                            "jsonpath={.items[*].spec.containers[?(@.name=='sandbox')].resources.requests}"))
+                    .contains("ephemeral-storage");
             assertThat(Kubectl.run("get", "networkpolicy", "-o", "jsonpath={.items[*].spec}"))
                     .isEqualTo(
                             "{\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/managed-by\":\"agentic-sandbox\"}},\"policyTypes\":[\"Ingress\",\"Egress\"]}");

@@ -54,17 +54,31 @@ final class Service implements AutoCloseable {
 
     /** Kills machines at random, and gives the number of processes that were hit. */
     int killSandboxes(Random random) throws Exception {
-        List<ProcessHandle> machines = engine.isPresent()
-                ? engine.get().containerProcesses()
-                : life.server()
-                        .process()
-                        .descendants()
-                        .filter(process -> process.info().command().orElse("").endsWith("/bwrap"))
-                        .toList();
+        List<ProcessHandle> machines = engine.isPresent() ? engine.get().containerProcesses() : supervisors();
         return (int) machines.stream()
                 .filter(process -> random.nextInt(4) == 0)
                 .filter(ProcessHandle::destroyForcibly)
                 .count();
+    }
+
+    /** The processes outside the sandboxes that those depend on, and the fork server. A forked one may have lost its parent. */
+    private List<ProcessHandle> supervisors() throws Exception {
+        List<ProcessHandle> found = new ArrayList<>();
+        Path hostsPids = Files.readSymbolicLink(Path.of("/proc/self/ns/pid"));
+        for (String id : disk.names("servers")) {
+            for (ProcessHandle process : new Machines(runtime, Path.of(id)).processes()) {
+                try {
+                    if (process.info().command().orElse("").matches(".*/(bwrap|python3[.0-9]*)")
+                            && Files.readSymbolicLink(Path.of("/proc/" + process.pid() + "/ns/pid"))
+                                    .equals(hostsPids)) {
+                        found.add(process);
+                    }
+                } catch (IOException ended) {
+                    // There is nothing left to kill.
+                }
+            }
+        }
+        return found;
     }
 
     /** What any of the servers has on the host, by kind. */

@@ -20,6 +20,8 @@ import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.database.StoredTokens;
 import io.agenticsandbox.internal.image.ImageCache;
 import io.agenticsandbox.internal.image.Recipes;
+import io.agenticsandbox.internal.os.net.Trust;
+import io.agenticsandbox.internal.os.net.Upstreams;
 import io.agenticsandbox.internal.policy.HostPattern;
 import io.agenticsandbox.internal.runtime.firecracker.Release;
 import io.agenticsandbox.internal.service.SandboxService;
@@ -117,7 +119,12 @@ public final class LocalHost implements Host {
 
     @Override
     public void installFirecracker(Consumer<String> progress) throws InterruptedException {
-        briefly(runtimes -> Release.pinned().install(Release.folderIn(settings.cacheDir()), progress));
+        briefly(runtimes -> Release.pinned()
+                .install(
+                        Release.folderIn(settings.cacheDir()),
+                        new Upstreams(
+                                settings.network(), new Trust(settings.network().caFiles())),
+                        progress));
     }
 
     @Override

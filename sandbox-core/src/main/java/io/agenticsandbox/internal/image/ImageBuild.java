@@ -233,7 +233,17 @@ public final class ImageBuild {
                 "--customize-hook=rm -f \"$1/etc/resolv.conf\" \"$1/etc/hostname\"",
                 definition.suite(),
                 partialArchive().toString()));
-        Programs.check(MAX_STEP_TIME, command, progress);
+        try {
+            Programs.check(MAX_STEP_TIME, command, progress);
+        } catch (IOException e) {
+            throw String.valueOf(e.getMessage()).contains("NO_PUBKEY")
+                    ? new IOException(
+                            "This host's keyring lacks the keys of " + definition.suite()
+                                    + ". Install a newer debian-archive-keyring, or build with `image build --with docker`. "
+                                    + e.getMessage(),
+                            e)
+                    : e;
+        }
         Layer.disownAll(image);
         Files.move(partialArchive(), image.archive());
     }

@@ -89,6 +89,10 @@ public final class ForkOperation {
         children.forEach(child -> child.delete(Actor.SERVER, "was part of a spawn that failed or was cancelled"));
     }
 
+    public void leaveNotice(String notice) {
+        parent.pendingNotices.add(notice);
+    }
+
     public void close() {
         if (isClosed.compareAndSet(false, true) && origin != null) {
             origin.release();

@@ -26,6 +26,11 @@ record CallerFork(SandboxService service, ForkOperation operation, Caller caller
     }
 
     @Override
+    public void leaveNotice(String notice) {
+        operation.leaveNotice(notice);
+    }
+
+    @Override
     public void close() {
         operation.close();
     }

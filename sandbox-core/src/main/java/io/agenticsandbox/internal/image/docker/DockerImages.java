@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.image.docker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.dockerjava.api.DockerClient;
+import com.github.dockerjava.api.command.BuildImageCmd;
 import com.github.dockerjava.api.command.BuildImageResultCallback;
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.NotFoundException;
@@ -19,6 +20,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -53,7 +55,7 @@ public final class DockerImages {
     public void build(Path context, String tag, Consumer<String> progress) throws IOException, InterruptedException {
         engine.call(
                 MAX_JOB_TIME,
-                client -> client.buildImageCmd(context.toFile())
+                client -> withProxies(client.buildImageCmd(context.toFile()), System.getenv())
                         .withTags(Set.of(REPOSITORY + ":" + tag))
                         .withForcerm(true)
                         .exec(new BuildImageResultCallback() {
@@ -172,6 +174,17 @@ public final class DockerImages {
                 return false;
             }
         });
+    }
+
+    /** The docker command adds these, and the engine does not. A build cannot reach a proxy on the host's loopback. */
+    static BuildImageCmd withProxies(BuildImageCmd build, Map<String, String> environment) {
+        environment.forEach((name, value) -> {
+            boolean isOnLoopback = value.matches("(?i)(\\w+://)?(.*@)?(localhost|127\\.[\\d.]+|\\[::1])(:\\d+)?/?");
+            if (name.matches("(?i)no_proxy") || (name.matches("(?i)https?_proxy") && !isOnLoopback)) {
+                build.withBuildArg(name, value);
+            }
+        });
+        return build;
     }
 
     private static void unpack(DockerClient client, String container, InputStream archive) {

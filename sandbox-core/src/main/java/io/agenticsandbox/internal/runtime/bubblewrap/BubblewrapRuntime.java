@@ -27,6 +27,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -130,6 +131,11 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     @Override
     public Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException {
         return FolderDisk.open(context, requireNonNull(launcher), root(config), config, name);
+    }
+
+    @Override
+    public void sweep(Set<String> kept) {
+        forkServers.values().forEach(ForkServer::close);
     }
 
     private FolderDisk createFolderDisk(MachineConfig config, Optional<LayerMount> layer)

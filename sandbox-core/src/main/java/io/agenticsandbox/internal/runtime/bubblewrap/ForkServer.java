@@ -26,7 +26,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Starts sandboxes on one image by forking a Python that is already up, which is several times faster than bwrap and two
  * new Pythons. Its code is the guest's sandbox_fork_server. The process starts at the first need, and again if it has
- * died. It ends with this JVM, and its sandboxes do not depend on it.
+ * died. It ends with its standard input, and its sandboxes do not depend on it.
  */
 final class ForkServer {
     private static final Logger LOG = LoggerFactory.getLogger(ForkServer.class);
@@ -76,6 +76,13 @@ final class ForkServer {
         if (!hasWorked && !isUnusable) {
             isUnusable = true;
             LOG.info("Sandboxes start more slowly, because the fork server failed: {}", cause.getMessage());
+        }
+    }
+
+    void close() {
+        Running last = running;
+        if (last != null) {
+            Duplex.closeQuietly(last.process().getOutputStream());
         }
     }
 

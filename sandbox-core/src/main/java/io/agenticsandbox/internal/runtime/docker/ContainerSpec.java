@@ -20,7 +20,6 @@ import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.runtime.MachineConfig;
-import io.agenticsandbox.internal.runtime.seccomp.DockerProfile;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +31,7 @@ import java.util.Optional;
  *
  * @param tools the volume for {@link GuestLayout#TOOLS}
  * @param rootRefusal empty if the sandbox may use root
+ * @param seccomp the profile, or for Podman its path
  */
 record ContainerSpec(
         String owner,
@@ -42,10 +42,10 @@ record ContainerSpec(
         Network.Mode network,
         List<String> preload,
         Optional<String> tools,
-        String rootRefusal) {
+        String rootRefusal,
+        String seccomp,
+        boolean isPodman) {
     static final String FINGERPRINT_LABEL = "io.agenticsandbox.fingerprint";
-
-    private static final String SECCOMP = "seccomp=" + DockerProfile.json();
 
     static boolean supports(Info engine, String feature) {
         return Boolean.TRUE.equals(engine.getRawValues().get(feature));
@@ -54,6 +54,15 @@ record ContainerSpec(
     /** The engine makes the volumes, given by name and mount point, if they do not exist. */
     CreateContainerCmd create(DockerClient client, String name, String from, Map<String, String> volumes)
             throws IOException {
+        Map<String, String> labels = Map.of(DockerRuntime.OWNER_LABEL, owner, VolumeDisk.CONTAINER_LABEL, name);
+        if (isPodman) {
+            // It drops the labels of volumes that it makes by itself, and a sweep finds volumes by label.
+            volumes.keySet()
+                    .forEach(volume -> client.createVolumeCmd()
+                            .withName(volume)
+                            .withLabels(labels)
+                            .exec());
+        }
         return client.createContainerCmd(from)
                 .withName(name)
                 .withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner, FINGERPRINT_LABEL, fingerprint(volumes)))
@@ -71,8 +80,7 @@ record ContainerSpec(
                 .withAttachStdin(true)
                 .withAttachStdout(true)
                 .withAttachStderr(true)
-                .withHostConfig(hostConfig(
-                        volumes, Map.of(DockerRuntime.OWNER_LABEL, owner, VolumeDisk.CONTAINER_LABEL, name)));
+                .withHostConfig(hostConfig(volumes, labels));
     }
 
     /** The same for two servers that would make the same container. */
@@ -122,7 +130,7 @@ record ContainerSpec(
                                 ? "none"
                                 : network.name().toLowerCase(Locale.ROOT))
                 .withCapDrop(Capability.ALL)
-                .withSecurityOpts(List.of("no-new-privileges", SECCOMP))
+                .withSecurityOpts(List.of("no-new-privileges", "seccomp=" + seccomp))
                 .withInit(false)
                 .withMemory(config.memoryBytes())
                 .withMemorySwap(config.memoryBytes())

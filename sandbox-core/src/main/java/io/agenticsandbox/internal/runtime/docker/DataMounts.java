@@ -23,20 +23,27 @@ import java.util.Map;
 final class DataMounts {
     private DataMounts() {}
 
-    /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. */
+    /** An engine on another machine, or in Docker Desktop's VM, gets one copy of each folder in a volume. So does one under SELinux, where a container cannot read a folder unless that is relabelled. */
     static List<Mount> prepare(RuntimeContext context, DockerEngine engine, Info info, MachineConfig config)
             throws IOException, InterruptedException {
 
         List<Mount> mounts = new ArrayList<>();
         for (Mounts.Mount data : context.mounts(config)) {
             Mount mount = new Mount().withTarget(data.target());
-            if (DockerRuntime.isLocal(engine, info)) {
+            if (DockerRuntime.isLocal(engine, info)
+                    && !String.valueOf(info.getSecurityOptions()).contains("name=selinux")) {
                 mount.withType(MountType.BIND).withSource(data.source().toString());
             } else {
                 String owner = context.folder().id();
+                Map<String, String> labels = Map.of(DockerRuntime.OWNER_LABEL, owner);
                 mount.withType(MountType.VOLUME)
                         .withSource(volumePrefix(owner) + mounts.size())
-                        .withVolumeOptions(new VolumeOptions().withLabels(Map.of(DockerRuntime.OWNER_LABEL, owner)));
+                        .withVolumeOptions(new VolumeOptions().withLabels(labels));
+                // Podman drops the labels of a volume that it makes by itself.
+                engine.call(client -> client.createVolumeCmd()
+                        .withName(mount.getSource())
+                        .withLabels(labels)
+                        .exec());
                 fill(context, engine, context.image(config), mount, data);
             }
             mounts.add(mount.withReadOnly(true));

@@ -11,6 +11,7 @@ import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.RuntimeReport;
+import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.image.Image;
@@ -18,6 +19,7 @@ import io.agenticsandbox.internal.image.ImageCache;
 import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.image.docker.DockerEngine;
 import io.agenticsandbox.internal.image.docker.DockerImages;
+import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Threads;
 import io.agenticsandbox.internal.policy.RootPolicy;
@@ -25,9 +27,11 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.seccomp.DockerProfile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -47,12 +51,14 @@ public final class DockerRuntime implements SandboxRuntime {
     static final String OWNER_LABEL = "io.agenticsandbox.server";
 
     private static final String ENGINE_NOTE = "docker-engine";
+    private static final String SECCOMP_PROFILE = DockerProfile.json();
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
     private static final String INSTALL = "Install and start Docker or Podman, or set DOCKER_HOST.";
 
     private final RuntimeContext context;
     private final Set<String> filledVolumes = new HashSet<>();
     private volatile @Nullable Info engineInfo;
+    private volatile boolean isPodman;
     private @Nullable List<Mount> dataMounts;
 
     public DockerRuntime(RuntimeContext context) {
@@ -61,7 +67,22 @@ public final class DockerRuntime implements SandboxRuntime {
 
     @Override
     public RuntimeReport probe() throws InterruptedException {
+        return probe(false);
+    }
+
+    @Override
+    public RuntimeReport examine() throws InterruptedException {
+        return probe(true);
+    }
+
+    /** A named runtime has no fallback, so its first sandbox is its trial. */
+    private RuntimeReport probe(boolean isForDoctor) throws InterruptedException {
         try {
+            if (System.getenv().getOrDefault("DOCKER_HOST", "").startsWith("ssh://")) {
+                return unusable(
+                        "DOCKER_HOST names ssh://, which this server cannot use",
+                        "Forward the engine's socket with `ssh -N -L ~/docker.sock:/var/run/docker.sock HOST`, and set DOCKER_HOST to unix://$HOME/docker.sock.");
+            }
             if (plainlyAbsent()) {
                 return unusable("there is no /var/run/docker.sock, DOCKER_HOST or Docker context", INSTALL);
             }
@@ -71,17 +92,35 @@ public final class DockerRuntime implements SandboxRuntime {
                 return unusable(
                         "the engine runs " + info.getOsType() + " containers", "Switch it to Linux containers.");
             }
+            isPodman = engine.get("/version").objects("Components").stream()
+                    .anyMatch(part -> part.text("Name").startsWith("Podman"));
+            if (isPodman && !isLocal(engine, info)) {
+                return unusable(
+                        "Podman reads the system call filter from a file, and this engine does not see this machine's files",
+                        "Run the server on Podman's own machine, or use Docker.");
+            }
             engineInfo = info;
             context.folder().note(ENGINE_NOTE, List.of(engine.address()));
             boolean built = context.image(Settings.BASE_IMAGE).has(ImageFormat.DOCKER);
-            String detail = "engine " + info.getServerVersion() + " at " + engine.address()
+            Optional<String> failure =
+                    isForDoctor || context.settings().runtime().isEmpty()
+                            ? failureOfTrial(engine, info, built, isForDoctor)
+                            : Optional.empty();
+            if (failure.isPresent()) {
+                return unusable(
+                        failure.get(),
+                        EngineTrial.isSnap(info)
+                                ? "Docker's snap cannot run confined containers. Install the package docker.io or docker-ce instead."
+                                : "Check that `docker run --security-opt no-new-privileges` works.");
+            }
+            String detail = (isPodman ? "Podman " : "engine ") + info.getServerVersion() + " at " + engine.address()
                     + (String.valueOf(info.getSecurityOptions()).contains("apparmor")
                             ? ", with AppArmor"
                             : ", without AppArmor");
             String remedy = built
                     ? ""
                     : "The base image is built at the first start, or now with `agentic-sandbox image build`.";
-            return new RuntimeReport(RuntimeKind.DOCKER, true, detail, remedy, limits(info));
+            return new RuntimeReport(RuntimeKind.DOCKER, true, detail, remedy, limits(info, isLocal(engine, info)));
         } catch (IOException e) {
             String reason = String.valueOf(e.getMessage());
             return unusable(
@@ -183,6 +222,34 @@ public final class DockerRuntime implements SandboxRuntime {
         }
     }
 
+    private Optional<String> failureOfTrial(DockerEngine engine, Info info, boolean hasImage, boolean repeats)
+            throws InterruptedException {
+        if (!hasImage) {
+            return Optional.of("the engine is a snap").filter(reason -> EngineTrial.isSnap(info));
+        }
+        try {
+            EngineTrial.runOnce(this, context, info, engine.address(), repeats);
+            return Optional.empty();
+        } catch (IOException | SandboxException e) {
+            return Optional.of("a trial container failed: " + e.getMessage());
+        }
+    }
+
+    /** Docker takes the profile itself, and Podman a path. That is the same for every server, so containers are reused. */
+    private synchronized String seccompOption() throws IOException {
+        if (!isPodman) {
+            return SECCOMP_PROFILE;
+        }
+        Path file = context.folder().stateDir().resolve("seccomp-" + Ids.fingerprint(SECCOMP_PROFILE) + ".json");
+        if (!Files.exists(file)) {
+            Files.move(
+                    Files.writeString(context.folder().path().resolve("seccomp.json"), SECCOMP_PROFILE),
+                    file,
+                    StandardCopyOption.ATOMIC_MOVE);
+        }
+        return file.toString();
+    }
+
     /** A kept disk's container stays, unless it holds on to a volume that goes with this server. */
     private static void sweep(Containers containers, Container container, Set<String> kept, String owner)
             throws IOException, InterruptedException {
@@ -229,7 +296,9 @@ public final class DockerRuntime implements SandboxRuntime {
                 config.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network,
                 context.preloadFor(config),
                 tools.isPresent() ? Optional.of(toolsVolume(tools.get())) : Optional.empty(),
-                rootRefusal());
+                rootRefusal(),
+                seccompOption(),
+                isPodman);
     }
 
     private synchronized List<Mount> dataMounts(MachineConfig config) throws IOException, InterruptedException {
@@ -249,12 +318,14 @@ public final class DockerRuntime implements SandboxRuntime {
                 && !Files.exists(Path.of("/var/run/docker.sock"));
     }
 
-    private static Map<String, String> limits(Info info) {
+    private static Map<String, String> limits(Info info, boolean isLocal) {
         Map<String, String> limits = new LinkedHashMap<>();
         limits.put("memory", ContainerSpec.supports(info, "MemoryLimit") ? "cgroup" : "not enforced");
         limits.put("cpu", ContainerSpec.supports(info, "CpuCfsQuota") ? "cgroup" : "not enforced");
         limits.put("processes", ContainerSpec.supports(info, "PidsLimit") ? "cgroup" : "not enforced");
-        limits.put("disk", "soft (watched from inside)");
+        limits.put(
+                "disk",
+                isLocal && Platform.isRoot() ? "watched from inside and from the host" : "soft (watched from inside)");
         return limits;
     }
 

@@ -1,12 +1,15 @@
 package io.agenticsandbox.internal.runtime.firecracker;
 
 import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Programs;
 import java.io.IOException;
+import java.io.InputStream;
+import java.lang.module.ModuleDescriptor.Version;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,6 +21,8 @@ import java.util.regex.Pattern;
 record Binaries(Path firecracker, Optional<Path> jailer, String version) {
     /** The first with free page reporting. */
     private static final int OLDEST_MINOR = 14;
+
+    private static final int ELF_HEADERS_BYTES = 4096;
 
     private static final Pattern VERSION = Pattern.compile("Firecracker v(\\d{1,4})\\.(\\d{1,4})\\S*");
 
@@ -40,6 +45,21 @@ record Binaries(Path firecracker, Optional<Path> jailer, String version) {
         }
         return new Binaries(
                 firecracker.toRealPath(), program(requireNonNull(firecracker.getParent()), "jailer"), version.group());
+    }
+
+    /** Before 1.16.1, vsock connections can fail after a restore. */
+    boolean hasVsockFaults() {
+        Matcher numbers =
+                Pattern.compile("v(\\d{1,4}\\.\\d{1,4}(\\.\\d{1,4})?)").matcher(version);
+        return numbers.find() && Version.parse(numbers.group(1)).compareTo(Version.parse("1.16.1")) < 0;
+    }
+
+    /** The path of its loader is near the start of the file. The jailer's chroot holds no loader. */
+    boolean isDynamicallyLinked() throws IOException {
+        try (InputStream content = Files.newInputStream(firecracker)) {
+            return new String(content.readNBytes(ELF_HEADERS_BYTES), ISO_8859_1)
+                    .matches("(?s)\\x7fELF.*/ld-(linux|musl).*");
+        }
     }
 
     /** An unpacked release has the version and the architecture in each name. */

@@ -50,12 +50,18 @@ public final class Firecracker implements Hypervisor {
         try {
             Binaries found = Binaries.find(context.settings());
             binaries = found;
+            if (isJailed(found) && found.isDynamicallyLinked()) {
+                throw new IOException(
+                        found.firecracker() + " is dynamically linked, and the jailer can run only a static binary");
+            }
+            String warning =
+                    found.hasVsockFaults() ? " Before 1.16.1, a restored guest can lose its connection: upgrade." : "";
             return isJailed(found)
-                    ? VmRuntime.usable(RuntimeKind.FIRECRACKER, found.version() + " under the jailer", "")
+                    ? VmRuntime.usable(RuntimeKind.FIRECRACKER, found.version() + " under the jailer", warning.strip())
                     : VmRuntime.usable(
                             RuntimeKind.FIRECRACKER,
                             found.version() + " as this user with its seccomp filter, without the jailer",
-                            "The jailer needs a root server, and to lie beside firecracker.");
+                            "The jailer needs a root server, and to lie beside firecracker." + warning);
         } catch (IOException e) {
             return VmRuntime.unusable(
                     RuntimeKind.FIRECRACKER,
@@ -111,7 +117,7 @@ public final class Firecracker implements Hypervisor {
                         .toArray(ApiRequest[]::new));
                 api.send(new ApiRequest.Vsock(MicroVm.VSOCK), new ApiRequest.Balloon(), new ApiRequest.InstanceStart());
             }
-            return new MicroVm(monitor, api);
+            return new MicroVm(monitor, api, plan.config().memoryBytes());
         });
     }
 

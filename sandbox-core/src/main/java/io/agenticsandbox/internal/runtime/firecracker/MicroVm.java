@@ -12,8 +12,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 
 /** A running Firecracker guest. */
-record MicroVm(VmmProcess monitor, Api api) implements Vm {
+record MicroVm(VmmProcess monitor, Api api, long memoryBytes) implements Vm {
     static final String VSOCK = "vsock";
+
+    /** A snapshot writes and syncs all of the guest's memory. A basic cloud disk that others share is this slow. */
+    private static final long MIN_SNAPSHOT_BYTES_A_SECOND = 10 << 20;
 
     /** Right after a snapshot the guest resets its connections, and may take a new one with them. */
     @Override
@@ -43,7 +46,8 @@ record MicroVm(VmmProcess monitor, Api api) implements Vm {
 
     @Override
     public void save(Path folder) throws IOException, InterruptedException {
-        api.send(new ApiRequest.CreateSnapshot("new-state", "new-memory"));
+        new Api(monitor, api.deadline().plusSeconds(memoryBytes / MIN_SNAPSHOT_BYTES_A_SECOND))
+                .send(new ApiRequest.CreateSnapshot("new-state", "new-memory"));
         monitor.takeFile("new-state", folder.resolve("state"));
         monitor.takeFile("new-memory", folder.resolve("memory"));
     }

@@ -3,12 +3,13 @@ package io.agenticsandbox.internal.runtime.firecracker;
 import io.agenticsandbox.internal.os.Folders;
 import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.Platform;
+import io.agenticsandbox.internal.os.net.Duplex;
+import io.agenticsandbox.internal.os.net.HttpBodies;
+import io.agenticsandbox.internal.os.net.HttpHead;
+import io.agenticsandbox.internal.os.net.Upstreams;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.net.InetSocketAddress;
 import java.net.URI;
-import java.net.URLConnection;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -24,7 +25,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 public record Release(URI archive, String sha256) {
     private static final String VERSION = "v1.16.1";
     private static final int MAX_BYTES = 200 << 20;
-    private static final int PATIENCE_MILLIS = 60_000;
+    private static final int MAX_REDIRECTS = 5;
     private static final Pattern PROGRAM = Pattern.compile("[^/]+/(firecracker|jailer)-v[\\d.]+-\\w+");
 
     public static Release pinned() {
@@ -42,12 +43,13 @@ public record Release(URI archive, String sha256) {
     }
 
     /** The folder appears whole or not at all, and nothing is unpacked before the checksum has matched. */
-    public Path install(Path folder, Consumer<String> progress) throws IOException, InterruptedException {
+    public Path install(Path folder, Upstreams upstreams, Consumer<String> progress)
+            throws IOException, InterruptedException {
         if (Files.isDirectory(folder)) {
             return folder;
         }
         progress.accept("Downloading " + archive);
-        byte[] bytes = download();
+        byte[] bytes = download(upstreams);
         String found = HexFormat.of().formatHex(Ids.sha256().digest(bytes));
         if (!found.equals(sha256)) {
             throw new IOException(
@@ -73,27 +75,33 @@ public record Release(URI archive, String sha256) {
         }
     }
 
-    private byte[] download() throws IOException {
-        URLConnection connection = archive.toURL().openConnection(proxy());
-        connection.setConnectTimeout(PATIENCE_MILLIS);
-        connection.setReadTimeout(PATIENCE_MILLIS);
-        try (InputStream content = connection.getInputStream()) {
-            return content.readNBytes(MAX_BYTES);
-        } catch (IOException e) {
+    /** It goes the way of the server's other connections, through the operator's proxy and with their authorities. */
+    private byte[] download(Upstreams upstreams) throws IOException {
+        URI address = archive;
+        try {
+            for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+                try (Duplex server = upstreams.openTrusted(address)) {
+                    server.linger();
+                    HttpHead.request(
+                                    "GET",
+                                    address.getRawPath()
+                                            + (address.getRawQuery() == null ? "" : "?" + address.getRawQuery()))
+                            .add("Host", address.getRawAuthority())
+                            .add("Connection", "close")
+                            .write(server.output());
+                    HttpHead response = HttpHead.readResponse(server.input());
+                    if (response.status() == 200) {
+                        return HttpBodies.reading(response, server.input()).readNBytes(MAX_BYTES);
+                    }
+                    address = address.resolve(response.first("Location")
+                            .orElseThrow(() -> new IOException("the answer was " + response.status())));
+                }
+            }
+            throw new IOException("there were too many redirects");
+        } catch (IOException | IllegalArgumentException e) {
             throw new IOException(
                     archive + " could not be downloaded (" + e + "). Fetch it another way, and pass --firecracker-dir.",
                     e);
         }
-    }
-
-    private java.net.Proxy proxy() {
-        String named =
-                System.getenv().getOrDefault("https_proxy", System.getenv().getOrDefault("HTTPS_PROXY", ""));
-        Matcher address = Pattern.compile("(?:http://)?([\\w.-]+):(\\d{1,5})/?").matcher(named);
-        return archive.getScheme().equals("https") && address.matches()
-                ? new java.net.Proxy(
-                        java.net.Proxy.Type.HTTP,
-                        new InetSocketAddress(address.group(1), Integer.parseInt(address.group(2))))
-                : java.net.Proxy.NO_PROXY;
     }
 }

@@ -176,6 +176,9 @@ record SandboxPod(
             limits.put("nvidia.com/gpu", new Quantity("1"));
         }
         int percent = settings.reservedPercent();
+        Map<String, Quantity> requests = resources(millicores * percent / 100, config.memoryBytes() * percent / 100);
+        // Otherwise the scheduler overfills a node's disk, and this Pod is among the first to be evicted.
+        requests.put("ephemeral-storage", new Quantity(Long.toString(config.diskBytes() * percent / 100)));
         return confined(SANDBOX, images.sandbox(), AgentBundle.podCommand(images.hasTools()))
                 .editSecurityContext()
                 .withReadOnlyRootFilesystem(false)
@@ -186,7 +189,7 @@ record SandboxPod(
                 .endEnv()
                 .withNewResources()
                 .withLimits(limits)
-                .withRequests(resources(millicores * percent / 100, config.memoryBytes() * percent / 100))
+                .withRequests(requests)
                 .endResources()
                 .withVolumeMounts(parts().stream()
                         .map(part -> mount(part.volume(), part.target())

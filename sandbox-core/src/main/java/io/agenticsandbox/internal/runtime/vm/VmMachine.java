@@ -104,6 +104,8 @@ record VmMachine(VmConfig vmConfig, Path disk, Vm vm, Agent agent) implements Ma
         }
         VmSnapshot snapshot = new VmSnapshot(vmConfig, vmConfig.newStoredPath("snapshot"), false);
         try {
+            // Before the pause: a resume with no snapshot since hangs new vsock connections on Firecracker 1.16.1.
+            Folders.createPrivate(snapshot.folder());
             try {
                 freezeInto(snapshot.folder());
             } finally {

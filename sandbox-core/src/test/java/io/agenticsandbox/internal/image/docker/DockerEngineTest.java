@@ -4,10 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.github.dockerjava.core.command.BuildImageCmdImpl;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class DockerEngineTest {
@@ -63,5 +65,21 @@ class DockerEngineTest {
         });
         daemon.start();
         return daemon;
+    }
+
+    @Test
+    void aBuildGetsTheProxiesThatItCanReach() {
+        Map<String, String> environment = Map.of(
+                "HTTPS_PROXY",
+                "http://user:word@proxy.test:3128",
+                "http_proxy",
+                "http://127.0.0.1:3128",
+                "no_proxy",
+                "localhost",
+                "TOKEN",
+                "secret");
+        assertThat(DockerImages.withProxies(new BuildImageCmdImpl((command, callback) -> null), environment)
+                        .getBuildArgs())
+                .containsOnlyKeys("HTTPS_PROXY", "no_proxy");
     }
 }
