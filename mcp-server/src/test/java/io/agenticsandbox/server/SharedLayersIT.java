@@ -10,6 +10,7 @@ import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
+import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,6 +36,7 @@ class SharedLayersIT {
     }
 
     @Test
+    @Slow
     void andWithoutRootsCapabilities() throws Exception {
         editAtRandom("docker", "deny", "sandbox", Long.getLong("layers.seed", 2));
     }

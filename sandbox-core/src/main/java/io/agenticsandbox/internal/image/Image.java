@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,21 @@ import org.jspecify.annotations.Nullable;
 public record Image(String name, String key, String version, ImageConfig config, Path cacheDir) {
     /** No Docker image can have this name. */
     public static final String KERNEL = ":kernel";
+
+    /** A definition reads its scripts from the jar, so it is made only when its content is needed. */
+    private static final Map<String, Supplier<ImageDefinition>> DEFINITIONS = Map.of(
+            Settings.BASE_IMAGE,
+            ImageDefinition::base,
+            "browser",
+            ImageDefinition::browser,
+            "claude-code",
+            ImageDefinition::claudeCode,
+            "ubuntu-22.04",
+            () -> ImageDefinition.ubuntu("jammy"),
+            "ubuntu-24.04",
+            () -> ImageDefinition.ubuntu("noble"),
+            KERNEL,
+            ImageDefinition::kernel);
 
     /** The versions of the first release, whose sandboxes stored none. They have no {@link GuestLayout#TOOLS}. */
     private static final Map<String, String> FIRST_VERSIONS = Map.of(
@@ -73,7 +89,7 @@ public record Image(String name, String key, String version, ImageConfig config,
 
     /** Whether the project defines it. */
     public static boolean isOwn(String name) {
-        return definitionOf(name).isPresent();
+        return DEFINITIONS.containsKey(name);
     }
 
     public static @Nullable String firstVersionOf(String name) {
@@ -86,15 +102,7 @@ public record Image(String name, String key, String version, ImageConfig config,
     }
 
     private static Optional<ImageDefinition> definitionOf(String name) {
-        return switch (name) {
-            case Settings.BASE_IMAGE -> Optional.of(ImageDefinition.base());
-            case "browser" -> Optional.of(ImageDefinition.browser());
-            case "claude-code" -> Optional.of(ImageDefinition.claudeCode());
-            case "ubuntu-22.04" -> Optional.of(ImageDefinition.ubuntu("jammy"));
-            case "ubuntu-24.04" -> Optional.of(ImageDefinition.ubuntu("noble"));
-            case KERNEL -> Optional.of(ImageDefinition.kernel());
-            default -> Optional.empty();
-        };
+        return Optional.ofNullable(DEFINITIONS.get(name)).map(Supplier::get);
     }
 
     public Map<String, String> environment() {

@@ -40,7 +40,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
 
     private final RuntimeContext context;
-    private final Map<String, SandboxRoot> roots = new ConcurrentHashMap<>();
+    private final Map<List<Object>, SandboxRoot> roots = new ConcurrentHashMap<>();
     private final Map<String, ForkServer> forkServers = new ConcurrentHashMap<>();
     private volatile @Nullable Launcher launcher;
     private volatile @Nullable Image currentBase;
@@ -187,7 +187,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
             context.awaitImage(image.get(), form);
             tools = context.toolsFor(image.get(), form).map(found -> Path.of(found.path(form) + GuestLayout.TOOLS));
         }
-        String key = image + " " + tools;
+        List<Object> key = List.of(image, tools);
         synchronized (roots) {
             SandboxRoot root = roots.get(key);
             if (root == null) {
