@@ -60,8 +60,9 @@ final class Engine implements AutoCloseable {
         return shims().stream().flatMap(ProcessHandle::children).toList();
     }
 
+    /** Without the tools volume, which is a part of the image. */
     List<String> volumes() throws Exception {
-        return output("docker", "volume", "ls", "--quiet");
+        return output("docker", "volume", "ls", "--quiet", "--filter", "name=agentic-sandbox-");
     }
 
     @Override
