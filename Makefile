@@ -1,5 +1,5 @@
 .PHONY: package install uninstall
-.PHONY: demo test test-slow test-all test-kubernetes test-qemu test-firecracker soak quick lint format
+.PHONY: demo test test-slow test-all test-kubernetes test-qemu test-firecracker test-hosts soak quick lint format
 
 # Drives the server through a real MCP client.
 demo:
@@ -35,6 +35,11 @@ test-qemu:
 test-firecracker:
 	@build-support/install-packages firecracker
 	@build-support/test-firecracker "$(FIRECRACKER_DIR)"
+
+# systemd, cgroup v2 and AppArmor, on an emulated Ubuntu. It needs root.
+test-hosts:
+	@build-support/install-packages test
+	@build-support/test-hosts
 
 # 10,000 sandbox lifetimes under faults. It needs root.
 soak:

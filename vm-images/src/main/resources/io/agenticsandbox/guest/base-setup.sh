@@ -3,3 +3,5 @@
 set -eu
 echo 'en_US.UTF-8 UTF-8' >/etc/locale.gen
 locale-gen
+# matplotlib takes a character that the first font lacks from the next one.
+echo 'font.family: sans-serif, WenQuanYi Micro Hei' >>/etc/matplotlibrc

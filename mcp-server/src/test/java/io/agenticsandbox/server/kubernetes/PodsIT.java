@@ -137,6 +137,8 @@ class PodsIT {
                             "-o",
                             "jsonpath={.items[*].spec.containers[?(@.name=='sandbox')].resources.requests}"))
                     .contains("ephemeral-storage");
+            assertThat(podOf(parent).object("spec").object("affinity").toString())
+                    .contains("kubernetes.io/arch");
             assertThat(Kubectl.run("get", "networkpolicy", "-o", "jsonpath={.items[*].spec}"))
                     .isEqualTo(
                             "{\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/managed-by\":\"agentic-sandbox\"}},\"policyTypes\":[\"Ingress\",\"Egress\"]}");

@@ -157,6 +157,14 @@ final class PooledMachineProvider implements MachineProvider {
     }
 
     @Override
+    public void expectTake(MachineConfig config) {
+        WarmPool pool = pools.get(placeOf(config).config());
+        if (pool != null) {
+            pool.pingNext();
+        }
+    }
+
+    @Override
     public StartedMachine take(MachineConfig config) {
         return pool(config).take();
     }

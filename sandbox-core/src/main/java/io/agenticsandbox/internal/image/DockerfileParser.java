@@ -63,8 +63,7 @@ public final class DockerfileParser {
                     INVALID_ARGUMENT, "A Dockerfile is UTF-8 text of at most 1 MiB. Save it as UTF-8.");
         }
         List<Instruction> instructions = split(text.replaceFirst("^\uFEFF", ""));
-        Map<String, String> globals =
-                new HashMap<>(Map.of("TARGETOS", "linux", "TARGETARCH", Platform.isArm() ? "arm64" : "amd64"));
+        Map<String, String> globals = new HashMap<>(Map.of("TARGETOS", "linux", "TARGETARCH", Platform.architecture()));
         globals.put("TARGETPLATFORM", "linux/" + globals.get("TARGETARCH"));
         globals.put("BUILDPLATFORM", "linux/" + globals.get("TARGETARCH"));
         for (int index = 0; index < instructions.size(); index++) {

@@ -144,7 +144,7 @@ public record OciRegistry(String reference) {
     }
 
     private static String hostPlatform() {
-        return Platform.isArm() ? "linux/arm64" : "linux/amd64";
+        return "linux/" + Platform.architecture();
     }
 
     private SandboxException wrongPlatform(Stream<JsonObject> offered) {

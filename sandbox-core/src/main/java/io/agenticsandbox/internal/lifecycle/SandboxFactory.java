@@ -134,6 +134,9 @@ public final class SandboxFactory {
         RuntimeKind runtime =
                 requireNonNull(env.provider().resolve(grant.config()).runtime());
         MachineConfig config = env.provider().pin(grant.config());
+        if (!isCopy) {
+            env.provider().expectTake(config);
+        }
         Instant now = env.scheduler().instant();
         SandboxSpec spec = new SandboxSpec(
                 id,

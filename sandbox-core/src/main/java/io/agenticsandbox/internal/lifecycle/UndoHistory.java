@@ -61,7 +61,7 @@ final class UndoHistory {
         }
     }
 
-    /** Needs no lock. A failure is left for the next call, which tries again and reports it. */
+    /** Needs no lock. The next call reports a failure, and tries again. */
     void updateInBackground() {
         if (maxSteps == 0 || !isOutdated) {
             return;
@@ -71,7 +71,7 @@ final class UndoHistory {
             try {
                 Optional<RunningMachine> running = sandbox.machine.running();
                 if (running.isPresent()) {
-                    update(running.get(), notice -> {});
+                    update(running.get(), sandbox.pendingNotices::add);
                 }
                 return true;
             } finally {

@@ -34,4 +34,9 @@ public final class Platform {
             return "";
         }
     }
+
+    /** As OCI images and Kubernetes name it. */
+    public static String architecture() {
+        return isArm() ? "arm64" : "amd64";
+    }
 }

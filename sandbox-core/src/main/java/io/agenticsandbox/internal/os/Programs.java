@@ -41,7 +41,9 @@ public final class Programs {
     private Programs() {}
 
     public static Optional<Path> find(String name) {
-        return Stream.of((System.getenv().getOrDefault("PATH", "") + ":" + DEFAULT_PATH).split(":"))
+        return Stream.of(String.join(
+                                ":", AppArmor.PROGRAM_FOLDER, System.getenv().getOrDefault("PATH", ""), DEFAULT_PATH)
+                        .split(":"))
                 .filter(folder -> folder.startsWith("/"))
                 .map(folder -> Path.of(folder, name))
                 .filter(path -> Files.isExecutable(path) && !Files.isDirectory(path))

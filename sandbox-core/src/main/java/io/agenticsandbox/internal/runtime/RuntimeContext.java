@@ -143,9 +143,9 @@ public final class RuntimeContext {
     }
 
     /** Where this server may make cgroups. */
-    public synchronized Cgroups cgroups() throws IOException {
+    public synchronized Cgroups cgroups() throws IOException, InterruptedException {
         if (cgroups == null) {
-            cgroups = Cgroups.discover();
+            cgroups = Cgroups.acquire();
             cgroups.recordIn(folder);
         }
         return cgroups;

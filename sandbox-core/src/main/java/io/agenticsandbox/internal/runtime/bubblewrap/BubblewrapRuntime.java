@@ -12,6 +12,7 @@ import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.FileChanges;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageFormat;
+import io.agenticsandbox.internal.os.AppArmor;
 import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
 import io.agenticsandbox.internal.policy.RootPolicy;
@@ -243,7 +244,15 @@ public final class BubblewrapRuntime implements SandboxRuntime {
             remedy = "The cached base image is an earlier version, without sudo. Run `agentic-sandbox image build`.";
         }
         detail += working.opensLowPorts() ? "" : "; no DNS, so only programs that use a proxy reach allowed hosts";
-        return new RuntimeReport(RuntimeKind.BUBBLEWRAP, true, detail, remedy, working.limits());
+        if (working.overlay().isEmpty() || !working.opensLowPorts()) {
+            remedy = AppArmor.remedy().orElse(remedy);
+        }
+        return new RuntimeReport(
+                RuntimeKind.BUBBLEWRAP,
+                true,
+                detail,
+                (working.cgroups().remedy() + " " + remedy).strip(),
+                working.limits());
     }
 
     private Launcher firstWorkingLauncher(Launcher limited, SandboxRoot root) throws IOException, InterruptedException {
@@ -284,11 +293,9 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         if (failure.contains("setuid mode")) {
             return "bwrap is setuid, and then refuses options that a sandbox needs. Install one that is not, and allow user namespaces, or use Docker.";
         }
-        if (Platform.kernelFile(Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"))
-                .equals("1")) {
-            return "AppArmor blocks user namespaces. Enable the bwrap-userns-restrict profile of the apparmor-profiles package.";
-        }
-        return "Allow user namespaces (sysctl user.max_user_namespaces and kernel.unprivileged_userns_clone), or use Docker.";
+        return AppArmor.remedy()
+                .orElse(
+                        "Allow user namespaces (sysctl user.max_user_namespaces and kernel.unprivileged_userns_clone), or use Docker.");
     }
 
     private static RuntimeReport unusable(String reason, String remedy) {

@@ -11,6 +11,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -19,39 +20,77 @@ public final class Cgroups {
     private static final String NOTE = "cgroups";
     private static final List<String> CONTROLLERS = List.of("memory", "pids", "cpu");
 
+    private static final Path MOUNT = Path.of("/sys/fs/cgroup");
+    static final Path MEMBERSHIPS = Path.of("/proc/self/cgroup");
+
     private final Map<String, Path> parents;
     private final boolean unified;
+    private final String remedy;
 
-    private Cgroups(Map<String, Path> parents, boolean unified) {
+    private Cgroups(Map<String, Path> parents, boolean unified, String remedy) {
         this.parents = parents;
         this.unified = unified;
+        this.remedy = remedy;
     }
 
     public static Cgroups none() {
-        return new Cgroups(Map.of(), false);
+        return new Cgroups(Map.of(), false, "");
+    }
+
+    /** Under systemd, this first moves the process to a cgroup that it may divide. */
+    public static synchronized Cgroups acquire() throws InterruptedException {
+        if (isUnified(MOUNT) && Systemd.isRunning()) {
+            try {
+                Systemd.enterDelegatedUnit(MOUNT, CONTROLLERS);
+            } catch (IOException e) {
+                return new Cgroups(
+                        Map.of(),
+                        true,
+                        "systemd gives the server no cgroups ("
+                                + String.valueOf(e.getMessage()).strip()
+                                + "), so sandboxes have no CPU limit. Run it from a login, or in a unit with Delegate=yes.");
+            }
+        }
+        return discover();
     }
 
     public static Cgroups discover() {
-        return discover(Path.of("/sys/fs/cgroup"), Platform.kernelFile(Path.of("/proc/self/cgroup")));
+        return discover(MOUNT, Platform.kernelFile(MEMBERSHIPS));
     }
 
     static Cgroups discover(Path mount, String memberships) {
-        boolean unified = Files.exists(mount.resolve("cgroup.controllers"));
+        if (isUnified(mount)) {
+            return new Cgroups(
+                    unifiedPath(mount, memberships)
+                            .map(own -> delegatingAncestor(mount, own))
+                            .orElse(Map.of()),
+                    true,
+                    "");
+        }
         Map<String, Path> parents = new LinkedHashMap<>();
         for (String line : memberships.lines().toList()) {
             String[] fields = line.split(":", 3);
-            if (unified && fields[1].isEmpty()) {
-                parents.putAll(delegatingAncestor(mount, mount.resolve(fields[2].substring(1))));
-            }
             for (String controller : CONTROLLERS) {
                 // Below our own cgroup, so that sandboxes stay inside whatever limits the server has.
                 Path own = mount.resolve(controller).resolve(fields[2].substring(1));
-                if (!unified && List.of(fields[1].split(",")).contains(controller) && Files.isWritable(own)) {
+                if (List.of(fields[1].split(",")).contains(controller) && Files.isWritable(own)) {
                     parents.put(controller, own);
                 }
             }
         }
-        return new Cgroups(parents, unified);
+        return new Cgroups(parents, false, "");
+    }
+
+    static Optional<Path> unifiedPath(Path mount, String memberships) {
+        return memberships
+                .lines()
+                .filter(line -> line.startsWith("0::/"))
+                .findFirst()
+                .map(line -> mount.resolve(line.substring("0::/".length())));
+    }
+
+    private static boolean isUnified(Path mount) {
+        return Files.exists(mount.resolve("cgroup.controllers"));
     }
 
     /** Version 2 gives controllers only to the children of a cgroup that holds no process, so never to ours. */
@@ -71,6 +110,11 @@ public final class Cgroups {
 
     public boolean controls(String controller) {
         return parents.containsKey(controller);
+    }
+
+    /** What the operator can do about missing cgroups, or nothing. */
+    public String remedy() {
+        return remedy;
     }
 
     public String label() {

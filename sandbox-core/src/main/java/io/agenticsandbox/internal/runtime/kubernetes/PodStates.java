@@ -57,7 +57,10 @@ final class PodStates {
                 + (message == null || message.isBlank()
                         ? ""
                         : ": " + Clip.of(message.strip()).within(MAX_REASON_LENGTH))
-                + ")";
+                + ")"
+                + (message != null && message.contains("exec format error")
+                        ? ", because its image is for another architecture than its node. Build and push the image on a machine like the nodes"
+                        : "");
     }
 
     private static Optional<String> faultOf(ContainerState state) {

@@ -4,8 +4,11 @@ import io.agenticsandbox.KubernetesSettings;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.os.Ids;
+import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.fabric8.kubernetes.api.model.Affinity;
+import io.fabric8.kubernetes.api.model.AffinityBuilder;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -113,6 +116,7 @@ record SandboxPod(
                 .withNewDnsConfig()
                 .withNameservers("127.0.0.1")
                 .endDnsConfig()
+                .withAffinity(ownArchitecture())
                 .withSecurityContext(securityContext())
                 .withVolumes(volumes(claim))
                 .withInitContainers(initContainers(isNew))
@@ -151,6 +155,24 @@ record SandboxPod(
                     .build());
         }
         return containers;
+    }
+
+    /** The server builds images for its own architecture. It is only preferred, since they may have been built elsewhere. */
+    private static Affinity ownArchitecture() {
+        return new AffinityBuilder()
+                .withNewNodeAffinity()
+                .addNewPreferredDuringSchedulingIgnoredDuringExecution()
+                .withWeight(100)
+                .withNewPreference()
+                .addNewMatchExpression()
+                .withKey("kubernetes.io/arch")
+                .withOperator("In")
+                .withValues(Platform.architecture())
+                .endMatchExpression()
+                .endPreference()
+                .endPreferredDuringSchedulingIgnoredDuringExecution()
+                .endNodeAffinity()
+                .build();
     }
 
     private PodSecurityContext securityContext() {

@@ -24,6 +24,9 @@ public interface MachineProvider extends AutoCloseable {
     /** Waits for the configuration's runtime and image, or says what is missing. */
     void prepare(MachineConfig config) throws InterruptedException;
 
+    /** A {@link #take} of this configuration is likely to follow at once. */
+    default void expectTake(MachineConfig config) {}
+
     /** A sandbox of a prepared configuration that nobody has used. It waits through an interrupt. */
     StartedMachine take(MachineConfig config);
 

@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Started, never-used sandboxes of one configuration.
@@ -29,6 +30,11 @@ public final class WarmPool implements AutoCloseable {
     /** A refill competes for the processor with the first call of the sandbox that it replaces. */
     private static final Duration REFILL_DELAY = Duration.ofMillis(15);
 
+    /** An older answer says too little about whether the sandbox still lives. */
+    private static final Duration MAX_PING_AGE = Duration.ofMillis(20);
+
+    private record Ping(StartedMachine target, long sentAtNanos, CompletableFuture<Boolean> answer) {}
+
     private final int floor;
     private final int ceiling;
     private final Duration quietTime;
@@ -37,6 +43,7 @@ public final class WarmPool implements AutoCloseable {
     private final Set<CompletableFuture<?>> discards = ConcurrentHashMap.newKeySet();
     private final AtomicLong hits = new AtomicLong();
     private final AtomicLong misses = new AtomicLong();
+    private volatile @Nullable Ping earlyPing;
     private int size;
     private boolean wasTaken;
     private boolean wasReady;
@@ -53,6 +60,17 @@ public final class WarmPool implements AutoCloseable {
     public synchronized void fill() {
         while (starts.size() < size && !closed) {
             starts.add(Threads.inBackground(starter));
+        }
+    }
+
+    /** Pings the sandbox that the next take will get, so that it wakes while the caller stores its row. */
+    public synchronized void pingNext() {
+        for (CompletableFuture<StartedMachine> start : starts) {
+            if (start.state() == Future.State.SUCCESS) {
+                StartedMachine next = start.resultNow();
+                earlyPing = new Ping(next, System.nanoTime(), Threads.inBackground(() -> ping(next)));
+                return;
+            }
         }
     }
 
@@ -166,7 +184,15 @@ public final class WarmPool implements AutoCloseable {
     }
 
     /** A sandbox can die while it waits, a moment before its channel shows it. */
-    private static boolean answers(StartedMachine started) {
+    private boolean answers(StartedMachine started) throws ExecutionException {
+        Ping early = earlyPing;
+        boolean isRecent = early != null
+                && early.target().equals(started)
+                && System.nanoTime() - early.sentAtNanos() < MAX_PING_AGE.toNanos();
+        return early != null && isRecent ? Threads.awaitUninterruptibly(early.answer()) : ping(started);
+    }
+
+    private static boolean ping(StartedMachine started) {
         try {
             started.machine().agent().call(Agent.request("ping"));
             return true;
