@@ -240,15 +240,21 @@ class AsyncSandbox:
     async def run_code(
         self,
         code: str,
-        language: Literal["python", "javascript", "bash"] = "python",
+        language: str = "python",
         *,
         timeout: float | None = None,
         on_stdout: OnText = None,
         on_stderr: OnText = None,
         capture: bool = True,
+        context: str | None = None,
+        restart: bool = False,
     ) -> Result:
-        """Variables last between calls, as in a notebook."""
+        """Variables last between calls, as in a notebook. Each `context` has its own.
+
+        The language is python, javascript, typescript, bash or a Jupyter kernel's.
+        """
         body = present(code=code, language=language, timeout=timeout)
+        body.update(present(context=context, restart=restart or None))
         return await _runs.run(self._api, "code", body, on_stdout, on_stderr, capture)
 
     async def start_process(

@@ -16,13 +16,14 @@ import json, sys
 sys.path.insert(0, sys.argv[1])
 from sandbox_runner.cells import Session
 from sandbox_runner.imports import ImportPaths
-session = Session(ImportPaths())
+sys.modules["IPython"] = None  # These tests are of an image without it.
+session = __builtins__.session = Session(ImportPaths())
 replies = [session.run(cell) for cell in json.load(sys.stdin)]
 print("\\n" + json.dumps(replies))
 """
 VARIABLES = "__import__('sandbox_runner.variables').variables"
-SAVE = f"{VARIABLES}.save(globals(), './saved')"
-LOAD = f"{VARIABLES}.load(globals(), './saved')"
+SAVE = f"{VARIABLES}.save(session, './saved')"
+LOAD = f"{VARIABLES}.load(session, './saved')"
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +97,7 @@ def test_a_long_value_keeps_both_ends_and_its_size() -> None:
         (["%unknown"], "SyntaxError"),
     ],
 )
-def test_magics(cells: list[str], last: str) -> None:
+def test_magics_without_ipython(cells: list[str], last: str) -> None:
     assert outcomes(*cells)[-1] == last
 
 
@@ -114,12 +115,87 @@ unloadable = type('Odd', (), {'__reduce__': lambda self: (int, ('no number',))})
 with open('file', 'w') as closed: pass
 kept = 1
 """
-    assert outcomes(define, SAVE)[-1] == "['lock (lock)', 'unloadable (Odd)']"
+    assert outcomes(define, SAVE)[-1] == "['lock (lock)']"
 
-    assert outcomes(LOAD, "kept", "lock", "closed") == [None, "1", "NameError", "NameError"]
+    left, *rest = outcomes(LOAD, "kept", "lock", "closed", "unloadable")
+
+    assert "unloadable (ValueError: invalid literal" in str(left)
+    assert rest == ["1", "NameError", "NameError", "NameError"]
 
 
 def test_a_bound_random_function_uses_the_generator_of_the_loading_interpreter() -> None:
     run("from random import randint", SAVE)
 
     assert outcomes(LOAD, "randint.__self__ is __import__('random')._inst")[-1] == "True"
+
+
+BAD = "type('Odd', (), {'__reduce__': lambda self: (int, ('no number',))})()"
+
+
+@pytest.mark.parametrize(
+    "holder",
+    ["[shared, bad]", "{'k': (bad, shared)}", "{1, bad}", "Box(shared, bad)", "Box([bad])"],
+)
+def test_a_value_that_holds_an_unloadable_one_is_left_out_whole(holder: str) -> None:
+    define = f"""
+class Box:
+    def __init__(self, *items): self.items = items
+shared, bad = [1], {BAD}
+holder = {holder}
+del bad
+after = Box(shared)
+"""
+    run(define, SAVE)
+
+    left, *rest = outcomes(LOAD, "holder", "after.items[0] is shared")
+
+    assert str(left).startswith('["holder (ValueError')
+    assert rest == ["NameError", "True"]
+
+
+@pytest.mark.parametrize("bad", [BAD, "__import__('threading').Lock()"])
+def test_a_function_is_carried_without_a_global_that_is_not(bad: str) -> None:
+    run(f"bad = {bad}\nn = 2\ndef f(use): return bad if use else n", SAVE)
+
+    assert outcomes(LOAD, "f(False)", "f(True)")[1:] == ["2", "NameError"]
+
+
+def test_a_function_or_class_whose_own_state_is_unloadable_is_left_out() -> None:
+    run(f"def f(a={BAD}): ...\nclass C: part = {BAD}\nkept = 1", SAVE)
+
+    assert outcomes(LOAD, "f", "C", "kept")[1:] == ["NameError", "NameError", "1"]
+
+
+@pytest.mark.parametrize(
+    ("define", "check"),
+    [
+        ("a = np.arange(12).reshape(3, 4); v = a[::-1, 1::2]", "v[0, 0] = -1; a[2, 1] == -1"),
+        ("a = np.asfortranarray(np.ones((2, 3))); v = a.T[1]", "v[0] = 5; a[0, 1] == 5"),
+        ("a = np.zeros(1 << 18); v = a[5:].view('u1')", "v[:8] = 1; a[5] != 0"),
+        ("a = np.zeros(2, 'i4,f8'); v = a['f1']", "v[1] = 2; a[1][1] == 2"),
+        ("a = np.zeros(2, 'i4,f8'); v = a.view(np.recarray)", "v['f0'][0] = 3; a[0][0] == 3"),
+        ("a = np.arange(3).astype('>i4'); v = a[1:]", "v.tolist() == [1, 2]"),
+        ("a = np.array([[], 1], object); v = a[1:]", "v.tolist() == [1]"),
+        ("a = np.array(['2020'], 'M8[D]'); v = a[:]", "v[0] += 1; str(a[0]) == '2020-01-02'"),
+        ("v = np.broadcast_to(np.arange(2), (9, 2))", "v.sum() == 9 and not v.flags.writeable"),
+        ("v = np.ma.array([1, 2, 3], mask=[0, 1, 0])[1:]", "v.sum() == 3"),
+        ("v = np.memmap('m', 'u1', 'w+', shape=3)[1:]", "v[:] = 65; open('m').read() == '\\0AA'"),
+        ("v = np.memmap('m', 'u1', 'w+', shape=1); v[0] = 7; os.remove('m')", "v[0] == 7"),
+        (
+            "@functools.singledispatch\ndef f(a): return 0\n@f.register\ndef _(a: int): return 1",
+            "(f(1), f('')) == (1, 0)",
+        ),
+        (
+            "class C:\n    @functools.cache\n    def f(self): return 1",
+            "C().f() == 1 and C.f.cache_info().misses == 1",
+        ),
+        (
+            "log = logging.getLogger('a'); log.addHandler(logging.FileHandler('l', 'w')); log.error('1')",
+            "log.error('2'); open('l').read() == '1\\n2\\n'",
+        ),
+    ],
+)
+def test_a_saved_value_works_as_before(define: str, check: str) -> None:
+    assert outcomes("import functools, logging, os, numpy as np", define, SAVE)[-1] == "[]"
+
+    assert outcomes(LOAD, check) in (["[]", "True"], ["[]", "np.True_"])

@@ -93,3 +93,15 @@ def test_a_redirected_pipe_gives_each_sink_its_own_bytes() -> None:
     pump.drain()
 
     assert (first, second, pump.ended()) == (b"before", b"after", True)
+
+
+def test_long_output_is_also_kept_with_the_last_version_of_each_line(tmp_path: Path) -> None:
+    bar = b"".join(b"\rstep %d" % step for step in range(9000))
+
+    kept = captured(b"start\r\n" + bar + b"\nwarning\n" + bar + b"\r", tmp_path / "out")
+
+    assert kept["redrawn"]["head"] == "start\n\rstep 8999\nwarning\n\rstep 8999\r"
+
+
+def test_binary_output_is_not_searched_for_redrawn_lines(tmp_path: Path) -> None:
+    assert "redrawn" not in captured(b"a\r\0" * KEPT, tmp_path / "out")

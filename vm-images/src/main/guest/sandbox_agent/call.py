@@ -43,6 +43,9 @@ class Call:
         self.throttle = stream if request.get("stream") else None
         self.tag = context.processes.new_tag()
 
+    def seconds_allowed(self) -> float | None:
+        return None if self._timeout == NEVER else self._timeout
+
     def sink(self, kind: int) -> Sink:
         capture = self._captures[kind]
 

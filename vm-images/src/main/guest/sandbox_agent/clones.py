@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import time
 
-from . import code, operations, wire
+from . import change_stream, code, operations, wire
 from .guest import Guest
+from .languages import language_of
 from .link import Stream
 
 _DAY = 86400
+# After the path of the default context's variables: a folder with those of the named contexts.
+_CONTEXTS = "-contexts"
 
 
 async def prepare_template(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -28,7 +31,7 @@ async def resume(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
                 from .vm import reseed_kernel
 
                 reseed_kernel(bytes.fromhex(request["entropy"]))
-            if "javascript" in guest.interpreters:
+            if "javascript" in map(language_of, guest.interpreters):
                 # Node offers no way to reseed OpenSSL, which does so itself when the clock jumps.
                 _set_clock(guest, offset + _DAY)
             await _reseed_interpreters(guest, stream)
@@ -42,23 +45,52 @@ async def save_variables(guest: Guest, stream: Stream, request: wire.Json) -> wi
     used = [
         name for name, one in guest.interpreters.items() if one.used and not one.process.ended()
     ]
-    others = [f"the {name} interpreter" for name in used if name != "python"]
+    pythons = [key for key in used if language_of(key) == "python"]
+    others = [f"the {key} interpreter" for key in used if key not in pythons]
     others += [f"process {name}" for name, job in guest.jobs.items() if not job.process.ended()]
-    if "python" not in used:
-        return {"left": others}
-    reply = await code.ask(guest, "python", {**request, "action": "save"}, request["timeout"])
-    return {**reply, "saved": "failure" not in reply, "left": reply.get("left", []) + others}
+    path, left = request["path"], []
+    await remove_file(guest, stream, request)
+    reply: wire.Json = {}
+    for key in sorted({"python", *pythons}) if pythons else []:
+        context = key.partition(":")[2]
+        own = {"action": "save", "path": f"{path}{_CONTEXTS}/{context}" if context else path}
+        reply = await code.ask(guest, key, own, request["timeout"])
+        if "failure" in reply:
+            await remove_file(guest, stream, request)
+            break
+        left += _left_in(context, reply)
+    folder = os.path.dirname(path)
+    paths = [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    return {
+        **reply,
+        "saved": bool(pythons) and "failure" not in reply,
+        "left": left + others,
+        "has_other_files": any(one not in (path, guest.output_folder) for one in paths),
+    }
 
 
 async def load_variables(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    reply = await code.ask(guest, "python", {**request, "action": "load"}, request["timeout"])
-    guest.interpreters["python"].used = True
-    return reply
+    folder, left = request["path"] + _CONTEXTS, []
+    for context in ["", *(sorted(os.listdir(folder)) if os.path.isdir(folder) else [])]:
+        key = f"python:{context}" if context else "python"
+        own = {"action": "load", "path": f"{folder}/{context}" if context else request["path"]}
+        reply = await code.ask(guest, key, own, request["timeout"])
+        if "failure" in reply:
+            await code.restart(guest, key)
+            if not context:
+                return reply
+            left.append(f"the {key} interpreter ({reply['failure']})")
+        else:
+            guest.interpreters[key].used = True
+            left += _left_in(context, reply)
+    await remove_file(guest, stream, request)
+    return {"left": left}
 
 
 async def remove_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    if os.path.lexists(request["path"]):
-        os.unlink(request["path"])
+    """Removes saved variables."""
+    for path in (request["path"], request["path"] + _CONTEXTS):
+        change_stream.remove(path)
     return {}
 
 
@@ -71,17 +103,23 @@ async def sync(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     return {}
 
 
+def _left_in(context: str, reply: wire.Json) -> list[str]:
+    return [f"{name} in {context}" if context else name for name in reply.get("left", [])]
+
+
 def _set_clock(guest: Guest, offset: float) -> None:
     if guest.is_vm:
         time.clock_settime(time.CLOCK_REALTIME, offset + time.monotonic())
 
 
 async def _reseed_interpreters(guest: Guest, stream: Stream) -> None:
-    for language, interpreter in list(guest.interpreters.items()):
+    for key, interpreter in list(guest.interpreters.items()):
         if interpreter.process.ended():
             continue
+        language, _, context = key.partition(":")
         if language == "bash":
             seed = int.from_bytes(os.urandom(4), "big")
-            await code.run_code(guest, stream, {"language": language, "code": f"RANDOM={seed}"})
+            cell = {"language": language, "context": context, "code": f"RANDOM={seed}"}
+            await code.run_code(guest, stream, cell)
         else:
-            await code.ask(guest, language, {"action": "reseed"})
+            await code.ask(guest, key, {"action": "reseed"})

@@ -9,11 +9,23 @@ from .call import Call
 from .errors import RefusalError
 from .guest import Guest
 from .interpreter import Interpreter
-from .languages import Submission, launch, launch_first_python, launch_node_early, node_identity
+from .languages import (
+    BUILT_IN,
+    Submission,
+    key_of,
+    language_of,
+    launch,
+    launch_first_python,
+    launch_job,
+    launch_node_early,
+    no_kernel,
+    node_identity,
+)
 from .link import Stream
 from .loop import until
 
 _START_SECONDS = 20
+_MAX_INTERPRETERS = 32
 
 
 async def ping(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -65,18 +77,25 @@ async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
     return await ask(guest, "python", {"action": "recount"})
 
 
-async def restart(guest: Guest, language: str) -> None:
-    await _claim(guest, language)
-    await stop(guest, language)
+async def restart(guest: Guest, key: str) -> None:
+    """Ends the interpreter once it is free. The next cell starts another."""
+    known = guest.interpreters
+    await until(lambda: key not in known or not known[key].busy)
+    if key in known:
+        await stop(guest, key)
 
 
 async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    language = request["language"]
-    if language == "javascript" and (early := guest.early_node):
+    key = key_of(request)
+    if key == "javascript" and (early := guest.early_node):
         guest.early_node = None
-        if language in guest.interpreters and early != node_identity(guest):
-            await stop(guest, language)  # The user has installed another since.
-    interpreter, replaced = await _claim(guest, language)
+        if early != node_identity(guest):
+            await restart(guest, key)  # The user has installed another since.
+    if request.get("restart"):
+        await restart(guest, key)
+        if not request["code"].strip():
+            return {}
+    interpreter, replaced = await _claim(guest, key)
     try:
         if stream.cancelled:
             return {}
@@ -85,11 +104,11 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
             guest,
             call,
             interpreter,
-            Submission(guest, call, interpreter, language, request["code"]),
+            Submission(guest, call, interpreter, request["language"], request["code"]),
         )
         died = reply is None or interpreter.process.ended()
         if died:
-            await stop(guest, language)
+            await stop(guest, key)
             reply = {**(reply or {}), "exit_code": interpreter.process.exit_code}
     finally:
         interpreter.busy = False
@@ -98,9 +117,9 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
     return {**reply, **outcome, "interpreter_died": died, "interpreter_replaced": replaced}
 
 
-async def ask(guest: Guest, language: str, request: wire.Json, timeout: float = 10) -> wire.Json:
+async def ask(guest: Guest, key: str, request: wire.Json, timeout: float = 10) -> wire.Json:
     """Makes a request of the runner itself. One that does not answer is ended."""
-    interpreter, _ = await _claim(guest, language)
+    interpreter, _ = await _claim(guest, key)
     try:
         interpreter.send(wire.encode(request) + b"\n")
         await until(interpreter.answered, timeout * guest.patience)
@@ -115,7 +134,7 @@ async def ask(guest: Guest, language: str, request: wire.Json, timeout: float = 
 
 async def run_job(guest: Guest, request: wire.Json) -> wire.Json:
     """Asks a fresh Python, for work that needs the image's packages or could crash."""
-    worker = launch(guest, "job")
+    worker = launch_job(guest)
     try:
         await worker.wait_until_ready(_START_SECONDS * guest.patience)
         worker.send(wire.encode(request) + b"\n")
@@ -142,29 +161,53 @@ async def _run(
         submission.close()
 
 
-async def _claim(guest: Guest, language: str) -> tuple[Interpreter, bool]:
+async def _claim(guest: Guest, key: str) -> tuple[Interpreter, bool]:
     """Gives the free, ready interpreter, and whether one with state died since its last call."""
     known = guest.interpreters
-    await until(lambda: language not in known or not known[language].busy)
-    replaced = False
-    if language in known and known[language].process.ended():
-        replaced = known[language].used
-        known.pop(language).close()
-    if language not in known:
-        known[language] = launch(guest, language)
-    interpreter = known[language]
+    await until(lambda: key not in known or not known[key].busy)
+    if key in known and known[key].process.ended():
+        replaced = known[key].used
+        await stop(guest, key)
+        return (await _claim(guest, key))[0], replaced
+    if key not in known:
+        if len(known) >= _MAX_INTERPRETERS:
+            raise RefusalError(
+                "quota_exceeded",
+                f"A sandbox has {_MAX_INTERPRETERS} interpreters at most. "
+                "To end one, pass its `context` with `restart` and empty code.",
+            )
+        known[key] = launch(guest, key)
+    interpreter = known[key]
     interpreter.busy = True
     if not interpreter.ready:
         try:
             await interpreter.wait_until_ready(_START_SECONDS * guest.patience)
+            if language_of(key) not in BUILT_IN:
+                await _start_kernel(guest, interpreter, language_of(key))
         except Exception:
-            await stop(guest, language)
+            await stop(guest, key)
             raise
-    return interpreter, replaced
+    return interpreter, False
 
 
-async def stop(guest: Guest, language: str) -> None:
-    interpreter = guest.interpreters[language]
+async def _start_kernel(guest: Guest, interpreter: Interpreter, language: str) -> None:
+    timeout = _START_SECONDS * guest.patience
+    request = {"action": "start", "language": language, "folder": guest.scratch_folder}
+    interpreter.send(wire.encode({**request, "timeout": timeout}) + b"\n")
+    await until(interpreter.answered, 2 * timeout)
+    reply = interpreter.take_reply()
+    if reply and "kernels" in reply:
+        raise no_kernel(language, reply["kernels"])
+    if reply != {}:
+        reason = f"{(reply or {}).get('failure', '')} {interpreter.complaint()}"
+        raise RefusalError("not_ready", f"The {language} kernel did not start: {reason}")
+
+
+async def stop(guest: Guest, key: str) -> None:
+    interpreter = guest.interpreters[key]
+    interpreter.busy = True
     interpreter.process.send(signal.SIGKILL)
+    if language_of(key) not in BUILT_IN:
+        await guest.processes.kill(interpreter.tag)
     await until(interpreter.process.ended, guest.patience)
-    guest.interpreters.pop(language).close()
+    guest.interpreters.pop(key).close()

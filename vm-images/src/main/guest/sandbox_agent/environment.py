@@ -28,16 +28,18 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
         name: text for name, text in request["env"].items() if guest.environment.get(name) != text
     }
     guest.environment.update(env)
-    for language, interpreter in list(guest.interpreters.items()) if env else []:
+    for key, interpreter in list(guest.interpreters.items()) if env else []:
+        language, _, context = key.partition(":")
         if not interpreter.used and language == "javascript":
-            await code.stop(guest, language)  # Node reads many variables only at its start.
+            await code.stop(guest, key)  # Node reads many variables only at its start.
         elif not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):
-            await code.restart(guest, language)
+            await code.restart(guest, key)
         elif language == "bash":
             words = " ".join(_quoted(f"{name}={text}") for name, text in env.items())
-            await code.run_code(guest, stream, {"language": language, "code": f"export {words}"})
+            cell = {"language": language, "context": context, "code": f"export {words}"}
+            await code.run_code(guest, stream, cell)
         else:
-            await code.ask(guest, language, {"action": "environment", "env": env})
+            await code.ask(guest, key, {"action": "environment", "env": env})
     return {}
 
 
@@ -49,8 +51,8 @@ async def _set_root(guest: Guest, refusal: str) -> None:
     before = guest.user.uid
     guest.use_default_user()
     if guest.user.uid != before:
-        for language in list(guest.interpreters):
-            await code.restart(guest, language)
+        for key in list(guest.interpreters):
+            await code.restart(guest, key)
     if refusal:
         await guest.processes.kill_other_users()
 

@@ -21,6 +21,7 @@ class Guest(Context):
     def __init__(self, config: Json, files: dict[str, bytes]) -> None:
         super().__init__(config, files)
         self.interpreters: dict[str, Interpreter] = {}
+        """By languages.key_of."""
         self.early_node: tuple[str, int] | None = None
         """The path and ctime of a Node that was started before any cell asked for it."""
         self.jobs: dict[str, Job] = {}

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _REQUESTS_FD = 61
 _REPLIES_FD = 62
 _MAX_REPLY = 48 << 20
+_GAP = "\n[… more output from between the calls was dropped …]\n"
 
 
 class Interpreter:
@@ -30,6 +31,8 @@ class Interpreter:
         self._received = bytearray()
         self._unsent = bytearray()
         self._stray = Capture(None), Capture(None)
+        self.tag = context.processes.new_tag()
+        """Of the processes that it starts outside any call, such as a kernel."""
         self.busy = False
         self.ready = False
         self.used = False
@@ -51,9 +54,10 @@ class Interpreter:
         fds = {0: program, 1: stdout_end, 2: stderr_end}
         fds.update({_REQUESTS_FD: requests, _REPLIES_FD: replies_end})
         try:
-            tag = context.processes.new_tag()
             folder = context.workdir if os.access(context.workdir, os.X_OK) else "/"
-            self.process = context.processes.spawn(command, context.environment, folder, fds, tag)
+            self.process = context.processes.spawn(
+                command, context.environment, folder, fds, self.tag
+            )
         except BaseException:
             self.close()
             raise
@@ -78,13 +82,16 @@ class Interpreter:
         await until(self.answered, timeout)
         self.ready = self.take_reply() is not None
         if not self.ready:
-            self._outputs[1].drain()
-            complaint = self._stray[1].finish()["head"][-500:]
             raise RefusalError(
                 "not_ready",
                 "The interpreter did not start. Try again, or use exec. "
-                f"A Python must be 3.9 or later. {complaint}",
+                f"A Python must be 3.9 or later. {self.complaint()}",
             )
+
+    def complaint(self) -> str:
+        """The end of what it has written to stderr outside a call."""
+        self._outputs[1].drain()
+        return str(self._stray[1].kept()["head"][-500:])
 
     def send(self, request: bytes) -> None:
         self._unsent += request
@@ -97,7 +104,7 @@ class Interpreter:
             pump.redirect(sink, call.throttle)
             if stray.size:
                 kept = stray.finish()
-                sink(kept["tail" if "tail" in kept else "head"].encode())
+                sink((kept["head"] + (_GAP + kept["tail"] if "tail" in kept else "")).encode())
 
     def reclaim_output(self) -> None:
         self._stray = Capture(None), Capture(None)

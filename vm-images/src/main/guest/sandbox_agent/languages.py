@@ -22,24 +22,49 @@ _PYTHON_BOOTSTRAP = (
     "exec(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())),{'__name__':'__main__'})"
 )
 _NODE_BOOTSTRAP = "new Function('require',require('fs').readFileSync(0,'utf8'))(require)"
-_PYTHON_ENTRIES = {"python": b"sandbox_runner.main\n", "job": b"sandbox_runner.jobs\n"}
+
+# Each requires only those before it.
+_NODE_MODULES = ("node_modules.js", "node_edits.js", "node_pending.js", "node_runner.js")
+BUILT_IN = ("python", "javascript", "typescript", "bash")
 
 
-def launch(guest: Guest, language: str) -> Interpreter:
-    if language in _PYTHON_ENTRIES:
-        arguments = [_find_python(guest, language), "-u", "-c", _PYTHON_BOOTSTRAP]
-        program = _python_runner(guest, _PYTHON_ENTRIES[language])
-    elif language == "javascript":
-        arguments, program = (
-            ["node", "-e", _NODE_BOOTSTRAP],
-            guest.files["shells/node_imports.js"] + guest.files["shells/node_runner.js"],
-        )
-    else:
-        arguments, program = ["bash", "-s"], guest.files["shells/bash_runner.sh"]
+def key_of(request: wire.Json) -> str:
+    """An interpreter's key: its language, and after a colon its context if that has a name."""
+    language: str = "javascript" if request["language"] == "typescript" else request["language"]
+    return f"{language}:{request['context']}" if request.get("context") else language
+
+
+def language_of(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def launch(guest: Guest, key: str) -> Interpreter:
+    language = language_of(key)
+    if language == "javascript":
+        return _launch(guest, ["node", "-e", _NODE_BOOTSTRAP], _node_runner(guest))
+    if language == "bash":
+        return _launch(guest, ["bash", "-s"], guest.files["shells/bash_runner.sh"])
     try:
-        return Interpreter(guest, arguments, program)
+        python = find_program("python3", {"PATH": guest.image_path})
     except FileNotFoundError:
-        raise _missing(arguments[0]) from None
+        raise _missing("python3") if language == "python" else no_kernel(language, []) from None
+    return _launch_python(guest, python, "main" if language == "python" else "kernels")
+
+
+def launch_job(guest: Guest) -> Interpreter:
+    try:
+        python = find_program("python3", {"PATH": guest.image_path})
+    except FileNotFoundError:
+        python = sys.executable
+    return _launch_python(guest, python, "jobs")
+
+
+def no_kernel(language: str, kernels: list[str]) -> RefusalError:
+    return RefusalError(
+        "invalid_argument",
+        f"language must be one of {', '.join([*BUILT_IN, *kernels])}, not '{language}'. "
+        "For another, install its Jupyter kernel, and jupyter_client for the image's Python.",
+    )
 
 
 def launch_first_python(guest: Guest, runner: Callable[[], None] | None = None) -> None:
@@ -69,13 +94,11 @@ def node_identity(guest: Guest) -> tuple[str, int]:
         return "", 0
 
 
-def _find_python(guest: Guest, language: str) -> str:
+def _launch(guest: Guest, arguments: list[str], program: bytes) -> Interpreter:
     try:
-        return find_program("python3", {"PATH": guest.image_path})
+        return Interpreter(guest, arguments, program)
     except FileNotFoundError:
-        if language == "job":
-            return sys.executable
-        raise _missing("python3") from None
+        raise _missing(arguments[0]) from None
 
 
 def _missing(program: str) -> RefusalError:
@@ -83,13 +106,32 @@ def _missing(program: str) -> RefusalError:
     return RefusalError("unsupported", message)
 
 
-def _python_runner(guest: Guest, entry: bytes) -> bytes:
+def _node_runner(guest: Guest) -> bytes:
+    parts = [b"const own = {};"]
+    for name in _NODE_MODULES:
+        parts.append(
+            b'own["./%s"] = ((module, require) => {%s\nreturn module.exports})'
+            b"({}, (name) => own[name] ?? require(name));"
+            % (name.encode(), guest.files["shells/" + name])
+        )
+    return b"\n".join(parts)
+
+
+def _launch_python(guest: Guest, python: str, entry: str) -> Interpreter:
     loader = guest.files["loader.py"]
-    parts = [b"%d\n" % len(loader), loader, entry]
+    parts = [b"%d\n" % len(loader), loader, f"sandbox_runner.{entry}\n".encode()]
     for path, content in guest.files.items():
         if path.startswith(("sandbox_runner/", "sandbox_common/", "bytecode-version")):
             parts += [b"%s %d\n" % (path.encode(), len(content)), content]
-    return b"".join([*parts, b"\n"])
+    return _launch(guest, [python, "-u", "-c", _PYTHON_BOOTSTRAP], b"".join([*parts, b"\n"]))
+
+
+def _without_fence(code: str) -> str:
+    """Models sometimes send code as they would write it in Markdown."""
+    first, _, rest = code.strip().partition("\n")
+    body, _, last = rest.rpartition("\n")
+    is_fenced = first.startswith("```") and "`" not in first[3:] and last.strip() == "```"
+    return body + "\n" if is_fenced else code
 
 
 class Submission:
@@ -97,7 +139,7 @@ class Submission:
 
     Python and bash get new output pipes for each call, so that a process which an earlier call
     left running cannot write into a later result. Python keeps its pipes while no process has
-    started. Node cannot swap its descriptors.
+    started. Node and kernels write to their interpreter's own pipes.
     """
 
     def __init__(
@@ -105,19 +147,21 @@ class Submission:
     ) -> None:
         self._paths: list[str] = []
         self._held: list[int] = []
+        code = _without_fence(code)
         newest = guest.processes.newest_pid()
         keeps_pipes = language == "python" and 0 < newest == interpreter.call_pipes_pid
         if keeps_pipes:
             call.take_over(interpreter.call_pipes)
-        if keeps_pipes or language == "javascript":
-            self.request = wire.encode({"code": code}) + b"\n"
+        if keeps_pipes or language not in ("python", "bash"):
+            request = {"code": code, "language": language, "timeout": call.seconds_allowed()}
+            self.request = wire.encode(request) + b"\n"
             return
         os.makedirs(guest.scratch_folder, exist_ok=True)
         stem = f"{guest.scratch_folder}/{call.tag}"
         try:
             call.read_from(self._fifo(stem + ".out"), self._fifo(stem + ".err"))
             if language == "bash":
-                self._script(f"{guest.scratch_folder}/cell.sh", code)
+                self._script(f"{guest.scratch_folder}/cell-{interpreter.process.pid}.sh", code)
                 self.request = stem.encode() + b"\n"
             else:
                 self.request = wire.encode({"code": code, "output": stem}) + b"\n"

@@ -101,6 +101,8 @@ class Capture:
         self._head = bytearray()
         self._tail = bytearray()
         self._is_filing = False
+        self._redrawn: RedrawnText | None = None
+        self._is_binary = False
         self.size = 0
 
     def file_everything(self) -> None:
@@ -122,6 +124,21 @@ class Capture:
         return {"file": self._path, "filed": self._filed, "total": self.size} if self._filed else {}
 
     def add(self, data: bytes) -> None:
+        self._is_binary = self._is_binary or b"\0" in data
+        if self._is_binary:
+            self._redrawn = None
+        elif self._redrawn or b"\r" in data:
+            self._redrawn = self._redrawn or RedrawnText(self)
+            self._redrawn.add(data)
+        self.add_exactly(data)
+
+    def copy(self) -> Capture:
+        """Of what is in memory."""
+        copy = Capture(None)
+        copy._head, copy._tail, copy.size = self._head.copy(), self._tail.copy(), self.size
+        return copy
+
+    def add_exactly(self, data: bytes) -> None:
         if self._is_filing or self.size + len(data) > 2 * _KEPT_AT_EACH_END:
             self._file_away(data)
         self.size += len(data)
@@ -144,7 +161,8 @@ class Capture:
         tail = (self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]).decode(
             errors="replace"
         )
-        return {"head": head, "tail": tail, "size": self.size, **self.filing()}
+        redrawn = {"redrawn": self._redrawn.kept()} if self._redrawn else {}
+        return {"head": head, "tail": tail, "size": self.size, **self.filing(), **redrawn}
 
     def _file_away(self, data: bytes) -> None:
         try:
@@ -160,6 +178,33 @@ class Capture:
             if self._file >= 0:  # The disk is full. The host reports how much the file holds.
                 os.close(self._file)
                 self._file = -1
+
+
+class RedrawnText:
+    """Output with only the last version of each line, so that progress bars push nothing out."""
+
+    def __init__(self, so_far: Capture) -> None:
+        self._lines = so_far.copy()
+        self._open_line = b""
+
+    def add(self, data: bytes) -> None:
+        *lines, rest = (self._open_line + data).replace(b"\r\n", b"\n").split(b"\n")
+        self._lines.add_exactly(b"".join(_last_version(line) + b"\n" for line in lines))
+        self._open_line = _last_version(rest) + b"\r" * rest.endswith(b"\r")
+        if len(self._open_line) > _KEPT_AT_EACH_END:
+            self._lines.add_exactly(self._open_line)
+            self._open_line = b""
+
+    def kept(self) -> wire.Json:
+        whole = self._lines.copy()
+        whole.add_exactly(self._open_line)
+        return whole.kept()
+
+
+def _last_version(line: bytes) -> bytes:
+    """It keeps its carriage return, which tells the host that the line was redrawn."""
+    line = line.rstrip(b"\r")
+    return line[max(line.rfind(b"\r"), 0) :]
 
 
 class Backlog:

@@ -12,16 +12,22 @@ from types import CodeType, ModuleType
 from sandbox_common.quick import signal
 
 from .clipping import clip
-from .display import Display, configure_pandas
+from .display import Display
+from .edited_modules import EditedModules
+from .environment import Environment
 from .imports import AfterImport, ImportPaths, own_imports
+from .libraries import adapters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
     from typing import Any
+
+    from .event_loop import EventLoop
 
 _CO_COROUTINE = 0x80
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
+# Valid Python too, so no syntax error shows that IPython is meant.
+_BARE_MAGICS = ("ls", "pwd", "who", "whos")
 
 
 class Session:
@@ -30,26 +36,27 @@ class Session:
         self._display = Display()
         vars(builtins)["display"] = self._display.show
         AfterImport(
-            {
-                "matplotlib.pyplot": self._replace_show,
-                "pandas": configure_pandas,
-                "IPython.display": self._replace_display,
-            }
+            {**adapters(self._display), "asyncio": self._start_loop, "IPython": self._start_shell}
         )
-        module = ModuleType("__main__")
-        self.namespace = module.__dict__
+        self._module = ModuleType("__main__")
+        self.namespace = self._module.__dict__
         self.namespace["__builtins__"] = builtins
-        sys.modules["__main__"] = module
+        sys.modules["__main__"] = self._module
         sys.argv = [""]
+        self.shell: Any = None
+        """IPython, once something has needed it."""
+        self.environment = Environment()
+        self._edited = EditedModules()
         self._count = 0
         self._flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._running = False
-        self._loop: AbstractEventLoop | None = None
+        self._loop: EventLoop | None = None
         signal.signal(signal.SIGINT, self._interrupt)
 
     def run(self, code: str) -> dict[str, object]:
         self._count += 1
         name = f"<cell {self._count}>"
+        code = _dedent(code)
         # With no modification time the entry is never dropped, so tracebacks show source lines.
         linecache.cache[name] = (len(code), None, [line + "\n" for line in code.split("\n")], name)
         reply: dict[str, object] = {}
@@ -57,8 +64,9 @@ class Session:
             try:
                 self._running = True
                 value = self._evaluate(code, name)
-                if value is not None and not code.rstrip().endswith(";"):
-                    reply["result"] = clip(self._display.render(value))
+                if value is not None:
+                    vars(builtins)["_"] = value
+                    reply["result"] = clip(self._display.render(self._display.bundle(value)))
             finally:
                 try:
                     self._display.show_figures()
@@ -69,11 +77,23 @@ class Session:
                 from .failures import describe
 
                 reply["exception"] = describe(failure)
+        for note in self._edited.take_notes() + (self._loop.take_failures() if self._loop else []):
+            self._display.note(note)
         return {**reply, **self._display.take()}
+
+    def wait_for(self, fd: int) -> None:
+        """Runs the user's tasks until the descriptor can be read."""
+        if self._loop:
+            self._running = True  # A task that never yields must give way to an interrupt.
+            try:
+                self._loop.run_until_readable(fd)
+            finally:
+                self._running = False
 
     def recount(self) -> None:
         """The next cell is the first again."""
         linecache.cache.pop(f"<cell {self._count}>", None)
+        vars(builtins).pop("_", None)
         self._count = 0
 
     def skip_known_cells(self) -> None:
@@ -81,35 +101,59 @@ class Session:
         while f"<cell {self._count + 1}>" in linecache.cache:
             self._count += 1
 
-    def _replace_display(self, module: Any) -> None:
-        """Outside its own shell, IPython's display() would print a picture's repr."""
-        module.display = self._display.show
+    def get_ipython(self) -> Any:
+        """None in an image without IPython."""
+        try:
+            with own_imports():
+                __import__("IPython")
+        except ImportError:
+            return None
+        return self.shell
 
-    def _replace_show(self, pyplot: Any) -> None:
-        def show(*_: object, **__: object) -> None:  # Not a method: pyplot sets attributes on it.
-            self._display.show_figures()
+    def _start_shell(self, _: object) -> None:
+        with own_imports():
+            from . import ipython_shell, magics
 
-        pyplot.show = show
+            self.shell = ipython_shell.start(
+                self._module, self._display, magics.Magics(self._paths)
+            )
 
-    def _parse(self, code: str, name: str) -> Any:
-        while True:
-            try:
-                return compile(code, name, "exec", self._flags | _ast.PyCF_ONLY_AST, True)
-            except SyntaxError as error:
-                with own_imports():
-                    from . import magics
-                rewritten = magics.rewrite(code, error.lineno or 0)
-                if rewritten is None:
-                    raise
-                code = rewritten
-                vars(builtins)[magics.NAME] = magics.Magics(self._paths)
+    def _start_loop(self, asyncio: Any) -> None:
+        with own_imports():
+            from .event_loop import EventLoop
+
+        self._loop = EventLoop()
+        asyncio.create_task = self._loop.create_task
 
     def _interrupt(self, *_: object) -> None:
         if self._running:
             raise KeyboardInterrupt
 
+    def _parse(self, code: str, name: str) -> Any:
+        return compile(code, name, "exec", self._flags | _ast.PyCF_ONLY_AST, True)
+
+    def _parse_with_magics(self, code: str, name: str) -> Any:
+        is_bare_magic = code.strip() in _BARE_MAGICS and code.strip() not in self.namespace
+        if (is_bare_magic or "get_ipython" in code) and self.get_ipython():
+            return self._parse(self.shell.transform_cell(code), name)
+        while True:
+            try:
+                return self._parse(code, name)
+            except SyntaxError as error:
+                line_number = error.lineno or 0
+                if _may_have_magics(code) and self.get_ipython():
+                    break
+                with own_imports():
+                    from . import magics
+                rewritten = magics.rewrite(code, line_number)
+                if rewritten is None:
+                    raise
+                code = rewritten
+                vars(builtins)[magics.NAME] = magics.Magics(self._paths)
+        return self._parse(self.shell.transform_cell(code), name)
+
     def _evaluate(self, code: str, name: str) -> object:
-        tree = self._parse(code, name)
+        tree = self._parse_with_magics(code, name)
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
         # Both are compiled first, so that a syntax error in the last line runs nothing.
         statements = compile(tree, name, "exec", self._flags, dont_inherit=True)
@@ -117,21 +161,53 @@ class Session:
         expression = last and compile(
             _ast.Expression(last.value), name, "eval", self._flags, dont_inherit=True
         )
-        self._execute(statements)
-        return self._execute(expression) if expression else None
+        if self.shell:
+            with self.shell.running(code):
+                value = self._execute(statements, expression)
+        else:
+            value = self._execute(statements, expression)
+        return None if _ends_with_semicolon(code) else value
 
-    def _execute(self, code: CodeType) -> object:
-        value = eval(code, self.namespace)
+    def _execute(self, statements: CodeType, expression: CodeType | None) -> object:
+        self._execute_part(statements)
+        return self._execute_part(expression) if expression else None
+
+    def _execute_part(self, code: CodeType) -> object:
         if not code.co_flags & _CO_COROUTINE:
-            return value
+            return eval(code, self.namespace)
         with own_imports():
             import asyncio
-        # One loop serves every call, so that clients made in one can be awaited in the next.
-        if self._loop is None or self._loop.is_closed():
-            self._loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(self._loop)
-        task = self._loop.create_task(value)
-        try:
-            return self._loop.run_until_complete(task)
-        finally:
-            task.cancel()  # After an interrupt it would otherwise resume in a later call.
+
+        if self._loop is None:  # It was imported before this session began.
+            self._start_loop(asyncio)
+        assert self._loop
+        return self._loop.run(eval(code, self.namespace))
+
+
+def _may_have_magics(code: str) -> bool:
+    """Spares most syntax errors the import of IPython. One line may be a magic without its %."""
+    return any(sign in code for sign in ("%", "!", "?", ">>>")) or "\n" not in code.strip()
+
+
+def _dedent(code: str) -> str:
+    """Removes the first line's indent from every line."""
+    first = code.lstrip("\r\n").partition("\n")[0]
+    indent = first[: len(first) - len(first.lstrip(" \t"))]
+    if not indent or first.strip()[:1] in ("", "#"):
+        return code
+    return "\n".join(line.removeprefix(indent) for line in code.split("\n"))
+
+
+def _ends_with_semicolon(code: str) -> bool:
+    if ";" not in code or "#" not in code:
+        return code.rstrip().endswith(";")
+    with own_imports():
+        import tokenize
+
+    last = ""
+    try:
+        for token in tokenize.generate_tokens(iter(code.splitlines(True)).__next__):
+            last = token.string if token.string.strip() and token.type != tokenize.COMMENT else last
+    except (tokenize.TokenError, SyntaxError):  # It has a magic.
+        return code.rstrip().endswith(";")
+    return last == ";"

@@ -5,22 +5,21 @@ from __future__ import annotations
 import io
 import sys
 
+from . import bundles
 from .imports import own_imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .bundles import Bundle
+
 _MAX_PICTURES = 10
 _MAX_CHARACTERS = 3_000_000  # Of base64 in one reply, which must fit a frame.
-_PICTURE_TYPES = {"image/png": "_repr_png_", "image/jpeg": "_repr_jpeg_"}
-_TEXT_TYPES = {
-    "text/markdown": "_repr_markdown_",
-    "application/json": "_repr_json_",
-    "text/latex": "_repr_latex_",
-    "text/html": "_repr_html_",
-    "image/svg+xml": "_repr_svg_",
-}
+_NEEDS_KALEIDO = (
+    "A plotly figure is not shown, because drawing it needs kaleido and Chrome. "
+    "Install them, or draw it with matplotlib."
+)
 
 
 class Display:
@@ -30,51 +29,67 @@ class Display:
         self._pictures: list[str] = []
         self._notes: list[str] = []
         self._figures: list[object] = []
+        self.last_figure: Any = None
 
     def show(self, *values: object, **_: object) -> None:
         """The user's display()."""
         for value in values:
-            print(value if isinstance(value, str) else self.render(value))
+            self.publish({"text/plain": value} if isinstance(value, str) else self.bundle(value))
+
+    def publish(self, bundle: Bundle) -> None:
+        if (text := self.render(bundle)) and not bundles.picture_of(bundle):
+            print(text)
 
     def show_figures(self, *_: object, **__: object) -> None:
         """The user's plt.show(), and the end of each call. Shown figures are closed."""
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             try:
                 for number in pyplot.get_fignums():
-                    self._add_figure(pyplot.figure(number))
+                    self.last_figure = pyplot.figure(number)
+                    self.render(self._figure_bundle(self.last_figure))
             finally:
                 pyplot.close("all")
 
-    def render(self, value: Any) -> str:
-        """Gives a value's text, and keeps its picture if it has one."""
-        text = repr(value)
-        if isinstance(value, type):
-            return text
-        figures = sys.modules.get("matplotlib.figure")
-        if figures and isinstance(value, figures.Figure):
-            self._add_figure(value)
-            return text
-        if picture := _first_form(value, _PICTURE_TYPES):
+    def bundle(self, value: Any) -> Bundle:
+        if _is_instance(value, "matplotlib.figure", "Figure"):
+            return {"text/plain": repr(value), **self._figure_bundle(value)}
+        if _is_instance(value, "plotly.basedatatypes", "BaseFigure"):
+            try:
+                return {"image/png": value.to_image(format="png")}
+            except Exception:
+                self.note(_NEEDS_KALEIDO)
+                return {}
+        return bundles.of_value(value)
+
+    def render(self, bundle: Bundle) -> str:
+        """Gives a bundle's text, and keeps its picture if it has one."""
+        if picture := bundles.picture_of(bundle):
             self._add(picture)
-            return text
-        # A repr that someone wrote, such as a data frame's table, reads better than its HTML.
-        if any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1]):
-            return text
-        return str(_first_form(value, {"text/plain": "_repr_plain_", **_TEXT_TYPES}) or text)
+        else:
+            self.note(bundles.why_no_picture(bundle))
+        return bundles.text_of(bundle)
+
+    def note(self, note: str | None) -> None:
+        if note and note not in self._notes:
+            self._notes.append(note)
+
+    def clear_pictures(self) -> None:
+        self._pictures, self._figures = [], []
 
     def take(self) -> dict[str, object]:
         taken: dict[str, object] = {"pictures": self._pictures, "notes": self._notes}
         self._pictures, self._notes, self._figures = [], [], []
         return {name: items for name, items in taken.items() if items}
 
-    def _add_figure(self, figure: Any) -> None:
+    def _figure_bundle(self, figure: Any) -> Bundle:
+        """Empty for a figure that is blank, or that this call has shown."""
         is_empty = not (figure.axes or figure.texts or figure.images or figure.artists)
         if is_empty or any(shown is figure for shown in self._figures):
-            return
+            return {}
         self._figures.append(figure)
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", bbox_inches="tight")
-        self._add(buffer.getvalue())
+        return {"image/png": buffer.getvalue()}
 
     def _add(self, data: bytes | str) -> None:
         with own_imports():
@@ -92,30 +107,8 @@ class Display:
                 note = picture.get("note")
             except (UnusableError, ValueError) as reason:
                 note = f"A picture is not shown: {reason}."
-        if note and note not in self._notes:
-            self._notes.append(note)
+        self.note(note)
 
 
-def configure_pandas(pandas: Any) -> None:
-    """With no terminal, pandas would hide all but a few columns."""
-    pandas.set_option("display.max_columns", 50)
-    pandas.set_option("display.width", 250)
-
-
-def _first_form(value: Any, methods: dict[str, str]) -> Any:
-    bundle = _form(value, "_repr_mimebundle_", include=None, exclude=None) or {}
-    for kind, method in methods.items():
-        if form := bundle.get(kind) or _form(value, method):
-            return form
-    return None
-
-
-def _form(value: Any, method: str, **arguments: None) -> Any:
-    # Asked of the class, because mocks and proxies claim to have every attribute.
-    if not hasattr(type(value), method):
-        return None
-    try:
-        form = getattr(value, method)(**arguments)
-    except Exception:  # As in a notebook, the plain text still serves.
-        return None
-    return form[0] if isinstance(form, tuple) else form  # The second part is metadata.
+def _is_instance(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))

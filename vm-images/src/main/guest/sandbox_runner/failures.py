@@ -6,15 +6,15 @@ import traceback
 
 from .clipping import clip
 
+_OWN_FOLDER = clip.__code__.co_filename.rpartition("/")[0]
+
 
 def describe(failure: BaseException) -> dict[str, object]:
     frames = failure.__traceback__
-    while frames and not frames.tb_frame.f_code.co_filename.startswith("<cell "):
+    while frames and _is_own(frames.tb_frame.f_code.co_filename):
         frames = frames.tb_next
     report = traceback.TracebackException(type(failure), failure, frames)
-    report.stack[:] = [
-        frame for frame in report.stack if not frame.filename.startswith("<sandbox>")
-    ]
+    report.stack[:] = [frame for frame in report.stack if not _is_hidden(frame.filename)]
     try:
         message = str(failure)
     except Exception:
@@ -24,3 +24,12 @@ def describe(failure: BaseException) -> dict[str, object]:
         "message": clip(message),
         "traceback": clip("".join(report.format())),
     }
+
+
+def _is_hidden(path: str) -> bool:
+    return path.startswith(_OWN_FOLDER) or "/IPython/" in path
+
+
+def _is_own(path: str) -> bool:
+    """Of a frame before the user's first."""
+    return _is_hidden(path) or path.endswith("/contextlib.py") or "/asyncio/" in path

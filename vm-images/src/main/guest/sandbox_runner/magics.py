@@ -1,4 +1,4 @@
-"""The notebook habits that are not Python: `!command`, `%pip install` and a few more."""
+"""Shell lines, and the few magics that work in an image without IPython."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .imports import ImportPaths
 
 NAME = "__magics__"
 _LINE = re.compile(r"(\s*)(?:(\w+)\s*=\s*(?=!))?([!%])(.*)")
-_IGNORED = ("matplotlib", "load_ext", "autoreload", "config")
+_NEED_IPYTHON = ("load_ext", "autoreload", "config")
 
 
 def rewrite(code: str, line_number: int) -> str | None:
@@ -20,7 +20,7 @@ def rewrite(code: str, line_number: int) -> str | None:
     lines = code.split("\n")
     first, _, body = code.lstrip("\n").partition("\n")
     if first.strip() in ("%%bash", "%%sh"):
-        return f"{NAME}.run({body!r})"
+        return f"{NAME}.shell({body!r})"
     if first.startswith("%%writefile "):
         return f"{NAME}.write({first.split(None, 1)[1].strip()!r}, {body!r})"
     if first.strip() == "%%time":
@@ -42,14 +42,16 @@ def _translate(target: str | None, sign: str, rest: str) -> str | None:
     name, _, argument = rest.partition(" ")
     if sign == "!":
         command = f"{NAME}.expand({rest!r}, {{**globals(), **locals()}})"
-        return f"{target} = {NAME}.capture({command})" if target else f"{NAME}.run({command})"
+        return f"{target} = {NAME}.capture({command})" if target else f"{NAME}.shell({command})"
     if name in ("pip", "ls", "pwd", "cat"):
-        return f"{NAME}.run({rest!r})"
+        return f"{NAME}.shell({rest!r})"
     if name in ("cd", "env"):
         return f"{NAME}.{name}({argument.strip()!r})"
     if name == "time":
         return f"with {NAME}: {argument}"
-    return "pass" if name in _IGNORED else None
+    if name in _NEED_IPYTHON:
+        return f"{NAME}.warn({name!r})"
+    return "pass" if name == "matplotlib" else None
 
 
 class Magics:
@@ -63,10 +65,17 @@ class Magics:
 
         return re.sub(r"(?<!\$)\{(\w+)\}", value, command)
 
-    def run(self, command: str) -> None:
+    def warn(self, name: str) -> None:
+        print(f"%{name} did nothing, because this image has no IPython.", file=sys.stderr)
+
+    def shell(self, command: str) -> None:
+        self.run(command)
+
+    def run(self, command: str) -> int:
         if code := subprocess.run(["bash", "-c", command]).returncode:
             print(f"[exit code {code}]", file=sys.stderr)
         self._paths.refresh()  # The next line may import what it installed.
+        return code
 
     def capture(self, command: str) -> list[str]:
         output = subprocess.run(["bash", "-c", command], stdout=subprocess.PIPE).stdout

@@ -19,6 +19,8 @@ _REQUESTS_FD = 61
 _REPLIES_FD = 62
 # Copies of a call's pipes, since the user's code may close or replace 1 and 2.
 _OUTPUTS = ((59, 1, ".out", "stdout"), (60, 2, ".err", "stderr"))
+# Copies of the process's own pipes. The agent gives what they carry to the next call.
+_OWN_OUTPUTS = ((57, 1), (58, 2))
 
 
 def main(files: dict[str, bytes]) -> None:
@@ -27,6 +29,8 @@ def main(files: dict[str, bytes]) -> None:
     for copy, *_ in _OUTPUTS:  # Taken now, before one of the user's files can get the number.
         os.dup2(nothing, copy, inheritable=False)
     os.close(nothing)
+    for copy, fd in _OWN_OUTPUTS:
+        os.dup2(fd, copy, inheritable=False)
     for fd in (_REQUESTS_FD, _REPLIES_FD):
         os.set_inheritable(fd, False)
     paths = ImportPaths()
@@ -37,6 +41,7 @@ def main(files: dict[str, bytes]) -> None:
         while True:
             replies.write(dumps(reply) + b"\n")
             replies.flush()
+            session.wait_for(_REQUESTS_FD)
             if not (line := requests.readline()):
                 return
             request = loads(line)
@@ -51,13 +56,15 @@ def main(files: dict[str, bytes]) -> None:
             _flush_output()
             if os.getpid() != pid:
                 os._exit(0)  # The code forked, and this is the copy.
+            for copy, fd in _OWN_OUTPUTS:
+                os.dup2(copy, fd)
 
 
 def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[str, object]:
     """Serves the agent's own requests, which are no cells."""
     try:
         if request["action"] == "environment":
-            os.environ.update(request["env"])
+            session.environment.give(request["env"])
         elif request["action"] == "preload":
             with own_imports():
                 for name in request["modules"]:
@@ -70,10 +77,9 @@ def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[
             with own_imports():
                 from . import variables
             if request["action"] == "save":
-                return {"left": variables.save(session.namespace, request["path"])}
+                return {"left": variables.save(session, request["path"])}
             paths.refresh()
-            variables.load(session.namespace, request["path"])
-            session.skip_known_cells()
+            return {"left": variables.load(session, request["path"])}
     except Exception as failure:  # The user's code may have replaced anything.
         return {"failure": repr(failure)}
     return {}

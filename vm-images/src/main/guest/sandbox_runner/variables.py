@@ -1,4 +1,8 @@
-"""Carries the interpreter's variables to another sandbox, in a file that only guests ever load."""
+"""Carries the interpreter's variables to another sandbox, in a file that only guests ever load.
+
+The file holds a pickle of the surroundings, one of the variables, and then what buffers.py writes.
+Settings are among the variables, under names that have a space.
+"""
 
 from __future__ import annotations
 
@@ -8,133 +12,86 @@ import io
 import linecache
 import os
 import pickle
-import signal
 import sys
-import warnings
-from types import ModuleType
+from collections.abc import Container
+from types import FunctionType, ModuleType
+from typing import Any
 
-from . import buffers
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-_TRIAL_SECONDS = 60
-_SHARED_GENERATORS = (("random", "_inst"), ("numpy.random.mtrand", "_rand"))
+from . import buffers, settings
+from .cells import Session
+from .reducers import Lookup, Names, Reducers
 
 
-class _Lookup(dict):  # type: ignore[type-arg]
-    """Is loaded as something that the other interpreter has of its own."""
-
-    def __init__(self, module: str, attribute: str) -> None:
-        self._source = f"__import__('importlib').import_module({module!r}).{attribute}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return eval, (self._source, {})
-
-
-def save(namespace: dict[str, Any], path: str) -> list[str]:
+def save(session: Session, path: str) -> list[str]:
     """Gives the names of what could not be saved."""
-    values = {name: value for name, value in namespace.items() if _is_users(name, value)}
+    namespace = session.namespace
+    hidden = session.shell.user_ns_hidden if session.shell else {}
+    values = Names(
+        (name, value)
+        for name, value in namespace.items()
+        if _is_users(name, value) and not (name in hidden and hidden[name] is value)
+    )
+    surroundings = {**_surroundings(values), "environment": session.environment.changes()}
+    surroundings["has_get_ipython"] = "get_ipython" in namespace
+
+    values.update(settings.capture())
     left = []
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
-        pickle.dump(_surroundings(values), file)
+        pickle.dump(surroundings, file)
         start = file.tell()
         try:
-            _dump(values, namespace, file)
-        except OSError:
-            raise
+            _dump(values, namespace, values, file)
         except Exception:  # Only then is each one tried alone, which costs a second pass.
             left = [name for name, value in values.items() if not _can_dump(value, namespace)]
-            _dump_again(values, left, namespace, file, start)
-        if unloadable := _find_unloadable(values, left, namespace, file):
-            left += unloadable
-            _dump_again(values, left, namespace, file, start)
-    return [f"{name} ({type(values[name]).__name__})" for name in left]
+            kept = Names((name, value) for name, value in values.items() if name not in left)
+            file.seek(start)
+            file.truncate()
+            _dump(kept, namespace, kept, file)
+    return [name if " " in name else f"{name} ({type(values[name]).__name__})" for name in left]
 
 
-def load(namespace: dict[str, Any], path: str) -> None:
+def load(session: Session, path: str) -> list[str]:
+    """Gives the names of what could not be loaded, each with the reason."""
     gc.disable()  # All that is made here stays, so collecting would only slow the imports.
     try:
-        _load(namespace, path)
+        with open(path, "rb") as file:
+            is_shared = os.fstat(file.fileno()).st_nlink > 1
+            os.unlink(path)
+            surroundings = pickle.load(file)
+            _enter(session, surroundings)
+            # A state that an earlier version saved has all its buffers in the pickle.
+            outside = buffers.read(file, is_shared) if surroundings.get("has_buffers") else []
+            values, left = _load_values(file, outside)
     finally:
         gc.enable()
-
-
-def _load(namespace: dict[str, Any], path: str) -> None:
-    with open(path, "rb") as file:
-        is_shared = os.fstat(file.fileno()).st_nlink > 1
-        os.unlink(path)
-        surroundings = pickle.load(file)
-        if os.path.isdir(surroundings["folder"]):
-            os.chdir(surroundings["folder"])
-        sys.path[:] = surroundings["path"]
-        linecache.cache.update(surroundings["cells"])
-        for name in surroundings["modules"]:
-            try:
-                importlib.import_module(name)
-            except Exception:  # Some are made by their packages, and cannot be imported alone.
-                continue
-        # A state that an earlier version saved has all its buffers in the pickle.
-        outside = buffers.read(file, is_shared) if surroundings.get("has_buffers") else []
-        namespace.update(pickle.load(file, buffers=outside))
-
-
-def _dump_again(
-    values: dict[str, Any], left: list[str], namespace: dict[str, Any], file: Any, start: int
-) -> None:
-    file.seek(start)
-    file.truncate()
-    _dump({name: values[name] for name in values if name not in left}, namespace, file)
-
-
-def _find_unloadable(
-    values: dict[str, Any], left: list[str], namespace: dict[str, Any], file: Any
-) -> list[str]:
-    """Some things save and do not load. A copy of this process tries, since loading runs code."""
-    file.flush()
-    reader, writer = os.pipe()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Of threads, which the alarm below allows for.
-        pid = os.fork()
-    if not pid:
+    for name, value in values.items():
+        if name not in settings.SETTINGS:
+            session.namespace[name] = value
+            continue
         try:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(_TRIAL_SECONDS)
-            with open(file.name, "rb") as saved:
-                pickle.load(saved)
-                if not _can_load(saved):
-                    names = [name for name in values if name not in left]
-                    bad = [name for name in names if not _survives(values[name], namespace)]
-                    os.write(writer, " ".join(bad).encode())
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with open(reader, "rb") as answer:
-        found = answer.read().decode().split()
-    os.waitpid(pid, 0)
-    return found
+            settings.apply(name, value)
+        except Exception as failure:
+            left[name] = failure
+    return [f"{name} ({type(why).__name__}: {why})" for name, why in left.items()]
 
 
-def _survives(value: object, namespace: dict[str, Any]) -> bool:
-    saved = io.BytesIO()
-    _dump(value, namespace, saved)
-    saved.seek(0)
-    return _can_load(saved)
-
-
-def _can_load(file: Any) -> bool:
+def _load_values(file: Any, outside: list[Any]) -> tuple[dict[str, Any], dict[str, Exception]]:
+    start = file.tell()
     try:
-        pickle.load(file, buffers=buffers.read(file, is_shared=False))
+        return pickle.load(file, buffers=outside), {}
     except Exception:
-        return False
-    return True
+        from .tolerant_unpickler import TolerantUnpickler  # It is many times slower.
+
+        file.seek(start)
+        unpickler = TolerantUnpickler(file, outside)
+        return unpickler.load(), unpickler.left
 
 
 def _is_users(name: str, value: object) -> bool:
     is_spent = isinstance(value, io.IOBase) and value.closed  # As `with open() as f` leaves it.
-    return not (name.startswith("__") and name.endswith("__")) and not is_spent
+    is_own = name == "get_ipython" or (name.startswith("__") and name.endswith("__"))
+    return not is_own and not is_spent
 
 
 def _surroundings(values: dict[str, Any]) -> dict[str, Any]:
@@ -151,36 +108,52 @@ def _surroundings(values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _enter(session: Session, surroundings: dict[str, Any]) -> None:
+    if os.path.isdir(surroundings["folder"]):
+        os.chdir(surroundings["folder"])
+    sys.path[:] = surroundings["path"]
+    linecache.cache.update(surroundings["cells"])
+    session.skip_known_cells()
+    session.environment.apply(surroundings.get("environment", {}))
+    if surroundings.get("has_get_ipython"):  # Functions that have a magic in them call it.
+        session.namespace["get_ipython"] = session.get_ipython
+    for name in surroundings["modules"]:
+        try:
+            importlib.import_module(name)
+        except Exception:  # Some are made by their packages, and cannot be imported alone.
+            continue
+
+
 def _can_dump(value: object, namespace: dict[str, Any]) -> bool:
     try:
         with open(os.devnull, "wb") as nowhere:
-            _dump(value, namespace, nowhere)
+            _dump(value, namespace, (), nowhere)
     except Exception:
         return False
     return True
 
 
-def _dump(value: object, namespace: dict[str, Any], file: Any) -> None:
-    # `from random import random` binds a generator, which must not become every child's.
-    generators = {
-        id(getattr(sys.modules[module], name)): _Lookup(module, name)
-        for module, name in _SHARED_GENERATORS
-        if module in sys.modules
-    }
+def _dump(value: object, namespace: dict[str, Any], saved: Container[str], file: Any) -> None:
+    """A function takes along only those of its globals that are saved."""
     try:
         base: Any = importlib.import_module("cloudpickle").Pickler
     except ImportError:
         base = _PlainPickler
+    reducers = Reducers()
 
     class Pickler(base):  # type: ignore[misc]
         def reducer_override(self, item: object) -> Any:
-            lookup = generators.get(id(item))
-            return super().reducer_override(item) if lookup is None else lookup.__reduce__()
+            reduction = reducers.reduce(item) or super().reducer_override(item)
+            if isinstance(item, FunctionType) and item.__globals__ is namespace:
+                slots = reduction[2][1]
+                used = slots["__globals__"]
+                slots["__globals__"] = Names((name, used[name]) for name in used if name in saved)
+            return reduction
 
     collector = buffers.Collector()
     pickler = Pickler(file, protocol=5, buffer_callback=collector.stays_in_pickle)
     # Otherwise functions would get a private copy of the globals, and miss later assignments.
-    pickler.globals_ref = {id(namespace): _Lookup("__main__", "__dict__")}
+    pickler.globals_ref = {id(namespace): Lookup("__main__", "__dict__")}
     pickler.dump(value)
     collector.write(file)
 

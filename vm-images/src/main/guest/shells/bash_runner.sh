@@ -1,5 +1,5 @@
 #!/bin/bash
-# The stateful shell. For each line on descriptor 61 it sources the agent's cell.sh, with output to
+# The stateful shell. For each line on descriptor 61 it sources the agent's script, with output to
 # the pipes that the line names, and reports the exit code on descriptor 62.
 # shellcheck disable=SC2317,SC1091,SC2043
 
@@ -26,7 +26,7 @@ __sandbox_abandon() {
     builtin set -E
     # A loop of its own takes the user's stray `break` or `continue`.
     for _ in once; do
-      builtin source "${__sandbox_stem%/*}/cell.sh" >"$__sandbox_stem.out" 2>"$__sandbox_stem.err" 61<&- 62>&- </dev/null
+      builtin source "${__sandbox_stem%/*}/cell-$$.sh" >"$__sandbox_stem.out" 2>"$__sandbox_stem.err" 61<&- 62>&- </dev/null
     done
     __sandbox_status=${__sandbox_status:-$?}
     builtin trap - DEBUG ERR

@@ -5,31 +5,38 @@
 
 const fs = require("node:fs");
 const inspector = require("node:inspector");
-const { createRequire } = require("node:module");
 const net = require("node:net");
 const readline = require("node:readline");
 const util = require("node:util");
 const vm = require("node:vm");
 
-/** @type {(code: string) => string} node_imports.js leaves it there. */
-const rewrite = /** @type {any} */ (globalThis).__import.rewrite;
+const edits = require("./node_edits.js");
+const modules = require("./node_modules.js");
+const { Pending, startTracking } = require("./node_pending.js");
 const REQUESTS_FD = 61;
 const REPLIES_FD = 62;
 const KEPT_AT_EACH_END = 16000;
 const HANDOVER = "sandbox.handover";
+const MAX_WAIT_SECONDS = 2;
+const STILL_PENDING =
+  "Timers or I/O of this code are still pending. Their output comes with the next result. " +
+  "To wait for them, use await.";
+const RAN_AS_FUNCTION =
+  "The code has a top-level return, so it ran as a function, and its declarations do not last.";
 
 /** @typedef {{head: string, tail?: string, size: number}} Clip */
-/** @typedef {{result?: Clip, exception?: {name: string, message: Clip, traceback: Clip}}} Reply */
+/** @typedef {{name: string, message: Clip, traceback: Clip}} Failure */
+/** @typedef {{result?: Clip, exception?: Failure, notes?: string[]}} Reply */
+/** @typedef {{code: string, language: string, timeout: number | null}} Cell */
 /** @typedef {{value: unknown}} Boxed A value that `await` must leave alone, even if a promise. */
 
 const session = new inspector.Session();
 const { stringify, parse } = JSON;
-const { setImmediate: nextTurn, clearTimeout: cancelTimer } = globalThis;
 /** @type {any} */
 const globals = globalThis;
 
-/** @type {{timers: Set<NodeJS.Timeout>, fail: (reason: unknown) => void} | undefined} */
-let current;
+/** @type {((reason: unknown) => void) | undefined} Ends the running cell. */
+let fail;
 let cellCount = 0;
 
 class Interrupted extends Error {
@@ -73,7 +80,7 @@ function fetchValue(remote) {
 /** @param {string} code @returns {Promise<Boxed>} */
 function evaluate(code) {
   return new Promise((resolve, reject) => {
-    const expression = `${rewrite(code)}\n//# sourceURL=cell-${++cellCount}`;
+    const expression = `${code}\n//# sourceURL=cell-${++cellCount}`;
     const options = { expression, replMode: true, awaitPromise: true, objectGroup: "cell" };
     globals[Symbol.for(HANDOVER)] = () =>
       session.post("Runtime.evaluate", options, (error, /** @type {any} */ answer) => {
@@ -90,46 +97,47 @@ function evaluate(code) {
   });
 }
 
-/** @param {string} code @returns {Promise<Reply>} */
-async function run(code) {
-  const timers = new Set();
-  const pendingBefore = process.getActiveResourcesInfo().length;
+/** @param {string} script @param {string[]} notes @returns {Promise<Boxed>} */
+async function evaluateWithReturn(script, notes) {
   try {
-    const value = await new Promise((resolve, fail) => {
-      current = { timers, fail };
-      evaluate(code).then((boxed) => resolve(boxed.value), fail);
-    });
-    await new Promise((resolve) => nextTurn(resolve));
-    return value === undefined ? {} : { result: clip(util.inspect(value, { depth: 4 })) };
+    return await evaluate(script);
   } catch (thrown) {
-    if (thrown instanceof Interrupted) await abandon(timers, pendingBefore);
-    return describe(thrown);
-  } finally {
-    current = undefined;
-    session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
+    // With a cell in its stack, the error came from an eval, and part of the code has run.
+    const stack = util.types.isNativeError(thrown) ? String(thrown.stack) : "";
+    if (!stack.startsWith("SyntaxError: Illegal return") || stack.includes("cell-")) throw thrown;
+    notes.push(RAN_AS_FUNCTION);
+    return evaluate(`(async () => {${script}\n})()`);
   }
 }
 
-/**
- * Makes sure that interrupted code cannot go on in the background, at the cost of the state if it
- * waits for anything but its own timers.
- * @param {Set<NodeJS.Timeout>} timers @param {number} pendingBefore
- */
-async function abandon(timers, pendingBefore) {
-  timers.forEach((timer) => cancelTimer(timer));
-  await new Promise((resolve) => nextTurn(resolve));
-  if (process.getActiveResourcesInfo().length > pendingBefore) process.exit(130);
+/** @param {Cell} cell @param {InstanceType<typeof Pending>} pending @param {string[]} notes */
+async function runAndWait({ code, language, timeout }, pending, notes) {
+  const started = performance.now();
+  const value = await (await evaluateWithReturn(modules.toScript(code, language), notes)).value;
+  const left = (timeout ?? Infinity) * 1000 - (performance.now() - started);
+  if (!(await pending.wait(Math.min(MAX_WAIT_SECONDS * 1000, left / 2)))) notes.push(STILL_PENDING);
+  return value === undefined ? {} : { result: clip(util.inspect(value, { depth: 4 })) };
 }
 
-function trackTimers() {
-  for (const name of ["setTimeout", "setInterval"]) {
-    globals[name] = new Proxy(globals[name], {
-      apply(start, self, parameters) {
-        const timer = Reflect.apply(start, self, parameters);
-        current?.timers.add(timer);
-        return timer;
-      },
+/** @param {Cell} cell @returns {Promise<Reply>} */
+async function run(cell) {
+  const notes = edits.takeNotes();
+  const pending = new Pending();
+  try {
+    const reply = await new Promise((resolve, reject) => {
+      fail = reject;
+      runAndWait(cell, pending, notes).then(resolve, reject);
     });
+    return { ...reply, notes };
+  } catch (thrown) {
+    // Interrupted code must not go on in the background, even at the cost of the state.
+    if (thrown instanceof Interrupted && !(await pending.cancelTimers())) process.exit(130);
+    return { ...describe(thrown), notes };
+  } finally {
+    fail = undefined;
+    pending.close();
+    edits.watchLoadedFiles(modules.takeHasImportedFile());
+    session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
   }
 }
 
@@ -148,7 +156,9 @@ async function reseed() {
 
 /** @param {unknown} thrown */
 function onUncaught(thrown) {
-  if (current) current.fail(thrown);
+  const end = fail;
+  fail = undefined; // A cell has one exception. Any further one is printed.
+  if (end) end(thrown);
   else console.error("Uncaught", thrown);
 }
 
@@ -158,21 +168,25 @@ function send(reply) {
 }
 
 session.connect();
-trackTimers();
-globals.require = createRequire(`${process.cwd()}/`);
 // Pipes are asynchronous by default: output could then arrive after the reply, or fill the heap.
 for (const output of [process.stdout, process.stderr]) {
   /** @type {any} */ (output)._handle?.setBlocking(true);
 }
-process.on("SIGINT", () => current?.fail(new Interrupted("The code was stopped.")));
+process.on("SIGINT", () => fail?.(new Interrupted("The code was stopped.")));
 process.on("uncaughtException", onUncaught);
 process.on("unhandledRejection", onUncaught);
+const input = new net.Socket({ fd: REQUESTS_FD, readable: true, writable: false });
 readline
-  .createInterface({ input: new net.Socket({ fd: REQUESTS_FD, readable: true, writable: false }) })
+  .createInterface({ input })
   .on("line", (line) => {
     const request = parse(line);
     if (request.action === "environment") send((Object.assign(process.env, request.env), {}));
-    else (request.action ? reseed() : run(request.code)).then(send);
+    else (request.action ? reseed() : run(request)).then(send);
   })
   .on("close", () => process.exit(0));
-send({});
+// Not sooner, because `node -e` resets the global `module` when its script returns.
+setImmediate(() => {
+  modules.install();
+  startTracking(input);
+  send({});
+});

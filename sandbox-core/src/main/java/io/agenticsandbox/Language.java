@@ -6,7 +6,11 @@ import java.util.Locale;
 public enum Language {
     PYTHON,
     JAVASCRIPT,
-    BASH;
+    BASH,
+    /** It shares JavaScript's interpreter. */
+    TYPESCRIPT,
+    /** The language of a Jupyter kernel in the sandbox. {@link Work#code(String, String)} names it. */
+    KERNEL;
 
     public String label() {
         return name().toLowerCase(Locale.ROOT);

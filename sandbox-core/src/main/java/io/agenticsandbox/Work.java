@@ -41,6 +41,9 @@ public final class Work implements Cloneable {
 
     private final Program program;
     private @Nullable Duration timeout;
+    private @Nullable String kernel;
+    private @Nullable String context;
+    private boolean restart;
     private Map<String, String> env = Map.of();
     private @Nullable String cwd;
     private @Nullable String user;
@@ -58,6 +61,16 @@ public final class Work implements Cloneable {
         return new Work(new Code(language, source));
     }
 
+    /** The language is the label of a {@link Language}, or the name or language of a Jupyter kernel in the sandbox. */
+    public static Work code(String language, String source) {
+        for (Language known : Language.values()) {
+            if (known.label().equals(language)) {
+                return code(known, source);
+            }
+        }
+        return code(Language.KERNEL, source).with(copy -> copy.kernel = language);
+    }
+
     public static Work shell(String line) {
         return new Work(new Shell(line));
     }
@@ -68,6 +81,29 @@ public final class Work implements Cloneable {
 
     public Work withTimeout(Duration value) {
         return with(copy -> copy.timeout = value);
+    }
+
+    /** Set if the code is for a Jupyter kernel. */
+    public Optional<String> kernel() {
+        return Optional.ofNullable(kernel);
+    }
+
+    /** For code only: runs it in the interpreter of this name, which has variables of its own. */
+    public Work withContext(String value) {
+        return with(copy -> copy.context = value);
+    }
+
+    public Optional<String> context() {
+        return Optional.ofNullable(context);
+    }
+
+    /** For code only: ends the interpreter first, so that its variables are gone. Blank code starts no new one. */
+    public Work withRestart(boolean value) {
+        return with(copy -> copy.restart = value);
+    }
+
+    public boolean restart() {
+        return restart;
     }
 
     /** For commands only, as are the working folder and standard input. */

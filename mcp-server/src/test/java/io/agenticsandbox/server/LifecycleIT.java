@@ -32,6 +32,22 @@ class LifecycleIT {
     }
 
     @Test
+    void anIdleStopKeepsPythonsVariables() throws Exception {
+        try (Server server = serve()) {
+            Rest api = Rest.of(server);
+            api.create("{'name': 'idle', 'spec': {'lifecycle': {'idleTimeout': 2}}}");
+            api.post("/sandboxes/idle/code", "{'code': 'n = 6'}").json();
+            Eventually.holds(() -> assertThat(api.state("idle")).isEqualTo("stopped"));
+
+            JsonObject next =
+                    api.post("/sandboxes/idle/code", "{'code': 'n * 7'}").json();
+
+            assertThat(next.text("result")).isEqualTo("42");
+            assertThat(next.flag("state_lost")).isFalse();
+        }
+    }
+
+    @Test
     void timeDecidesBetweenStoppingAndDeleting() throws Exception {
         try (Server server = serve("--retain", "4s")) {
             Rest api = Rest.of(server);

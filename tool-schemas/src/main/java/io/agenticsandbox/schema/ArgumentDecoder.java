@@ -77,7 +77,10 @@ final class ArgumentDecoder {
             case "number", "integer" -> number(name, schema, given);
             case "array" -> list(name, schema, given);
             case "object" -> object(name, schema, given);
-            default -> schema.has("enum") ? choice(name, schema, given) : string(name, schema, given);
+            default ->
+                schema.has("enum") || schema.has("x-aliases")
+                        ? choice(name, schema, given)
+                        : string(name, schema, given);
         };
     }
 
@@ -118,7 +121,7 @@ final class ArgumentDecoder {
     private static String choice(String name, JsonObject schema, Object given) {
         String word = String.valueOf(given).strip().toLowerCase(Locale.ROOT);
         String meant = schema.object("x-aliases").string(word).orElse(word);
-        if (!schema.strings("enum").contains(meant)) {
+        if (schema.has("enum") && !schema.strings("enum").contains(meant)) {
             throw wrong(name, "one of " + String.join(", ", schema.strings("enum")), given);
         }
         return meant;

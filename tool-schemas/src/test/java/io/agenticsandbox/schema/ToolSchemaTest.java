@@ -27,7 +27,7 @@ class ToolSchemaTest {
             run_code|{"code":"1","timeot":1}|Did you mean timeout?
             run_code|{"code":"1","timeout":"NaN"}|timeout must be a number
             run_code|{"code":"1","timeout":0}|timeout must be more than 0
-            run_code|{"code":"1","language":"ruby"}|language must be one of
+            changes|{"action":"merge"}|action must be one of
             run_code|{"code":["1"]}|code must be a string
             exec|{"command":[]}|command must be a list that is not empty
             exec|{"command":["a",null]}|command[1]

@@ -3,7 +3,6 @@ package io.agenticsandbox.server.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.agenticsandbox.Language;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
@@ -13,7 +12,6 @@ import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -23,7 +21,8 @@ final class RunCommand extends OneCallCommand {
     @CommandLine.Option(
             names = {"-l", "--language"},
             paramLabel = "LANG",
-            description = "python, javascript or bash. Default: by FILE's ending, else python.")
+            description =
+                    "python, javascript, typescript, bash or a Jupyter kernel. Default: by FILE's ending, else python.")
     private @Nullable String language;
 
     @CommandLine.Option(
@@ -44,13 +43,13 @@ final class RunCommand extends OneCallCommand {
             throw new InvalidValueException("Pass either -c CODE or a FILE.");
         }
         String name = requireNonNullElse(file, "");
-        String byEnding =
-                name.matches(".*\\.[cm]?js") ? "javascript" : name.matches(".*\\.(ba)?sh") ? "bash" : "python";
+        String byEnding = name.matches(".*\\.[cm]?js")
+                ? "javascript"
+                : name.matches(".*\\.[cm]?ts") ? "typescript" : name.matches(".*\\.(ba)?sh") ? "bash" : "python";
         // The tool's decoder knows the languages' other names.
         JsonObject decoded = ToolSchema.load("run_code")
                 .decode(Map.of("code", "", "language", requireNonNullElse(language, byEnding)));
-        return Work.code(
-                Language.valueOf(decoded.text("language").toUpperCase(Locale.ROOT)), code != null ? code : read(name));
+        return Work.code(decoded.text("language"), code != null ? code : read(name));
     }
 
     private static String read(String name) throws IOException {

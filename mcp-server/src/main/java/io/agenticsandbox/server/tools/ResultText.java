@@ -2,15 +2,19 @@ package io.agenticsandbox.server.tools;
 
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.TerminalText;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a result's fields for a model to read: short facts first, then each long text unescaped under its name. */
 final class ResultText {
-    private static final Set<String> BLOCKS = Set.of("stdout", "stderr", "result", "traceback", "content", "patch");
+    private static final Set<String> BLOCKS = Set.of("result", "content", "patch");
+    private static final Set<String> OUTPUTS = Set.of("stdout", "stderr", "traceback");
+    private static final Pattern REDRAW = Pattern.compile("[^\\r\\n]\\r+[^\\r\\n]");
 
     private final StringBuilder facts = new StringBuilder();
     private final StringBuilder blocks = new StringBuilder();
@@ -25,6 +29,7 @@ final class ResultText {
 
     private void add(String prefix, String name, Object value) {
         switch (value) {
+            case String text when OUTPUTS.contains(name) -> output(prefix + name, text);
             case String text when BLOCKS.contains(name) || text.contains("\n") -> block(prefix + name, text);
             case Map<?, ?> members ->
                 JsonObject.of(members).asMap().forEach((key, member) -> add(prefix + name + ".", key, member));
@@ -41,6 +46,14 @@ final class ResultText {
                         items.stream().map(item -> Json.text(item) + "\n").collect(Collectors.joining()));
             default -> fact(prefix + name, value);
         }
+    }
+
+    /** A file with only carriage returns between its lines looks like a progress bar too, so the model is told. */
+    private void output(String name, String text) {
+        if (REDRAW.matcher(text).find()) {
+            fact("notice", name + " shows only the text after each line's last carriage return.");
+        }
+        block(name, TerminalText.plain(text));
     }
 
     private void fact(String name, @Nullable Object value) {

@@ -3,14 +3,12 @@ package io.agenticsandbox.server.tools;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.agenticsandbox.Language;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.ByteArrayInputStream;
-import java.util.Locale;
 
 /** run_code and exec. */
 final class RunTools {
@@ -47,8 +45,9 @@ final class RunTools {
     }
 
     static Work code(JsonObject arguments) {
-        String language = arguments.string("language").orElse("python");
-        return Work.code(Language.valueOf(language.toUpperCase(Locale.ROOT)), arguments.text("code"));
+        Work work = Work.code(arguments.string("language").orElse("python"), arguments.text("code"))
+                .withRestart(arguments.flag("restart"));
+        return arguments.string("context").map(work::withContext).orElse(work);
     }
 
     static Work command(JsonObject arguments) {

@@ -71,6 +71,9 @@ record Task(Optional<String> name, Map<String, String> env, Map<String, String> 
             case PYTHON -> List.of("python3", "-c", code.source());
             case JAVASCRIPT -> List.of("node", "-e", code.source());
             case BASH -> List.of("bash", "-c", code.source());
+            case TYPESCRIPT, KERNEL ->
+                throw new InvalidValueException(
+                        "Only python, javascript and bash code can run in the background. Pass a command instead.");
         };
         return Work.arguments(program).withMode(Work.Mode.BACKGROUND);
     }

@@ -45,7 +45,8 @@ final class PublicSurface {
     static boolean holds(String line, Set<String> current) {
         int split = line.indexOf(" needs only ");
         if (split < 0) {
-            return current.contains(line);
+// A choice between words may become any string.
+return current.contains(line) || current.contains(line.replaceFirst(" takes (?!(number|integer|boolean|object|array)$)\\S+$", " takes string"));
         }
         String start = line.substring(0, split) + " needs only ";
         return current.stream()
@@ -121,8 +122,13 @@ final class PublicSurface {
                     .names()
                     .forEach(name -> addSchema(
                             place + "." + name, schema.object("properties").object(name)));
-        } else if (schema.has("enum")) {
-            Stream.concat(schema.strings("enum").stream(), schema.object("x-aliases").names().stream())
+        } else if (schema.has("enum") || schema.has("x-aliases")) {
+            JsonObject aliases = schema.object("x-aliases");
+            Stream.of(
+                            schema.strings("enum").stream(),
+                            aliases.names().stream(),
+                            aliases.names().stream().map(aliases::text))
+                    .flatMap(values -> values)
                     .forEach(value -> lines.add(place + " takes " + value));
         } else if (schema.has("items")) {
             addSchema(place + "[]", schema.object("items"));

@@ -116,7 +116,7 @@ public final class Archives {
     }
 
     /** Unpacks what {@link #store} wrote, with its owners. */
-    static void restore(Agent agent, Path file) throws InterruptedException {
+    public static void restore(Agent agent, Path file) throws InterruptedException {
         extract(agent, privileged(command(List.of("sh", "-c", RESTORE))), target -> {
             try (InputStream content = Files.newInputStream(file)) {
                 Duplex.copy(content, target);

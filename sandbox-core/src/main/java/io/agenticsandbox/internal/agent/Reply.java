@@ -1,6 +1,7 @@
 package io.agenticsandbox.internal.agent;
 
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.TerminalText;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -111,6 +112,7 @@ final class Reply {
      * A text, or its two ends if it has a tail.
      *
      * @param file the guest's file that holds the first {@code filed} bytes of the {@code total}
+     * @param redrawn the same text with only the last version of each line, if it has redrawn lines
      */
     record Output(
             String head,
@@ -118,8 +120,9 @@ final class Reply {
             long size,
             @Nullable String file,
             @Nullable Long filed,
-            @Nullable Long total) {
-        static final Output EMPTY = new Output("", null, 0, null, null, null);
+            @Nullable Long total,
+            @Nullable Output redrawn) {
+        static final Output EMPTY = new Output("", null, 0, null, null, null, null);
 
         static Output of(JsonObject json) {
             return new Output(
@@ -128,11 +131,20 @@ final class Reply {
                     sizeOf(json),
                     text(json, "file"),
                     integer(json, "filed"),
-                    integer(json, "total"));
+                    integer(json, "total"),
+                    json.has("redrawn") ? of(json.object("redrawn")) : null);
         }
 
         Clip clip() {
             return new Clip(head, tail, size);
+        }
+
+        Clip plainClip() {
+            Output source = redrawn == null ? this : redrawn;
+            return new Clip(
+                    TerminalText.plain(source.head),
+                    source.tail == null ? null : TerminalText.plain(source.tail),
+                    size);
         }
 
         boolean hasPartialFile() {

@@ -2,7 +2,6 @@ package io.agenticsandbox.internal.agent;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Language;
@@ -15,15 +14,15 @@ import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.channel.Frame;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
-import java.util.EnumMap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -46,13 +45,11 @@ public final class Runs {
             List<String> notes) {}
 
     private final Agent agent;
-    private final Map<Language, Lock> interpreters = new EnumMap<>(Language.class);
+    /** Keeps the calls to one interpreter in order. The agent itself runs one at a time. */
+    private final Map<String, ReentrantLock> interpreters = new ConcurrentHashMap<>();
 
     public Runs(Agent agent) {
         this.agent = agent;
-        for (Language language : Language.values()) {
-            interpreters.put(language, new ReentrantLock(true));
-        }
     }
 
     /**
@@ -82,16 +79,22 @@ public final class Runs {
         if (!(work.program() instanceof Work.Code code)) {
             return report(call(request, work, timeout), null, outputName, machineIsNew);
         }
-        Lock interpreter = requireNonNull(interpreters.get(code.language()));
+        Language language = code.language() == Language.TYPESCRIPT ? Language.JAVASCRIPT : code.language();
+        String key = work.kernel().orElse(language.label())
+                + work.context().map(name -> ":" + name).orElse("");
+        ReentrantLock interpreter = interpreters.computeIfAbsent(key, any -> new ReentrantLock(true));
         if (!interpreter.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
             throw new SandboxException(
                     CONFLICT,
-                    "Another call kept the " + code.language().label()
+                    "Another call kept the " + key
                             + " interpreter busy for this call's whole timeout, so the code did not run. Wait, or use exec.");
         }
         try {
             return report(call(request, work, timeout), null, outputName, machineIsNew);
         } finally {
+            if (!interpreter.hasQueuedThreads()) {
+                interpreters.remove(key, interpreter);
+            }
             interpreter.unlock();
         }
     }
@@ -141,7 +144,9 @@ public final class Runs {
         JsonObject request = switch (work.program()) {
             case Work.Code code ->
                 Agent.request("run_code")
-                        .put("language", code.language().label())
+                        .put("language", work.kernel().orElse(code.language().label()))
+                        .put("context", work.context().orElse(null))
+                        .putIfSet("restart", work.restart())
                         .put("code", code.source());
             case Work.Shell shell -> Agent.request("execute").put("command", shell.line());
             case Work.Arguments arguments -> Agent.request("execute").put("command", arguments.words());
@@ -162,7 +167,7 @@ public final class Runs {
                 reply.result().clip(),
                 exception.message().clip(),
                 exception.traceback().clip());
-        List<String> texts = Clip.fit(clips, TEXT_BUDGET);
+        List<String> texts = fit(clips, reply);
         boolean inBackground = reply.process() != null;
         RunResult result = new RunResult(
                 texts.get(0),
@@ -187,6 +192,19 @@ public final class Runs {
         List<String> notes =
                 reply.notes().stream().limit(MAX_NOTES).map(Runs::name).toList();
         return new Report(result, reply.limitsHit(), reply.interpreterReplaced(), partial, notes);
+    }
+
+    /** An output that cannot stay exact loses its colours and redrawn lines before it loses any text. */
+    private static List<String> fit(List<Clip> clips, Reply.Run reply) {
+        List<String> exact = Clip.fit(clips, TEXT_BUDGET);
+        List<Reply.Output> outputs = List.of(reply.stdout(), reply.stderr());
+        List<Clip> plain = new ArrayList<>(clips);
+        for (int index = 0; index < outputs.size(); index++) {
+            if (!clips.get(index).isWhole(exact.get(index))) {
+                plain.set(index, outputs.get(index).plainClip());
+            }
+        }
+        return plain.equals(clips) ? exact : Clip.fit(plain, TEXT_BUDGET);
     }
 
     /**

@@ -1,6 +1,5 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 import io.agenticsandbox.Checkpoint;
@@ -78,23 +77,15 @@ public final class Checkpoints {
         handle.betweenCalls(old -> {
             ArchiveState files = sandbox.undo.previous(old, handle.notices()::add);
             ArchiveState withVariables = sandbox.archives.withVariables(files, sandbox.archiveSource(old));
-            String variables = "Python's variables did not: they are as the last call left them.";
             try {
                 handle.replace(withVariables);
-            } catch (SandboxException e) {
-                if (e.code() != CONFLICT) {
-                    throw e;
-                }
-                // They may need a module that the undone call installed.
-                handle.replace(files);
-                variables = "Python's variables could not be loaded with those files, and are gone.";
             } finally {
                 withVariables.release();
             }
             sandbox.undo.stepBack(handle.running());
             return handle.notices()
-                    .add("The files went back to before the last call that changed them. " + variables
-                            + " Processes do not go back: any that ran were stopped, and /tmp was emptied.");
+                    .add(
+                            "The files went back to before the last call that changed them. Python's variables and /tmp did not: they are as the last call left them. Processes do not go back: any that ran were stopped.");
         });
     }
 

@@ -98,7 +98,8 @@ final class DeadlineTimers {
                         .isPresent()) {
                     stopper.stopIfRunning(
                             member,
-                            (member.equals(sandbox) ? "" : "was stopped when an ancestor ") + deadline.reason());
+                            (member.equals(sandbox) ? "" : "was stopped when an ancestor ") + deadline.reason(),
+                            deadline.action() == Deadlines.Action.STOP);
                 }
             } finally {
                 member.machine.lock.unlock();

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxInfo.State;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
@@ -30,6 +31,7 @@ import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -206,14 +208,19 @@ public final class MachineStarter {
         if (past.wasRunning() && suspension == null) {
             return;
         }
+        List<String> losses = new ArrayList<>(suspension == null ? List.of() : suspension.losses());
         if (past.whyFilesLost().isPresent()) {
             notices.accept(
                     "The sandbox was restarted empty: " + past.whyFilesLost().get()
                             + ". Its files, variables and processes are gone. With on_exit preserve, files outlast a Pod.");
             sandbox.machine.stateLost.set(true);
-        } else if (suspension != null && (!suspension.variables() || loadVariables(started))) {
-            suspension.losses().forEach(notices);
-            sandbox.machine.stateLost.set(!suspension.losses().isEmpty());
+        } else if (suspension != null && (!suspension.variables() || loadVariables(started, losses))) {
+            if (before.state() == State.STOPPED) {
+                notices.accept("The sandbox " + sandbox.machine.stopReason()
+                        + " and was restarted. Its files and Python's variables are kept.");
+            }
+            losses.forEach(notices);
+            sandbox.machine.stateLost.set(!losses.isEmpty());
         } else {
             notices.accept("The sandbox " + sandbox.machine.stopReason()
                     + " and was restarted. Its files are kept; its variables and processes are gone.");
@@ -382,11 +389,10 @@ public final class MachineStarter {
     }
 
     /** Loading uses up the file, so it comes after the commit, and a cancelled call does not interrupt it. */
-    private static boolean loadVariables(StartedMachine started) {
+    private static boolean loadVariables(StartedMachine started, List<String> losses) {
         try {
-            return Threads.awaitUninterruptibly(Threads.inBackground(
-                            () -> Variables.load(started.machine().agent())))
-                    .isEmpty();
+            return Threads.awaitUninterruptibly(
+                    Threads.inBackground(() -> Variables.load(started.machine().agent(), losses::add)));
         } catch (ExecutionException e) {
             return false;
         }

@@ -60,7 +60,7 @@ public final class MachineStopper {
                 if (suspends) {
                     suspend(member, actor);
                 } else {
-                    stop(member, actor, "was stopped");
+                    stop(member, actor, "was stopped", false);
                 }
             } catch (SandboxException e) {
                 if (member.equals(head) || !member.isDeleted()) {
@@ -73,15 +73,15 @@ public final class MachineStopper {
     }
 
     /** The server's own stop. The caller holds the machine lock. */
-    void stopIfRunning(SandboxController sandbox, String reason) {
+    void stopIfRunning(SandboxController sandbox, String reason, boolean keepsVariables) {
         if (sandbox.status().state() == State.RUNNING && !sandbox.isDeleted()) {
-            stop(sandbox, Actor.SERVER, reason);
+            stop(sandbox, Actor.SERVER, reason, keepsVariables);
         }
     }
 
     /** Frees a sandbox's slot for another. The caller holds the machine lock. */
     void evict(SandboxController sandbox) {
-        stopIfRunning(sandbox, "was stopped to make room for another");
+        stopIfRunning(sandbox, "was stopped to make room for another", false);
         sandbox.deleteIf(() -> {
             Deadlines.Use use = sandbox.activity.use(false, Instant.MIN);
             boolean isLeased = sandbox.tree().stream()
@@ -135,7 +135,7 @@ public final class MachineStopper {
                             .filter(one -> one.machine().outlastsServer())
                             .isPresent();
             if (!goesOn && sandbox.machine.isPresent()) {
-                stopIfRunning(sandbox, reason);
+                stopIfRunning(sandbox, reason, false);
             }
         } catch (SandboxException e) {
             LOG.warn("{} was not stopped cleanly: {}", sandbox.id(), e.getMessage());
@@ -182,14 +182,35 @@ public final class MachineStopper {
         }
     }
 
-    private void stop(SandboxController sandbox, Actor actor, String reason) {
+    private void stop(SandboxController sandbox, Actor actor, String reason, boolean keepsVariables) {
         sandbox.apply(new LifecycleEvent.Stop(actor));
         try {
-            finishStop(sandbox, actor, reason, null);
+            finishStop(
+                    sandbox,
+                    actor,
+                    new LifecycleEvent.MachineSaved(
+                            reason, keepsVariables ? saveVariables(sandbox) : null, State.STOPPED));
         } catch (Throwable e) {
             sandbox.apply(new LifecycleEvent.StopFailed());
             throw e;
         }
+    }
+
+    /** Null if there are none, or they cannot be saved. That must not prevent the stop. */
+    private static SandboxStatus.@Nullable Suspension saveVariables(SandboxController sandbox) {
+        RunningMachine running = sandbox.machine.running().orElse(null);
+        List<String> losses = new ArrayList<>();
+        try {
+            return running != null
+                            && Variables.save(running.agent(), losses::add).hasFile()
+                    ? new SandboxStatus.Suspension(null, true, losses)
+                    : null;
+        } catch (SandboxException e) {
+            LOG.warn("The variables of {} were not saved: {}", sandbox.id(), e.getMessage());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return null;
     }
 
     /** Keeps a VM's memory as a snapshot, and elsewhere Python's variables. */
@@ -204,18 +225,33 @@ public final class MachineStopper {
         try {
             RunningMachine running = sandbox.machine.running().orElse(null);
             if (running == null) {
-                finishStop(sandbox, actor, reason, before.suspension());
+                finishStop(
+                        sandbox,
+                        actor,
+                        new LifecycleEvent.MachineSaved(
+                                reason,
+                                before.suspension(),
+                                before.state() == State.SUSPENDED ? State.SUSPENDED : State.STOPPED));
                 return;
             }
             snapshot = VmSnapshotState.of(running.machine(), env.provider(), sandbox.config(), null);
             if (snapshot.isPresent()) {
                 sandbox.savedStates.keep(
                         snapshot.get(),
-                        ref -> finishStop(sandbox, actor, reason, new SandboxStatus.Suspension(ref, false, List.of())));
+                        ref -> finishStop(
+                                sandbox,
+                                actor,
+                                new LifecycleEvent.MachineSaved(
+                                        reason, new SandboxStatus.Suspension(ref, false, List.of()), State.SUSPENDED)));
             } else {
                 List<String> losses = new ArrayList<>();
-                boolean hasVariables = Variables.save(running.agent(), losses::add);
-                finishStop(sandbox, actor, reason, new SandboxStatus.Suspension(null, hasVariables, losses));
+                boolean hasVariables =
+                        Variables.save(running.agent(), losses::add).hasFile();
+                finishStop(
+                        sandbox,
+                        actor,
+                        new LifecycleEvent.MachineSaved(
+                                reason, new SandboxStatus.Suspension(null, hasVariables, losses), State.SUSPENDED));
             }
         } catch (Throwable e) {
             sandbox.apply(new LifecycleEvent.StopFailed());
@@ -225,11 +261,11 @@ public final class MachineStopper {
         }
     }
 
-    private void finishStop(
-            SandboxController sandbox, Actor actor, String reason, SandboxStatus.@Nullable Suspension suspension) {
+    private void finishStop(SandboxController sandbox, Actor actor, LifecycleEvent.MachineSaved saved) {
+        String reason = saved.reason();
         flush(sandbox, !actor.isServer());
         try {
-            sandbox.apply(new LifecycleEvent.MachineSaved(reason, suspension), null, () -> destroy(sandbox, reason));
+            sandbox.apply(saved, null, () -> destroy(sandbox, reason));
         } catch (SandboxException e) {
             if (sandbox.machine
                     .current()

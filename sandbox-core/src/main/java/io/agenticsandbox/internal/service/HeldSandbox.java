@@ -119,7 +119,8 @@ final class HeldSandbox implements Sandbox {
                     INVALID_ARGUMENT,
                     "background needs a sandbox that lasts. Leave out ephemeral, or name a `sandbox`.");
         }
-        if (work.program() instanceof Work.Code code && code.language() == Language.JAVASCRIPT) {
+        if (work.program() instanceof Work.Code code
+                && (code.language() == Language.JAVASCRIPT || code.language() == Language.TYPESCRIPT)) {
             service.env.provider().noteJavaScriptUse();
         }
         Runs.Report report = handle.change(

@@ -73,7 +73,7 @@ class FamilyRightsTest {
         Random random = new Random(seed);
         SandboxService service = new SandboxService(SETTINGS, (MachineProvider) Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {MachineProvider.class}, (proxy, method, arguments) -> {
-                    assertThat(method.getName()).as("nothing should start").isIn("resolve", "pin");
+                    assertThat(method.getName()).as("nothing should start").isIn("resolve", "pin", "expectTake");
                     return ((MachineConfig) arguments[0]).on(RuntimeKind.BUBBLEWRAP);
                 }));
         Registry registry = service.lifecycle.registry();

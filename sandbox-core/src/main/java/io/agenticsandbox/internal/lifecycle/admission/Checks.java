@@ -21,6 +21,7 @@ import java.util.stream.Stream;
 public final class Checks {
     public static final String ID_PREFIX = "sb_";
 
+    private static final Pattern KERNEL_NAME = Pattern.compile("[\\w.+#-]{1,63}");
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,62}");
     private static final int MAX_NAMESPACE_LENGTH = 256;
 
@@ -108,6 +109,16 @@ public final class Checks {
         }
         if (work.program() instanceof Work.Code && (work.user().isPresent() || work.tty())) {
             throw invalid("user and tty are for commands. Use exec, or sudo in the code.");
+        }
+        if (!(work.program() instanceof Work.Code) && (work.context().isPresent() || work.restart())) {
+            throw invalid("context and restart are for code. A command always gets a new process.");
+        }
+        work.context().ifPresent(context -> name("context", context));
+        if (work.kernel()
+                .filter(kernel -> !KERNEL_NAME.matcher(kernel).matches())
+                .isPresent()) {
+            throw invalid("language must be python, javascript, typescript, bash or a Jupyter kernel's name, not "
+                    + quote(work.kernel().get()) + ".");
         }
         if (work.program() instanceof Work.Arguments(List<String> words)
                 && (words.isEmpty() || words.getFirst().isEmpty())) {

@@ -19,6 +19,7 @@ public record Deadlines(Settings settings) {
     public enum Action {
         /** The sandbox is in use, so its idle time has not begun. */
         RECHECK,
+        /** It is idle. Python's variables are kept. */
         STOP,
         /** No descendant's machine may run on beyond it. */
         STOP_TREE,

@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.lifecycle.model;
 
+import io.agenticsandbox.SandboxInfo.State;
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +28,9 @@ public sealed interface LifecycleEvent {
 
     record Stop(Actor actor) implements LifecycleEvent {}
 
-    /** The machine's files are safe. With a suspension the sandbox is suspended, and otherwise stopped. */
-    record MachineSaved(String reason, SandboxStatus.@Nullable Suspension suspension) implements LifecycleEvent {}
+    /** The machine's files are safe. The state is stopped or suspended. A stop when idle has a suspension too. */
+    record MachineSaved(String reason, SandboxStatus.@Nullable Suspension suspension, State state)
+            implements LifecycleEvent {}
 
     record StopFailed() implements LifecycleEvent {}
 

@@ -232,7 +232,7 @@ public final class Transitions {
 
     private void stop(LifecycleEvent.MachineSaved event) {
         expect(status.phase() instanceof Phase.Stopping);
-        State state = event.suspension() == null ? State.STOPPED : State.SUSPENDED;
+        State state = event.state();
         next.phase = Phase.IDLE;
         next.suspension = event.suspension();
         next.machineStart = null;

@@ -1,11 +1,11 @@
 package io.agenticsandbox.internal.storage.state;
 
-import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.FileChanges;
 import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.SavedFiles;
@@ -29,12 +29,13 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A folder with /workspace and HOME, and perhaps the system's changes and Python's variables. The first two are either
+ * A folder with /workspace and HOME, and perhaps the system's changes, /tmp and Python's variables. The first two are either
  * an archive, or a {@link SharedLayer} and the changes since. The host keeps these files and never looks inside.
  */
 public final class ArchiveState extends SavedState {
     static final String CHANGES = "changes";
     static final String VARIABLES = "variables";
+    static final String TEMPORARY_FILES = "tmp.tar";
 
     private final Path folder;
     private final List<String> losses;
@@ -95,13 +96,9 @@ public final class ArchiveState extends SavedState {
         } catch (IOException e) {
             throw unreadable(e);
         }
+        restoreTemporaryFiles(agent, notices);
         if (hasVariables) {
-            Variables.load(agent).ifPresent(failure -> {
-                throw new SandboxException(
-                        CONFLICT,
-                        "Python's variables could not be loaded in the copy: " + failure
-                                + ". Delete the variable that causes it, or copy only the files.");
-            });
+            Variables.load(agent, notices);
         }
     }
 
@@ -118,6 +115,19 @@ public final class ArchiveState extends SavedState {
     @Override
     void delete() throws IOException, InterruptedException {
         SharedLayer.deleteStored(folder);
+    }
+
+    private void restoreTemporaryFiles(Agent agent, Consumer<String> notices) throws InterruptedException {
+        try {
+            if (Files.exists(folder.resolve(TEMPORARY_FILES))) {
+                Archives.restore(agent, folder.resolve(TEMPORARY_FILES));
+            }
+        } catch (SandboxException e) {
+            if (!agent.isAlive()) {
+                throw e;
+            }
+            notices.accept("/tmp was not restored whole. " + e.getMessage());
+        }
     }
 
     private void restoreFiles(Machine machine) throws IOException, InterruptedException {

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.storage.state;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
 import io.agenticsandbox.internal.agent.FileChanges;
@@ -20,6 +21,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -140,14 +142,24 @@ public final class ArchiveWriter {
         }
     }
 
+    /** Variables often name files in /tmp, so those are saved with them. */
     private static void saveVariables(Source source, ArchiveState state) throws IOException, InterruptedException {
-        if (Variables.save(source.agent(), state.losses()::add)) {
-            try (OutputStream file = Files.newOutputStream(state.folder().resolve(ArchiveState.VARIABLES))) {
-                new GuestFiles(source.agent())
-                        .download(Variables.PATH, file, source.config().diskBytes());
+        Variables.Saved saved = Variables.save(source.agent(), state.losses()::add);
+        try {
+            if (saved.hasFile()) {
+                try (OutputStream file = Files.newOutputStream(state.folder().resolve(ArchiveState.VARIABLES))) {
+                    new GuestFiles(source.agent())
+                            .download(Variables.PATH, file, source.config().diskBytes());
+                }
             }
+            if (saved.hasTemporaryFiles()) {
+                List<String> except = new ArrayList<>(source.mountPoints());
+                except.addAll(List.of(Variables.PATH, GuestLayout.OUTPUT_FOLDER));
+                store(source, List.of(GuestLayout.TMP), except, state, ArchiveState.TEMPORARY_FILES);
+            }
+        } finally {
+            source.agent().call(Agent.request("remove_file").put("path", Variables.PATH));
         }
-        source.agent().call(Agent.request("remove_file").put("path", Variables.PATH));
     }
 
     private boolean saveChanges(Source source, ArchiveState state) throws IOException, InterruptedException {
@@ -178,17 +190,23 @@ public final class ArchiveWriter {
                 source.config().diskBytes());
     }
 
-    /** Returns whether every file was copied whole. */
     private static boolean saveArchive(Source source, ArchiveState state) throws IOException, InterruptedException {
+        return store(source, SavedFiles.FOLDERS, source.mountPoints(), state, SavedFiles.ARCHIVE);
+    }
+
+    /** Returns whether every file was copied whole. */
+    private static boolean store(
+            Source source, List<String> folders, Collection<String> except, ArchiveState state, String name)
+            throws IOException, InterruptedException {
         MachineConfig config = source.config();
         long volumeBytes =
                 config.volumes().stream().mapToLong(Attachment::sizeBytes).sum();
         // Headers make an archive of small files larger than they are on the disk.
         String complaint = Archives.store(
                 source.agent(),
-                relative(SavedFiles.FOLDERS),
-                relative(source.mountPoints()),
-                state.folder().resolve(SavedFiles.ARCHIVE),
+                relative(folders),
+                relative(except),
+                state.folder().resolve(name),
                 2 * (config.diskBytes() + volumeBytes));
         if (!complaint.isEmpty()) {
             state.losses().add("Some files were not copied whole: " + complaint);

@@ -5,7 +5,6 @@ import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Python's variables as a file in the guest, for runtimes without snapshots. The host never reads it. */
@@ -17,8 +16,11 @@ public final class Variables {
 
     private Variables() {}
 
-    /** False if there is no file. The listener hears what is not in it. */
-    public static boolean save(Agent agent, Consumer<String> losses) throws InterruptedException {
+    /** Whether the guest wrote the file, and whether /tmp holds anything else that a copy needs. */
+    public record Saved(boolean hasFile, boolean hasTemporaryFiles) {}
+
+    /** The listener hears what is not in the file. */
+    public static Saved save(Agent agent, Consumer<String> losses) throws InterruptedException {
         JsonObject answer = call(agent, "save_variables");
         answer.string("failure")
                 .ifPresent(failure -> losses.accept("Python's variables could not be carried: "
@@ -27,14 +29,20 @@ public final class Variables {
             losses.accept("These could not be carried: "
                     + Clip.of(String.join(", ", answer.strings("left"))).within(MAX_LIST_LENGTH) + ".");
         }
-        return answer.flag("saved");
+        return new Saved(answer.flag("saved"), answer.flag("has_other_files"));
     }
 
-    /** Gives the reason of a failure. */
-    public static Optional<String> load(Agent agent) throws InterruptedException {
-        return call(agent, "load_variables")
-                .string("failure")
-                .map(failure -> Clip.of(failure).within(MAX_LIST_LENGTH));
+    /** False if none could be loaded. The listener hears what is missing, and why. */
+    public static boolean load(Agent agent, Consumer<String> losses) throws InterruptedException {
+        JsonObject answer = call(agent, "load_variables");
+        answer.string("failure")
+                .ifPresent(failure -> losses.accept("Python's variables could not be loaded, and are gone: "
+                        + Clip.of(failure).within(MAX_LIST_LENGTH)));
+        if (!answer.list("left").isEmpty()) {
+            losses.accept("These could not be loaded: "
+                    + Clip.of(String.join(", ", answer.strings("left"))).within(MAX_LIST_LENGTH) + ".");
+        }
+        return !answer.has("failure");
     }
 
     private static JsonObject call(Agent agent, String operation) throws InterruptedException {

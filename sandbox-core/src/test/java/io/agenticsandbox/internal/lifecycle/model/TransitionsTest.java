@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.lifecycle.model;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxInfo.State;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -23,9 +24,9 @@ class TransitionsTest {
     private static final LifecycleEvent READY = new LifecycleEvent.MachineReady("disk", null, false, Duration.ZERO);
     private static final LifecycleEvent FAIL = new LifecycleEvent.StartFailed("broken");
     private static final LifecycleEvent STOP = new LifecycleEvent.Stop(CALLER);
-    private static final LifecycleEvent SAVED = new LifecycleEvent.MachineSaved("was stopped", null);
-    private static final LifecycleEvent SUSPENDED =
-            new LifecycleEvent.MachineSaved("was suspended", new SandboxStatus.Suspension(SNAPSHOT, false, List.of()));
+    private static final LifecycleEvent SAVED = new LifecycleEvent.MachineSaved("was stopped", null, State.STOPPED);
+    private static final LifecycleEvent SUSPENDED = new LifecycleEvent.MachineSaved(
+            "was suspended", new SandboxStatus.Suspension(SNAPSHOT, false, List.of()), State.SUSPENDED);
     private static final LifecycleEvent DELETE = new LifecycleEvent.Delete(CALLER, "was deleted");
 
     private static final SandboxStatus CREATING = after(Specs.initial(), new LifecycleEvent.Create());
