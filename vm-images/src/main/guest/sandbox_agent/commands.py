@@ -144,7 +144,8 @@ def _start(
         command = [find_shell(guest), "-c", command]
     on_terminal = bool(request.get("tty"))
     setup = Setup(user, on_terminal) if user or on_terminal else None
-    return guest.processes.spawn(command, env, cwd, fds, tag, setup)
+    is_hosts_copy = bool(request.get("privileged") or request.get("fills_workspace"))
+    return guest.processes.spawn(command, env, cwd, fds, tag, setup, is_hosts_copy)
 
 
 def find_shell(guest: Guest) -> str:

@@ -8,6 +8,7 @@ from . import text, wire
 from .errors import RefusalError, refusal_for
 from .guest import Guest
 from .link import Stream
+from .names import existing_spelling
 from .reading import open_regular
 from .writing import replace
 
@@ -17,7 +18,7 @@ _SHOWN_LINES = 20
 
 async def edit_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     shown = request["path"]
-    path = os.path.realpath(guest.resolve(shown))
+    path = os.path.realpath(existing_spelling(guest.resolve(shown)))
     try:
         await guest.disk.reserve(os.path.getsize(path) + len(request["new_text"]), path, shown)
         # Nothing below waits, so edits that come at once cannot undo each other.

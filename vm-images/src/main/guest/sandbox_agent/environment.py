@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 
 from . import code, temporaries, wire
 from .guest import Guest
 from .link import Stream
+from .loop import until
 from .output import Backlog
 
-_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+_JAVA_OPTIONS = "JAVA_TOOL_OPTIONS"
 _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIBC_")
 
 
@@ -23,13 +23,20 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
     if "root_refusal" in request:
         await _set_root(guest, request["root_refusal"])
     if "authorities" in request:
-        _write_bundle(request["bundle"], request["authorities"])
+        from .authorities import install
+
+        options = {**guest.environment, **request["env"]}.get(_JAVA_OPTIONS, "")
+        request["env"][_JAVA_OPTIONS] = install(request["bundle"], request["authorities"], options)
+    if "writable" in request:
+        await _limit_writes(guest, request["writable"])
     env = {
         name: text for name, text in request["env"].items() if guest.environment.get(name) != text
     }
     guest.environment.update(env)
     for key, interpreter in list(guest.interpreters.items()) if env else []:
         language, _, context = key.partition(":")
+        if interpreter.process.ended():
+            continue
         if not interpreter.used and language == "javascript":
             await code.stop(guest, key)  # Node reads many variables only at its start.
         elif not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):
@@ -57,15 +64,18 @@ async def _set_root(guest: Guest, refusal: str) -> None:
         await guest.processes.kill_other_users()
 
 
-def _write_bundle(path: str, authorities: str) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "wb") as bundle:
-        for system_path in [name for name in _SYSTEM_BUNDLES if os.path.exists(name)][:1]:
-            with open(system_path, "rb") as system:
-                bundle.write(system.read() + b"\n")
-        bundle.write(authorities.encode())
-    with open(os.path.dirname(path) + "/apt.conf", "w") as settings:  # apt reads no SSL_CERT_FILE.
-        settings.write(f'Acquire::https::CaInfo "{path}";\n')
+async def _limit_writes(guest: Guest, folders: list[str]) -> None:
+    """Processes that already run have no such limit, so they are ended."""
+    from .write_limit import WriteLimit
+
+    if not guest.processes.write_limit or guest.processes.write_limit.names != folders:
+        guest.processes.write_limit = WriteLimit(guest.workspace, folders)
+        await guest.processes.kill(None)
+        ended = [one.process.ended for one in guest.interpreters.values()]
+        await until(lambda: all(has_ended() for has_ended in ended), guest.patience)
+        for key, interpreter in list(guest.interpreters.items()):
+            if not interpreter.used:  # The others stay, so that their next cell reports the loss.
+                await code.stop(guest, key)
 
 
 def _quoted(word: str) -> str:

@@ -25,6 +25,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from .write_limit import WriteLimit
+
     Command = list[str] | Callable[[], None]
     """A program with its arguments, or a function that takes over a fork of the agent."""
 
@@ -57,6 +59,7 @@ class Setup:
         self.user = user
         self.has_terminal = has_terminal
         self.umask = umask
+        self.write_limit: WriteLimit | None = None
 
 
 class Processes:
@@ -65,6 +68,7 @@ class Processes:
         self._children: dict[int, Process] = {}
         self._last_tag = _FIRST_TAG
         self._may_write = True
+        self.write_limit: WriteLimit | None = None
         self._load = os.open("/proc/loadavg", os.O_RDONLY)
         # Opened now, because the file belongs to root once the agent is not dumpable.
         self._oom_score = os.open("/proc/self/oom_score_adj", os.O_RDWR)
@@ -93,8 +97,13 @@ class Processes:
         fds: dict[int, int],
         tag: int,
         setup: Setup | None = None,
+        is_hosts_copy: bool = False,
     ) -> Process:
         """Starts a program in a session of its own. `fds` maps its descriptors to the agent's."""
+        if self.write_limit and not is_hosts_copy:
+            self.write_limit.make_folders()
+            setup = setup or Setup(None, False)
+            setup.write_limit = self.write_limit
         # posix_spawn runs none of our code in the child, so the agent briefly takes on all that
         # the child must inherit. That leaves no moment in which a grandchild could miss it.
         if not setup:
@@ -213,6 +222,8 @@ class Processes:
             os.dup2(ours, its)
         if setup.has_terminal:
             fcntl.ioctl(0, _TIOCSCTTY, 0)
+        if setup.write_limit:
+            setup.write_limit.restrict_this_process()
         if setup.user:
             with self._privileges.raised():
                 os.chdir(cwd)  # As with sudo, the new user need not be able to enter it.

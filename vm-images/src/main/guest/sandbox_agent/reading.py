@@ -12,26 +12,40 @@ from .errors import RefusalError, refusal_for
 from .guest import Guest
 from .link import Stream
 from .loop import pause
+from .names import existing_spelling
 
 _SEEK_CHUNK = 1 << 20
 _ENTRY_OVERHEAD = 64
 _MAX_PICTURE = 64 << 20
+_MAX_CONVERTED = 64 << 20
+_HAS_TEXT = "To get this document's text, read it with encoding text."
 _PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
 
 
 async def read_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    path = guest.resolve(request["path"])
+    asked = guest.resolve(request["path"])
+    path = existing_spelling(asked)
+    page = await _read(guest, stream, path, request)
+    return page if path == asked else {"note": f"Its exact path is {path!a}.", **page}
+
+
+async def _read(guest: Guest, stream: Stream, path: str, request: wire.Json) -> wire.Json:
     try:
         if os.path.isdir(path):
             return _list_folder(path, request)
         fd = open_regular(path, request["path"])
         try:
+            document = _document_kind(fd, path)
+            if "charset" in request:
+                return await _page_of(_decode(fd, request["charset"]), fd, stream, request)
+            if document and request.get("extract"):
+                return await _page_of(await _extract(guest, path, document), fd, stream, request)
+            if document and "encoding" not in request:
+                return {"note": _HAS_TEXT, **await _read_page(fd, stream, request)}
             picture = await _picture(guest, fd, path, request)
-            return (
-                picture
-                if "data" in picture
-                else {**picture, **await _read_page(fd, stream, request)}
-            )
+            if "data" in picture:
+                return picture
+            return {**picture, **await _read_page(fd, stream, request)}
         finally:
             os.close(fd)
     except OSError as error:
@@ -46,6 +60,44 @@ def open_regular(path: str, shown: str) -> int:
             return fd
         os.close(fd)
     raise RefusalError("invalid_argument", f"{shown!r} is not a regular file. Use exec for it.")
+
+
+def _document_kind(fd: int, path: str) -> str | None:
+    start, name = os.pread(fd, 8, 0), path.lower()
+    if start.startswith(b"%PDF-"):
+        return "pdf"
+    if start.startswith(b"PK") and name.endswith((".xlsx", ".xlsm", ".docx")):
+        return "office"
+    return "notebook" if name.endswith(".ipynb") else None
+
+
+async def _extract(guest: Guest, path: str, kind: str) -> wire.Json:
+    reply = await run_job(guest, {"path": path, "document": kind})
+    if "text" not in reply:
+        reason = reply.get("failure", "it takes too long or too much memory. Use run_code")
+        raise RefusalError("invalid_argument", f"The file's text cannot be read: {reason}.")
+    return reply
+
+
+def _decode(fd: int, charset: str) -> wire.Json:
+    if os.fstat(fd).st_size > _MAX_CONVERTED:
+        raise RefusalError("too_large", "The file is over 64 MiB. Convert it with iconv.")
+    try:
+        content = os.pread(fd, _MAX_CONVERTED, 0).decode(charset, "replace")
+    except (LookupError, UnicodeError):
+        message = f"encoding must be text, base64 or a charset such as gbk, not {charset[:40]!r}."
+        raise RefusalError("invalid_argument", message) from None
+    return {"text": content.removeprefix("\ufeff"), "damaged": "\ufffd" in content}
+
+
+async def _page_of(converted: wire.Json, fd: int, stream: Stream, request: wire.Json) -> wire.Json:
+    """Offsets count in the converted text, and the size is the file's."""
+    with open(os.memfd_create("text"), "wb") as file:
+        file.write(converted.pop("text").encode(errors="replace"))
+        file.flush()
+        page = await _read_page(file.fileno(), stream, {**request, "encoding": "utf-8"})
+    page.pop("saved_as", None)
+    return {**page, **converted, "size": os.fstat(fd).st_size}
 
 
 async def _picture(guest: Guest, fd: int, path: str, request: wire.Json) -> wire.Json:

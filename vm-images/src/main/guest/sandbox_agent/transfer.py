@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 import zlib
 
-from . import wire
+from . import file_index, wire
 from .errors import refusal_for
 from .guest import Guest
 from .link import Stream
 from .loop import pause, until
+from .names import existing_spelling
+from .open_files import open_for_writing
 from .reading import open_regular
+from .system_changes import CLOCK_REALTIME_COARSE
 
 _PIECE = wire.WINDOW // 4
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
 
 async def send_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    path = guest.resolve(request["path"])
+    path = existing_spelling(guest.resolve(request["path"]))
     if os.path.isdir(path):
         return {"folder": os.path.realpath(path)}
     try:
@@ -31,15 +35,30 @@ async def send_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
 
 
 async def list_folders(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """One line of JSON for each entry of these folders of the workspace. No link is followed."""
+    """One line of JSON for each entry of these folders of the workspace. No link is followed.
+
+    Each folder gets a version, unless a change could go unseen. A folder whose version the host
+    holds already is not listed.
+    """
+    held, versions = request.get("versions", {}), {}
+    written = await _inodes_open_for_writing(guest)
     for folder in request["folders"]:
+        began = time.clock_gettime_ns(CLOCK_REALTIME_COARSE)
         try:
-            entries = os.scandir(os.path.join(guest.workspace, folder))
-            lines = [line for entry in entries if (line := _describe(folder, entry))]
+            entries = _statuses(os.path.join(guest.workspace, folder))
+            stamps = [(name, status.st_ino, status.st_ctime_ns) for name, status in entries]
+            # A second change within the same tick of the clock would get the same ctime.
+            if written is not None and all(
+                stamp < began and inode not in written for _, inode, stamp in stamps
+            ):
+                versions[folder] = str(hash(tuple(stamps)))
+            if versions.get(folder, "unknown") != held.get(folder):
+                lines = [_describe(guest, folder, *entry) for entry in entries]
+                await _send(stream, b"".join(lines))
         except OSError as error:
             raise refusal_for(error, repr(folder)) from None
-        await _send(stream, b"".join(lines))
-    return {}
+        await pause()
+    return {"versions": versions}
 
 
 async def checksum_files(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -54,15 +73,40 @@ async def checksum_files(guest: Guest, stream: Stream, request: wire.Json) -> wi
     return {"sums": sums}
 
 
-def _describe(folder: str, entry: os.DirEntry[str]) -> bytes:
+async def _inodes_open_for_writing(guest: Guest) -> set[int] | None:
+    """None if ctimes cannot be relied on."""
+    if not file_index.stamps_changes(guest.workspace):
+        return None
+    await file_index.await_next_tick()
     try:
-        status = entry.stat(follow_symlinks=False)
+        written = await open_for_writing(guest.processes.pids(), guest.privileges)
+    except PermissionError:
+        return None
+    return {inode for _, inode in written}
+
+
+def _statuses(folder: str) -> list[tuple[str, os.stat_result]]:
+    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        entries = []
+        for name in os.listdir(fd):
+            try:
+                entries.append((name, os.lstat(name, dir_fd=fd)))
+            except FileNotFoundError:
+                continue
+        return entries
+    finally:
+        os.close(fd)
+
+
+def _describe(guest: Guest, folder: str, name: str, status: os.stat_result) -> bytes:
+    try:
         kind = _KINDS.get(stat.S_IFMT(status.st_mode))
-        target = os.readlink(entry.path) if kind == "link" else ""
-        entry.name.encode()
+        target = os.readlink(os.path.join(guest.workspace, folder, name)) if kind == "link" else ""
+        name.encode()
     except (FileNotFoundError, UnicodeError):  # Any other would pass for a deleted file.
         return b""
-    facts = {"folder": folder, "name": entry.name, "kind": kind, "target": target}
+    facts = {"folder": folder, "name": name, "kind": kind, "target": target}
     numbers = {"mode": status.st_mode & 0o777, "size": status.st_size, "time": status.st_mtime_ns}
     return wire.encode({**facts, **numbers}) + b"\n" if kind else b""
 

@@ -52,6 +52,7 @@ def _place(guest: Guest, path: str) -> str:
 
 
 async def replace(guest: Guest, path: str, source: Source, mode: int | None) -> int:
+    _require_writable(guest, path)
     old_mode = _check(path)
     file = await _receive(guest, _existing_folder(path), source)
     try:
@@ -81,6 +82,7 @@ def _drop_bytecode(path: str) -> None:
 
 async def _append(guest: Guest, path: str, source: Source, mode: int | None) -> int:
     """Touches the file only once all of the data has arrived."""
+    _require_writable(guest, path)
     folder = _existing_folder(path)
     if _check(path) is not None and not os.access(folder, os.W_OK):
         folder = guest.home
@@ -110,6 +112,11 @@ def _copy_to_end(guest: Guest, source: int, path: str, mode: int | None) -> int:
         raise
     finally:
         os.close(fd)
+
+
+def _require_writable(guest: Guest, path: str) -> None:
+    if guest.processes.write_limit:
+        guest.processes.write_limit.require_writable(path)
 
 
 def _existing_folder(path: str) -> str:

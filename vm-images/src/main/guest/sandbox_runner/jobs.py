@@ -10,10 +10,14 @@ _REPLIES_FD = 62
 
 
 def main(files: dict[str, bytes]) -> None:
-    from .pictures import describe_file
+    from . import documents, pictures
 
     with open(_REQUESTS_FD, "rb") as requests:
         os.write(_REPLIES_FD, b"{}\n")
-        reply = describe_file(json.loads(requests.readline()))
+        request = json.loads(requests.readline())
+    if "document" in request:
+        reply = documents.describe_file(request["path"], request["document"])
+    else:
+        reply = pictures.describe_file(request)
     with open(_REPLIES_FD, "w", encoding="utf-8") as replies:
         replies.write(json.dumps(reply) + "\n")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MAX_SIDE = 1568
 _MAX_BYTES = 1 << 20
 _MAX_PIXELS = 100_000_000
+_LIGHT = 220
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -56,17 +57,43 @@ def _fit(image: Any, data: bytes) -> dict[str, str]:
         raise UnusableError(f"{width}x{height} pixels are too many")
     image.load()
     small = max(width, height) <= _MAX_SIDE
-    if small and image.format == "PNG" and len(data) <= _MAX_BYTES:
-        return _encoded(data)
     is_photo = image.format == "JPEG"
-    image = ImageOps.exif_transpose(image).convert("RGBA")
+    visible = _opaque(_in_eight_bits(image))
+    if small and visible is image and image.format == "PNG" and len(data) <= _MAX_BYTES:
+        return _encoded(data)
+    image = ImageOps.exif_transpose(visible).convert("RGB")
     image.thumbnail((_MAX_SIDE, _MAX_SIDE))
     data = b"" if is_photo else _saved(image, "PNG")
     for quality in (85, 60, 30):
         if not 0 < len(data) <= _MAX_BYTES:
-            data = _saved(image.convert("RGB"), "JPEG", quality=quality)
+            data = _saved(image, "JPEG", quality=quality)
     note = f"A picture of {width}x{height} pixels is shown at {image.width}x{image.height}."
     return _encoded(data) if small else {**_encoded(data), "note": note}
+
+
+def _in_eight_bits(image: Any) -> Any:
+    """Spreads the values over all shades. Pillow would turn every value over 255 into white."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = image.convert("I").convert("F") if image.mode != "F" else image
+    low, high = values.getextrema()
+    scale = 255 / ((high - low) or 1)
+    return values.point(lambda value: value * scale - low * scale).convert("L")
+
+
+def _opaque(image: Any) -> Any:
+    """Models ignore transparency. A light drawing gets a dark ground, and any other a white one."""
+    from PIL import Image, ImageStat
+
+    if "A" not in image.getbands() and "transparency" not in image.info:
+        return image
+    colours = image.convert("RGBA")
+    alpha = colours.getchannel("A")
+    if alpha.getextrema()[0] == 255:
+        return image
+    is_light = alpha.getbbox() and ImageStat.Stat(colours.convert("L"), alpha).mean[0] > _LIGHT
+    ground = Image.new("RGBA", image.size, "#303030" if is_light else "white")
+    return Image.alpha_composite(ground, colours)
 
 
 def _saved(image: Any, kind: str, **options: int) -> bytes:

@@ -11,11 +11,13 @@ import org.jspecify.annotations.Nullable;
 public final class FileAccess implements Cloneable {
     private @Nullable Path workspace;
     private long maxWorkspaceBytes = 2L << 30;
-    private boolean allowApply;
+    private List<String> workspaceIncludes = List.of();
+private boolean allowApply;
     private List<String> applyDotPaths = List.of();
     private List<Path> readable = List.of();
     private Map<String, Path> mounts = Map.of();
-    private @Nullable Path outputDir;
+    private @Nullable List<String> writableFolders;
+private @Nullable Path outputDir;
 
     private FileAccess() {}
 
@@ -31,7 +33,12 @@ public final class FileAccess implements Cloneable {
         return Optional.ofNullable(workspace);
     }
 
-    public FileAccess withMaxWorkspaceBytes(long value) {
+    /** Patterns as in .gitignore, for files that belong to the workspace although git ignores them. */
+public FileAccess withWorkspaceIncludes(List<String> value) { return with(copy -> copy.workspaceIncludes = List.copyOf(value)); }
+
+public List<String> workspaceIncludes() { return workspaceIncludes; }
+
+public FileAccess withMaxWorkspaceBytes(long value) {
         return with(copy -> copy.maxWorkspaceBytes = value);
     }
 
@@ -57,7 +64,13 @@ public final class FileAccess implements Cloneable {
         return applyDotPaths;
     }
 
-    /** Folders from which files may be copied in. */
+    
+/** Makes every sandbox's /workspace read-only, except for these folders in it. */
+public FileAccess withWritableFolders(List<String> value) { return with(copy -> copy.writableFolders = List.copyOf(value)); }
+
+public Optional<List<String>> writableFolders() { return Optional.ofNullable(writableFolders); }
+
+/** Folders from which files may be copied in. */
     public FileAccess withReadable(List<Path> value) {
         return with(copy -> copy.readable = List.copyOf(value));
     }

@@ -11,6 +11,8 @@ public final class FileRead implements Cloneable {
     private long lineLimit;
     private long byteOffset = -1;
     private FilePage.@Nullable Encoding encoding;
+private @Nullable String charset;
+private boolean extractsText;
 
     private FileRead(String path) {
         this.path = path;
@@ -37,7 +39,17 @@ public final class FileRead implements Cloneable {
         return with(copy -> copy.encoding = value);
     }
 
-    public String path() {
+    /** Decodes the file from this charset, such as shift_jis. Offsets then count in the decoded text. */
+public FileRead withCharset(String value) { return with(copy -> copy.charset = value); }
+
+/** Gives the text of a PDF, workbook, Word file or notebook. Any other file is read as usual. */
+public FileRead withExtractedText(boolean value) { return with(copy -> copy.extractsText = value); }
+
+public Optional<String> charset() { return Optional.ofNullable(charset); }
+
+public boolean extractsText() { return extractsText; }
+
+public String path() {
         return path;
     }
 

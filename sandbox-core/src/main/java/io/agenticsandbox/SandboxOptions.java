@@ -30,7 +30,8 @@ public final class SandboxOptions implements Cloneable {
     private @Nullable Duration idleTimeout;
     private @Nullable List<String> allowedHosts;
     private @Nullable List<String> capabilities;
-    private @Nullable String profile;
+    private @Nullable List<String> writableFolders;
+private @Nullable String profile;
     private @Nullable String origin;
     private @Nullable RuntimeKind runtime;
     private @Nullable Boolean gpu;
@@ -147,7 +148,13 @@ public final class SandboxOptions implements Cloneable {
     public Optional<List<String>> capabilities() {
         return Optional.ofNullable(capabilities);
     }
-    /** One of the operator's profiles. */
+    
+/** Makes /workspace read-only, except for these folders in it. */
+public SandboxOptions withWritableFolders(List<String> value) { return with(copy -> copy.writableFolders = List.copyOf(value)); }
+
+public Optional<List<String>> writableFolders() { return Optional.ofNullable(writableFolders); }
+
+/** One of the operator's profiles. */
     public SandboxOptions withProfile(String value) {
         return with(copy -> copy.profile = value);
     }

@@ -1,4 +1,5 @@
 package io.agenticsandbox.server;
+import io.agenticsandbox.server.testing.HostProject;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -189,10 +190,6 @@ class WorkspaceIT {
     }
 
     private String onHost(String script) throws Exception {
-        // Through stdin, which unlike an argument does not depend on the locale.
-        Command.Outcome outcome =
-                Command.run(new ProcessBuilder("env", "LC_ALL=C", "bash", "-e").directory(project.toFile()), script);
-        assertThat(outcome.exitCode()).as(outcome.stderr()).isZero();
-        return outcome.stdout();
+        return new HostProject(project).run(script);
     }
 }

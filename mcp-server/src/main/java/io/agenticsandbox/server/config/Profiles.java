@@ -16,7 +16,7 @@ final class Profiles {
                             options(profile.notNull()
                                     .only(
                                             "capabilities",
-                                            "allowedHosts",
+                                            "allowedHosts", "writableFolders",
                                             "vcpu",
                                             "memory",
                                             "disk",
@@ -41,7 +41,8 @@ final class Profiles {
                 .asGrant(Node::texts)
                 .map(options::withAllowedHosts)
                 .orElse(options);
-        options = profile.get("image").optionalText().map(options::withImage).orElse(options);
+        options = profile.get("writableFolders").asGrant(Node::texts).map(options::withWritableFolders).orElse(options);
+options = profile.get("image").optionalText().map(options::withImage).orElse(options);
         return SpecParser.withSizes(
                 profile.get("idleTimeout")
                         .duration()

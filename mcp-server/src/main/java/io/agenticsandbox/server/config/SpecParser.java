@@ -96,7 +96,9 @@ public final class SpecParser {
                 .toList();
     }
 
-    static List<Integer> ingress(Node spec) {
+    static Optional<List<String>> writableFolders(Node spec) { return spec.get("storage").get("writableFolders").asGrant(Node::texts); }
+
+static List<Integer> ingress(Node spec) {
         return spec.get("network").get("ingress").items().stream()
                 .map(item -> item.get("port").count(1, 65_535))
                 .toList();
@@ -152,7 +154,8 @@ public final class SpecParser {
                 .duration()
                 .map(options::withIdleTimeout)
                 .orElse(options);
-        options = preserve(spec).map(options::withPreserve).orElse(options);
+        options = writableFolders(spec).map(options::withWritableFolders).orElse(options);
+options = preserve(spec).map(options::withPreserve).orElse(options);
         options = spec.get("integrations")
                 .asGrant(all -> all.items().stream().map(SpecParser::choice).toList())
                 .map(options::withIntegrations)

@@ -1,4 +1,5 @@
 package io.agenticsandbox.server.tools;
+import java.util.regex.Pattern;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -25,16 +26,20 @@ public final class Toolbox {
     private static final Logger LOG = LoggerFactory.getLogger(Toolbox.class);
     private static final Set<String> RUN_CODE = Set.of("run_code", "exec", "process", "spawn_child");
 
-    /** What is not offered is still understood, so that its refusal can name the flag. */
+    private static final Pattern SERVER_FLAG = Pattern.compile(" --(allow-[a-z]|max-[a-z]|workspace|root |undo|mount)");
+
+/** What is not offered is still understood, so that its refusal can name the flag. */
     private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
 
     private final boolean allowsBackground;
     private final boolean reachesOutside;
+private final String costOfRestart;
 
     private final Map<String, Entry> tools = new LinkedHashMap<>();
 
     public Toolbox(Settings settings, boolean coreOnly) {
         allowsBackground = !coreOnly;
+costOfRestart = settings.durable() || settings.preserve() ? "" : " Restarting the server deletes its sandboxes, so save the work first. With --keep it would not.";
         reachesOutside = reachesOutside(settings.network());
         add("run_code", RunTools::runCode, schema -> schema.describing(ToolDescriptions.of(settings)));
         add(
@@ -66,7 +71,7 @@ public final class Toolbox {
                 ChangesTool::call,
                 schema -> settings.files().allowApply()
                         ? schema.describing("apply writes your changes to the user's folder, all or none.")
-                        : schema.withoutChoice("action", "apply"));
+                        : schema.withoutChoice("action", "apply").withoutArgument("partial"));
     }
 
     /** Every tool whole, whatever the settings. */
@@ -94,7 +99,8 @@ public final class Toolbox {
         } catch (InvalidValueException e) {
             return ToolResult.error(INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         } catch (SandboxException e) {
-            return ToolResult.error(e.code(), String.valueOf(e.getMessage()));
+            String message = String.valueOf(e.getMessage());
+return ToolResult.error(e.code(), message + (SERVER_FLAG.matcher(message).find() ? costOfRestart : ""));
         } catch (OutOfMemoryError e) {
             return ToolResult.error(TOO_LARGE, "The server has no memory for this call now. Send less at once.");
         } catch (RuntimeException e) {

@@ -265,7 +265,7 @@ public final class MachineStarter {
             started.machine().claim(sandbox.id());
             JsonObject traits = new JsonObject()
                     .putIfSet("durable", sandbox.spec().durable())
-                    .putIfSet("logged", sandbox.events().isLogged())
+                    .put("writable", sandbox.rights().writableFolders().orElse(null)).putIfSet("logged", sandbox.events().isLogged())
                     .put("root_refusal", rootRefusal(sandbox, started.machine()));
             env.gateway()
                     .connect(

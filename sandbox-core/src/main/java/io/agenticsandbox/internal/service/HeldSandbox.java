@@ -1,4 +1,6 @@
 package io.agenticsandbox.internal.service;
+import io.agenticsandbox.Branch;
+import io.agenticsandbox.PartialApply;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
@@ -265,7 +267,7 @@ final class HeldSandbox implements Sandbox {
                     DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
         }
         if (parent == null) {
-            return handle.call(running -> checkout().diff(running.agent(), paths));
+            return handle.call(running -> checkout().diff(running.agent(), paths, notices::add));
         }
         try (SandboxHandle above = open(parent)) {
 
@@ -277,15 +279,34 @@ final class HeldSandbox implements Sandbox {
     @Override
     public Changes pull(List<String> paths) throws InterruptedException {
         requireOutside();
+if (sandbox.rights().writableFolders().isPresent()) {
+ throw new SandboxException(DENIED, "This sandbox's /workspace is read-only. Create another to get the user's later edits.");
+}
         notices.removeIf(notice -> notice.endsWith("action pull."));
         return exchange("pull", paths, running -> checkout().pull(running.agent(), paths, notices::add));
     }
 
     @Override
     public Changes apply(List<String> paths) throws InterruptedException {
-        requireHostAccess();
-        return exchange("apply", paths, running -> checkout().apply(running.agent(), paths));
-    }
+        return apply(paths, false).written();
+}
+
+@Override
+public PartialApply applyPartly(List<String> paths) throws InterruptedException { return apply(paths, true); }
+
+private PartialApply apply(List<String> paths, boolean isPartial) throws InterruptedException {
+ requireHostAccess();
+ return exchange("apply", paths, running -> checkout().apply(running.agent(), paths, isPartial, sandbox.rights(), notices::add));
+}
+
+@Override
+public Branch branch(Optional<String> submodule) throws InterruptedException {
+ requireHostAccess();
+ if (sandbox.rights().writableFolders().isPresent()) {
+  throw new SandboxException(DENIED, "This sandbox's /workspace is read-only, so it hands over no commits. Use apply.");
+ }
+ return call("branch", submodule.orElse(""), running -> checkout().outgoingCommits(running.agent(), submodule).deliver((name, content) -> service.hostFiles.save(name, content, caller.tenant()), notices::add));
+}
 
     @Override
     public URI expose(int port) {
@@ -406,7 +427,7 @@ final class HeldSandbox implements Sandbox {
     }
 
     /** It changes what both sides last agreed on, which a durable sandbox must remember. */
-    private Changes exchange(String operation, List<String> paths, SandboxHandle.Step<Changes> step)
+    private <T> T exchange(String operation, List<String> paths, SandboxHandle.Step<T> step)
             throws InterruptedException {
         return change(operation, String.join(" ", paths), running -> {
             try {

@@ -50,9 +50,7 @@ public final class HostTree {
         try {
             PosixFileAttributes facts = Files.readAttributes(file, PosixFileAttributes.class, NOFOLLOW_LINKS);
             int mode = 0;
-            for (PosixFilePermission permission : PosixFilePermission.values()) {
-                mode = mode << 1 | (facts.permissions().contains(permission) ? 1 : 0);
-            }
+            for (PosixFilePermission permission : facts.permissions()) { mode |= 0400 >> permission.ordinal(); }
             Entry.Kind kind = facts.isSymbolicLink()
                     ? Entry.Kind.LINK
                     : facts.isDirectory() ? Entry.Kind.FOLDER : Entry.Kind.FILE;

@@ -29,7 +29,7 @@ final class OutputFolder {
 
     /** Writes the content, or fails with TOO_LARGE before it exceeds the limit. Returns true for a folder's archive. */
     interface Download {
-        boolean writeTo(OutputStream content, long maxBytes) throws InterruptedException;
+        boolean writeTo(OutputStream content, long maxBytes) throws IOException, InterruptedException;
     }
 
     private final Settings settings;

@@ -59,7 +59,7 @@ public record Grant(
         Grant all = new Grant(
                 tenant,
                 usual.withMounts(usual.hasMounts() && tenant.isOperator()),
-                offer.rights(),
+                offer.rights().withWritableFolders(offer.settings().files().writableFolders()),
                 offer.settings().env(),
                 null,
                 null,
@@ -158,7 +158,7 @@ public record Grant(
             throw new SandboxException(
                     DENIED, "A child has its parent's runtime and read-only volumes. Leave out runtime and volumes.");
         }
-        Rights narrowed = rights.narrowedTo(hosts(wanted), wanted.capabilities());
+        Rights narrowed = rights.narrowedTo(hosts(wanted), wanted.capabilities()).withWritableFolders(wanted.writableFolders());
         List<Integration> selected = wanted.integrations()
                 .map(choices -> choices.stream()
                         .map(choice -> IntegrationChoices.select(

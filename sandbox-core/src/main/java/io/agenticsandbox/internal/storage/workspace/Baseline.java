@@ -1,4 +1,5 @@
 package io.agenticsandbox.internal.storage.workspace;
+import java.util.Set;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
@@ -21,12 +22,14 @@ public final class Baseline {
     private final String id;
     private final String root;
     private final Map<String, Checkout.Base> files;
+private final Set<String> folders;
 
     Baseline(String id, String root, Map<String, Checkout.Base> files) {
         this.id = id;
         this.root = root;
         // Map.copyOf probes linearly, which is very slow for similar paths.
         this.files = Collections.unmodifiableMap(new HashMap<>(files));
+this.folders = Checkout.foldersAbove(files.keySet());
     }
 
     /** The files are in the format of {@link #filesAsJson}. */
@@ -64,4 +67,6 @@ public final class Baseline {
     Map<String, Checkout.Base> files() {
         return files;
     }
+
+boolean hasFileOrFolder(String path) { return files.containsKey(path) || folders.contains(path); }
 }

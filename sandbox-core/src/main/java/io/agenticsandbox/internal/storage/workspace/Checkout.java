@@ -1,4 +1,8 @@
 package io.agenticsandbox.internal.storage.workspace;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import io.agenticsandbox.PartialApply;
+import io.agenticsandbox.internal.policy.Rights;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
@@ -46,27 +50,27 @@ public final class Checkout {
             "rm -f -- \"$@\" && for path; do rmdir -p -- \"${path%/*}\" 2>/dev/null || :; done";
     private static final int SHOWN_PATHS = 5;
 
-    /** Looking for the user's edits may take this share of the time between calls. */
-    private static final int SCAN_SHARE = 20;
-
-    private static final Duration UNNOTICEABLE = Duration.ofMillis(20);
+    private static final int LARGE_PROJECT_FILES = 2000;
 
     /** The checksum only tells a touched file from a changed one. Nothing is trusted for matching it. */
     record Base(Entry host, int checksum) {}
 
     /** What each side has changed, by path. */
-    private record Drift(NavigableMap<String, Difference> host, NavigableMap<String, Difference> guest) {}
+    private record Drift(NavigableMap<String, Difference> host, NavigableMap<String, Difference> guest, Comparison comparison) {
+ List<String> conflicts() { return guest.keySet().stream().filter(host::containsKey).toList(); }
+}
 
     private final Project project;
     private final Map<String, Base> base;
     private final ReentrantLock lock = new ReentrantLock();
-    private long nextScan = System.nanoTime();
-    private List<Difference> announced = List.of();
+    private final UnchangedFolders unchanged = new UnchangedFolders();
+private final HostWatch watch;
     private @Nullable Baseline baseline;
 
     Checkout(Project project, Map<String, Base> base) {
         this.project = project;
         this.base = base;
+this.watch = new HostWatch(project, this::baseline);
     }
 
     /** Empty if the baseline is of another folder than the project. */
@@ -83,7 +87,7 @@ public final class Checkout {
     public Baseline baseline() {
         lock.lock();
         try {
-            if (baseline == null || !baseline.files().equals(base)) {
+            if (baseline == null) {
                 baseline = new Baseline(Ids.randomHex(12), project.root().toString(), base);
             }
             return baseline;
@@ -94,266 +98,183 @@ public final class Checkout {
 
     /** Says once that the user has changed something. */
     public Optional<String> news() {
-        if (!lock.tryLock()) {
-            return Optional.empty();
-        }
-        try {
-            long start = System.nanoTime();
-            if (start < nextScan) {
-                return Optional.empty();
-            }
-            List<Difference> changed = List.copyOf(hostChanges().values());
-            long took = System.nanoTime() - start;
-            nextScan = took < UNNOTICEABLE.toNanos() ? start : start + SCAN_SHARE * took;
-            boolean isNew = !announced.containsAll(changed);
-            announced = changed;
-            return isNew
-                    ? Optional.of("The user has changed "
-                            + some(changed.stream().map(Difference::path).toList())
-                            + " since the copy. Call changes with action pull.")
-                    : Optional.empty();
-        } catch (IOException | SandboxException busy) {
-            return Optional.empty();
-        } finally {
-            lock.unlock();
-        }
-    }
+        return lock.isLocked() ? Optional.empty() : watch.news();
+}
 
-    public Changes diff(Agent agent, List<String> paths) throws InterruptedException {
-        return withDrift(agent, paths, drift -> {
-            List<Difference> differences = new ArrayList<>();
-            for (Difference change : drift.guest().values()) {
-                Difference onHost = drift.host().get(change.path());
-                Entry before = onHost == null ? change.before() : onHost.after();
-                differences.add(new Difference(change.path(), before, change.after()));
-            }
-            Patch.Side host = file -> {
-                try (InputStream content = Files.newInputStream(project.root().resolve(file.path()), NOFOLLOW_LINKS)) {
-                    return content.readAllBytes();
-                }
-            };
-            return Patch.of(differences, conflicts(drift), host, new GuestTree(agent));
-        });
-    }
+public Changes diff(Agent agent, List<String> paths, Consumer<String> notices) throws InterruptedException {
+ return withDrift(agent, paths, false, notices, drift -> {
+  List<Difference> differences = new ArrayList<>();
+  for (Difference change : drift.guest().values()) {
+   Difference onHost = drift.host().get(change.path());
+   Entry before = onHost == null ? change.before() : onHost.after();
+   differences.add(new Difference(change.path(), before, change.after()));
+  }
+  Patch.Side host = file -> {
+   try (InputStream content = Files.newInputStream(drift.comparison().hostFile(file.path()), NOFOLLOW_LINKS)) { return content.readAllBytes(); }
+  };
+  return Patch.of(differences, drift.conflicts(), host, new GuestTree(agent));
+ });
+}
 
-    public Changes pull(Agent agent, List<String> paths, Consumer<String> notices) throws InterruptedException {
-        return withDrift(agent, paths, drift -> {
-            List<String> conflicts = conflicts(drift);
-            List<Difference> incoming = drift.host().values().stream()
-                    .filter(change -> !drift.guest().containsKey(change.path()))
-                    .toList();
-            List<String> deleted = incoming.stream()
-                    .filter(change -> change.after() == null)
-                    .map(Difference::path)
-                    .toList();
-            for (int start = 0; start < deleted.size(); start += 100) {
-                Archives.run(
-                        agent,
-                        Stream.concat(
-                                        Stream.of("sh", "-c", REMOVE, "sh"),
-                                        deleted.stream().skip(start).limit(100))
-                                .toList());
-            }
-            deleted.forEach(base::remove);
-            send(agent, GuestLayout.WORKSPACE, incoming).forEach(this::copied);
-            if (!conflicts.isEmpty()) {
-                Archives.run(agent, List.of("rm", "-rf", HOST_VERSIONS));
-                send(
-                        agent,
-                        HOST_VERSIONS,
-                        conflicts.stream()
-                                .map(path -> requireNonNull(drift.host().get(path)))
-                                .toList());
-                notices.accept(
-                        "Both sides changed the files in `conflicts`, so they were left alone. The user's versions are in "
-                                + HOST_VERSIONS
-                                + ". To settle one, keep yours elsewhere, make the file equal to the user's, pull again, and then redo your change.");
-            }
-            return new Changes(incoming.stream().map(Difference::asChange).toList(), conflicts, "", Optional.empty());
-        });
-    }
+/** Without paths, it brings in the user's commits too. */
+public Changes pull(Agent agent, List<String> paths, Consumer<String> notices) throws InterruptedException {
+ return withDrift(agent, paths, true, notices, drift -> {
+  List<IncomingCommits> commits = paths.isEmpty() ? IncomingCommits.fetchAll(project.root(), agent, notices) : List.of();
+  commits.forEach(incoming -> drift.host().keySet().removeAll(incoming.pathsLeftToGit()));
+  List<String> conflicts = drift.conflicts();
+  List<Difference> incoming = drift.host().values().stream().filter(change -> !drift.guest().containsKey(change.path())).toList();
+  List<String> deleted = incoming.stream().filter(change -> change.after() == null).map(Difference::path).toList();
+  for (int start = 0; start < deleted.size(); start += 100) {
+   Archives.run(agent, Stream.concat(Stream.of("sh", "-c", REMOVE, "sh"), deleted.stream().skip(start).limit(100)).toList());
+  }
+  deleted.forEach(path -> setBase(path, null));
+  send(agent, GuestLayout.WORKSPACE, incoming, drift.comparison()).forEach(this::copied);
+  for (IncomingCommits one : commits) { notices.accept(one.finish()); }
+  if (!conflicts.isEmpty()) {
+   Archives.run(agent, List.of("rm", "-rf", HOST_VERSIONS));
+   send(agent, HOST_VERSIONS, conflicts.stream().map(path -> requireNonNull(drift.host().get(path))).toList(), drift.comparison());
+   notices.accept("Both sides changed the files in `conflicts`, so they were left alone. The user's versions are in " + HOST_VERSIONS
+     + ". To settle one, keep yours elsewhere, make the file equal to the user's, pull again, and then redo your change.");
+  }
+  return new Changes(incoming.stream().map(Difference::asChange).toList(), conflicts, "", Optional.empty());
+ });
+}
 
-    public Changes apply(Agent agent, List<String> paths) throws InterruptedException {
-        if (!project.access().allowApply()) {
-            throw new SandboxException(
-                    DENIED,
-                    "The server may not write to the user's folder. Show the diff, or ask the user to start it with --allow-apply.");
-        }
-        ChangeApplier applier = new ChangeApplier(project, new GuestTree(agent));
-        paths.forEach(path -> applier.requireHarmless(Difference.relative(path)));
-        return withDrift(agent, paths, drift -> {
-            if (!conflicts(drift).isEmpty()) {
-                throw new SandboxException(
-                        CONFLICT,
-                        "The user has also changed " + some(conflicts(drift)) + ". Nothing was written. Pull first.");
-            }
-            List<Difference> outgoing = List.copyOf(drift.guest().values());
-            applier.carryOut(outgoing, this::isAsCopied);
-            for (Difference change : outgoing) {
-                agree(
-                        change.path(),
-                        HostTree.stat(project.root(), change.path()).orElse(null),
-                        change.after());
-            }
-            return new Changes(outgoing.stream().map(Difference::asChange).toList(), List.of(), "", Optional.empty());
-        });
-    }
+/** Unless it is partial, it writes all changes or none. */
+public PartialApply apply(Agent agent, List<String> paths, boolean isPartial, Rights rights, Consumer<String> notices) throws InterruptedException {
+ if (!project.access().allowApply()) {
+  throw new SandboxException(DENIED, "The server may not write to the user's folder. Show the diff, or ask the user to start it with --allow-apply.");
+ }
+ ChangeApplier applier = new ChangeApplier(project, new GuestTree(agent));
+ try {
+  if (!isPartial) { paths.forEach(path -> applier.requireHarmless(Difference.relative(path))); }
+  return withDrift(agent, paths, false, notices, drift -> {
+   if (!isPartial && !drift.conflicts().isEmpty()) {
+    throw new SandboxException(CONFLICT, "The user has also changed " + some(drift.conflicts()) + ". Nothing was written. Pull first, or pass `partial`.");
+   }
+   return write(drift, applier, isPartial, rights);
+  });
+ } catch (RefusedChanges refusal) {
+  throw refusal.forWholeApply();
+ }
+}
 
-    void copied(Entry entry, int checksum) {
-        if (entry.kind() != Entry.Kind.FOLDER) {
-            base.put(entry.path(), new Base(entry, checksum));
-        }
-    }
+private PartialApply write(Drift drift, ChangeApplier applier, boolean isPartial, Rights rights) throws IOException, InterruptedException {
+ Comparison comparison = drift.comparison();
+ Map<String, Difference> byHostPath = new LinkedHashMap<>();
+ drift.guest().values().stream().filter(change -> !drift.host().containsKey(change.path())).forEach(change -> byHostPath.put(comparison.names().onHost(change.path()), change));
+ ApplySelection selection = new ApplySelection(byHostPath.entrySet().stream().map(one -> new Difference(one.getKey(), one.getValue().before(), one.getValue().after())).toList());
+ applier.write(selection, isPartial, rights, onHost -> isAsCopied(comparison.names().inGuest(onHost), comparison));
+ List<Changes.Change> written = new ArrayList<>();
+ for (Difference onHost : selection.remaining()) {
+  Difference change = requireNonNull(byHostPath.get(onHost.path()));
+  agree(change.path(), HostTree.stat(project.root(), onHost.path()).map(entry -> entry.at(change.path())).orElse(null), change.after(), comparison);
+  written.add(change.asChange());
+ }
+ return new PartialApply(new Changes(written, drift.conflicts(), "", Optional.empty()), selection.skipped());
+}
 
-    /** Whether an entry of a child's, or of its parent's, belongs to the project. */
-    Predicate<Entry> filter() throws IOException {
-        return project.filter(known());
-    }
+public OutgoingCommits outgoingCommits(Agent agent, Optional<String> submodule) {
+ return OutgoingCommits.of(project, submodule.map(Difference::relative).orElse(""), agent);
+}
 
-    /** The paths of the copy, and the folders above them. */
-    Set<String> known() {
-        Set<String> known = new HashSet<>();
-        for (String file : baseline().files().keySet()) {
-            for (String path = file; known.add(path) && path.contains("/"); ) {
-                path = path.substring(0, path.lastIndexOf('/'));
-            }
-        }
-        return known;
-    }
+void copied(Entry entry, int checksum) {
+ if (entry.kind() != Entry.Kind.FOLDER) { setBase(entry.path(), new Base(entry, checksum)); }
+}
 
-    static String some(List<String> paths) {
-        return paths.stream()
-                        .limit(SHOWN_PATHS)
-                        .map(InvalidValueException::quote)
-                        .collect(Collectors.joining(", "))
-                + (paths.size() > SHOWN_PATHS ? " and " + (paths.size() - SHOWN_PATHS) + " more" : "");
-    }
+/** For a new copy that nobody has used. It spares the first comparison of a large project from reading every file. */
+void rememberUnchanged(Agent agent) throws InterruptedException {
+ if (base.size() >= LARGE_PROJECT_FILES) {
+  Predicate<String> known = known();
+  GuestTree.Listing listing = new GuestTree(agent).list(entry -> known.test(entry.path()), known, unchanged);
+  unchanged.remember(listing.folders());
+ }
+}
 
-    private interface Action {
-        Changes on(Drift drift) throws IOException, InterruptedException;
-    }
+/** Whether an entry of a child's, or of its parent's, belongs to the project. */
+Predicate<Entry> filter() throws IOException { return project.filter(known()); }
 
-    private Changes withDrift(Agent agent, List<String> paths, Action action) throws InterruptedException {
-        Predicate<String> selected = Difference.selecting(paths);
-        lock.lockInterruptibly();
-        try {
-            GuestTree guest = new GuestTree(agent);
-            Drift drift = new Drift(hostChanges(), guestChanges(guest));
-            settleEqualChanges(drift, guest);
-            drift.host().keySet().removeIf(selected.negate());
-            drift.guest().keySet().removeIf(selected.negate());
-            return action.on(drift);
-        } catch (IOException e) {
-            throw Project.unreadable(e);
-        } finally {
-            lock.unlock();
-        }
-    }
+/** Whether a path is of the copy, or a folder above one. */
+Predicate<String> known() { return baseline()::hasFileOrFolder; }
 
-    private NavigableMap<String, Difference> hostChanges() throws IOException {
-        Map<String, Entry> now = new HashMap<>();
-        HostTree.walk(project.root(), filter()).entries().stream()
-                .filter(entry -> entry.kind() != Entry.Kind.FOLDER)
-                .forEach(entry -> now.put(entry.path(), entry));
-        Map<String, Integer> sums = new HashMap<>();
-        for (Entry entry : lookingAlike(now)) {
-            if (entry.time() != requireNonNull(base.get(entry.path())).host().time()) {
-                sums.put(entry.path(), checksum(entry.path()));
-            }
-        }
-        return changes(now, sums);
-    }
+static Set<String> foldersAbove(Collection<String> paths) {
+ Set<String> folders = new HashSet<>();
+ for (String file : paths) {
+  for (String path = UnchangedFolders.folderOf(file); !path.isEmpty() && folders.add(path); ) { path = UnchangedFolders.folderOf(path); }
+ }
+ return folders;
+}
 
-    private NavigableMap<String, Difference> guestChanges(GuestTree guest) throws IOException, InterruptedException {
-        Map<String, Entry> now = guest.list(filter(), known());
-        // Times tell nothing there: the copies share theirs, and mv and cp -p keep them.
-        return changes(
-                now, guest.checksums(lookingAlike(now).stream().map(Entry::path).toList()));
-    }
+static String some(List<String> paths) {
+ return paths.stream().limit(SHOWN_PATHS).map(InvalidValueException::quote).collect(Collectors.joining(", "))
+   + (paths.size() > SHOWN_PATHS ? " and " + (paths.size() - SHOWN_PATHS) + " more" : "");
+}
 
-    /** The files of which only the content can tell whether they changed. */
-    private List<Entry> lookingAlike(Map<String, Entry> now) {
-        return now.values().stream()
-                .filter(entry -> {
-                    Base agreed = base.get(entry.path());
-                    return agreed != null && entry.kind() == Entry.Kind.FILE && entry.resembles(agreed.host());
-                })
-                .toList();
-    }
+private interface Action<T> { T on(Drift drift) throws IOException, InterruptedException; }
 
-    private NavigableMap<String, Difference> changes(Map<String, Entry> now, Map<String, Integer> sums) {
-        NavigableMap<String, Difference> changes = new TreeMap<>();
-        base.forEach((path, agreed) -> {
-            Entry entry = now.get(path);
-            if (entry == null
-                    || !entry.resembles(agreed.host())
-                    || sums.getOrDefault(path, agreed.checksum()) != agreed.checksum()) {
-                changes.put(path, new Difference(path, agreed.host(), entry));
-            }
-        });
-        now.values().stream()
-                .filter(entry -> !base.containsKey(entry.path()))
-                .forEach(entry -> changes.put(entry.path(), new Difference(entry.path(), null, entry)));
-        return changes;
-    }
+/** Only a pull needs the user's changes to files that the sandbox has not changed. */
+private <T> T withDrift(Agent agent, List<String> paths, boolean scansHost, Consumer<String> notices, Action<T> action) throws InterruptedException {
+ Predicate<String> selected = Difference.selecting(paths);
+ lock.lockInterruptibly();
+ try {
+  GuestTree guest = new GuestTree(agent);
+  Comparison comparison = new Comparison(project, base, known());
+  NavigableMap<String, Difference> inGuest = comparison.guestChanges(guest, unchanged);
+  Drift drift = new Drift(scansHost ? comparison.hostChanges() : comparison.hostChangesAt(inGuest.keySet()), inGuest, comparison);
+  settleEqualChanges(drift, guest);
+  drift.host().keySet().removeIf(selected.negate());
+  drift.guest().keySet().removeIf(selected.negate());
+  List<String> ignored = paths.stream().map(Difference::relative).filter(path -> !path.isEmpty() && comparison.isIgnored(path)).toList();
+  if (!ignored.isEmpty()) {
+   notices.accept("Left out, because git or the server ignores it: " + some(ignored) + ". Hand it over with read_file and `save`, or ask the user for --workspace-include.");
+  }
+  return action.on(drift);
+ } catch (IOException e) {
+  throw Project.unreadable(e);
+ } finally {
+  lock.unlock();
+ }
+}
 
-    private void settleEqualChanges(Drift drift, GuestTree guest) throws IOException, InterruptedException {
-        for (String path : conflicts(drift)) {
-            Entry onHost = requireNonNull(drift.host().get(path)).after();
-            Entry inGuest = requireNonNull(drift.guest().get(path)).after();
-            boolean equal = (onHost == null || inGuest == null)
-                    ? (onHost == null && inGuest == null)
-                    : (onHost.resembles(inGuest)
-                            && (onHost.kind() == Entry.Kind.LINK
-                                    || Objects.equals(
-                                            guest.checksums(List.of(path)).get(path), checksum(path))));
-            if (equal) {
-                agree(path, onHost, inGuest);
-                drift.host().remove(path);
-                drift.guest().remove(path);
-            }
-        }
-    }
+private void settleEqualChanges(Drift drift, GuestTree guest) throws IOException, InterruptedException {
+ for (String path : drift.conflicts()) {
+  Entry onHost = requireNonNull(drift.host().get(path)).after();
+  Entry inGuest = requireNonNull(drift.guest().get(path)).after();
+  boolean equal = (onHost == null || inGuest == null) ? (onHost == null && inGuest == null)
+    : (onHost.resembles(inGuest) && (onHost.kind() == Entry.Kind.LINK || Objects.equals(guest.checksums(List.of(path)).get(path), drift.comparison().checksum(path))));
+  if (equal) {
+   agree(path, onHost, inGuest, drift.comparison());
+   drift.host().remove(path);
+   drift.guest().remove(path);
+  }
+ }
+}
 
-    private void agree(String path, @Nullable Entry onHost, @Nullable Entry inGuest) throws IOException {
-        if (onHost == null || inGuest == null) {
-            base.remove(path);
-        } else {
-            base.put(path, new Base(onHost, onHost.kind() == Entry.Kind.FILE ? checksum(path) : 0));
-        }
-    }
+private void agree(String path, @Nullable Entry onHost, @Nullable Entry inGuest, Comparison comparison) throws IOException {
+ setBase(path, onHost == null || inGuest == null ? null : new Base(onHost, onHost.kind() == Entry.Kind.FILE ? comparison.checksum(path) : 0));
+}
 
-    /** Reads the content even if the time is the same: some tools put the old time back. */
-    private boolean isAsCopied(Entry onHost) throws IOException {
-        Base agreed = base.get(onHost.path());
-        return agreed != null
-                && onHost.resembles(agreed.host())
-                && (onHost.kind() == Entry.Kind.LINK || checksum(onHost.path()) == agreed.checksum());
-    }
+private void setBase(String path, @Nullable Base agreed) {
+ if (!Objects.equals(agreed, agreed == null ? base.remove(path) : base.put(path, agreed))) {
+  unchanged.forget(path);
+  baseline = null;
+ }
+}
 
-    private Map<Entry, Integer> send(Agent agent, String folder, List<Difference> changes) throws InterruptedException {
-        Map<Entry, Integer> sums = new HashMap<>();
-        List<Entry> entries =
-                changes.stream().map(Difference::after).filter(Objects::nonNull).toList();
-        Archives.merge(agent, folder, archive -> {
-            try (TarWriter tar = new TarWriter(archive)) {
-                for (Entry entry : entries) {
-                    sums.put(entry, tar.add(entry, project.root().resolve(entry.path())));
-                }
-            }
-        });
-        return sums;
-    }
+/** Reads the content even if the time is the same: some tools put the old time back. */
+private boolean isAsCopied(Entry onHost, Comparison comparison) throws IOException {
+ Base agreed = base.get(onHost.path());
+ return agreed != null && onHost.resembles(agreed.host()) && (onHost.kind() == Entry.Kind.LINK || comparison.checksum(onHost.path()) == agreed.checksum());
+}
 
-    private int checksum(String path) throws IOException {
-        try (CheckedInputStream content = new CheckedInputStream(
-                Files.newInputStream(project.root().resolve(path), NOFOLLOW_LINKS), new CRC32())) {
-            content.transferTo(OutputStream.nullOutputStream());
-            return (int) content.getChecksum().getValue();
-        }
-    }
-
-    private static List<String> conflicts(Drift drift) {
-        return drift.guest().keySet().stream().filter(drift.host()::containsKey).toList();
-    }
+private static Map<Entry, Integer> send(Agent agent, String folder, List<Difference> changes, Comparison comparison) throws InterruptedException {
+ Map<Entry, Integer> sums = new HashMap<>();
+ List<Entry> entries = changes.stream().map(Difference::after).filter(Objects::nonNull).toList();
+ Archives.merge(agent, folder, archive -> {
+  try (TarWriter tar = new TarWriter(archive)) {
+   for (Entry entry : entries) { sums.put(entry, tar.add(entry, comparison.hostFile(entry.path()))); }
+  }
+ });
+ return sums;
+}
 }

@@ -27,11 +27,11 @@ public final class ChildWorkspace {
         Predicate<String> selected = Difference.selecting(paths);
         try {
             Predicate<Entry> wanted = checkout == null ? entry -> true : checkout.filter();
-            Set<String> known = checkout == null ? Set.of() : checkout.known();
+            Predicate<String> known = checkout == null ? path -> false : checkout.known();
             GuestTree older = new GuestTree(parent);
             GuestTree newer = new GuestTree(child);
-            Map<String, Entry> before = older.list(wanted, known);
-            Map<String, Entry> after = newer.list(wanted, known);
+            Map<String, Entry> before = older.list(wanted, known, new UnchangedFolders()).files();
+            Map<String, Entry> after = newer.list(wanted, known, new UnchangedFolders()).files();
             List<String> touched = after.values().stream()
                     .filter(entry -> {
                         Entry old = before.get(entry.path());

@@ -82,12 +82,11 @@ final class FilterGuard {
             }
         }
         if (!refused.isEmpty()) {
-            throw new SandboxException(
-                    DENIED,
-                    "For " + Checkout.some(refused) + " the sandbox has what " + String.join(" and ", filters)
-                            + " stores in git (such as a pointer), not the real content. git stash, checkout and reset"
-                            + " do that here, because the sandbox lacks the user's git filters. Nothing was written."
-                            + " Pass `paths` with only the other changes.");
+            // A deleted file may hold the real content of one of them.
+List<String> withheld = new ArrayList<>(refused);
+for (String path : deleted) { filterOf(path).ifPresent(filter -> withheld.add(path)); }
+throw new RefusedChanges(DENIED, withheld, "For " + Checkout.some(refused) + " the sandbox has what " + String.join(" and ", filters)
+ + " stores in git (such as a pointer), not the real content. git stash, checkout and reset do that where the sandbox lacks the user's git filter or the content");
         }
     }
 

@@ -1,4 +1,6 @@
 package io.agenticsandbox.internal.storage.workspace;
+import java.util.ArrayList;
+import java.util.List;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -15,17 +17,18 @@ import java.util.Set;
  * The paths that git tracks, which no ignore rule hides. See gitformat-index(5). JGit's reader is not used because it
  * writes probe files into the folder.
  */
-final class GitIndex {
+record GitIndex(Set<String> trackedPaths, List<String> submodules) {
+private static final int MODE_OFFSET = 24;
+private static final int SUBMODULE_MODE = 0160000;
     private static final int STAT_BYTES = 40;
     private static final int EXTENDED = 0x4000;
 
-    private GitIndex() {}
-
-    /** With the folders above them. */
-    static Set<String> trackedPaths(Path index, int hashBytes) throws IOException {
-        Set<String> paths = new HashSet<>();
+    /** The tracked paths come with the folders above them. */
+static GitIndex read(Path index, int hashBytes) throws IOException {
+Set<String> paths = new HashSet<>();
+List<String> submodules = new ArrayList<>();
         if (!Files.isRegularFile(index)) {
-            return paths;
+            return new GitIndex(paths, submodules);
         }
         ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(index));
         try {
@@ -45,11 +48,12 @@ final class GitIndex {
                     bytes.position(start + (bytes.position() - start + 7) / 8 * 8);
                 }
                 name = next.toByteArray();
+if (bytes.getInt(start + MODE_OFFSET) == SUBMODULE_MODE) { submodules.add(next.toString(UTF_8)); }
                 for (String path = next.toString(UTF_8); paths.add(path) && path.contains("/"); ) {
                     path = path.substring(0, path.lastIndexOf('/'));
                 }
             }
-            return paths;
+            return new GitIndex(paths, submodules);
         } catch (BufferUnderflowException | IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new IOException(index + " is damaged", e);
         }

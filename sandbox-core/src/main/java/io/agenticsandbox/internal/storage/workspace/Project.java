@@ -1,4 +1,8 @@
 package io.agenticsandbox.internal.storage.workspace;
+import java.util.stream.Collectors;
+import io.agenticsandbox.FileWrite;
+import io.agenticsandbox.internal.agent.GuestFiles;
+import java.util.LinkedHashMap;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -39,6 +43,8 @@ public final class Project {
 
     private final Path root;
     private final Settings settings;
+private List<Object> trackedVersion = List.of();
+private Set<String> tracked = Set.of();
 
     public Project(Path root, Settings settings) {
         try {
@@ -58,12 +64,16 @@ public final class Project {
 
     public Survey survey(long diskBytes) {
         try {
-            Predicate<Entry> filter = filter(Set.of());
-            // A nested repository's history is left out with its .git, like any ignored folder.
-            HostTree tree = HostTree.walk(root, filter);
-            Optional<GitFolder> git = GitFolder.of(root);
-            Map<Entry, Path> history = git.isPresent() ? git.get().files() : Map.of();
-            tree.with(history.keySet())
+            // The history of a nested repository that is no submodule is left out with its .git, like any ignored folder.
+HostNames names = new HostNames(this, path -> false);
+HostTree tree = names.walk(filter(path -> false));
+Map<String, GitFolder> repositories = GitFolder.withSubmodules(root);
+Set<Path> folders = repositories.values().stream().map(GitFolder::own).collect(Collectors.toSet());
+Map<Entry, Path> history = new LinkedHashMap<>();
+for (Map.Entry<String, GitFolder> repository : repositories.entrySet()) {
+ history.putAll(repository.getValue().files(Entry.join(repository.getKey(), ".git"), folders));
+}
+tree.with(history.keySet())
                     .within(
                             Math.min(settings.files().maxWorkspaceBytes(), diskBytes),
                             "Ask the user to add them to .gitignore, or to raise --max-workspace and --disk.");
@@ -75,17 +85,21 @@ public final class Project {
 
     public Checkout copyInto(Agent agent, Survey survey, Consumer<String> notices) throws InterruptedException {
         Checkout checkout = new Checkout(this, new HashMap<>());
-        Archives.unpack(agent, GuestLayout.WORKSPACE, archive -> {
+        Archives.fillWorkspace(agent, archive -> {
+HostNames names = new HostNames(this, path -> false);
             try (TarWriter tar = new TarWriter(archive)) {
                 for (Entry entry : survey.tree().entries()) {
-                    checkout.copied(entry, tar.add(entry, root.resolve(entry.path())));
+                    Entry inGuest = names.inGuest(entry);
+checkout.copied(inGuest, tar.add(inGuest, root.resolve(entry.path())));
                 }
                 for (Map.Entry<Entry, Path> file : survey.history().entrySet()) {
                     addHistory(tar, file.getKey(), file.getValue());
                 }
             }
         });
-        List<String> leftOut = survey.tree().leftOut();
+        copyGitSettings(agent);
+checkout.rememberUnchanged(agent);
+List<String> leftOut = survey.tree().leftOut();
         notices.accept("/workspace is a copy of the user's " + root + ", without what git ignores"
                 + (leftOut.isEmpty()
                         ? "."
@@ -110,7 +124,7 @@ public final class Project {
      * Whether an entry of either side is part of the project. The rules are read again each time. Every scan
      * starts here, so this first rolls back an apply that a dead server left unfinished.
      */
-    Predicate<Entry> filter(Set<String> alsoKnown) throws IOException {
+    Predicate<Entry> filter(Predicate<String> alsoKnown) throws IOException {
         try {
             journal().recover();
         } catch (InterruptedException e) {
@@ -120,7 +134,8 @@ public final class Project {
         Path top = topOfRepository();
         String prefix = top.relativize(root).toString();
         Optional<GitFolder> git = GitFolder.of(top);
-        Set<String> tracked = git.isPresent() ? git.get().trackedPaths() : Set.of();
+        Set<String> tracked = trackedPaths(top);
+IncludeRules includes = new IncludeRules(settings.files().workspaceIncludes());
         IgnoreRules rules = new IgnoreRules(top, generalIgnoreFiles(git));
         Set<String> foreign = new HashSet<>();
         settings.files()
@@ -135,12 +150,45 @@ public final class Project {
         }
         return entry -> !foreign.contains(entry.path())
                 && !StagingFolder.isTemporary(entry.path())
-                && (alsoKnown.contains(entry.path())
+                && (alsoKnown.test(entry.path()) || includes.includes(entry.path(), entry.kind() == Entry.Kind.FOLDER)
                         || tracked.contains(Entry.join(prefix, entry.path()))
                         || !rules.ignores(Entry.join(prefix, entry.path()), entry.kind() == Entry.Kind.FOLDER));
     }
 
-    /** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
+    /** Of the repository and its submodules. An index is read again only once it has changed. */
+private synchronized Set<String> trackedPaths(Path top) throws IOException {
+ Map<String, GitFolder> repositories = GitFolder.withSubmodules(top);
+ List<Object> version = new ArrayList<>();
+ for (GitFolder git : repositories.values()) {
+  Path index = git.own().resolve("index");
+  version.add(Files.exists(index) ? Files.readAttributes(index, "unix:ctime,ino,size") : index);
+ }
+ if (!version.equals(trackedVersion)) {
+  Set<String> paths = new HashSet<>();
+  for (Map.Entry<String, GitFolder> repository : repositories.entrySet()) {
+   repository.getValue().index().trackedPaths().forEach(path -> paths.add(Entry.join(repository.getKey(), path)));
+  }
+  tracked = paths;
+  trackedVersion = version;
+ }
+ return tracked;
+}
+
+/** So that commits inside carry the user's name, and `git status` there treats line endings as on the host. */
+private void copyGitSettings(Agent agent) throws InterruptedException {
+ String settings = HostGit.usersSettings(root);
+ if (!settings.isEmpty()) {
+  new GuestFiles(agent).write(FileWrite.to("~/.config/git/config").appending(true), ("\n" + settings).getBytes(UTF_8));
+ }
+}
+
+boolean composesNames() throws IOException {
+ Optional<GitFolder> git = GitFolder.of(topOfRepository());
+ return git.isPresent() && git.get().composesNames();
+}
+
+
+/** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
     private Path topOfRepository() throws IOException {
         for (Path top = root; top != null; top = top.getParent()) {
             Optional<GitFolder> git = GitFolder.of(top);

@@ -42,7 +42,7 @@ public final class Specs {
                 false,
                 List.of(new SandboxSpec.Volume("data", "volume-" + number, "/data", 1L << 24, true)),
                 Map.of("A", "b"),
-                List.of(new Rights.Level(List.of(), null)),
+                List.of(new Rights.Level(List.of(), null, null)),
                 true,
                 null);
     }

@@ -1,0 +1,13 @@
+package io.agenticsandbox;
+import java.util.Optional;
+import java.nio.file.Path;
+
+
+/**
+ * A sandbox's commits on the host.
+ *
+ * @param name such as sandbox/main
+ * @param commits how many of them the user's repository lacked
+ * @param bundle the file that holds the branch, if the server may not write to the repository
+ */
+public record Branch(String name, int commits, Optional<Path> bundle) {}
