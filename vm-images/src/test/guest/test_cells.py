@@ -190,7 +190,8 @@ def test_a_function_or_class_whose_own_state_is_unloadable_is_left_out() -> None
             "C().f() == 1 and C.f.cache_info().misses == 1",
         ),
         (
-            "log = logging.getLogger('a'); log.addHandler(logging.FileHandler('l', 'w')); log.error('1')",
+            "log = logging.getLogger('a')\n"
+            "log.addHandler(logging.FileHandler('l', 'w')); log.error('1')",
             "log.error('2'); open('l').read() == '1\\n2\\n'",
         ),
     ],

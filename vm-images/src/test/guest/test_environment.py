@@ -20,7 +20,7 @@ def code(monkeypatch: pytest.MonkeyPatch) -> AsyncMock:
 def set_environment(language: str, used: bool, **request: object) -> Any:
     guest: Any = SimpleNamespace(
         environment={"SAME": "1"},
-        interpreters={language: SimpleNamespace(used=used)},
+        interpreters={language: SimpleNamespace(used=used, process=Mock(ended=lambda: False))},
         has_owner=True,
     )
     with pytest.raises(StopIteration):
@@ -61,7 +61,7 @@ def test_the_bundle_ends_with_the_given_authorities(code: AsyncMock, tmp_path: P
     set_environment("python", used=True, env={}, bundle=str(bundle), authorities="OWN")
 
     assert bundle.read_bytes().splitlines()[-1] == b"OWN"
-    assert code.mock_calls == []
+    assert list(code.ask.call_args.args[2]["env"]) == ["JAVA_TOOL_OPTIONS"]
 
 
 def test_temporaries_are_removed_only_for_the_first_owner(

@@ -50,6 +50,7 @@ def write(
     guest: Any = SimpleNamespace(
         disk=disk or Disk(str(workspace)),
         resolve=lambda name: str(workspace / name),
+        processes=SimpleNamespace(write_limit=None),
         is_vm=False,
         is_durable=True,
     )

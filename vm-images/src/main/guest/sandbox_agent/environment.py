@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from . import code, temporaries, wire
 from .guest import Guest
 from .link import Stream

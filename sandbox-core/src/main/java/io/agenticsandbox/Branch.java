@@ -1,7 +1,7 @@
 package io.agenticsandbox;
-import java.util.Optional;
-import java.nio.file.Path;
 
+import java.nio.file.Path;
+import java.util.Optional;
 
 /**
  * A sandbox's commits on the host.

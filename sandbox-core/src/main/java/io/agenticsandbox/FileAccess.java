@@ -12,12 +12,12 @@ public final class FileAccess implements Cloneable {
     private @Nullable Path workspace;
     private long maxWorkspaceBytes = 2L << 30;
     private List<String> workspaceIncludes = List.of();
-private boolean allowApply;
+    private boolean allowApply;
     private List<String> applyDotPaths = List.of();
     private List<Path> readable = List.of();
     private Map<String, Path> mounts = Map.of();
     private @Nullable List<String> writableFolders;
-private @Nullable Path outputDir;
+    private @Nullable Path outputDir;
 
     private FileAccess() {}
 
@@ -34,11 +34,15 @@ private @Nullable Path outputDir;
     }
 
     /** Patterns as in .gitignore, for files that belong to the workspace although git ignores them. */
-public FileAccess withWorkspaceIncludes(List<String> value) { return with(copy -> copy.workspaceIncludes = List.copyOf(value)); }
+    public FileAccess withWorkspaceIncludes(List<String> value) {
+        return with(copy -> copy.workspaceIncludes = List.copyOf(value));
+    }
 
-public List<String> workspaceIncludes() { return workspaceIncludes; }
+    public List<String> workspaceIncludes() {
+        return workspaceIncludes;
+    }
 
-public FileAccess withMaxWorkspaceBytes(long value) {
+    public FileAccess withMaxWorkspaceBytes(long value) {
         return with(copy -> copy.maxWorkspaceBytes = value);
     }
 
@@ -64,13 +68,16 @@ public FileAccess withMaxWorkspaceBytes(long value) {
         return applyDotPaths;
     }
 
-    
-/** Makes every sandbox's /workspace read-only, except for these folders in it. */
-public FileAccess withWritableFolders(List<String> value) { return with(copy -> copy.writableFolders = List.copyOf(value)); }
+    /** Makes every sandbox's /workspace read-only, except for these folders in it. */
+    public FileAccess withWritableFolders(List<String> value) {
+        return with(copy -> copy.writableFolders = List.copyOf(value));
+    }
 
-public Optional<List<String>> writableFolders() { return Optional.ofNullable(writableFolders); }
+    public Optional<List<String>> writableFolders() {
+        return Optional.ofNullable(writableFolders);
+    }
 
-/** Folders from which files may be copied in. */
+    /** Folders from which files may be copied in. */
     public FileAccess withReadable(List<Path> value) {
         return with(copy -> copy.readable = List.copyOf(value));
     }

@@ -11,8 +11,8 @@ public final class FileRead implements Cloneable {
     private long lineLimit;
     private long byteOffset = -1;
     private FilePage.@Nullable Encoding encoding;
-private @Nullable String charset;
-private boolean extractsText;
+    private @Nullable String charset;
+    private boolean extractsText;
 
     private FileRead(String path) {
         this.path = path;
@@ -40,16 +40,24 @@ private boolean extractsText;
     }
 
     /** Decodes the file from this charset, such as shift_jis. Offsets then count in the decoded text. */
-public FileRead withCharset(String value) { return with(copy -> copy.charset = value); }
+    public FileRead withCharset(String value) {
+        return with(copy -> copy.charset = value);
+    }
 
-/** Gives the text of a PDF, workbook, Word file or notebook. Any other file is read as usual. */
-public FileRead withExtractedText(boolean value) { return with(copy -> copy.extractsText = value); }
+    /** Gives the text of a PDF, workbook, Word file or notebook. Any other file is read as usual. */
+    public FileRead withExtractedText(boolean value) {
+        return with(copy -> copy.extractsText = value);
+    }
 
-public Optional<String> charset() { return Optional.ofNullable(charset); }
+    public Optional<String> charset() {
+        return Optional.ofNullable(charset);
+    }
 
-public boolean extractsText() { return extractsText; }
+    public boolean extractsText() {
+        return extractsText;
+    }
 
-public String path() {
+    public String path() {
         return path;
     }
 

@@ -60,19 +60,19 @@ public interface Sandbox extends AutoCloseable {
     /** Writes the changes to the host's workspace, all or none. */
     Changes apply(List<String> paths) throws InterruptedException;
 
-/** Writes those changes to the host's workspace that it may, and lists the rest. */
-default PartialApply applyPartly(List<String> paths) throws InterruptedException {
- throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox applies all changes or none.");
-}
+    /** Writes those changes to the host's workspace that it may, and lists the rest. */
+    default PartialApply applyPartly(List<String> paths) throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox applies all changes or none.");
+    }
 
-/**
- * Brings the commits of the checked-out branch to the host as a new branch under sandbox/.
- *
- * @param submodule its path, or empty for the project's own repository
- */
-default Branch branch(Optional<String> submodule) throws InterruptedException {
- throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no repository of the user's.");
-}
+    /**
+     * Brings the commits of the checked-out branch to the host as a new branch under sandbox/.
+     *
+     * @param submodule its path, or empty for the project's own repository
+     */
+    default Branch branch(Optional<String> submodule) throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no repository of the user's.");
+    }
 
     /** Runs a shell for a person, and gives its exit code. */
     int shell(Terminal terminal) throws InterruptedException;

@@ -31,7 +31,7 @@ public final class SandboxOptions implements Cloneable {
     private @Nullable List<String> allowedHosts;
     private @Nullable List<String> capabilities;
     private @Nullable List<String> writableFolders;
-private @Nullable String profile;
+    private @Nullable String profile;
     private @Nullable String origin;
     private @Nullable RuntimeKind runtime;
     private @Nullable Boolean gpu;
@@ -148,13 +148,17 @@ private @Nullable String profile;
     public Optional<List<String>> capabilities() {
         return Optional.ofNullable(capabilities);
     }
-    
-/** Makes /workspace read-only, except for these folders in it. */
-public SandboxOptions withWritableFolders(List<String> value) { return with(copy -> copy.writableFolders = List.copyOf(value)); }
 
-public Optional<List<String>> writableFolders() { return Optional.ofNullable(writableFolders); }
+    /** Makes /workspace read-only, except for these folders in it. */
+    public SandboxOptions withWritableFolders(List<String> value) {
+        return with(copy -> copy.writableFolders = List.copyOf(value));
+    }
 
-/** One of the operator's profiles. */
+    public Optional<List<String>> writableFolders() {
+        return Optional.ofNullable(writableFolders);
+    }
+
+    /** One of the operator's profiles. */
     public SandboxOptions withProfile(String value) {
         return with(copy -> copy.profile = value);
     }

@@ -1,10 +1,9 @@
 package io.agenticsandbox.server;
-import io.agenticsandbox.server.testing.HostProject;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.HostProject;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Files;

@@ -58,8 +58,8 @@ public final class GuestLayout {
     /** ALL_PROXY is not the SOCKS address, because httpx would then refuse to start without an extra package. */
     public static Map<String, String> proxyEnvironment() {
         Map<String, String> environment = new TreeMap<>(Map.of("SOCKS_PROXY", "socks5h://127.0.0.1:" + PROXY_PORT));
-// Python's urllib then forgets SOCKS_PROXY, which the websockets package would prefer and cannot use.
-environment.put("socks_proxy", "");
+        // Python's urllib then forgets SOCKS_PROXY, which the websockets package would prefer and cannot use.
+        environment.put("socks_proxy", "");
         environment.put("NATS_URL", "nats://127.0.0.1:" + MESSAGING_PORT);
         for (String name : List.of("http_proxy", "https_proxy", "all_proxy", "no_proxy")) {
             String value = name.equals("no_proxy") ? LOCAL_HOSTS : "http://127.0.0.1:" + PROXY_PORT;

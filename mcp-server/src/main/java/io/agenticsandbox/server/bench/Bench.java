@@ -71,6 +71,7 @@ public final class Bench {
                 "run_code beside 500 live sandboxes", (name, bench) -> CallBenchmarks.among(500, 5, name, bench));
         benchmarks.put("with 10,000 stored sandboxes", (name, bench) -> StoredBenchmarks.measure(10_000, name, bench));
         benchmarks.put("a workspace of 10,000 files, 200 MB", WorkspaceBenchmark::measure);
+        benchmarks.put("changes diff among 100,000 files", WorkspaceBenchmark::diff);
         benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
         benchmarks.put("20,000 files with one changed", LayerBenchmarks::measure);
         benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);

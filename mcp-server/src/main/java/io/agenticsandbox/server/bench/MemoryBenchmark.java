@@ -78,11 +78,11 @@ final class MemoryBenchmark {
         }
     }
 
-    private static Comparison row(String name, double value, String unit) {
+    static Comparison row(String name, double value, String unit) {
         return new Comparison(name, new Samples().add(value), "", new Samples(), unit);
     }
 
-    private static double mebibytes(ProcessHandle process, String field) {
+    static double mebibytes(ProcessHandle process, String field) {
         try {
             Matcher found = Pattern.compile("(?m)^" + field + ":\\s*(\\d+) kB")
                     .matcher(Files.readString(Path.of("/proc/" + process.pid() + "/smaps_rollup")));

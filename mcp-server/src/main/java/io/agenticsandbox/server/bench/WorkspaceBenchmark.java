@@ -4,6 +4,7 @@ import io.agenticsandbox.server.client.ToolClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,6 +42,36 @@ final class WorkspaceBenchmark {
                 return bench.withRounds(Math.min(bench.rounds(), MAX_ROUNDS))
                         .compare(
                                 name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
+            }
+        }
+    }
+
+    /** Each round edits one file, and the first round is among the samples. */
+    static List<Comparison> diff(String name, BenchContext bench) throws IOException, InterruptedException {
+        try (Scratch folder = Scratch.of(bench)) {
+            String project = makeProject(folder.path().resolve("project"), 10 * FILES, 500)
+                    .toString();
+            Baselines.run(
+                    List.of(
+                            "sh",
+                            "-c",
+                            "cd \"$0\" && git init -q && git add -A && git -c gc.auto=0 -c user.name=a -c user.email=a@localhost commit -qm a && git repack -adq",
+                            project),
+                    "");
+            try (ToolClient client = new ToolClient(bench.server().with("--workspace=" + project))) {
+                Job edit = () ->
+                        client.expect("exec", Map.of("command", "date +%N > 7/700; echo done"), "stdout", "done\n");
+                Job diff = () -> client.expect("changes", Map.of(), "changed", 1);
+                Job status = () -> Baselines.run(List.of("git", "-C", project, "status", "--short"), "");
+                edit.run();
+                status.run();
+                List<Comparison> rows = new ArrayList<>(bench.compare(
+                        name, diff, 1, edit, List.of(new Baselines.Baseline("git status", Optional.of(status)))));
+                ProcessHandle server =
+                        ProcessHandle.current().children().findFirst().orElseThrow();
+                rows.add(MemoryBenchmark.row(
+                        name + ": the server (RSS)", MemoryBenchmark.mebibytes(server, "Rss"), "MiB"));
+                return rows;
             }
         }
     }

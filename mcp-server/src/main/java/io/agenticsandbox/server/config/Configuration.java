@@ -1,5 +1,5 @@
 package io.agenticsandbox.server.config;
-import java.util.UUID;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.FamilyLimits;
@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -105,7 +106,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
             settings = values.spec().get().applyTo(settings, values);
         }
         settings = values.isOn(Option.KEEP) && !shared ? settings.withPreserve(true) : settings;
-Duration retain = values.duration(Option.RETAIN);
+        Duration retain = values.duration(Option.RETAIN);
         boolean scopedToCall =
                 values.choice(Option.SCOPE, List.of("session", "call")).equals("call");
         return new Configuration(
@@ -119,20 +120,23 @@ Duration retain = values.duration(Option.RETAIN);
     public SessionOptions ownSession() {
         return values.spec()
                 .flatMap(Spec::name)
-                .filter(name -> settings.preserve()).or(() -> values.isOn(Option.KEEP) ? Optional.of(nameOfProject()) : Optional.empty())
+                .filter(name -> settings.preserve())
+                .or(() -> values.isOn(Option.KEEP) ? Optional.of(nameOfProject()) : Optional.empty())
                 .map(SessionOptions.defaults()::withDefaultSandbox)
                 .orElse(SessionOptions.defaults());
     }
 
     /** The project is the workspace, or else the folder in which the client started the server. */
-private String nameOfProject() {
- Path folder = settings.files().workspace().orElse(Path.of("").toAbsolutePath());
- String name = String.valueOf(folder.getFileName()).replaceAll("[^A-Za-z0-9]+", "-");
- String digest = UUID.nameUUIDFromBytes(folder.toString().getBytes(UTF_8)).toString().substring(0, 8);
- return "project-" + name.substring(0, Math.min(name.length(), 40)) + "-" + digest;
-}
+    private String nameOfProject() {
+        Path folder = settings.files().workspace().orElse(Path.of("").toAbsolutePath());
+        String name = String.valueOf(folder.getFileName()).replaceAll("[^A-Za-z0-9]+", "-");
+        String digest = UUID.nameUUIDFromBytes(folder.toString().getBytes(UTF_8))
+                .toString()
+                .substring(0, 8);
+        return "project-" + name.substring(0, Math.min(name.length(), 40)) + "-" + digest;
+    }
 
-private static List<String> modules(Values values) {
+    private static List<String> modules(Values values) {
         List<String> modules = values.texts(Option.PRELOAD).stream()
                 .flatMap(text -> Stream.of(text.split(",")))
                 .map(String::strip)
@@ -155,15 +159,18 @@ private static List<String> modules(Values values) {
         }
         FileAccess files = FileAccess.defaults()
                 .withMaxWorkspaceBytes(values.size(Option.MAX_WORKSPACE, 1))
-                .withWorkspaceIncludes(values.texts(Option.WORKSPACE_INCLUDE)).withAllowApply(values.isOn(Option.ALLOW_APPLY))
+                .withWorkspaceIncludes(values.texts(Option.WORKSPACE_INCLUDE))
+                .withAllowApply(values.isOn(Option.ALLOW_APPLY))
                 .withApplyDotPaths(values.texts(Option.ALLOW_APPLY_PATH))
                 .withReadable(values.folders(Option.ALLOW_READ))
                 .withMounts(mounts);
         if (files.allowApply() && !values.isGiven(Option.WORKSPACE)) {
             throw new InvalidValueException("--allow-apply needs --workspace.");
         }
-        if (!files.workspaceIncludes().isEmpty() && !values.isGiven(Option.WORKSPACE)) { throw new InvalidValueException("--workspace-include needs --workspace."); }
-files = values.isGiven(Option.WORKSPACE)
+        if (!files.workspaceIncludes().isEmpty() && !values.isGiven(Option.WORKSPACE)) {
+            throw new InvalidValueException("--workspace-include needs --workspace.");
+        }
+        files = values.isGiven(Option.WORKSPACE)
                 ? files.withWorkspace(values.folders(Option.WORKSPACE).getLast())
                 : files;
         return values.path(Option.OUTPUT_DIR).map(files::withOutputDir).orElse(files);

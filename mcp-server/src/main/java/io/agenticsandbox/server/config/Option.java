@@ -37,8 +37,9 @@ public enum Option {
     MAX_IMAGES("N", "16", "Built images of one tenant."),
     TOOLS("SET", "all", "all or core. core lists only the five core tools, and runs nothing in the background."),
     WORKSPACE("DIR", "", "Each new top-level sandbox starts with a copy of this folder."),
-WORKSPACE_INCLUDE("PATTERN...", "", "Files that belong to the workspace although git ignores them, as in .gitignore."),
-KEEP("", "false", "Under stdio, named sandboxes and the project's default one outlast the server."),
+    WORKSPACE_INCLUDE(
+            "PATTERN...", "", "Files that belong to the workspace although git ignores them, as in .gitignore."),
+    KEEP("", "false", "Under stdio, named sandboxes and the project's default one outlast the server."),
     MAX_WORKSPACE("SIZE", "2G", "The largest workspace, its git history included."),
     ALLOW_APPLY("", "false", "Let changes write back to the workspace."),
     ALLOW_APPLY_PATH("PATH...", "", "A dot-path in the workspace, such as .gitignore, that may be written back too."),

@@ -16,7 +16,8 @@ final class Profiles {
                             options(profile.notNull()
                                     .only(
                                             "capabilities",
-                                            "allowedHosts", "writableFolders",
+                                            "allowedHosts",
+                                            "writableFolders",
                                             "vcpu",
                                             "memory",
                                             "disk",
@@ -34,15 +35,18 @@ final class Profiles {
         SandboxOptions options =
                 SandboxOptions.defaults().withEnv(profile.get("env").pairs());
         options = profile.get("capabilities")
-                .asGrant(Node::texts)
+                .asGrant(SpecParser::capabilityNames)
                 .map(options::withCapabilities)
                 .orElse(options);
         options = profile.get("allowedHosts")
                 .asGrant(Node::texts)
                 .map(options::withAllowedHosts)
                 .orElse(options);
-        options = profile.get("writableFolders").asGrant(Node::texts).map(options::withWritableFolders).orElse(options);
-options = profile.get("image").optionalText().map(options::withImage).orElse(options);
+        options = profile.get("writableFolders")
+                .asGrant(Node::texts)
+                .map(options::withWritableFolders)
+                .orElse(options);
+        options = profile.get("image").optionalText().map(options::withImage).orElse(options);
         return SpecParser.withSizes(
                 profile.get("idleTimeout")
                         .duration()

@@ -66,7 +66,10 @@ record Spec(Optional<String> name, Node spec) {
                         .map(item -> Integrations.read(item, values))
                         .toList());
         Settings applied = settings.withNetwork(network)
-                .withFiles(SpecParser.writableFolders(spec).map(settings.files()::withWritableFolders).orElse(settings.files())).withEnv(spec.get("env").pairs())
+                .withFiles(SpecParser.writableFolders(spec)
+                        .map(settings.files()::withWritableFolders)
+                        .orElse(settings.files()))
+                .withEnv(spec.get("env").pairs())
                 .withVolumes(SpecParser.volumes(spec))
                 .withPreserve(SpecParser.preserve(spec).orElse(false));
         return SpecParser.capabilities(spec).map(applied::withCapabilities).orElse(applied);

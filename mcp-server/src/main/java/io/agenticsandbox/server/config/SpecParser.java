@@ -96,9 +96,20 @@ public final class SpecParser {
                 .toList();
     }
 
-    static Optional<List<String>> writableFolders(Node spec) { return spec.get("storage").get("writableFolders").asGrant(Node::texts); }
+    static Optional<List<String>> writableFolders(Node spec) {
+        return spec.get("storage").get("writableFolders").asGrant(Node::texts);
+    }
 
-static List<Integer> ingress(Node spec) {
+    /** Refuses a name that no server has, as in a spec. */
+    static List<String> capabilityNames(Node listed) {
+        return listed.conformTo(SCHEMA.object("properties")
+                        .object("spec")
+                        .object("properties")
+                        .object("capabilities"))
+                .texts();
+    }
+
+    static List<Integer> ingress(Node spec) {
         return spec.get("network").get("ingress").items().stream()
                 .map(item -> item.get("port").count(1, 65_535))
                 .toList();
@@ -155,7 +166,7 @@ static List<Integer> ingress(Node spec) {
                 .map(options::withIdleTimeout)
                 .orElse(options);
         options = writableFolders(spec).map(options::withWritableFolders).orElse(options);
-options = preserve(spec).map(options::withPreserve).orElse(options);
+        options = preserve(spec).map(options::withPreserve).orElse(options);
         options = spec.get("integrations")
                 .asGrant(all -> all.items().stream().map(SpecParser::choice).toList())
                 .map(options::withIntegrations)

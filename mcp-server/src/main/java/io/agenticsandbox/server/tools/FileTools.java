@@ -31,12 +31,12 @@ final class FileTools {
                 .withLineLimit(arguments.integer("limit").orElse(0L))
                 .fromByte(arguments.integer("byte_offset").orElse(-1L));
         read = switch (arguments.text("encoding")) {
- case "" -> read;
- case "base64" -> read.withEncoding(FilePage.Encoding.BASE64);
- case "utf-8" -> read.withEncoding(FilePage.Encoding.UTF_8);
- case "text" -> read.withEncoding(FilePage.Encoding.UTF_8).withExtractedText(true);
- default -> read.withCharset(arguments.text("encoding"));
-};
+            case "" -> read;
+            case "base64" -> read.withEncoding(FilePage.Encoding.BASE64);
+            case "utf-8" -> read.withEncoding(FilePage.Encoding.UTF_8);
+            case "text" -> read.withEncoding(FilePage.Encoding.UTF_8).withExtractedText(true);
+            default -> read.withCharset(arguments.text("encoding"));
+        };
         try (Sandbox sandbox = call.acquire()) {
             FilePage page = sandbox.read(read);
             return ToolResult.in(sandbox, fields(page))
@@ -59,13 +59,19 @@ final class FileTools {
         }
         try (Sandbox sandbox = call.acquire()) {
             Path saved = sandbox.save(call.arguments().text("path"));
-            return ToolResult.in(sandbox, withLocation(new JsonObject().put("size", saved.toFile().length()), saved, call));
-} }
+            return ToolResult.in(
+                    sandbox,
+                    withLocation(new JsonObject().put("size", saved.toFile().length()), saved, call));
+        }
+    }
 
-/** Adds where the user finds a saved file. */
-static JsonObject withLocation(JsonObject fields, Path saved, ToolCall call) {
- return call.caller().downloads().map(links -> fields.put("url", links.apply(saved).toString())).orElseGet(() -> fields.put("host_path", saved.toString()));
-}
+    /** Adds where the user finds a saved file. */
+    static JsonObject withLocation(JsonObject fields, Path saved, ToolCall call) {
+        return call.caller()
+                .downloads()
+                .map(links -> fields.put("url", links.apply(saved).toString()))
+                .orElseGet(() -> fields.put("host_path", saved.toString()));
+    }
 
     static ToolResult write(ToolCall call) throws InterruptedException {
         JsonObject arguments = call.arguments();

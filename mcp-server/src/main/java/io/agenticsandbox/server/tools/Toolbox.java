@@ -1,5 +1,4 @@
 package io.agenticsandbox.server.tools;
-import java.util.regex.Pattern;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -17,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,18 +28,20 @@ public final class Toolbox {
 
     private static final Pattern SERVER_FLAG = Pattern.compile(" --(allow-[a-z]|max-[a-z]|workspace|root |undo|mount)");
 
-/** What is not offered is still understood, so that its refusal can name the flag. */
+    /** What is not offered is still understood, so that its refusal can name the flag. */
     private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
 
     private final boolean allowsBackground;
     private final boolean reachesOutside;
-private final String costOfRestart;
+    private final String costOfRestart;
 
     private final Map<String, Entry> tools = new LinkedHashMap<>();
 
     public Toolbox(Settings settings, boolean coreOnly) {
         allowsBackground = !coreOnly;
-costOfRestart = settings.durable() || settings.preserve() ? "" : " Restarting the server deletes its sandboxes, so save the work first. With --keep it would not.";
+        costOfRestart = settings.durable() || settings.preserve()
+                ? ""
+                : " Restarting the server deletes its sandboxes, so save the work first. With --keep it would not.";
         reachesOutside = reachesOutside(settings.network());
         add("run_code", RunTools::runCode, schema -> schema.describing(ToolDescriptions.of(settings)));
         add(
@@ -100,7 +102,8 @@ costOfRestart = settings.durable() || settings.preserve() ? "" : " Restarting th
             return ToolResult.error(INVALID_ARGUMENT, String.valueOf(e.getMessage()));
         } catch (SandboxException e) {
             String message = String.valueOf(e.getMessage());
-return ToolResult.error(e.code(), message + (SERVER_FLAG.matcher(message).find() ? costOfRestart : ""));
+            return ToolResult.error(
+                    e.code(), message + (SERVER_FLAG.matcher(message).find() ? costOfRestart : ""));
         } catch (OutOfMemoryError e) {
             return ToolResult.error(TOO_LARGE, "The server has no memory for this call now. Send less at once.");
         } catch (RuntimeException e) {

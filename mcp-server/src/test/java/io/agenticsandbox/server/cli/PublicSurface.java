@@ -45,8 +45,10 @@ final class PublicSurface {
     static boolean holds(String line, Set<String> current) {
         int split = line.indexOf(" needs only ");
         if (split < 0) {
-// A choice between words may become any string.
-return current.contains(line) || current.contains(line.replaceFirst(" takes (?!(number|integer|boolean|object|array)$)\\S+$", " takes string"));
+            // A choice between words may become any string.
+            return current.contains(line)
+                    || current.contains(line.replaceFirst(
+                            " takes (?!(number|integer|boolean|object|array)$)\\S+$", " takes string"));
         }
         String start = line.substring(0, split) + " needs only ";
         return current.stream()
@@ -123,6 +125,9 @@ return current.contains(line) || current.contains(line.replaceFirst(" takes (?!(
                     .forEach(name -> addSchema(
                             place + "." + name, schema.object("properties").object(name)));
         } else if (schema.has("enum") || schema.has("x-aliases")) {
+            if (!schema.has("enum")) {
+                lines.add(place + " takes string");
+            }
             JsonObject aliases = schema.object("x-aliases");
             Stream.of(
                             schema.strings("enum").stream(),

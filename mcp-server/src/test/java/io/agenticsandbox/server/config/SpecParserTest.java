@@ -8,13 +8,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.agenticsandbox.RuntimeKind;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.schema.InvalidValueException;
+import java.io.IOException;
 import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SpecParserTest {
     private static final String CLEAN = """
@@ -119,5 +124,22 @@ class SpecParserTest {
 
     private static SandboxOptions read(String text) {
         return SpecParser.ofRequest("spec.yaml", text.getBytes(UTF_8));
+    }
+
+    @Test
+    void aProfileWithAnUnknownCapabilityIsRefusedWithoutAServer(@TempDir Path folder) throws IOException {
+        Path config =
+                Files.writeString(folder.resolve("config.yaml"), "profiles:\n  writer: {capabilities: [write_file]}\n");
+
+        assertThatThrownBy(() -> Profiles.read(new Values(Map.of(Option.CONFIG, List.of(config.toString())), Map.of())))
+                .hasMessageContaining("write_file");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"[]", "null"})
+    void writableFoldersWithoutEntriesGrantsNone(String value) {
+        byte[] body = ("{\"spec\": {\"storage\": {\"writableFolders\": " + value + "}}}").getBytes(UTF_8);
+
+        assertThat(SpecParser.ofRequest("body", body).writableFolders()).contains(List.of());
     }
 }

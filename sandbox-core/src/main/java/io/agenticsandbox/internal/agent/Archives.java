@@ -1,5 +1,4 @@
 package io.agenticsandbox.internal.agent;
-import io.agenticsandbox.schema.Quantities;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
@@ -14,6 +13,7 @@ import io.agenticsandbox.internal.agent.channel.Exchange;
 import io.agenticsandbox.internal.agent.channel.Frame;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.schema.Quantities;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -73,11 +73,14 @@ public final class Archives {
     private Archives() {}
 
     /** Unpacks the user's project in a new sandbox, even if its /workspace is to be read-only. */
-public static void fillWorkspace(Agent agent, Packer packer) throws InterruptedException {
- extract(agent, command(List.of("sh", "-c", UNPACK, GuestLayout.WORKSPACE)).put("fills_workspace", true), packer);
-}
+    public static void fillWorkspace(Agent agent, Packer packer) throws InterruptedException {
+        extract(
+                agent,
+                command(List.of("sh", "-c", UNPACK, GuestLayout.WORKSPACE)).put("fills_workspace", true),
+                packer);
+    }
 
-/** Gives the absolute path of the folder, which is made if it is missing. */
+    /** Gives the absolute path of the folder, which is made if it is missing. */
     public static String unpack(Agent agent, String folder, Packer packer) throws InterruptedException {
         return extract(UNPACK, agent, folder, packer);
     }
@@ -187,20 +190,28 @@ public static void fillWorkspace(Agent agent, Packer packer) throws InterruptedE
     }
 
     /** Runs one of the system's programs with this input and output. If it fails, the exception has its message. */
-public static void pipe(Agent agent, String folder, List<String> words, InputStream input, OutputStream output, long maxBytes) throws IOException, InterruptedException {
- AtomicLong room = new AtomicLong(maxBytes);
- Reply.Run answer = Reply.Run.of(agent.call(command(words).put("cwd", folder).put("stream", true), MAX_COPY_TIME, input, frame -> {
-  if (frame.type() == Frame.Type.DATA) {
-   if (room.addAndGet(-frame.payload().length) < 0) {
-    throw new SandboxException(TOO_LARGE, words.getFirst() + " gave more than " + Quantities.formatSize(maxBytes) + ". Send less at once.");
-   }
-   output.write(frame.payload());
-  }
- }));
- if (exitCode(answer) != 0) { throw new IOException("in the sandbox: " + complaint(answer)); }
-}
+    public static void pipe(
+            Agent agent, String folder, List<String> words, InputStream input, OutputStream output, long maxBytes)
+            throws IOException, InterruptedException {
+        AtomicLong room = new AtomicLong(maxBytes);
+        Reply.Run answer = Reply.Run.of(agent.call(
+                command(words).put("cwd", folder).put("stream", true), MAX_COPY_TIME, input, frame -> {
+                    if (frame.type() == Frame.Type.DATA) {
+                        if (room.addAndGet(-frame.payload().length) < 0) {
+                            throw new SandboxException(
+                                    TOO_LARGE,
+                                    words.getFirst() + " gave more than " + Quantities.formatSize(maxBytes)
+                                            + ". Send less at once.");
+                        }
+                        output.write(frame.payload());
+                    }
+                }));
+        if (exitCode(answer) != 0) {
+            throw new IOException("in the sandbox: " + complaint(answer));
+        }
+    }
 
-static void packFolder(Agent agent, String folder, Agent.Receiver receiver) throws InterruptedException {
+    static void packFolder(Agent agent, String folder, Agent.Receiver receiver) throws InterruptedException {
         int slash = folder.lastIndexOf('/');
         String complaint = pack(
                 agent,

@@ -51,7 +51,9 @@ public final class GuestFiles {
                 .put("offset", read.line().orElse(null))
                 .put("limit", read.lineLimit().orElse(null))
                 .put("byte_offset", read.byteOffset().orElse(null))
-                .put("charset", read.charset().orElse(null)).putIfSet("extract", read.extractsText()).put("encoding", read.encoding().map(FilePage.Encoding::label).orElse(null));
+                .put("charset", read.charset().orElse(null))
+                .putIfSet("extract", read.extractsText())
+                .put("encoding", read.encoding().map(FilePage.Encoding::label).orElse(null));
         Reply.Page page = Reply.Page.of(agent.call(request, MAX_TRANSFER_TIME, null, Agent.Receiver.NONE));
         if (page.note() != null) {
             notices.accept(Clip.of(page.note()).within(MAX_NOTE_LENGTH));

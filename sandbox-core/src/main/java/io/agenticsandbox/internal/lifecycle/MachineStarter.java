@@ -180,8 +180,7 @@ public final class MachineStarter {
                 fill(sandbox, started, origin, notices);
                 baseline = origin.baseline();
             } else if (project != null && survey != null) {
-                baseline = project.copyInto(started.machine().agent(), survey, notices)
-                        .baseline();
+                baseline = project.copyInto(started.machine().agent(), survey, notices);
             }
             store.noteNarrowing(sandbox.spec());
             commitStart(sandbox, started, baseline, began);
@@ -265,7 +264,8 @@ public final class MachineStarter {
             started.machine().claim(sandbox.id());
             JsonObject traits = new JsonObject()
                     .putIfSet("durable", sandbox.spec().durable())
-                    .put("writable", sandbox.rights().writableFolders().orElse(null)).putIfSet("logged", sandbox.events().isLogged())
+                    .put("writable", sandbox.rights().writableFolders().orElse(null))
+                    .putIfSet("logged", sandbox.events().isLogged())
                     .put("root_refusal", rootRefusal(sandbox, started.machine()));
             env.gateway()
                     .connect(

@@ -1,5 +1,4 @@
 package io.agenticsandbox.internal.policy;
-import io.agenticsandbox.guest.GuestLayout;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -12,6 +11,7 @@ import io.agenticsandbox.Network;
 import io.agenticsandbox.RootAccess;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.schema.Suggestions;
 import java.util.ArrayList;
@@ -42,14 +42,16 @@ public final class Rights {
 
     /** One narrowing, as it is stored. A null list narrows nothing. */
     public record Level(
-            @Nullable List<String> hosts, @Nullable List<String> capabilities, @Nullable List<String> writableFolders) {}
+            @Nullable List<String> hosts,
+            @Nullable List<String> capabilities,
+            @Nullable List<String> writableFolders) {}
 
     private final @Nullable Rights above;
     private final Set<Destination> routed;
     private final Set<String> known;
     private final @Nullable List<HostPattern> hosts;
     private final @Nullable Set<String> capabilities;
-private @Nullable List<String> writableFolders;
+    private @Nullable List<String> writableFolders;
 
     private Rights(
             @Nullable Rights above,
@@ -109,7 +111,8 @@ private @Nullable List<String> writableFolders;
         }
         Level level = new Level(
                 hosts == null ? null : hosts(),
-                capabilities == null ? null : capabilities.stream().sorted().toList(), writableFolders);
+                capabilities == null ? null : capabilities.stream().sorted().toList(),
+                writableFolders);
         List<Level> levels = new ArrayList<>(above.levels());
         levels.remove(level);
         levels.add(level);
@@ -126,7 +129,7 @@ private @Nullable List<String> writableFolders;
                     known,
                     level.hosts() == null ? null : HostPattern.parse(level.hosts()),
                     level.capabilities() == null ? null : Set.copyOf(level.capabilities()));
-rights.writableFolders = level.writableFolders();
+            rights.writableFolders = level.writableFolders();
         }
         return rights;
     }
@@ -201,39 +204,56 @@ rights.writableFolders = level.writableFolders();
     }
 
     /** The same rights with a /workspace that is read-only outside these folders. Asking for one that it cannot write is denied. */
-public Rights withWritableFolders(Optional<List<String>> wanted) {
- if (wanted.isEmpty()) { return this; }
- List<String> folders = wanted.get().stream().map(Rights::inWorkspace).distinct().sorted().toList();
- for (String folder : folders) {
-  if (!mayWrite(folder)) {
-   throw new SandboxException(DENIED, "writableFolders has " + quote(folder) + ", which its parent, profile or spec cannot write. Leave it out.");
-  }
- }
- Rights narrowed = new Rights(this, routed, known, null, null);
- narrowed.writableFolders = folders;
- return narrowed;
-}
+    public Rights withWritableFolders(Optional<List<String>> wanted) {
+        if (wanted.isEmpty()) {
+            return this;
+        }
+        List<String> folders = wanted.get().stream()
+                .map(Rights::inWorkspace)
+                .distinct()
+                .sorted()
+                .toList();
+        for (String folder : folders) {
+            if (!mayWrite(folder)) {
+                throw new SandboxException(
+                        DENIED,
+                        "writableFolders has " + quote(folder)
+                                + ", which its parent, profile or spec cannot write. Leave it out.");
+            }
+        }
+        Rights narrowed = new Rights(this, routed, known, null, null);
+        narrowed.writableFolders = folders;
+        return narrowed;
+    }
 
-/** Relative to /workspace. Empty if all of it is writable. */
-public Optional<List<String>> writableFolders() {
- Optional<List<String>> own = Optional.ofNullable(writableFolders);
- return above == null ? own : own.map(folders -> folders.stream().filter(above::mayWrite).toList()).or(above::writableFolders);
-}
+    /** Relative to /workspace. Empty if all of it is writable. */
+    public Optional<List<String>> writableFolders() {
+        Optional<List<String>> own = Optional.ofNullable(writableFolders);
+        return above == null
+                ? own
+                : own.map(folders -> folders.stream().filter(above::mayWrite).toList())
+                        .or(above::writableFolders);
+    }
 
-/** The path is relative to /workspace. */
-public boolean mayWrite(String path) {
- return writableFolders().map(folders -> folders.stream().anyMatch(folder -> (path + "/").startsWith(folder + "/"))).orElse(true);
-}
+    /** The path is relative to /workspace. */
+    public boolean mayWrite(String path) {
+        return writableFolders()
+                .map(folders -> folders.stream().anyMatch(folder -> (path + "/").startsWith(folder + "/")))
+                .orElse(true);
+    }
 
-private static String inWorkspace(String given) {
- String folder = given.replaceFirst("^(" + GuestLayout.WORKSPACE + "|\\.)/", "").replaceFirst("/+$", "");
- if (folder.contains("\0") || Stream.of(folder.split("/", -1)).anyMatch(part -> part.matches("\\.{0,2}"))) {
-  throw new SandboxException(INVALID_ARGUMENT, "writableFolders takes folders below /workspace, such as reports, not " + quote(given) + ".");
- }
- return folder;
-}
+    private static String inWorkspace(String given) {
+        String folder =
+                given.replaceFirst("^(" + GuestLayout.WORKSPACE + "|\\.)/", "").replaceFirst("/+$", "");
+        if (folder.contains("\0") || Stream.of(folder.split("/", -1)).anyMatch(part -> part.matches("\\.{0,2}"))) {
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "writableFolders takes folders below /workspace, such as reports, not " + quote(given) + ".");
+        }
+        return folder;
+    }
 
-public boolean holds(String capability) {
+    public boolean holds(String capability) {
         return (capabilities == null || capabilities.contains(capability))
                 && (above == null || above.holds(capability));
     }

@@ -1,6 +1,4 @@
 package io.agenticsandbox.internal.service;
-import io.agenticsandbox.Branch;
-import io.agenticsandbox.PartialApply;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
@@ -9,6 +7,7 @@ import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
+import io.agenticsandbox.Branch;
 import io.agenticsandbox.Changes;
 import io.agenticsandbox.Checkpoint;
 import io.agenticsandbox.FileEdit;
@@ -17,6 +16,7 @@ import io.agenticsandbox.FileRead;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Fork;
 import io.agenticsandbox.Language;
+import io.agenticsandbox.PartialApply;
 import io.agenticsandbox.ProcessInfo;
 import io.agenticsandbox.ProcessRequest;
 import io.agenticsandbox.RunResult;
@@ -279,9 +279,10 @@ final class HeldSandbox implements Sandbox {
     @Override
     public Changes pull(List<String> paths) throws InterruptedException {
         requireOutside();
-if (sandbox.rights().writableFolders().isPresent()) {
- throw new SandboxException(DENIED, "This sandbox's /workspace is read-only. Create another to get the user's later edits.");
-}
+        if (sandbox.rights().writableFolders().isPresent()) {
+            throw new SandboxException(
+                    DENIED, "This sandbox's /workspace is read-only. Create another to get the user's later edits.");
+        }
         notices.removeIf(notice -> notice.endsWith("action pull."));
         return exchange("pull", paths, running -> checkout().pull(running.agent(), paths, notices::add));
     }
@@ -289,24 +290,37 @@ if (sandbox.rights().writableFolders().isPresent()) {
     @Override
     public Changes apply(List<String> paths) throws InterruptedException {
         return apply(paths, false).written();
-}
+    }
 
-@Override
-public PartialApply applyPartly(List<String> paths) throws InterruptedException { return apply(paths, true); }
+    @Override
+    public PartialApply applyPartly(List<String> paths) throws InterruptedException {
+        return apply(paths, true);
+    }
 
-private PartialApply apply(List<String> paths, boolean isPartial) throws InterruptedException {
- requireHostAccess();
- return exchange("apply", paths, running -> checkout().apply(running.agent(), paths, isPartial, sandbox.rights(), notices::add));
-}
+    private PartialApply apply(List<String> paths, boolean isPartial) throws InterruptedException {
+        requireHostAccess();
+        return exchange(
+                "apply",
+                paths,
+                running -> checkout().apply(running.agent(), paths, isPartial, sandbox.rights(), notices::add));
+    }
 
-@Override
-public Branch branch(Optional<String> submodule) throws InterruptedException {
- requireHostAccess();
- if (sandbox.rights().writableFolders().isPresent()) {
-  throw new SandboxException(DENIED, "This sandbox's /workspace is read-only, so it hands over no commits. Use apply.");
- }
- return call("branch", submodule.orElse(""), running -> checkout().outgoingCommits(running.agent(), submodule).deliver((name, content) -> service.hostFiles.save(name, content, caller.tenant()), notices::add));
-}
+    @Override
+    public Branch branch(Optional<String> submodule) throws InterruptedException {
+        requireHostAccess();
+        if (sandbox.rights().writableFolders().isPresent()) {
+            throw new SandboxException(
+                    DENIED, "This sandbox's /workspace is read-only, so it hands over no commits. Use apply.");
+        }
+        return call(
+                "branch",
+                submodule.orElse(""),
+                running -> checkout()
+                        .outgoingCommits(running.agent(), submodule)
+                        .deliver(
+                                (name, content) -> service.hostFiles.save(name, content, caller.tenant()),
+                                notices::add));
+    }
 
     @Override
     public URI expose(int port) {

@@ -86,14 +86,14 @@ public final class HostFiles {
     }
 
     /** Saves what the server itself has made of a sandbox's work. */
-public Path save(String name, Archives.Packer packer, Tenant tenant) throws InterruptedException {
- return outputs.save(tenant, name, Long.MAX_VALUE, (content, limit) -> {
-  packer.writeTo(content);
-  return false;
- });
-}
+    public Path save(String name, Archives.Packer packer, Tenant tenant) throws InterruptedException {
+        return outputs.save(tenant, name, Long.MAX_VALUE, (content, limit) -> {
+            packer.writeTo(content);
+            return false;
+        });
+    }
 
-/** The answer for a path outside is the same whether it exists or not. */
+    /** The answer for a path outside is the same whether it exists or not. */
     private Path permitted(Path asked) throws IOException {
         List<Path> folders = settings.files().readable();
         Path wanted = asked.isAbsolute() || folders.isEmpty()

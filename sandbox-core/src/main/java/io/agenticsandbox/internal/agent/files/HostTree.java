@@ -50,7 +50,9 @@ public final class HostTree {
         try {
             PosixFileAttributes facts = Files.readAttributes(file, PosixFileAttributes.class, NOFOLLOW_LINKS);
             int mode = 0;
-            for (PosixFilePermission permission : facts.permissions()) { mode |= 0400 >> permission.ordinal(); }
+            for (PosixFilePermission permission : facts.permissions()) {
+                mode |= 0400 >> permission.ordinal();
+            }
             Entry.Kind kind = facts.isSymbolicLink()
                     ? Entry.Kind.LINK
                     : facts.isDirectory() ? Entry.Kind.FOLDER : Entry.Kind.FILE;

@@ -1,7 +1,4 @@
 package io.agenticsandbox.internal.agent.files;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Objects;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
@@ -14,6 +11,9 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.zip.CRC32;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
@@ -26,8 +26,8 @@ public final class TarWriter implements Closeable {
 
     private record Written(String path, int checksum) {}
 
-private final Map<Object, Written> hardLinks = new HashMap<>();
-private final TarArchiveOutputStream tar;
+    private final Map<Object, Written> hardLinks = new HashMap<>();
+    private final TarArchiveOutputStream tar;
     private final byte[] buffer = new byte[BLOCK_BYTES];
 
     public TarWriter(OutputStream archive) {
@@ -45,21 +45,23 @@ private final TarArchiveOutputStream tar;
         if (entry.kind() != Entry.Kind.FILE) {
             return add(entry, InputStream.nullInputStream(), 0);
         }
-Map<String, Object> facts = Files.readAttributes(source, "unix:nlink,fileKey", NOFOLLOW_LINKS);
-Object inode = Objects.equals(facts.get("nlink"), 1) ? null : facts.get("fileKey");
-Written first = inode == null ? null : hardLinks.get(inode);
-if (first != null) {
- TarArchiveEntry link = new TarArchiveEntry(entry.path(), TarConstants.LF_LINK);
- link.setLinkName(first.path());
- tar.putArchiveEntry(link);
- tar.closeArchiveEntry();
- return first.checksum();
-}
-try (InputStream content = Files.newInputStream(source, NOFOLLOW_LINKS)) {
- int checksum = add(entry, content, entry.size());
- if (inode != null) { hardLinks.put(inode, new Written(entry.path(), checksum)); }
- return checksum;
-}
+        Map<String, Object> facts = Files.readAttributes(source, "unix:nlink,fileKey", NOFOLLOW_LINKS);
+        Object inode = Objects.equals(facts.get("nlink"), 1) ? null : facts.get("fileKey");
+        Written first = inode == null ? null : hardLinks.get(inode);
+        if (first != null) {
+            TarArchiveEntry link = new TarArchiveEntry(entry.path(), TarConstants.LF_LINK);
+            link.setLinkName(first.path());
+            tar.putArchiveEntry(link);
+            tar.closeArchiveEntry();
+            return first.checksum();
+        }
+        try (InputStream content = Files.newInputStream(source, NOFOLLOW_LINKS)) {
+            int checksum = add(entry, content, entry.size());
+            if (inode != null) {
+                hardLinks.put(inode, new Written(entry.path(), checksum));
+            }
+            return checksum;
+        }
     }
 
     public int add(Entry entry, InputStream content, long size) throws IOException {

@@ -158,7 +158,8 @@ public record Grant(
             throw new SandboxException(
                     DENIED, "A child has its parent's runtime and read-only volumes. Leave out runtime and volumes.");
         }
-        Rights narrowed = rights.narrowedTo(hosts(wanted), wanted.capabilities()).withWritableFolders(wanted.writableFolders());
+        Rights narrowed =
+                rights.narrowedTo(hosts(wanted), wanted.capabilities()).withWritableFolders(wanted.writableFolders());
         List<Integration> selected = wanted.integrations()
                 .map(choices -> choices.stream()
                         .map(choice -> IntegrationChoices.select(

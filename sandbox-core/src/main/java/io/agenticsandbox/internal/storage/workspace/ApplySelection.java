@@ -1,56 +1,68 @@
 package io.agenticsandbox.internal.storage.workspace;
-import java.util.ArrayList;
+
+import static io.agenticsandbox.schema.InvalidValueException.quote;
+import static java.util.Objects.requireNonNull;
+
+import io.agenticsandbox.PartialApply;
 import io.agenticsandbox.internal.agent.files.Entry;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import io.agenticsandbox.PartialApply;
-import java.util.stream.Stream;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.Stream;
 
-
-import static io.agenticsandbox.schema.InvalidValueException.quote;
 /** The changes that a partial apply still means to write, and why it has dropped the others. */
 final class ApplySelection {
- private final NavigableMap<String, Difference> remaining = new TreeMap<>();
- private final List<PartialApply.Skipped> skipped = new ArrayList<>();
- private final Map<Long, List<String>> deletionsBySize = new HashMap<>();
+    private final NavigableMap<String, Difference> remaining = new TreeMap<>();
+    private final List<PartialApply.Skipped> skipped = new ArrayList<>();
+    private final Map<Long, List<String>> deletionsBySize = new HashMap<>();
 
- ApplySelection(List<Difference> changes) {
-  for (Difference change : changes) {
-   remaining.put(change.path(), change);
-   if (change.after() == null) {
-    deletionsBySize.computeIfAbsent(requireNonNull(change.before()).size(), size -> new ArrayList<>()).add(change.path());
-   }
-  }
- }
+    ApplySelection(List<Difference> changes) {
+        for (Difference change : changes) {
+            remaining.put(change.path(), change);
+            if (change.after() == null) {
+                deletionsBySize
+                        .computeIfAbsent(requireNonNull(change.before()).size(), size -> new ArrayList<>())
+                        .add(change.path());
+            }
+        }
+    }
 
- List<Difference> remaining() { return List.copyOf(remaining.values()); }
+    List<Difference> remaining() {
+        return List.copyOf(remaining.values());
+    }
 
- List<PartialApply.Skipped> skipped() { return skipped; }
+    List<PartialApply.Skipped> skipped() {
+        return skipped;
+    }
 
- /** Returns whether that dropped any. */
- boolean drop(RefusedChanges refusal) {
-  int before = remaining.size();
-  for (String path : refusal.paths()) {
-   // "0" is the character after "/".
-   Map<String, Difference> inside = path.isEmpty() ? remaining : remaining.subMap(path + "/", path + "0");
-   Stream.concat(Stream.of(path), List.copyOf(inside.keySet()).stream()).forEach(one -> drop(one, String.valueOf(refusal.getMessage())));
-  }
-  return remaining.size() < before;
- }
+    /** Returns whether that dropped any. */
+    boolean drop(RefusedChanges refusal) {
+        int before = remaining.size();
+        for (String path : refusal.paths()) {
+            // "0" is the character after "/".
+            Map<String, Difference> inside = path.isEmpty() ? remaining : remaining.subMap(path + "/", path + "0");
+            Stream.concat(Stream.of(path), List.copyOf(inside.keySet()).stream())
+                    .forEach(one -> drop(one, String.valueOf(refusal.getMessage())));
+        }
+        return remaining.size() < before;
+    }
 
- /** Half a rename would delete the user's only copy, so a new file takes the deletions of its size with it. */
- private void drop(String path, String reason) {
-  Difference change = remaining.remove(path);
-  if (change == null) { return; }
-  skipped.add(new PartialApply.Skipped(path, reason + "."));
-  Entry added = change.before() == null ? change.after() : null;
-  if (added != null && added.kind() == Entry.Kind.FILE && added.size() > 0) {
-   Optional.ofNullable(deletionsBySize.remove(added.size())).orElse(List.of()).forEach(deleted -> drop(deleted, "It may have been renamed to " + quote(path)));
-  }
- }
+    /** Half a rename would delete the user's only copy, so a new file takes the deletions of its size with it. */
+    private void drop(String path, String reason) {
+        Difference change = remaining.remove(path);
+        if (change == null) {
+            return;
+        }
+        skipped.add(new PartialApply.Skipped(path, reason + "."));
+        Entry added = change.before() == null ? change.after() : null;
+        if (added != null && added.kind() == Entry.Kind.FILE && added.size() > 0) {
+            Optional.ofNullable(deletionsBySize.remove(added.size()))
+                    .orElse(List.of())
+                    .forEach(deleted -> drop(deleted, "It may have been renamed to " + quote(path)));
+        }
+    }
 }

@@ -1,5 +1,4 @@
 package io.agenticsandbox.internal.storage.workspace;
-import java.util.Set;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
@@ -8,6 +7,7 @@ import io.agenticsandbox.internal.os.JsonRecords;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Each file of the user's project as it was when the project and a sandbox's copy last agreed on it. Immutable, so a
@@ -22,14 +22,26 @@ public final class Baseline {
     private final String id;
     private final String root;
     private final Map<String, Checkout.Base> files;
-private final Set<String> folders;
+    private final Set<String> folders;
+
+    /** Not stored. They only speed up the first comparison. */
+    private final Map<String, UnchangedFolders.Folder> unchangedFolders;
 
     Baseline(String id, String root, Map<String, Checkout.Base> files) {
+        this(id, root, files, Map.of());
+    }
+
+    Baseline(
+            String id,
+            String root,
+            Map<String, Checkout.Base> files,
+            Map<String, UnchangedFolders.Folder> unchangedFolders) {
+        this.unchangedFolders = unchangedFolders;
         this.id = id;
         this.root = root;
         // Map.copyOf probes linearly, which is very slow for similar paths.
         this.files = Collections.unmodifiableMap(new HashMap<>(files));
-this.folders = Checkout.foldersAbove(files.keySet());
+        this.folders = Checkout.foldersAbove(files.keySet());
     }
 
     /** The files are in the format of {@link #filesAsJson}. */
@@ -68,5 +80,11 @@ this.folders = Checkout.foldersAbove(files.keySet());
         return files;
     }
 
-boolean hasFileOrFolder(String path) { return files.containsKey(path) || folders.contains(path); }
+    boolean hasFileOrFolder(String path) {
+        return files.containsKey(path) || folders.contains(path);
+    }
+
+    Map<String, UnchangedFolders.Folder> unchangedFolders() {
+        return unchangedFolders;
+    }
 }

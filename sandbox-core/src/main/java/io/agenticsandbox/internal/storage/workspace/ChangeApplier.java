@@ -1,5 +1,4 @@
 package io.agenticsandbox.internal.storage.workspace;
-import io.agenticsandbox.internal.policy.Rights;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
@@ -10,6 +9,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.files.Entry;
 import io.agenticsandbox.internal.agent.files.HostTree;
+import io.agenticsandbox.internal.policy.Rights;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -28,9 +28,9 @@ import java.util.regex.Pattern;
 /** Checks a sandbox's changes, downloads them, and has the journal write them into the user's folder. */
 final class ChangeApplier {
     /** Each try downloads the files again. */
-private static final int MAX_TRIES = 20;
+    private static final int MAX_TRIES = 20;
 
-private final Project project;
+    private final Project project;
     private final Path root;
     private final GuestTree guest;
 
@@ -50,47 +50,64 @@ private final Project project;
                 .orElse(path);
         // Some file systems pass over invisible characters, or take a backslash for a slash.
         if (Pattern.compile("(^|[/\\\\])\\p{Cf}*\\.").matcher(beyondListed).find()) {
-            throw new RefusedChanges(DENIED, List.of(path), quote(path) + " is a dot-path, which could run code on the user's machine. The user can list it with --allow-apply-path");
+            throw new RefusedChanges(
+                    DENIED,
+                    List.of(path),
+                    quote(path)
+                            + " is a dot-path, which could run code on the user's machine. The user can list it with --allow-apply-path");
         }
     }
 
     /** Writes the selection. For a partial apply, it first drops from it whatever is refused. */
-void write(ApplySelection selection, boolean isPartial, Rights rights, StagingFolder.Unchanged unchanged) throws InterruptedException {
- for (Difference change : selection.remaining()) {
-  try {
-   if (!rights.mayWrite(change.path())) {
-    throw new RefusedChanges(DENIED, List.of(change.path()), quote(change.path()) + " is outside the sandbox's writable folders");
-   }
-   requireAllowed(change);
-  } catch (RefusedChanges refusal) {
-   if (!isPartial) { throw refusal; }
-   selection.drop(refusal);
-  }
- }
- for (int tries = 1; ; tries++) {
-  try {
-   carryOut(selection.remaining(), unchanged);
-   return;
-  } catch (RefusedChanges refusal) {
-   if (!isPartial || tries == MAX_TRIES || !selection.drop(refusal)) { throw refusal; }
-  }
- }
-}
+    void write(ApplySelection selection, boolean isPartial, Rights rights, StagingFolder.Unchanged unchanged)
+            throws InterruptedException {
+        for (Difference change : selection.remaining()) {
+            try {
+                if (!rights.mayWrite(change.path())) {
+                    throw new RefusedChanges(
+                            DENIED,
+                            List.of(change.path()),
+                            quote(change.path()) + " is outside the sandbox's writable folders");
+                }
+                requireAllowed(change);
+            } catch (RefusedChanges refusal) {
+                if (!isPartial) {
+                    throw refusal;
+                }
+                selection.drop(refusal);
+            }
+        }
+        for (int tries = 1; ; tries++) {
+            try {
+                carryOut(selection.remaining(), unchanged);
+                return;
+            } catch (RefusedChanges refusal) {
+                if (!isPartial || tries == MAX_TRIES || !selection.drop(refusal)) {
+                    throw refusal;
+                }
+            }
+        }
+    }
 
-/** Checks what needs neither the other changes nor the content. */
-private void requireAllowed(Difference change) {
- requireHarmless(change.path());
- requireSpellable(change.path());
- if (change.after() != null && change.after().kind() == Entry.Kind.LINK) {
-  throw new RefusedChanges(DENIED, List.of(change.path()), quote(change.path()) + " is a link, and none is made on the user's machine");
- }
-}
+    /** Checks what needs neither the other changes nor the content. */
+    private void requireAllowed(Difference change) {
+        requireHarmless(change.path());
+        requireSpellable(change.path());
+        if (change.after() != null && change.after().kind() == Entry.Kind.LINK) {
+            throw new RefusedChanges(
+                    DENIED,
+                    List.of(change.path()),
+                    quote(change.path()) + " is a link, and none is made on the user's machine");
+        }
+    }
 
-void carryOut(List<Difference> changes, StagingFolder.Unchanged unchanged) throws InterruptedException {
-if (changes.isEmpty()) { return; }
-long bytes = 0;
-for (Difference change : changes) {
-bytes += change.after() == null
+    void carryOut(List<Difference> changes, StagingFolder.Unchanged unchanged) throws InterruptedException {
+        if (changes.isEmpty()) {
+            return;
+        }
+        long bytes = 0;
+        for (Difference change : changes) {
+            bytes += change.after() == null
                     ? 0
                     : Math.min(change.after().size(), Long.MAX_VALUE / HostTree.MAX_ENTRIES / 100);
         }
@@ -102,7 +119,11 @@ bytes += change.after() == null
         try {
             project.journal().apply(changes, staging -> stage(changes, staging), unchanged);
         } catch (StagingFolder.StepFailedException e) {
-            throw new RefusedChanges(CONFLICT, List.of(e.path()), quote(e.path()) + " cannot be written on the user's machine (" + e.getMessage() + "). A pull may settle that");
+            throw new RefusedChanges(
+                    CONFLICT,
+                    List.of(e.path()),
+                    quote(e.path()) + " cannot be written on the user's machine (" + e.getMessage()
+                            + "). A pull may settle that");
         } catch (IOException e) {
             throw new SandboxException(
                     CONFLICT,
@@ -134,7 +155,11 @@ bytes += change.after() == null
                     name -> written.contains(Entry.join(folder, name).toLowerCase(Locale.ROOT))
                             || Files.exists(root.resolve(folder).resolve(name), NOFOLLOW_LINKS);
             if (has.test("HEAD") && (has.test("commondir") || (has.test("objects") && has.test("refs")))) {
-                throw new RefusedChanges(DENIED, List.of(folder), "git would take " + quote("./" + folder) + " for a repository, which could run code on the user's machine");
+                throw new RefusedChanges(
+                        DENIED,
+                        List.of(folder),
+                        "git would take " + quote("./" + folder)
+                                + " for a repository, which could run code on the user's machine");
             }
         }
     }

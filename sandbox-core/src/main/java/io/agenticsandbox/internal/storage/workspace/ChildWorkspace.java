@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -30,8 +29,10 @@ public final class ChildWorkspace {
             Predicate<String> known = checkout == null ? path -> false : checkout.known();
             GuestTree older = new GuestTree(parent);
             GuestTree newer = new GuestTree(child);
-            Map<String, Entry> before = older.list(wanted, known, new UnchangedFolders()).files();
-            Map<String, Entry> after = newer.list(wanted, known, new UnchangedFolders()).files();
+            Map<String, Entry> before =
+                    older.list(wanted, known, new UnchangedFolders()).files();
+            Map<String, Entry> after =
+                    newer.list(wanted, known, new UnchangedFolders()).files();
             List<String> touched = after.values().stream()
                     .filter(entry -> {
                         Entry old = before.get(entry.path());

@@ -4,7 +4,6 @@ import static io.agenticsandbox.ErrorCode.DENIED;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.files.Entry;
 import java.io.IOException;
 import java.io.InputStream;
@@ -83,10 +82,15 @@ final class FilterGuard {
         }
         if (!refused.isEmpty()) {
             // A deleted file may hold the real content of one of them.
-List<String> withheld = new ArrayList<>(refused);
-for (String path : deleted) { filterOf(path).ifPresent(filter -> withheld.add(path)); }
-throw new RefusedChanges(DENIED, withheld, "For " + Checkout.some(refused) + " the sandbox has what " + String.join(" and ", filters)
- + " stores in git (such as a pointer), not the real content. git stash, checkout and reset do that where the sandbox lacks the user's git filter or the content");
+            List<String> withheld = new ArrayList<>(refused);
+            for (String path : deleted) {
+                filterOf(path).ifPresent(filter -> withheld.add(path));
+            }
+            throw new RefusedChanges(
+                    DENIED,
+                    withheld,
+                    "For " + Checkout.some(refused) + " the sandbox has what " + String.join(" and ", filters)
+                            + " stores in git (such as a pointer), not the real content. git stash, checkout and reset do that where the sandbox lacks the user's git filter or the content");
         }
     }
 

@@ -1,6 +1,4 @@
 package io.agenticsandbox.internal.storage.workspace;
-import java.util.ArrayList;
-import java.util.List;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -10,7 +8,9 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -18,15 +18,15 @@ import java.util.Set;
  * writes probe files into the folder.
  */
 record GitIndex(Set<String> trackedPaths, List<String> submodules) {
-private static final int MODE_OFFSET = 24;
-private static final int SUBMODULE_MODE = 0160000;
+    private static final int MODE_OFFSET = 24;
+    private static final int SUBMODULE_MODE = 0160000;
     private static final int STAT_BYTES = 40;
     private static final int EXTENDED = 0x4000;
 
     /** The tracked paths come with the folders above them. */
-static GitIndex read(Path index, int hashBytes) throws IOException {
-Set<String> paths = new HashSet<>();
-List<String> submodules = new ArrayList<>();
+    static GitIndex read(Path index, int hashBytes) throws IOException {
+        Set<String> paths = new HashSet<>();
+        List<String> submodules = new ArrayList<>();
         if (!Files.isRegularFile(index)) {
             return new GitIndex(paths, submodules);
         }
@@ -48,7 +48,9 @@ List<String> submodules = new ArrayList<>();
                     bytes.position(start + (bytes.position() - start + 7) / 8 * 8);
                 }
                 name = next.toByteArray();
-if (bytes.getInt(start + MODE_OFFSET) == SUBMODULE_MODE) { submodules.add(next.toString(UTF_8)); }
+                if (bytes.getInt(start + MODE_OFFSET) == SUBMODULE_MODE) {
+                    submodules.add(next.toString(UTF_8));
+                }
                 for (String path = next.toString(UTF_8); paths.add(path) && path.contains("/"); ) {
                     path = path.substring(0, path.lastIndexOf('/'));
                 }

@@ -1,7 +1,4 @@
 package io.agenticsandbox.internal.storage.workspace;
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import java.util.Optional;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
@@ -22,16 +19,17 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** A sandbox's /workspace as its agent describes it. Every name is checked, since it may become a path on the host. */
@@ -40,54 +38,69 @@ record GuestTree(Agent agent) implements Patch.Side {
     private static final long MAX_LISTING_BYTES = 128L << 20;
     private static final int MAX_PATH_LENGTH = 1000;
     private static final int AT_ONCE = 1000;
-private static final int MAX_VERSION_LENGTH = 100;
+    private static final int MAX_VERSION_LENGTH = 100;
 
     /** What running tools leaves behind, whether the project ignores it or not. */
     static final Set<String> LITTER =
             Set.of(".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv");
 
     /**
- * @param files the files and links, by path
- * @param skipped the folders that are unchanged, whose files are not among those
- */
-record Listing(Map<String, Entry> files, Set<String> skipped, Map<String, UnchangedFolders.Folder> folders) {}
+     * @param files the files and links, by path
+     * @param skipped the folders that are unchanged, whose files are not among those
+     */
+    record Listing(Map<String, Entry> files, Set<String> skipped, Map<String, UnchangedFolders.Folder> folders) {}
 
-/** Litter counts only where it is known. */
-Listing list(Predicate<Entry> wanted, Predicate<String> known, UnchangedFolders unchanged) throws InterruptedException {
- Predicate<Entry> counts = entry -> (!LITTER.contains(entry.path().substring(entry.path().lastIndexOf('/') + 1)) || known.test(entry.path())) && wanted.test(entry);
- Listing listing = new Listing(new HashMap<>(), new HashSet<>(), new HashMap<>());
- Deque<String> waiting = new ArrayDeque<>(List.of(""));
- AtomicLong received = new AtomicLong();
- while (!waiting.isEmpty()) {
-  Map<String, String> held = new HashMap<>();
-  while (!waiting.isEmpty() && held.size() < AT_ONCE) {
-   String folder = waiting.remove();
-   held.put(folder, unchanged.get(folder).map(UnchangedFolders.Folder::version).orElse(""));
-  }
-  List<Entry> entries = new ArrayList<>();
-  JsonObject versions = readFolders(held, received, entries::add);
-  for (String folder : held.keySet()) {
-   String version = Clip.of(versions.text(folder)).within(MAX_VERSION_LENGTH);
-   if (!version.isEmpty()) {
-    listing.folders().put(folder, new UnchangedFolders.Folder(version, new ArrayList<>()));
-    unchanged.get(folder).filter(old -> old.version().equals(version)).ifPresent(old -> {
-     listing.skipped().add(folder);
-     entries.addAll(old.otherEntries());
-    });
-   }
-  }
-  for (Entry entry : entries) {
-   boolean isWanted = counts.test(entry);
-   if (isWanted && entry.kind() != Entry.Kind.FOLDER) {
-    listing.files().put(entry.path(), entry);
-    continue;
-   }
-   Optional.ofNullable(listing.folders().get(UnchangedFolders.folderOf(entry.path()))).ifPresent(folder -> folder.otherEntries().add(entry));
-   if (isWanted) { waiting.add(entry.path()); }
-  }
- }
- return listing;
-}
+    /** Litter counts only where it is known. */
+    Listing list(Predicate<Entry> wanted, Predicate<String> known, UnchangedFolders unchanged)
+            throws InterruptedException {
+        Predicate<Entry> counts =
+                entry -> (!LITTER.contains(entry.path().substring(entry.path().lastIndexOf('/') + 1))
+                                || known.test(entry.path()))
+                        && wanted.test(entry);
+        Listing listing = new Listing(new HashMap<>(), new HashSet<>(), new HashMap<>());
+        Deque<String> waiting = new ArrayDeque<>(List.of(""));
+        AtomicLong received = new AtomicLong();
+        while (!waiting.isEmpty()) {
+            Map<String, String> held = new HashMap<>();
+            while (!waiting.isEmpty() && held.size() < AT_ONCE) {
+                String folder = waiting.remove();
+                held.put(
+                        folder,
+                        unchanged
+                                .get(folder)
+                                .map(UnchangedFolders.Folder::version)
+                                .orElse(""));
+            }
+            List<Entry> entries = new ArrayList<>();
+            JsonObject versions = readFolders(held, received, entries::add);
+            for (String folder : held.keySet()) {
+                String version = Clip.of(versions.text(folder)).within(MAX_VERSION_LENGTH);
+                if (!version.isEmpty()) {
+                    listing.folders().put(folder, new UnchangedFolders.Folder(version, new ArrayList<>()));
+                    unchanged
+                            .get(folder)
+                            .filter(old -> old.version().equals(version))
+                            .ifPresent(old -> {
+                                listing.skipped().add(folder);
+                                entries.addAll(old.otherEntries());
+                            });
+                }
+            }
+            for (Entry entry : entries) {
+                boolean isWanted = counts.test(entry);
+                if (isWanted && entry.kind() != Entry.Kind.FOLDER) {
+                    listing.files().put(entry.path(), entry);
+                    continue;
+                }
+                Optional.ofNullable(listing.folders().get(UnchangedFolders.folderOf(entry.path())))
+                        .ifPresent(folder -> folder.otherEntries().add(entry));
+                if (isWanted) {
+                    waiting.add(entry.path());
+                }
+            }
+        }
+        return listing;
+    }
 
     Map<String, Integer> checksums(List<String> paths) throws InterruptedException {
         Map<String, Integer> sums = new HashMap<>();
@@ -129,17 +142,22 @@ Listing list(Predicate<Entry> wanted, Predicate<String> known, UnchangedFolders 
     }
 
     /** Gives the folders' present versions. The entries of a folder that still has the held one are not sent. */
-private JsonObject readFolders(Map<String, String> held, AtomicLong received, Consumer<Entry> entries) throws InterruptedException {
-ByteArrayOutputStream lines = new ByteArrayOutputStream();
-JsonObject answer = agent.call(Agent.request("list_folders").put("folders", held.keySet()).put("versions", held), MAX_STEP_TIME, null, frame -> {
-            if (received.addAndGet(frame.payload().length) > MAX_LISTING_BYTES) {
-                throw new SandboxException(
-                        TOO_LARGE, "/workspace has too many files to compare. Delete what was generated.");
-            }
-            lines.write(frame.payload());
-        });
+    private JsonObject readFolders(Map<String, String> held, AtomicLong received, Consumer<Entry> entries)
+            throws InterruptedException {
+        ByteArrayOutputStream lines = new ByteArrayOutputStream();
+        JsonObject answer = agent.call(
+                Agent.request("list_folders").put("folders", held.keySet()).put("versions", held),
+                MAX_STEP_TIME,
+                null,
+                frame -> {
+                    if (received.addAndGet(frame.payload().length) > MAX_LISTING_BYTES) {
+                        throw new SandboxException(
+                                TOO_LARGE, "/workspace has too many files to compare. Delete what was generated.");
+                    }
+                    lines.write(frame.payload());
+                });
         lines.toString(UTF_8).lines().forEach(line -> entries.accept(entry(line, held.keySet())));
-return answer.object("versions");
+        return answer.object("versions");
     }
 
     static Entry entry(String line, Set<String> folders) {

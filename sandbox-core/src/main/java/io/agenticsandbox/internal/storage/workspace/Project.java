@@ -1,8 +1,4 @@
 package io.agenticsandbox.internal.storage.workspace;
-import java.util.stream.Collectors;
-import io.agenticsandbox.FileWrite;
-import io.agenticsandbox.internal.agent.GuestFiles;
-import java.util.LinkedHashMap;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -10,11 +6,13 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.FileAccess;
+import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
+import io.agenticsandbox.internal.agent.GuestFiles;
 import io.agenticsandbox.internal.agent.files.Entry;
 import io.agenticsandbox.internal.agent.files.HostTree;
 import io.agenticsandbox.internal.agent.files.TarWriter;
@@ -26,6 +24,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,6 +33,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The folder that --workspace names. */
@@ -43,8 +43,8 @@ public final class Project {
 
     private final Path root;
     private final Settings settings;
-private List<Object> trackedVersion = List.of();
-private Set<String> tracked = Set.of();
+    private List<Object> trackedVersion = List.of();
+    private Set<String> tracked = Set.of();
 
     public Project(Path root, Settings settings) {
         try {
@@ -64,16 +64,18 @@ private Set<String> tracked = Set.of();
 
     public Survey survey(long diskBytes) {
         try {
-            // The history of a nested repository that is no submodule is left out with its .git, like any ignored folder.
-HostNames names = new HostNames(this, path -> false);
-HostTree tree = names.walk(filter(path -> false));
-Map<String, GitFolder> repositories = GitFolder.withSubmodules(root);
-Set<Path> folders = repositories.values().stream().map(GitFolder::own).collect(Collectors.toSet());
-Map<Entry, Path> history = new LinkedHashMap<>();
-for (Map.Entry<String, GitFolder> repository : repositories.entrySet()) {
- history.putAll(repository.getValue().files(Entry.join(repository.getKey(), ".git"), folders));
-}
-tree.with(history.keySet())
+            // The history of a nested repository that is no submodule is left out with its .git, like any ignored
+            // folder.
+            HostNames names = new HostNames(this, path -> false);
+            HostTree tree = names.walk(filter(path -> false));
+            Map<String, GitFolder> repositories = GitFolder.withSubmodules(root);
+            Set<Path> folders =
+                    repositories.values().stream().map(GitFolder::own).collect(Collectors.toSet());
+            Map<Entry, Path> history = new LinkedHashMap<>();
+            for (Map.Entry<String, GitFolder> repository : repositories.entrySet()) {
+                history.putAll(repository.getValue().files(Entry.join(repository.getKey(), ".git"), folders));
+            }
+            tree.with(history.keySet())
                     .within(
                             Math.min(settings.files().maxWorkspaceBytes(), diskBytes),
                             "Ask the user to add them to .gitignore, or to raise --max-workspace and --disk.");
@@ -83,14 +85,14 @@ tree.with(history.keySet())
         }
     }
 
-    public Checkout copyInto(Agent agent, Survey survey, Consumer<String> notices) throws InterruptedException {
+    public Baseline copyInto(Agent agent, Survey survey, Consumer<String> notices) throws InterruptedException {
         Checkout checkout = new Checkout(this, new HashMap<>());
         Archives.fillWorkspace(agent, archive -> {
-HostNames names = new HostNames(this, path -> false);
+            HostNames names = new HostNames(this, path -> false);
             try (TarWriter tar = new TarWriter(archive)) {
                 for (Entry entry : survey.tree().entries()) {
                     Entry inGuest = names.inGuest(entry);
-checkout.copied(inGuest, tar.add(inGuest, root.resolve(entry.path())));
+                    checkout.copied(inGuest, tar.add(inGuest, root.resolve(entry.path())));
                 }
                 for (Map.Entry<Entry, Path> file : survey.history().entrySet()) {
                     addHistory(tar, file.getKey(), file.getValue());
@@ -98,14 +100,14 @@ checkout.copied(inGuest, tar.add(inGuest, root.resolve(entry.path())));
             }
         });
         copyGitSettings(agent);
-checkout.rememberUnchanged(agent);
-List<String> leftOut = survey.tree().leftOut();
+
+        List<String> leftOut = survey.tree().leftOut();
         notices.accept("/workspace is a copy of the user's " + root + ", without what git ignores"
                 + (leftOut.isEmpty()
                         ? "."
                         : " and " + leftOut.size() + " special or unreadable files, such as "
                                 + quote(leftOut.getFirst()) + "."));
-        return checkout;
+        return checkout.firstBaseline(agent);
     }
 
     Path root() {
@@ -135,7 +137,7 @@ List<String> leftOut = survey.tree().leftOut();
         String prefix = top.relativize(root).toString();
         Optional<GitFolder> git = GitFolder.of(top);
         Set<String> tracked = trackedPaths(top);
-IncludeRules includes = new IncludeRules(settings.files().workspaceIncludes());
+        IncludeRules includes = new IncludeRules(settings.files().workspaceIncludes());
         IgnoreRules rules = new IgnoreRules(top, generalIgnoreFiles(git));
         Set<String> foreign = new HashSet<>();
         settings.files()
@@ -150,45 +152,50 @@ IncludeRules includes = new IncludeRules(settings.files().workspaceIncludes());
         }
         return entry -> !foreign.contains(entry.path())
                 && !StagingFolder.isTemporary(entry.path())
-                && (alsoKnown.test(entry.path()) || includes.includes(entry.path(), entry.kind() == Entry.Kind.FOLDER)
+                && (alsoKnown.test(entry.path())
+                        || includes.includes(entry.path(), entry.kind() == Entry.Kind.FOLDER)
                         || tracked.contains(Entry.join(prefix, entry.path()))
                         || !rules.ignores(Entry.join(prefix, entry.path()), entry.kind() == Entry.Kind.FOLDER));
     }
 
     /** Of the repository and its submodules. An index is read again only once it has changed. */
-private synchronized Set<String> trackedPaths(Path top) throws IOException {
- Map<String, GitFolder> repositories = GitFolder.withSubmodules(top);
- List<Object> version = new ArrayList<>();
- for (GitFolder git : repositories.values()) {
-  Path index = git.own().resolve("index");
-  version.add(Files.exists(index) ? Files.readAttributes(index, "unix:ctime,ino,size") : index);
- }
- if (!version.equals(trackedVersion)) {
-  Set<String> paths = new HashSet<>();
-  for (Map.Entry<String, GitFolder> repository : repositories.entrySet()) {
-   repository.getValue().index().trackedPaths().forEach(path -> paths.add(Entry.join(repository.getKey(), path)));
-  }
-  tracked = paths;
-  trackedVersion = version;
- }
- return tracked;
-}
+    private synchronized Set<String> trackedPaths(Path top) throws IOException {
+        Map<String, GitFolder> repositories = GitFolder.withSubmodules(top);
+        List<Object> version = new ArrayList<>();
+        for (GitFolder git : repositories.values()) {
+            Path index = git.own().resolve("index");
+            version.add(Files.exists(index) ? Files.readAttributes(index, "unix:ctime,ino,size") : index);
+        }
+        if (!version.equals(trackedVersion)) {
+            Set<String> paths = new HashSet<>();
+            for (Map.Entry<String, GitFolder> repository : repositories.entrySet()) {
+                repository
+                        .getValue()
+                        .index()
+                        .trackedPaths()
+                        .forEach(path -> paths.add(Entry.join(repository.getKey(), path)));
+            }
+            tracked = paths;
+            trackedVersion = version;
+        }
+        return tracked;
+    }
 
-/** So that commits inside carry the user's name, and `git status` there treats line endings as on the host. */
-private void copyGitSettings(Agent agent) throws InterruptedException {
- String settings = HostGit.usersSettings(root);
- if (!settings.isEmpty()) {
-  new GuestFiles(agent).write(FileWrite.to("~/.config/git/config").appending(true), ("\n" + settings).getBytes(UTF_8));
- }
-}
+    /** So that commits inside carry the user's name, and `git status` there treats line endings as on the host. */
+    private void copyGitSettings(Agent agent) throws InterruptedException {
+        String settings = HostGit.usersSettings(root);
+        if (!settings.isEmpty()) {
+            new GuestFiles(agent)
+                    .write(FileWrite.to("~/.config/git/config").appending(true), ("\n" + settings).getBytes(UTF_8));
+        }
+    }
 
-boolean composesNames() throws IOException {
- Optional<GitFolder> git = GitFolder.of(topOfRepository());
- return git.isPresent() && git.get().composesNames();
-}
+    boolean composesNames() throws IOException {
+        Optional<GitFolder> git = GitFolder.of(topOfRepository());
+        return git.isPresent() && git.get().composesNames();
+    }
 
-
-/** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
+    /** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
     private Path topOfRepository() throws IOException {
         for (Path top = root; top != null; top = top.getParent()) {
             Optional<GitFolder> git = GitFolder.of(top);

@@ -1,27 +1,30 @@
 package io.agenticsandbox.internal.storage.workspace;
-import io.agenticsandbox.ErrorCode;
-import java.util.List;
-import io.agenticsandbox.SandboxException;
 
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import java.util.List;
 
 /** Changes that may not be written. A partial apply goes on without them, and any other fails. */
 final class RefusedChanges extends RuntimeException {
- private static final long serialVersionUID = 1;
+    private static final long serialVersionUID = 1;
 
- private final ErrorCode code;
- private final transient List<String> paths;
+    private final ErrorCode code;
+    private final transient List<String> paths;
 
- /** The reason is a sentence without its end, and may name the paths. */
- RefusedChanges(ErrorCode code, List<String> paths, String reason) {
-  super(reason, null, false, false);
-  this.code = code;
-  this.paths = paths;
- }
+    /** The reason is a sentence without its end, and may name the paths. */
+    RefusedChanges(ErrorCode code, List<String> paths, String reason) {
+        super(reason, null, false, false);
+        this.code = code;
+        this.paths = paths;
+    }
 
- /** Files, or folders with all that is in them. The empty path is the whole project. */
- List<String> paths() { return paths; }
+    /** Files, or folders with all that is in them. The empty path is the whole project. */
+    List<String> paths() {
+        return paths;
+    }
 
- SandboxException forWholeApply() {
-  return new SandboxException(code, getMessage() + ". Nothing was written. Pass `partial` to write the other changes, or `paths`.");
- }
+    SandboxException forWholeApply() {
+        return new SandboxException(
+                code, getMessage() + ". Nothing was written. Pass `partial` to write the other changes, or `paths`.");
+    }
 }

@@ -88,7 +88,9 @@ class MigrationTest {
                             false,
                             List.of(new SandboxSpec.Volume("v", "volume-1", "/data", 9, true)),
                             Map.of("A", "b"),
-                            List.of(new Rights.Level(List.of(), null, null), new Rights.Level(null, List.of("git"), null)),
+                            List.of(
+                                    new Rights.Level(List.of(), null, null),
+                                    new Rights.Level(null, List.of("git"), null)),
                             true,
                             List.of(new IntegrationChoices.Stored(
                                     Integration.Type.GIT, "c", "git.test", List.of("r"), "", "", true))));

@@ -36,7 +36,8 @@ class FilterGuardTest {
         String stored = start.replace('~', '\0');
         Files.writeString(root.resolve("data"), "real");
         assertThatThrownBy(() -> check(stored + "\nappended", change("data", true, true)))
-                .hasMessageContainingAll("data", filter, "Nothing was written");
+                .isInstanceOf(RefusedChanges.class)
+                .hasMessageContainingAll("data", filter);
         assertThatCode(() -> check("edited", change("data", true, true))).doesNotThrowAnyException();
 
         Files.writeString(root.resolve("data"), stored);
