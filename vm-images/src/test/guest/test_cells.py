@@ -200,3 +200,10 @@ def test_a_saved_value_works_as_before(define: str, check: str) -> None:
     assert outcomes("import functools, logging, os, numpy as np", define, SAVE)[-1] == "[]"
 
     assert outcomes(LOAD, check) in (["[]", "True"], ["[]", "np.True_"])
+
+
+def test_the_last_value_does_not_replace_gettexts_function() -> None:
+    assert outcomes("6", "_ * 7", "import gettext; gettext.install('a'); 1", "_('a')")[1::2] == [
+        "42",
+        "'a'",
+    ]

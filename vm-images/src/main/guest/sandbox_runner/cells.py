@@ -47,6 +47,7 @@ class Session:
         """IPython, once something has needed it."""
         self.environment = Environment()
         self._edited = EditedModules()
+        self._last_value: object = None
         self._count = 0
         self._flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._running = False
@@ -65,7 +66,7 @@ class Session:
                 self._running = True
                 value = self._evaluate(code, name)
                 if value is not None:
-                    vars(builtins)["_"] = value
+                    self._remember(value)
                     reply["result"] = clip(self._display.render(self._display.bundle(value)))
             finally:
                 try:
@@ -87,6 +88,8 @@ class Session:
             self._running = True  # A task that never yields must give way to an interrupt.
             try:
                 self._loop.run_until_readable(fd)
+            except KeyboardInterrupt:
+                return  # It was meant for the cell that has just ended.
             finally:
                 self._running = False
 
@@ -109,6 +112,11 @@ class Session:
         except ImportError:
             return None
         return self.shell
+
+    def _remember(self, value: object) -> None:
+        """gettext.install() uses the same name."""
+        if vars(builtins).get("_", self._last_value) is self._last_value:
+            vars(builtins)["_"] = self._last_value = value
 
     def _start_shell(self, _: object) -> None:
         with own_imports():

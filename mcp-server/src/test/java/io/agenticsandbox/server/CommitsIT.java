@@ -126,7 +126,7 @@ class CommitsIT {
                     + "'; git config core.hooksPath .; git config core.pager 'touch " + ran + "'");
             String commit =
                     " | git hash-object -w --literally -t tree --stdin | xargs git commit-tree -m x -p main > .git/HEAD";
-            String entry = "{ printf '%s\\0'; git rev-parse main:a.txt | perl -ne 'chomp; print pack q(H*), $_'; }";
+            String blob = "git rev-parse main:a.txt | perl -ne 'chomp; print pack q(H*), $_'";
             List<String> attacks = new ArrayList<>();
             Stream.of(
                             "100644 .git",
@@ -137,7 +137,7 @@ class CommitsIT {
                             "100644 ..",
                             "100644 a/b",
                             "120000 .gitmodules")
-                    .forEach(name -> attacks.add(entry.formatted(name) + commit));
+                    .forEach(name -> attacks.add("{ printf '" + name + "\\0'; " + blob + "; }" + commit));
             attacks.add(
                     "printf '[submodule \"../x\"]\\npath=x\\nurl=-u\\n' | git hash-object -w --stdin | xargs printf '100644 blob %s\\t.gitmodules\\n' | git mktree | xargs git commit-tree -m x > .git/HEAD");
             attacks.add(

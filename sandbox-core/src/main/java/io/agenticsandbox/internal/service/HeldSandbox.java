@@ -4,7 +4,6 @@ import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
-import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Branch;
@@ -44,7 +43,6 @@ import io.agenticsandbox.internal.lifecycle.SandboxHandle;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.notice.RunNotices;
 import io.agenticsandbox.internal.policy.Rights;
-import io.agenticsandbox.internal.storage.workspace.Checkout;
 import io.agenticsandbox.internal.storage.workspace.ChildWorkspace;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;
@@ -260,66 +258,31 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public Changes diff(List<String> paths) throws InterruptedException {
-        SandboxController parent = sandbox.parent();
-        // A patch shows the other side's files too, which a caller inside may not see above itself.
-        if (sandbox.equals(caller.insideOf())) {
-            throw new SandboxException(
-                    DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
-        }
-        if (parent == null) {
-            return handle.call(running -> checkout().diff(running.agent(), paths, notices::add));
-        }
-        try (SandboxHandle above = open(parent)) {
-
-            return above.call(older -> handle.call(newer -> ChildWorkspace.diff(
-                    older.agent(), newer.agent(), parent.workspace().checkout().orElse(null), paths)));
-        }
+        return project().diff(paths);
     }
 
     @Override
     public Changes pull(List<String> paths) throws InterruptedException {
         requireOutside();
-        if (sandbox.rights().writableFolders().isPresent()) {
-            throw new SandboxException(
-                    DENIED, "This sandbox's /workspace is read-only. Create another to get the user's later edits.");
-        }
-        notices.removeIf(notice -> notice.endsWith("action pull."));
-        return exchange("pull", paths, running -> checkout().pull(running.agent(), paths, notices::add));
+        return project().pull(paths);
     }
 
     @Override
     public Changes apply(List<String> paths) throws InterruptedException {
-        return apply(paths, false).written();
+        requireHostAccess();
+        return project().apply(paths, false).written();
     }
 
     @Override
     public PartialApply applyPartly(List<String> paths) throws InterruptedException {
-        return apply(paths, true);
-    }
-
-    private PartialApply apply(List<String> paths, boolean isPartial) throws InterruptedException {
         requireHostAccess();
-        return exchange(
-                "apply",
-                paths,
-                running -> checkout().apply(running.agent(), paths, isPartial, sandbox.rights(), notices::add));
+        return project().apply(paths, true);
     }
 
     @Override
     public Branch branch(Optional<String> submodule) throws InterruptedException {
         requireHostAccess();
-        if (sandbox.rights().writableFolders().isPresent()) {
-            throw new SandboxException(
-                    DENIED, "This sandbox's /workspace is read-only, so it hands over no commits. Use apply.");
-        }
-        return call(
-                "branch",
-                submodule.orElse(""),
-                running -> checkout()
-                        .outgoingCommits(running.agent(), submodule)
-                        .deliver(
-                                (name, content) -> service.hostFiles.save(name, content, caller.tenant()),
-                                notices::add));
+        return project().branch(submodule);
     }
 
     @Override
@@ -440,18 +403,6 @@ final class HeldSandbox implements Sandbox {
         return recorded(operation, input, () -> handle.change(step));
     }
 
-    /** It changes what both sides last agreed on, which a durable sandbox must remember. */
-    private <T> T exchange(String operation, List<String> paths, SandboxHandle.Step<T> step)
-            throws InterruptedException {
-        return change(operation, String.join(" ", paths), running -> {
-            try {
-                return step.on(running);
-            } finally {
-                sandbox.workspace().saveBaseline();
-            }
-        });
-    }
-
     private static <T> T onPath(String path, SandboxEvents.Call<T> call) throws InterruptedException {
         try {
             return call.run();
@@ -460,19 +411,8 @@ final class HeldSandbox implements Sandbox {
         }
     }
 
-    private Checkout checkout() {
-        Checkout checkout = sandbox.workspace().checkout().orElse(null);
-        if (sandbox.parent() != null) {
-            throw new SandboxException(
-                    UNSUPPORTED,
-                    "A child has only diff. To keep its work, adopt it: checkpoint, action restore, with `from`.");
-        }
-        if (checkout == null) {
-            throw new SandboxException(
-                    UNSUPPORTED,
-                    "This sandbox has no copy of the user's project. That needs the server's --workspace.");
-        }
-        return checkout;
+    private ProjectExchange project() {
+        return new ProjectExchange(service, handle, caller);
     }
 
     private void requireHostAccess() {

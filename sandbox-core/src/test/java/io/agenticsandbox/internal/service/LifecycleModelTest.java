@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.service;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo.State;
@@ -64,7 +65,7 @@ class LifecycleModelTest {
             server -> server.session.acquire(Target.EPHEMERAL).close(),
             server -> server.session.controls("a").suspend(),
             server -> TestServer.call(server.session, "a"),
-            server -> server.runtime.killMachine(0),
+            LifecycleModelTest::killMachine,
             server -> TestServer.call(server.session, "a"),
             server -> server.create("b", SandboxOptions.defaults().withTimeout(Duration.ofMinutes(1))),
             server -> server.create("c", SandboxOptions.defaults().withIdleTimeout(Duration.ofMinutes(1))),
@@ -213,6 +214,18 @@ class LifecycleModelTest {
                 assertThat(new StorageRefs(server.database).of(sandbox.id()))
                         .map(StorageRefs.StorageRef::name)
                         .containsExactlyInAnyOrderElementsOf(status.storageNames());
+            }
+        }
+    }
+
+    /** The server notices on another thread. A call that came sooner would rightly be refused as lost. */
+    private static void killMachine(TestServer server) throws InterruptedException {
+        server.runtime.killMachine(0);
+        try {
+            TestServer.call(server.session, "a");
+        } catch (SandboxException e) {
+            if (e.code() != ErrorCode.SANDBOX_LOST) {
+                throw e;
             }
         }
     }

@@ -17,6 +17,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -50,8 +51,9 @@ public final class HostTree {
         try {
             PosixFileAttributes facts = Files.readAttributes(file, PosixFileAttributes.class, NOFOLLOW_LINKS);
             int mode = 0;
-            for (PosixFilePermission permission : facts.permissions()) {
-                mode |= 0400 >> permission.ordinal();
+            Set<PosixFilePermission> granted = facts.permissions();
+            for (PosixFilePermission permission : PosixFilePermission.values()) {
+                mode = mode << 1 | (granted.contains(permission) ? 1 : 0);
             }
             Entry.Kind kind = facts.isSymbolicLink()
                     ? Entry.Kind.LINK

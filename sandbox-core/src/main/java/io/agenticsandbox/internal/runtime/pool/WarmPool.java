@@ -186,10 +186,12 @@ public final class WarmPool implements AutoCloseable {
     /** A sandbox can die while it waits, a moment before its channel shows it. */
     private boolean answers(StartedMachine started) throws ExecutionException {
         Ping early = earlyPing;
-        boolean isRecent = early != null
+        if (early != null
                 && early.target().equals(started)
-                && System.nanoTime() - early.sentAtNanos() < MAX_PING_AGE.toNanos();
-        return early != null && isRecent ? Threads.awaitUninterruptibly(early.answer()) : ping(started);
+                && System.nanoTime() - early.sentAtNanos() < MAX_PING_AGE.toNanos()) {
+            return Threads.awaitUninterruptibly(early.answer());
+        }
+        return ping(started);
     }
 
     private static boolean ping(StartedMachine started) {

@@ -108,11 +108,14 @@ record HostGit(Path folder, @Nullable Path quarantine) implements Git {
 
     private static long copy(Process process, OutputStream output, long maxBytes) throws IOException {
         long size = 0;
-        for (byte[] piece; (piece = process.getInputStream().readNBytes(PIECE_BYTES)).length > 0; output.write(piece)) {
-            size += piece.length;
+        byte[] piece = new byte[PIECE_BYTES];
+        InputStream source = process.getInputStream();
+        for (int count = source.read(piece); count >= 0; count = source.read(piece)) {
+            size += count;
             if (size > maxBytes) {
                 throw new IOException("git gave more than " + Quantities.formatSize(maxBytes));
             }
+            output.write(piece, 0, count);
         }
         return size;
     }
