@@ -1,6 +1,7 @@
 """What test_inside runs in a sandbox. It prints that sandbox's id."""
 
 import asyncio
+import os
 from contextlib import suppress
 
 from agentic_sandbox import (
@@ -28,6 +29,12 @@ def use_sync(own: Sandbox) -> None:
         request = requests.next()
         queue.reply(request, request.text.upper())
         assert child.wait_for_completion().stdout == "HELLO"
+    fork = Image.from_parent(inherit_tools=True)
+    with Sandbox.create(image=fork, lifecycle={"on_exit": "cleanup", "parent_id": own.id}) as child:
+        assert child.exec("test -e agent_inside.py").ok
+    with queue.subscribe("facts") as facts:
+        MessageQueue.connect(os.environ["NATS_URL"]).publish("facts", {"done": True})
+        assert facts.next().json() == {"done": True}
     with AgentPool(parent=own) as pool:
         assert pool.submit("test -e agent_inside.py").result().ok
     with suppress(DeniedError):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 
-LAUNCHER = Path(__file__).parents[2] / "bin" / "agentic-sandbox"
+LAUNCHER = Path(__file__).resolve().parents[2] / "bin" / "agentic-sandbox"
 
 
 @contextmanager

@@ -40,6 +40,7 @@ class Image:
     """As JSON, which cannot change."""
     _dockerfile: str | None = field(default=None, repr=False, kw_only=True)
     """The fields of the request that stand for the base, as JSON."""
+    _inherits_tools: bool = field(default=False, repr=False, kw_only=True)
 
     @staticmethod
     def debian() -> Image:
@@ -79,9 +80,14 @@ class Image:
         return Image(None, _dockerfile=json.dumps(fields))
 
     @staticmethod
-    def from_parent(parent: _AnySandbox | None = None) -> Image:
-        """The image of that sandbox, or else of the one whose child is being made."""
-        return Image(parent.info.image if parent else None)
+    def from_parent(parent: _AnySandbox | None = None, *, inherit_tools: bool = False) -> Image:
+        """The image of that sandbox, or else of the one whose child is being made.
+
+        With `inherit_tools`, Sandbox.create forks the parent, with its files and what it installed.
+        """
+        if parent and inherit_tools:
+            raise InvalidArgumentError("To fork that sandbox, use its spawn_child.")
+        return Image(parent.info.image if parent else None, _inherits_tools=inherit_tools)
 
     def apt_install(self, *packages: str) -> Image:
         return self._then(apt=packages) if packages else self

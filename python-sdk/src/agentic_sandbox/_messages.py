@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import json
 import os
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
+from typing import Any
+from urllib.parse import urlsplit
 
 from . import _broker
-from ._blocking import Facade, is_blocking, method, method_giving
+from ._blocking import Facade, is_blocking, method, method_giving, run
 from ._deadline import Deadline
 from ._errors import InvalidArgumentError, MessagingError, WaitTimeoutError, refusal
 from ._models import Json, Message, decode
 from ._sandbox import AsyncSandbox
 from ._sync_sandbox import Sandbox
+
+Data = bytes | str | Mapping[str, Any]
+"""A mapping is sent as JSON."""
 
 
 class AsyncSubscription:
@@ -78,8 +84,15 @@ class AsyncMessageQueue:
             raise InvalidArgumentError("Outside a sandbox, give the queue one of the family.")
         self._sandbox = sandbox
 
+    @staticmethod
+    async def connect(url: str) -> AsyncMessageQueue:
+        """Inside a sandbox, given $NATS_URL. Another NATS server is reached by an integration."""
+        if urlsplit(url).hostname not in ("127.0.0.1", "localhost"):
+            raise InvalidArgumentError("A sandbox's broker is at $NATS_URL, on its own loopback.")
+        return AsyncMessageQueue()
+
     async def publish(
-        self, subject: str, data: bytes | str = b"", *, headers: Mapping[str, str] | None = None
+        self, subject: str, data: Data = b"", *, headers: Mapping[str, str] | None = None
     ) -> None:
         """Returns when the broker has the message."""
         async with aclosing(self._order("publish", subject, data, headers=_dict(headers))) as sent:
@@ -98,7 +111,7 @@ class AsyncMessageQueue:
     async def request(
         self,
         subject: str,
-        data: bytes | str = b"",
+        data: Data = b"",
         *,
         headers: Mapping[str, str] | None = None,
         timeout: float = 30,
@@ -109,15 +122,16 @@ class AsyncMessageQueue:
             return _message(await _first(answers))
 
     async def reply(
-        self, message: Message, data: bytes | str = b"", *, headers: Mapping[str, str] | None = None
+        self, message: Message, data: Data = b"", *, headers: Mapping[str, str] | None = None
     ) -> None:
         if message.reply_to is None:
             raise InvalidArgumentError(f"The message on {message.subject} is no request.")
         await self.publish(message.reply_to, data, headers=headers)
 
     def _order(
-        self, action: str, subject: str, data: bytes | str, **options: object
+        self, action: str, subject: str, data: Data, **options: object
     ) -> AsyncGenerator[Json, None]:
+        data = json.dumps(dict(data)) if isinstance(data, Mapping) else data
         content = base64.b64encode(data.encode() if isinstance(data, str) else data).decode()
         order = {"action": action, "subject": subject, "data": content, "options": options}
         if self._sandbox is None:
@@ -155,6 +169,12 @@ class MessageQueue(Facade[AsyncMessageQueue]):
 
     def __init__(self, sandbox: Sandbox | None = None) -> None:
         self._inner = AsyncMessageQueue(sandbox._inner if sandbox else None)
+
+    @staticmethod
+    def connect(url: str) -> MessageQueue:
+        """Inside a sandbox, given $NATS_URL. Another NATS server is reached by an integration."""
+        run(AsyncMessageQueue.connect(url))
+        return MessageQueue()
 
     publish = method(AsyncMessageQueue.publish)
     subscribe = method_giving(AsyncMessageQueue.subscribe, Subscription)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -118,6 +119,9 @@ class LogEntry:
     text: str = ""
     stream: str | None = None
 
+    def __contains__(self, part: str) -> bool:
+        return part in self.text
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -154,6 +158,9 @@ class Message:
     @property
     def text(self) -> str:
         return self.data.decode()
+
+    def json(self) -> Any:
+        return json.loads(self.data)
 
 
 def decode(kind: type[_T], given: Json, **converted: object) -> _T:

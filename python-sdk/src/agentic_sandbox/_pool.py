@@ -13,6 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from . import _io
 from ._errors import ConflictError, InvalidArgumentError, SandboxError
+from ._futures import PoolFuture, PoolTask
 from ._image import Image
 from ._models import Result
 from ._runs import Command
@@ -51,14 +52,41 @@ class AgentPool:
     @overload
     def submit(self, task: Command, /, *args: str, **kwargs: Any) -> Future[Result]: ...
 
+    @overload
+    def submit(
+        self, task: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> PoolFuture[_T]: ...
+
     def submit(self, task: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
-        """Takes a function whose first argument is the sandbox, or what `exec` takes."""
+        """Takes a function whose first argument is the sandbox, or what `exec` takes.
+
+        A function that takes only the given arguments gets no sandbox, and may return one.
+        """
         if not callable(task):
             task, args = Sandbox.exec, (task, *args)
+        future: PoolFuture[Any] = PoolFuture()
+
+        def run() -> None:
+            try:
+                if not future.set_running_or_notify_cancel():
+                    return
+                if _takes_sandbox(task, args, kwargs):
+                    future.set_result(self._run(lambda sandbox: task(sandbox, *args, **kwargs)))
+                else:
+                    future.set_result(task(*args, **kwargs))
+            except BaseException as failure:
+                future.set_exception(failure)
+
+        def drop(queued: Future[None]) -> None:
+            if queued.cancelled():
+                future.cancel()
+                future.set_running_or_notify_cancel()
+
         with self._lock:
             if self._is_closed:
                 raise ConflictError(_CLOSED)
-            return self._threads.submit(self._run, lambda sandbox: task(sandbox, *args, **kwargs))
+            self._threads.submit(run).add_done_callback(drop)
+        return future
 
     def close(self, *, cancel: bool = False) -> None:
         """Waits until no sandbox is left. `cancel` drops waiting tasks and ends running ones."""
@@ -128,18 +156,26 @@ class AsyncAgentPool:
     @overload
     def submit(self, task: Command, /, *args: str, **kwargs: Any) -> asyncio.Task[Result]: ...
 
+    @overload
+    def submit(
+        self, task: Callable[_P, Awaitable[_T]], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> PoolTask[_T]: ...
+
     def submit(self, task: Any, /, *args: Any, **kwargs: Any) -> asyncio.Task[Any]:
-        """Takes an async function whose first argument is the sandbox, or what `exec` takes."""
+        """As AgentPool's, with async functions."""
         if self._is_closed:
             raise ConflictError(_CLOSED)
         if not callable(task):
             task, args = AsyncSandbox.exec, (task, *args)
 
         async def run() -> Any:
-            async with self._room, self._sandbox() as sandbox:
-                return await task(sandbox, *args, **kwargs)
+            async with self._room:
+                if not _takes_sandbox(task, args, kwargs):
+                    return await task(*args, **kwargs)
+                async with self._sandbox() as sandbox:
+                    return await task(sandbox, *args, **kwargs)
 
-        started = asyncio.create_task(run())
+        started = PoolTask(run(), loop=asyncio.get_running_loop())
         self._tasks.add(started)
         started.add_done_callback(self._tasks.discard)
         return started
@@ -180,6 +216,17 @@ class AsyncAgentPool:
         finally:
             if made:
                 await _io.finish(made[0].delete())
+
+
+def _takes_sandbox(task: Callable[..., object], args: tuple[Any, ...], kwargs: Any) -> bool:
+    """A function that could be called either way gets one."""
+    try:
+        inspect.signature(task).bind(None, *args, **kwargs)
+    except TypeError:
+        return False
+    except ValueError:  # It has no signature.
+        pass
+    return True
 
 
 def _check(max_concurrent: int, create: Callable[..., object], options: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ from ._client import Client
 from ._deadline import Deadline
 from ._errors import (
     ConflictError,
+    InvalidArgumentError,
     NotFoundError,
     SandboxError,
     StartError,
@@ -55,6 +56,7 @@ class AsyncSandbox:
         self._api = Api(client, "sandboxes", self._info.id)
         self._main: AsyncProcess | None = None
         self._completion: Result | None = None
+        self._env: dict[str, str] = {}
 
     @staticmethod
     async def create(
@@ -78,14 +80,44 @@ class AsyncSandbox:
         on_build_log: OnText = None,
         idempotency_key: str | None = None,
         client: Client | None = None,
+        lifecycle: Mapping[str, Any] | None = None,
     ) -> AsyncSandbox:
         """Builds the image if need be, and returns while the sandbox starts.
 
         `resources`, `network` and `integrations` are those parts of a spec. `volumes` is by mount
         path. `copy_of` is SANDBOX or SANDBOX@CHECKPOINT. `command` runs in the background, for
         `wait_for_completion`; it runs again if an `idempotency_key` gives an earlier sandbox.
+        `lifecycle` may have on_exit, and a parent_id, whose child the sandbox then is.
         """
         api = Api(client)
+        if unknown := sorted((lifecycle or {}).keys() - {"on_exit", "parent_id"}):
+            raise InvalidArgumentError(f"lifecycle takes on_exit and parent_id, not {unknown[0]}.")
+        on_exit = on_exit or (lifecycle or {}).get("on_exit")
+        inherits = isinstance(image, Image) and image._inherits_tools
+        if parent := await _parent(lifecycle or {}, inherits, api):
+            _refuse_for_child(
+                runtime=None if str(runtime).endswith("-preferred") else runtime,
+                network=network,
+                volumes=volumes,
+                integrations=integrations,
+                on_exit=None if on_exit == "cleanup" else on_exit,
+                copy_of=copy_of,
+                idempotency_key=idempotency_key,
+            )
+            child = await parent.spawn_child(
+                name,
+                command=command,
+                image=image,
+                inherit="files" if inherits else "none",
+                resources=resources,
+                env=env,
+                capabilities=capabilities,
+                profile=profile,
+            )
+            if changes := present(labels=labels, timeout=timeout, idle_timeout=idle_timeout):
+                async with _deleted_on_failure(child._api):
+                    await child.update(**changes)
+            return child
         if isinstance(image, Image):
             image = await image.build_async(on_log=on_build_log, client=api.client)
         runtime_key = "preference" if str(runtime).endswith("-preferred") else "type"
@@ -166,6 +198,11 @@ class AsyncSandbox:
         """As of the last call that changed or refreshed it."""
         return self._info
 
+    @property
+    def env(self) -> dict[str, str]:
+        """Variables for this object's later commands, as in `sandbox.env["STAGE"] = "test"`."""
+        return self._env
+
     async def refresh(self) -> SandboxInfo:
         return self._remember(await self._api.get())
 
@@ -231,6 +268,7 @@ class AsyncSandbox:
 
         Output is whole. With `capture=False` only the callbacks get all of it, which saves memory.
         """
+        env = {**self._env, **(env or {})} or None
         body = present(
             command=_runs.command_of(command), stdin=stdin, env=env, cwd=cwd, timeout=timeout
         )
@@ -266,6 +304,7 @@ class AsyncSandbox:
         tty: bool = False,
     ) -> AsyncProcess:
         """As `exec`, in the background."""
+        env = {**self._env, **(env or {})} or None
         body = present(command=_runs.command_of(command), env=env, cwd=cwd, background=True)
         body.update(present(user=user, tty=tty or None))
         return AsyncProcess(self._api, await self._api.post("exec", **body))
@@ -433,6 +472,21 @@ class AsyncSandbox:
     def _remember(self, given: Json) -> SandboxInfo:
         self._info = decode_info(given)
         return self._info
+
+
+async def _parent(lifecycle: Mapping[str, Any], inherits: bool, api: Api) -> AsyncSandbox | None:
+    """None where an ordinary create makes the right sandbox, which inside is a child too."""
+    wanted = lifecycle.get("parent_id")
+    if not inherits and (not wanted or wanted == (await api.get("server")).get("sandbox")):
+        return None
+    if wanted:
+        return await AsyncSandbox.from_name(wanted, client=api.client)
+    return await AsyncSandbox.current(client=api.client)
+
+
+def _refuse_for_child(**options: object) -> None:
+    for name in present(**options):
+        raise UnsupportedError(f"A fork takes no {name}. Leave that out, or see spawn_child.")
 
 
 async def _delete(api: Api) -> None:

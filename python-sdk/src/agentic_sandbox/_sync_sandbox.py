@@ -49,6 +49,11 @@ class Sandbox(Facade[AsyncSandbox]):
         """As of the last call that changed or refreshed it."""
         return self._inner.info
 
+    @property
+    def env(self) -> dict[str, str]:
+        """Variables for this object's later commands, as in `sandbox.env["STAGE"] = "test"`."""
+        return self._inner.env
+
     refresh = method(AsyncSandbox.refresh)
     usage = method(AsyncSandbox.usage)
     wait = method(AsyncSandbox.wait)

@@ -11,9 +11,11 @@ import io.agenticsandbox.VolumeMount;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -25,12 +27,13 @@ public final class SpecParser {
 
     private SpecParser() {}
 
-    /** A whole AgentSandbox, or only name, labels, profile, from and spec. */
+    /** A whole AgentSandbox, or only name, labels, profile, from and spec. That spec may be a whole one too. */
     public static SandboxOptions ofRequest(String source, byte[] body) {
         Node root = Node.parse(source, body);
         boolean isWhole = isWhole(root);
         Node head = isWhole ? checked(root).get("metadata") : root.only("name", "labels", "profile", "from", "spec");
-        Node spec = root.get("spec").conformTo(SCHEMA.object("properties").object("spec"));
+        Node document = !isWhole && isWhole(root.get("spec")) ? checked(root.get("spec")) : root;
+        Node spec = document.get("spec").conformTo(SCHEMA.object("properties").object("spec"));
         Stream.of("kernel", "rootfs")
                 .map(spec.get("image")::get)
                 .filter(Node::isPresent)
@@ -41,7 +44,12 @@ public final class SpecParser {
                             file.place() + ": " + file.key()
                                     + " names a file of the server's, so only its --spec may have it.");
                 });
-        SandboxOptions options = options(spec).withLabels(head.get("labels").pairs());
+        // Beside a document that is the spec, the request's own name and labels win.
+        Node metadata = document.get("metadata");
+        Map<String, String> labels = new HashMap<>(metadata.get("labels").pairs());
+        labels.putAll(head.get("labels").pairs());
+        SandboxOptions options = options(spec).withLabels(labels);
+        options = metadata.get("name").optionalText().map(options::withName).orElse(options);
         options = head.get("name").optionalText().map(options::withName).orElse(options);
         options = head.get("profile").optionalText().map(options::withProfile).orElse(options);
         return head.get("from").optionalText().map(options::withOrigin).orElse(options);

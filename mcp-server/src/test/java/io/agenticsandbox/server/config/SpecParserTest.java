@@ -142,4 +142,16 @@ class SpecParserTest {
 
         assertThat(SpecParser.ofRequest("body", body).writableFolders()).contains(List.of());
     }
+
+    @Test
+    void aWholeDocumentMayBeTheSpecOfARequest() {
+        String body =
+                "{labels: {a: outer}, spec: {apiVersion: v1, kind: AgentSandbox, metadata: {name: n, labels: {a: inner, b: c}}, spec: {capabilities: []}}}";
+
+        SandboxOptions options = SpecParser.ofRequest("body", ("---\n" + body).getBytes(UTF_8));
+
+        assertThat(options.name()).contains("n");
+        assertThat(options.labels()).isEqualTo(Map.of("a", "outer", "b", "c"));
+        assertThat(options.capabilities()).contains(List.of());
+    }
 }

@@ -23,6 +23,7 @@ import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.state.ArchiveWriter;
 import io.agenticsandbox.internal.storage.workspace.Baseline;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -300,6 +301,11 @@ public final class SandboxController {
     public void leaveUnclaimed() {
         activity.leaveUnclaimed();
         runLocked(() -> observer.changed(this, List.of()));
+    }
+
+    /** Its session has ended, and no call has asked for it since. */
+    public boolean isUnclaimed() {
+        return activity.use(false, Instant.MIN).isUnclaimed();
     }
 
     /** Deletes it if there is a reason. Nobody can take a hold between the question and the deletion. */

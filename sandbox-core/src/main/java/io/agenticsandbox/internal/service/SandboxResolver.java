@@ -153,6 +153,14 @@ final class SandboxResolver {
             if (last != null && last.status().hasStarted()) {
                 notices.add(replaced(last.status().deletionReason().orElseThrow()));
             }
+            if (last == null
+                    && options.ending() == SessionOptions.Ending.LEAVE_UNCLAIMED
+                    && registry.all()
+                            .anyMatch(one ->
+                                    one.isUnclaimed() && one.spec().owner().equals(owner))) {
+                notices.add(
+                        "This connection has a new sandbox, without the files and variables of earlier ones. If your client reconnects for each call, pass one name as `sandbox` in every call, or add ?sandbox=NAME to the server's URL.");
+            }
             if (options.ending() == SessionOptions.Ending.SESSIONLESS) {
                 notices.add("This connection has no session. To keep files and variables, pass sandbox: \"" + fresh.id()
                         + "\" in your next calls, within " + Deadlines.UNCLAIMED_LIFETIME.toMinutes() + " minutes.");
