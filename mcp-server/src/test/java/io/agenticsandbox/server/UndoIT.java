@@ -25,7 +25,7 @@ class UndoIT {
             client.python("count = 2");
             client.call("read_file", "path", "note");
 
-            assertThat(undo(client)).contains("variables did not", "Processes do not go back");
+            assertThat(undo(client)).contains("variables and /tmp did not", "Processes do not go back");
             assertThat(client.shell("cat note; test ! -e ~/extra && test -e /usr/bin/rg"))
                     .isEqualTo("2\n");
             assertThat(client.python("count")).isEqualTo("2");
