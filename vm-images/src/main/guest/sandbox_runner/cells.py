@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 _CO_COROUTINE = 0x80
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
-# Valid Python too, so no syntax error shows that IPython is meant.
-_BARE_MAGICS = ("ls", "pwd", "who", "whos")
 
 
 class Session:
@@ -141,8 +139,7 @@ class Session:
         return compile(code, name, "exec", self._flags | _ast.PyCF_ONLY_AST, True)
 
     def _parse_with_magics(self, code: str, name: str) -> Any:
-        is_bare_magic = code.strip() in _BARE_MAGICS and code.strip() not in self.namespace
-        if (is_bare_magic or "get_ipython" in code) and self.get_ipython():
+        if "get_ipython" in code and self.get_ipython():
             return self._parse(self.shell.transform_cell(code), name)
         while True:
             try:

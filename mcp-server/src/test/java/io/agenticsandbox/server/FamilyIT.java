@@ -117,7 +117,7 @@ class FamilyIT {
     }
 
     @Test
-    void whatStaysBehindIsNamedAndAFailedRestoreChangesNothing() throws Exception {
+    void whatStaysBehindIsNamedAndTheRestIsRestored() throws Exception {
         try (StdioClient client = StdioClient.on("bubblewrap", state)) {
             client.call("run_code", "language", "js", "code", "1");
             client.python("""
@@ -132,14 +132,17 @@ class FamilyIT {
                     fragile = Fragile()""");
             assertThat(client.call("checkpoint", "action", "save", "name", "broken")
                             .toString())
-                    .contains("lock (lock)", "odd (Odd)", "javascript interpreter")
+                    .contains("lock (lock)", "javascript interpreter")
                     .doesNotContain("fragile");
             client.python("later = 1; open('later', 'w').close()");
 
-            assertThat(client.refusal("checkpoint", "action", "restore", "name", "broken"))
-                    .contains("FileNotFoundError");
+            assertThat(client.call("checkpoint", "action", "restore", "name", "broken")
+                            .toString())
+                    .contains("odd (TypeError")
+                    .doesNotContain("fragile");
 
-            assertThat(client.python("import os; later, os.listdir()")).isEqualTo("(1, ['later'])");
+            assertThat(client.python("'later' in dir(), os.listdir(), fragile.st_size"))
+                    .isEqualTo("(False, [], 0)");
         }
     }
 

@@ -105,7 +105,7 @@ class OrdinaryUserIT {
                 ? List.of("unshare", "--mount", "sh", "-c", setting, "sh")
                 : List.of("unshare", "--mount", "--map-current-user", "--keep-caps", "sh", "-c", setting, "sh");
         assertThat(run(namespace, "doctor").stdout())
-                .contains("uid map", "AppArmor blocks user namespaces", "bwrap-userns-restrict");
+                .contains("uid map", "AppArmor restricts user namespaces", "apparmor_parser");
     }
 
     private void standInForBubblewrap(String complaint) throws IOException {

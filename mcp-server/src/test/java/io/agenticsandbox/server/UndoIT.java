@@ -66,7 +66,7 @@ class UndoIT {
             client.shell("echo 'class Model: pass' >model.py");
             client.shell("true");
             client.python("import sys; sys.dont_write_bytecode = True; import model; made = model.Model()");
-            assertThat(undo(client)).contains("are gone");
+            assertThat(undo(client)).contains("could not be loaded", "made (ModuleNotFoundError");
             assertThat(client.shell("ls")).isEmpty();
         }
     }

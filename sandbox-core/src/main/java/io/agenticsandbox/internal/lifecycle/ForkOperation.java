@@ -1,6 +1,7 @@
 package io.agenticsandbox.internal.lifecycle;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
@@ -80,9 +81,18 @@ public final class ForkOperation {
                 name.map(Checks::name).map(own::withName).orElse(own),
                 null,
                 origin != null);
-        SandboxHandle handle = factory.addAndStart(child, origin);
-        children.add(child);
-        return handle;
+        try {
+            SandboxHandle handle = factory.addAndStart(child, origin);
+            children.add(child);
+            return handle;
+        } catch (SandboxException e) {
+            // The error is the same whether the parent ended before the child's start or during it.
+            throw parent.status()
+                    .deletionReason()
+                    .map(reason ->
+                            new SandboxException(NOT_FOUND, "The parent sandbox " + reason + ". Use another.", e))
+                    .orElse(e);
+        }
     }
 
     public void abandon() {
