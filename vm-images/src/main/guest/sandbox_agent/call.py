@@ -122,7 +122,7 @@ class Call:
             pump.redirect(discard)
         outcome = self.so_far()
         for capture in self._captures.values():
-            capture.finish()
+            capture.close()
         return {**outcome, **await self._context.limits_hit()}
 
     def _take_recent(self) -> bytes:

@@ -70,7 +70,8 @@ class Interpreter:
 
     def take_reply(self) -> wire.Json | None:
         """Gives None if the interpreter died instead, or said something that is no reply."""
-        self._replies.drain()  # It may have ended with the reply still in the pipe.
+        if not self._received.endswith(b"\n"):
+            self._replies.drain()  # It may have ended with the reply still in the pipe.
         line, self._received = bytes(self._received), bytearray()
         try:
             reply = wire.decode(line)
@@ -101,13 +102,14 @@ class Interpreter:
         """Sends the process's own output to a call, after what it wrote since the last one."""
         for pump, stray, kind in zip(self._outputs, self._stray, (wire.DATA, wire.ERROR_DATA)):
             sink: Sink = call.sink(kind)
-            pump.redirect(sink, call.throttle)
+            pump.hand_over(sink, call.throttle)
             if stray.size:
                 kept = stray.finish()
                 sink((kept["head"] + (_GAP + kept["tail"] if "tail" in kept else "")).encode())
 
     def reclaim_output(self) -> None:
-        self._stray = Capture(None), Capture(None)
+        if self._stray[0].size or self._stray[1].size:
+            self._stray = Capture(None), Capture(None)
         for pump, stray in zip(self._outputs, self._stray):
             pump.redirect(stray.add)
 

@@ -128,6 +128,8 @@ def _launch_python(guest: Guest, python: str, entry: str) -> Interpreter:
 
 def _without_fence(code: str) -> str:
     """Models sometimes send code as they would write it in Markdown."""
+    if "```" not in code:
+        return code
     first, _, rest = code.strip().partition("\n")
     body, _, last = rest.rpartition("\n")
     is_fenced = first.startswith("```") and "`" not in first[3:] and last.strip() == "```"
@@ -152,7 +154,9 @@ class Submission:
         keeps_pipes = language == "python" and 0 < newest == interpreter.call_pipes_pid
         if keeps_pipes:
             call.take_over(interpreter.call_pipes)
-        if keeps_pipes or language not in ("python", "bash"):
+            self.request = wire.encode({"code": code}) + b"\n"
+            return
+        if language not in ("python", "bash"):
             request = {"code": code, "language": language, "timeout": call.seconds_allowed()}
             self.request = wire.encode(request) + b"\n"
             return

@@ -19,6 +19,8 @@ class LimitCounters:
 
     def newly_hit(self) -> list[str]:
         before, self._seen = self._seen, self._read()
+        if before == self._seen:
+            return []
         counts = zip(self._counters, before, self._seen)
         return [limit for (limit, _, _), old, new in counts if new > old]
 

@@ -53,11 +53,13 @@ _MODULES = {
     "begin_layer": "layers",
     "send_layer": "layers",
 }
+_found: dict[str, Operation] = {}
 
 
 def find(name: str) -> Operation:
-    operation: Operation = getattr(__import__(_MODULES[name], globals(), level=1), name)
-    return operation
+    if name not in _found:
+        _found[name] = getattr(__import__(_MODULES[name], globals(), level=1), name)
+    return _found[name]
 
 
 def load_all() -> None:

@@ -147,10 +147,13 @@ class Capture:
         self._tail += data[room:]
         del self._tail[:-_KEPT_AT_EACH_END]
 
-    def finish(self) -> wire.Json:
+    def close(self) -> None:
         if self._file >= 0:
             os.close(self._file)
             self._file = -1
+
+    def finish(self) -> wire.Json:
+        self.close()
         return self.kept()
 
     def kept(self) -> wire.Json:

@@ -65,7 +65,7 @@ class Session:
                 value = self._evaluate(code, name)
                 if value is not None:
                     self._remember(value)
-                    reply["result"] = clip(self._display.render(self._display.bundle(value)))
+                    reply["result"] = clip(self._display.text_of(value))
             finally:
                 try:
                     self._display.show_figures()
@@ -93,6 +93,7 @@ class Session:
 
     def recount(self) -> None:
         """The next cell is the first again."""
+        self._edited.take_notes()  # Looks through preloaded modules now, and not in that cell.
         linecache.cache.pop(f"<cell {self._count}>", None)
         vars(builtins).pop("_", None)
         self._count = 0
@@ -196,6 +197,8 @@ def _may_have_magics(code: str) -> bool:
 
 def _dedent(code: str) -> str:
     """Removes the first line's indent from every line."""
+    if not code[:1].isspace():
+        return code
     first = code.lstrip("\r\n").partition("\n")[0]
     indent = first[: len(first) - len(first.lstrip(" \t"))]
     if not indent or first.strip()[:1] in ("", "#"):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MAX_PICTURES = 10
 _MAX_CHARACTERS = 3_000_000  # Of base64 in one reply, which must fit a frame.
+_PLAIN_TYPES = frozenset([bool, bytes, dict, float, int, list, set, str, tuple])
 _NEEDS_KALEIDO = (
     "A plotly figure is not shown, because drawing it needs kaleido and Chrome. "
     "Install them, or draw it with matplotlib."
@@ -49,6 +50,10 @@ class Display:
                     self.render(self._figure_bundle(self.last_figure))
             finally:
                 pyplot.close("all")
+
+    def text_of(self, value: object) -> str:
+        """Of a cell's value. Most are plain, and need no bundle."""
+        return repr(value) if type(value) in _PLAIN_TYPES else self.render(self.bundle(value))
 
     def bundle(self, value: Any) -> Bundle:
         if _is_instance(value, "matplotlib.figure", "Figure"):

@@ -50,7 +50,7 @@ final class ResultText {
 
     /** A file with only carriage returns between its lines looks like a progress bar too, so the model is told. */
     private void output(String name, String text) {
-        if (REDRAW.matcher(text).find()) {
+        if (text.indexOf('\r') >= 0 && REDRAW.matcher(text).find()) {
             fact("notice", name + " shows only the text after each line's last carriage return.");
         }
         block(name, TerminalText.plain(text));

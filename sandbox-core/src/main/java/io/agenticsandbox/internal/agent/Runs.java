@@ -197,6 +197,9 @@ public final class Runs {
     /** An output that cannot stay exact loses its colours and redrawn lines before it loses any text. */
     private static List<String> fit(List<Clip> clips, Reply.Run reply) {
         List<String> exact = Clip.fit(clips, TEXT_BUDGET);
+        if (clips.get(0).isWhole(exact.get(0)) && clips.get(1).isWhole(exact.get(1))) {
+            return exact;
+        }
         List<Reply.Output> outputs = List.of(reply.stdout(), reply.stderr());
         List<Clip> plain = new ArrayList<>(clips);
         for (int index = 0; index < outputs.size(); index++) {
