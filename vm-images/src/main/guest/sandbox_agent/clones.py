@@ -51,13 +51,16 @@ async def save_variables(guest: Guest, stream: Stream, request: wire.Json) -> wi
     path, left = request["path"], []
     await remove_file(guest, stream, request)
     reply: wire.Json = {}
+    modules: list[str] = []
     for key in sorted({"python", *pythons}) if pythons else []:
         context = key.partition(":")[2]
         own = {"action": "save", "path": f"{path}{_CONTEXTS}/{context}" if context else path}
+        own["modules"] = request["modules"]
         reply = await code.ask(guest, key, own, request["timeout"])
         if "failure" in reply:
             await remove_file(guest, stream, request)
             break
+        modules = modules if context else reply.get("modules", [])
         left += _left_in(context, reply)
     folder = os.path.dirname(path)
     paths = [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
@@ -65,6 +68,7 @@ async def save_variables(guest: Guest, stream: Stream, request: wire.Json) -> wi
         **reply,
         "saved": bool(pythons) and "failure" not in reply,
         "left": left + others,
+        "modules": modules,
         "has_other_files": any(one not in (path, guest.output_folder) for one in paths),
     }
 
@@ -75,6 +79,9 @@ async def load_variables(guest: Guest, stream: Stream, request: wire.Json) -> wi
         key = f"python:{context}" if context else "python"
         own = {"action": "load", "path": f"{folder}/{context}" if context else request["path"]}
         reply = await code.ask(guest, key, own, request["timeout"])
+        if reply.get("is_outdated"):  # See the runner's preloaded.py.
+            await code.restart(guest, key)
+            reply = await code.ask(guest, key, own, request["timeout"])
         if "failure" in reply:
             await code.restart(guest, key)
             if not context:

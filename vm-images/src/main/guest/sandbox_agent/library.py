@@ -13,7 +13,7 @@ def install(files: dict[str, bytes], scratch_folder: str) -> None:
     folder = scratch_folder + "/python"
     os.makedirs(f"{folder}/{_PACKAGE}", exist_ok=True)
     for path, content in files.items():
-        if path.startswith(_PACKAGE + "/"):
+        if path.startswith(_PACKAGE + "/") and not path.endswith(".pyc"):
             _write(f"{folder}/{path}", content)
     _write(f"{scratch_folder}/{_SUDO_CLIENT}", files[_SUDO_CLIENT])
 

@@ -7,6 +7,7 @@ import sys
 
 from sandbox_common.quick import loads, signal
 from sandbox_runner import main as runner
+from sandbox_runner.seeds import reseed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,11 +17,16 @@ if TYPE_CHECKING:
 
 _RUNNER_FILES = ("sandbox_runner/", "sandbox_common/", "bytecode-version")
 _BACKLOG = 1024
+_MAX_IDLE_SECONDS = 600  # Preloaded libraries take much memory.
 
 
 def main(files: dict[str, bytes]) -> None:
     config = loads(files["config.json"])
     os.umask(0o022)
+    if config["modules"]:
+        from sandbox_runner import preloaded
+
+        preloaded.import_all(config["modules"])
     run_runner = _prepare_runner(files)
     _import_only_from(config["tools"])
 
@@ -47,7 +53,8 @@ def main(files: dict[str, bytes]) -> None:
     gc.collect()
     gc.freeze()  # A collection in a child would copy every page that holds an object.
     os.write(1, b"%d\n" % os.getpid())
-    while 0 not in select.select([0, listener.fileno()], [], [])[0]:
+    idle_seconds = _MAX_IDLE_SECONDS if config["modules"] else None
+    while select.select([0, listener], [], [], idle_seconds)[0] == [listener]:
         connection, _ = listener._accept()  # type: ignore[attr-defined]
         try:
             if not os.fork():
@@ -66,6 +73,8 @@ def _prepare_runner(files: dict[str, bytes]) -> Callable[[], None]:
     path, finders, executable = list(sys.path), dict(sys.path_importer_cache), sys.executable
 
     def run() -> None:
+        # Freeing the agent's modules and files would copy every page that holds one of them.
+        _kept = dict(sys.modules), dict(files)
         sys.modules.clear()
         sys.modules.update(modules)
         for name, folders in paths.items():
@@ -75,6 +84,7 @@ def _prepare_runner(files: dict[str, bytes]) -> Callable[[], None]:
         sys.path_importer_cache.update(finders)
         for name in [name for name in files if not name.startswith(_RUNNER_FILES)]:
             del files[name]
+        reseed()
         _run_and_exit(runner.main, files)
 
     return run

@@ -56,11 +56,11 @@ def overlay(target: str, options: str, folders: list[str], owner: int) -> None:
 
 def _bind(source: str, target: str, is_read_only: bool) -> None:
     """A bind keeps nosuid and nodev, which bwrap has set on all that the server sees."""
-    if os.path.isdir(source):
-        os.makedirs(target, exist_ok=True)
-    elif not os.path.exists(target):
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        os.mknod(target, 0o444)
+    if not os.access(target, os.F_OK):
+        is_folder = os.path.isdir(source)
+        os.makedirs(target if is_folder else os.path.dirname(target), exist_ok=True)
+        if not is_folder:
+            os.mknod(target, 0o444)
     linux.mount(source, target, "", linux.MS_BIND)
     if is_read_only:
         _remount_read_only(target)
@@ -73,14 +73,15 @@ def _remount_read_only(target: str) -> None:
 
 
 def _tmpfs(target: str, options: str) -> None:
-    os.makedirs(target, exist_ok=True)
+    if not os.access(target, os.F_OK):
+        os.makedirs(target)
     linux.mount("tmpfs", target, "tmpfs", _SAFE, options)
 
 
 def _proc(target: str) -> None:
     linux.mount("proc", target, "proc", _SAFE | linux.MS_NOEXEC)
     for path in (f"{target}/{name}" for name in _READ_ONLY_IN_PROC):
-        if os.path.exists(path):
+        if os.access(path, os.F_OK):
             _bind(path, path, is_read_only=True)
 
 

@@ -33,9 +33,10 @@ class Session:
         self._paths = paths
         self._display = Display()
         vars(builtins)["display"] = self._display.show
-        AfterImport(
-            {**adapters(self._display), "asyncio": self._start_loop, "IPython": self._start_shell}
-        )
+        libraries = adapters(self._display)
+        for name in libraries.keys() & sys.modules.keys():  # A fork server has imported it.
+            libraries[name](sys.modules[name])
+        AfterImport({**libraries, "asyncio": self._start_loop, "IPython": self._start_shell})
         self._module = ModuleType("__main__")
         self.namespace = self._module.__dict__
         self.namespace["__builtins__"] = builtins

@@ -75,11 +75,15 @@ def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[
             reseed()
         else:
             with own_imports():
-                from . import variables
+                from . import preloaded, variables
             if request["action"] == "save":
-                return {"left": variables.save(session, request["path"])}
+                left = variables.save(session, request["path"])
+                return {"left": left, "modules": sorted(sys.modules.keys() & request["modules"])}
             paths.refresh()
-            return {"left": variables.load(session, request["path"])}
+            try:
+                return {"left": variables.load(session, request["path"])}
+            except preloaded.OutdatedError:
+                return {"is_outdated": True}
     except Exception as failure:  # The user's code may have replaced anything.
         return {"failure": repr(failure)}
     return {}

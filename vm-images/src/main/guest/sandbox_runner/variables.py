@@ -17,7 +17,7 @@ from collections.abc import Container
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import buffers, settings
+from . import buffers, preloaded, settings
 from .cells import Session
 from .reducers import Lookup, Names, Reducers
 
@@ -60,6 +60,10 @@ def load(session: Session, path: str) -> list[str]:
             os.unlink(path)
             surroundings = pickle.load(file)
             _enter(session, surroundings)
+            if not preloaded.are_current():
+                _copy(file, path)  # For the next interpreter, which must not get a shared file.
+                raise preloaded.OutdatedError
+            _import_all(surroundings["modules"])
             # A state that an earlier version saved has all its buffers in the pickle.
             outside = buffers.read(file, is_shared) if surroundings.get("has_buffers") else []
             values, left = _load_values(file, outside)
@@ -117,7 +121,17 @@ def _enter(session: Session, surroundings: dict[str, Any]) -> None:
     session.environment.apply(surroundings.get("environment", {}))
     if surroundings.get("has_get_ipython"):  # Functions that have a magic in them call it.
         session.namespace["get_ipython"] = session.get_ipython
-    for name in surroundings["modules"]:
+
+
+def _copy(file: Any, path: str) -> None:
+    file.seek(0)
+    with open(path, "wb") as copy:
+        while data := file.read(1 << 20):
+            copy.write(data)
+
+
+def _import_all(names: list[str]) -> None:
+    for name in names:
         try:
             importlib.import_module(name)
         except Exception:  # Some are made by their packages, and cannot be imported alone.

@@ -2,6 +2,7 @@ package io.agenticsandbox.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
@@ -60,6 +61,32 @@ class ForkServerIT {
                         .split(" ")));
             }
             assertThat(values).hasSize(30).doesNotHaveDuplicates();
+        }
+    }
+
+    @Test
+    void childrenStartWithPandasOnlyIfTheyWouldImportTheSame() throws Exception {
+        String isPreloaded = "import sandbox_runner.preloaded as preloaded; bool(preloaded._origins)";
+        try (StdioClient client = StdioClient.on("bubblewrap", state, "--pool", "0")) {
+            client.python("import numpy, pandas; frame = pandas.DataFrame({'n': range(300_000)})");
+            assertThat(inChild(client, isPreloaded)).isEqualTo("True");
+            assertThat(inChild(client, "int(frame.n.sum()), pandas.get_option('display.width')"))
+                    .isEqualTo("(44999850000, 250)");
+            assertThat(inChild(client, "numpy.random.random()")).isNotEqualTo(inChild(client, "numpy.random.random()"));
+
+            List<String> changes = List.of(
+                    "echo 'import sys; sys.mark = 1' | sudo tee -a /usr/lib/python3/dist-packages/pandas/errors/__init__.py",
+                    "cp -r /usr/lib/python3/dist-packages/dateutil .; echo 'import sys; sys.mark = 1' >>dateutil/__init__.py");
+            client.call("checkpoint", "action", "save");
+            for (String change : changes) {
+                client.shell(change);
+                assertThat(inChild(client, "import sys; sys.mark, len(frame)"))
+                        .as(change)
+                        .isEqualTo("(1, 300000)");
+                client.call("checkpoint", "action", "restore", "name", "1");
+            }
+            client.python("import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'");
+            assertThat(inChild(client, isPreloaded)).isEqualTo("False");
         }
     }
 
@@ -126,5 +153,13 @@ class ForkServerIT {
                             .text("result"))
                     .isEqualTo("'own'");
         }
+    }
+
+    private static String inChild(StdioClient client, String code) throws Exception {
+        JsonObject child = client.call("spawn_child", "inherit", "state", "ephemeral", true, "code", code)
+                .objects("children")
+                .getFirst();
+        assertThat(child.has("result")).as(child.toString()).isTrue();
+        return child.text("result");
     }
 }

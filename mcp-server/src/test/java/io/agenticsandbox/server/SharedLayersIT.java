@@ -1,17 +1,21 @@
 package io.agenticsandbox.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.HostProject;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.Slow;
 import io.agenticsandbox.server.testing.StdioClient;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,13 +23,19 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Forks, checkpoints and restores of files that are large enough to become a shared layer. */
 class SharedLayersIT {
     private static final int STEPS = Integer.getInteger("layers.steps", 24);
     private static final String FILL = "head -c 24M /dev/urandom >ballast; mkdir src; echo 1 >src/file";
+
+    private static final String DIGEST = "cat ballast src/file | cksum";
 
     @TempDir
     Path state;
@@ -41,10 +51,11 @@ class SharedLayersIT {
         editAtRandom("docker", "deny", "sandbox", Long.getLong("layers.seed", 2));
     }
 
-    @Test
-    void childrenShareOneCopyAndTheLastOneTakesItAlong() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"bubblewrap", "docker"})
+    void childrenShareOneCopyAndTheLastOneTakesItAlong(String runtime) throws Exception {
         requireRoot();
-        try (StdioClient client = StdioClient.on("bubblewrap", state, "--pool", "0")) {
+        try (StdioClient client = StdioClient.on(runtime, state, "--pool", "0", "--root", "allow")) {
             client.call("exec", "sandbox", "parent", "command", FILL + "; echo key >secret");
             client.call("checkpoint", "sandbox", "parent", "action", "save");
             client.call("exec", "sandbox", "parent", "command", "rm secret");
@@ -70,8 +81,8 @@ class SharedLayersIT {
                                     "find /dev /workspace -name secret -type f")
                             .text("stdout"))
                     .isEmpty();
-            // The parent's own files, the layer's archive and its unpacked form.
-            assertThat(mebibytesIn(state)).isBetween(72, 80);
+            // The layer's archive, its unpacked form, and on bubblewrap the parent's own files.
+            assertThat(mebibytesIn(state) - (runtime.equals("docker") ? 0 : 24)).isBetween(48, 56);
             client.call("delete_sandbox", "sandbox", "parent");
             Eventually.holds(() -> assertThat(state.resolve("layers")).isEmptyDirectory());
         }
@@ -136,10 +147,12 @@ class SharedLayersIT {
         }
     }
 
-    @Test
-    void aCrashLosesNoLayerAndLeavesNoneBehind() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"bubblewrap", "docker"})
+    void aCrashLosesNoLayerAndLeavesNoneBehind(String runtime) throws Exception {
         requireRoot();
-        try (Server server = Server.http(state, "--runtime", "bubblewrap", "--pool", "0")) {
+        Runtimes.require(runtime);
+        try (Server server = Server.http(state, "--runtime", runtime, "--pool", "0")) {
             Rest api = Rest.of(server);
             api.create("{'name': 'first'}");
             api.shell("first", FILL);
@@ -154,7 +167,7 @@ class SharedLayersIT {
             assertThat(state.resolve("layers").toFile().list()).hasSize(2);
             server.kill();
         }
-        try (Server server = Server.http(state, "--runtime", "bubblewrap", "--pool", "0")) {
+        try (Server server = Server.http(state, "--runtime", runtime, "--pool", "0")) {
             Rest api = Rest.of(server);
             String read = "wc -c <ballast; ls; cat lib/file";
             assertThat(api.shell("kept", read)).isEqualTo("25165824\nballast\nlib\n1\n2\n");
@@ -165,6 +178,103 @@ class SharedLayersIT {
             api.delete("/sandboxes/kept");
             api.delete("/sandboxes/" + copy);
             Eventually.holds(() -> assertThat(state.resolve("layers")).isEmptyDirectory());
+        }
+    }
+
+    /** The server is killed while it forks, saves, restores and deletes. Each acknowledged copy must then be whole. */
+    @Test
+    @Slow
+    void aKillAtAnyMomentLosesNoLayerAndLeavesNoneBehind() throws Exception {
+        requireRoot();
+        Runtimes.require("bubblewrap");
+        Random random = new Random(Long.getLong("layers.seed", 3));
+        int kills = Integer.getInteger("layers.kills", 12);
+        Map<String, String> acknowledged = new ConcurrentHashMap<>();
+        int checked = 0;
+        for (int kill = 0; kill <= kills; kill++) {
+            try (Server server = Server.http(state, "--runtime", "bubblewrap", "--pool", "0")) {
+                Rest api = Rest.of(server);
+                for (Map.Entry<String, String> copy : acknowledged.entrySet()) {
+                    assertThat(api.shell(copy.getKey(), DIGEST)).isEqualTo(copy.getValue());
+                    assertThat(api.shell(api.create("{'from': '" + copy.getKey() + "'}"), DIGEST))
+                            .isEqualTo(copy.getValue());
+                    checked++;
+                }
+                acknowledged.clear();
+                for (JsonObject sandbox : api.get("/sandboxes").json().objects("sandboxes")) {
+                    api.delete("/sandboxes/" + sandbox.text("id"));
+                }
+                Eventually.holds(() ->
+                        assertThat(state.resolve("layers").toFile().list()).isNullOrEmpty());
+                if (kill < kills) {
+                    String first = api.create("{}");
+                    api.shell(first, FILL);
+                    FutureTask<?> work = new FutureTask<>(() -> forkForever(api, first, acknowledged), null);
+                    Thread.startVirtualThread(work);
+                    Thread.sleep(random.nextInt(2500));
+                    server.kill();
+                    assertThatThrownBy(work::get).hasCauseInstanceOf(UncheckedIOException.class);
+                }
+            }
+        }
+        assertThat(checked).isPositive();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"bubblewrap", "docker"})
+    void sandboxesShareAnUnchangedProjectAndSeeEveryEdit(String runtime, @TempDir Path project) throws Exception {
+        requireRoot();
+        HostProject host = new HostProject(project);
+        host.run(FILL + "; chmod 750 src/file; ln -s src/file link; git init -q; git add src link");
+        // A project that was written a moment ago is not reused.
+        Thread.sleep(2100);
+        try (StdioClient client =
+                StdioClient.on(runtime, state, "--pool", "0", "--workspace", project.toString(), "--allow-apply")) {
+            String look =
+                    "find . ! -user sandbox; stat -c '%U %a' src/file; cat link; git status --short src; touch ~/own";
+            assertThat(client.shell(look + "; echo 5 >src/file; mv link other"))
+                    .isEqualTo("sandbox 750\n1\nA  src/file\n");
+            assertThat(client.call("exec", "sandbox", "second", "command", look).text("stdout"))
+                    .isEqualTo("sandbox 750\n1\nA  src/file\n");
+            assertThat(state.resolve("layers").toFile().list()).hasSize(1);
+            assertThat(client.call("changes", "sandbox", "second").get("changed"))
+                    .isEqualTo(0);
+            assertThat(client.call("changes").get("changed")).isEqualTo(3);
+            assertThat(inChild(client, "cat other; ls ~")).isEqualTo("5\nown\n");
+
+            host.run("cp -p src/file .git/time; echo 2 >src/file; touch -r .git/time src/file; rm .git/time");
+            assertThat(client.call("exec", "sandbox", "third", "command", "cat link")
+                            .text("stdout"))
+                    .isEqualTo("2\n");
+            client.call("write_file", "sandbox", "third", "path", "new", "content", "made inside");
+            client.call("changes", "sandbox", "third", "action", "apply");
+            assertThat(project.resolve("new")).hasContent("made inside");
+        }
+    }
+
+    /** Each step makes a copy of the last one, and every third replaces enough files for a new layer. */
+    private static void forkForever(Rest api, String first, Map<String, String> acknowledged) {
+        try {
+            String last = first;
+            for (int step = 0; ; step++) {
+                String digest = api.shell(last, DIGEST);
+                String copy = api.create("{'from': '" + last + "'}");
+                String changed = api.shell(
+                        copy,
+                        (step % 3 == 2 ? "head -c 24M /dev/urandom >ballast; " : "") + "echo more >>src/file; "
+                                + DIGEST);
+                assertThat(changed).isNotEqualTo(digest);
+                api.post("/sandboxes/" + copy + "/checkpoints", "{}").json();
+                acknowledged.put(copy, changed);
+                api.post("/sandboxes/" + copy + "/checkpoints/1/restore", "{}").json();
+                acknowledged.remove(last);
+                api.delete("/sandboxes/" + last);
+                last = copy;
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
         }
     }
 

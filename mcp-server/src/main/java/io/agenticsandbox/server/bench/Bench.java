@@ -74,6 +74,8 @@ public final class Bench {
         benchmarks.put("changes diff among 100,000 files", WorkspaceBenchmark::diff);
         benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
         benchmarks.put("20,000 files with one changed", LayerBenchmarks::measure);
+        benchmarks.put("a fork beside 20,000 untouched files", LayerBenchmarks::untouchedFiles);
+        benchmarks.put("the disk that 100 children of a 200 MB parent add", LayerBenchmarks::diskOfChildren);
         benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);
         benchmarks.put("ephemeral runs from a prepared sandbox, on a 48 MB heap", ForkBenchmarks::throwaways);
         return benchmarks;

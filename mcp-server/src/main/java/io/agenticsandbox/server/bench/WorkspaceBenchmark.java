@@ -4,6 +4,7 @@ import io.agenticsandbox.server.client.ToolClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -39,9 +40,19 @@ final class WorkspaceBenchmark {
                 };
                 ready.run();
                 rest.run();
-                return bench.withRounds(Math.min(bench.rounds(), MAX_ROUNDS))
-                        .compare(
-                                name, ready, 1, rest, List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy))));
+                Job edit = () ->
+                        Files.writeString(project.resolve("note"), Instant.now().toString());
+                Job restAndEdit = () -> {
+                    rest.run();
+                    edit.run();
+                };
+                BenchContext few = bench.withRounds(Math.min(bench.rounds(), MAX_ROUNDS));
+                List<Baselines.Baseline> baseline = List.of(new Baselines.Baseline("cp -a", Optional.of(plainCopy)));
+                List<Comparison> rows = new ArrayList<>(
+                        few.compare(name + ", unchanged since the last sandbox", ready, 1, rest, baseline));
+                edit.run();
+                rows.addAll(few.compare(name + ", edited since", ready, 1, restAndEdit, baseline));
+                return rows;
             }
         }
     }

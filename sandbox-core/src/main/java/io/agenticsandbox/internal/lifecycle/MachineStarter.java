@@ -23,6 +23,7 @@ import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.pool.MachineProvider;
 import io.agenticsandbox.internal.runtime.pool.StartedMachine;
 import io.agenticsandbox.internal.storage.state.ArchiveState;
+import io.agenticsandbox.internal.storage.state.ProjectLayer;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.state.Variables;
 import io.agenticsandbox.internal.storage.workspace.Baseline;
@@ -53,6 +54,7 @@ public final class MachineStarter {
     private final Capacity capacity;
     private final VolumeCatalog volumes;
     private final MachineStopper stopper;
+    private final ProjectLayer projectLayer;
 
     MachineStarter(
             Environment env, SandboxStore store, Capacity capacity, VolumeCatalog volumes, MachineStopper stopper) {
@@ -62,6 +64,7 @@ public final class MachineStarter {
         this.capacity = capacity;
         this.volumes = volumes;
         this.stopper = stopper;
+        this.projectLayer = new ProjectLayer(provider);
     }
 
     /** Takes over a hold on a sandbox, and makes sure that its machine runs. */
@@ -173,18 +176,29 @@ public final class MachineStarter {
         Project.Survey survey =
                 project == null ? null : project.survey(sandbox.config().diskBytes());
         takeSlotAndVolumes(sandbox);
-        StartedMachine started = origin == null ? provider.take(configOf(sandbox)) : startFrom(sandbox, origin);
-        setUp(sandbox, started, () -> {
-            Baseline baseline = null;
-            if (origin != null) {
-                fill(sandbox, started, origin, notices);
-                baseline = origin.baseline();
-            } else if (project != null && survey != null) {
-                baseline = project.copyInto(started.machine().agent(), survey, notices);
-            }
-            store.noteNarrowing(sandbox.spec());
-            commitStart(sandbox, started, baseline, began);
-        });
+        Optional<SavedState> source = project == null || survey == null
+                ? Optional.ofNullable(origin).map(SavedState::share)
+                : projectLayer.share(project, survey, sandbox.config());
+        try {
+            StartedMachine started =
+                    source.isPresent() ? startFrom(sandbox, source.get()) : provider.take(configOf(sandbox));
+            setUp(sandbox, started, () -> {
+                if (source.isPresent()) {
+                    fill(sandbox, started, source.get(), notices);
+                }
+                Baseline baseline = source.map(SavedState::baseline).orElse(null);
+                if (project != null && survey != null) {
+                    Agent agent = started.machine().agent();
+                    baseline = baseline == null
+                            ? project.copyInto(agent, survey, notices)
+                            : project.finishCopy(agent, survey, baseline, notices);
+                }
+                store.noteNarrowing(sandbox.spec());
+                commitStart(sandbox, started, baseline, began);
+            });
+        } finally {
+            source.ifPresent(SavedState::release);
+        }
         watchProcessesIf(origin != null && origin.hasProcesses(), sandbox);
     }
 

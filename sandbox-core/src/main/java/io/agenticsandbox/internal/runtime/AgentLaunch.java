@@ -94,9 +94,12 @@ public final class AgentLaunch {
         return this;
     }
 
-    /** For a watched disk whose /workspace and HOME are an overlay on a layer of this size. */
-    public AgentLaunch withSharedLayer(JsonObject layer, long sizeBytes) {
-        configuration.put("layer", layer).object("watched_disk").put("inherited", sizeBytes);
+    /** For a watched disk whose /workspace and HOME are an overlay on this layer. */
+    public AgentLaunch withSharedLayer(UnpackedLayer mounted) throws IOException {
+        configuration
+                .put("layer", mounted.agentConfiguration())
+                .object("watched_disk")
+                .put("inherited", mounted.layer().summary().sizeBytes());
         return this;
     }
 

@@ -3,6 +3,7 @@ package io.agenticsandbox.internal.runtime;
 import io.agenticsandbox.ImageBuilder;
 import io.agenticsandbox.RuntimeReport;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -48,8 +49,18 @@ public interface SandboxRuntime {
 
     Disk createDisk(MachineConfig config) throws IOException, InterruptedException;
 
-    /** A disk that has the layer's files without a copy of them, or empty if this runtime cannot share them. */
-    default Optional<Disk> createDiskOn(SharedLayer layer, MachineConfig config)
+    /** Whether disks of this configuration can have a layer's files without a copy of them. */
+    default boolean mountsLayers(MachineConfig config) throws IOException, InterruptedException {
+        return false;
+    }
+
+    /**
+     * A disk for a saved state that is quicker to fill than an empty one, if the runtime has such a disk.
+     *
+     * @param layer the state's, which the disk may mount
+     * @param modules the Python libraries that its variables need, which the machine may start with
+     */
+    default Optional<Disk> createDiskFor(Optional<SharedLayer> layer, List<String> modules, MachineConfig config)
             throws IOException, InterruptedException {
         return Optional.empty();
     }

@@ -85,6 +85,12 @@ public record SharedLayer(Path folder) {
         return FileChanges.Summary.of(JsonObject.of(Json.parse(Files.readAllBytes(folder.resolve(SUMMARY)))));
     }
 
+    /** An overlay would split a hard link of its lower layer at the first write. */
+    public boolean isMountable(long diskBytes) throws IOException {
+        FileChanges.Summary summary = summary();
+        return !summary.hasHardLinks() && summary.sizeBytes() <= diskBytes;
+    }
+
     /** The stored folder must exist, and another reference must keep the layer alive meanwhile. */
     public void addReference(Path stored) throws IOException {
         Files.createFile(folder.resolve(REFERENCES).resolve(String.valueOf(stored.getFileName())));

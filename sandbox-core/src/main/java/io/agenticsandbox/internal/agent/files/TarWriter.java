@@ -30,7 +30,17 @@ public final class TarWriter implements Closeable {
     private final TarArchiveOutputStream tar;
     private final byte[] buffer = new byte[BLOCK_BYTES];
 
+    private final String prefix;
+    private final int owner;
+
     public TarWriter(OutputStream archive) {
+        this(archive, "", 0);
+    }
+
+    /** The prefix comes before each entry's path. The owner is each entry's user and group. */
+    public TarWriter(OutputStream archive, String prefix, int owner) {
+        this.prefix = prefix;
+        this.owner = owner;
         tar = new TarArchiveOutputStream(archive, UTF_8.name());
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_GNU);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_STAR);
@@ -49,8 +59,8 @@ public final class TarWriter implements Closeable {
         Object inode = Objects.equals(facts.get("nlink"), 1) ? null : facts.get("fileKey");
         Written first = inode == null ? null : hardLinks.get(inode);
         if (first != null) {
-            TarArchiveEntry link = new TarArchiveEntry(entry.path(), TarConstants.LF_LINK);
-            link.setLinkName(first.path());
+            TarArchiveEntry link = new TarArchiveEntry(prefix + entry.path(), TarConstants.LF_LINK);
+            link.setLinkName(prefix + first.path());
             tar.putArchiveEntry(link);
             tar.closeArchiveEntry();
             return first.checksum();
@@ -66,13 +76,14 @@ public final class TarWriter implements Closeable {
 
     public int add(Entry entry, InputStream content, long size) throws IOException {
         TarArchiveEntry header = switch (entry.kind()) {
-            case FILE -> new TarArchiveEntry(entry.path(), TarConstants.LF_NORMAL);
-            case FOLDER -> new TarArchiveEntry(entry.path() + "/", TarConstants.LF_DIR);
-            case LINK -> new TarArchiveEntry(entry.path(), TarConstants.LF_SYMLINK);
+            case FILE -> new TarArchiveEntry(prefix + entry.path(), TarConstants.LF_NORMAL);
+            case FOLDER -> new TarArchiveEntry(prefix + entry.path() + "/", TarConstants.LF_DIR);
+            case LINK -> new TarArchiveEntry(prefix + entry.path(), TarConstants.LF_SYMLINK);
         };
         header.setLinkName(entry.target());
         header.setMode(entry.kind() == Entry.Kind.FOLDER ? entry.mode() | 0700 : entry.mode());
         header.setSize(size);
+        header.setIds(owner, owner);
         header.setModTime(FileTime.from(timeOfCopy(entry), TimeUnit.NANOSECONDS));
         tar.putArchiveEntry(header);
         CRC32 sum = new CRC32();

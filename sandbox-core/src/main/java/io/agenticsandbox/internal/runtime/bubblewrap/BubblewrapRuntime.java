@@ -9,7 +9,6 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
-import io.agenticsandbox.internal.agent.FileChanges;
 import io.agenticsandbox.internal.image.Image;
 import io.agenticsandbox.internal.image.ImageFormat;
 import io.agenticsandbox.internal.os.AppArmor;
@@ -42,7 +41,7 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     private final RuntimeContext context;
     private final Map<List<Object>, SandboxRoot> roots = new ConcurrentHashMap<>();
-    private final Map<String, ForkServer> forkServers = new ConcurrentHashMap<>();
+    private final Map<List<Object>, ForkServer> forkServers = new ConcurrentHashMap<>();
     private volatile @Nullable Launcher launcher;
     private volatile @Nullable Image currentBase;
     private volatile @Nullable Boolean canMountLayers;
@@ -102,31 +101,24 @@ public final class BubblewrapRuntime implements SandboxRuntime {
 
     @Override
     public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
-        return createFolderDisk(config, Optional.empty());
+        return createFolderDisk(config, Optional.empty(), List.of());
     }
 
     @Override
-    public Optional<Disk> createDiskOn(SharedLayer layer, MachineConfig config)
-            throws IOException, InterruptedException {
+    public boolean mountsLayers(MachineConfig config) throws IOException, InterruptedException {
         Optional<Overlay> overlay = requireNonNull(launcher).overlay();
-        FileChanges.Summary summary = layer.summary();
-        // An overlay splits a hard link of its lower layer at the first write.
-        if (overlay.isEmpty()
-                || root(config).mounts().isHost()
-                || !config.volumes().isEmpty()
-                || summary.hasHardLinks()
-                || summary.sizeBytes() > config.diskBytes()
-                || !canMountLayers(overlay.get())) {
-            return Optional.empty();
-        }
-        LayerMount mount = new LayerMount(layer, overlay.get().syncs() || config.preserved());
-        if (!mount.unpack(() -> createFolderDisk(config.withMounts(false), Optional.empty()))) {
-            return Optional.empty();
-        }
-        int owner = DiskOwners.of(mount.folder());
-        return DiskOwners.choose(overlay.map(Overlay::ids), config, owner) == owner
-                ? Optional.of(createFolderDisk(config, Optional.of(mount)))
-                : Optional.empty();
+        return overlay.isPresent()
+                && !root(config).mounts().isHost()
+                && config.volumes().isEmpty()
+                && canMountLayers(overlay.get());
+    }
+
+    @Override
+    public Optional<Disk> createDiskFor(Optional<SharedLayer> layer, List<String> modules, MachineConfig config)
+            throws IOException, InterruptedException {
+        Optional<LayerMount> mount = layer.isPresent() ? mountOf(layer.get(), config) : Optional.empty();
+        boolean preloads = !modules.isEmpty() && forkServerFor(root(config), config, modules) != null;
+        return mount.isPresent() || preloads ? Optional.of(createFolderDisk(config, mount, modules)) : Optional.empty();
     }
 
     @Override
@@ -139,14 +131,30 @@ public final class BubblewrapRuntime implements SandboxRuntime {
         forkServers.values().forEach(ForkServer::close);
     }
 
-    private FolderDisk createFolderDisk(MachineConfig config, Optional<LayerMount> layer)
+    private Optional<LayerMount> mountOf(SharedLayer layer, MachineConfig config)
+            throws IOException, InterruptedException {
+        if (!mountsLayers(config) || !layer.isMountable(config.diskBytes())) {
+            return Optional.empty();
+        }
+        Overlay overlay = requireNonNull(launcher).overlay().orElseThrow();
+        LayerMount mount = new LayerMount(layer, overlay.syncs() || config.preserved());
+        if (!mount.unpacked().prepare(context.folder(), () -> createDisk(config.withMounts(false)))) {
+            return Optional.empty();
+        }
+        int owner = DiskOwners.of(mount.folder());
+        return Optional.of(mount).filter(any -> DiskOwners.choose(Optional.of(overlay.ids()), config, owner) == owner);
+    }
+
+    private FolderDisk createFolderDisk(MachineConfig config, Optional<LayerMount> layer, List<String> modules)
             throws IOException, InterruptedException {
         SandboxRoot root = root(config);
-        return FolderDisk.create(context, requireNonNull(launcher), root, config, layer, forkServerFor(root, config));
+        return FolderDisk.create(
+                context, requireNonNull(launcher), root, config, layer, forkServerFor(root, config, modules));
     }
 
     /** A fork server's Python runs on the host, so it must be the project's own. It mounts nothing but the disk. */
-    private @Nullable ForkServer forkServerFor(SandboxRoot root, MachineConfig config) throws IOException {
+    private @Nullable ForkServer forkServerFor(SandboxRoot root, MachineConfig config, List<String> modules)
+            throws IOException {
         Launcher working = requireNonNull(launcher);
         if (working.overlay().isEmpty()
                 || root.mounts().isHost()
@@ -158,9 +166,12 @@ public final class BubblewrapRuntime implements SandboxRuntime {
                 || context.settings().vm().coldBoot()) {
             return null;
         }
+        // Only numeric libraries read the number of processors, when they are imported.
+        int vcpu = modules.isEmpty() ? 1 : config.vcpu();
         ForkServer server = forkServers.computeIfAbsent(
-                root.image().key(),
-                key -> new ForkServer(new ForkPlan(working, working.overlay().get(), root, context.folder())));
+                List.of(root.image().key(), modules, vcpu),
+                key -> new ForkServer(
+                        new ForkPlan(working, working.overlay().get(), root, context.folder(), modules, vcpu)));
         return server.isUsable() ? server : null;
     }
 

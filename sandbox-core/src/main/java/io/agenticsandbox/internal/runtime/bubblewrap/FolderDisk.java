@@ -232,9 +232,7 @@ final class FolderDisk implements Disk {
             launch.withUpperLayer();
         }
         if (layer.isPresent()) {
-            launch.withSharedLayer(
-                    layer.get().agentConfiguration(),
-                    layer.get().layer().summary().sizeBytes());
+            launch.withSharedLayer(layer.get().unpacked());
         }
         if (!launcher.cgroups().controls("memory")) {
             // RLIMIT_AS would also count what V8 and the JVM merely reserve.

@@ -4,6 +4,7 @@ import io.agenticsandbox.guest.AgentBundle;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.UnpackedLayer;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
@@ -16,8 +17,11 @@ import java.util.OptionalInt;
 /**
  * Describes a fork server's own view of the host, and each sandbox that it is to make. The paths and the sandbox's mounts
  * are those that {@link Launcher} uses, so that both ways give the same sandbox.
+ *
+ * @param modules the image's libraries that the fork server imports, as a sandbox with so many processors would
  */
-record ForkPlan(Launcher launcher, Overlay overlay, SandboxRoot root, ServerFolder server) {
+record ForkPlan(
+        Launcher launcher, Overlay overlay, SandboxRoot root, ServerFolder server, List<String> modules, int vcpu) {
     private static final Path STAGED_STATE = Path.of("/tmp/state");
     private static final String CGROUPS = "/sys/fs/cgroup";
 
@@ -58,7 +62,7 @@ record ForkPlan(Launcher launcher, Overlay overlay, SandboxRoot root, ServerFold
                 "--chdir",
                 "/",
                 "--clearenv"));
-        GuestLayout.environment(root.image().environment(), 1)
+        GuestLayout.environment(root.image().environment(), vcpu)
                 .forEach((name, value) -> words.addAll(List.of("--setenv", name, value)));
         words.add("--");
         words.addAll(AgentBundle.forkServerCommand(server.id()));
@@ -78,7 +82,7 @@ record ForkPlan(Launcher launcher, Overlay overlay, SandboxRoot root, ServerFold
         layer.ifPresent(mount -> {
             staged.addAll(List.of("--ro-bind", staged(mount.folder()), LayerMount.STAGED.toString()));
             overlays.add(overlay(
-                    LayerMount.MERGED, LayerMount.STAGED, LayerMount.UPPER, LayerMount.WORK, mount.options(), 0));
+                    LayerMount.MERGED, LayerMount.STAGED, UnpackedLayer.UPPER, UnpackedLayer.WORK, mount.options(), 0));
         });
         List<String> mounts = launcher.kernelMounts(cgroup, config, layer.isPresent());
         Launcher.folders(Launcher.STAGED_DISK, layer.isPresent(), config)

@@ -109,6 +109,7 @@ final class ForkServer {
             JsonObject settings = new JsonObject()
                     .put("socket", SOCKET)
                     .put("tools", GuestLayout.TOOLS)
+                    .put("modules", plan.modules())
                     .put(
                             "seccomp",
                             HexFormat.of()

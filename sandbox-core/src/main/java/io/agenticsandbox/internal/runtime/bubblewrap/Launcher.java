@@ -6,6 +6,7 @@ import io.agenticsandbox.internal.os.Platform;
 import io.agenticsandbox.internal.os.Programs;
 import io.agenticsandbox.internal.os.ServerFolder;
 import io.agenticsandbox.internal.runtime.MachineConfig;
+import io.agenticsandbox.internal.runtime.UnpackedLayer;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroup;
 import io.agenticsandbox.internal.runtime.cgroup.Cgroups;
 import io.agenticsandbox.internal.runtime.seccomp.BpfProgram;
@@ -171,7 +172,8 @@ record Launcher(
         FolderDisk.foldersOf(config)
                 .forEach((name, target) -> folders.put(
                         target,
-                        (hasLayer && LayerMount.FOLDERS.contains(name) ? LayerMount.MERGED : disk).resolve(name)));
+                        (hasLayer && UnpackedLayer.FOLDERS.containsKey(name) ? LayerMount.MERGED : disk)
+                                .resolve(name)));
         return folders;
     }
 

@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor.
  *
@@ -51,10 +52,29 @@ record ContainerSpec(
         return Boolean.TRUE.equals(engine.getRawValues().get(feature));
     }
 
+    ContainerSpec withMounts(List<Mount> more) {
+        return new ContainerSpec(
+                owner,
+                image,
+                config,
+                engine,
+                Stream.concat(data.stream(), more.stream()).toList(),
+                network,
+                preload,
+                tools,
+                rootRefusal,
+                seccomp,
+                isPodman);
+    }
+
+    Map<String, String> volumeLabels(String container) {
+        return Map.of(DockerRuntime.OWNER_LABEL, owner, VolumeDisk.CONTAINER_LABEL, container);
+    }
+
     /** The engine makes the volumes, given by name and mount point, if they do not exist. */
     CreateContainerCmd create(DockerClient client, String name, String from, Map<String, String> volumes)
             throws IOException {
-        Map<String, String> labels = Map.of(DockerRuntime.OWNER_LABEL, owner, VolumeDisk.CONTAINER_LABEL, name);
+        Map<String, String> labels = volumeLabels(name);
         if (isPodman) {
             // It drops the labels of volumes that it makes by itself, and a sweep finds volumes by label.
             volumes.keySet()

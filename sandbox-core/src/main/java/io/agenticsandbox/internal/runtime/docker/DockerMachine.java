@@ -17,17 +17,19 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A container whose attached standard streams are the channel. */
-record DockerMachine(Agent agent, DockerEngine engine, String container, Past past) implements Machine {
+record DockerMachine(Agent agent, DockerEngine engine, String container, Past past, Optional<String> mountedLayer)
+        implements Machine {
     private static final int KEPT_ERRORS = 2000;
 
     /** Starts a container that exists and is stopped. */
-    static DockerMachine start(DockerEngine engine, String container, AgentLaunch launch, Past past)
+    static DockerMachine start(
+            DockerEngine engine, String container, AgentLaunch launch, Past past, Optional<String> layer)
             throws IOException, InterruptedException {
         OutputTail errors = new OutputTail(KEPT_ERRORS);
         Connection connection = engine.attach(container, errors);
         try {
             engine.call(client -> client.startContainerCmd(container).exec());
-            return new DockerMachine(launch.connect(connection, errors), engine, container, past);
+            return new DockerMachine(launch.connect(connection, errors), engine, container, past, layer);
         } catch (IOException | InterruptedException | RuntimeException e) {
             try {
                 // An agent ends with its input.

@@ -27,6 +27,8 @@ import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
 import io.agenticsandbox.internal.runtime.SandboxRuntime;
+import io.agenticsandbox.internal.runtime.SharedLayer;
+import io.agenticsandbox.internal.runtime.UnpackedLayer;
 import io.agenticsandbox.internal.runtime.seccomp.DockerProfile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,11 +47,14 @@ import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs each sandbox in a container on volumes of its own. Both bear their server's id as a label. */
 public final class DockerRuntime implements SandboxRuntime {
     static final String OWNER_LABEL = "io.agenticsandbox.server";
 
+    private static final Logger LOG = LoggerFactory.getLogger(DockerRuntime.class);
     private static final String ENGINE_NOTE = "docker-engine";
     private static final String SECCOMP_PROFILE = DockerProfile.json();
     private static final Duration PROBE_DEADLINE = Duration.ofSeconds(10);
@@ -59,6 +64,7 @@ public final class DockerRuntime implements SandboxRuntime {
     private final Set<String> filledVolumes = new HashSet<>();
     private volatile @Nullable Info engineInfo;
     private volatile boolean isPodman;
+    private volatile boolean hasLayerFailed;
     private @Nullable List<Mount> dataMounts;
 
     public DockerRuntime(RuntimeContext context) {
@@ -167,7 +173,40 @@ public final class DockerRuntime implements SandboxRuntime {
 
     @Override
     public Disk createDisk(MachineConfig config) throws IOException, InterruptedException {
-        return new VolumeDisk(context, spec(config), context.folder().newName("disk"), true);
+        return new VolumeDisk(context, spec(config), context.folder().newName("disk"), true, Optional.empty());
+    }
+
+    /** Another image's own /workspace and HOME, and its user, would not fit the folders that the server makes. */
+    @Override
+    public boolean mountsLayers(MachineConfig config) throws IOException {
+        return !hasLayerFailed
+                && !isPodman
+                && Image.isOwn(config.image())
+                && config.volumes().isEmpty()
+                && HostFolders.isSupported(
+                        DockerEngine.configured(),
+                        requireNonNull(engineInfo),
+                        context.folder().stateDir());
+    }
+
+    @Override
+    public Optional<Disk> createDiskFor(Optional<SharedLayer> layer, List<String> modules, MachineConfig config)
+            throws IOException, InterruptedException {
+        if (layer.isEmpty() || !mountsLayers(config) || !layer.get().isMountable(config.diskBytes())) {
+            return Optional.empty();
+        }
+        UnpackedLayer unpacked = HostFolders.unpacked(layer.get());
+        try {
+            return unpacked.prepare(
+                            context.folder(), () -> createInStateFolder(config.withMounts(false), Optional.empty()))
+                    ? Optional.of(createInStateFolder(config, Optional.of(unpacked)))
+                    : Optional.empty();
+        } catch (IOException e) {
+            // As when the server runs in a container, and the engine does not see its state folder.
+            hasLayerFailed = true;
+            LOG.info("Forks copy their files, because the engine could not unpack a layer: {}", e.getMessage());
+            return Optional.empty();
+        }
     }
 
     @Override
@@ -220,6 +259,17 @@ public final class DockerRuntime implements SandboxRuntime {
                 VolumeDisk.remove(engine, volume.getName());
             }
         }
+    }
+
+    private Disk createInStateFolder(MachineConfig config, Optional<UnpackedLayer> layer)
+            throws IOException, InterruptedException {
+        String name = context.folder().newName("disk");
+        return new VolumeDisk(
+                context,
+                spec(config),
+                name,
+                true,
+                Optional.of(new HostFolders(context.folder().stored(name), layer)));
     }
 
     private Optional<String> failureOfTrial(DockerEngine engine, Info info, boolean hasImage, boolean repeats)

@@ -14,6 +14,8 @@ import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.Disk;
 import io.agenticsandbox.internal.runtime.Machine;
 import io.agenticsandbox.internal.runtime.RuntimeContext;
+import io.agenticsandbox.internal.runtime.SharedLayer;
+import io.agenticsandbox.internal.runtime.UnpackedLayer;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -42,15 +44,22 @@ final class VolumeDisk implements Disk {
     private final ContainerSpec spec;
     private final String name;
     private final String container;
+    private final Optional<HostFolders> hostFolders;
+    private final List<String> dataTargets;
     private boolean isNew;
     private boolean mayBeSaved;
 
-    VolumeDisk(RuntimeContext context, ContainerSpec spec, String name, boolean isNew) throws IOException {
+    VolumeDisk(
+            RuntimeContext context, ContainerSpec spec, String name, boolean isNew, Optional<HostFolders> hostFolders)
+            throws IOException {
         this.context = context;
         this.engine = DockerEngine.configured();
         this.containers = new Containers(engine);
         this.container = PREFIX + name;
-        this.spec = spec;
+        this.spec = spec.withMounts(
+                hostFolders.map(folders -> folders.mounts(container)).orElse(List.of()));
+        this.hostFolders = hostFolders;
+        this.dataTargets = spec.data().stream().map(Mount::getTarget).toList();
         this.name = name;
         this.isNew = isNew;
     }
@@ -62,7 +71,8 @@ final class VolumeDisk implements Disk {
         if (!exists(engine, PREFIX + name + "-home")) {
             throw new IOException("Docker at " + engine.address() + " has no volume " + PREFIX + name + "-home.");
         }
-        return new VolumeDisk(context, spec, name, false);
+        return new VolumeDisk(
+                context, spec, name, false, HostFolders.open(context.folder().stored(name)));
     }
 
     /** Every volume that a disk or a named volume can consist of. */
@@ -89,21 +99,41 @@ final class VolumeDisk implements Disk {
         mayBeSaved |= !wasNew;
         Machine.Past past = Machine.Past.NONE;
         if (wasNew) {
+            if (hostFolders.isPresent()) {
+                hostFolders
+                        .get()
+                        .create(
+                                engine,
+                                container,
+                                spec.volumeLabels(container),
+                                context.settings().durable() || spec.config().preserved());
+            }
             create(spec.image().dockerName());
         } else {
             past = reuseOrCreate();
+        }
+        Optional<UnpackedLayer> layer = hostFolders.flatMap(HostFolders::layer);
+        if (layer.isPresent()) {
+            hostFolders.get().allowRemount();
         }
         boolean isEmpty = wasNew && Image.isOwn(spec.config().image());
         AgentLaunch launch = new AgentLaunch(spec.config(), spec.image())
                 .withUsers(spec.rootRefusal())
                 .withChangesSince(
                         wasNew ? Optional.empty() : containers.find(container).map(Containers::createdAt))
-                .withWatchedDisk(spec.data().stream().map(Mount::getTarget).toList(), isEmpty)
+                .withWatchedDisk(dataTargets, isEmpty)
                 .withCgroupCounters()
                 .withOtherPython(spec.tools().orElse(""))
-                .asUnused(wasNew, spec.preload());
+                .asUnused(wasNew && layer.isEmpty(), spec.preload());
+        if (layer.isPresent()) {
+            launch.withSharedLayer(layer.get());
+        }
         DockerMachine machine = DockerMachine.start(
-                engine, container, spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch, past);
+                engine,
+                container,
+                spec.network() == Network.Mode.ISOLATED ? launch.withProxies() : launch,
+                past,
+                layer.map(mounted -> mounted.layer().id()));
         // Only root can look into the engine's folder.
         if (Platform.isRoot() && DockerRuntime.isLocal(engine, spec.engine())) {
             context.diskWatch()
@@ -131,6 +161,9 @@ final class VolumeDisk implements Disk {
         }
         for (String part : PARTS.keySet()) {
             remove(engine, PREFIX + name + part);
+        }
+        if (hostFolders.isPresent()) {
+            SharedLayer.deleteStored(hostFolders.get().path());
         }
     }
 
@@ -183,7 +216,8 @@ final class VolumeDisk implements Disk {
     private Map<String, String> ownVolumes() {
         Map<String, String> own = new TreeMap<>();
         PARTS.forEach((part, target) -> {
-            if (!spec.config().hasVolumeAt(target) && (!spec.config().builds() || target.equals(GuestLayout.TMP))) {
+            if (!spec.config().hasVolumeAt(target)
+                    && ((!spec.config().builds() && hostFolders.isEmpty()) || target.equals(GuestLayout.TMP))) {
                 own.put(container + part, target);
             }
         });

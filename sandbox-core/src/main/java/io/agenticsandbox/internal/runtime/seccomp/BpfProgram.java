@@ -3,12 +3,15 @@ package io.agenticsandbox.internal.runtime.seccomp;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.BitSet;
 import java.util.Set;
 
 /** The allow-list as a classic BPF program, which bubblewrap hands to the kernel. See seccomp(2). */
 public final class BpfProgram {
     private static final int LOAD_WORD = 0x20;
     private static final int JUMP_IF_EQUAL = 0x15;
+    private static final int JUMP_IF_GREATER = 0x25;
+    private static final int JUMP_IF_AT_LEAST = 0x35;
     private static final int JUMP_IF_ANY_BIT = 0x45;
     private static final int RETURN = 0x06;
 
@@ -54,25 +57,35 @@ public final class BpfProgram {
         program.emit(JUMP_IF_EQUAL, 1, 0, arm ? AARCH64 : X86_64);
         program.emit(RETURN, 0, 0, REFUSE);
         program.emit(LOAD_WORD, 0, 0, NUMBER_OFFSET);
+        BitSet allowed = new BitSet();
         for (SyscallRule rule : SyscallRule.all()) {
             int number = arm ? rule.armNumber() : rule.x86Number();
             if (number >= 0 && feigned.contains(rule.name())) {
                 program.emit(JUMP_IF_EQUAL, 0, 1, number);
                 program.emit(RETURN, 0, 0, FEIGN_SUCCESS);
+            } else if (number >= 0 && rule.isUnconditional()) {
+                allowed.set(number);
             } else if (number >= 0) {
-                program.emitRule(number, rule);
+                program.emitCondition(number, rule);
             }
         }
+        program.emitRanges(allowed);
         program.emit(RETURN, 0, 0, REFUSE);
         return program.instructions.toByteArray();
     }
 
-    private void emitRule(int number, SyscallRule rule) {
-        if (rule.isUnconditional()) {
-            emit(JUMP_IF_EQUAL, 0, 1, number);
+    /** The kernel compiles the program for each sandbox, and ranges make it a third as long. */
+    private void emitRanges(BitSet allowed) {
+        for (int first = allowed.nextSetBit(0); first >= 0; ) {
+            int end = allowed.nextClearBit(first);
+            emit(JUMP_IF_AT_LEAST, 0, 2, first);
+            emit(JUMP_IF_GREATER, 1, 0, end - 1);
             emit(RETURN, 0, 0, ALLOW);
-            return;
+            first = allowed.nextSetBit(end);
         }
+    }
+
+    private void emitCondition(int number, SyscallRule rule) {
         int tests = Math.max(1, rule.allowedValues().size());
         emit(JUMP_IF_EQUAL, 0, tests + 3, number);
         // The kernel reads only the low word of these arguments.

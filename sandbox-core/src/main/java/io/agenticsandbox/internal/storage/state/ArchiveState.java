@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 public final class ArchiveState extends SavedState {
     static final String CHANGES = "changes";
     static final String VARIABLES = "variables";
+    static final String MODULES = "modules";
     static final String TEMPORARY_FILES = "tmp.tar";
 
     private final Path folder;
@@ -59,9 +60,12 @@ public final class ArchiveState extends SavedState {
     public StartedMachine start(MachineProvider provider, MachineConfig config) {
         try {
             Optional<SharedLayer> layer = SharedLayer.of(folder);
-            Optional<StartedMachine> started = layer.isEmpty()
+            List<String> modules =
+                    Files.exists(folder.resolve(MODULES)) ? Files.readAllLines(folder.resolve(MODULES)) : List.of();
+            Optional<StartedMachine> started = layer.isEmpty() && modules.isEmpty()
                     ? Optional.empty()
-                    : Threads.awaitUninterruptibly(Threads.inBackground(() -> startOn(layer.get(), provider, config)));
+                    : Threads.awaitUninterruptibly(
+                            Threads.inBackground(() -> startOn(layer, modules, provider, config)));
             return started.orElseGet(() -> provider.take(config));
         } catch (IOException e) {
             throw unreadable(e);
@@ -144,10 +148,12 @@ public final class ArchiveState extends SavedState {
         }
     }
 
-    private static Optional<StartedMachine> startOn(SharedLayer layer, MachineProvider provider, MachineConfig config)
+    private static Optional<StartedMachine> startOn(
+            Optional<SharedLayer> layer, List<String> modules, MachineProvider provider, MachineConfig config)
             throws IOException, InterruptedException {
         MachineProvider.Place place = provider.placeOf(config);
-        Optional<Disk> disk = place.runtime().createDiskOn(layer, place.config().withPreserved(config.preserved()));
+        Optional<Disk> disk =
+                place.runtime().createDiskFor(layer, modules, place.config().withPreserved(config.preserved()));
         return disk.isEmpty() ? Optional.empty() : Optional.of(StartedMachine.onNew(disk.get()));
     }
 

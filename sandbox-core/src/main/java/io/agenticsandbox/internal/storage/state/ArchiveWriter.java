@@ -151,6 +151,7 @@ public final class ArchiveWriter {
                     new GuestFiles(source.agent())
                             .download(Variables.PATH, file, source.config().diskBytes());
                 }
+                Files.write(state.folder().resolve(ArchiveState.MODULES), saved.modules());
             }
             if (saved.hasTemporaryFiles()) {
                 List<String> except = new ArrayList<>(source.mountPoints());

@@ -5,19 +5,27 @@ import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Consumer;
 
 /** Python's variables as a file in the guest, for runtimes without snapshots. The host never reads it. */
 public final class Variables {
     static final String NAME = ".variables";
     static final String PATH = GuestLayout.TMP + "/" + NAME;
+
+    /** Slow to import, and safe to import in a fork server: they read no file of the user's. */
+    static final List<String> PRELOADABLE = List.of("numpy", "pandas");
+
     private static final Duration MAX_STEP_TIME = Duration.ofMinutes(10);
     private static final int MAX_LIST_LENGTH = 800;
 
     private Variables() {}
 
-    /** Whether the guest wrote the file, and whether /tmp holds anything else that a copy needs. */
-    public record Saved(boolean hasFile, boolean hasTemporaryFiles) {}
+    /**
+     * @param hasTemporaryFiles whether /tmp holds anything else that a copy needs
+     * @param modules those of {@link #PRELOADABLE} that the interpreter has imported
+     */
+    public record Saved(boolean hasFile, boolean hasTemporaryFiles, List<String> modules) {}
 
     /** The listener hears what is not in the file. */
     public static Saved save(Agent agent, Consumer<String> losses) throws InterruptedException {
@@ -29,7 +37,10 @@ public final class Variables {
             losses.accept("These could not be carried: "
                     + Clip.of(String.join(", ", answer.strings("left"))).within(MAX_LIST_LENGTH) + ".");
         }
-        return new Saved(answer.flag("saved"), answer.flag("has_other_files"));
+        return new Saved(
+                answer.flag("saved"),
+                answer.flag("has_other_files"),
+                PRELOADABLE.stream().filter(answer.list("modules")::contains).toList());
     }
 
     /** False if none could be loaded. The listener hears what is missing, and why. */
@@ -47,7 +58,10 @@ public final class Variables {
 
     private static JsonObject call(Agent agent, String operation) throws InterruptedException {
         return agent.call(
-                Agent.request(operation).put("path", PATH).put("timeout", MAX_STEP_TIME.toSeconds()),
+                Agent.request(operation)
+                        .put("path", PATH)
+                        .put("modules", PRELOADABLE)
+                        .put("timeout", MAX_STEP_TIME.toSeconds()),
                 MAX_STEP_TIME,
                 null,
                 Agent.Receiver.NONE);

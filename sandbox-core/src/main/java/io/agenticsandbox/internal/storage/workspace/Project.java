@@ -19,6 +19,7 @@ import io.agenticsandbox.internal.agent.files.TarWriter;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -29,6 +30,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
@@ -87,18 +90,20 @@ public final class Project {
 
     public Baseline copyInto(Agent agent, Survey survey, Consumer<String> notices) throws InterruptedException {
         Checkout checkout = new Checkout(this, new HashMap<>());
-        Archives.fillWorkspace(agent, archive -> {
-            HostNames names = new HostNames(this, path -> false);
-            try (TarWriter tar = new TarWriter(archive)) {
-                for (Entry entry : survey.tree().entries()) {
-                    Entry inGuest = names.inGuest(entry);
-                    checkout.copied(inGuest, tar.add(inGuest, root.resolve(entry.path())));
-                }
-                for (Map.Entry<Entry, Path> file : survey.history().entrySet()) {
-                    addHistory(tar, file.getKey(), file.getValue());
-                }
-            }
-        });
+        Archives.fillWorkspace(agent, archive -> pack(survey, new TarWriter(archive), checkout));
+        return finishCopy(agent, survey, checkout.baseline(), notices);
+    }
+
+    /** Writes the project as an archive of the whole guest, and returns the baseline of those files. */
+    public Baseline pack(Survey survey, OutputStream archive) throws IOException {
+        Checkout checkout = new Checkout(this, new HashMap<>());
+        pack(survey, new TarWriter(archive, GuestLayout.WORKSPACE.substring(1) + "/", GuestLayout.UID), checkout);
+        return checkout.baseline();
+    }
+
+    /** For a new sandbox that has the survey's files. Returns its baseline. */
+    public Baseline finishCopy(Agent agent, Survey survey, Baseline copied, Consumer<String> notices)
+            throws InterruptedException {
         copyGitSettings(agent);
 
         List<String> leftOut = survey.tree().leftOut();
@@ -107,7 +112,15 @@ public final class Project {
                         ? "."
                         : " and " + leftOut.size() + " special or unreadable files, such as "
                                 + quote(leftOut.getFirst()) + "."));
-        return checkout.firstBaseline(agent);
+        return Checkout.open(copied, this).orElseThrow().firstBaseline(agent);
+    }
+
+    /** The host's file for each entry of a survey. */
+    public Map<Entry, Path> sourcesOf(Survey survey) {
+        Map<Entry, Path> sources = new LinkedHashMap<>();
+        survey.tree().entries().forEach(entry -> sources.put(entry, root.resolve(entry.path())));
+        sources.putAll(survey.history());
+        return sources;
     }
 
     Path root() {
@@ -213,6 +226,27 @@ public final class Project {
     static SandboxException unreadable(IOException cause) {
         return new SandboxException(
                 CONFLICT, "The user's workspace could not be read: " + cause + ". Try again.", cause);
+    }
+
+    private void pack(Survey survey, TarWriter tar, Checkout checkout) throws IOException {
+        HostNames names = new HostNames(this, path -> false);
+        try (tar) {
+            for (Entry entry : survey.tree().entries()) {
+                Entry inGuest = names.inGuest(entry);
+                checkout.copied(inGuest, tar.add(inGuest, root.resolve(entry.path())));
+            }
+            // tar would make the folders that have no entry as its own user, who may be root.
+            Set<String> folders = new TreeSet<>(Checkout.foldersAbove(
+                    survey.history().keySet().stream().map(Entry::path).toList()));
+            survey.tree().entries().forEach(entry -> folders.remove(entry.path()));
+            long now = TimeUnit.MILLISECONDS.toNanos(System.currentTimeMillis());
+            for (String folder : folders) {
+                tar.add(new Entry(folder, Entry.Kind.FOLDER, 0755, 0, now, ""), root);
+            }
+            for (Map.Entry<Entry, Path> file : survey.history().entrySet()) {
+                addHistory(tar, file.getKey(), file.getValue());
+            }
+        }
     }
 
     private static void addHistory(TarWriter tar, Entry entry, Path source) throws IOException {
