@@ -41,7 +41,7 @@ public record UnpackedLayer(SharedLayer layer, String name) {
         Disk create() throws IOException, InterruptedException;
     }
 
-    /** @param syncs false skips the sync of the host's whole file system that an unmount otherwise waits for */
+    /** Without syncs, an unmount does not wait for a sync of the host's whole file system. */
     public static String overlayOptions(boolean syncs) {
         return "nosuid,nodev,redirect_dir=on,index=off,metacopy=off" + (syncs ? "" : ",volatile");
     }
