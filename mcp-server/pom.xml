@@ -54,6 +54,12 @@
       <artifactId>commons-compress</artifactId>
     </dependency>
     <dependency>
+      <!-- Streams the multipart uploads of E2B's SDKs. The servlet API would store them on the host first. -->
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-fileupload2-jakarta-servlet6</artifactId>
+      <version>2.0.0-M5</version>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

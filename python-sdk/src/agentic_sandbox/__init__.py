@@ -31,6 +31,8 @@ from ._models import (
     CodeException,
     CommandError,
     Entry,
+    FileChange,
+    FileInfo,
     Lease,
     LogEntry,
     Message,
@@ -38,6 +40,7 @@ from ._models import (
     Picture,
     Result,
     SandboxInfo,
+    Snapshot,
     Usage,
 )
 from ._pool import AgentPool, AsyncAgentPool
@@ -61,6 +64,8 @@ __all__ = [
     "ConflictError",
     "DeniedError",
     "Entry",
+    "FileChange",
+    "FileInfo",
     "Image",
     "ImageBuildError",
     "InternalError",
@@ -82,6 +87,7 @@ __all__ = [
     "SandboxError",
     "SandboxInfo",
     "SandboxLostError",
+    "Snapshot",
     "StartError",
     "Subscription",
     "TooLargeError",

@@ -55,6 +55,10 @@ def method_giving(
     return call
 
 
+def function(operation: Callable[_P, Coroutine[Any, Any, _T]]) -> Callable[_P, _T]:
+    return function_giving(operation, lambda value: value)
+
+
 def function_giving(
     operation: Callable[_P, Coroutine[Any, Any, _T]], wrap: Callable[[_T], _U]
 ) -> Callable[_P, _U]:

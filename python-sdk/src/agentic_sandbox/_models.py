@@ -131,6 +131,35 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class FileInfo:
+    path: str
+    type: Literal["file", "folder", "other"]
+    size: int
+    mode: int
+    owner: str
+    group: str
+    modified_at: datetime
+    link_target: str | None = None
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """A file that is moved gives rename under its old name, and create under its new one."""
+
+    type: Literal["create", "write", "attributes", "rename", "remove"]
+    path: str
+    """Relative to the watched folder."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    id: str
+    source: str
+    created_at: datetime
+    name: str | None = None
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     name: str
     created_at: datetime

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import builtins
-import io
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import datetime, timezone
 from typing import Any, Literal
 
-from . import _files, _io, _runs
+from . import _io
 from ._api import Api, Request
 from ._client import Client
 from ._deadline import Deadline
 from ._errors import (
-    ConflictError,
     InvalidArgumentError,
     NotFoundError,
     SandboxError,
@@ -23,11 +21,9 @@ from ._errors import (
     UnsupportedError,
     WaitTimeoutError,
 )
-from ._files import Local
+from ._file_methods import FileMethods
 from ._image import Image, build_image
 from ._models import (
-    Checkpoint,
-    Entry,
     Json,
     Lease,
     LogEntry,
@@ -41,14 +37,16 @@ from ._models import (
     present,
 )
 from ._process import AsyncProcess
+from ._run_methods import RunMethods
 from ._runs import Command, OnText
+from ._state_methods import StateMethods
 from ._volume import AsyncVolume, Volume
 
 Duration = float | str
 """Seconds, or such as "1h"."""
 
 
-class AsyncSandbox:
+class AsyncSandbox(RunMethods, FileMethods, StateMethods):
     """Get one from `create`, `from_name` or `list`. Leaving `async with` deletes it."""
 
     def __init__(self, client: Client, given: Json) -> None:
@@ -85,8 +83,9 @@ class AsyncSandbox:
         """Builds the image if need be, and returns while the sandbox starts.
 
         `resources`, `network` and `integrations` are those parts of a spec. `volumes` is by mount
-        path. `copy_of` is SANDBOX or SANDBOX@CHECKPOINT. `command` runs in the background, for
-        `wait_for_completion`; it runs again if an `idempotency_key` gives an earlier sandbox.
+        path. `copy_of` is SANDBOX, SANDBOX@CHECKPOINT or a snapshot's id. `command` runs in the
+        background, for `wait_for_completion`; it runs again if an `idempotency_key` gives an
+        earlier sandbox.
         `lifecycle` may have on_exit, and a parent_id, whose child the sandbox then is.
         """
         api = Api(client)
@@ -251,80 +250,6 @@ class AsyncSandbox:
         """With its files and descendants. Volumes stay. It is no error if it is gone already."""
         await _delete(self._api)
 
-    async def exec(
-        self,
-        *command: Command,
-        stdin: str | None = None,
-        env: Mapping[str, str] | None = None,
-        cwd: str | None = None,
-        user: str | None = None,
-        tty: bool = False,
-        timeout: float | None = None,
-        on_stdout: OnText = None,
-        on_stderr: OnText = None,
-        capture: bool = True,
-    ) -> Result:
-        """One string is a bash line. Several, or one list, are arguments that meet no shell.
-
-        Output is whole. With `capture=False` only the callbacks get all of it, which saves memory.
-        """
-        env = {**self._env, **(env or {})} or None
-        body = present(
-            command=_runs.command_of(command), stdin=stdin, env=env, cwd=cwd, timeout=timeout
-        )
-        body.update(present(user=user, tty=tty or None))
-        return await _runs.run(self._api, "exec", body, on_stdout, on_stderr, capture)
-
-    async def run_code(
-        self,
-        code: str,
-        language: str = "python",
-        *,
-        timeout: float | None = None,
-        on_stdout: OnText = None,
-        on_stderr: OnText = None,
-        capture: bool = True,
-        context: str | None = None,
-        restart: bool = False,
-    ) -> Result:
-        """Variables last between calls, as in a notebook. Each `context` has its own.
-
-        The language is python, javascript, typescript, bash or a Jupyter kernel's.
-        """
-        body = present(code=code, language=language, timeout=timeout)
-        body.update(present(context=context, restart=restart or None))
-        return await _runs.run(self._api, "code", body, on_stdout, on_stderr, capture)
-
-    async def start_process(
-        self,
-        *command: Command,
-        env: Mapping[str, str] | None = None,
-        cwd: str | None = None,
-        user: str | None = None,
-        tty: bool = False,
-    ) -> AsyncProcess:
-        """As `exec`, in the background."""
-        env = {**self._env, **(env or {})} or None
-        body = present(command=_runs.command_of(command), env=env, cwd=cwd, background=True)
-        body.update(present(user=user, tty=tty or None))
-        return AsyncProcess(self._api, await self._api.post("exec", **body))
-
-    async def processes(self) -> builtins.list[AsyncProcess]:
-        found = await self._api.get("processes")
-        return [AsyncProcess(self._api, given) for given in found["processes"]]
-
-    async def wait_for_completion(self, timeout: float | None = None) -> Result:
-        """Waits for the `command` of `create` or `spawn_child`, and gives its output to 64 MiB.
-
-        On a sandbox that was looked up, it waits for the oldest background process.
-        """
-        if self._completion is None:
-            self._main = self._main or next(iter(await self.processes()), None)
-            if self._main is None:
-                raise ConflictError("The sandbox was given no command, so none will complete.")
-            self._completion = await self._main._outcome(timeout)
-        return self._completion
-
     async def logs(
         self, *, follow: bool = False, since: Duration | datetime | None = None
     ) -> AsyncGenerator[LogEntry, None]:
@@ -335,40 +260,6 @@ class AsyncSandbox:
         async with aclosing(self._api.entries("logs", **query)) as entries:
             async for entry in entries:
                 yield decode(LogEntry, entry, details=entry)
-
-    async def read_file(self, path: str, *, encoding: str = "utf-8") -> str:
-        """A path is absolute, or relative to /workspace."""
-        return (await self.read_bytes(path)).decode(encoding)
-
-    async def read_bytes(self, path: str) -> bytes:
-        return await _files.read(self._api, path)
-
-    async def write_file(
-        self, path: str, content: str | bytes, *, append: bool = False, mode: int | None = None
-    ) -> None:
-        data = content.encode() if isinstance(content, str) else content
-        await _files.put(self._api, io.BytesIO(data), path, mode, append=append)
-
-    async def list_files(self, path: str = ".") -> builtins.list[Entry]:
-        entries: builtins.list[Entry] = []
-        offset = 1
-        while offset:
-            page = await self._api.get("entries", path=path, offset=offset)
-            entries += [decode(Entry, given) for given in page["entries"]]
-            offset = page.get("next_offset", 0)
-        return entries
-
-    async def upload(self, source: Local, path: str, *, mode: int | None = None) -> None:
-        """Streams a local file, a folder's content or an open binary file to `path`."""
-        await _files.upload(self._api, source, path, mode)
-
-    async def download(self, path: str, target: Local) -> None:
-        """Streams to a local path or an open binary file. A folder comes as a tar archive."""
-        await _files.download(self._api, path, target)
-
-    def stream_file(self, path: str) -> AsyncGenerator[bytes, None]:
-        """What `download` would write, in pieces."""
-        return _files.stream(self._api, path)
 
     async def spawn_child(
         self,
@@ -415,28 +306,6 @@ class AsyncSandbox:
     async def children(self) -> builtins.list[AsyncSandbox]:
         found = await self._api.get("children")
         return [AsyncSandbox(self._api.client, given) for given in found["sandboxes"]]
-
-    async def adopt(self, descendant: str, checkpoint: str | None = None) -> None:
-        """Takes over the state of a descendant, by its id or name, or of its checkpoint."""
-        await self._api.post("adopt", **present(name=checkpoint, **{"from": descendant}))
-
-    async def checkpoint(self, name: str | None = None) -> str:
-        """Saves its state, and gives the checkpoint's name."""
-        return str((await self._api.post("checkpoints", **present(name=name)))["name"])
-
-    async def checkpoints(self) -> builtins.list[Checkpoint]:
-        found = await self._api.get("checkpoints")
-        return [decode(Checkpoint, given) for given in found["checkpoints"]]
-
-    async def restore(self, checkpoint: str) -> None:
-        await self._api.post("checkpoints", checkpoint, "restore")
-
-    async def undo(self) -> None:
-        """Takes back the last call's changes to its files. It needs the server's --undo."""
-        await self._api.post("undo")
-
-    async def delete_checkpoint(self, checkpoint: str) -> None:
-        await self._api.delete("checkpoints", checkpoint)
 
     async def save_image(self, *, on_log: OnText = None) -> str:
         """Makes an image of its files and its system, and gives the image's id once it is built."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._blocking import Facade, function_giving, generator, method, method_giving
+from ._blocking import Facade, function, function_giving, generator, method, method_giving
 from ._models import Page, SandboxInfo
 from ._process import AsyncProcess, Process
 from ._sandbox import AsyncSandbox
@@ -35,6 +35,8 @@ class Sandbox(Facade[AsyncSandbox]):
     current = staticmethod(function_giving(AsyncSandbox.current, _one))
     list = staticmethod(function_giving(AsyncSandbox.list, _all))
     page = staticmethod(function_giving(AsyncSandbox.page, _page))
+    snapshots = staticmethod(function(AsyncSandbox.snapshots))
+    delete_snapshot = staticmethod(function(AsyncSandbox.delete_snapshot))
 
     @property
     def id(self) -> str:
@@ -71,6 +73,11 @@ class Sandbox(Facade[AsyncSandbox]):
     list_files = method(AsyncSandbox.list_files)
     upload = method(AsyncSandbox.upload)
     download = method(AsyncSandbox.download)
+    stat = method(AsyncSandbox.stat)
+    make_folder = method(AsyncSandbox.make_folder)
+    move = method(AsyncSandbox.move)
+    remove = method(AsyncSandbox.remove)
+    snapshot = method(AsyncSandbox.snapshot)
     adopt = method(AsyncSandbox.adopt)
     checkpoint = method(AsyncSandbox.checkpoint)
     checkpoints = method(AsyncSandbox.checkpoints)
@@ -83,6 +90,7 @@ class Sandbox(Facade[AsyncSandbox]):
     lease = method(AsyncSandbox.lease)
     release = method(AsyncSandbox.release)
 
+    watch = generator(AsyncSandbox.watch)
     logs = generator(AsyncSandbox.logs)
     stream_file = generator(AsyncSandbox.stream_file)
     spawn_child = method_giving(AsyncSandbox.spawn_child, _one)

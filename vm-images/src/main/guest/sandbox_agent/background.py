@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import os
 import signal
 
@@ -38,7 +39,16 @@ def adopt(guest: Guest, job: Job) -> str:
 
 
 async def list_processes(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    return {"processes": [{"process": name, **job.status()} for name, job in guest.jobs.items()]}
+    return {"processes": [{"process": name, **job.describe()} for name, job in guest.jobs.items()]}
+
+
+def find_job(guest: Guest, reference: str) -> tuple[str, Job]:
+    """By its name, or while it runs by its process id."""
+    for name, job in guest.jobs.items():
+        if reference == name or (reference == str(job.process.pid) and not job.process.ended()):
+            return name, job
+    known = ", ".join(guest.jobs) or "none"
+    raise RefusalError("not_found", f"There is no such process in this sandbox. It has: {known}.")
 
 
 async def await_processes(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -64,11 +74,7 @@ def _unlogged_bytes(guest: Guest) -> int:
 
 
 async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    job = guest.jobs.get(request["process"])
-    if job is None:
-        known = ", ".join(guest.jobs) or "none"
-        message = f"There is no such process in this sandbox. It has: {known}."
-        raise RefusalError("not_found", message)
+    _, job = find_job(guest, request["process"])
     action = request["action"]
     if action == "write":
         await _write(job, stream, request)
@@ -96,7 +102,10 @@ def _signal_named(name: str) -> int:
 
 
 async def _write(job: Job, stream: Stream, request: wire.Json) -> None:
+    if "size" in request:
+        job.feed.resize(*request["size"])
     data = request.get("input", "").encode(errors="replace")
+    data += binascii.a2b_base64(request.get("input_base64", ""))
     if data and not job.feed.is_open:
         raise RefusalError("conflict", "The process has ended, or its input is closed.")
     if job.feed.backlog + len(data) > _MAX_UNREAD_INPUT:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from sandbox_common.quick import signal
 
 from . import operations, wire
@@ -65,7 +67,9 @@ async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
         return {}
     interpreter, _ = await _claim(guest, "python")
     call = Call(guest, stream, request)
-    submission = Submission(guest, call, interpreter, "python", "print(end='')\n0")
+    submission = Submission(
+        guest, call, interpreter, {"language": "python", "code": "print(end='')\n0"}
+    )
     try:
         interpreter.send(submission.request)
         await until(interpreter.answered, _START_SECONDS * guest.patience)
@@ -95,7 +99,7 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
         await restart(guest, key)
         if not request["code"].strip():
             return {}
-    interpreter, replaced = await _claim(guest, key)
+    interpreter, replaced = await _claim(guest, key, request.get("cwd"))
     try:
         if stream.cancelled:
             return {}
@@ -104,7 +108,7 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
             guest,
             call,
             interpreter,
-            Submission(guest, call, interpreter, request["language"], request["code"]),
+            Submission(guest, call, interpreter, request),
         )
         died = reply is None or interpreter.process.ended()
         if died:
@@ -113,8 +117,17 @@ async def run_code(guest: Guest, stream: Stream, request: wire.Json) -> wire.Jso
     finally:
         interpreter.busy = False
     assert reply is not None
+    if request.get("bundles"):
+        interpreter.cells += 1
+        reply["cell"] = interpreter.cells
     outcome = await call.outcome()
     return {**reply, **outcome, "interpreter_died": died, "interpreter_replaced": replaced}
+
+
+async def claim_and_release(guest: Guest, key: str, folder: str | None) -> None:
+    """Starts the interpreter in this folder, unless it runs."""
+    if key not in guest.interpreters:
+        (await _claim(guest, key, folder))[0].busy = False
 
 
 async def ask(guest: Guest, key: str, request: wire.Json, timeout: float = 10) -> wire.Json:
@@ -161,14 +174,14 @@ async def _run(
         submission.close()
 
 
-async def _claim(guest: Guest, key: str) -> tuple[Interpreter, bool]:
+async def _claim(guest: Guest, key: str, folder: str | None = None) -> tuple[Interpreter, bool]:
     """Gives the free, ready interpreter, and whether one with state died since its last call."""
     known = guest.interpreters
     await until(lambda: key not in known or not known[key].busy)
     if key in known and known[key].process.ended():
         replaced = known[key].used
         await stop(guest, key)
-        return (await _claim(guest, key))[0], replaced
+        return (await _claim(guest, key, folder))[0], replaced
     if key not in known:
         if len(known) >= _MAX_INTERPRETERS:
             raise RefusalError(
@@ -176,7 +189,7 @@ async def _claim(guest: Guest, key: str) -> tuple[Interpreter, bool]:
                 f"A sandbox has {_MAX_INTERPRETERS} interpreters at most. "
                 "To end one, pass its `context` with `restart` and empty code.",
             )
-        known[key] = launch(guest, key)
+        known[key] = _launch_in(guest, key, folder)
     interpreter = known[key]
     interpreter.busy = True
     if not interpreter.ready:
@@ -188,6 +201,20 @@ async def _claim(guest: Guest, key: str) -> tuple[Interpreter, bool]:
             await stop(guest, key)
             raise
     return interpreter, False
+
+
+def _launch_in(guest: Guest, key: str, folder: str | None) -> Interpreter:
+    usual = guest.workdir
+    if folder and not (
+        os.path.isdir(guest.resolve(folder)) and os.access(guest.resolve(folder), os.X_OK)
+    ):
+        message = f"cwd {folder!r} is no folder that the sandbox's user can enter."
+        raise RefusalError("invalid_argument", message)
+    guest.workdir = guest.resolve(folder) if folder else usual
+    try:
+        return launch(guest, key)
+    finally:
+        guest.workdir = usual
 
 
 async def _start_kernel(guest: Guest, interpreter: Interpreter, language: str) -> None:

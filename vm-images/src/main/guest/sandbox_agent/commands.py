@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import struct
 
 from . import wire
 from .call import Call
@@ -19,7 +18,7 @@ from .users import User
 _MAX_ARGUMENT = 120_000
 _SCRIPT_FD = 63
 _TOOLS_SHELL = "/.sandbox/bin/sh"
-_TERMINAL_SIZE = struct.pack("4H", 50, 160, 0, 0)
+_TERMINAL_SIZE = (50, 160)
 
 
 async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
@@ -31,8 +30,9 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
 
         require_room(guest)
     call = Call(guest, stream, request)
-    feed, fds = _open_streams(guest, call, bool(request.get("tty")))
-    guest.loop.start(feed.copy(stream, then_end=not request.get("keep_stdin")))
+    feed, fds = _open_streams(guest, call, request)
+    if not request.get("attached"):
+        guest.loop.start(feed.copy(stream, then_end=not request.get("keep_stdin")))
     try:
         process = _start(guest, request, user, cwd, fds, call.tag)
     except OSError as error:
@@ -50,7 +50,7 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
         await call.wait(process.ended)
     may_stay = request.get("may_outlast") and not process.ended() and not stream.cancelled
     if starts_in_background or may_stay:
-        return await _leave_running(guest, call, process, feed, request)
+        return await _leave_running(guest, stream, call, process, feed, request)
     await call.stop(process.ended)
     if process.exit_code:
         await guest.disk.measure_if_old()  # A full disk may be the cause.
@@ -58,20 +58,21 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
 
 
 async def _leave_running(
-    guest: Guest, call: Call, process: Process, feed: Feed, request: wire.Json
+    guest: Guest, stream: Stream, call: Call, process: Process, feed: Feed, request: wire.Json
 ) -> wire.Json:
     from .background import adopt
     from .job import Job
 
-    command = request["command"]
     so_far = call.so_far()
-    job = Job(
-        guest, call, process, feed, command if isinstance(command, str) else " ".join(command)
-    )
+    job = Job(guest, call, process, feed, request)
     name = adopt(guest, job)
     guest.disk.has_had_job = True
     if request.get("background") and "timeout" in request:
         guest.loop.start(_kill_after(guest, job.tag, process, request["timeout"]))
+    if request.get("attached"):
+        from .attached import follow
+
+        return await follow(guest, stream, request, name, job)
     await feed.take_rest()
     return {**so_far, "process": name, "running": True}
 
@@ -88,26 +89,26 @@ def _user_of(guest: Guest, request: wire.Json) -> User | None:
     return guest.find_user(request["user"]) if "user" in request else None
 
 
-def _open_streams(guest: Guest, call: Call, on_terminal: bool) -> tuple[Feed, dict[int, int]]:
+def _open_streams(guest: Guest, call: Call, request: wire.Json) -> tuple[Feed, dict[int, int]]:
     """Gives the command's input, and its own ends of all three streams."""
     stderr, stderr_end = os.pipe()
-    if not on_terminal:
+    if not request.get("tty"):
         stdin, stdin_end = os.pipe()
         stdout, stdout_end = os.pipe()
         call.read_from(stdout, stderr)
         return Feed(guest.loop, stdin_end), {0: stdin, 1: stdout_end, 2: stderr_end}
-    import fcntl
     import termios
 
     ours, theirs = os.openpty()
     os.close(stderr_end)
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, _TERMINAL_SIZE)
-    settings = termios.tcgetattr(theirs)
-    settings[1] &= ~termios.ONLCR  # Lines end as in every other result.
-    termios.tcsetattr(theirs, termios.TCSANOW, settings)
+    if not request.get("attached"):
+        settings = termios.tcgetattr(theirs)
+        settings[1] &= ~termios.ONLCR  # Lines end as in every other result.
+        termios.tcsetattr(theirs, termios.TCSANOW, settings)
     call.read_from(ours, stderr)
     # The first Ctrl-D may only end an unfinished line.
     feed = Feed(guest.loop, os.dup(ours), end_mark=b"\x04\x04")
+    feed.resize(*request.get("size", _TERMINAL_SIZE))
     return feed, {0: theirs, 1: os.dup(theirs), 2: os.dup(theirs)}
 
 

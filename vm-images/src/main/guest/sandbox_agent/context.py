@@ -91,6 +91,24 @@ class Context:
         self.environment = user.adapt(self.environment)
         self.user = user
 
+    def use_account(self, name: str) -> None:
+        """Renames the default user, and moves its HOME and working folder to /home/NAME.
+
+        An image's own user stays. Where the system cannot be changed, only the name changes.
+        """
+        if self.user.uid != self._sandbox_user.uid or self.user.name == name:
+            return
+        user = User(name, self.user.uid, self.user.gid, "/home/" + name)
+        try:
+            with self.privileges.raised():
+                users.add_alias(user)
+                _give(user.home, user)
+        except OSError:
+            user.home = self.user.home
+        self.environment = user.adapt(self.environment)
+        self.user = self._sandbox_user = user
+        self.workdir = user.home
+
     def find_user(self, spec: str) -> User | None:
         """None for the default user. Any other needs the right to use root."""
         if spec == self.user.name:

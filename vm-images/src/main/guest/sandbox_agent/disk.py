@@ -46,6 +46,10 @@ class Disk:
     async def measure_if_old(self) -> None:
         """A disk of the sandbox's own needs no measuring."""
 
+    async def used(self) -> int:
+        status = os.statvfs(self._folder)
+        return (status.f_blocks - status.f_bfree) * status.f_frsize
+
     async def reserve(self, size: int, path: str, shown: str) -> None:
         while not os.path.exists(path):
             path = os.path.dirname(path)
@@ -99,6 +103,11 @@ class DiskWatch(Disk):
         is_old = time.monotonic() > self._sum_expires
         if is_old and not self._summing and self._free() != self._free_at_sum:
             await self._sum()
+
+    async def used(self) -> int:
+        await self.refresh()
+        await self.measure_if_old()
+        return int(self._areas[0]["limit"] - self._rooms[0])
 
     async def reserve(self, size: int, path: str, shown: str) -> None:
         await self.refresh(size)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from . import code, temporaries, wire
+from .errors import RefusalError
 from .guest import Guest
+from .languages import BUILT_IN, key_of, language_of
 from .link import Stream
 from .loop import until
 from .output import Backlog
@@ -21,6 +23,8 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
     guest.unlogged = {kind: Backlog() for kind in kinds}
     if "root_refusal" in request:
         await _set_root(guest, request["root_refusal"])
+    if "account" in request:
+        await _use_account(guest, request["account"])
     if "authorities" in request:
         from .authorities import install
 
@@ -33,20 +37,55 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
     }
     guest.environment.update(env)
     for key, interpreter in list(guest.interpreters.items()) if env else []:
-        language, _, context = key.partition(":")
+        language = key.partition(":")[0]
         if interpreter.process.ended():
             continue
         if not interpreter.used and language == "javascript":
             await code.stop(guest, key)  # Node reads many variables only at its start.
         elif not interpreter.used and any(name.startswith(_READ_AT_START) for name in env):
             await code.restart(guest, key)
-        elif language == "bash":
-            words = " ".join(_quoted(f"{name}={text}") for name, text in env.items())
-            cell = {"language": language, "context": context, "code": f"export {words}"}
-            await code.run_code(guest, stream, cell)
         else:
-            await code.ask(guest, key, {"action": "environment", "env": env})
+            await _give(guest, stream, key, dict(env))
     return {}
+
+
+async def run_code_with_env(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """The variables hold for this one cell, and then have the sandbox's values again."""
+    key = key_of(request)
+    if language_of(key) not in BUILT_IN:
+        raise RefusalError("unsupported", "A Jupyter kernel takes no env. Set it in the code.")
+    await code.claim_and_release(guest, key, request.get("cwd"))
+    await _give(guest, stream, key, request["env"])
+    try:
+        return await code.run_code(guest, stream, request)
+    finally:
+        if key in guest.interpreters:
+            former = {name: guest.environment.get(name) for name in request["env"]}
+            stream.cancelled, was_cancelled = False, stream.cancelled  # Or bash would skip it.
+            await _give(guest, stream, key, former)
+            stream.cancelled = was_cancelled
+
+
+async def _give(guest: Guest, stream: Stream, key: str, env: dict[str, str | None]) -> None:
+    """None removes a variable."""
+    language, _, context = key.partition(":")
+    if language != "bash":
+        await code.ask(guest, key, {"action": "environment", "env": env})
+        return
+    lines = [
+        f"unset {_quoted(name)}" if text is None else f"export {_quoted(f'{name}={text}')}"
+        for name, text in env.items()
+    ]
+    cell = {"language": language, "context": context, "code": "\n".join(lines)}
+    await code.run_code(guest, stream, cell)
+
+
+async def _use_account(guest: Guest, name: str) -> None:
+    before = guest.user.name
+    guest.use_account(name)
+    for key, interpreter in list(guest.interpreters.items()):
+        if before != guest.user.name and not interpreter.used:
+            await code.stop(guest, key)  # It has the old HOME and working folder.
 
 
 async def _set_root(guest: Guest, refusal: str) -> None:

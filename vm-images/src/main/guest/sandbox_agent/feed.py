@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import struct
 
 from .link import Stream
 from .loop import Loop, until
+
+_TIOCSWINSZ = 0x5414
 
 
 class Feed:
@@ -40,6 +44,11 @@ class Feed:
         if sent < len(data):
             self._unsent += memoryview(data)[sent:]
             self._flush()
+
+    def resize(self, rows: int, columns: int) -> None:
+        """Only a terminal has a size."""
+        if self._fd >= 0 and os.isatty(self._fd):
+            fcntl.ioctl(self._fd, _TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
 
     def abandon(self) -> None:
         self._unsent.clear()

@@ -36,6 +36,8 @@ class Interpreter:
         self.busy = False
         self.ready = False
         self.used = False
+        self.cells = 0
+        """Those whose caller asked for their number."""
         self.call_pipes: list[Pump] = []
         self.call_pipes_pid = 0
         """The newest process id when those pipes were made."""

@@ -8,6 +8,7 @@ from . import wire
 from .call import Call
 from .context import Context
 from .feed import Feed
+from .link import Stream
 from .loop import until
 from .output import Capture, discard
 from .processes import Process
@@ -20,13 +21,19 @@ class Job:
     """Keeps the head and tail of what nobody has read yet, and all output in files."""
 
     def __init__(
-        self, context: Context, call: Call, process: Process, feed: Feed, command: str
+        self, context: Context, call: Call, process: Process, feed: Feed, request: wire.Json
     ) -> None:
+        command = request["command"]
         self._context = context
         self.process = process
         self.feed = feed
         self.tag = call.tag
-        self.command = command[:_SHOWN_COMMAND]
+        self.command = (command if isinstance(command, str) else " ".join(command))[:_SHOWN_COMMAND]
+        self.followers: list[Stream] = []
+        """Attached streams. The process writes no faster than the slowest of them reads."""
+        self.is_drained = False
+        self._label: str = request.get("label", "")
+        self._is_private = bool(request.get("private"))
         self.recent = b""
         self._started = call.started
         self._unread = {name: Capture(None) for name in _STREAMS}
@@ -34,8 +41,12 @@ class Job:
         self._pumps = dict(zip(_STREAMS, call.pumps))
         self._searches: list[Search] = []
         for name, pump in self._pumps.items():
-            pump.hand_over(lambda data, name=name: self._add(name, data))  # type: ignore[misc]
+            pump.hand_over(lambda data, name=name: self._add(name, data), self)  # type: ignore[misc]
         context.loop.start(self._close_at_end())
+
+    @property
+    def congested(self) -> bool:
+        return any(stream.congested for stream in self.followers)
 
     def search(self, text: str) -> Search:
         search = Search(text)
@@ -47,7 +58,10 @@ class Job:
 
     def status(self) -> wire.Json:
         ended = {"exit_code": self.process.exit_code} if self.process.ended() else {}
-        return {"command": self.command, "running": not ended, **ended}
+        return {"command": self.command, "running": not ended, "pid": self.process.pid, **ended}
+
+    def describe(self) -> wire.Json:
+        return {**self.status(), "label": self._label}
 
     def take_output(self) -> wire.Json:
         self._drain()
@@ -69,6 +83,10 @@ class Job:
             pump.drain()
 
     def _add(self, name: str, data: bytes) -> None:
+        for stream in self.followers:
+            stream.send(_STREAMS[name], data)
+        if self._is_private:
+            return
         self._unread[name].add(data)
         self._logs[name].add(data)
         self.recent = data
@@ -81,6 +99,7 @@ class Job:
         await until(self.process.ended)
         self.feed.end()
         self._drain()
+        self.is_drained = True
         for log in self._logs.values():
             log.finish()
 

@@ -145,20 +145,21 @@ class Submission:
     """
 
     def __init__(
-        self, guest: Guest, call: Call, interpreter: Interpreter, language: str, code: str
+        self, guest: Guest, call: Call, interpreter: Interpreter, request: wire.Json
     ) -> None:
         self._paths: list[str] = []
         self._held: list[int] = []
-        code = _without_fence(code)
+        language, code = request["language"], _without_fence(request["code"])
+        cell = {"code": code, "bundles": True} if request.get("bundles") else {"code": code}
         newest = guest.processes.newest_pid()
         keeps_pipes = language == "python" and 0 < newest == interpreter.call_pipes_pid
         if keeps_pipes:
             call.take_over(interpreter.call_pipes)
-            self.request = wire.encode({"code": code}) + b"\n"
+            self.request = wire.encode(cell) + b"\n"
             return
         if language not in ("python", "bash"):
-            request = {"code": code, "language": language, "timeout": call.seconds_allowed()}
-            self.request = wire.encode(request) + b"\n"
+            more = {"language": language, "timeout": call.seconds_allowed()}
+            self.request = wire.encode({**cell, **more}) + b"\n"
             return
         os.makedirs(guest.scratch_folder, exist_ok=True)
         stem = f"{guest.scratch_folder}/{call.tag}"
@@ -168,7 +169,7 @@ class Submission:
                 self._script(f"{guest.scratch_folder}/cell-{interpreter.process.pid}.sh", code)
                 self.request = stem.encode() + b"\n"
             else:
-                self.request = wire.encode({"code": code, "output": stem}) + b"\n"
+                self.request = wire.encode({**cell, "output": stem}) + b"\n"
                 interpreter.call_pipes, interpreter.call_pipes_pid = call.pumps, newest
         except OSError:
             self.close()

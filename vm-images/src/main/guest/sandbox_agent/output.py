@@ -11,8 +11,11 @@ from .loop import Loop, until
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Protocol
 
-    from .link import Stream
+    class Throttle(Protocol):
+        @property
+        def congested(self) -> bool: ...
 
     Sink = Callable[[bytes], object]
 
@@ -29,7 +32,7 @@ def discard(_: bytes) -> None:
 class Pump:
     """Moves a pipe's bytes to a sink until the last writer closes it."""
 
-    def __init__(self, loop: Loop, fd: int, sink: Sink, throttle: Stream | None = None) -> None:
+    def __init__(self, loop: Loop, fd: int, sink: Sink, throttle: Throttle | None = None) -> None:
         self._loop = loop
         self._fd = fd
         self._sink = sink
@@ -37,7 +40,7 @@ class Pump:
         os.set_blocking(fd, False)
         loop.on_readable(fd, self._on_readable)
 
-    def redirect(self, sink: Sink, throttle: Stream | None = None) -> None:
+    def redirect(self, sink: Sink, throttle: Throttle | None = None) -> None:
         """Gives the old sink what the pipe holds now, and the new one what comes later."""
         self.drain()
         self.hand_over(sink, throttle)
@@ -48,7 +51,7 @@ class Pump:
         while left > 0 and self._fd >= 0 and (moved := self._move()):
             left -= moved
 
-    def hand_over(self, sink: Sink, throttle: Stream | None = None) -> None:
+    def hand_over(self, sink: Sink, throttle: Throttle | None = None) -> None:
         self._sink, self._throttle = sink, throttle
 
     def ended(self) -> bool:

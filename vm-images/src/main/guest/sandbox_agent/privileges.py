@@ -76,6 +76,10 @@ class Privileges:
         """For a `with` block that has no await, in which no file's permissions apply."""
         return Raised(self, None)
 
+    def as_root(self) -> Raised:
+        """The same with root's ids, which os.access and new files go by."""
+        return Raised(self, (0, 0))
+
     def as_owner_of(self, pid: int) -> Raised:
         """The same with a process's ids, which reading its files and setting its limits need."""
         with open(f"/proc/{pid}/status", "rb") as file:

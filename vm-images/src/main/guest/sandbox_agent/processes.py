@@ -42,6 +42,7 @@ class Process:
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.exit_code: int | None = None
+        self.was_signalled = False
         self.ended_at: float | None = None
 
     def ended(self) -> bool:
@@ -266,6 +267,7 @@ class Processes:
             if child := self._children.pop(pid, None):
                 code = os.waitstatus_to_exitcode(status)
                 child.exit_code = code if code >= 0 else 128 - code
+                child.was_signalled = code < 0
                 child.ended_at = time.monotonic()
 
 

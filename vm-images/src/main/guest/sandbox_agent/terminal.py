@@ -5,11 +5,9 @@ In the input, NUL NUL stands for a NUL, and NUL `s` with four bytes for the rows
 
 from __future__ import annotations
 
-import fcntl
 import os
 import signal
 import struct
-import termios
 
 from . import wire
 from .commands import find_shell
@@ -39,7 +37,7 @@ async def open_terminal(guest: Guest, stream: Stream, request: wire.Json) -> wir
         shell = guest.processes.spawn(
             [find_shell(guest), "-i"], env, guest.workdir, fds, tag, Setup(None, has_terminal=True)
         )
-        guest.loop.start(_type(stream, keys, theirs, shell.ended))
+        guest.loop.start(_type(stream, keys, shell.ended))
         await until(lambda: shell.ended() or stream.cancelled)
         shell.send(signal.SIGHUP)
         screen.drain()
@@ -51,7 +49,7 @@ async def open_terminal(guest: Guest, stream: Stream, request: wire.Json) -> wir
         os.close(theirs)
 
 
-async def _type(stream: Stream, keys: Feed, terminal: int, ended: Callable[[], bool]) -> None:
+async def _type(stream: Stream, keys: Feed, ended: Callable[[], bool]) -> None:
     pending = b""
     while (data := await stream.read()) and not ended():
         pending += data
@@ -64,8 +62,7 @@ async def _type(stream: Stream, keys: Feed, terminal: int, ended: Callable[[], b
                 keys.write(b"\0")
                 pending = pending[2:]
             elif len(pending) >= _RESIZE_LENGTH:
-                size = struct.pack("4H", *struct.unpack_from(">2H", pending, len(_RESIZE)), 0, 0)
-                fcntl.ioctl(terminal, termios.TIOCSWINSZ, size)
+                keys.resize(*struct.unpack_from(">2H", pending, len(_RESIZE)))
                 pending = pending[_RESIZE_LENGTH:]
             else:
                 break

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from .errors import RefusalError
 
 _HOME_VARIABLES = ("PATH", "NODE_PATH", "NPM_CONFIG_PREFIX")
@@ -42,6 +44,30 @@ def find(spec: str, folder: str = "/etc") -> User:
     else:
         user.groups = [int(row[2]) for row in groups if user.name in row[3].split(",")]
     return user
+
+
+def names() -> tuple[dict[int, str], dict[int, str]]:
+    """Of the users and of the groups, by id. The first line for an id counts."""
+    tables = _rows("/etc/passwd", 7), _rows("/etc/group", 4)
+    accounts, groups = ({int(row[2]): row[0] for row in reversed(rows)} for rows in tables)
+    return accounts, groups
+
+
+def add_alias(user: User) -> None:
+    """Gives the user's ids this name too, ahead of their other names. It needs root."""
+    lines = {
+        "/etc/passwd": f"{user.name}:x:{user.uid}:{user.gid}::{user.home}:/bin/bash\n",
+        "/etc/group": f"{user.name}:x:{user.gid}:\n",
+        "/etc/shadow": f"{user.name}:*:::::::\n",
+    }
+    for path, line in lines.items():
+        if os.path.exists(path):
+            with open(path, "r+b") as file:
+                old = file.read()
+                if f"\n{user.name}:".encode() not in b"\n" + old:
+                    first, newline, rest = old.partition(b"\n")  # Root's stays first.
+                    file.seek(0)
+                    file.write(first + newline + line.encode() + rest)
 
 
 def _number(text: str, kind: str) -> int:

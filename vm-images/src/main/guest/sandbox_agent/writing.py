@@ -23,12 +23,7 @@ _COPY_BYTES = 1 << 20
 
 async def write_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     shown = request["path"]
-
-    async def source() -> bytes:
-        data = await stream.read()
-        if stream.cancelled:
-            raise RefusalError("conflict", f"The write of {shown!r} was cancelled.")
-        return data
+    source = source_of(stream, shown)
 
     await guest.disk.reserve(request.get("size", 0), _place(guest, shown), shown)
     try:
@@ -42,6 +37,16 @@ async def write_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.J
         raise refusal_for(error, repr(shown)) from None
 
 
+def source_of(stream: Stream, shown: str) -> Source:
+    async def source() -> bytes:
+        data = await stream.read()
+        if stream.cancelled:
+            raise RefusalError("conflict", f"The write of {shown!r} was cancelled.")
+        return data
+
+    return source
+
+
 async def reserve(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     await guest.disk.reserve(request["size"], _place(guest, request["path"]), request["path"])
     return {}
@@ -52,7 +57,7 @@ def _place(guest: Guest, path: str) -> str:
 
 
 async def replace(guest: Guest, path: str, source: Source, mode: int | None) -> int:
-    _require_writable(guest, path)
+    require_writable(guest, path)
     old_mode = _check(path)
     file = await _receive(guest, _existing_folder(path), source)
     try:
@@ -82,7 +87,7 @@ def _drop_bytecode(path: str) -> None:
 
 async def _append(guest: Guest, path: str, source: Source, mode: int | None) -> int:
     """Touches the file only once all of the data has arrived."""
-    _require_writable(guest, path)
+    require_writable(guest, path)
     folder = _existing_folder(path)
     if _check(path) is not None and not os.access(folder, os.W_OK):
         folder = guest.home
@@ -114,7 +119,7 @@ def _copy_to_end(guest: Guest, source: int, path: str, mode: int | None) -> int:
         os.close(fd)
 
 
-def _require_writable(guest: Guest, path: str) -> None:
+def require_writable(guest: Guest, path: str) -> None:
     if guest.processes.write_limit:
         guest.processes.write_limit.require_writable(path)
 

@@ -54,7 +54,7 @@ def main(files: dict[str, bytes]) -> None:
     gc.freeze()  # A collection in a child would copy every page that holds an object.
     os.write(1, b"%d\n" % os.getpid())
     idle_seconds = _MAX_IDLE_SECONDS if config["modules"] else None
-    while select.select([0, listener], [], [], idle_seconds)[0] == [listener]:
+    while select.select([0, listener.fileno()], [], [], idle_seconds)[0] == [listener.fileno()]:
         connection, _ = listener._accept()  # type: ignore[attr-defined]
         try:
             if not os.fork():

@@ -25,7 +25,7 @@ _NEEDS_BROWSER = (
 _IS_SVG = "An SVG is not shown as a picture. Save it as a PNG and read that file."
 
 
-def of_value(value: Any) -> Bundle:
+def of_value(value: Any, all_forms: bool = False) -> Bundle:
     if isinstance(value, type):
         return {"text/plain": repr(value)}
     bundle = _form(value, "_repr_mimebundle_", include=None, exclude=None)
@@ -40,7 +40,10 @@ def of_value(value: Any) -> Bundle:
         return {}
     if wants_text and hasattr(type(value), "_repr_pretty_"):
         bundle["text/plain"] = _pretty(value)
-    for kind, method in {**_PICTURE_TYPES, **(_TEXT_TYPES if wants_text else {})}.items():
+    for kind, method in {
+        **_PICTURE_TYPES,
+        **(_TEXT_TYPES if wants_text or all_forms else {}),
+    }.items():
         if kind not in bundle and (form := _form(value, method)):
             bundle[kind] = form
     return bundle

@@ -53,7 +53,8 @@ class Session:
         self._loop: EventLoop | None = None
         signal.signal(signal.SIGINT, self._interrupt)
 
-    def run(self, code: str) -> dict[str, object]:
+    def run(self, code: str, keeps_bundles: bool = False) -> dict[str, object]:
+        self._display.keeps_bundles = keeps_bundles
         self._count += 1
         name = f"<cell {self._count}>"
         code = _dedent(code)

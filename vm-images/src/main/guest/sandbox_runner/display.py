@@ -30,15 +30,25 @@ class Display:
         self._pictures: list[str] = []
         self._notes: list[str] = []
         self._figures: list[object] = []
+        self._bundles: list[tuple[Bundle, bool]] = []
         self.last_figure: Any = None
+        self.keeps_bundles = False
+        """The caller wants every form of what is shown, in place of texts and pictures."""
 
-    def show(self, *values: object, **_: object) -> None:
+    def show(self, *values: Any, raw: bool = False, **_: object) -> None:
         """The user's display()."""
         for value in values:
-            self.publish({"text/plain": value} if isinstance(value, str) else self.bundle(value))
+            if raw:
+                self.publish(value)
+            else:
+                self.publish(
+                    {"text/plain": value} if isinstance(value, str) else self.bundle(value)
+                )
 
     def publish(self, bundle: Bundle) -> None:
-        if (text := self.render(bundle)) and not bundles.picture_of(bundle):
+        if self.keeps_bundles:
+            self._bundles.append((bundle, False))
+        elif (text := self.render(bundle)) and not bundles.picture_of(bundle):
             print(text)
 
     def show_figures(self, *_: object, **__: object) -> None:
@@ -47,17 +57,21 @@ class Display:
             try:
                 for number in pyplot.get_fignums():
                     self.last_figure = pyplot.figure(number)
-                    self.render(self._figure_bundle(self.last_figure))
+                    if bundle := self._figure_bundle(self.last_figure):
+                        self.publish({"text/plain": repr(self.last_figure), **bundle})
             finally:
                 pyplot.close("all")
 
     def text_of(self, value: object) -> str:
         """Of a cell's value. Most are plain, and need no bundle."""
-        return repr(value) if type(value) in _PLAIN_TYPES else self.render(self.bundle(value))
+        is_plain = type(value) in _PLAIN_TYPES and not self.keeps_bundles
+        return repr(value) if is_plain else self.render(self.bundle(value))
 
     def bundle(self, value: Any) -> Bundle:
         if _is_instance(value, "matplotlib.figure", "Figure"):
             return {"text/plain": repr(value), **self._figure_bundle(value)}
+        if self.keeps_bundles:
+            return _full_bundles().of_value(value)  # type: ignore[no-any-return]
         if _is_instance(value, "plotly.basedatatypes", "BaseFigure"):
             try:
                 return {"image/png": value.to_image(format="png")}
@@ -68,7 +82,9 @@ class Display:
 
     def render(self, bundle: Bundle) -> str:
         """Gives a bundle's text, and keeps its picture if it has one."""
-        if picture := bundles.picture_of(bundle):
+        if self.keeps_bundles:
+            self._bundles.append((bundle, True))
+        elif picture := bundles.picture_of(bundle):
             self._add(picture)
         else:
             self.note(bundles.why_no_picture(bundle))
@@ -83,7 +99,11 @@ class Display:
 
     def take(self) -> dict[str, object]:
         taken: dict[str, object] = {"pictures": self._pictures, "notes": self._notes}
-        self._pictures, self._notes, self._figures = [], [], []
+        if self._bundles:
+            taken["displays"], left_out = _full_bundles().fit(self._bundles)
+            if left_out:
+                self.note(f"A cell's results may have 3 MB. Left out: {', '.join(left_out)}.")
+        self._pictures, self._notes, self._figures, self._bundles = [], [], [], []
         return {name: items for name, items in taken.items() if items}
 
     def _figure_bundle(self, figure: Any) -> Bundle:
@@ -94,7 +114,8 @@ class Display:
         self._figures.append(figure)
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", bbox_inches="tight")
-        return {"image/png": buffer.getvalue()}
+        chart = _full_bundles().of_chart(figure) if self.keeps_bundles else {}
+        return {"image/png": buffer.getvalue(), **chart}
 
     def _add(self, data: bytes | str) -> None:
         with own_imports():
@@ -113,6 +134,12 @@ class Display:
             except (UnusableError, ValueError) as reason:
                 note = f"A picture is not shown: {reason}."
         self.note(note)
+
+
+def _full_bundles() -> Any:
+    with own_imports():
+        from . import full_bundles
+    return full_bundles
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:

@@ -17,9 +17,14 @@ class Environment:
         self._given = dict(os.environ)
         self._replaced: dict[str, str | None] = {}
 
-    def give(self, variables: dict[str, str]) -> None:
-        self._given.update(variables)
+    def give(self, variables: dict[str, str | None]) -> None:
+        """None removes a variable."""
         for name, value in variables.items():
+            if value is None:
+                self._given.pop(name, None)
+                os.environ.pop(name, None)
+                continue
+            self._given[name] = value
             if self._replaced.pop(name, None) != value:
                 os.environ[name] = value
 

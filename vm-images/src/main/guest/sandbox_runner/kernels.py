@@ -30,7 +30,9 @@ def main(files: dict[str, bytes]) -> None:
             if request.get("action") == "start":
                 reply = kernel.start(request["language"], request["folder"], request["timeout"])
             else:
-                reply = kernel.run(request["code"]) if "code" in request else {}
+                reply = (
+                    kernel.run(request["code"], "bundles" in request) if "code" in request else {}
+                )
             print(json.dumps(reply), file=replies)
 
 
@@ -65,7 +67,8 @@ class Kernel:
         signal.signal(signal.SIGINT, self._interrupt)
         return {}
 
-    def run(self, code: str) -> dict[str, object]:
+    def run(self, code: str, keeps_bundles: bool) -> dict[str, object]:
+        self._display.keeps_bundles = keeps_bundles
         self._is_interrupted = False
         request_id = self._client.execute(code, allow_stdin=False, stop_on_error=False)
         reply: dict[str, object] = {}

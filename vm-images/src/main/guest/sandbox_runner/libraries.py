@@ -32,6 +32,18 @@ def adapters(display: Display) -> dict[str, Callable[[Any], None]]:
 
         pyplot.show, pyplot.savefig = show, savefig
 
+    def adapt_pillow(module: Any) -> None:
+        save = module.Image.save
+
+        def save_and_show(image: Any, fp: Any, *arguments: object, **options: object) -> None:
+            save(image, fp, *arguments, **options)
+            if isinstance(fp, str):
+                display.show(image)
+
+        module.Image.show = show_value
+        if display.keeps_bundles:  # Programs for E2B expect a saved picture among the results.
+            module.Image.save = save_and_show
+
     def adapt_bokeh(showing: Any) -> None:
         def show(*_: object, **__: object) -> None:
             display.publish({"application/vnd.bokehjs_exec.v0+json": ""})
@@ -41,7 +53,7 @@ def adapters(display: Display) -> dict[str, Callable[[Any], None]]:
     return {
         "matplotlib.pyplot": adapt_pyplot,
         "pandas": _adapt_pandas,
-        "PIL.Image": lambda module: setattr(module.Image, "show", show_value),
+        "PIL.Image": adapt_pillow,
         "plotly.io": lambda module: setattr(module, "show", show_value),
         "bokeh.io.showing": adapt_bokeh,
     }

@@ -52,7 +52,7 @@ def main(files: dict[str, bytes]) -> None:
             if getattr(sys.stdin, "closed", False):  # exit() closes it.
                 sys.stdin = open(os.devnull)  # noqa: SIM115
             paths.refresh()
-            reply = session.run(request["code"])
+            reply = session.run(request["code"], "bundles" in request)
             _flush_output()
             if os.getpid() != pid:
                 os._exit(0)  # The code forked, and this is the copy.

@@ -57,7 +57,7 @@ def are_current() -> bool:
 def _origin_of(name: str) -> str | None:
     finders = (finder for finder in sys.meta_path if not isinstance(finder, _Recorder))
     spec = next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
-    return spec and (spec.origin or "namespace")
+    return (spec.origin or "namespace") if spec else None
 
 
 def _stamp_of(file: str) -> tuple[int, int] | None:

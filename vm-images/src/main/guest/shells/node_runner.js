@@ -154,6 +154,15 @@ async function reseed() {
   return {};
 }
 
+/** @param {Record<string, string | null>} variables A null removes one. @returns {Reply} */
+function setVariables(variables) {
+  for (const [name, value] of Object.entries(variables)) {
+    if (value === null) delete process.env[name];
+    else process.env[name] = value;
+  }
+  return {};
+}
+
 /** @param {unknown} thrown */
 function onUncaught(thrown) {
   const end = fail;
@@ -180,7 +189,7 @@ readline
   .createInterface({ input })
   .on("line", (line) => {
     const request = parse(line);
-    if (request.action === "environment") send((Object.assign(process.env, request.env), {}));
+    if (request.action === "environment") send(setVariables(request.env));
     else (request.action ? reseed() : run(request)).then(send);
   })
   .on("close", () => process.exit(0));

@@ -1,4 +1,5 @@
 package io.agenticsandbox;
+import java.util.OptionalLong;
 
 import java.time.Duration;
 import java.time.Instant;
@@ -14,7 +15,13 @@ public interface Controls {
     /** Empty unless it runs. */
     Optional<Usage> usage() throws InterruptedException;
 
-    /** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
+    /** The bytes in use on its disk, as the sandbox reports them. Empty unless it runs. */
+default OptionalLong diskUsage() throws InterruptedException { return OptionalLong.empty(); }
+
+/** When it reaches its timeout. Empty unless it runs and has one. */
+default Optional<Instant> timeoutEnd() { return Optional.empty(); }
+
+/** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
     void update(SandboxOptions labelsAndTimeouts);
 
     /** Changes only the timeouts that are set, and leaves the labels alone. A new timeout counts from now. */

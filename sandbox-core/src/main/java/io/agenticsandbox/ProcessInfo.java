@@ -1,6 +1,12 @@
 package io.agenticsandbox;
-
 import java.util.OptionalInt;
 
-/** A background process. It has no exit code while it runs. */
-public record ProcessInfo(String process, String command, OptionalInt exitCode) {}
+/**
+ * A background process. It has no exit code while it runs.
+ *
+ * @param pid as programs inside see it
+ * @param label from {@link Work#withLabel}
+ */
+public record ProcessInfo(String process, String command, OptionalInt exitCode, int pid, String label) {
+public ProcessInfo(String process, String command, OptionalInt exitCode) { this(process, command, exitCode, 0, ""); }
+}

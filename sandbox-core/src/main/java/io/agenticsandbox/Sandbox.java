@@ -77,7 +77,18 @@ public interface Sandbox extends AutoCloseable {
     /** Runs a shell for a person, and gives its exit code. */
     int shell(Terminal terminal) throws InterruptedException;
 
-    /** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
+    /**
+ * Starts a command as a background process, attached to its input and output from the start. Only a timeout that was set
+ * ends it. It takes no stdin, listener or mode.
+ */
+default SandboxStream start(Work command) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
+
+/** Attaches to a background process, by its name or pid. The stream has the output from now on. */
+default SandboxStream attach(String process) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
+
+default SandboxFiles files() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has only read and write."); }
+
+/** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
     URI expose(int port);
 
     SandboxInfo info();

@@ -42,6 +42,7 @@ public final class SandboxOptions implements Cloneable {
     private @Nullable List<VolumeMount> volumes;
     private @Nullable Duration timeout;
     private @Nullable Boolean preserve;
+private @Nullable String account;
 
     private SandboxOptions() {}
 
@@ -167,7 +168,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(profile);
     }
 
-    /** SANDBOX or SANDBOX@CHECKPOINT, whose state a created sandbox starts from, and whose rights it stays within. */
+    /** SANDBOX, SANDBOX@CHECKPOINT or a snapshot's id, whose state a created sandbox starts from, and whose rights it stays within. */
     public SandboxOptions withOrigin(String value) {
         return with(copy -> copy.origin = value);
     }
@@ -255,7 +256,15 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(preserve);
     }
 
-    private SandboxOptions with(Consumer<SandboxOptions> change) {
+    /**
+ * Another name for the sandbox's user, whose HOME and working folder are then /home/NAME. Where the system is read-only, HOME
+ * stays and becomes the working folder. Children and copies have the same account.
+ */
+public SandboxOptions withAccount(String value) { return with(copy -> copy.account = value); }
+
+public Optional<String> account() { return Optional.ofNullable(account); }
+
+private SandboxOptions with(Consumer<SandboxOptions> change) {
         return Copies.changed(super::clone, change);
     }
 }

@@ -32,6 +32,8 @@ public interface Session extends AutoCloseable {
 
     Webhooks webhooks();
 
+default Snapshots snapshots() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no snapshots."); }
+
     /** Like {@link #list}, with the namespaces that this session can see into. */
     List<SandboxInfo> listAll(Map<String, String> labels);
 

@@ -42,8 +42,7 @@ class TenantsIT {
             "{'action': 'kill'}",
             "exposePort",
             "{'port': 81}",
-            "updateSandbox",
-            "{'labels': {}}");
+            "updateSandbox", "{'labels': {}}", "makeFolder", "{'path': 'new'}", "move", "{'path': 'secret', 'to': 'moved'}", "watch", "{'path': '.'}");
 
     private static final Map<String, Map<String, Object>> ARGUMENTS = Map.of(
             "run_code",
@@ -125,7 +124,8 @@ class TenantsIT {
                 first.post("/webhooks", "{'url': 'http://hooks.invalid', 'events': ['sandbox.failed']}")
                         .json()
                         .text("id")));
-        try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
+        things.put("snapshot", first.post(path + "/snapshots", "{'name': 'saved'}").json().text("id"));
+try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
             things.put(
                     "terminal",
                     terminal.filter(line -> line.startsWith("data:"))
@@ -146,7 +146,7 @@ class TenantsIT {
                                 .refusal())
                         .startsWith("404");
                 for (String body : List.of(
-                        "{'from': '" + id + "'}",
+                        "{'from': '" + id + "'}", "{'from': '" + things.get("snapshot") + "'}",
                         "{'spec': {'image': {'source': '" + things.get("image") + "'}}}",
                         "{'spec': {'storage': {'volumes': [{'name': 'saved', 'path': '/v'}]}}}")) {
                     assertThat(other.post("/sandboxes", body).refusal())
@@ -335,7 +335,7 @@ class TenantsIT {
         for (Route route : new RestSchema().routes()) {
             String path =
                     Pattern.compile("\\{(\\w+)}").matcher(route.path()).replaceAll(found -> things.get(found.group(1)));
-            String query = path.endsWith("/files")
+            String query = path.matches(".*/(files|stat)")
                     ? "?path=secret"
                     : path.equals("/events")
                             ? "?follow=false"
@@ -391,7 +391,7 @@ class TenantsIT {
     private static String everything(Rest owner, String sandbox) throws Exception {
         StringBuilder all = new StringBuilder();
         for (String path :
-                List.of("/sandboxes", "/volumes", "/webhooks", sandbox + "/checkpoints", sandbox + "/processes")) {
+                List.of("/sandboxes", "/volumes", "/webhooks", "/snapshots", sandbox + "/checkpoints", sandbox + "/processes")) {
             all.append(owner.get(path).json());
         }
         return all + " " + owner.get("/images").json().list("images").size();

@@ -26,35 +26,9 @@ abstract class RemoteCommand extends ConfiguredCommand {
         return "/sandboxes/" + RestClient.encoded(sandbox);
     }
 
-    /** The state folder's token goes only to the server of that folder. */
     @Override
-    final int run(Values values) throws IOException, InterruptedException {
-        Path stateDir = stateSettings(values).stateDir();
-        Optional<String> own = read(stateDir.resolve(UrlFile.NAME));
-        String url = Optional.of(values.text(Option.URL))
-                .filter(given -> !given.isEmpty())
-                .or(() -> own)
-                .orElseThrow(() -> new SandboxException(
-                        NOT_READY,
-                        "No server runs on " + stateDir
-                                + ". Start `agentic-sandbox serve`, or pass its --url or --state-dir."));
-        if (!url.matches("https?://[\\w.:\\[\\]-]+(/[\\w./-]*)?")) {
-            throw values.wrong(Option.URL, "a URL such as http://127.0.0.1:8080");
-        }
-        Optional<String> token = Optional.ofNullable(System.getenv(Values.TOKEN_VARIABLE))
-                .map(String::strip)
-                .filter(given -> !given.isEmpty());
-        if (token.isEmpty() && own.equals(Optional.of(url))) {
-            token = read(stateDir.resolve("token"));
-        }
-        run(new RestClient(
-                URI.create(url),
-                token,
-                values.texts(Option.CA_FILE).stream().map(Values::toPath).toList()));
-        return 0;
-    }
-
-    private static Optional<String> read(Path file) throws IOException {
-        return Files.exists(file) ? Optional.of(Files.readString(file).strip()) : Optional.empty();
-    }
+final int run(Values values) throws IOException, InterruptedException {
+ServerAddress server = ServerAddress.of(values);
+run(new RestClient(URI.create(server.url()), server.token(), values.texts(Option.CA_FILE).stream().map(Values::toPath).toList()));
+return 0; }
 }

@@ -1,4 +1,5 @@
 package io.agenticsandbox.server.cli;
+import io.agenticsandbox.server.http.AccessPolicy;
 
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
@@ -63,6 +64,9 @@ final class TokenCommands {
         @CommandLine.Option(names = "--rate", paramLabel = "N", description = "The most requests a second.")
         private @Nullable Long rate;
 
+@CommandLine.Option(names = "--e2b", description = "Print it in the form that older E2B SDKs need. It works everywhere.")
+private boolean isForE2b;
+
         @Override
         int run(Values values) {
             if ((sandboxes != null && sandboxes < 0) || (rate != null && rate < 1)) {
@@ -85,7 +89,7 @@ final class TokenCommands {
             tenant = disk == null ? tenant : tenant.withMaxDiskBytes(Quantities.parseSize("--total-disk", disk));
             Tokens.Issued issued = tokens(values).create(rate == null ? tenant : tenant.withRequestsASecond(rate));
             System.err.println("Its id is " + issued.info().id() + ". The token cannot be shown again.");
-            System.out.println(issued.secret().reveal());
+            System.out.println(isForE2b ? AccessPolicy.inE2bForm(issued.secret().reveal()) : issued.secret().reveal());
             return 0;
         }
     }

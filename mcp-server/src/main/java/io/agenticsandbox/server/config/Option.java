@@ -116,7 +116,8 @@ public enum Option {
     TLS_CERT("FILE", "", "A certificate chain in PEM, with which serve speaks HTTPS."),
     TLS_KEY("FILE", "", "Its unencrypted private key in PEM."),
     URL("URL", "", "The server that create, ls and the like talk to. Default: the one on this state folder."),
-    NO_AUTH("", "false", "Serve without a token. Only on loopback."),
+    E2B("", "false", "Let serve also answer E2B's API, so that E2B's SDKs work with it."),
+NO_AUTH("", "false", "Serve without a token. Only on loopback."),
     SPEC("FILE", "", "An AgentSandbox in YAML or JSON that describes the default sandbox."),
     CONFIG("FILE", "", "A YAML or JSON file of these settings.");
 

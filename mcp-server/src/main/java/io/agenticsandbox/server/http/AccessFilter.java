@@ -1,4 +1,7 @@
 package io.agenticsandbox.server.http;
+import io.agenticsandbox.server.e2b.E2bApi;
+import java.util.Map;
+import io.agenticsandbox.server.web.Recheck;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
@@ -24,12 +27,14 @@ import java.util.function.BooleanSupplier;
 /** Applies the access policy and the tenant's rate to every request, and gives every refusal a code. */
 final class AccessFilter extends HttpFilter {
     private static final long serialVersionUID = 1;
-    private static final long RECHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
+    
 
     private final transient Sandboxes sandboxes;
     private final transient AccessPolicy policy;
+private final transient Optional<E2bApi> e2b;
 
-    AccessFilter(Sandboxes sandboxes, AccessPolicy policy) {
+    AccessFilter(Sandboxes sandboxes, AccessPolicy policy, Optional<E2bApi> e2b) {
+this.e2b = e2b;
         this.sandboxes = sandboxes;
         this.policy = policy;
     }
@@ -47,9 +52,14 @@ final class AccessFilter extends HttpFilter {
                     "The server does not answer to this Host. Name it with --public-host.");
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
             refuse(request, response, 403, DENIED, "Pages from another Origin may not call the server.");
-        } else if (isOpen(request.getRequestURI())) {
+        } else if (E2bApi.serves(request.getRequestURI()) && e2b.isPresent()) {
+// It has tokens of its own, so such a request never goes on to the other routes.
+e2b.get().serve(request, response);
+} else if (isOpen(request.getRequestURI())) {
             chain.doFilter(request, response);
-        } else if (identify(request)) {
+        } else if (request.getHeader("X-API-Key") != null && request.getHeader("Authorization") == null && E2bApi.serves(request.getRequestURI())) {
+Responses.json(response, 501, Map.of("code", 501, "message", "This server answers E2B's API only when it is started with --e2b."));
+} else if (identify(request)) {
             pass(sandboxes, request, response, chain);
         } else {
             response.setHeader("WWW-Authenticate", "Bearer");
@@ -83,14 +93,7 @@ final class AccessFilter extends HttpFilter {
     private boolean identify(HttpServletRequest request) {
         String header = request.getHeader("Authorization");
         Optional<Tenant> tenant = policy.identify(header, sandboxes.tokens());
-        AtomicLong checkedAt = new AtomicLong(System.nanoTime());
-        BooleanSupplier stillAllowed = () -> {
-            boolean isDue = System.nanoTime() - checkedAt.get() > RECHECK_NANOS;
-            if (isDue) {
-                checkedAt.set(System.nanoTime());
-            }
-            return !isDue || policy.identify(header, sandboxes.tokens()).isPresent();
-        };
+        BooleanSupplier stillAllowed = new Recheck(() -> policy.identify(header, sandboxes.tokens()).isPresent());
         tenant.ifPresent(known -> request.setAttribute(Sessions.TENANT, known));
         request.setAttribute(Sessions.STILL_ALLOWED, stillAllowed);
         return tenant.isPresent();

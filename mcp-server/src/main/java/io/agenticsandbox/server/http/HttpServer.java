@@ -1,4 +1,6 @@
 package io.agenticsandbox.server.http;
+import java.io.UncheckedIOException;
+import io.agenticsandbox.server.e2b.E2bApi;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -70,7 +72,8 @@ public final class HttpServer {
 
     public static HttpServer outer(
             Services services, InetSocketAddress address, Optional<Tls> tls, AccessPolicy policy) {
-        HttpServer server = new HttpServer(services, address, tls, new AccessFilter(services.sandboxes(), policy));
+Optional<E2bApi> e2b = services.answersE2b() ? Optional.of(e2bApi(services, policy)) : Optional.empty();
+HttpServer server = new HttpServer(services, address, tls, new AccessFilter(services.sandboxes(), policy, e2b));
         server.serve("/metrics", new MetricsServlet(services.sandboxes()));
         // The empty pattern is the root itself.
         server.serve("", new ConsoleServlet());
@@ -104,7 +107,12 @@ public final class HttpServer {
         jetty.join();
     }
 
-    private void serve(String pattern, HttpServlet servlet) {
+    private static E2bApi e2bApi(Services services, AccessPolicy policy) {
+try { return new E2bApi(services.sandboxes(), services.settings(), services.bodies(), key -> policy.identifyToken(key, services.sandboxes().tokens()),
+TokenFile.readOrCreate(services.settings().stateDir(), "e2b-secret"), policy.token().orElse(""));
+} catch (IOException e) { throw new UncheckedIOException(e); } }
+
+private void serve(String pattern, HttpServlet servlet) {
         routes.addServlet(new ServletHolder(servlet), pattern);
     }
 

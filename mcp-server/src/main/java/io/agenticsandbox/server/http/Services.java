@@ -1,4 +1,5 @@
 package io.agenticsandbox.server.http;
+import io.agenticsandbox.server.config.Option;
 
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
@@ -9,7 +10,7 @@ import io.agenticsandbox.server.tools.Toolbox;
 import io.agenticsandbox.server.web.BodyBudget;
 
 /** What the transports serve, inside sandboxes as well as outside. */
-public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, BodyBudget bodies) {
+public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, BodyBudget bodies, boolean answersE2b) {
     public static Services of(Configuration configuration, Sandboxes sandboxes) {
         return of(configuration, sandboxes, BodyBudget.ofHeap());
     }
@@ -21,7 +22,7 @@ public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, B
                 new Toolbox(settings, configuration.coreToolsOnly()),
                 Instructions.of(settings, configuration.scopedToCall()),
                 configuration.scopedToCall());
-        Services services = new Services(settings, sandboxes, mcp, bodies);
+        Services services = new Services(settings, sandboxes, mcp, bodies, configuration.values().isOn(Option.E2B));
         sandboxes.serveInside(new InnerServer(services));
         return services;
     }

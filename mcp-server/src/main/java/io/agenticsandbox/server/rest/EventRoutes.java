@@ -22,7 +22,7 @@ import java.util.Set;
 
 /** Logs, events and webhooks. */
 final class EventRoutes {
-    private static final String LINES = "application/x-ndjson";
+    
 
     private EventRoutes() {}
 
@@ -69,7 +69,7 @@ final class EventRoutes {
 
     private static void send(RestCall call, Feed feed, boolean waits) throws IOException, InterruptedException {
         boolean asEvents = call.accepts(Responses.EVENT_STREAM);
-        String type = asEvents ? Responses.EVENT_STREAM : LINES;
+        String type = asEvents ? Responses.EVENT_STREAM : Responses.LINES;
         try (feed) {
             Responses.stream(call.response(), type, "");
             while (call.stillAllowed().getAsBoolean()) {

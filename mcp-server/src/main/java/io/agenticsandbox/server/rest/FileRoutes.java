@@ -1,4 +1,6 @@
 package io.agenticsandbox.server.rest;
+import io.agenticsandbox.server.web.Responses;
+import io.agenticsandbox.server.web.UploadBody;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -45,11 +47,7 @@ final class FileRoutes {
         OutputStream body = response.getOutputStream();
         try (Sandbox sandbox = call.acquire()) {
             sandbox.download(call.bind(DownloadRequest.class).path(), isFolder -> {
-                // A sandbox's HTML must never run on this origin.
-                response.setContentType(isFolder ? TAR : "application/octet-stream");
-                response.setHeader("Content-Disposition", "attachment");
-                response.setHeader("Content-Security-Policy", "sandbox");
-                response.setHeader("X-Content-Type-Options", "nosniff");
+                Responses.markAsDownload(response, isFolder ? TAR : "application/octet-stream");
                 return body;
             });
         }

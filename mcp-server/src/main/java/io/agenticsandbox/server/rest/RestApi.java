@@ -47,6 +47,7 @@ public final class RestApi {
         SandboxRoutes.addTo(handlers);
         new ToolRoutes(settings).addTo(handlers);
         FileRoutes.addTo(handlers);
+PathRoutes.addTo(handlers);
         new TerminalRoutes().addTo(handlers);
         StorageRoutes.addTo(handlers);
         EventRoutes.addTo(handlers);
@@ -121,7 +122,7 @@ public final class RestApi {
         if (!route.takesArguments()) {
             return arguments;
         }
-        RestCall.read(request, body, MAX_BODY_BYTES);
+        body.readWhole(request, MAX_BODY_BYTES);
         Object parsed;
         try {
             parsed = body.open().read() < 0 ? null : Json.parse(Json.parser(body.open()));

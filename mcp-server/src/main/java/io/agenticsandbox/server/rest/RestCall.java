@@ -79,28 +79,9 @@ record RestCall(
 
     /** For a route whose handler parses the body itself. */
     byte[] readBody(int maxBytes) throws IOException {
-        read(request, body, maxBytes);
+        body.readWhole(request, maxBytes);
         return body.open().readAllBytes();
     }
 
-    static void read(HttpServletRequest request, RequestBody body, int maxBytes) throws IOException {
-        // Refused before the first read, so that a client that waits for 100 Continue sends nothing.
-        if (request.getContentLengthLong() > maxBytes) {
-            throw tooLarge(maxBytes);
-        }
-        RequestBody.Outcome outcome = body.read(request.getInputStream(), request.getContentLengthLong(), maxBytes);
-        if (outcome != RequestBody.Outcome.WHOLE) {
-            body.discard(request.getInputStream(), maxBytes);
-            throw outcome == RequestBody.Outcome.TOO_LARGE
-                    ? tooLarge(maxBytes)
-                    : new SandboxException(NOT_READY, RequestBody.NO_ROOM_MESSAGE);
-        }
-    }
-
-    private static SandboxException tooLarge(int maxBytes) {
-        return new SandboxException(
-                TOO_LARGE,
-                "This body may have " + Quantities.formatSize(maxBytes)
-                        + " at most, and must fit the server's memory. PUT large files to …/files.");
-    }
+    
 }

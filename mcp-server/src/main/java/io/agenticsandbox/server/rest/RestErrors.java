@@ -42,7 +42,7 @@ public final class RestErrors {
                 .put("error", new JsonObject().put("code", code.label()).put("message", String.valueOf(message)));
     }
 
-    static SandboxException coded(Throwable failure) {
+    public static SandboxException coded(Throwable failure) {
         return switch (failure) {
             case SandboxException known -> known;
             case InvalidValueException invalid ->

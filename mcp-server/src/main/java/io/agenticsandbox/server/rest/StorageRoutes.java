@@ -1,4 +1,5 @@
 package io.agenticsandbox.server.rest;
+import io.agenticsandbox.Snapshots;
 
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
@@ -18,7 +19,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Volumes and images. */
+/** Volumes, snapshots and images. */
 final class StorageRoutes {
     private static final int MAX_STEPS = 100;
 
@@ -79,7 +80,12 @@ final class StorageRoutes {
 
     record ImageList(List<Image> images) {}
 
-    private StorageRoutes() {}
+    record Snapshot(String id, @Nullable String name, String source, String createdAt) {
+static Snapshot of(Snapshots.Info snapshot) { return new Snapshot(snapshot.id(), snapshot.name().orElse(null), snapshot.source(), snapshot.createdAt().toString()); } }
+
+record SnapshotList(List<Snapshot> snapshots) {}
+
+private StorageRoutes() {}
 
     static void addTo(Handlers routes) {
         routes.gives("createVolume", StorageRoutes::createVolume);
@@ -93,7 +99,11 @@ final class StorageRoutes {
         routes.does(
                 "deleteVolume",
                 call -> call.session().volumes().delete(call.path().text("name")));
-        routes.gives("buildImage", StorageRoutes::buildImage);
+        routes.gives("createSnapshot", call -> Snapshot.of(call.session().snapshots().create(call.path().text("sandbox"), call.given().string("name"))));
+routes.gives("listSnapshots", call -> new SnapshotList(call.session().snapshots().list().stream().map(Snapshot::of).toList()));
+routes.gives("getSnapshot", call -> Snapshot.of(call.session().snapshots().get(call.path().text("snapshot"))));
+routes.does("deleteSnapshot", call -> call.session().snapshots().delete(call.path().text("snapshot")));
+routes.gives("buildImage", StorageRoutes::buildImage);
         routes.gives(
                 "listImages",
                 call -> new ImageList(

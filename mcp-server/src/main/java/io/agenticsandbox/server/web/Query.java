@@ -44,7 +44,7 @@ public final class Query {
                 .map(pair -> pair.split("=", 2));
     }
 
-    private static String decode(String text) {
+    public static String decode(String text) {
         try {
             // URLDecoder would replace malformed UTF-8, so it only yields the bytes.
             byte[] bytes = URLDecoder.decode(new String(text.getBytes(UTF_8), ISO_8859_1), ISO_8859_1)

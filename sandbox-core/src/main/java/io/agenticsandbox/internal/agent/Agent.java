@@ -1,6 +1,7 @@
 package io.agenticsandbox.internal.agent;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
+import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
@@ -132,7 +133,16 @@ public final class Agent {
         }
     }
 
-    /** Waits for the exit frame of an exchange from {@link #begin}. */
+    /** Of an exchange from {@link #beginStream}, which the agent answers at once. */
+Frame firstFrame(Exchange exchange) throws InterruptedException {
+return nextFrame(exchange, grace).orElseThrow(() -> new SandboxException(NOT_READY, "The sandbox is too busy to answer. Try again."));
+}
+
+Optional<Frame> nextFrame(Exchange exchange, Duration timeout) throws InterruptedException {
+try { return exchange.next(System.nanoTime() + timeout.toNanos()); } catch (ChannelClosedException e) { throw lost(e); }
+}
+
+/** Waits for the exit frame of an exchange from {@link #begin}. */
     JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
         return parse(await(exchange, timeout, receiver, () -> false));
     }
@@ -200,7 +210,7 @@ public final class Agent {
     }
 
     /** Throws the agent's refusal, if the answer is one. */
-    private JsonObject parse(byte[] answer) {
+    JsonObject parse(byte[] answer) {
         JsonObject parsed;
         try {
             parsed = JsonObject.of(Json.parse(answer));

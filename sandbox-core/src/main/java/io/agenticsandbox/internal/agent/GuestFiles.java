@@ -173,7 +173,7 @@ public final class GuestFiles {
         return Archives.merge(agent, checked(folder), target -> archive.transferTo(target));
     }
 
-    private static String checked(String path) {
+    static String checked(String path) {
         if (path.isEmpty() || path.length() > MAX_PATH_LENGTH || path.indexOf('\0') >= 0) {
             throw new SandboxException(
                     INVALID_ARGUMENT, "path must have 1 to " + MAX_PATH_LENGTH + " characters and no NUL.");

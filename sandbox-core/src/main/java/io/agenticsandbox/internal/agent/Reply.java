@@ -50,13 +50,7 @@ final class Reply {
         }
     }
 
-    record Processes(List<ProcessStatus> processes) {
-        static Processes of(JsonObject json) {
-            return new Processes(json.objects("processes").stream()
-                    .map(one -> new ProcessStatus(one.text("process"), one.text("command"), exitCodeOf(one)))
-                    .toList());
-        }
-    }
+    
 
     /** From read_file: a picture if it has data, a folder if it has entries, and otherwise a file's content. */
     record Page(
@@ -161,8 +155,7 @@ final class Reply {
         }
     }
 
-    record ProcessStatus(
-            String process, String command, @Nullable Integer exitCode) {}
+    
 
     record FolderEntry(String name, String type, long size) {
         static FolderEntry of(JsonObject json) {

@@ -1,4 +1,9 @@
 package io.agenticsandbox.internal.agent;
+import java.util.Base64;
+import io.agenticsandbox.Cell;
+import io.agenticsandbox.SandboxStream;
+import io.agenticsandbox.Terminal;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -34,7 +39,8 @@ public final class Runs {
     public static final int TEXT_BUDGET = 26_000;
 
     private static final int MAX_NAME_LENGTH = 200;
-    private static final int MAX_NOTES = 4;
+    private static final int MAX_LABEL_LENGTH = 16_000;
+private static final int MAX_NOTES = 4;
 
     /** A result, and what the agent noticed on the way. */
     public record Report(
@@ -99,12 +105,21 @@ public final class Runs {
         }
     }
 
-    public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedException {
+    /** Starts a command in the background, with a stream attached to it. */
+public SandboxStream start(Work work) throws InterruptedException {
+if (work.label().length() > MAX_LABEL_LENGTH) { throw new SandboxException(INVALID_ARGUMENT, "A label may have " + MAX_LABEL_LENGTH + " characters."); }
+return AgentStream.open(agent, request(work).put("background", true).put("attached", true).putIfSet("private", !work.isLogged())
+.put("timeout", work.timeout().map(time -> time.toMillis() / 1e3).orElse(null)));
+}
+
+public SandboxStream attach(String process) throws InterruptedException { return AgentStream.open(agent, Agent.request("attach_process").put("process", process)); }
+
+public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedException {
         JsonObject request = Agent.request("use_process")
                 .put("process", wanted.process())
                 .put("action", wanted.action().name().toLowerCase(Locale.ROOT))
                 .putIfSet("input", wanted.input())
-                .putIfSet("close_stdin", wanted.closeStdin())
+                .putIfSet("input_base64", Base64.getEncoder().encodeToString(wanted.inputBytes())).put("size", sizeOf(wanted.terminalSize())).putIfSet("close_stdin", wanted.closeStdin())
                 .put("signal", wanted.signal().orElse(null))
                 .putIfSet("until", wanted.until().orElse(null))
                 .putIfSet("progress", wanted.progress().isPresent())
@@ -114,10 +129,13 @@ public final class Runs {
     }
 
     public List<ProcessInfo> processes() throws InterruptedException {
-        return Reply.Processes.of(agent.call(Agent.request("list_processes"))).processes().stream()
-                .map(entry -> new ProcessInfo(name(entry.process()), name(entry.command()), exitCode(entry.exitCode())))
-                .toList();
-    }
+        return agent.call(Agent.request("list_processes")).objects("processes").stream().map(Runs::processOf).toList(); }
+
+static ProcessInfo processOf(JsonObject json) {
+return new ProcessInfo(name(json.text("process")), name(json.text("command")), exitCode(json.integer("exit_code").map(Long::intValue).orElse(null)),
+json.integer("pid").orElse(0L).intValue(), Clip.of(json.text("label")).within(6 * MAX_LABEL_LENGTH)); }
+
+private static @Nullable List<Integer> sizeOf(Optional<Terminal.Size> size) { return size.map(one -> List.of(one.rows(), one.columns())).orElse(null); }
 
     private static Agent.Receiver progressTo(Optional<Consumer<String>> progress) {
         return frame -> progress.ifPresent(listener ->
@@ -137,13 +155,16 @@ public final class Runs {
                 .<Agent.Receiver>map(
                         listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
                 .orElse(progressTo(work.progress()));
-        return Reply.Run.of(agent.call(request, timeout, work.stdin().orElse(null), receiver));
+        JsonObject reply = agent.call(request, timeout, work.stdin().orElse(null), receiver);
+work.cellListener().ifPresent(listener -> listener.accept(new Cell(reply.integer("cell").orElse(0L),
+reply.objects("displays").stream().map(one -> new Cell.Display(one.object("data").asMap(), one.flag("is_value"))).toList())));
+return Reply.Run.of(reply);
     }
 
     private static JsonObject request(Work work) {
         JsonObject request = switch (work.program()) {
             case Work.Code code ->
-                Agent.request("run_code")
+                Agent.request(work.env().isEmpty() ? "run_code" : "run_code_with_env").putIfSet("bundles", work.cellListener().isPresent())
                         .put("language", work.kernel().orElse(code.language().label()))
                         .put("context", work.context().orElse(null))
                         .putIfSet("restart", work.restart())
@@ -154,7 +175,7 @@ public final class Runs {
         return request.putIfSet("env", work.env())
                 .put("cwd", work.cwd().orElse(null))
                 .put("user", work.user().orElse(null))
-                .putIfSet("tty", work.tty());
+                .putIfSet("tty", work.tty()).put("size", sizeOf(work.terminalSize())).putIfSet("label", work.label());
     }
 
     /** The process is the one that the request named, if any. */

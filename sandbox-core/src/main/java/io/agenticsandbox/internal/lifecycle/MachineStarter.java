@@ -280,7 +280,7 @@ public final class MachineStarter {
                     .putIfSet("durable", sandbox.spec().durable())
                     .put("writable", sandbox.rights().writableFolders().orElse(null))
                     .putIfSet("logged", sandbox.events().isLogged())
-                    .put("root_refusal", rootRefusal(sandbox, started.machine()));
+                    .put("account", sandbox.spec().account()).put("root_refusal", rootRefusal(sandbox, started.machine()));
             env.gateway()
                     .connect(
                             agent,

@@ -1,4 +1,5 @@
 package io.agenticsandbox.internal.lifecycle;
+import io.agenticsandbox.internal.storage.state.SavedState;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
@@ -194,7 +195,13 @@ public final class SandboxController {
         return SandboxLister.describe(env, spec, current, shownState(current), grant, ports.urls());
     }
 
-    /** Empty unless it runs. */
+    /** Needs no machine. The caller releases it. */
+public SavedState checkpointState(String name) { return savedStates.shareCheckpoint(name); }
+
+/** Its machine, if it runs. Asking does not start one. */
+public Optional<RunningMachine> running() { return machine.running(); }
+
+/** Empty unless it runs. */
     public Optional<Usage> usage() throws InterruptedException {
         return machine.usage();
     }

@@ -169,8 +169,7 @@ public final class SandboxFactory {
                 grant.isNarrowed(),
                 Optional.ofNullable(grant.integrations())
                         .map(own ->
-                                own.stream().map(IntegrationChoices.Stored::of).toList())
-                        .orElse(null));
+                                own.stream().map(IntegrationChoices.Stored::of).toList()).orElse(null), options.account().orElse(parent == null ? null : parent.spec().account()));
         SandboxStatus status =
                 SandboxStatus.initial(now, options.labels(), options.timeout().orElse(null), grant.idleTimeout());
         return new SandboxController(spec, status, grant.withConfig(config), parent, env, store, observer);

@@ -132,9 +132,7 @@ public final class SandboxHandle implements AutoCloseable {
         });
     }
 
-    public SavedState checkpointState(String name) {
-        return sandbox.savedStates.shareCheckpoint(name);
-    }
+    public SavedState checkpointState(String name) { return sandbox.checkpointState(name); }
 
     public ArchiveState saveFiles(ArchiveWriter.Content content) throws InterruptedException {
         ArchiveState saved = call(running -> sandbox.archives.save(sandbox.archiveSource(running), content));

@@ -1,4 +1,5 @@
 package io.agenticsandbox.internal.service;
+import io.agenticsandbox.Snapshots;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
@@ -185,7 +186,9 @@ final class CallerSession implements Session {
                 caller.tenant(), caller.owner(), factory.ceiling(caller).rights());
     }
 
-    @Override
+    @Override public Snapshots snapshots() { caller.requireOutside("Snapshots are"); return new SnapshotCatalog(service, caller); }
+
+@Override
     public void close() {
         resolver.close();
     }
@@ -196,14 +199,16 @@ final class CallerSession implements Session {
             return factory.addAndStart(requested(factory.ceiling(caller), wanted, request), null);
         }
         List<String> parts = List.of(wanted.origin().get().split("@", 2));
-        try (SandboxHandle source = openExisting(parts.getFirst())) {
-            SandboxController copy = requested(factory.ceilingOfCopy(caller, source.sandbox()), wanted, request);
-            Checkpoints.requireOwnFiles(copy.config());
-            return startFrom(
-                    parts.size() == 2 ? source.checkpointState(parts.getLast()) : source.saveState(copy.config()),
-                    copy);
-        }
-    }
+        Optional<SandboxController> snapshot = caller.insideOf() == null && Checks.isId(parts.getFirst()) ? new SnapshotCatalog(service, caller).find(parts.getFirst()) : Optional.empty();
+SandboxController source = snapshot.isPresent() ? snapshot.get() : caller.admitted(resolver.existing(parts.getFirst()));
+SandboxController copy = requested(factory.ceilingOfCopy(caller, source), asCopyOf(source, wanted), request);
+Checkpoints.requireOwnFiles(copy.config());
+if (parts.size() == 2 || snapshot.isPresent()) {
+return startFrom(source.checkpointState(parts.size() == 2 ? parts.getLast() : SnapshotCatalog.CHECKPOINT), copy); }
+try (SandboxHandle running = lifecycle.starter().open(source.hold())) { return startFrom(running.saveState(copy.config()), copy); } }
+
+static SandboxOptions asCopyOf(SandboxController source, SandboxOptions wanted) {
+return Optional.ofNullable(source.spec().account()).map(wanted::withAccount).orElse(wanted); }
 
     /** Loads a stored sandbox of that name first, so that the name is seen to be taken. */
     private SandboxController requested(Grant above, SandboxOptions wanted, SandboxSpec.@Nullable Request request)

@@ -1,4 +1,7 @@
 package io.agenticsandbox.internal.service;
+import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.SandboxFiles;
+import io.agenticsandbox.SandboxStream;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
@@ -67,6 +70,7 @@ final class HeldSandbox implements Sandbox {
     private final SandboxController sandbox;
     private final Set<String> notices;
     private final Caller caller;
+private final RecordedCalls calls;
 
     HeldSandbox(SandboxService service, SandboxHandle handle, Caller caller) {
         this.service = service;
@@ -75,6 +79,7 @@ final class HeldSandbox implements Sandbox {
         this.sandbox = handle.sandbox();
         this.notices = handle.notices();
         this.caller = caller;
+this.calls = new RecordedCalls(service, handle, caller);
     }
 
     @Override
@@ -105,10 +110,10 @@ final class HeldSandbox implements Sandbox {
     @Override
     public RunResult run(Work work) throws InterruptedException {
         return switch (work.program()) {
-            case Work.Code code -> recorded("code." + code.language().label(), code.source(), () -> carryOut(work));
-            case Work.Shell shell -> recorded("exec", shell.line(), () -> carryOut(work));
+            case Work.Code code -> calls.recorded("code." + code.language().label(), code.source(), () -> carryOut(work));
+            case Work.Shell shell -> calls.recorded("exec", shell.line(), () -> carryOut(work));
             case Work.Arguments arguments ->
-                recorded("exec", String.join(" ", arguments.words()), () -> carryOut(work));
+                calls.recorded("exec", String.join(" ", arguments.words()), () -> carryOut(work));
         };
     }
 
@@ -149,17 +154,34 @@ final class HeldSandbox implements Sandbox {
     @Override
     public RunResult process(ProcessRequest request) throws InterruptedException {
         Duration timeout = Checks.timeout(request.timeout(), settings);
-        return recorded("process." + request.action().name().toLowerCase(Locale.ROOT), request.process(), () -> {
+request.terminalSize().ifPresent(Checks::terminalSize);
+        return calls.recorded("process." + request.action().name().toLowerCase(Locale.ROOT), request.process(), () -> {
             Runs.Report report = handle.change(running -> running.runs().use(request, timeout));
             notices.addAll(RunNotices.about(report, sandbox.config(), timeout));
             return report.result();
         });
     }
 
-    @Override
+    @Override public SandboxStream start(Work command) throws InterruptedException {
+String line = switch (command.program()) {
+case Work.Shell shell -> shell.line();
+case Work.Arguments arguments -> String.join(" ", arguments.words());
+case Work.Code unused -> throw new SandboxException(INVALID_ARGUMENT, "Only a command can be attached to.");
+};
+// A background process needs no timeout, so a long one is not refused either.
+Checks.work(command.withTimeout(settings.maxTimeout()), settings);
+SandboxStream stream = calls.change("start", line, running -> running.runs().start(command));
+handle.watchProcesses();
+return stream; }
+
+@Override public SandboxStream attach(String process) throws InterruptedException { return calls.call("attach", process, running -> running.runs().attach(process)); }
+
+@Override public SandboxFiles files() { return new HeldFiles(calls, new JsonObject()); }
+
+@Override
     public int shell(Terminal terminal) throws InterruptedException {
         try (TerminalInput input = new TerminalInput(terminal)) {
-            return recorded(
+            return calls.recorded(
                     "shell",
                     "",
                     () -> TerminalInput.runShell(handle.running().agent(), terminal.type(), input, terminal.screen()));
@@ -172,7 +194,7 @@ final class HeldSandbox implements Sandbox {
     public FilePage read(FileRead request) throws InterruptedException {
         return onPath(
                 request.path(),
-                () -> call(
+                () -> calls.call(
                         "read_file",
                         request.path(),
                         running -> new GuestFiles(running.agent()).read(request, notices::add)));
@@ -186,14 +208,14 @@ final class HeldSandbox implements Sandbox {
     @Override
     public WrittenFile upload(FileWrite request, InputStream content, long size) throws InterruptedException {
         sandbox.rights().require(Rights.WRITE_FILES);
-        return change(
+        return calls.change(
                 "write_file", request.path(), running -> new GuestFiles(running.agent()).write(request, content, size));
     }
 
     @Override
     public String unpack(String folder, InputStream archive) throws InterruptedException {
         sandbox.rights().require(Rights.WRITE_FILES);
-        return change("write_folder", folder, running -> {
+        return calls.change("write_folder", folder, running -> {
             String path = new GuestFiles(running.agent()).unpack(folder, archive);
             if (sandbox.spec().durable()) {
                 Archives.run(running.agent(), List.of("sync", "-f", path));
@@ -207,7 +229,7 @@ final class HeldSandbox implements Sandbox {
         sandbox.rights().require(Rights.WRITE_FILES);
         return onPath(
                 request.path(),
-                () -> change(
+                () -> calls.change(
                         "edit_file",
                         request.path(),
                         running -> new GuestFiles(running.agent()).edit(request, notices::add)));
@@ -222,12 +244,12 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public boolean download(String path, OutputStream target, long maxBytes) throws InterruptedException {
-        return call("download", path, running -> new GuestFiles(running.agent()).download(path, target, maxBytes));
+        return calls.call("download", path, running -> new GuestFiles(running.agent()).download(path, target, maxBytes));
     }
 
     @Override
     public void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
-        call("download", path, running -> new GuestFiles(running.agent()).download(path, target));
+        calls.call("download", path, running -> new GuestFiles(running.agent()).download(path, target));
     }
 
     @Override
@@ -238,7 +260,7 @@ final class HeldSandbox implements Sandbox {
                     DENIED,
                     "Code inside another sandbox made this one, so it gets none of the user's files. Use a sandbox of your own.");
         }
-        return change(
+        return calls.change(
                 "copy_from_host",
                 source + " " + request.path(),
                 running -> service.hostFiles.copyIn(
@@ -249,7 +271,7 @@ final class HeldSandbox implements Sandbox {
     public Path save(String path) throws InterruptedException {
         requireOutside();
         sandbox.rights().require(Rights.WRITE_FILES);
-        return call(
+        return calls.call(
                 "save",
                 path,
                 running -> service.hostFiles.save(
@@ -304,7 +326,7 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public Fork fork(SandboxOptions options) throws InterruptedException {
-        return recorded(
+        return calls.recorded(
                 "fork",
                 options.inherit().name().toLowerCase(Locale.ROOT),
                 () -> new CallerFork(
@@ -325,13 +347,13 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public Checkpoint saveCheckpoint(Optional<String> name) throws InterruptedException {
-        return recorded(
+        return calls.recorded(
                 "checkpoint.save", name.orElse(""), () -> checkpointsOf().save(name));
     }
 
     @Override
     public void restoreCheckpoint(String name) throws InterruptedException {
-        recorded("checkpoint.restore", name, () -> {
+        calls.recorded("checkpoint.restore", name, () -> {
             checkpointsOf().restore(name);
             return name;
         });
@@ -339,7 +361,7 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public void undo() throws InterruptedException {
-        recorded("checkpoint.undo", "", () -> {
+        calls.recorded("checkpoint.undo", "", () -> {
             checkpointsOf().undo();
             return true;
         });
@@ -347,9 +369,9 @@ final class HeldSandbox implements Sandbox {
 
     @Override
     public void adopt(String descendant, Optional<String> checkpoint) throws InterruptedException {
-        recorded("checkpoint.adopt", descendant, () -> {
+        calls.recorded("checkpoint.adopt", descendant, () -> {
             Checkpoints.requireOwnFiles(sandbox.config());
-            try (SandboxHandle other = open(descendant(descendant))) {
+            try (SandboxHandle other = calls.open(descendant(descendant))) {
                 checkpointsOf().adopt(other, checkpoint);
             }
             return descendant;
@@ -375,10 +397,7 @@ final class HeldSandbox implements Sandbox {
         return new Checkpoints(handle, settings.family());
     }
 
-    /** Using a relative needs its lease, like any other use of it. */
-    private SandboxHandle open(SandboxController relative) throws InterruptedException {
-        return service.lifecycle.starter().open(caller.admitted(relative).hold());
-    }
+    
 
     private SandboxController descendant(String reference) {
         return sandbox.tree().stream()
@@ -391,17 +410,7 @@ final class HeldSandbox implements Sandbox {
                         quote(reference) + " is no descendant of this sandbox. list_sandboxes shows the parents."));
     }
 
-    private <T> T recorded(String operation, String input, SandboxEvents.Call<T> call) throws InterruptedException {
-        return sandbox.events().call(caller, operation, input, call);
-    }
-
-    private <T> T call(String operation, String input, SandboxHandle.Step<T> step) throws InterruptedException {
-        return recorded(operation, input, () -> handle.call(step));
-    }
-
-    private <T> T change(String operation, String input, SandboxHandle.Step<T> step) throws InterruptedException {
-        return recorded(operation, input, () -> handle.change(step));
-    }
+    
 
     private static <T> T onPath(String path, SandboxEvents.Call<T> call) throws InterruptedException {
         try {
@@ -412,7 +421,7 @@ final class HeldSandbox implements Sandbox {
     }
 
     private ProjectExchange project() {
-        return new ProjectExchange(service, handle, caller);
+        return new ProjectExchange(calls);
     }
 
     private void requireHostAccess() {

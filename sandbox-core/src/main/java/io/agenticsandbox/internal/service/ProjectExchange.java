@@ -19,19 +19,13 @@ import java.util.Set;
 
 /** Moves changes between a held sandbox and the user's project. The caller's access to the host has been checked. */
 final class ProjectExchange {
-    private final SandboxService service;
+    private final RecordedCalls calls;
     private final SandboxHandle handle;
     private final SandboxController sandbox;
     private final Set<String> notices;
     private final Caller caller;
 
-    ProjectExchange(SandboxService service, SandboxHandle handle, Caller caller) {
-        this.service = service;
-        this.handle = handle;
-        this.sandbox = handle.sandbox();
-        this.notices = handle.notices();
-        this.caller = caller;
-    }
+    ProjectExchange(RecordedCalls calls) { this.calls = calls; this.handle = calls.handle(); this.sandbox = handle.sandbox(); this.notices = handle.notices(); this.caller = calls.caller(); }
 
     /** A child is compared with its parent instead. */
     Changes diff(List<String> paths) throws InterruptedException {
@@ -45,7 +39,7 @@ final class ProjectExchange {
             return handle.call(running -> checkout().diff(running.agent(), paths, notices::add));
         }
         try (SandboxHandle above =
-                service.lifecycle.starter().open(caller.admitted(parent).hold())) {
+                calls.open(parent)) {
             return above.call(older -> handle.call(newer -> ChildWorkspace.diff(
                     older.agent(), newer.agent(), parent.workspace().checkout().orElse(null), paths)));
         }
@@ -66,32 +60,14 @@ final class ProjectExchange {
 
     Branch branch(Optional<String> submodule) throws InterruptedException {
         requireWritable("It hands over no commits. Use apply.");
-        OutgoingCommits.BundleStore bundles = (name, content) -> service.hostFiles.save(name, content, caller.tenant());
-        return sandbox.events()
-                .call(
-                        caller,
-                        "branch",
-                        submodule.orElse(""),
-                        () -> handle.call(running -> checkout()
-                                .outgoingCommits(running.agent(), submodule)
-                                .deliver(bundles, notices::add)));
+        OutgoingCommits.BundleStore bundles = (name, content) -> calls.service().hostFiles.save(name, content, caller.tenant());
+        return calls.call("branch", submodule.orElse(""), running -> checkout().outgoingCommits(running.agent(), submodule).deliver(bundles, notices::add));
     }
 
     /** It changes what both sides last agreed on, which a durable sandbox must remember. */
     private <T> T exchange(String operation, List<String> paths, SandboxHandle.Step<T> step)
             throws InterruptedException {
-        return sandbox.events()
-                .call(
-                        caller,
-                        operation,
-                        String.join(" ", paths),
-                        () -> handle.change(running -> {
-                            try {
-                                return step.on(running);
-                            } finally {
-                                sandbox.workspace().saveBaseline();
-                            }
-                        }));
+        return calls.change(operation, String.join(" ", paths), running -> { try { return step.on(running); } finally { sandbox.workspace().saveBaseline(); } });
     }
 
     private void requireWritable(String advice) {

@@ -1,4 +1,7 @@
 package io.agenticsandbox.internal.service;
+import io.agenticsandbox.internal.agent.Agent;
+import java.util.OptionalLong;
+import io.agenticsandbox.internal.lifecycle.RunningMachine;
 
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -51,7 +54,13 @@ record SandboxControls(Environment env, MachineStopper stopper, Caller caller, S
         return sandbox.usage();
     }
 
-    @Override
+    @Override public OptionalLong diskUsage() throws InterruptedException {
+Optional<RunningMachine> running = sandbox.running();
+return running.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Math.max(0, running.get().agent().call(Agent.request("measure_disk")).integer("used").orElse(0L))); }
+
+@Override public Optional<Instant> timeoutEnd() { return sandbox.status().timeoutEnd(); }
+
+@Override
     public void update(SandboxOptions wanted) {
         update(wanted, wanted.labels());
     }

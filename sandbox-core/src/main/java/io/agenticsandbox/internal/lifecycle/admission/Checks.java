@@ -1,4 +1,5 @@
 package io.agenticsandbox.internal.lifecycle.admission;
+import io.agenticsandbox.Terminal;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -65,6 +66,8 @@ public final class Checks {
     public static void options(SandboxOptions options, Settings settings) {
         env(options.env());
         options.name().ifPresent(Checks::name);
+if (options.account().filter(account -> !account.matches("(?!root$)[a-z][a-z0-9_-]{0,30}")).isPresent()) {
+throw invalid("An account's name has small letters, digits, dashes and underscores, and is not root."); }
         if (options.labels().size() > MAX_LABELS
                 || options.labels().entrySet().stream()
                         .anyMatch(label -> label.getKey().isEmpty()
@@ -102,11 +105,8 @@ public final class Checks {
     public static Duration work(Work work, Settings settings) {
         env(work.env());
         if (work.program() instanceof Work.Code
-                && (!work.env().isEmpty()
-                        || work.cwd().isPresent()
-                        || work.stdin().isPresent())) {
-            throw invalid("env, cwd and stdin are for commands. Set them in the code instead.");
-        }
+                && work.stdin().isPresent()) { throw invalid("stdin is for commands. Put the text in the code instead."); }
+work.terminalSize().ifPresent(Checks::terminalSize);
         if (work.program() instanceof Work.Code && (work.user().isPresent() || work.tty())) {
             throw invalid("user and tty are for commands. Use exec, or sudo in the code.");
         }
@@ -130,7 +130,11 @@ public final class Checks {
         return timeout(work.timeout(), settings);
     }
 
-    public static Duration timeout(Optional<Duration> wanted, Settings settings) {
+    public static void terminalSize(Terminal.Size size) {
+if (Math.min(size.rows(), size.columns()) < 0 || Math.max(size.rows(), size.columns()) > Character.MAX_VALUE) {
+throw invalid("A terminal has 0 to 65,535 rows and columns."); } }
+
+public static Duration timeout(Optional<Duration> wanted, Settings settings) {
         Duration timeout = wanted.orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
         if (!timeout.isPositive() || timeout.compareTo(settings.maxTimeout()) > 0) {
             throw invalid("timeout counts seconds, and must be above 0 and at most "

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param rights each narrowing below the operator's rights
  * @param narrowed it has fewer rights than a new sandbox of its tenant would
  * @param integrations null for the server's own
+ * @param account null for the image's user
  */
 public record SandboxSpec(
         String id,
@@ -50,7 +51,7 @@ public record SandboxSpec(
         Map<String, String> env,
         List<Rights.Level> rights,
         boolean narrowed,
-        @Nullable List<IntegrationChoices.Stored> integrations) {
+        @Nullable List<IntegrationChoices.Stored> integrations, @Nullable String account) {
     /** The idempotency key of a launch, and the digest of its body. */
     public record Request(@Nullable String key, String digest) {}
 

@@ -44,7 +44,7 @@ public final class Specs {
                 Map.of("A", "b"),
                 List.of(new Rights.Level(List.of(), null, null)),
                 true,
-                null);
+                null, null);
     }
 
     public static SandboxStatus initial() {

@@ -93,7 +93,7 @@ class MigrationTest {
                                     new Rights.Level(null, List.of("git"), null)),
                             true,
                             List.of(new IntegrationChoices.Stored(
-                                    Integration.Type.GIT, "c", "git.test", List.of("r"), "", "", true))));
+                                    Integration.Type.GIT, "c", "git.test", List.of("r"), "", "", true)), null));
             assertThat(row.status())
                     .isEqualTo(new SandboxStatus(
                             1,

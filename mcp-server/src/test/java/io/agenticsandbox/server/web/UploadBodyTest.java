@@ -1,4 +1,4 @@
-package io.agenticsandbox.server.rest;
+package io.agenticsandbox.server.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

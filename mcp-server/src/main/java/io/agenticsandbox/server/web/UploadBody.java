@@ -1,4 +1,4 @@
-package io.agenticsandbox.server.rest;
+package io.agenticsandbox.server.web;
 
 import java.io.EOFException;
 import java.io.IOException;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * A request's body, for another thread to read. Jetty reuses the stream for the connection's next request, so a reader
  * that outlived its request would take that one's body. Close this before the handler returns.
  */
-final class UploadBody extends InputStream {
+public final class UploadBody extends InputStream {
     private final InputStream request;
     private final long declaredLength;
     private final ReentrantLock reading = new ReentrantLock();
@@ -19,7 +19,7 @@ final class UploadBody extends InputStream {
     private long received;
 
     /** The length is negative if none was declared. */
-    UploadBody(InputStream request, long declaredLength) {
+    public UploadBody(InputStream request, long declaredLength) {
         this.request = request;
         this.declaredLength = declaredLength;
     }

@@ -1,0 +1,38 @@
+package io.agenticsandbox.server.cli;
+import java.nio.file.Files;
+import java.io.IOException;
+import io.agenticsandbox.server.config.Option;
+import java.util.Optional;
+import java.nio.file.Path;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.server.config.Values;
+
+import static io.agenticsandbox.ErrorCode.NOT_READY;
+/** The running server that a command talks to, and the token for it. */
+record ServerAddress(String url, Optional<String> token) {
+/** The state folder's token goes only to the server of that folder. */
+static ServerAddress of(Values values) throws IOException {
+        Path stateDir = ConfiguredCommand.stateSettings(values).stateDir();
+        Optional<String> own = read(stateDir.resolve(UrlFile.NAME));
+        String url = Optional.of(values.text(Option.URL))
+                .filter(given -> !given.isEmpty())
+                .or(() -> own)
+                .orElseThrow(() -> new SandboxException(
+                        NOT_READY,
+                        "No server runs on " + stateDir
+                                + ". Start `agentic-sandbox serve`, or pass its --url or --state-dir."));
+        if (!url.matches("https?://[\\w.:\\[\\]-]+(/[\\w./-]*)?")) {
+            throw values.wrong(Option.URL, "a URL such as http://127.0.0.1:8080");
+        }
+        Optional<String> token = Optional.ofNullable(System.getenv(Values.TOKEN_VARIABLE))
+                .map(String::strip)
+                .filter(given -> !given.isEmpty());
+        if (token.isEmpty() && own.equals(Optional.of(url))) {
+            token = read(stateDir.resolve("token"));
+        }
+return new ServerAddress(url, token); }
+
+    private static Optional<String> read(Path file) throws IOException {
+        return Files.exists(file) ? Optional.of(Files.readString(file).strip()) : Optional.empty();
+    }
+}
