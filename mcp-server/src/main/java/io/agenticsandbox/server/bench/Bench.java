@@ -58,7 +58,8 @@ public final class Bench {
         benchmarks.put("first result from the pool", StartBenchmarks::fromPool);
         benchmarks.put("first result with no pool", StartBenchmarks::withoutPool);
         benchmarks.put("100 ephemeral calls at once, with no pool", StartBenchmarks::hundredAtOnce);
-        benchmarks.put("first JavaScript result", StartBenchmarks::firstJavaScript);
+        benchmarks.put("create and one command through E2B's SDK", E2bBenchmark::measure);
+benchmarks.put("first JavaScript result", StartBenchmarks::firstJavaScript);
         benchmarks.put("first result in a burst of 16 that drains the pool", StartBenchmarks::burst);
         benchmarks.put("first import of preloaded pandas and pyplot", StartBenchmarks::preloaded);
         benchmarks.put("first result from a restored VM", StartBenchmarks::restoredVm);

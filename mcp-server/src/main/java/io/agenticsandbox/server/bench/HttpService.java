@@ -18,23 +18,25 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A `serve` process on a free loopback port, with no pool. */
-record HttpService(Process process, RestClient api) implements AutoCloseable {
+/** A `serve` process on a free loopback port. */
+record HttpService(Process process, URI url, String token, RestClient api) implements AutoCloseable {
     private static final Pattern ADDRESS = Pattern.compile("(http://127\\.0\\.0\\.1:\\d+)/mcp");
     private static final Duration TIMEOUT = Duration.ofMinutes(5);
 
-    /** Returns once it listens, and sends it no request. */
-    static HttpService start(ServerCommand server, Path state) throws IOException, InterruptedException {
+    /** Returns once it listens, and sends it no request. It has no pool. */
+static HttpService start(ServerCommand server, Path state) throws IOException, InterruptedException { return startWithPool(server.with("--pool=0"), state); }
+
+static HttpService startWithPool(ServerCommand server, Path state) throws IOException, InterruptedException {
         Path log = state.resolveSibling(state.getFileName() + ".log");
         String token = UUID.randomUUID().toString();
         ProcessBuilder builder =
-                new ProcessBuilder(server.with("--state-dir=" + state, "--bind=127.0.0.1", "--port=0", "--pool=0")
+                new ProcessBuilder(server.with("--state-dir=" + state, "--bind=127.0.0.1", "--port=0")
                         .words("serve"));
         builder.environment().put(Values.TOKEN_VARIABLE, token);
         Process process =
                 builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
         try {
-            return new HttpService(process, new RestClient(awaitAddress(process, log), Optional.of(token), List.of()));
+            URI url = awaitAddress(process, log); return new HttpService(process, url, token, new RestClient(url, Optional.of(token), List.of()));
         } catch (IOException | InterruptedException e) {
             process.destroy();
             throw e;

@@ -22,7 +22,7 @@ default -> new E2bException(RestErrors.statusOf(refusal.code()), refusal.getMess
 }; }
 
 /** The SDKs look for the words "was not found". */
-static E2bException notRunning() { return new E2bException(502, "The sandbox was not found. It has ended, or is paused."); }
+static E2bException notRunning() { return new E2bException(502, "The sandbox was not found: the sandbox was killed or reached its end of life, or is paused"); }
 
 static E2bException unsupported(String what) { return new E2bException(501, what + " is not supported by agentic-sandbox. Its docs/e2b.md lists what differs."); }
 

@@ -38,14 +38,12 @@ return message.get(); }
 
 void send(JsonObject message) throws IOException { Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(false, message).bytes()); }
 
-/** A failure goes into the last frame, except for the end of the sandbox, which drops the stream. */
+/** A failure goes into the last frame. */
 void stream(Streamer streamer) throws IOException, InterruptedException {
 JsonObject last = new JsonObject();
 try { streamer.run();
 } catch (RuntimeException e) {
-E2bException refusal = E2bException.of(e);
-if (refusal.status == 502) { throw refusal; }
-last.put("error", refusal.asRpcError()); }
+last.put("error", E2bException.of(e).asRpcError()); }
 Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(true, last).bytes()); }
 
 /** How long a stream may wait before it shows that it lives. It refuses once the time or the token has run out. */
