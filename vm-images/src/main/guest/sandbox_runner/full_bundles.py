@@ -6,10 +6,12 @@ import binascii
 import json
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import bundles
-from .bundles import Bundle
+
+if TYPE_CHECKING:
+    from .bundles import Bundle
 
 _MAX_CHARACTERS = 3_000_000  # In one reply, which must fit a frame.
 # E2B's SDKs read these two. The second needs the package e2b-charts in the sandbox.
