@@ -6,7 +6,7 @@ from threading import Thread
 import pytest
 
 from agentic_sandbox import Sandbox
-from real_server import serving
+from real_server import LAUNCHER, serving
 from scripted_server import ScriptedServer
 
 
@@ -23,7 +23,9 @@ def no_other_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
 @pytest.fixture(scope="session")
 def server(no_other_server: None) -> Iterator[None]:
     """Is found as a user's would be, through the state folder."""
-    with serving(Path(os.environ["AGENTIC_SANDBOX_STATE_DIR"]), "--allow-host", "github.com"):
+    programs = LAUNCHER.parents[1] / ".tools" / "stdio-servers"
+    flags = ["--allow-host", "github.com", "--mount", f"{programs}:/programs"]
+    with serving(Path(os.environ["AGENTIC_SANDBOX_STATE_DIR"]), *flags):
         yield
 
 

@@ -25,6 +25,7 @@ from ._errors import (
     WaitTimeoutError,
 )
 from ._image import Image
+from ._language_server import AsyncLanguageServer, Diagnostic, LanguageServer, Location, Symbol
 from ._messages import AsyncMessageQueue, AsyncSubscription, MessageQueue, Subscription
 from ._models import (
     Checkpoint,
@@ -46,15 +47,21 @@ from ._models import (
 from ._pool import AgentPool, AsyncAgentPool
 from ._process import AsyncProcess, Process
 from ._sandbox import AsyncSandbox
+from ._secrets import AsyncSecrets, SecretInfo, Secrets
+from ._stream import AsyncStream, Stream
 from ._sync_sandbox import Sandbox
+from ._tunnel import Tunnel
 from ._volume import AsyncVolume, Volume
 
 __all__ = [
     "AgentPool",
     "AsyncAgentPool",
+    "AsyncLanguageServer",
     "AsyncMessageQueue",
     "AsyncProcess",
     "AsyncSandbox",
+    "AsyncSecrets",
+    "AsyncStream",
     "AsyncSubscription",
     "AsyncVolume",
     "Checkpoint",
@@ -63,6 +70,7 @@ __all__ = [
     "CommandError",
     "ConflictError",
     "DeniedError",
+    "Diagnostic",
     "Entry",
     "FileChange",
     "FileInfo",
@@ -70,7 +78,9 @@ __all__ = [
     "ImageBuildError",
     "InternalError",
     "InvalidArgumentError",
+    "LanguageServer",
     "Lease",
+    "Location",
     "LogEntry",
     "Message",
     "MessageQueue",
@@ -87,10 +97,15 @@ __all__ = [
     "SandboxError",
     "SandboxInfo",
     "SandboxLostError",
+    "SecretInfo",
+    "Secrets",
     "Snapshot",
     "StartError",
+    "Stream",
     "Subscription",
+    "Symbol",
     "TooLargeError",
+    "Tunnel",
     "UnreachableError",
     "UnsupportedError",
     "Usage",

@@ -144,11 +144,16 @@ class Api:
                     raise refused
             await _io.sleep(pause * random.uniform(1, 1.25))
 
+    def url_of(self, *path: str | int) -> str:
+        segments = "/".join(_segment(str(part)) for part in (*self._root, *path))
+        return f"{self.client.url}/api/v1/{segments}"
+
+    def headers(self) -> dict[str, str]:
+        return {**self.client._headers, **({"Sandbox-Lease": self.lease} if self.lease else {})}
+
     def _encode(self, request: Request) -> httpx.Request:
-        path = "".join("/" + _segment(str(part)) for part in (*self._root, *request.path))
-        headers = {**self.client._headers, **request.headers}
-        if self.lease:
-            headers["Sandbox-Lease"] = self.lease
+        url = self.url_of(*request.path)
+        headers = {**self.headers(), **request.headers}
         content: bytes | Iterator[bytes] | AsyncIterator[bytes] | None = None
         if request.content:
             content = _io.body(request.content())
@@ -158,7 +163,7 @@ class Api:
         timeout = httpx.Timeout(request.patience, connect=_CONNECT_SECONDS)
         return httpx.Request(
             request.method,
-            f"{self.client.url}/api/v1{path}",
+            url,
             params=request.query or None,
             headers=headers,
             content=content,

@@ -21,7 +21,6 @@ from ._errors import (
     UnsupportedError,
     WaitTimeoutError,
 )
-from ._file_methods import FileMethods
 from ._image import Image, build_image
 from ._models import (
     Json,
@@ -40,13 +39,14 @@ from ._process import AsyncProcess
 from ._run_methods import RunMethods
 from ._runs import Command, OnText
 from ._state_methods import StateMethods
+from ._stream_methods import StreamMethods
 from ._volume import AsyncVolume, Volume
 
 Duration = float | str
 """Seconds, or such as "1h"."""
 
 
-class AsyncSandbox(RunMethods, FileMethods, StateMethods):
+class AsyncSandbox(RunMethods, StreamMethods, StateMethods):
     """Get one from `create`, `from_name` or `list`. Leaving `async with` deletes it."""
 
     def __init__(self, client: Client, given: Json) -> None:
@@ -79,13 +79,14 @@ class AsyncSandbox(RunMethods, FileMethods, StateMethods):
         idempotency_key: str | None = None,
         client: Client | None = None,
         lifecycle: Mapping[str, Any] | None = None,
+        on_start: str | None = None,
     ) -> AsyncSandbox:
         """Builds the image if need be, and returns while the sandbox starts.
 
         `resources`, `network` and `integrations` are those parts of a spec. `volumes` is by mount
         path. `copy_of` is SANDBOX, SANDBOX@CHECKPOINT or a snapshot's id. `command` runs in the
         background, for `wait_for_completion`; it runs again if an `idempotency_key` gives an
-        earlier sandbox.
+        earlier sandbox. `on_start` is a bash line that runs in the background at every start.
         `lifecycle` may have on_exit, and a parent_id, whose child the sandbox then is.
         """
         api = Api(client)
@@ -102,6 +103,7 @@ class AsyncSandbox(RunMethods, FileMethods, StateMethods):
                 on_exit=None if on_exit == "cleanup" else on_exit,
                 copy_of=copy_of,
                 idempotency_key=idempotency_key,
+                on_start=on_start,
             )
             child = await parent.spawn_child(
                 name,
@@ -133,7 +135,10 @@ class AsyncSandbox(RunMethods, FileMethods, StateMethods):
             env=env,
             capabilities=capabilities,
             integrations=integrations,
-            lifecycle=present(timeout=timeout, idleTimeout=idle_timeout, onExit=on_exit) or None,
+            lifecycle=present(
+                timeout=timeout, idleTimeout=idle_timeout, onExit=on_exit, onStart=on_start
+            )
+            or None,
         )
         body = present(name=name, labels=labels, profile=profile, spec=spec, **{"from": copy_of})
         key = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
@@ -242,6 +247,15 @@ class AsyncSandbox(RunMethods, FileMethods, StateMethods):
         body = present(
             labels=labels, timeout=_duration(timeout), idle_timeout=_duration(idle_timeout)
         )
+        return self._remember(
+            await self._api.call(Request("PATCH", (), body=body, is_idempotent=True))
+        )
+
+    async def resize(
+        self, *, vcpu: int | None = None, memory: str | None = None, disk: str | None = None
+    ) -> SandboxInfo:
+        """For a stopped sandbox. Sizes are such as "2G", and a disk can only grow."""
+        body = present(vcpu=vcpu, memory=memory, disk=disk)
         return self._remember(
             await self._api.call(Request("PATCH", (), body=body, is_idempotent=True))
         )

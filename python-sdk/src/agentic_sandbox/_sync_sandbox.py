@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ._blocking import Facade, function, function_giving, generator, method, method_giving
+from ._language_server import LanguageServer
 from ._models import Page, SandboxInfo
 from ._process import AsyncProcess, Process
 from ._sandbox import AsyncSandbox
+from ._stream import Stream
 
 
 def _one(inner: AsyncSandbox) -> Sandbox:
@@ -63,6 +65,8 @@ class Sandbox(Facade[AsyncSandbox]):
     stop = method(AsyncSandbox.stop)
     suspend = method(AsyncSandbox.suspend)
     update = method(AsyncSandbox.update)
+    resize = method(AsyncSandbox.resize)
+    forward = method(AsyncSandbox.forward)
     delete = method(AsyncSandbox.delete)
     exec = method(AsyncSandbox.exec)
     run_code = method(AsyncSandbox.run_code)
@@ -97,6 +101,10 @@ class Sandbox(Facade[AsyncSandbox]):
     children = method_giving(AsyncSandbox.children, _all)
     start_process = method_giving(AsyncSandbox.start_process, Process)
     processes = method_giving(AsyncSandbox.processes, _processes)
+    attach = method_giving(AsyncSandbox.attach, Stream)
+    attach_process = method_giving(AsyncSandbox.attach_process, Stream)
+    connect = method_giving(AsyncSandbox.connect, Stream)
+    language_server = method_giving(AsyncSandbox.language_server, LanguageServer)
 
     def __enter__(self) -> Sandbox:
         return self

@@ -22,7 +22,9 @@ CONTROL_ROUTES = [
 ]
 LISTINGS = ["GET /sandboxes", "GET /v2/sandboxes", "GET /snapshots"]
 PROCESS_METHODS = "Start Connect StreamInput List Update SendInput CloseStdin SendSignal"
-FILE_METHODS = "Stat MakeDir Move ListDir Remove WatchDir CreateWatcher GetWatcherEvents RemoveWatcher"
+FILE_METHODS = (
+    "Stat MakeDir Move ListDir Remove WatchDir CreateWatcher GetWatcherEvents RemoveWatcher"
+)
 SANDBOX_ROUTES = [
     "GET /health",
     "GET /files?path=secret",
@@ -40,7 +42,9 @@ SANDBOX_ROUTES = [
 def send(route, headers, body=b"{}"):
     method, path = route.split()
     url = path if "://" in path else os.environ["E2B_API_URL"] + path
-    request = urllib.request.Request(url, body if method == "POST" else None, headers, method=method)
+    request = urllib.request.Request(
+        url, body if method == "POST" else None, headers, method=method
+    )
     try:
         return urllib.request.urlopen(request, timeout=60)
     except urllib.error.HTTPError as refusal:

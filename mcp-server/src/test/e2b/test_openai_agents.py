@@ -1,9 +1,8 @@
 import asyncio
 
+import openai_agent
 from agents import set_tracing_disabled
 from agents.testing.model import ScriptedModel, assistant_message, function_call
-
-import openai_agent
 
 
 def test_the_example_runs_a_command():

@@ -86,7 +86,10 @@ def test_pause_list_connect_and_kill():
     [listed] = Sandbox.list(SandboxQuery(metadata={"job": "a&b=c"})).next_items()
     assert (listed.sandbox_id, listed.state.value) == (sandbox.sandbox_id, "paused")
     assert not sandbox.is_running()
-    assert Sandbox.connect(listed.sandbox_id).commands.run("cat file; echo $KEPT").stdout == "keptyes\n"
+    assert (
+        Sandbox.connect(listed.sandbox_id).commands.run("cat file; echo $KEPT").stdout
+        == "keptyes\n"
+    )
     assert sandbox.kill()
     assert not sandbox.kill()
 

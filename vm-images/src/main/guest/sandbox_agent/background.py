@@ -52,25 +52,33 @@ def find_job(guest: Guest, reference: str) -> tuple[str, Job]:
 
 
 async def await_processes(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Answers when nothing runs in the background, and meanwhile sends the output for the log."""
+    """Answers when nothing runs in the background, and meanwhile sends the output for the log.
 
-    def over() -> bool:
-        return stream.cancelled or all(job.process.ended() for job in guest.jobs.values())
+    The start command is awaited by a request of its own, because it lets the sandbox be idle.
+    """
+
+    def jobs() -> dict[str, Job]:
+        wanted = bool(request.get("start_command"))
+        return {name: job for name, job in guest.jobs.items() if job.is_start_command == wanted}
+
+    def is_over() -> bool:
+        return stream.cancelled or all(job.is_drained for job in jobs().values())
+
+    def has_news() -> bool:
+        return not stream.congested and any(job.has_news() for job in jobs().values())
+
+    def is_full() -> bool:
+        return any(job.unlogged_bytes() >= wire.CHUNK for job in jobs().values())
 
     while True:
-        await until(lambda: over() or (_unlogged_bytes(guest) and not stream.congested))
-        ended = over()
-        if guest.unlogged:
-            # Small writes travel together, and the last ones are still in their pipes.
-            await until(lambda: _unlogged_bytes(guest) >= wire.CHUNK, _LOG_SECONDS)
-            for kind, backlog in guest.unlogged.items():
-                stream.send(kind, backlog.take())
+        await until(lambda: is_over() or has_news())
+        ended = is_over()
+        if guest.is_logged:
+            await until(is_full, _LOG_SECONDS)  # Small writes travel together.
+            for name, job in jobs().items():
+                job.send_to_log(stream, name)
         if ended:
             return {}
-
-
-def _unlogged_bytes(guest: Guest) -> int:
-    return sum(map(len, guest.unlogged.values()))
 
 
 async def use_process(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:

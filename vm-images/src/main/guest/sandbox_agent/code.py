@@ -145,13 +145,13 @@ async def ask(guest: Guest, key: str, request: wire.Json, timeout: float = 10) -
     return {"failure": "the interpreter ended"} if reply is None else reply
 
 
-async def run_job(guest: Guest, request: wire.Json) -> wire.Json:
+async def run_job(guest: Guest, request: wire.Json, timeout: float = _START_SECONDS) -> wire.Json:
     """Asks a fresh Python, for work that needs the image's packages or could crash."""
     worker = launch_job(guest)
     try:
         await worker.wait_until_ready(_START_SECONDS * guest.patience)
         worker.send(wire.encode(request) + b"\n")
-        await until(worker.answered, _START_SECONDS * guest.patience)
+        await until(worker.answered, timeout * guest.patience)
         return worker.take_reply() or {}
     finally:
         worker.process.send(signal.SIGKILL)

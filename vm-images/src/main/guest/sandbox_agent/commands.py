@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import time
 
 from . import wire
 from .call import Call
@@ -17,6 +18,7 @@ from .users import User
 
 _MAX_ARGUMENT = 120_000
 _SCRIPT_FD = 63
+_START_SECONDS = 10
 _TOOLS_SHELL = "/.sandbox/bin/sh"
 _TERMINAL_SIZE = (50, 160)
 
@@ -55,6 +57,15 @@ async def execute(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
     if process.exit_code:
         await guest.disk.measure_if_old()  # A full disk may be the cause.
     return {**await call.outcome(), "exit_code": process.exit_code}
+
+
+async def run_start_command(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """Does nothing if the command still runs, as it does in a restored snapshot."""
+    for name, job in guest.jobs.items():
+        if job.is_start_command and not job.process.ended():
+            return {"process": name, "running": True}
+    guest.starting_until = time.monotonic() + _START_SECONDS * guest.patience
+    return await execute(guest, stream, {**request, "is_start_command": True})
 
 
 async def _leave_running(

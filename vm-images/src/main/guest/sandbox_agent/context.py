@@ -16,7 +16,6 @@ from .users import User
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .output import Backlog
     from .wire import Json
 
 _ONE_ID = (
@@ -50,8 +49,8 @@ class Context:
         self.is_vm = "vm" in config
         self.is_durable = False
         self.has_owner = False
-        self.unlogged: dict[int, Backlog] = {}
-        """Background output by its kind of frame, if the host keeps a log."""
+        self.is_logged = False
+        """Whether the host keeps a log of background output."""
         self.preload: list[str] = config.get("preload", [])
         """Modules that the first Python is yet to import."""
         self.default_ports: list[int] = config.get("default_ports", [])

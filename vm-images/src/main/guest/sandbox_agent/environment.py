@@ -8,7 +8,6 @@ from .guest import Guest
 from .languages import BUILT_IN, key_of, language_of
 from .link import Stream
 from .loop import until
-from .output import Backlog
 
 _JAVA_OPTIONS = "JAVA_TOOL_OPTIONS"
 _READ_AT_START = ("PYTHON", "LD_", "LANG", "LC_", "TZ", "HOME", "MALLOC_", "GLIBC_")
@@ -19,8 +18,7 @@ async def set_environment(guest: Guest, stream: Stream, request: wire.Json) -> w
         guest.has_owner = True
         temporaries.remove_abandoned()
     guest.is_durable = bool(request.get("durable"))
-    kinds = (wire.DATA, wire.ERROR_DATA) if request.get("logged") else ()
-    guest.unlogged = {kind: Backlog() for kind in kinds}
+    guest.is_logged = bool(request.get("logged"))
     if "root_refusal" in request:
         await _set_root(guest, request["root_refusal"])
     if "account" in request:

@@ -26,6 +26,8 @@ class Guest(Context):
         """The path and ctime of a Node that was started before any cell asked for it."""
         self.jobs: dict[str, Job] = {}
         self.network: Network | None = None
+        self.starting_until = 0.0
+        """Until this monotonic time, the start command may not be listening yet."""
         self.inventory: Inventory = {}
         """In a build, the files as they were before its steps."""
         self.file_index: FileIndex | None = None

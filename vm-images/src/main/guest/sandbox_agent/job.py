@@ -10,7 +10,7 @@ from .context import Context
 from .feed import Feed
 from .link import Stream
 from .loop import until
-from .output import Capture, discard
+from .output import Backlog, Capture, discard
 from .processes import Process
 
 _SHOWN_COMMAND = 120
@@ -32,6 +32,10 @@ class Job:
         self.followers: list[Stream] = []
         """Attached streams. The process writes no faster than the slowest of them reads."""
         self.is_drained = False
+        self.is_start_command = bool(request.get("is_start_command"))
+        self.is_end_logged = not context.is_logged
+        self._unlogged = {kind: Backlog() for kind in _STREAMS.values()}
+        self._call: str = request.get("call", "")
         self._label: str = request.get("label", "")
         self._is_private = bool(request.get("private"))
         self.recent = b""
@@ -74,6 +78,25 @@ class Job:
         duration = round(((self.process.ended_at or time.monotonic()) - self._started) * 1e6)
         return {**self.status(), **output, "duration_us": duration}
 
+    def unlogged_bytes(self) -> int:
+        return sum(map(len, self._unlogged.values()))
+
+    def has_news(self) -> bool:
+        """Whether the log lacks its latest output or its end."""
+        return bool(self.unlogged_bytes()) or (self.is_drained and not self.is_end_logged)
+
+    def send_to_log(self, stream: Stream, name: str) -> None:
+        """Each frame starts with a line of JSON that names the process."""
+        header = {"process": name, "call": self._call}
+        for kind, backlog in self._unlogged.items():
+            data = backlog.take()
+            for start in range(0, len(data), wire.CHUNK):
+                stream.send(kind, wire.encode(header) + b"\n" + data[start : start + wire.CHUNK])
+        if self.is_drained and not self.is_end_logged:
+            self.is_end_logged = True
+            end = {**header, "exit_code": self.process.exit_code}
+            stream.send(wire.DATA, wire.encode(end) + b"\n")
+
     def forget(self) -> None:
         for pump in self._pumps.values():
             pump.redirect(discard)
@@ -90,8 +113,8 @@ class Job:
         self._unread[name].add(data)
         self._logs[name].add(data)
         self.recent = data
-        if self._context.unlogged:
-            self._context.unlogged[_STREAMS[name]].add(data)
+        if self._context.is_logged:
+            self._unlogged[_STREAMS[name]].add(data)
         for search in self._searches:
             search.add(name, data)
 

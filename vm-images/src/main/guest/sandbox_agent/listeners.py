@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _socket
+import os
 
 from . import dns, wire
 from .loop import Loop
@@ -12,9 +13,26 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOOPBACK = "127.0.0.1"
+OWN_ADDRESS = "127.77.255.254"
+"""Where the family's connections arrive, so that a server on 127.0.0.1 does not get them."""
+_LISTENING = "0A"
 _MAX_WAITING = 16
 _MAX_NAMES = 2000
 _BACKLOG = 4096
+
+
+def ports_on(address: str | None) -> list[int]:
+    """The TCP ports with a listener on this address, or with None on all addresses."""
+    wanted = _socket.inet_aton(address)[::-1].hex().upper().lstrip("0") if address else ""
+    ports = set()
+    for path in filter(os.path.exists, ("/proc/net/tcp", "/proc/net/tcp6")):
+        with open(path) as table:
+            for _, local, _, state, *_ in map(str.split, table):
+                host, _, port = local.partition(":")
+                # Java binds an IPv4 address in its IPv6 form.
+                if state == _LISTENING and host.lstrip("0") in (wanted, "FFFF0000" + wanted):
+                    ports.add(int(port, 16))
+    return sorted(ports)
 
 
 class Network:
@@ -60,7 +78,11 @@ class Network:
                 self._loop.on_readable(fd, callback)
         return self.waiting.pop(0)
 
-    def answer(self, query: dns.Query, asker: Any, ports: list[int]) -> None:
+    def answer(self, query: dns.Query, asker: Any, found: wire.Json) -> None:
+        if found.get("is_own_name"):
+            self._reply(query.answer(OWN_ADDRESS), asker)
+            return
+        ports = found.get("ports", [])
         address = self._addresses.get(query.name) if ports else None
         if ports and not address and len(self._addresses) < _MAX_NAMES:
             high, low = divmod(len(self._addresses), 250)

@@ -1,6 +1,7 @@
 """Finds a file whose name looks the same as the one asked for, and is spelled otherwise.
 
-macOS decomposes accents, and puts a narrow space into the names of screenshots.
+macOS decomposes accents, and puts a narrow space into the names of screenshots. A listing shows
+each byte that is not UTF-8 as a question mark.
 """
 
 from __future__ import annotations
@@ -29,4 +30,4 @@ def _appearance(name: str) -> str:
     import unicodedata
 
     composed = unicodedata.normalize("NFC", name)
-    return "".join(" " if unicodedata.category(one) == "Zs" else one for one in composed)
+    return "".join({"Zs": " ", "Cs": "?"}.get(unicodedata.category(one), one) for one in composed)

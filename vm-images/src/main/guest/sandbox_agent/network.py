@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import _socket
 import os
+import time
 
 from . import wire
 from .errors import RefusalError
 from .feed import Feed
 from .guest import Guest
 from .link import Stream
-from .listeners import LOOPBACK, Network
-from .loop import until
+from .listeners import LOOPBACK, OWN_ADDRESS, Network, ports_on
+from .loop import pause, until
 from .output import Pump, discard
 
 TYPE_CHECKING = False
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CLOSING_SECONDS = 5
+_RETRY_SECONDS = 0.05
+_LOOKUP_SECONDS = 4  # A resolver waits five.
+_FAMILY_SOURCE = "127.77.255.253"  # Not 127.0.0.1, which servers such as PostgreSQL may trust.
 
 
 def listen_on(guest: Guest, ports: list[int]) -> Network:
@@ -39,30 +43,51 @@ async def accept(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
         return {}
     description, subject = network.take()
     stream.limit_window(request["window"])
+    if description.get("lookup", "").endswith(".internal"):
+        description = {**description, "own_ports": ports_on(None)}
     stream.send(wire.DATA, wire.encode(description))
     if "lookup" in description:
-        ports = await stream.read()
+        answer = await stream.read()
         query, asker = subject
-        network.answer(query, asker, wire.decode(ports)["ports"] if ports else [])
+        network.answer(query, asker, wire.decode(answer) if answer else {})
     else:
         await _carry(guest, stream, _socket.socket(fileno=subject))
     return {}
 
 
 async def dial(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Connects the host to a server of the user's."""
-    for family, address in ((_socket.AF_INET, LOOPBACK), (_socket.AF_INET6, "::1")):
+    """Connects the host to a server of the user's. Waits for one that is still starting."""
+    while (socket := _connect(guest, request["port"], "from_family" in request)) is None:
+        if stream.cancelled or time.monotonic() > guest.starting_until:
+            message = f"Nothing listens on port {request['port']} in the sandbox."
+            raise RefusalError("not_found", message)
+        await pause(_RETRY_SECONDS)
+    stream.limit_window(request["window"])
+    stream.send(wire.DATA, b"{}")
+    await _carry(guest, stream, socket)
+    return {}
+
+
+async def list_served_ports(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
+    """The ports that other sandboxes of the family can reach."""
+    deadline = min(guest.starting_until, time.monotonic() + _LOOKUP_SECONDS)
+    while not (ports := ports_on(None) + ports_on(OWN_ADDRESS)) and time.monotonic() < deadline:
+        await pause(_RETRY_SECONDS)
+    return {"ports": ports}
+
+
+def _connect(guest: Guest, port: int, is_from_family: bool) -> Any:
+    for address in (OWN_ADDRESS,) if is_from_family else (LOOPBACK, "::1", OWN_ADDRESS):
         try:
-            socket = _socket.socket(family)
+            socket = _socket.socket(_socket.AF_INET6 if ":" in address else _socket.AF_INET)
             socket.settimeout(0.2 * guest.patience)
-            socket.connect((address, request["port"]))
+            if is_from_family:
+                socket.bind((_FAMILY_SOURCE, 0))
+            socket.connect((address, port))
         except OSError:
             continue
-        stream.limit_window(request["window"])
-        stream.send(wire.DATA, b"{}")
-        await _carry(guest, stream, socket)
-        return {}
-    raise RefusalError("not_found", f"Nothing listens on port {request['port']} in the sandbox.")
+        return socket
+    return None
 
 
 async def _carry(guest: Guest, stream: Stream, socket: Any) -> None:

@@ -18,13 +18,15 @@ from .reading import open_regular
 from .system_changes import CLOCK_REALTIME_COARSE
 
 _PIECE = wire.WINDOW // 4
+_MAX_UNREADABLE = 5
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
 
 async def send_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
     path = existing_spelling(guest.resolve(request["path"]))
     if os.path.isdir(path):
-        return {"folder": os.path.realpath(path)}
+        unreadable = await _unreadable_in(path) if request.get("list_unreadable") else []
+        return {"folder": _as_text(guest, os.path.realpath(path)), "unreadable": unreadable}
     try:
         with open(open_regular(path, request["path"]), "rb", buffering=0) as file:
             while not stream.cancelled and (data := file.read(_PIECE)):
@@ -32,6 +34,29 @@ async def send_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
     except OSError as error:
         raise refusal_for(error, repr(request["path"])) from None
     return {}
+
+
+def _as_text(guest: Guest, folder: str) -> str:
+    """The host handles only UTF-8, so it gets a link to a folder whose path is not."""
+    if folder.encode(errors="replace").decode() == folder:
+        return folder
+    link = f"{guest.scratch_folder}/folder-{os.urandom(6).hex()}"
+    os.makedirs(guest.scratch_folder, exist_ok=True)
+    os.symlink(folder, link)
+    return link + "/."
+
+
+async def _unreadable_in(top: str) -> list[str]:
+    """The first few, relative to the folder."""
+    found: list[str] = []
+    for folder, subfolders, names in os.walk(top):
+        for entries, mode in ((names, os.R_OK), (subfolders, os.R_OK | os.X_OK)):
+            paths = (os.path.join(folder, name) for name in entries)
+            found += [path for path in paths if not (os.path.islink(path) or os.access(path, mode))]
+        if len(found) > _MAX_UNREADABLE:
+            break
+        await pause()
+    return [ascii(os.path.relpath(path, top)) for path in found[: _MAX_UNREADABLE + 1]]
 
 
 async def list_folders(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:

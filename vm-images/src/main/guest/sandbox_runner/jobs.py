@@ -10,14 +10,20 @@ _REPLIES_FD = 62
 
 
 def main(files: dict[str, bytes]) -> None:
-    from . import documents, pictures
-
     with open(_REQUESTS_FD, "rb") as requests:
         os.write(_REPLIES_FD, b"{}\n")
         request = json.loads(requests.readline())
-    if "document" in request:
+    if "buckets" in request:
+        from . import buckets
+
+        reply = buckets.sync_all(request["buckets"], request["refresh"])
+    elif "document" in request:
+        from . import documents
+
         reply = documents.describe_file(request["path"], request["document"])
     else:
+        from . import pictures
+
         reply = pictures.describe_file(request)
     with open(_REPLIES_FD, "w", encoding="utf-8") as replies:
         replies.write(json.dumps(reply) + "\n")

@@ -29,7 +29,10 @@ default Optional<Instant> timeoutEnd() { return Optional.empty(); }
         update(timeouts.withLabels(info().labels()));
     }
 
-    /** Ends its machine and those of its descendants, with any call in them. The files stay. */
+    /** Gives a stopped sandbox the vcpu, memory and disk that are set, within what it could have been created with. A disk can only grow. */
+default void resize(SandboxOptions size) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox cannot be resized."); }
+
+/** Ends its machine and those of its descendants, with any call in them. The files stay. */
     void stop() throws InterruptedException;
 
     /** The same, but keeps a VM's memory, and elsewhere Python's variables. A running call is a conflict. */

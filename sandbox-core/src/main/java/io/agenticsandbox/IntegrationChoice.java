@@ -12,7 +12,7 @@ public final class IntegrationChoice implements Cloneable {
     private @Nullable String endpoint;
     private List<String> allowedRepos = List.of();
     private String bucket = "";
-    private String prefix = "";
+    private String prefix = "";private String mount = "";
     private boolean readOnly = false;
 
     private IntegrationChoice(Integration.Type type) {
@@ -78,7 +78,13 @@ public final class IntegrationChoice implements Cloneable {
         return readOnly;
     }
 
-    private IntegrationChoice with(Consumer<IntegrationChoice> change) {
+    /** For S3: the folder in which the sandbox finds the objects under the prefix as files. */
+public IntegrationChoice withMount(String value) { return with(copy -> copy.mount = value); }
+
+/** Empty for none. */
+public String mount() { return mount; }
+
+private IntegrationChoice with(Consumer<IntegrationChoice> change) {
         return Copies.changed(super::clone, change);
     }
 }

@@ -44,7 +44,10 @@ public interface Sandbox extends AutoCloseable {
     /** The same without a limit, for a receiver that must know first whether a folder is coming. The archive has only that folder's content, as {@link #unpack} takes it. */
     void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException;
 
-    /** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
+    /** The same, but leaves out a folder's unreadable files. {@link #notices} says so before the target is asked for. */
+default void downloadReadable(String path, Function<Boolean, OutputStream> target) throws InterruptedException { download(path, target); }
+
+/** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
     Path save(String path) throws InterruptedException;
 
     List<ProcessInfo> processes() throws InterruptedException;
@@ -85,6 +88,9 @@ default SandboxStream start(Work command) throws InterruptedException { throw ne
 
 /** Attaches to a background process, by its name or pid. The stream has the output from now on. */
 default SandboxStream attach(String process) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
+
+/** Opens a TCP connection to a port on the sandbox's loopback. If nothing listens there, that is {@code not_found}. */
+default SandboxStream connect(int port) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
 
 default SandboxFiles files() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has only read and write."); }
 

@@ -42,7 +42,7 @@ public final class SandboxOptions implements Cloneable {
     private @Nullable List<VolumeMount> volumes;
     private @Nullable Duration timeout;
     private @Nullable Boolean preserve;
-private @Nullable String account;
+private @Nullable String account;private @Nullable String startCommand;
 
     private SandboxOptions() {}
 
@@ -263,6 +263,11 @@ private @Nullable String account;
 public SandboxOptions withAccount(String value) { return with(copy -> copy.account = value); }
 
 public Optional<String> account() { return Optional.ofNullable(account); }
+
+/** A bash line that runs in the background each time the sandbox starts. Children do not inherit it. */
+public SandboxOptions withStartCommand(String value) { return with(copy -> copy.startCommand = value); }
+
+public Optional<String> startCommand() { return Optional.ofNullable(startCommand); }
 
 private SandboxOptions with(Consumer<SandboxOptions> change) {
         return Copies.changed(super::clone, change);

@@ -26,7 +26,10 @@ public interface Session extends AutoCloseable {
     /** The events after this id that are still remembered, and all later ones. */
     Feed events(long afterId);
 
-    Volumes volumes();
+    /** The recent calls and output of ephemeral sandboxes, and all later ones. */
+default Feed ephemeralLogs() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session keeps no such log."); }
+
+Volumes volumes();
 
     Images images();
 
@@ -34,7 +37,9 @@ public interface Session extends AutoCloseable {
 
 default Snapshots snapshots() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no snapshots."); }
 
-    /** Like {@link #list}, with the namespaces that this session can see into. */
+    default TenantSecrets secrets() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no secrets."); }
+
+/** Like {@link #list}, with the namespaces that this session can see into. */
     List<SandboxInfo> listAll(Map<String, String> labels);
 
     /** The sandboxes that have all these labels, oldest first. */

@@ -47,7 +47,7 @@ public final class Settings implements Cloneable {
     private boolean allowBuild = false;
     private RootAccess root = RootAccess.AUTO;
     private List<String> buildHosts = List.of("@debian", "@ubuntu", "@python", "@node");
-    private int maxImages = 16;
+    private int maxImages = 16;private @Nullable Path secretsKey; private @Nullable String startCommand;
     private Map<String, ImageRecipe> images = Map.of();
     private Map<String, Integer> imagePools = Map.of();
     private int maxPool = 8;
@@ -413,7 +413,17 @@ public final class Settings implements Cloneable {
         return preload;
     }
 
-    private Settings with(Consumer<Settings> change) {
+    /** The file whose content encrypts tenants' secrets. Without it, secrets.key in the state folder. */
+public Settings withSecretsKey(Path value) { return with(copy -> copy.secretsKey = value.toAbsolutePath()); }
+
+public Optional<Path> secretsKey() { return Optional.ofNullable(secretsKey); }
+
+/** For top-level sandboxes that name none of their own. See {@link SandboxOptions#withStartCommand}. */
+public Settings withStartCommand(String value) { return with(copy -> copy.startCommand = value); }
+
+public Optional<String> startCommand() { return Optional.ofNullable(startCommand); }
+
+private Settings with(Consumer<Settings> change) {
         return Copies.changed(super::clone, change);
     }
 

@@ -1,5 +1,7 @@
 package io.agenticsandbox.server;
 
+import io.agenticsandbox.schema.JsonObject;
+
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -42,7 +44,7 @@ class TenantsIT {
             "{'action': 'kill'}",
             "exposePort",
             "{'port': 81}",
-            "updateSandbox", "{'labels': {}}", "makeFolder", "{'path': 'new'}", "move", "{'path': 'secret', 'to': 'moved'}", "watch", "{'path': '.'}");
+            "updateSandbox", "{'labels': {}}", "makeFolder", "{'path': 'new'}", "move", "{'path': 'secret', 'to': 'moved'}", "watch", "{'path': '.'}", "putSecret", "{'value': 'mine', 'hosts': ['a.test']}");
 
     private static final Map<String, Map<String, Object>> ARGUMENTS = Map.of(
             "run_code",
@@ -107,7 +109,7 @@ class TenantsIT {
         first.python(id, "x = 7; open('secret', 'w').write('marzipan')");
         first.post(path + "/checkpoints", "{'name': 'saved'}").json();
         first.post(path + "/children", "{'name': 'child'}").json();
-        first.post(path + "/ports", "{'port': 80}").json();
+        first.post(path + "/ports", "{'port': 80}").json();first.send("PUT", "/secrets/saved", "{\"value\": \"nougat\", \"hosts\": [\"b.test\"]}").json();
         first.post("/volumes", "{'name': 'saved', 'size': '8M'}").json();
         Map<String, String> things = new HashMap<>(Map.of(
                 "name",
@@ -162,7 +164,39 @@ try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
         assertThat(first.python(id, "x, open('secret').read()").text("result")).isEqualTo("(7, 'marzipan')");
     }
 
-    @Test
+    @Test void theOperatorSeesUsageAndEndsSandboxesButReadsNothingInThem() throws Exception {
+Rest tenant = operator.as(token("busy"));
+tenant.send("PUT", "/secrets/KEY", "{\"value\": \"praline\", \"hosts\": [\"a.test\"]}").json();
+String id = tenant.create("{'name': 'runaway', 'labels': {'note': 'praline'}, 'spec': {'env': {'A': 'praline'}}}");
+String path = "/sandboxes/" + id;
+String url = tenant.post(path + "/ports", "{'port': 80}").json().text("url");
+tenant.shell(id, "echo praline | tee praline; curl -s -H \"Padding: $(seq -s, 2000)\" http://c.test; python3 -c 'import time\nwhile time.process_time() < 1: pass'");
+new StreamableClient(server.url(), "", tenant.token()).call("exec", "command", "echo praline", "ephemeral", true);
+tenant.post(path + "/lease", "").json();
+
+JsonObject row = operator.get("/admin/sandboxes").json().objects("sandboxes").stream().filter(one -> one.text("id").equals(id)).findFirst().orElseThrow();
+assertThat(row.text("tenant")).isEqualTo("busy");
+assertThat(row.object("usage").number("cpu_seconds").orElseThrow().doubleValue()).isGreaterThan(0.9);
+operator.post("/admin" + path + "/stop", "").json();
+assertThat(tenant.state(id)).isEqualTo("stopped");
+assertThat(tenant.get(path + "/logs").text()).contains("\"operation\":\"admin.stop\",\"input\":\"\",\"caller\":\"operator\"");
+List<double[]> hours = operator.get("/admin/usage?since=2h").text().lines().filter(line -> line.contains(",busy,")).map(line -> Stream.of(line.split(",")).skip(2).mapToDouble(Double::parseDouble).toArray()).toList();
+assertThat(hours.stream().mapToDouble(hour -> hour[0]).sum()).as("processor").isBetween(0.9, 10.0);
+assertThat(hours.stream().mapToDouble(hour -> hour[1]).sum()).as("memory").isPositive();
+assertThat(hours.stream().mapToDouble(hour -> hour[2]).sum()).as("disk").isPositive();
+assertThat(hours.stream().mapToDouble(hour -> hour[3]).sum()).as("egress").isBetween(8_000.0, 10_000.0);
+
+for (String route : List.of("/admin/sandboxes", "/admin/usage", "/ephemeral/logs", "/events?follow=false", "/secrets", "/../metrics", path + "/logs", path + "/files?path=praline", "/admin" + path + "/logs")) {
+assertThat(operator.get(route).text()).as(route).doesNotContain("praline", url);
+}
+assertThat(tenant.get("/ephemeral/logs").text()).contains("praline");
+assertThat(operator.with("Sandbox-Namespace", "guest").get("/admin/sandboxes").status()).isEqualTo(403);
+operator.delete("/admin" + path).json();
+assertThat(tenant.get(path).refusal()).contains("deleted by the operator");
+Eventually.holds(() -> assertThat(folder.resolve("state/audit.log")).content().contains("admin.stop", "admin.delete"));
+}
+
+@Test
     void anMcpSessionServesOnlyTheTokenThatBeganIt() throws Exception {
         Rest first = operator.as(token("third"));
         String initialize =
@@ -340,7 +374,13 @@ try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
                     : path.equals("/events")
                             ? "?follow=false"
                             : path.equals("/sandboxes") ? "?all_namespaces=true" : "";
-            if (route.path().contains("{")) {
+            if (route.path().startsWith("/admin")) {
+if (!other.equals(operator)) { assertThat(other.send(route.method(), path, "").refusal()).as(route.id()).startsWith("403 denied"); }
+} else if (route.id().equals("putSecret")) {
+// The name is free in each tenant, so this makes a secret of the caller's own.
+other.send("PUT", path, BODIES.get(route.id()).replace('\'', '"')).json();
+other.delete(path).json();
+} else if (route.path().contains("{")) {
                 assertThat(other.send(
                                         route.method(),
                                         path + query,
@@ -391,7 +431,7 @@ try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
     private static String everything(Rest owner, String sandbox) throws Exception {
         StringBuilder all = new StringBuilder();
         for (String path :
-                List.of("/sandboxes", "/volumes", "/webhooks", "/snapshots", sandbox + "/checkpoints", sandbox + "/processes")) {
+                List.of("/sandboxes", "/volumes", "/webhooks", "/snapshots", "/secrets", sandbox + "/checkpoints", sandbox + "/processes")) {
             all.append(owner.get(path).json());
         }
         return all + " " + owner.get("/images").json().list("images").size();

@@ -25,7 +25,10 @@ public final class RestSchema {
         return resource("agent-sandbox.schema.json");
     }
 
-    public List<Route> routes() {
+    /** Checks the first message on a stream's WebSocket, and gives its members the schema's types. */
+public JsonObject decodeStreamRequest(JsonObject message) { return ArgumentDecoder.decodeBody(definition.object("schemas").object("StreamRequest"), message.asMap()); }
+
+public List<Route> routes() {
         return routes;
     }
 

@@ -32,8 +32,10 @@ if (client.equals("e2b")) { System.out.print(e2bVariables(ServerAddress.of(value
 static String e2bVariables(ServerAddress server) {
 return "export E2B_API_URL='%1$s'\nexport E2B_SANDBOX_URL='%1$s'\nexport E2B_API_KEY=%2$s\n".formatted(server.url().replaceFirst("/+$", ""), AccessPolicy.inE2bForm(server.token().orElse("0"))); }
 
-static List<String> stdioArguments(Map<Option, List<String>> flags) {
-        List<String> words = new ArrayList<>(List.of("stdio"));
+static List<String> stdioArguments(Map<Option, List<String>> flags) { return arguments("stdio", flags); }
+
+/** A command with these flags, in a form that works from any folder. */
+static List<String> arguments(String command, Map<Option, List<String>> flags) { List<String> words = new ArrayList<>(List.of(command));
         flags.forEach((option, texts) -> texts.forEach(text -> {
             if (option.isSwitch()) {
                 words.add(option.flag() + (text.equals("true") ? "" : "=" + text));

@@ -24,10 +24,11 @@ abstract class OneCallCommand extends ConfiguredCommand {
     @CommandLine.Option(names = "--timeout", paramLabel = "TIME", description = "Default: --max-timeout.")
     private @Nullable String timeout;
 
-    abstract Work work() throws IOException;
+    final boolean hasTimeout() { return timeout != null; }
 
-    @Override
-    final int run(Values values) throws IOException, InterruptedException {
+abstract Work work() throws IOException;
+
+    @Override int run(Values values) throws IOException, InterruptedException {
         logOnlyWarnings();
         Settings settings = Configuration.of(values, false).settings().withPool(0);
         Work work = work().withTimeout(

@@ -18,9 +18,7 @@ import picocli.CommandLine;
 abstract class RemoteCommand extends ConfiguredCommand {
     abstract void run(RestClient server) throws IOException, InterruptedException;
 
-    final CommandLine withConnection() {
-        return withSettings(List.of(Option.URL, Option.STATE_DIR, Option.CA_FILE, Option.CONFIG));
-    }
+    
 
     static String pathOf(String sandbox) {
         return "/sandboxes/" + RestClient.encoded(sandbox);
@@ -28,7 +26,5 @@ abstract class RemoteCommand extends ConfiguredCommand {
 
     @Override
 final int run(Values values) throws IOException, InterruptedException {
-ServerAddress server = ServerAddress.of(values);
-run(new RestClient(URI.create(server.url()), server.token(), values.texts(Option.CA_FILE).stream().map(Values::toPath).toList()));
-return 0; }
+run(ServerAddress.connect(values)); return 0; }
 }

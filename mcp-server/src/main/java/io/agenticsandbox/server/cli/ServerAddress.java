@@ -1,4 +1,8 @@
 package io.agenticsandbox.server.cli;
+
+import java.net.URI;
+import io.agenticsandbox.server.client.RestClient;
+
 import java.nio.file.Files;
 import java.io.IOException;
 import io.agenticsandbox.server.config.Option;
@@ -32,7 +36,12 @@ static ServerAddress of(Values values) throws IOException {
         }
 return new ServerAddress(url, token); }
 
-    private static Optional<String> read(Path file) throws IOException {
+    static RestClient connect(Values values) throws IOException {
+ServerAddress server = of(values);
+return new RestClient(URI.create(server.url()), server.token(), values.texts(Option.CA_FILE).stream().map(Values::toPath).toList());
+}
+
+private static Optional<String> read(Path file) throws IOException {
         return Files.exists(file) ? Optional.of(Files.readString(file).strip()) : Optional.empty();
     }
 }

@@ -8,19 +8,22 @@ import picocli.CommandLine;
 /** stop, start and rm. */
 @CommandLine.Command
 final class StateCommand extends RemoteCommand {
-    private final String method;
+    private final String root;private final String method;
     private final String action;
 
     @CommandLine.Parameters(arity = "1..*", paramLabel = "SANDBOX", description = "Its name or id.")
     private List<String> sandboxes = List.of();
 
-    private StateCommand(String method, String action) {
+    private StateCommand(String root, String method, String action) { this.root = root;
         this.method = method;
         this.action = action;
     }
 
-    static CommandLine of(String method, String action, String description) {
-        CommandLine command = new StateCommand(method, action).withConnection();
+    static CommandLine of(String method, String action, String description) { return described(new StateCommand("", method, action), description); }
+
+static CommandLine ofAnyTenant(String method, String action, String description) { return described(new StateCommand("/admin", method, action), description); }
+
+private static CommandLine described(StateCommand state, String description) { CommandLine command = state.withConnection();
         command.getCommandSpec().usageMessage().description(description);
         return command;
     }
@@ -29,9 +32,9 @@ final class StateCommand extends RemoteCommand {
     void run(RestClient server) throws IOException, InterruptedException {
         for (String sandbox : sandboxes) {
             System.out.println(sandbox + " "
-                    + server.call(method, pathOf(sandbox) + action)
+                    + server.call(method, root + pathOf(sandbox) + action)
                             .string("state")
-                            .orElse("deleted"));
+                            .orElse(action.isEmpty() ? "deleted" : "stopped"));
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.agenticsandbox.server.client;
 
+import java.net.http.WebSocket;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -60,15 +61,36 @@ public final class RestClient {
         return json(send(method, path, mediaType, body));
     }
 
-    /** The caller closes its body. */
+    public JsonObject send(String method, String path, JsonObject body) throws IOException, InterruptedException {
+return call(method, path, "application/json", HttpRequest.BodyPublishers.ofString(body.toString())); }
+
+/** The caller closes its body. */
     public HttpResponse<InputStream> stream(String path) throws IOException, InterruptedException {
         return send("GET", path, "application/json", HttpRequest.BodyPublishers.noBody());
     }
 
-    private HttpResponse<InputStream> send(String method, String path, String mediaType, HttpRequest.BodyPublisher body)
+    /** Opens a stream to a process or a port. The path is the sandbox's. */
+public RemoteStream openStream(String path, JsonObject request) throws IOException, InterruptedException {
+WebSocket.Builder builder = http.newWebSocketBuilder();
+token.ifPresent(secret -> builder.header("Authorization", "Bearer " + secret));
+try { return RemoteStream.open(builder, URI.create(urlOf(path + "/stream").replaceFirst("^http", "ws")), request); }
+catch (IOException e) {
+// A refused handshake has no readable body, so a plain request fetches the reason.
+call("GET", path);
+throw e;
+}}
+
+static SandboxException refusalOf(JsonObject body, String fallback) {
+JsonObject error = body.object("error");
+ErrorCode code = Stream.of(ErrorCode.values()).filter(known -> known.label().equals(error.text("code"))).findFirst().orElse(INTERNAL);
+return new SandboxException(code, error.string("message").orElse(fallback));
+}
+
+private String urlOf(String path) { return server.toString().replaceFirst("/+$", "") + RestSchema.ROOT + path; }
+
+private HttpResponse<InputStream> send(String method, String path, String mediaType, HttpRequest.BodyPublisher body)
             throws IOException, InterruptedException {
-        HttpRequest.Builder request = HttpRequest.newBuilder(
-                        URI.create(server.toString().replaceFirst("/+$", "") + RestSchema.ROOT + path))
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(urlOf(path)))
                 .method(method, body)
                 .header("Content-Type", mediaType);
         token.ifPresent(secret -> request.header("Authorization", "Bearer " + secret));
@@ -82,15 +104,7 @@ public final class RestClient {
                     e);
         }
         if (response.statusCode() >= 300) {
-            JsonObject error = json(response).object("error");
-            ErrorCode code = Stream.of(ErrorCode.values())
-                    .filter(known -> known.label().equals(error.text("code")))
-                    .findFirst()
-                    .orElse(INTERNAL);
-            throw new SandboxException(
-                    code,
-                    error.string("message").orElse(server + " answered with status " + response.statusCode() + "."));
-        }
+            throw refusalOf(json(response), server + " answered with status " + response.statusCode() + "."); }
         return response;
     }
 

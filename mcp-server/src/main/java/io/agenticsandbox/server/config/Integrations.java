@@ -24,8 +24,7 @@ final class Integrations {
     private Integrations() {}
 
     static Integration read(Node wanted, Values values) {
-        return bounded(select(wanted, checkedType(wanted), values), wanted);
-    }
+        return bounded(select(wanted, checkedType(wanted), values), wanted).withMount(wanted.get("mount").optionalText().orElse("")); }
 
     /** The credentials that callers may select, each with the most that they may reach by it. */
     static List<Integration> offers(Values values) {
@@ -42,7 +41,7 @@ final class Integrations {
         Integration.Type type = type(wanted);
         switch (type) {
             case GIT -> wanted.only("type", "credentials", "endpoint", "allowedRepos", "readOnly");
-            case S3 -> wanted.only("type", "credentials", "endpoint", "bucket", "prefix", "readOnly");
+            case S3 -> wanted.only("type", "credentials", "endpoint", "bucket", "prefix", "readOnly", "mount");
             case NATS -> wanted.only("type", "credentials", "endpoint");
         }
         wanted.members().stream()

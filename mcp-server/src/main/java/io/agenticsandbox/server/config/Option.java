@@ -1,5 +1,6 @@
 package io.agenticsandbox.server.config;
 
+
 import java.util.Locale;
 
 /** Every setting, with its default and its help. The command line and the reference are made from this list. */
@@ -56,7 +57,8 @@ public enum Option {
             "ENV@HOST...",
             "",
             "The server's variable ENV is usable towards HOST, which must be allowed too. Sandboxes see a placeholder."),
-    CA_FILE("FILE...", "", "PEM certificates that the gateway and sandboxes trust besides the usual ones."),
+    SECRETS_KEY("FILE", "", "A file of 32 or more random characters that encrypts tenants' secrets. Default: secrets.key in the state folder."),
+CA_FILE("FILE...", "", "PEM certificates that the gateway and sandboxes trust besides the usual ones."),
     BANDWIDTH("SIZE", "1G", "Network traffic of a sandbox, each second."),
     MAX_CONNECTIONS("N", "128", "Open connections of a sandbox. More wait."),
     ALLOW_NETWORK_MODE(

@@ -123,7 +123,9 @@ public final class SpecParser {
                 .toList();
     }
 
-    static Optional<Boolean> preserve(Node spec) {
+    static Optional<String> startCommand(Node spec) { return spec.get("lifecycle").get("onStart").optionalText(); }
+
+static Optional<Boolean> preserve(Node spec) {
         return spec.get("lifecycle").get("onExit").as(word -> word.word().equals("preserve"));
     }
 
@@ -174,7 +176,7 @@ public final class SpecParser {
                 .map(options::withIdleTimeout)
                 .orElse(options);
         options = writableFolders(spec).map(options::withWritableFolders).orElse(options);
-        options = preserve(spec).map(options::withPreserve).orElse(options);
+        options = startCommand(spec).map(options::withStartCommand).orElse(options);options = preserve(spec).map(options::withPreserve).orElse(options);
         options = spec.get("integrations")
                 .asGrant(all -> all.items().stream().map(SpecParser::choice).toList())
                 .map(options::withIntegrations)
@@ -218,7 +220,7 @@ public final class SpecParser {
         IntegrationChoice choice = IntegrationChoice.of(Integrations.checkedType(wanted))
                 .withAllowedRepos(repos.texts())
                 .withReadOnly(wanted.get("readOnly").flag())
-                .withBucket(wanted.get("bucket").optionalText().orElse(""))
+                .withBucket(wanted.get("bucket").optionalText().orElse("")).withMount(wanted.get("mount").optionalText().orElse(""))
                 .withPrefix(wanted.get("prefix").optionalText().orElse(""));
         choice = wanted.get("credentials")
                 .optionalText()

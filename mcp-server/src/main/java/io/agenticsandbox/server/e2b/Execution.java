@@ -59,7 +59,10 @@ relayOutput();
 finish(task.get(), sandbox.notices());
 } catch (ExecutionException e) {
 E2bException refusal = E2bException.of(requireNonNullElse(e.getCause(), e));
-if (!response.isCommitted() || refusal.status == 502) { throw refusal; }
+if (refusal.status == 502) {
+// The SDKs take a dropped stream for a sandbox that was killed during the call.
+response.flushBuffer(); throw refusal; }
+if (!response.isCommitted()) { throw refusal; }
 sendError("SandboxError", String.valueOf(refusal.getMessage()), "");
 } finally {
 worker.interrupt();

@@ -1,4 +1,7 @@
 package io.agenticsandbox.server.http;
+
+import io.agenticsandbox.server.web.BlockingWebSocket;
+
 import io.agenticsandbox.server.e2b.E2bApi;
 import java.util.Map;
 import io.agenticsandbox.server.web.Recheck;
@@ -91,7 +94,7 @@ Responses.json(response, 501, Map.of("code", 501, "message", "This server answer
 
     /** A stream can outlast its token, so it is given a way to ask again. */
     private boolean identify(HttpServletRequest request) {
-        String header = request.getHeader("Authorization");
+        String header = Optional.ofNullable(request.getHeader("Authorization")).or(() -> BlockingWebSocket.tokenOf(request).map(token -> "Bearer " + token)).orElse(null);
         Optional<Tenant> tenant = policy.identify(header, sandboxes.tokens());
         BooleanSupplier stillAllowed = new Recheck(() -> policy.identify(header, sandboxes.tokens()).isPresent());
         tenant.ifPresent(known -> request.setAttribute(Sessions.TENANT, known));

@@ -1,4 +1,5 @@
 package io.agenticsandbox.server.http;
+import org.eclipse.jetty.ee10.websocket.server.config.JettyWebSocketServletContainerInitializer;
 import java.io.UncheckedIOException;
 import io.agenticsandbox.server.e2b.E2bApi;
 
@@ -59,7 +60,7 @@ public final class HttpServer {
         connector.setAcceptQueueSize(ACCEPT_QUEUE);
         connector.setIdleTimeout(MAX_SILENCE.toMillis());
         jetty.addConnector(connector);
-        routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
+        routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));JettyWebSocketServletContainerInitializer.configure(routes, null);
         DownloadServlet downloads = new DownloadServlet(services.settings().stateDir());
         serve(DownloadServlet.PATH + "*", downloads);
         serve("/mcp/*", new StreamableServlet(services, downloads));

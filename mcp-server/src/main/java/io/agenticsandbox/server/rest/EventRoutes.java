@@ -1,5 +1,10 @@
 package io.agenticsandbox.server.rest;
 
+import java.util.Map;
+
+import io.agenticsandbox.server.web.BlockingWebSocket;
+
+
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Event;
@@ -30,11 +35,12 @@ final class EventRoutes {
         routes.does(
                 "logs",
                 call -> send(
-                        call, call.controls().logs(since(call), call.arguments().flag("follow")), true));
+                        call, call.controls().logs(call.since(), call.arguments().flag("follow")), true));
         routes.does(
                 "imageLogs",
                 call -> send(call, call.session().images().log(call.arguments().text("image")), true));
-        routes.does("events", call -> {
+        routes.does("ephemeralLogs", call -> send(call, call.session().ephemeralLogs(), call.arguments().flag("follow")));
+routes.does("events", call -> {
             // A browser that reconnects sends the header with its first query.
             Optional<String> after = Optional.ofNullable(call.request().getHeader("Last-Event-ID"))
                     .filter(id -> id.matches("\\d{1,18}"))
@@ -68,7 +74,11 @@ final class EventRoutes {
     }
 
     private static void send(RestCall call, Feed feed, boolean waits) throws IOException, InterruptedException {
-        boolean asEvents = call.accepts(Responses.EVENT_STREAM);
+        if (BlockingWebSocket.isRequested(call.request())) {
+BlockingWebSocket.accept(call.request(), call.response(), call.stillAllowed(), socket -> send(socket, feed, waits));
+return;
+}
+boolean asEvents = call.accepts(Responses.EVENT_STREAM);
         String type = asEvents ? Responses.EVENT_STREAM : Responses.LINES;
         try (feed) {
             Responses.stream(call.response(), type, "");
@@ -89,20 +99,20 @@ final class EventRoutes {
         }
     }
 
-    private static Instant since(RestCall call) {
-        String since = call.arguments().text("since");
-        try {
-            return since.contains("T")
-                    ? OffsetDateTime.parse(since).toInstant()
-                    : call.duration("since").map(Instant.now()::minus).orElse(Instant.EPOCH);
-        } catch (DateTimeException e) {
-            throw new InvalidValueException(
-                    "since must be an age such as 1h, or a time such as 2030-01-31T12:00:00Z, not " + quote(since)
-                            + ".");
-        }
-    }
+    
 
-    private static URI url(String text) {
+    /** A browser opens only six HTTP connections to a server, and WebSockets do not count among them. */
+private static void send(BlockingWebSocket socket, Feed feed, boolean waits) throws IOException, InterruptedException {
+try (feed) {
+socket.discardInput();
+while (socket.isOpen()) {
+Optional<Event> next = feed.next(waits ? Responses.HEARTBEAT : Duration.ZERO);
+if (next.isPresent()) { socket.send(next.get().asJson()); } else if (!waits || feed.hasEnded()) { return; } else {
+// A browser does not show pings to a page, so this is the heartbeat.
+socket.send(Map.of()); }
+}}}
+
+private static URI url(String text) {
         try {
             return new URI(text);
         } catch (URISyntaxException e) {

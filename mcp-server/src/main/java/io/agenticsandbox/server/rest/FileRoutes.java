@@ -1,4 +1,8 @@
 package io.agenticsandbox.server.rest;
+
+import java.net.URLEncoder;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.function.Function;
 import io.agenticsandbox.server.web.Responses;
 import io.agenticsandbox.server.web.UploadBody;
 
@@ -20,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class FileRoutes {
     private static final String TAR = "application/x-tar";
 
-    record DownloadRequest(String path) {}
+    record DownloadRequest(String path, boolean skipUnreadable) {}
 
     record UploadRequest(
             String path, boolean append, @Nullable String mode) {}
@@ -46,10 +50,14 @@ final class FileRoutes {
         HttpServletResponse response = call.response();
         OutputStream body = response.getOutputStream();
         try (Sandbox sandbox = call.acquire()) {
-            sandbox.download(call.bind(DownloadRequest.class).path(), isFolder -> {
-                Responses.markAsDownload(response, isFolder ? TAR : "application/octet-stream");
-                return body;
-            });
+            DownloadRequest wanted = call.bind(DownloadRequest.class);
+Function<Boolean, OutputStream> opener = isFolder -> { Responses.markAsDownload(response, isFolder ? TAR : "application/octet-stream"); return body; };
+if (!wanted.skipUnreadable()) { sandbox.download(wanted.path(), opener); return; }
+sandbox.downloadReadable(wanted.path(), isFolder -> {
+sandbox.notices().stream().filter(notice -> notice.contains("left out")).findFirst()
+.ifPresent(notice -> response.setHeader("Sandbox-Notice", URLEncoder.encode(notice, UTF_8).replace("+", "%20")));
+return opener.apply(isFolder);
+});
         }
     }
 

@@ -50,7 +50,7 @@ public final class RestApi {
 PathRoutes.addTo(handlers);
         new TerminalRoutes().addTo(handlers);
         StorageRoutes.addTo(handlers);
-        EventRoutes.addTo(handlers);
+        EventRoutes.addTo(handlers);SecretRoutes.addTo(handlers); AdminRoutes.addTo(handlers, sandboxes); new StreamRoute(sandboxes, schema).addTo(handlers);
         schema.routes().forEach(route -> routes.put(route, handlers.of(route)));
     }
 

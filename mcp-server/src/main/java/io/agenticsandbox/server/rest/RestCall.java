@@ -1,5 +1,12 @@
 package io.agenticsandbox.server.rest;
 
+import io.agenticsandbox.ErrorCode;
+import java.time.OffsetDateTime;
+import java.time.DateTimeException;
+import java.time.Instant;
+
+
+import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
@@ -73,7 +80,22 @@ record RestCall(
         return wanted;
     }
 
-    boolean accepts(String mediaType) {
+    /** The subject starts the refusal's sentence. */
+void requireOperator(String subject) {
+if (!options.tenant().isOperator() || options.insideOf().isPresent() || !options.namespace().isEmpty()) {
+throw new SandboxException(ErrorCode.DENIED, subject + " concerns every tenant, so it needs the operator's token and no namespace.");
+}}
+
+/** The query's `since`, which is an age or a time. */
+Instant since() {
+String since = given.text("since");
+try {
+return since.contains("T") ? OffsetDateTime.parse(since).toInstant() : duration("since").map(Instant.now()::minus).orElse(Instant.EPOCH);
+} catch (DateTimeException e) {
+throw new InvalidValueException("since must be an age such as 1h, or a time such as 2030-01-31T12:00:00Z, not " + quote(since) + ".");
+}}
+
+boolean accepts(String mediaType) {
         return String.valueOf(request.getHeader("Accept")).contains(mediaType);
     }
 

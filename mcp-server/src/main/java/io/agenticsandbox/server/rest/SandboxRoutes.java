@@ -1,5 +1,9 @@
 package io.agenticsandbox.server.rest;
 
+import io.agenticsandbox.schema.Quantities;
+import io.agenticsandbox.schema.InvalidValueException;
+
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.Controls;
@@ -49,13 +53,13 @@ final class SandboxRoutes {
     record UpdateRequest(
             @Nullable Map<String, String> labels,
             @Nullable String timeout,
-            @Nullable String idleTimeout) {}
+            @Nullable String idleTimeout, @Nullable Long vcpu, @Nullable String memory, @Nullable String disk) {}
 
     record WaitRequest(@Nullable String state, @Nullable String timeout) {}
 
     record Waited(String state, boolean ready, @Nullable String error) {}
 
-    record UsageBody(double cpuSeconds, long memoryBytes) {}
+    record UsageBody(double cpuSeconds, long memoryBytes) { static UsageBody of(Usage usage) { return new UsageBody(SandboxBody.seconds(usage.processorTime()), usage.memoryBytes()); } }
 
     record LeaseRequest(@Nullable String ttl) {}
 
@@ -91,10 +95,7 @@ final class SandboxRoutes {
             return SandboxBody.of(call.controls().info());
         });
         routes.gives("wait", SandboxRoutes::await);
-        routes.gives("getUsage", call -> {
-            Usage usage = call.controls().usage().orElse(new Usage(Duration.ZERO, 0));
-            return new UsageBody(SandboxBody.seconds(usage.processorTime()), usage.memoryBytes());
-        });
+        routes.gives("getUsage", call -> UsageBody.of(call.controls().usage().orElse(new Usage(Duration.ZERO, 0))));
         routes.gives("listChildren", call -> {
             SandboxQuery children = SandboxQuery.all()
                     .withAllNamespaces(true)
@@ -164,7 +165,12 @@ final class SandboxRoutes {
                 .map(timeouts::withIdleTimeout)
                 .orElse(timeouts);
         Controls controls = call.controls();
-        if (wanted.labels() == null) {
+if (wanted.vcpu() != null || wanted.memory() != null || wanted.disk() != null) {
+if (wanted.labels() != null || wanted.timeout() != null || wanted.idleTimeout() != null) {
+throw new InvalidValueException("Send a new size in a request of its own.");
+}
+controls.resize(sizeOf(wanted));
+} else if (wanted.labels() == null) {
             controls.setTimeouts(timeouts);
         } else {
             controls.update(timeouts.withLabels(wanted.labels()));
@@ -172,7 +178,14 @@ final class SandboxRoutes {
         return SandboxBody.of(controls.info());
     }
 
-    private static Waited await(RestCall call) throws InterruptedException {
+    private static SandboxOptions sizeOf(UpdateRequest wanted) {
+SandboxOptions size = SandboxOptions.defaults();
+size = wanted.vcpu() == null ? size : size.withVcpu(wanted.vcpu().intValue());
+size = wanted.memory() == null ? size : size.withMemoryBytes(Quantities.parseSize("memory", wanted.memory()));
+return wanted.disk() == null ? size : size.withDiskBytes(Quantities.parseSize("disk", wanted.disk()));
+}
+
+private static Waited await(RestCall call) throws InterruptedException {
         WaitRequest wanted = call.bind(WaitRequest.class);
         SandboxInfo.State state = SandboxInfo.State.valueOf(
                 requireNonNullElse(wanted.state(), "running").toUpperCase(Locale.ROOT));

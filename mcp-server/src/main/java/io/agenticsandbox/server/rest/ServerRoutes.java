@@ -34,23 +34,16 @@ final class ServerRoutes {
         routes.gives("getOpenApi", call -> schema.openApi());
         routes.gives("getSpecSchema", call -> RestSchema.spec());
         routes.gives("drain", call -> {
-            requireOperator(call);
+            call.requireOperator("Draining");
             Duration timeout = RestCall.waitTime(call.bind(DrainRequest.class).timeout(), Duration.ZERO);
             sandboxes.setDraining(true);
             return new Drain(true, sandboxes.awaitCalls(timeout));
         });
         routes.does("endDrain", call -> {
-            requireOperator(call);
+            call.requireOperator("Draining");
             sandboxes.setDraining(false);
         });
     }
 
-    private static void requireOperator(RestCall call) {
-        if (!call.options().tenant().isOperator()
-                || call.options().insideOf().isPresent()
-                || !call.options().namespace().isEmpty()) {
-            throw new SandboxException(
-                    DENIED, "Draining concerns every tenant, so it needs the operator's token and no namespace.");
-        }
-    }
+    
 }

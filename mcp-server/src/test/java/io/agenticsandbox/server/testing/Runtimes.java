@@ -1,5 +1,7 @@
 package io.agenticsandbox.server.testing;
 
+import java.nio.file.Path;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -111,7 +113,15 @@ public final class Runtimes {
         return found.stdout().strip();
     }
 
-    public static void skipOutsideCi(String reason) {
+    /** The folder into which install-tools puts these tools. */
+public static Path install(String tool) throws IOException, InterruptedException {
+// Two test JVMs may want the same tools at once.
+Command.Outcome outcome = Command.run("flock", Command.LAUNCHER, Command.CHECKOUT.resolve("build-support/install-tools").toString(), tool);
+if (outcome.exitCode() != 0) { skipOutsideCi(outcome.stderr().strip()); }
+return Command.CHECKOUT.resolve(".tools").resolve(tool);
+}
+
+public static void skipOutsideCi(String reason) {
         if ("true".equals(System.getenv("CI"))) {
             throw new AssertionError(reason);
         }

@@ -211,8 +211,7 @@ public final class Archives {
         }
     }
 
-    static void packFolder(Agent agent, String folder, Agent.Receiver receiver) throws InterruptedException {
-        int slash = folder.lastIndexOf('/');
+    static void packFolder(Agent agent, String folder, Agent.Receiver receiver, boolean mayBePartial) throws InterruptedException { int slash = folder.lastIndexOf('/');
         String complaint = pack(
                 agent,
                 packCommand(
@@ -220,8 +219,7 @@ public final class Archives {
                         List.of(folder.equals("/") ? "." : folder.substring(slash + 1)),
                         List.of()),
                 receiver);
-        if (!complaint.isEmpty()) {
-            throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
+        if (!complaint.isEmpty() && !mayBePartial) { throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
         }
     }
 

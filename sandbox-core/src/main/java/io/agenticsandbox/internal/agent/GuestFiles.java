@@ -116,15 +116,18 @@ public final class GuestFiles {
 
     /** Gives true if it was a folder, which comes as a tar archive. */
     public boolean download(String path, OutputStream target, long maxBytes) throws InterruptedException {
-        return download(path, isFolder -> target, maxBytes, true);
+        return download(path, isFolder -> target, maxBytes, true, null);
     }
 
     /** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
     public boolean download(String path, Function<Boolean, OutputStream> opener) throws InterruptedException {
-        return download(path, opener, Long.MAX_VALUE, false);
-    }
+        return download(path, opener, Long.MAX_VALUE, false, null); }
 
-    private boolean download(String path, Function<Boolean, OutputStream> opener, long maxBytes, boolean withFolder)
+/** The same, but a folder's unreadable files are left out. The listener hears of them before the target is asked for. */
+public boolean downloadReadable(String path, Function<Boolean, OutputStream> opener, Consumer<String> leftOut) throws InterruptedException {
+return download(path, opener, Long.MAX_VALUE, false, leftOut); }
+
+    private boolean download(String path, Function<Boolean, OutputStream> opener, long maxBytes, boolean withFolder, @Nullable Consumer<String> leftOut)
             throws InterruptedException {
         AtomicLong received = new AtomicLong();
         AtomicReference<OutputStream> target = new AtomicReference<>();
@@ -139,12 +142,17 @@ public final class GuestFiles {
                         .write(frame.payload());
             }
         };
-        JsonObject request = Agent.request("send_file").put("path", checked(path));
-        Reply.Sent sent = Reply.Sent.of(agent.call(request, MAX_TRANSFER_TIME, null, receiver));
+        JsonObject request = Agent.request("send_file").put("path", checked(path)).putIfSet("list_unreadable", leftOut != null);
+JsonObject reply = agent.call(request, MAX_TRANSFER_TIME, null, receiver);
+Reply.Sent sent = Reply.Sent.of(reply);
+List<String> unreadable = leftOut == null ? List.of() : reply.strings("unreadable");
+if (leftOut != null && !unreadable.isEmpty()) {
+leftOut.accept("Files that cannot be read were left out, such as " + Clip.of(String.join(", ", unreadable)).within(MAX_NOTE_LENGTH) + ".");
+}
         Optional<String> folder = Optional.ofNullable(sent.folder());
         target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {
-            Archives.packFolder(agent, folder.get() + (withFolder ? "" : "/."), receiver);
+            Archives.packFolder(agent, folder.get() + (withFolder ? "" : "/."), receiver, !unreadable.isEmpty());
         }
         return folder.isPresent();
     }

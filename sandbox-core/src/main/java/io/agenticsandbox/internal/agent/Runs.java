@@ -64,14 +64,13 @@ private static final int MAX_NOTES = 4;
      * @param keepsOutput false if the sandbox is about to end, so that cut output should go to no file
      * @param machineIsNew this is the caller's first work since the sandbox lost its machine
      */
-    public Report run(Work work, Duration timeout, boolean keepsOutput, boolean machineIsNew)
-            throws InterruptedException {
+    public Report run(Work work, Duration timeout, boolean keepsOutput, boolean machineIsNew, String callId) throws InterruptedException {
         String outputName =
                 keepsOutput ? Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) : null;
         boolean inBackground = work.mode() == Work.Mode.BACKGROUND;
         JsonObject request = request(work)
                 .put("timeout", inBackground && work.timeout().isEmpty() ? null : timeout.toNanos() / 1e9)
-                .putIfSet("background", inBackground)
+                .putIfSet("background", inBackground).put("call", work.mode() == Work.Mode.FOREGROUND ? null : callId)
                 .putIfSet(
                         "keep_stdin",
                         (inBackground || (work.tty() && work.mode() == Work.Mode.BACKGROUND_IF_SLOW))
@@ -105,10 +104,17 @@ private static final int MAX_NOTES = 4;
         }
     }
 
-    /** Starts a command in the background, with a stream attached to it. */
-public SandboxStream start(Work work) throws InterruptedException {
+    /** Starts a sandbox's start command in the background. Unlike other processes, it does not keep the sandbox from being idle. */
+public RunResult runAtStart(String command, String callId) throws InterruptedException {
+return report(Reply.Run.of(agent.call(Agent.request("run_start_command").put("command", command).put("background", true).put("call", callId).put("output_name", "on-start"))), null, null, false).result();
+}
+
+public SandboxStream connect(int port) throws InterruptedException { return AgentStream.open(agent, Agent.request("dial").put("port", port)); }
+
+/** Starts a command in the background, with a stream attached to it. */
+public SandboxStream start(Work work, String callId) throws InterruptedException {
 if (work.label().length() > MAX_LABEL_LENGTH) { throw new SandboxException(INVALID_ARGUMENT, "A label may have " + MAX_LABEL_LENGTH + " characters."); }
-return AgentStream.open(agent, request(work).put("background", true).put("attached", true).putIfSet("private", !work.isLogged())
+return AgentStream.open(agent, request(work).put("background", true).put("attached", true).put("call", callId).putIfSet("private", !work.isLogged())
 .put("timeout", work.timeout().map(time -> time.toMillis() / 1e3).orElse(null)));
 }
 

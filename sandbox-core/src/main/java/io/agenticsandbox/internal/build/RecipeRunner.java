@@ -113,7 +113,7 @@ public final class RecipeRunner {
             StartedMachine started = StartedMachine.fresh(place.runtime(), place.config());
             ImageConfig config;
             try {
-                gateway.connect(started.machine().agent(), account, Map.of(), new JsonObject(), () -> {});
+                gateway.connect(started.machine().agent(), account, null, Map.of(), new JsonObject(), () -> {});
                 BuildSandbox sandbox = new BuildSandbox(started.machine().agent(), place.config(), account, log);
                 config = sandbox.build(base, earlier, steps, new SavedSandboxes(settings.stateDir()), partial);
             } finally {

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Database implements AutoCloseable {
     /** The number of the newest migration. */
-    public static final int FORMAT = 2;
+    public static final int FORMAT = 3;
 
     private static final Duration MAX_HEALTHY_JOB_TIME = Duration.ofSeconds(10);
 

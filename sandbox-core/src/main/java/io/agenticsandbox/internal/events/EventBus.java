@@ -20,22 +20,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Numbers a server's events, writes them to the audit log, and delivers each to those who may see it. */
 public final class EventBus {
-    private static final int MAX_RECENT = 1000;
-
-    private record Owned(Owner owner, Event event) {}
-
-    private record Reader(BiPredicate<Owner, Event> sees, QueuedFeed feed) {}
+    
 
     private final AuditLog audit;
-    private final boolean keepsRecent;
+    private final RecentEvents published;
+/** The calls and output of ephemeral sandboxes, which have no log of their own. */
+private final RecentEvents ephemeral;
+
     private final AtomicLong lastId = new AtomicLong();
     private final List<BiConsumer<Owner, Event>> listeners = new CopyOnWriteArrayList<>();
-    private final Deque<Owned> recent = new ArrayDeque<>();
-    private final List<Reader> readers = new ArrayList<>();
+    
 
     public EventBus(Settings settings) {
         this.audit = new AuditLog(settings.stateDir(), AuditLog.DEFAULT_MAX_FILE_BYTES);
-        this.keepsRecent = settings.durable();
+        this.published = new RecentEvents(settings.durable()); this.ephemeral = new RecentEvents(settings.durable());
     }
 
     /** Makes an event without publishing it. Its id is a time in microseconds, so ids rise across restarts. */
@@ -51,7 +49,7 @@ public final class EventBus {
     }
 
     public Event publish(Owner owner, @Nullable String sandbox, EventDetails details) {
-        Event event = deliver(owner, sandbox, details);
+        Event event = published.add(owner, () -> entry(owner, sandbox, details));
         audit(owner, event);
         listeners.forEach(listener -> listener.accept(owner, event));
         return event;
@@ -61,29 +59,11 @@ public final class EventBus {
         listeners.add(listener);
     }
 
-    public synchronized Feed follow(long afterId, BiPredicate<Owner, Event> sees) {
-        List<Event> missed = recent.stream()
-                .filter(one -> one.event().id() > afterId && sees.test(one.owner(), one.event()))
-                .map(Owned::event)
-                .toList();
-        QueuedFeed feed = new QueuedFeed(missed.stream());
-        readers.removeIf(reader -> reader.feed().hasEnded());
-        readers.add(new Reader(sees, feed));
-        return feed;
-    }
+    public Feed follow(long afterId, BiPredicate<Owner, Event> sees) { return published.follow(afterId, sees); }
 
-    public synchronized void close() {
-        readers.forEach(reader -> reader.feed().finish());
-        audit.close();
-    }
+public void logEphemeral(Owner owner, String sandbox, EventDetails details) { ephemeral.add(owner, () -> entry(owner, sandbox, details)); }
 
-    private synchronized Event deliver(Owner owner, @Nullable String sandbox, EventDetails details) {
-        Event event = entry(owner, sandbox, details);
-        if (keepsRecent && recent.add(new Owned(owner, event)) && recent.size() > MAX_RECENT) {
-            recent.remove();
-        }
-        readers.removeIf(
-                reader -> reader.sees().test(owner, event) && !reader.feed().offer(event));
-        return event;
-    }
+public Feed followEphemeral(Owner reader) { return ephemeral.follow(0, (owner, event) -> reader.sees(owner)); }
+
+public void close() { published.finish(); ephemeral.finish(); audit.close(); }
 }

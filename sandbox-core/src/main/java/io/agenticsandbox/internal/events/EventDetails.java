@@ -90,8 +90,8 @@ public sealed interface EventDetails {
         }
     }
 
-    record CallStarted(
-            String operation, String input, @Nullable String caller) implements EventDetails {
+    /** The full input is set only if the input was shortened. */
+record CallStarted(String call, String operation, String input, @Nullable String fullInput, @Nullable String caller) implements EventDetails {
         @Override
         public String type() {
             return "call.started";
@@ -101,9 +101,7 @@ public sealed interface EventDetails {
         public Map<String, Object> asMap() {
             return new JsonObject()
                     .put("operation", operation)
-                    .put("input", input)
-                    .put("caller", caller)
-                    .asMap();
+                    .put("input", input).put("caller", caller).put("call", call).put("full_input", fullInput).asMap();
         }
     }
 
@@ -115,11 +113,10 @@ public sealed interface EventDetails {
             String outcome,
             @Nullable Integer exitCode,
             @Nullable String process,
-            @Nullable Double durationMs)
-            implements EventDetails {
+            @Nullable Double durationMs, @Nullable String call) implements EventDetails {
         /** A call that succeeded and was not timed. */
         public static Call ok(String operation, @Nullable String input, @Nullable String caller) {
-            return new Call(operation, input, caller, "ok", null, null, null);
+            return new Call(operation, input, caller, "ok", null, null, null, null);
         }
 
         @Override
@@ -135,26 +132,35 @@ public sealed interface EventDetails {
                     .put("caller", caller)
                     .put("outcome", outcome)
                     .put("exit_code", exitCode)
-                    .put("process", process)
-                    .put("duration_ms", durationMs)
+                    .put("process", process).put("duration_ms", durationMs).put("call", call)
                     .asMap();
         }
     }
 
-    record Output(String stream, String text) implements EventDetails {
-        @Override
+    /** A background process has ended. */
+record ProcessEnded(String process, String call, int exitCode) implements EventDetails {
+@Override public String type() { return "process.ended"; }
+
+@Override public Map<String, Object> asMap() { return new JsonObject().put("process", process).putIfSet("call", call).put("exit_code", exitCode).asMap(); }
+}
+
+/** The process is empty unless it wrote in the background. */
+record Output(String stream, String text, String call, String process) implements EventDetails {
+        public Output(String stream, String text) { this(stream, text, "", ""); }
+
+@Override
         public String type() {
             return "output";
         }
 
         @Override
         public Map<String, Object> asMap() {
-            return new JsonObject().put("stream", stream).put("text", text).asMap();
+            return new JsonObject().put("stream", stream).put("text", text).putIfSet("call", call).putIfSet("process", process).asMap();
         }
     }
 
     /** A picture that a call returned. The data is in base64. */
-    record Image(String mediaType, String data) implements EventDetails {
+    record Image(String mediaType, String data, String call) implements EventDetails {
         @Override
         public String type() {
             return "image";
@@ -164,7 +170,7 @@ public sealed interface EventDetails {
         public Map<String, Object> asMap() {
             return new JsonObject()
                     .put("media_type", mediaType)
-                    .put("data", data)
+                    .put("data", data).put("call", call)
                     .asMap();
         }
     }

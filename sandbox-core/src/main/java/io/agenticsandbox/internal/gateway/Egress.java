@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.gateway;
 
+import java.util.Optional;
+
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.internal.os.net.Destination;
@@ -106,10 +109,14 @@ record Egress(Gateway gateway, GatewayAccount account) {
 
     private void tunnel(Duplex client, Destination destination, Verdict verdict)
             throws IOException, InterruptedException {
-        boolean hasSecrets =
-                !gateway.secrets().toward(destination, account.rights()).isEmpty();
+        Optional<FamilyNetwork.Member> member = gateway.family().find(account, destination.host());
+if (member.isPresent()) {
+gateway.family().connect(account, member.get(), destination, reason -> verdict.tell(502, reason), server -> { verdict.tell(200, ""); Duplex.join(client, server); });
+return;
+}
+boolean endsTls = account.rights().hasRuleFor(destination) || !gateway.secrets().toward(destination, account).isEmpty();
         // On port 80 the Host header chooses the site, as the TLS name does on 443.
-        boolean looksInside = hasSecrets || (destination.port() == 80 && !isRouted(destination));
+        boolean looksInside = endsTls || (destination.port() == 80 && !isRouted(destination));
         Duplex upstream;
         try {
             requireAllowed(destination);
@@ -122,26 +129,40 @@ record Egress(Gateway gateway, GatewayAccount account) {
             verdict.tell(200, "");
             if (upstream != null) {
                 Duplex.join(new InspectedStream(client, input -> requireTlsName(input, destination)), upstream);
-            } else if (hasSecrets && ClientHello.comesNext(client.input())) {
-                requireTlsName(client.input(), destination);
+            } else if (endsTls && ClientHello.comesNext(client.input())) { requireTlsName(client.input(), destination);
+if (!account.trustsAuthority) {
+account.tell("The rule for " + destination.host() + " was added after this sandbox started, so TLS to that host fails here. Use a new sandbox, or stop and start this one.");
+}
                 Duplex clear = gateway.authority().accept(client, destination);
-                relay(clear, HttpHead.readRequest(clear.input()), destination, true);
+                relay(clear, readRequest(clear, destination), destination, true);
                 clear.endOutput();
             } else {
-                relay(client, HttpHead.readRequest(client.input()), destination, false);
-            }
-        }
-    }
+                relay(client, readRequest(client, destination), destination, false); } } }
 
-    private void relay(Duplex client, HttpHead request, Destination destination, boolean overTls) throws IOException {
-        Duplex upstream;
+private HttpHead readRequest(Duplex client, Destination destination) throws IOException {
+try { return HttpHead.readRequest(client.input()); } catch (ProtocolException e) {
+account.refused(KIND, destination.toString(), "The gateway passes only HTTP/1 to " + destination + ", and refused a connection: " + e.getMessage() + ".");
+throw e;
+}}
+
+    private void relay(Duplex client, HttpHead request, Destination destination, boolean overTls) throws IOException, InterruptedException {
+Optional<FamilyNetwork.Member> member = gateway.family().find(account, destination.host()).filter(any -> !overTls);
+if (member.isPresent()) {
+gateway.family().connect(account, member.get(), destination, reason -> HttpRelay.answer(client, 502, reason), server -> HttpRelay.forward(request, HttpRelay.body(request, client), client, server, Scrubber.NONE, response -> {}));
+return;
+}
+Duplex upstream;
         try {
             requireAllowed(destination);
             if (!request.target().startsWith("/") || !namesOnly(request, destination)) {
                 throw new Refusal("A request for " + destination
                         + " named another host in its Host header or target, and was refused.");
             }
-            request.remove("Proxy-Authorization");
+            Optional<String> broken = account.rights().hasRuleFor(destination) ? RuleCheck.refusalOf(request, destination, account.rights()) : Optional.empty();
+if (broken.isPresent()) {
+throw new Refusal("The network refused a " + request.method() + " request to " + destination.host() + ", because " + broken.get() + ".");
+}
+request.remove("Proxy-Authorization");
             upstream = overTls
                     ? gateway.upstreams().secure(open(destination, null), destination)
                     : open(destination, request);
@@ -150,7 +171,7 @@ record Egress(Gateway gateway, GatewayAccount account) {
             return;
         }
         List<Secrets.Binding> secrets =
-                overTls || isRouted(destination) ? gateway.secrets().toward(destination, account.rights()) : List.of();
+                overTls || isRouted(destination) ? gateway.secrets().toward(destination, account) : List.of();
         Scrubber scrubber = Secrets.swap(request, secrets, name -> account.allowed("secret", name + "@" + destination));
         // The server's own proxy may echo its password in an error page.
         scrubber = request.first("Proxy-Authorization")
@@ -193,7 +214,8 @@ record Egress(Gateway gateway, GatewayAccount account) {
         return "The network refused " + pattern + ". "
                 + (account.rights().operator().reaches(destination)
                         ? "This sandbox was made without the right to reach it."
-                        : "The user can allow it, with no restart: `" + gateway.allowCommand(pattern) + "`.");
+                        : "The user can allow it, with no restart: `" + gateway.allowCommand(pattern) + "`.")
++ (FamilyNetwork.isInternal(destination.host()) ? " If that is a sandbox, it must be in this family, and both need the capability family_network." : "");
     }
 
     private void requireTlsName(InputStream input, Destination destination) throws IOException {

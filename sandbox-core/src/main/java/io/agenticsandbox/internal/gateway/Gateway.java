@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.internal.policy.Owner;
+
+
 import io.agenticsandbox.InnerService;
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
@@ -39,7 +42,7 @@ public final class Gateway {
     private final Trust trust;
     private final Upstreams upstreams;
     private final Rights rights;
-    private final Secrets secrets;
+    private final Secrets secrets;private final FamilyNetwork family = new FamilyNetwork();
     private final Map<Integer, Bridge> defaultBridges;
     /** Those that every sandbox has, unless an integration takes the port. */
     private final Map<Integer, Bridge> ownBridges = new ConcurrentHashMap<>();
@@ -47,17 +50,15 @@ public final class Gateway {
     private @Nullable Authority authority;
 
     /** Refuses malformed settings. */
-    public Gateway(Settings settings) {
-        this(settings, Upstreams::new);
-    }
+    public Gateway(Settings settings, SecretStore tenantSecrets) { this(settings, tenantSecrets, Upstreams::new); }
 
-    Gateway(Settings settings, BiFunction<Network, Trust, Upstreams> connections) {
+    Gateway(Settings settings, SecretStore tenantSecrets, BiFunction<Network, Trust, Upstreams> connections) {
         Network network = settings.network();
         this.settings = settings;
         this.trust = new Trust(network.caFiles());
         this.upstreams = connections.apply(network, trust);
         this.rights = Rights.ofOperator(settings, upstreams.routed()).limitedTo(settings.capabilities());
-        this.secrets = new Secrets(network.secrets(), upstreams.routed());
+        this.secrets = new Secrets(network.secrets(), tenantSecrets, upstreams.routed());
         this.defaultBridges = Bridges.of(network.integrations(), upstreams);
         ownBridges.put(GuestLayout.MESSAGING_PORT, new BuiltInBridge());
         network.offers().forEach(offer -> Bridges.of(List.of(offer), upstreams));
@@ -102,19 +103,20 @@ public final class Gateway {
     /**
      * Gives a new machine its variables, under the sandbox's own, and takes its connections until it ends.
      *
-     * @param traits what else the agent should know of its new owner
+     * @param owner whose stored secrets it gets, or null for none
+* @param traits what else the agent should know of its new owner
      * @param awaitSettled returns when no snapshot of the machine is being taken
      */
     public void connect(
-            Agent agent, GatewayAccount account, Map<String, String> own, JsonObject traits, Runnable awaitSettled)
+            Agent agent, GatewayAccount account, @Nullable Owner owner, Map<String, String> own, JsonObject traits, Runnable awaitSettled)
             throws InterruptedException {
         boolean isolated = network().mode() == Network.Mode.ISOLATED;
         Map<String, String> environment = new TreeMap<>();
         JsonObject request = Agent.request("set_environment").putAll(traits);
         if (isolated) {
-            environment.putAll(secrets.environment(account.rights()));
-            String authorities = trust.extraAsPem()
-                    + (environment.isEmpty() ? "" : authority().asPem());
+            environment.putAll(secrets.handOut(account, owner));
+account.trustsAuthority = !environment.isEmpty() || account.rights().hasRules();
+String authorities = trust.extraAsPem() + (account.trustsAuthority ? authority().asPem() : "");
             if (!authorities.isEmpty()) {
                 environment.putAll(GuestLayout.bundleEnvironment());
                 request.put("bundle", GuestLayout.CA_BUNDLE).put("authorities", authorities);
@@ -139,7 +141,9 @@ public final class Gateway {
         int port = description.integer("port").orElse(0L).intValue();
         Bridge bridge = bridgesOf(account).get(port);
         if (description.has("lookup")) {
-            client.output().write(Json.bytes(Map.of("ports", egress.portsOf(description.text("lookup")))));
+            String name = description.text("lookup");
+Optional<FamilyNetwork.Member> member = family.find(account, name);
+client.output().write(Json.bytes(member.isPresent() ? family.lookUp(account, member.get(), name, description.list("own_ports")) : Map.of("ports", egress.portsOf(name))));
         } else if (description.has("host")) {
             egress.serveDirect(client, Destination.of(description.text("host"), port));
         } else if (bridge == null) {
@@ -186,7 +190,9 @@ public final class Gateway {
         return upstreams;
     }
 
-    Secrets secrets() {
+    public FamilyNetwork family() { return family; }
+
+Secrets secrets() {
         return secrets;
     }
 

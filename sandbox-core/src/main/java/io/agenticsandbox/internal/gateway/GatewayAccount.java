@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicLong;
+import io.agenticsandbox.internal.policy.Owner;
+
+
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
@@ -33,6 +38,14 @@ public final class GatewayAccount implements BridgeClient {
     private long freeAt = System.nanoTime();
     private long secondBegan = System.nanoTime();
     private int lines;
+private final AtomicLong bytesSent = new AtomicLong();
+
+/** Whether its machine was given the gateway's certificate authority. */
+volatile boolean trustsAuthority;
+
+/** The owner of the tenant's secrets that its machine was given, or null if it got none. */
+volatile @Nullable Owner secretsOwner;
+
 
     GatewayAccount(
             String sandboxId,
@@ -76,7 +89,12 @@ public final class GatewayAccount implements BridgeClient {
         return taken;
     }
 
-    Rights rights() {
+    /** The bytes that the sandbox has sent to the gateway since the last call. */
+public long takeBytesSent() { return bytesSent.getAndSet(0); }
+
+void countSent(int bytes) { bytesSent.addAndGet(bytes); }
+
+Rights rights() {
         return rights;
     }
 
@@ -85,7 +103,8 @@ public final class GatewayAccount implements BridgeClient {
         return bridges;
     }
 
-    synchronized void tell(String notice) {
+    /** Adds a notice to the sandbox's next result. */
+public synchronized void tell(String notice) {
         if (notices.size() < MAX_NOTICES) {
             notices.add(Clip.of(notice).within(MAX_TEXT_LENGTH));
         }

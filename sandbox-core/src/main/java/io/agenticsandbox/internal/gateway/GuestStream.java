@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.internal.agent.Agent;
+import io.agenticsandbox.SandboxException;
+
+
 import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
 import io.agenticsandbox.internal.agent.channel.Exchange;
 import io.agenticsandbox.internal.agent.channel.Frame;
@@ -34,7 +39,14 @@ final class GuestStream implements Duplex {
         this.account = account;
     }
 
-    /** The first frame, which says what the connection is. */
+    /** Connects to a server inside. The request is the agent's `dial`. */
+static GuestStream dial(Agent agent, JsonObject request, GatewayAccount account) throws InterruptedException {
+GuestStream server = new GuestStream(agent.beginStream(request), account);
+try { server.description(); return server; } catch (IOException e) {
+throw new SandboxException(ErrorCode.NOT_READY, "Nothing listens on port " + request.get("port") + " in the sandbox.", e);
+}}
+
+/** The first frame, which says what the connection is. */
     JsonObject description() throws IOException {
         return JsonObject.of(Json.parse(next()));
     }
@@ -73,8 +85,7 @@ final class GuestStream implements Duplex {
                     .filter(found -> found.type() == Frame.Type.DATA);
             byte[] bytes = frame.orElseThrow(() -> new SocketException("the sandbox closed the connection"))
                     .payload();
-            account.spend(bytes.length);
-            return bytes;
+            account.spend(bytes.length); account.countSent(bytes.length); return bytes;
         } catch (ChannelClosedException e) {
             throw new IOException("the sandbox has ended", e);
         } catch (InterruptedException e) {

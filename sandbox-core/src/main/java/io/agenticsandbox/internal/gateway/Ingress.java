@@ -47,15 +47,15 @@ public final class Ingress implements Closeable {
         void with(Agent agent) throws IOException, InterruptedException;
     }
 
-    private final String key = Ids.randomHex(16);
+    private final String key;
     private final ServerSocket listener;
     private final String host;
     private final int port;
     private final GatewayAccount account;
     private final SandboxAccess access;
 
-    public Ingress(Network network, int port, GatewayAccount account, SandboxAccess access) throws IOException {
-        this.listener = new ServerSocket(0, MAX_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
+    /** With the host port 0, it listens on a free one. */
+public Ingress(Network network, int port, int hostPort, String key, GatewayAccount account, SandboxAccess access) throws IOException { this.key = key; this.listener = new ServerSocket(hostPort, MAX_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
         this.host = network.ingressHost();
         this.port = port;
         this.account = account;
@@ -137,14 +137,7 @@ public final class Ingress implements Closeable {
         }
         try {
             access.visit(agent -> {
-                GuestStream server =
-                        new GuestStream(agent.beginStream(Agent.request("dial").put("port", port)), account);
-                try {
-                    server.description();
-                } catch (IOException e) {
-                    HttpRelay.answer(client, 502, "not_ready: Nothing listens on port " + port + " in the sandbox.");
-                    return;
-                }
+                GuestStream server = GuestStream.dial(agent, Agent.request("dial").put("port", port), account);
                 HttpRelay.forward(
                         request,
                         HttpRelay.body(request, client),

@@ -81,7 +81,7 @@ final class Link {
     private void serve(JsonObject description, GuestStream stream, Exchange exchange) {
         try (stream) {
             gateway.serve(description, stream, account);
-        } catch (IOException | InterruptedException ended) {
+        } catch (IOException | InterruptedException | SandboxException ended) {
             // The program inside sees its connection close.
         } catch (RuntimeException e) {
             LOG.error("A connection of {} failed", account.sandboxId(), e);

@@ -1,5 +1,11 @@
 package io.agenticsandbox.internal.gateway;
 
+import java.util.function.Predicate;
+import io.agenticsandbox.SecretValue;
+import org.jspecify.annotations.Nullable;
+import io.agenticsandbox.internal.policy.Owner;
+
+
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
@@ -28,46 +34,64 @@ import java.util.stream.Stream;
 final class Secrets {
     private static final Pattern BASIC = Pattern.compile("(?i)(basic +)(\\S+)");
 
-    /** A secret towards one host. */
-    record Binding(Network.Secret secret, List<HostPattern> hosts, String placeholder) {}
+    /** A secret, and the hosts that may get it. */ record Binding(String variable, SecretValue value, List<HostPattern> hosts, String placeholder) {}
 
     private final List<Binding> bindings = new ArrayList<>();
-    private final Set<Destination> routed;
+    private final Set<Destination> routed;private final SecretStore tenants;
 
-    Secrets(List<Network.Secret> secrets, Set<Destination> routed) {
+    Secrets(List<Network.Secret> secrets, SecretStore tenants, Set<Destination> routed) { this.tenants = tenants;
         this.routed = routed;
         Map<String, String> placeholders = new HashMap<>();
         for (Network.Secret secret : secrets) {
-            if (!secret.value().reveal().matches("[\\x20-\\x7e]+")
-                    || !secret.variable().matches("[A-Za-z_]\\w*")) {
-                throw new SandboxException(
-                        INVALID_ARGUMENT,
-                        "The secret " + quote(secret.variable())
-                                + " must be a variable whose value is one line of ASCII.");
-            }
+            List<HostPattern> hosts = check(secret.variable(), secret.value(), List.of(secret.host()));
             String placeholder =
-                    placeholders.computeIfAbsent(secret.variable(), name -> "placeholder-" + Ids.randomHex(16));
-            bindings.add(new Binding(secret, HostPattern.parse(List.of(secret.host())), placeholder));
+                    placeholders.computeIfAbsent(secret.variable(), name -> newPlaceholder());
+            bindings.add(new Binding(secret.variable(), secret.value(), hosts, placeholder));
         }
     }
 
-    Map<String, String> environment(Rights rights) {
-        Map<String, String> environment = new TreeMap<>();
-        held(rights).forEach(binding -> environment.put(binding.secret().variable(), binding.placeholder()));
-        return environment;
-    }
+    /** Refuses a secret that cannot be used, and returns its hosts. */
+static List<HostPattern> check(String variable, SecretValue value, List<String> hosts) {
+if (!value.reveal().matches("[\\x20-\\x7e]+") || !variable.matches("[A-Za-z_]\\w*")) {
+throw new SandboxException(INVALID_ARGUMENT, "The secret " + quote(variable) + " must be a variable whose value is one line of ASCII.");
+}
+List<HostPattern> patterns = HostPattern.parse(hosts);
+if (patterns.isEmpty() || patterns.stream().anyMatch(HostPattern::hasRule)) {
+throw new SandboxException(INVALID_ARGUMENT, "A secret needs hosts, without a method or a path. Put such a rule in the allowed hosts.");
+}
+return patterns;
+}
 
-    List<Binding> toward(Destination destination, Rights rights) {
-        return held(rights)
-                .filter(binding -> binding.hosts().stream().anyMatch(host -> host.matches(destination, routed)))
-                .toList();
-    }
+static String newPlaceholder() { return "placeholder-" + Ids.randomHex(16); }
+
+/** The variables for a new machine, each with its placeholder. */
+Map<String, String> handOut(GatewayAccount account, @Nullable Owner owner) {
+Map<String, String> environment = new TreeMap<>();
+held(account.rights()).forEach(binding -> environment.put(binding.variable(), binding.placeholder()));
+List<SecretStore.Row> own = storedFor(owner, account.rights()).toList();
+own.forEach(row -> environment.put(row.name(), row.placeholder()));
+account.secretsOwner = own.isEmpty() ? null : owner;
+return environment;
+}
+
+/** A tenant's secrets are read for each connection, so that a new value or a deletion counts at once. */
+List<Binding> toward(Destination destination, GatewayAccount account) {
+Predicate<List<HostPattern>> fits = hosts -> hosts.stream().anyMatch(host -> host.matches(destination, routed));
+try {
+return Stream.concat(held(account.rights()).filter(binding -> fits.test(binding.hosts())),
+storedFor(account.secretsOwner, account.rights()).filter(row -> fits.test(row.patterns())).map(row -> new Binding(row.name(), tenants.decrypt(row), row.patterns(), row.placeholder()))).toList();
+} catch (SandboxException e) { account.tell(String.valueOf(e.getMessage())); throw e; }
+}
+
+private Stream<SecretStore.Row> storedFor(@Nullable Owner owner, Rights rights) {
+return owner == null ? Stream.empty() : tenants.rowsOf(owner).stream().filter(row -> rights.holds(Rights.OWN_SECRET + row.name()));
+}
 
     /** Changes the request's headers, and gives what masks the values in its answer. */
     static Scrubber swap(HttpHead request, List<Binding> bindings, Consumer<String> used) {
         List<String> values = new ArrayList<>();
         for (Binding binding : bindings) {
-            String value = binding.secret().value().reveal();
+            String value = binding.value().reveal();
             values.add(value);
             request.headers().replaceAll(header -> {
                 String swapped = header.value().replace(binding.placeholder(), value);
@@ -82,7 +106,7 @@ final class Secrets {
                     swapped = basic.group(1) + encoded;
                 }
                 if (!swapped.equals(header.value())) {
-                    used.accept(binding.secret().variable());
+                    used.accept(binding.variable());
                 }
                 return new HttpHead.Header(header.name(), swapped);
             });
@@ -95,7 +119,7 @@ final class Secrets {
     }
 
     private Stream<Binding> held(Rights rights) {
-        return bindings.stream().filter(binding -> rights.holds(Rights.toUse(binding.secret())));
+        return bindings.stream().filter(binding -> rights.holds(Rights.toUse(binding.variable())));
     }
 
     private static String decoded(String base64) {

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.lifecycle;
 
+import io.agenticsandbox.internal.gateway.Ingress;
+
+
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
@@ -79,7 +82,12 @@ public final class MachineStarter {
         }
     }
 
-    /** Waits for the sandbox's runtime and image, or says what is missing. */
+    /** How the gateway wakes a sandbox, and keeps it awake during a connection. */
+Ingress.SandboxAccess accessTo(SandboxController sandbox) {
+return visit -> { try (SandboxHandle handle = open(sandbox.hold())) { visit.with(handle.running().agent()); } };
+}
+
+/** Waits for the sandbox's runtime and image, or says what is missing. */
     void prepare(SandboxController sandbox) throws InterruptedException {
         RuntimeKind own = sandbox.spec().runtime();
         env.settings()
@@ -283,9 +291,7 @@ public final class MachineStarter {
                     .put("account", sandbox.spec().account()).put("root_refusal", rootRefusal(sandbox, started.machine()));
             env.gateway()
                     .connect(
-                            agent,
-                            sandbox.account(),
-                            sandbox.grant().env(),
+                            agent, sandbox.account(), env.settings().durable() ? sandbox.spec().owner() : null, sandbox.grant().env(),
                             traits,
                             sandbox.machine::runningWhenSettled);
             steps.run();

@@ -41,9 +41,9 @@ public final class MachineStopper {
 
     private final Environment env;
     private final Capacity capacity;
-    private final StorageCleaner cleaner;
+    private final StorageCleaner cleaner;private final UsageMeter meter;
 
-    MachineStopper(Environment env, Capacity capacity, StorageCleaner cleaner) {
+    MachineStopper(Environment env, Capacity capacity, StorageCleaner cleaner, UsageMeter meter) { this.meter = meter;
         this.env = env;
         this.capacity = capacity;
         this.cleaner = cleaner;
@@ -99,7 +99,8 @@ public final class MachineStopper {
         if (sandbox.spec().ephemeral()) {
             LockSupport.parkNanos(EPHEMERAL_TEARDOWN_DELAY.toNanos());
         }
-        sandbox.ports().close();
+        meter.sample(sandbox);
+sandbox.ports().close();
         // A machine that writes volumes must still answer, so that it can flush them.
         boolean writesVolumes = sandbox.config().writesVolumes();
         if (!writesVolumes) {
@@ -183,7 +184,7 @@ public final class MachineStopper {
     }
 
     private void stop(SandboxController sandbox, Actor actor, String reason, boolean keepsVariables) {
-        sandbox.apply(new LifecycleEvent.Stop(actor));
+        sandbox.apply(new LifecycleEvent.Stop(actor)); meter.sample(sandbox);
         try {
             finishStop(
                     sandbox,
@@ -220,7 +221,7 @@ public final class MachineStopper {
                     CONFLICT, "A call is running in " + sandbox.id() + ". Wait for it, or stop the sandbox instead.");
         }
         String reason = "was suspended";
-        SandboxStatus before = sandbox.apply(new LifecycleEvent.Stop(actor));
+        SandboxStatus before = sandbox.apply(new LifecycleEvent.Stop(actor)); meter.sample(sandbox);
         Optional<SavedState> snapshot = Optional.empty();
         try {
             RunningMachine running = sandbox.machine.running().orElse(null);

@@ -88,7 +88,7 @@ public final class Recovery {
         takeOverAll(durable.familiesOf(reference));
     }
 
-    /** Takes over the families whose machines may still run, because their processes need the gateway. */
+    /** Takes over the families whose machines may still run, because their processes need the gateway, and those with exposed ports. */
     public void loadActive() throws InterruptedException {
         takeOverAll(durable.activeFamiliesOfOthers());
     }
@@ -154,7 +154,7 @@ public final class Recovery {
         }
     }
 
-    private void resume(SandboxController sandbox) {
+    private void resume(SandboxController sandbox) {sandbox.ports().reopen(background.starter().accessTo(sandbox));
         if (!env.settings().durable()) {
             // Under stdio this record is in memory, and went with the last server.
             store.noteNarrowing(sandbox.spec());

@@ -23,6 +23,7 @@ import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.state.ArchiveWriter;
 import io.agenticsandbox.internal.storage.workspace.Baseline;
+import static java.util.Objects.requireNonNullElse;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -62,13 +63,16 @@ public final class SandboxController {
     final SandboxMachine machine = new SandboxMachine();
     final SavedStates savedStates;
     final ArchiveWriter archives;
-    final UndoHistory undo;
+    final UndoHistory undo;final BucketFolders buckets;
 
     /** Notices that arose when no model was listening. */
     final Queue<String> pendingNotices = new ConcurrentLinkedQueue<>();
 
-    private final SandboxSpec spec;
-    private final Grant grant;
+    /** Only a resize replaces these two. */
+private volatile SandboxSpec spec;
+
+private volatile Grant grant;
+
     private final @Nullable SandboxController parent;
     private final Set<SandboxController> children = new CopyOnWriteArraySet<>();
     private final Environment env;
@@ -105,10 +109,10 @@ public final class SandboxController {
         this.events = new SandboxEvents(env, spec);
         this.account =
                 env.gateway().account(spec.id(), spec.family(), grant.rights(), grant.integrations(), events::decision);
-        this.ports = new Ports(env, account, grant.rights());
+        this.ports = new Ports(env, this);
         this.savedStates = new SavedStates(this, env, store);
         this.archives = new ArchiveWriter(env.provider());
-        this.undo = new UndoHistory(this, env.settings());
+        this.undo = new UndoHistory(this, env.settings());this.buckets = new BucketFolders(requireNonNullElse(grant.integrations(), env.settings().network().integrations()), grant.rights());
         this.workspace = new WorkspaceCopy(this, env.project(), store);
     }
 
@@ -236,7 +240,17 @@ public Optional<RunningMachine> running() { return machine.running(); }
         });
     }
 
-    /** Deletes it and its descendants in one transaction. The reason completes "The sandbox …". */
+    /** The caller holds the machine lock, and has checked the size. */
+void resize(Actor actor, SandboxStatus.Size size) {
+runLocked(() -> {
+spec = spec.sizedBy(apply(new LifecycleEvent.Resize(actor, size)));
+grant = grant.withConfig(config().withSize(size.vcpu(), size.memory(), size.disk()));
+// The open disk has the old size. The next start opens it again.
+machine.disk = null;
+});
+}
+
+/** Deletes it and its descendants in one transaction. The reason completes "The sandbox …". */
     public void delete(Actor actor, String reason) {
         runLocked(() -> {
             if (actor.isServer() && isDeleted()) {

@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.lifecycle;
 
+import io.agenticsandbox.ProcessInfo;
+import io.agenticsandbox.SandboxStream;
+import java.util.concurrent.ThreadLocalRandom;
+
+
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
@@ -21,18 +26,21 @@ import org.jspecify.annotations.Nullable;
 /** Publishes the events of one sandbox, and keeps its log. */
 public final class SandboxEvents {
     public static final String FOLDER = "logs";
-    private static final int MAX_INPUT_LENGTH = 2000;
+    private static final int MAX_INPUT_LENGTH = 2000;private static final int MAX_FULL_INPUT_LENGTH = 200_000;
 
     /** Something done for a caller. */
     public interface Call<T> {
         T run() throws InterruptedException;
     }
 
-    private final Environment env;
+    /** A call that passes its id on, so that the output of its background process can name it. */
+public interface IdentifiedCall<T> { T run(String callId) throws InterruptedException; }
+
+private final Environment env;
     private final Owner owner;
     private final String id;
     private final boolean isLogged;
-    private final boolean isDurable;
+    private final boolean isDurable;private final boolean isEphemeral;
     private @Nullable RollingLog rollingLog;
 
     SandboxEvents(Environment env, SandboxSpec spec) {
@@ -40,7 +48,7 @@ public final class SandboxEvents {
         this.owner = spec.owner();
         this.id = spec.id();
         this.isLogged = env.settings().durable() && !spec.ephemeral();
-        this.isDurable = spec.durable();
+        this.isDurable = spec.durable();this.isEphemeral = spec.ephemeral();
     }
 
     boolean isLogged() {
@@ -63,25 +71,31 @@ public final class SandboxEvents {
 
     /** Records who did what, and how it ended. */
     public <T> T call(Caller caller, String operation, String input, Call<T> call) throws InterruptedException {
-        String shortInput = shortened(input);
-        Instant start = env.scheduler().instant();
-        if (isLogged) {
-            log(new EventDetails.CallStarted(operation, shortInput, caller.label()));
-        }
-        String outcome = INTERNAL.label();
+return identifiedCall(caller.label(), operation, input, callId -> call.run()); }
+
+/** The caller is null for what the server does by itself. */
+public <T> T identifiedCall(@Nullable String caller, String operation, String input, IdentifiedCall<T> call) throws InterruptedException {
+String callId = "c" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 16);
+String shortInput = shortened(input, MAX_INPUT_LENGTH);
+Instant start = env.scheduler().instant();
+boolean logsCalls = env.settings().durable();
+if (logsCalls) {
+log(new EventDetails.CallStarted(callId, operation, shortInput, input.length() > MAX_INPUT_LENGTH ? shortened(input, MAX_FULL_INPUT_LENGTH) : null, caller));
+}
+String outcome = INTERNAL.label();
         Integer exitCode = null;
         String process = null;
         try {
-            T result = call.run();
-            outcome = "ok";
+            T result = call.run(callId); outcome = "ok";
+if (result instanceof SandboxStream stream && operation.equals("start")) {
+outcome = "running"; process = stream.process().map(ProcessInfo::process).orElse(null);
+}
             if (result instanceof RunResult run) {
                 outcome = outcomeOf(run);
                 exitCode = run.exitCode().isPresent() ? run.exitCode().getAsInt() : null;
                 process = run.process().orElse(null);
                 // A background process's output reaches the log as it is written, and not again when it is read.
-                if (isLogged && !operation.startsWith("process")) {
-                    logOutput(run);
-                }
+                if (logsCalls && !operation.startsWith("process")) { logOutput(run, callId); }
             }
             return result;
         } catch (InterruptedException | RuntimeException e) {
@@ -90,13 +104,13 @@ public final class SandboxEvents {
         } finally {
             double durationMs = Math.max(
                     0, Duration.between(start, env.scheduler().instant()).toNanos() / 1e6);
-            event(new EventDetails.Call(operation, shortInput, caller.label(), outcome, exitCode, process, durationMs));
+            EventDetails end = new EventDetails.Call(operation, shortInput, caller, outcome, exitCode, process, durationMs, callId);
+event(end);
+if (logsCalls && isEphemeral) { log(end); }
         }
     }
 
-    void output(String stream, String text) {
-        if (isLogged && !text.isEmpty()) {
-            log(new EventDetails.Output(stream, text));
+    void output(String stream, String text, String call, String process) { if (!text.isEmpty()) { log(new EventDetails.Output(stream, text, call, process));
         }
     }
 
@@ -112,19 +126,19 @@ public final class SandboxEvents {
         rollingLog().ifPresent(keepsLog ? RollingLog::finish : RollingLog::delete);
     }
 
-    private void logOutput(RunResult run) {
-        output("stdout", run.stdout() + (run.result().isEmpty() ? "" : run.result() + "\n"));
-        output(
-                "stderr",
-                run.stderr() + run.exception().map(RunResult.Failure::traceback).orElse(""));
-        run.pictures().forEach(picture -> log(new EventDetails.Image(picture.mediaType(), picture.base64())));
-    }
+    private void logOutput(RunResult run, String call) {
+output("stdout", run.stdout() + (run.result().isEmpty() ? "" : run.result() + "\n"), call, "");
+output("stderr", run.stderr() + run.exception().map(RunResult.Failure::traceback).orElse(""), call, "");
+run.pictures().forEach(picture -> log(new EventDetails.Image(picture.mediaType(), picture.base64(), call)));
+}
 
-    private void log(EventDetails details) {
-        rollingLog().ifPresent(log -> log.add(env.eventBus().entry(owner, id, details)));
-    }
+/** Adds to the log without publishing. */
+void log(EventDetails details) {
+if (isEphemeral) { env.eventBus().logEphemeral(owner, id, details); } else {
+rollingLog().ifPresent(log -> log.add(env.eventBus().entry(owner, id, details))); }
+}
 
-    private synchronized Optional<RollingLog> rollingLog() {
+private synchronized Optional<RollingLog> rollingLog() {
         if (isLogged && rollingLog == null) {
             rollingLog = new RollingLog((isDurable
                             ? env.settings().stateDir().resolve(FOLDER)
@@ -155,13 +169,6 @@ public final class SandboxEvents {
     }
 
     /** Code can be megabytes long, and measuring it all would slow the call. */
-    private static String shortened(String input) {
-        return input.length() <= MAX_INPUT_LENGTH
-                ? input
-                : new Clip(
-                                input.substring(0, MAX_INPUT_LENGTH),
-                                input.substring(input.length() - MAX_INPUT_LENGTH),
-                                input.length())
-                        .within(MAX_INPUT_LENGTH);
-    }
+    private static String shortened(String input, int length) {
+return input.length() <= length ? input : new Clip(input.substring(0, length), input.substring(input.length() - length), input.length()).within(length); }
 }

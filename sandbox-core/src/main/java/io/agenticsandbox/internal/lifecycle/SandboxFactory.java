@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.lifecycle;
 
+import java.util.Objects;
+
+
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -131,7 +134,7 @@ public final class SandboxFactory {
                     INVALID_ARGUMENT,
                     "A child ends with its parent, so it can be preserved only if that is. Leave out on_exit.");
         }
-        RuntimeKind runtime =
+        BucketFolders.check(Objects.requireNonNullElse(grant.integrations(), settings.network().integrations()));RuntimeKind runtime =
                 requireNonNull(env.provider().resolve(grant.config()).runtime());
         MachineConfig config = env.provider().pin(grant.config());
         if (!isCopy) {
@@ -169,7 +172,7 @@ public final class SandboxFactory {
                 grant.isNarrowed(),
                 Optional.ofNullable(grant.integrations())
                         .map(own ->
-                                own.stream().map(IntegrationChoices.Stored::of).toList()).orElse(null), options.account().orElse(parent == null ? null : parent.spec().account()));
+                                own.stream().map(IntegrationChoices.Stored::of).toList()).orElse(null), options.account().orElse(parent == null ? null : parent.spec().account()), ephemeral ? null : options.startCommand().orElse(parent == null ? settings.startCommand().orElse(null) : null));
         SandboxStatus status =
                 SandboxStatus.initial(now, options.labels(), options.timeout().orElse(null), grant.idleTimeout());
         return new SandboxController(spec, status, grant.withConfig(config), parent, env, store, observer);

@@ -93,11 +93,7 @@ public final class SandboxHandle implements AutoCloseable {
     }
 
     public URI expose(int port) {
-        return sandbox.ports().expose(port, visit -> {
-            try (SandboxHandle handle = starter.open(sandbox.hold())) {
-                visit.with(handle.running().agent());
-            }
-        });
+        return sandbox.ports().expose(port, starter.accessTo(sandbox));
     }
 
     /** The state for a machine of this configuration. The caller releases it, as for the next two. */
@@ -122,7 +118,7 @@ public final class SandboxHandle implements AutoCloseable {
     public SavedState recentState() throws InterruptedException {
         return betweenCalls(running -> {
             Optional<SavedState> recent =
-                    sandbox.activity.isWatched() ? Optional.empty() : sandbox.savedStates.shareRecent();
+                    sandbox.activity.isWatched() || sandbox.spec().startCommand() != null ? Optional.empty() : sandbox.savedStates.shareRecent();
             if (recent.isPresent()) {
                 return recent.get();
             }
@@ -166,7 +162,7 @@ public final class SandboxHandle implements AutoCloseable {
     /** The caller is between calls. */
     void replace(SavedState saved) throws InterruptedException {
         sandbox.savedStates.forgetRecent();
-        starter.replace(sandbox, saved, notices::add);
+        starter.replace(sandbox, saved, notices::add);runStartCommand();
         notices.addAll(saved.losses());
     }
 
@@ -178,8 +174,7 @@ public final class SandboxHandle implements AutoCloseable {
             hasCreated = true;
             env.gateway().bypassWarning().ifPresent(notices::add);
         }
-        openPorts();
-    }
+        openPorts(); runStartCommand(); }
 
     @Override
     public void close() {
@@ -203,8 +198,10 @@ public final class SandboxHandle implements AutoCloseable {
             return current;
         });
         try {
-            return step.on(running);
-        } finally {
+sandbox.buckets.refresh(running.agent(), notices::add);
+T result = step.on(running);
+if (changesFiles) { sandbox.buckets.writeBack(running.agent(), notices::add); }
+return result; } finally {
             if (changesFiles) {
                 sandbox.undo.markOutdated();
             }
@@ -233,7 +230,18 @@ public final class SandboxHandle implements AutoCloseable {
         }
     }
 
-    private void openPorts() {
+    /** The agent does nothing if the command still runs, as it does after a snapshot. A failure leaves the sandbox usable. */
+private void runStartCommand() throws InterruptedException {
+String command = sandbox.spec().startCommand();
+if (command == null) { return; }
+try {
+RunningMachine running = machine.current().orElseThrow();
+sandbox.buckets.refresh(running.agent(), notices::add);
+sandbox.events().identifiedCall(null, "on_start", command, callId -> running.runs().runAtStart(command, callId)); ProcessWatch.followStartCommand(sandbox, running);
+} catch (SandboxException e) { notices.add("The sandbox's onStart command did not start: " + e.getMessage()); }
+}
+
+private void openPorts() {
         Set<Integer> ports = new TreeSet<>(sandbox.spec().ingress());
         ports.addAll(sandbox.parent() == null ? env.settings().network().ingressPorts() : List.of());
         ports.removeAll(sandbox.ports().urls().keySet());

@@ -19,14 +19,14 @@ import java.util.stream.Stream;
 
 /**
  * Hosts that may be reached: a name, or *. and the name that they end in. Without a port it means 80, 443 and the ports
- * that the operator has routed for that name.
+ * that the operator has routed for that name. Its rule may limit the requests to them.
  */
-public record HostPattern(String host, int port) {
+public record HostPattern(String host, int port, RequestRule rule) {
     private static final int DEFAULT_PORTS = 0;
     private static final int ANY_PORT = -1;
     private static final String ANY_HOST = "*";
 
-    public static final HostPattern INTERNET = new HostPattern(ANY_HOST, ANY_PORT);
+    public static final HostPattern INTERNET = new HostPattern(ANY_HOST, ANY_PORT, RequestRule.ANY);
 
     private static final Pattern FORM = Pattern.compile("(\\*\\.)?(\\[[^\\]]*]|[^:]*)(?::(\\*|\\d{1,5}))?");
     private static final Map<String, List<String>> PRESETS = Map.of(
@@ -56,12 +56,17 @@ public record HostPattern(String host, int port) {
 
     /** A preset stands for several. */
     public static List<HostPattern> parse(Collection<String> texts) {
-        return texts.stream()
-                .map(text -> text.strip().toLowerCase(Locale.ROOT))
-                .flatMap(text ->
-                        PRESETS.containsKey(text) ? parse(PRESETS.get(text)).stream() : Stream.of(parseOne(text)))
-                .toList();
-    }
+        return texts.stream().flatMap(HostPattern::parseWithRule).toList(); }
+
+private static Stream<HostPattern> parseWithRule(String text) {
+List<String> words = List.of(text.strip().split("\\s+", -1));
+// A URL and a range of addresses are no patterns with a path, and get the advice for hosts.
+int slash = words.getLast().matches(".*://.*|[\\d.]+/\\d+|.*:.*:.*/\\d+") ? -1 : words.getLast().indexOf('/');
+String host = (slash < 0 ? words.getLast() : words.getLast().substring(0, slash)).toLowerCase(Locale.ROOT);
+List<HostPattern> hosts = PRESETS.containsKey(host) ? parse(PRESETS.get(host)) : List.of(parseOne(host));
+RequestRule rule = RequestRule.parse(words.subList(0, words.size() - 1), slash < 0 ? "" : words.getLast().substring(slash));
+return hosts.stream().map(one -> new HostPattern(one.host, one.port, rule));
+}
 
     private static HostPattern parseOne(String text) {
         if (text.equals(INTERNET.toString())) {
@@ -76,7 +81,7 @@ public record HostPattern(String host, int port) {
                 if (!isWildcard || !named.isAddress()) {
                     return new HostPattern(
                             (isWildcard ? "*." : "") + named.host(),
-                            hasPort ? named.port() : parts.group(3) == null ? DEFAULT_PORTS : ANY_PORT);
+                            hasPort ? named.port() : parts.group(3) == null ? DEFAULT_PORTS : ANY_PORT, RequestRule.ANY);
                 }
             }
         } catch (ProtocolException malformed) {
@@ -90,7 +95,9 @@ public record HostPattern(String host, int port) {
                         + String.join(", ", new TreeSet<>(PRESETS.keySet())) + ".");
     }
 
-    public boolean matches(Destination destination, Set<Destination> routed) {
+    public boolean hasRule() { return !rule.allowsAll(); }
+
+public boolean matches(Destination destination, Set<Destination> routed) {
         boolean isUsual = destination.port() == 80 || destination.port() == 443 || routed.contains(destination);
         // "Every public address" does not take in the routes to private ones.
         return !(host.equals(ANY_HOST) && routed.contains(destination))
@@ -102,11 +109,12 @@ public record HostPattern(String host, int port) {
     List<Integer> likelyPorts() {
         return port > 0
                 ? List.of(port)
-                : port == ANY_PORT && !equals(INTERNET) ? List.of(22, 1433, 3306, 5432, 6379, 27_017) : List.of();
+                : port == ANY_PORT && !host.equals(ANY_HOST) ? List.of(22, 1433, 3306, 5432, 6379, 27_017) : List.of();
     }
 
     /** Whether all that the other matches is matched by this one. */
-    boolean covers(HostPattern other, Set<Destination> routed) {
+    boolean covers(HostPattern other, Set<Destination> routed) {if (!rule.covers(other.rule)) { return false; }
+
         if (other.port > 0 && !other.host.startsWith("*")) {
             return matches(new Destination(other.host, other.port), routed);
         }
@@ -118,8 +126,7 @@ public record HostPattern(String host, int port) {
 
     @Override
     public String toString() {
-        return (host.contains(":") ? "[" + host + "]" : host)
-                + (port == DEFAULT_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port);
+        return rule.around((host.contains(":") ? "[" + host + "]" : host) + (port == DEFAULT_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port));
     }
 
     private boolean coversHost(String other) {

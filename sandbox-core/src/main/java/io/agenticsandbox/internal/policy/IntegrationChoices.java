@@ -1,5 +1,9 @@
 package io.agenticsandbox.internal.policy;
 
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
@@ -21,8 +25,7 @@ public final class IntegrationChoices {
             String endpoint,
             List<String> repos,
             String bucket,
-            String prefix,
-            boolean readOnly) {
+            String prefix, boolean readOnly, @Nullable String mount) {
         public static Stored of(Integration one) {
             return new Stored(
                     one.type(),
@@ -31,7 +34,7 @@ public final class IntegrationChoices {
                     one.allowedRepos(),
                     one.bucket(),
                     one.prefix(),
-                    one.readOnly());
+                    one.readOnly(), one.mount().isEmpty() ? null : one.mount());
         }
     }
 
@@ -66,7 +69,7 @@ public final class IntegrationChoices {
         return whole.withAllowedRepos(choice.allowedRepos().isEmpty() ? whole.allowedRepos() : choice.allowedRepos())
                 .withBucket(choice.bucket().isEmpty() ? whole.bucket() : choice.bucket())
                 .withPrefix(choice.prefix().isEmpty() ? whole.prefix() : choice.prefix())
-                .withReadOnly(whole.readOnly() || choice.readOnly());
+                .withReadOnly(whole.readOnly() || choice.readOnly()).withMount(choice.mount());
     }
 
     /** Empty if the operator no longer offers that much. */
@@ -79,7 +82,7 @@ public final class IntegrationChoices {
                             .withAllowedRepos(stored.repos())
                             .withBucket(stored.bucket())
                             .withPrefix(stored.prefix())
-                            .withReadOnly(stored.readOnly()),
+                            .withReadOnly(stored.readOnly()).withMount(Objects.requireNonNullElse(stored.mount(), "")),
                     available));
         } catch (SandboxException withdrawn) {
             return Optional.empty();

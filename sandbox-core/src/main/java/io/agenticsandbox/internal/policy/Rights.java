@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.policy;
 
+import java.util.function.Predicate;
+
+
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
@@ -24,8 +27,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One sandbox's hosts and capabilities. Every question is put to all its ancestors too, so no mistake in narrowing can
- * give it more than they have. What it does not narrow follows them, even when the operator allows more later.
+ * One sandbox's hosts and capabilities. Each check also runs on all its ancestors, so a mistake in narrowing cannot give it more than they have. It inherits whatever it does not narrow, including hosts that the operator allows later.
  */
 public final class Rights {
     public static final String SPAWN_CHILDREN = "spawn_children";
@@ -37,8 +39,13 @@ public final class Rights {
 
     public static final String BUILD_IMAGES = "build_images";
     public static final String ROOT = "root";
+/** Unlike the others, a sandbox has it only if its own list or an ancestor's names it. */
+public static final String FAMILY_NETWORK = "family_network";
+/** Followed by the name of one of the tenant's secrets, or by a star for all. */
+public static final String OWN_SECRET = "own_secret:";
+
     private static final List<String> GENERAL =
-            List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES);
+            List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES, FAMILY_NETWORK);
 
     /** One narrowing, as it is stored. A null list narrows nothing. */
     public record Level(
@@ -73,7 +80,7 @@ public final class Rights {
             hosts.add(HostPattern.INTERNET);
         }
         Set<String> known = new TreeSet<>(GENERAL);
-        network.secrets().forEach(secret -> known.add(toUse(secret)));
+        network.secrets().forEach(secret -> known.add(toUse(secret.variable())));
         network.integrations()
                 .forEach(integration -> known.add(integration.type().label()));
         network.offers().forEach(offer -> known.addAll(List.of(offer.type().label(), toSelect(offer))));
@@ -83,7 +90,7 @@ public final class Rights {
         if (settings.allowBuild()) {
             known.add(BUILD_IMAGES);
         }
-        return new Rights(null, routed, known, hosts, known);
+        return new Rights(null, routed, known, hosts, null);
     }
 
     /** The capability for credentials that the operator offers. */
@@ -135,8 +142,7 @@ public final class Rights {
     }
 
     /** The capability for a secret. */
-    public static String toUse(Network.Secret secret) {
-        return "secret:" + secret.variable();
+    public static String toUse(String variable) { return "secret:" + variable;
     }
 
     /** Adds to the operator's list. */
@@ -150,12 +156,7 @@ public final class Rights {
 
     /** The operator's rights, with only these capabilities if there is a list. */
     public Rights limitedTo(Optional<List<String>> wanted) {
-        return new Rights(
-                null,
-                routed,
-                known,
-                hosts,
-                Set.copyOf(narrowedTo(Optional.empty(), wanted).capabilities()));
+        return new Rights(null, routed, known, hosts, narrowedTo(Optional.empty(), wanted).capabilities);
     }
 
     /** The rights of something below this. Asking for more than it has is denied, by name. */
@@ -175,7 +176,7 @@ public final class Rights {
             }
         }
         for (String capability : wantedCapabilities.orElse(List.of())) {
-            if (!known.contains(capability)) {
+            if (!isKnown(capability)) {
                 boolean isOperators =
                         capability.matches("secret:.*|credentials:.*|git|s3|nats|" + BUILD_IMAGES + "|" + ROOT);
                 throw new SandboxException(
@@ -187,10 +188,7 @@ public final class Rights {
                                         : Suggestions.didYouMean(capability, known))
                                 + " It has " + String.join(", ", known) + ".");
             }
-            if (!holds(capability)) {
-                throw new SandboxException(
-                        DENIED,
-                        "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
+            if (!permits(capability)) { throw new SandboxException( DENIED, "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
             }
         }
         return patterns.isEmpty() && wantedCapabilities.isEmpty()
@@ -254,9 +252,19 @@ public final class Rights {
     }
 
     public boolean holds(String capability) {
-        return (capabilities == null || capabilities.contains(capability))
-                && (above == null || above.holds(capability));
-    }
+return permits(capability) && (!capability.equals(FAMILY_NETWORK) || names(capability));
+}
+
+private boolean permits(String capability) {
+boolean isListed = capabilities == null || capabilities.contains(capability) || (capability.startsWith(OWN_SECRET) && capabilities.contains(OWN_SECRET + "*"));
+return isListed && (above == null ? isKnown(capability) : above.permits(capability));
+}
+
+private boolean names(String capability) {
+return (capabilities != null && capabilities.contains(capability)) || (above != null && above.names(capability));
+}
+
+private boolean isKnown(String capability) { return known.contains(capability) || capability.startsWith(OWN_SECRET); }
 
     public void require(String capability) {
         if (!holds(capability)) {
@@ -267,8 +275,19 @@ public final class Rights {
 
     /** Routed destinations are internal, and all others external. */
     public boolean reaches(Destination destination) {
-        return holds(routed.contains(destination) ? NETWORK_INTERNAL : NETWORK_EXTERNAL) && lists(destination);
-    }
+        return holds(routed.contains(destination) ? NETWORK_INTERNAL : NETWORK_EXTERNAL) && lists(destination, rule -> true); }
+
+/** Whether it reaches the destination with this HTTP request. */
+public boolean reaches(Destination destination, String method, String target) {
+return reaches(destination) && lists(destination, rule -> rule.permits(method, target));
+}
+
+/** Whether a rule limits its requests to a destination that it reaches. */
+public boolean hasRuleFor(Destination destination) { return !lists(destination, RequestRule::allowsAll); }
+
+public boolean hasRules() {
+return (hosts != null && hosts.stream().anyMatch(HostPattern::hasRule)) || (above != null && above.hasRules());
+}
 
     /** The ports of a host that can be reached and are named somewhere, for programs that know no proxy. */
     public Set<Integer> portsOf(String host) {
@@ -298,10 +317,9 @@ public final class Rights {
                 : hosts.stream().map(HostPattern::toString).toList();
     }
 
-    private boolean lists(Destination destination) {
-        return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed)))
-                && (above == null || above.lists(destination));
-    }
+    private boolean lists(Destination destination, Predicate<RequestRule> fits) {
+return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed) && fits.test(pattern.rule())))
+&& (above == null || above.lists(destination, fits)); }
 
     private boolean covers(HostPattern wanted) {
         return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.covers(wanted, routed)))

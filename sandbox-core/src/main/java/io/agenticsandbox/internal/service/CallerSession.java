@@ -1,4 +1,7 @@
 package io.agenticsandbox.internal.service;
+
+import io.agenticsandbox.TenantSecrets;
+
 import io.agenticsandbox.Snapshots;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
@@ -112,7 +115,7 @@ final class CallerSession implements Session {
 
     @Override
     public Controls controls(String reference) throws InterruptedException {
-        return new SandboxControls(service.env, lifecycle.stopper(), caller, resolver.existing(reference));
+        return new SandboxControls(service.env, lifecycle, caller, resolver.existing(reference));
     }
 
     @Override
@@ -159,7 +162,9 @@ final class CallerSession implements Session {
         return eventBus.follow(afterId, (theirs, event) -> caller.owner().sees(theirs));
     }
 
-    @Override
+    @Override public Feed ephemeralLogs() { caller.requireOutside("The server's logs are"); return eventBus.followEphemeral(caller.owner()); }
+
+@Override
     public Volumes volumes() {
         caller.requireOutside("Volumes are");
         return lifecycle.volumes().of(caller);
@@ -186,7 +191,12 @@ final class CallerSession implements Session {
                 caller.tenant(), caller.owner(), factory.ceiling(caller).rights());
     }
 
-    @Override public Snapshots snapshots() { caller.requireOutside("Snapshots are"); return new SnapshotCatalog(service, caller); }
+    @Override public TenantSecrets secrets() {
+caller.requireOutside("Secrets are");
+return service.secrets.of(caller.owner(), (operation, name) -> eventBus.audit(caller.owner(), eventBus.entry(caller.owner(), null, EventDetails.Call.ok(operation, name, caller.label()))));
+}
+
+@Override public Snapshots snapshots() { caller.requireOutside("Snapshots are"); return new SnapshotCatalog(service, caller); }
 
 @Override
     public void close() {
@@ -208,7 +218,8 @@ return startFrom(source.checkpointState(parts.size() == 2 ? parts.getLast() : Sn
 try (SandboxHandle running = lifecycle.starter().open(source.hold())) { return startFrom(running.saveState(copy.config()), copy); } }
 
 static SandboxOptions asCopyOf(SandboxController source, SandboxOptions wanted) {
-return Optional.ofNullable(source.spec().account()).map(wanted::withAccount).orElse(wanted); }
+SandboxOptions options = Optional.ofNullable(source.spec().account()).map(wanted::withAccount).orElse(wanted);
+return wanted.startCommand().or(() -> Optional.ofNullable(source.spec().startCommand())).map(options::withStartCommand).orElse(options); }
 
     /** Loads a stored sandbox of that name first, so that the name is seen to be taken. */
     private SandboxController requested(Grant above, SandboxOptions wanted, SandboxSpec.@Nullable Request request)

@@ -109,15 +109,14 @@ this.calls = new RecordedCalls(service, handle, caller);
 
     @Override
     public RunResult run(Work work) throws InterruptedException {
-        return switch (work.program()) {
-            case Work.Code code -> calls.recorded("code." + code.language().label(), code.source(), () -> carryOut(work));
-            case Work.Shell shell -> calls.recorded("exec", shell.line(), () -> carryOut(work));
-            case Work.Arguments arguments ->
-                calls.recorded("exec", String.join(" ", arguments.words()), () -> carryOut(work));
-        };
-    }
+        String operation = work.program() instanceof Work.Code code ? "code." + code.language().label() : "exec";
+return calls.identified(operation, textOf(work), callId -> carryOut(work, callId)); }
 
-    private RunResult carryOut(Work work) throws InterruptedException {
+private static String textOf(Work work) {
+return switch (work.program()) { case Work.Code code -> code.source(); case Work.Shell shell -> shell.line(); case Work.Arguments arguments -> String.join(" ", arguments.words()); };
+}
+
+private RunResult carryOut(Work work, String callId) throws InterruptedException {
         Duration timeout = Checks.work(work, settings);
         if (work.mode() == Work.Mode.BACKGROUND && sandbox.spec().ephemeral()) {
             throw new SandboxException(
@@ -129,7 +128,7 @@ this.calls = new RecordedCalls(service, handle, caller);
             service.env.provider().noteJavaScriptUse();
         }
         Runs.Report report = handle.change(
-                running -> running.runs().run(work, timeout, !sandbox.spec().ephemeral(), handle.takeStateLost()));
+                running -> running.runs().run(work, timeout, !sandbox.spec().ephemeral(), handle.takeStateLost(), callId));
         RunNotices.aboutRoot(
                         report.result(),
                         sandbox.rootRefusal(),
@@ -163,18 +162,19 @@ request.terminalSize().ifPresent(Checks::terminalSize);
     }
 
     @Override public SandboxStream start(Work command) throws InterruptedException {
-String line = switch (command.program()) {
-case Work.Shell shell -> shell.line();
-case Work.Arguments arguments -> String.join(" ", arguments.words());
-case Work.Code unused -> throw new SandboxException(INVALID_ARGUMENT, "Only a command can be attached to.");
-};
+if (command.program() instanceof Work.Code) { throw new SandboxException(INVALID_ARGUMENT, "Only a command can be attached to."); }
 // A background process needs no timeout, so a long one is not refused either.
 Checks.work(command.withTimeout(settings.maxTimeout()), settings);
-SandboxStream stream = calls.change("start", line, running -> running.runs().start(command));
+SandboxStream stream = calls.identified("start", textOf(command), callId -> handle.change(running -> running.runs().start(command, callId)));
 handle.watchProcesses();
 return stream; }
 
 @Override public SandboxStream attach(String process) throws InterruptedException { return calls.call("attach", process, running -> running.runs().attach(process)); }
+
+@Override public SandboxStream connect(int port) throws InterruptedException {
+if (port < 1 || port > 65_535) { throw new SandboxException(INVALID_ARGUMENT, "A port is a number from 1 to 65535."); }
+return calls.call("connect", Integer.toString(port), running -> running.runs().connect(port));
+}
 
 @Override public SandboxFiles files() { return new HeldFiles(calls, new JsonObject()); }
 
@@ -252,7 +252,10 @@ return stream; }
         calls.call("download", path, running -> new GuestFiles(running.agent()).download(path, target));
     }
 
-    @Override
+    @Override public void downloadReadable(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
+calls.call("download", path, running -> new GuestFiles(running.agent()).downloadReadable(path, target, notices::add)); }
+
+@Override
     public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
         requireHostAccess();
         if (sandbox.lineage().anyMatch(member -> member.spec().madeInside())) {

@@ -9,6 +9,9 @@ record RecordedCalls(SandboxService service, SandboxHandle handle, Caller caller
 <T> T recorded(String operation, String input, SandboxEvents.Call<T> call) throws InterruptedException {
 return handle.sandbox().events().call(caller, operation, input, call); }
 
+<T> T identified(String operation, String input, SandboxEvents.IdentifiedCall<T> call) throws InterruptedException {
+return handle.sandbox().events().identifiedCall(caller.label(), operation, input, call); }
+
 <T> T call(String operation, String input, SandboxHandle.Step<T> step) throws InterruptedException { return recorded(operation, input, () -> handle.call(step)); }
 
 /** For a call that may change files. */

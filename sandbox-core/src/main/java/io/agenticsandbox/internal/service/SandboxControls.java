@@ -1,4 +1,7 @@
 package io.agenticsandbox.internal.service;
+
+import io.agenticsandbox.internal.lifecycle.Lifecycle;
+
 import io.agenticsandbox.internal.agent.Agent;
 import java.util.OptionalLong;
 import io.agenticsandbox.internal.lifecycle.RunningMachine;
@@ -33,7 +36,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One caller's controls of one sandbox. */
-record SandboxControls(Environment env, MachineStopper stopper, Caller caller, SandboxController sandbox)
+record SandboxControls(Environment env, Lifecycle lifecycle, Caller caller, SandboxController sandbox)
         implements Controls {
     private static final Duration MAX_LEASE_TIME = Duration.ofDays(1);
 
@@ -70,7 +73,12 @@ return running.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Math.max(0, ru
         update(timeouts, null);
     }
 
-    @Override
+    @Override public void resize(SandboxOptions size) throws InterruptedException {
+lifecycle.resizer().resize(sandbox, size, caller);
+sandbox.events().event(EventDetails.Call.ok("set", "size", caller.label()));
+}
+
+@Override
     public void stop() throws InterruptedException {
         stopTree("stop", false);
     }
@@ -85,6 +93,7 @@ return running.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Math.max(0, ru
         if (!caller.admitted(sandbox).ports().withdraw(port)) {
             throw new SandboxException(NOT_FOUND, "Port " + port + " is not exposed.");
         }
+sandbox.events().event(EventDetails.Call.ok("withdraw_port", Integer.toString(port), caller.label()));
     }
 
     @Override
@@ -141,7 +150,7 @@ return running.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Math.max(0, ru
             if (info().state() == State.CREATING) {
                 throw new SandboxException(NOT_READY, "The sandbox is still being created. Wait for it, or delete it.");
             }
-            stopper.stopTree(sandbox, caller.actor(), suspends);
+            lifecycle.stopper().stopTree(sandbox, caller.actor(), suspends);
             return true;
         });
     }

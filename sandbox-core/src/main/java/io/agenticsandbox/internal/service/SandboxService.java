@@ -1,5 +1,10 @@
 package io.agenticsandbox.internal.service;
 
+import io.agenticsandbox.Administration;
+import io.agenticsandbox.internal.gateway.SecretStore;
+import io.agenticsandbox.internal.lifecycle.UsageMeter;
+
+
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
 import io.agenticsandbox.Event;
@@ -82,7 +87,7 @@ public final class SandboxService implements Sandboxes {
     final Environment env;
     final Lifecycle lifecycle;
     final HostFiles hostFiles;
-    final WebhookCatalog webhooks;
+    final WebhookCatalog webhooks;final SecretStore secrets;
 
     private final Settings settings;
     private final MachineProvider provider;
@@ -105,11 +110,11 @@ public final class SandboxService implements Sandboxes {
         Checks.env(settings.env());
         this.settings = settings;
         this.provider = provider;
-        Gateway gateway = new Gateway(settings);
+        
         EventBus eventBus = new EventBus(settings);
         this.database = new Database(
                 settings.stateDir(), () -> Optional.of(provider.folder().path()));
-        this.images = new ImageCatalog(settings, provider, gateway, database, eventBus);
+        this.secrets = new SecretStore(database, settings); Gateway gateway = new Gateway(settings, secrets);this.images = new ImageCatalog(settings, provider, gateway, database, eventBus);
         this.webhooks = new WebhookCatalog(database, gateway.upstreams(), eventBus);
         this.hostFiles = new HostFiles(settings);
         ServerPolicy policy = new ServerPolicy(settings, gateway.rights(), images);
@@ -195,7 +200,9 @@ public final class SandboxService implements Sandboxes {
         return new StoredTokens(database);
     }
 
-    @Override
+    @Override public Administration administration() { return new OperatorControls(this); }
+
+@Override
     public Tenant tenantOf(SessionOptions caller) {
         return callerOf(caller).tenant();
     }
@@ -266,7 +273,7 @@ public final class SandboxService implements Sandboxes {
         tasks.forEach(Thread::interrupt);
         attachments.forEach(Duplex::closeQuietly);
         images.close();
-        lifecycle.shutDown();
+        lifecycle.shutDown();try { lifecycle.meter().flush(); } catch (SandboxException e) { LOG.warn("The latest usage was not stored: {}", e.getMessage()); }
         Removals.awaitThoseInBackground();
         env.eventBus().close();
         webhooks.close();
@@ -288,7 +295,7 @@ public final class SandboxService implements Sandboxes {
         }
         inBackground(SqliteSandboxStore::warmUp);
         Recovery recovery = lifecycle.recovery();
-        repeat(TAKEOVER_INTERVAL, recovery::loadActive);
+        repeat(TAKEOVER_INTERVAL, recovery::loadActive);inBackground(() -> { env.scheduler().sleep(UsageMeter.INTERVAL); repeat(UsageMeter.INTERVAL, lifecycle.meter()::sampleAll); });
         settings.retain()
                 .ifPresent(time -> repeat(
                         Collections.min(List.of(time, MAX_EXPIRY_INTERVAL)), () -> recovery.loadUnusedFor(time)));

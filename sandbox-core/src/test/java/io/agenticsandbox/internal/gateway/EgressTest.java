@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.gateway;
 
+import io.agenticsandbox.internal.database.Database;
+
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -152,16 +155,14 @@ class EgressTest {
     }
 
     private String send(String request) throws Exception {
-        Gateway gateway = new Gateway(
-                Settings.defaults().withStateDir(state).withNetwork(network),
+        Settings server = Settings.defaults().withStateDir(state).withNetwork(network); Gateway gateway = new Gateway(server, new SecretStore(new Database(state), server),
                 (settings, trust) -> new Upstreams(settings, trust, this::resolve, address -> {
                     dialled.add(address.getAddress().getHostAddress() + ":" + address.getPort());
                     return upstream;
                 }));
-        Recorded client = new Recorded(request.replace(
-                "$KEY", gateway.secrets().environment(gateway.rights()).getOrDefault("KEY", "")));
-        gateway.serve(
-                new JsonObject(), client, gateway.account("sb_1", "sb_1", gateway.rights(), null, decision -> {}));
+        GatewayAccount account = gateway.account("sb_1", "sb_1", gateway.rights(), null, decision -> {});
+Recorded client = new Recorded(request.replace("$KEY", gateway.secrets().handOut(account, null).getOrDefault("KEY", "")));
+gateway.serve(new JsonObject(), client, account);
         return client.written();
     }
 

@@ -39,7 +39,7 @@ class HostPatternFuzzTest extends FuzzTarget {
         assertThat(destination.host()).matches("[a-z0-9_.:-]{1,253}").doesNotEndWith(".");
         assertThat(Destination.parse(destination.toString(), 1)).isEqualTo(destination);
         assertThat(patterns(destination.toString()))
-                .containsExactly(new HostPattern(destination.host(), destination.port()));
+                .containsExactly(new HostPattern(destination.host(), destination.port(), RequestRule.ANY));
         for (HostPattern wide : wider) {
             boolean matches = wide.matches(destination, Set.of());
             assertThat(matches).isEqualTo(matchesByLabels(wide, destination));

@@ -1,29 +1,47 @@
 /** @import { Entry, Pane } from "./types.js" */
 import { Card, runsCode } from "./card.js";
 import { button, element, notice, oncePerFrame } from "./dom.js";
+import { SHELL_COMMAND } from "./shell.js";
 
 const MAX_CARDS = 300;
 const MAX_CHARACTERS = 8 << 20;
 const NEAR_END_PIXELS = 40;
+/** @type {Record<string, string | undefined>} */
+const TITLES = { start: "process", on_start: "start command" };
 
-/** The end of the log, as calls with their output. It scrolls along until the reader scrolls up. @returns {Pane} */
-export function activity() {
+/**
+ * The end of the log, as calls with their output. It scrolls along until the reader scrolls up.
+ *
+ * @param {string} [emptyText] shown until the first entry
+ * @returns {Pane}
+ */
+export function activity(emptyText = "Loading…") {
   const list = element("ol", { class: "timeline" });
-  const loading = notice("Loading…");
+  const loading = notice(emptyText);
   const dropped = element("p", { class: "dropped muted", hidden: "" }, "Older entries are left out.");
   const content = element("div", {}, dropped, list);
   const scroller = element("div", { class: "scrolls", tabindex: "0", "aria-label": "Log" }, loading, content);
   const latest = button("Jump to the latest", () => scroller.scrollTo(0, scroller.scrollHeight), "latest primary");
   /** @type {Card[]} */
   const cards = [];
-  /** Calls that have not ended. @type {Set<Card>} */
+  /** By call id. @type {Map<string, Card>} */
+  const calls = new Map();
+  /** Calls that have not returned. @type {Set<Card>} */
   const open = new Set();
+  /** Calls whose process still runs in the background. @type {Set<Card>} */
+  const background = new Set();
+  /** A short process can end before its call returns. @type {WeakSet<Card>} */
+  const ended = new WeakSet();
   let weight = 0;
   let scrolledTo = 0;
+  let isDown = false;
 
   // A long log's first cards are forgotten before they ever reach the page.
   const draw = oncePerFrame(() => {
-    loading.remove();
+    if (cards.length > 0) loading.remove();
+    // After a crash the log does not say that anything ended, but nothing runs in a stopped sandbox.
+    open.forEach((card) => card.mark(isDown ? "interrupted" : "running", isDown ? "idle" : "busy"));
+    background.forEach((card) => card.mark(isDown ? "ended with its machine" : "in the background", isDown ? "idle" : "busy"));
     list.append(...cards.map((card) => card.element).filter((item) => !item.parentNode));
     scrollAlong();
   });
@@ -38,20 +56,24 @@ export function activity() {
   function append(...description) {
     const card = new Card(...description);
     cards.push(card);
+    weight += card.weight;
     return card;
   }
 
   /** @param {Entry} entry */
   function appendCall(entry) {
-    return append(entry, entry.operation ?? "", entry.input ?? "", runsCode(entry) ? "run" : "minor");
+    const isShell = entry.input === SHELL_COMMAND;
+    const title = isShell ? "shell" : (TITLES[entry.operation ?? ""] ?? entry.operation ?? "");
+    const card = append(entry, title, isShell ? "" : (entry.input ?? ""), runsCode(entry) && !isShell ? "run" : "minor");
+    calls.set(keyOf(entry), card);
+    return card;
   }
 
-  /** An entry does not name its call, so output joins one only while no other runs. @param {Entry} entry */
+  /** Output whose call is unknown, or has been dropped, gets a card of its own. @param {Entry} entry */
   function cardForOutput(entry) {
-    const runs = [...open].filter((card) => runsCode(card.entry));
     const last = cards.at(-1);
-    if (runs.length === 1) return runs[0];
-    return last && last.entry.type === entry.type ? last : append(entry, "output", "", "run");
+    const continues = last?.entry.type === entry.type && last.entry.call === entry.call;
+    return calls.get(entry.call ?? "") ?? (last && continues ? last : append(entry, "output", "", "run"));
   }
 
   /** @param {Entry} entry */
@@ -61,9 +83,9 @@ export function activity() {
       card.mark("running", "busy");
       open.add(card);
     } else if (entry.type === "call") {
-      const card = [...open].find((one) => isSameCall(one.entry, entry)) ?? appendCall(entry);
-      card.finish(entry);
-      open.delete(card);
+      finishCall(entry);
+    } else if (entry.type === "process.ended") {
+      finishProcess(entry);
     } else if (entry.type === "output" || entry.type === "image") {
       const card = cardForOutput(entry);
       weight -= card.weight;
@@ -73,18 +95,37 @@ export function activity() {
       append(entry, "network", entry.target ?? "", "minor").mark("refused", "bad");
     } else {
       append(entry, entry.type.replace("sandbox.", ""), entry.error ?? entry.reason ?? "", "change");
-      if (entry.type === "sandbox.started") abandonOpenCalls();
+      if (entry.type !== "sandbox.created") endWithMachine(entry.type === "sandbox.started");
     }
   }
 
-  /** A server that crashed never wrote their ends. */
-  function abandonOpenCalls() {
-    for (const card of open) {
-      if (runsCode(card.entry) || card.entry.operation === "shell") {
-        card.mark("interrupted", "idle");
-        open.delete(card);
-      }
-    }
+  /** @param {Entry} entry */
+  function finishCall(entry) {
+    const known = calls.get(keyOf(entry));
+    const card = known && (entry.call || open.has(known)) ? known : appendCall(entry);
+    open.delete(card);
+    if (entry.operation === "checkpoint.restore" && entry.outcome === "ok") endWithMachine(false);
+    if (ended.has(card)) return;
+    card.finish(entry);
+    if (entry.outcome === "running" && runsCode(entry)) background.add(card);
+  }
+
+  /** @param {Entry} entry */
+  function finishProcess(entry) {
+    const card = calls.get(entry.call ?? "");
+    if (!card) return;
+    card.mark(`exit ${entry.exit_code}`, entry.exit_code ? "bad" : "ok", entry.process);
+    background.delete(card);
+    ended.add(card);
+  }
+
+  /** A server that crashed never logged the ends of its calls. @param {boolean} withCalls */
+  function endWithMachine(withCalls) {
+    background.forEach((card) => card.mark("ended with its machine", "idle"));
+    background.clear();
+    if (!withCalls) return;
+    open.forEach((card) => card.mark("interrupted", "idle"));
+    open.clear();
   }
 
   function forgetOldest() {
@@ -93,6 +134,8 @@ export function activity() {
       weight -= card.weight;
       card.element.remove();
       open.delete(card);
+      background.delete(card);
+      if (calls.get(keyOf(card.entry)) === card) calls.delete(keyOf(card.entry));
       dropped.hidden = false;
     }
   }
@@ -111,6 +154,10 @@ export function activity() {
 
   return {
     element: element("div", { class: "pane" }, scroller, latest),
+    update(sandbox) {
+      isDown = sandbox.state !== "running" && sandbox.state !== "creating";
+      draw();
+    },
     add(entry) {
       take(entry);
       forgetOldest();
@@ -119,7 +166,7 @@ export function activity() {
   };
 }
 
-/** @param {Entry} start @param {Entry} end */
-function isSameCall(start, end) {
-  return start.operation === end.operation && start.input === end.input && start.caller === end.caller;
+/** Logs from before calls had ids are matched by what was called. @param {Entry} entry */
+function keyOf(entry) {
+  return entry.call ?? [entry.operation, entry.caller, entry.input].join("\n");
 }

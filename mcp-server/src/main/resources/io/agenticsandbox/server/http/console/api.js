@@ -27,8 +27,7 @@ export function setToken(token) {
  * @param {{method?: string, query?: Record<string, string>, body?: object, signal?: AbortSignal}} [options]
  */
 export async function request(path, { method = "GET", query = {}, body, signal } = {}) {
-  const url = new URL(`api/v1${path}`, location.href);
-  url.search = new URLSearchParams(query).toString();
+  const url = urlOf(path, query);
   const headers = new Headers(body && { "Content-Type": "application/json" });
   if (hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(TOKEN)}`);
   const response = await fetch(url, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(
@@ -41,6 +40,22 @@ export async function request(path, { method = "GET", query = {}, body, signal }
   const refusal = await response.json().catch(() => null);
   if (response.status === 401) access.dispatchEvent(new Event("denied"));
   throw new Refusal(response.status, refusal?.error?.message ?? `The server answered ${response.status}.`);
+}
+
+/** A WebSocket takes no header, so the token is offered as a subprotocol. @param {string} path @param {Record<string, string>} [query] */
+export function openSocket(path, query = {}) {
+  const bytes = new TextEncoder().encode(sessionStorage.getItem(TOKEN) ?? "");
+  const token = [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  const socket = new WebSocket(urlOf(path, query).href.replace(/^http/, "ws"), ["agentic-sandbox", `bearer.${token}`]);
+  socket.binaryType = "arraybuffer";
+  return socket;
+}
+
+/** @param {string} path @param {Record<string, string>} query */
+function urlOf(path, query) {
+  const url = new URL(`api/v1${path}`, location.href);
+  url.search = new URLSearchParams(query).toString();
+  return url;
 }
 
 /** @template Result @param {Parameters<typeof request>} call @returns {Promise<Result>} */

@@ -1,15 +1,16 @@
 /** @import { Entry } from "./types.js" */
-import { element } from "./dom.js";
-import { duration, moment, plain } from "./format.js";
+import { button, element } from "./dom.js";
+import { duration, moment, plain, splitUnfinished } from "./format.js";
 import { picture } from "./picture.js";
 import { toneOf } from "./tones.js";
 
 const MAX_CHARACTERS = 100_000;
 const MAX_PARTS = 200;
+const MAX_INPUT_LINES = 15;
 
 /** @param {Entry} entry */
 export function runsCode(entry) {
-  return entry.operation === "exec" || Boolean(entry.operation?.startsWith("code."));
+  return /^(exec|start|on_start|code\..*)$/.test(entry.operation ?? "");
 }
 
 /** One item of the activity: a call with its output, or something that happened. */
@@ -18,10 +19,12 @@ export class Card {
   #output = element("div", { class: "output" });
   #characters = 0;
   #pictureBytes = 0;
+  /** By stream. @type {Record<string, string>} */
+  #unfinished = {};
 
   /** @param {Entry} entry @param {string} title @param {string} subject @param {string} style */
   constructor(entry, title, subject, style) {
-    const isCode = runsCode(entry);
+    const isCode = style === "run" && subject !== "";
     this.entry = entry;
     this.element = element(
       "li",
@@ -37,7 +40,7 @@ export class Card {
           element("span", { class: "subject grows" }, !isCode && subject),
           this.#outcome,
         ),
-        isCode && element("pre", { class: "input" }, subject),
+        ...(isCode ? source(subject, entry.full_input) : []),
         this.#output,
       ),
     );
@@ -45,11 +48,12 @@ export class Card {
 
   /** In characters. */
   get weight() {
-    return this.#characters + this.#pictureBytes;
+    return this.#characters + this.#pictureBytes + (this.entry.full_input?.length ?? 0);
   }
 
   /** @param {string} text @param {string} tone @param {string} [remark] */
   mark(text, tone, remark = "") {
+    if (this.#outcome.textContent === remark + text) return;
     this.#outcome.replaceChildren(
       element("span", { class: "muted" }, remark),
       element("span", { class: `badge ${tone}` }, text),
@@ -74,8 +78,10 @@ export class Card {
       this.#pictureBytes += entry.data?.length ?? 0;
       return;
     }
-    const text = plain(entry.text ?? "");
     const style = entry.stream === "stderr" ? "stderr" : "stdout";
+    const [whole, rest] = splitUnfinished((this.#unfinished[style] ?? "") + (entry.text ?? ""));
+    const text = plain(whole);
+    this.#unfinished[style] = rest;
     const last = this.#output.lastElementChild;
     const part = last?.className === style ? last : this.#output.appendChild(element("pre", { class: style }));
     part.textContent += text;
@@ -96,4 +102,22 @@ export class Card {
       part.remove();
     }
   }
+}
+
+/** A call's code. A long one gets a button that shows all of it. @param {string} shown @param {string} [whole] */
+function source(shown, whole) {
+  const code = element("pre", { class: "input" }, shown);
+  if (!whole && shown.split("\n").length <= MAX_INPUT_LINES) return [code];
+  const more = button(
+    "Show the whole script",
+    () => {
+      code.textContent = whole ?? shown;
+      code.classList.add("whole");
+      code.tabIndex = -1;
+      code.focus({ preventScroll: true });
+      more.remove();
+    },
+    "quiet",
+  );
+  return [code, more];
 }

@@ -1,11 +1,14 @@
 /** @import { Entry, Sandbox } from "./types.js" */
 import { json } from "./api.js";
+import { SHELL_COMMAND } from "./shell.js";
 import { follow, pause } from "./streams.js";
 
 const LISTING_PAUSE_MS = 300;
 const RETRY_PAUSE_MS = 2000;
 // The calls that change a sandbox's description.
-const CHANGES = ["set", "expose_port"];
+const CHANGES = ["set", "expose_port", "withdraw_port"];
+// Calls that only look. They say nothing about how the agent's work went.
+const READS = /^(read_file|download|stat|list.*|watch.*|connect|attach|shell)$/;
 
 /** The tenant's sandboxes, kept current. Fires `change`. */
 export class Fleet extends EventTarget {
@@ -80,7 +83,7 @@ export class Fleet extends EventTarget {
 
   /** @param {Entry} event */
   #receive(event) {
-    if (event.type === "call" && event.sandbox) {
+    if (event.type === "call" && event.sandbox && !READS.test(event.operation ?? "") && event.input !== SHELL_COMMAND) {
       this.lastCalls.set(event.sandbox, event);
       this.#announce();
     }

@@ -33,7 +33,20 @@ export function nameOf(sandbox) {
   return sandbox.name || sandbox.id;
 }
 
-/** Without the sequences that colour a terminal or move its cursor. @param {string} text */
+// Colours and cursor moves, titles and links, and the short sequences such as a change of character set.
+const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
+const UNFINISHED_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*|[\]P^_][^\x07\x1b\n]{0,500}\x1b?|[ -/]*)$/;
+
+/** Without the codes that command a terminal. @param {string} text */
 export function plain(text) {
-  return text.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "").replace(/\r\n?/g, "\n");
+  return text
+    .replace(ESCAPE_SEQUENCE, "")
+    .replace(/\r\n?/g, "\n")
+    .replace(/[\x00-\x08\x0b-\x1f\x7f]/g, "");
+}
+
+/** Splits off a sequence that goes on in the next piece of output. @param {string} text */
+export function splitUnfinished(text) {
+  const start = UNFINISHED_SEQUENCE.exec(text)?.index ?? text.length;
+  return [text.slice(0, start), text.slice(start)];
 }

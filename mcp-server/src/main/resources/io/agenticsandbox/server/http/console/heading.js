@@ -7,7 +7,7 @@ import { nameOf } from "./format.js";
 import { toneOf } from "./tones.js";
 
 /**
- * Which sandbox this is, and the buttons that end it.
+ * Which sandbox this is, and the buttons that start and end it.
  *
  * @param {Sandbox} sandbox
  * @param {Fleet} fleet
@@ -16,6 +16,7 @@ import { toneOf } from "./tones.js";
 export function heading(sandbox, fleet) {
   const identity = element("div", { class: "grows" });
   const failure = element("div");
+  const start = button("Start", () => send("POST", "/start"), "primary");
   const stop = button("Stop", () => end("Stop", "Processes end and variables are lost. Files stay.", "POST", "/stop"));
   const remove = button("Delete", () => end("Delete", "Files are deleted too. Volumes stay.", "DELETE", ""), "danger");
 
@@ -24,6 +25,11 @@ export function heading(sandbox, fleet) {
     const count = fleet.countDescendants(sandbox.id);
     const others = count === 0 ? "" : ` and its ${count === 1 ? "child" : `${count} descendants`}`;
     if (!(await confirm(`${verb} ${nameOf(sandbox)}${others}?`, consequence, verb))) return;
+    await send(method, route);
+  }
+
+  /** @param {string} method @param {string} route */
+  async function send(method, route) {
     fill(failure);
     try {
       await request(pathOf(sandbox.id) + route, { method });
@@ -34,8 +40,9 @@ export function heading(sandbox, fleet) {
   }
 
   return {
-    element: element("header", {}, element("div", { class: "heading" }, identity, stop, remove), failure),
+    element: element("header", {}, element("div", { class: "heading" }, identity, start, stop, remove), failure),
     update(current) {
+      start.hidden = current.state === "running" || current.state === "creating";
       stop.disabled = current.state === "stopped" || current.state === "failed";
       fill(
         identity,

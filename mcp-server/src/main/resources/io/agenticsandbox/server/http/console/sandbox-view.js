@@ -1,14 +1,14 @@
 /** @import { Fleet } from "./fleet.js" */
-/** @import { Sandbox } from "./types.js" */
+/** @import { Entry, Sandbox } from "./types.js" */
 import { activity } from "./activity.js";
 import { pathOf } from "./api.js";
 import { details } from "./details.js";
-import { element, fill, oncePerFrame, problem } from "./dom.js";
+import { element, oncePerFrame } from "./dom.js";
 import { files } from "./files.js";
 import { heading } from "./heading.js";
 import { network } from "./network.js";
 import { plots } from "./plots.js";
-import { follow } from "./streams.js";
+import { followLog } from "./streams.js";
 import { tabs } from "./tabs.js";
 import { terminal } from "./terminal.js";
 import { usage } from "./usage.js";
@@ -35,33 +35,21 @@ export function sandboxView(sandbox, fleet, signal) {
   const panes = [...top, ...Object.values(tabbed)];
   const strip = tabs(tabbed);
   const recount = oncePerFrame(strip.recount);
-  const failure = element("div");
-  let newest = { id: 0, time: new Date(0).toISOString() };
-  let seenUpTo = 0;
   let description = "";
 
-  void follow(`${pathOf(id)}/logs`, signal, {
-    query: () => ({ follow: "true", since: newest.time }),
-    opened() {
-      // `since` includes its own instant, so the last entry comes again.
-      seenUpTo = newest.id;
-      fill(failure);
-    },
-    received(entry) {
-      if (entry.id <= seenUpTo) return;
-      if (entry.id > newest.id) newest = entry;
-      panes.forEach((pane) => pane.add?.(entry));
-      recount();
-    },
-    lost: (error) => fill(failure, problem(`The log is interrupted. ${error instanceof Error ? error.message : ""}`)),
-  });
+  /** @param {Entry} entry */
+  function receive(entry) {
+    panes.forEach((pane) => pane.add?.(entry));
+    recount();
+  }
+
+  followLog(`${pathOf(id)}/logs`, signal, receive, (since) => ({ since }));
 
   return {
     element: element(
       "article",
       {},
       element("div", { class: "top" }, ...top.map((pane) => pane.element)),
-      failure,
       strip.element,
     ),
     /** @param {Sandbox} current */

@@ -1,22 +1,29 @@
-import { pathOf, request } from "./api.js";
-import { serverSentEvents } from "./streams.js";
-import { requestIfRunning } from "./while-running.js";
+import { openSocket, pathOf } from "./api.js";
+import { requireRunning } from "./while-running.js";
 
-// In code points, of which each may count twice towards the server's 65,536.
-const MAX_INPUT_LENGTH = 16_384;
+/** Starts the sandbox's own shell. */
+export const SHELL_COMMAND = 'exec "$0"';
+
+const WINDOW_MESSAGES = 2;
+const MAX_MESSAGE_BYTES = 64 << 10;
+// More than this in a second is too much for a person to read.
+const FLOOD_BYTES = 50_000;
+const SKIP_MS = 2000;
+const KEPT_BYTES = 512;
 
 /** @typedef {{rows: number, columns: number}} Size */
 
-/** One shell in a sandbox. Requests could overtake each other, so only one is under way at a time. */
+/** One shell in a sandbox, on a stream. */
 export class Shell {
   #id;
-  #ending = new AbortController();
-  #path = "";
-  /** @type {string[]} */
-  #keys = [];
-  /** @type {Size | undefined} */
-  #size;
-  #isSending = false;
+  /** @type {WebSocket | undefined} */
+  #socket;
+  /** What is typed before the shell has started. @type {(string | Uint8Array<ArrayBuffer>)[] | undefined} */
+  #waiting = [];
+  #isClosed = false;
+  #recentBytes = 0;
+  #lastOutputAt = 0;
+  #skipsUntil = 0;
 
   /** @param {string} id */
   constructor(id) {
@@ -29,55 +36,67 @@ export class Shell {
    * @returns {Promise<number>} the exit code
    */
   async run(size, draw) {
-    const signal = this.#ending.signal;
-    try {
-      const response = await requestIfRunning(this.#id, "/terminals", { method: "POST", body: size, signal });
-      for await (const { name, data } of serverSentEvents(response)) {
-        if (name === "result") return data.exit_code;
-        if (name === "error") throw new Error(data.error.message);
-        if (name === "screen") await draw(Uint8Array.from(atob(data.data), (character) => character.charCodeAt(0)));
-        if (name === "terminal") {
-          this.#path = `${pathOf(this.#id)}/terminals/${data.terminal}`;
-          void this.#send();
+    await requireRunning(this.#id);
+    if (this.#isClosed) throw new Error("The terminal is closed.");
+    const socket = (this.#socket = openSocket(`${pathOf(this.#id)}/stream`));
+    const request = { command: SHELL_COMMAND, tty: true, env: { TERM: "xterm-256color" }, window: WINDOW_MESSAGES };
+    return new Promise((resolve, reject) => {
+      socket.onopen = () => socket.send(JSON.stringify({ ...request, ...size }));
+      socket.onclose = () => reject(new Error(this.#isClosed ? "The terminal is closed." : "The connection has ended."));
+      socket.onmessage = async ({ data }) => {
+        if (typeof data !== "string") {
+          await draw(this.#toDraw(new Uint8Array(data, 1)));
+          this.#send(JSON.stringify({ type: "ack" }));
+          return;
         }
-      }
-      throw new Error("The connection has ended.");
-    } catch (error) {
-      throw signal.aborted ? signal.reason : error;
-    } finally {
-      this.close();
-    }
+        const message = JSON.parse(data);
+        if (message.type === "exit") resolve(message.exit_code);
+        if (message.type === "error") reject(new Error(message.error.message));
+        if (message.type === "started") {
+          this.#waiting?.forEach((early) => socket.send(early));
+          this.#waiting = undefined;
+        }
+      };
+    });
   }
 
   /** @param {string} keys */
   type(keys) {
-    this.#keys = this.#keys.concat([...keys]);
-    void this.#send();
+    if (keys === "\x03" && this.#countOutput(0) > FLOOD_BYTES) this.#skipsUntil = performance.now() + SKIP_MS;
+    else this.#skipsUntil = 0;
+    const bytes = new TextEncoder().encode(keys);
+    for (let start = 0; start < bytes.length; start += MAX_MESSAGE_BYTES) {
+      this.#send(bytes.subarray(start, start + MAX_MESSAGE_BYTES));
+    }
   }
 
   /** @param {Size} size */
   resize(size) {
-    this.#size = size;
-    void this.#send();
+    this.#send(JSON.stringify({ type: "resize", ...size }));
   }
 
   close() {
-    this.#ending.abort(new Error("The terminal is closed."));
+    this.#isClosed = true;
+    this.#socket?.close();
   }
 
-  async #send() {
-    if (this.#isSending || !this.#path) return;
-    this.#isSending = true;
-    try {
-      while (this.#keys.length > 0 || this.#size) {
-        const body = { ...this.#size, input: this.#keys.splice(0, MAX_INPUT_LENGTH).join("") || undefined };
-        this.#size = undefined;
-        await request(this.#path, { method: "POST", body, signal: this.#ending.signal });
-      }
-      this.#isSending = false;
-    } catch (error) {
-      // With some keys lost, the rest could spell another command.
-      this.#ending.abort(error);
-    }
+  /** After Ctrl-C has stopped a flood, what was already on its way is skipped. @param {Uint8Array} bytes */
+  #toDraw(bytes) {
+    this.#countOutput(bytes.length);
+    return performance.now() < this.#skipsUntil ? bytes.subarray(-KEPT_BYTES) : bytes;
+  }
+
+  /** The bytes of about the last second. @param {number} count */
+  #countOutput(count) {
+    const now = performance.now();
+    this.#recentBytes = count + this.#recentBytes * Math.exp((this.#lastOutputAt - now) / 1000);
+    this.#lastOutputAt = now;
+    return this.#recentBytes;
+  }
+
+  /** @param {string | Uint8Array<ArrayBuffer>} message */
+  #send(message) {
+    if (this.#waiting) this.#waiting.push(message);
+    else if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(message);
   }
 }

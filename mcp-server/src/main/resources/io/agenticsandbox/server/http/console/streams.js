@@ -1,32 +1,10 @@
 /** @import { Entry } from "./types.js" */
-import { request } from "./api.js";
+import { openSocket, request } from "./api.js";
 
 // The server sends a heartbeat every second, so a longer silence is a dead connection.
 const MAX_SILENCE_MS = 20_000;
 const FIRST_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 4000;
-
-/** @param {Response} response */
-export async function* lines(response) {
-  if (!response.body) return;
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const pieces = read.value.split("\n");
-    pieces[0] = rest + pieces[0];
-    rest = pieces.pop() ?? "";
-    yield* pieces;
-  }
-}
-
-/** The server puts each event's data, which is JSON, on one line. @param {Response} response */
-export async function* serverSentEvents(response) {
-  let name = "";
-  for await (const line of lines(response)) {
-    if (line.startsWith("event: ")) name = line.slice("event: ".length);
-    if (line.startsWith("data: ")) yield { name, data: JSON.parse(line.slice("data: ".length)) };
-  }
-}
 
 /** @param {number} milliseconds @returns {Promise<void>} */
 export function pause(milliseconds) {
@@ -40,8 +18,8 @@ export async function untilVisible() {
 }
 
 /**
- * Reads lines of JSON, and connects again whenever they end. A hidden page lets go of its connection, because a browser
- * has only six for a server, for all of its tabs together.
+ * Reads events over a WebSocket, and connects again whenever it closes. A browser has only six HTTP connections to a
+ * server for all its windows together, and WebSockets do not count among them.
  *
  * @param {string} path
  * @param {AbortSignal} signal
@@ -49,33 +27,57 @@ export async function untilVisible() {
  * @param {() => Record<string, string>} [reader.query] asked before each connection
  * @param {() => void} reader.opened
  * @param {(entry: Entry) => void} reader.received
- * @param {(error: unknown) => void} reader.lost
+ * @param {() => void} reader.lost
  */
 export async function follow(path, signal, { query, opened, received, lost }) {
   let wait = FIRST_PAUSE_MS;
-  for (await untilVisible(); !signal.aborted; await untilVisible()) {
+  while (!signal.aborted) {
+    const socket = openSocket(path, query?.());
     const connection = new AbortController();
-    const close = () => connection.abort();
-    let heardAt = performance.now();
-    const watchdog = setInterval(() => performance.now() - heardAt > MAX_SILENCE_MS && close(), 1000);
-    signal.addEventListener("abort", close, { signal: connection.signal });
-    document.addEventListener("visibilitychange", close, { signal: connection.signal });
-    try {
-      const response = await request(path, { query: query?.(), signal: connection.signal });
-      opened();
-      for await (const line of lines(response)) {
-        heardAt = performance.now();
+    await new Promise((end) => {
+      let watchdog = setTimeout(end, MAX_SILENCE_MS);
+      signal.addEventListener("abort", end, { signal: connection.signal });
+      socket.onclose = end;
+      socket.onopen = opened;
+      socket.onmessage = ({ data }) => {
+        clearTimeout(watchdog);
+        watchdog = setTimeout(end, MAX_SILENCE_MS);
         wait = FIRST_PAUSE_MS;
-        if (line) received(JSON.parse(line));
-      }
-      throw new Error("The server ended the stream.");
-    } catch (error) {
-      if (!signal.aborted && !document.hidden) lost(error);
-    } finally {
-      clearInterval(watchdog);
-      close();
-    }
+        const entry = JSON.parse(data);
+        if (entry.type) received(entry);
+      };
+    });
+    connection.abort();
+    socket.onopen = socket.onmessage = null;
+    socket.close();
+    if (signal.aborted) return;
+    lost();
+    // A page cannot see why a WebSocket was refused. This request shows a revoked token.
+    await request("/server", { signal }).catch(() => {});
     await pause(wait);
     wait = Math.min(2 * wait, MAX_PAUSE_MS);
   }
+}
+
+/**
+ * Follows a log across reconnections, and passes each entry on once.
+ *
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {(entry: Entry) => void} received
+ * @param {(newest: string) => Record<string, string>} [resume] the query that leaves out entries before this time
+ */
+export function followLog(path, signal, received, resume = () => ({})) {
+  let newest = { id: 0, time: new Date(0).toISOString() };
+  let seenUpTo = 0;
+  void follow(path, signal, {
+    query: () => ({ follow: "true", ...resume(newest.time) }),
+    opened: () => (seenUpTo = newest.id),
+    received(entry) {
+      if (entry.id <= seenUpTo) return;
+      if (entry.id > newest.id) newest = entry;
+      received(entry);
+    },
+    lost() {}, // The page already says that it is reconnecting.
+  });
 }

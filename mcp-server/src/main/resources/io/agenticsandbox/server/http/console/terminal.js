@@ -2,6 +2,9 @@ import { button, element, fill, notice, problem } from "./dom.js";
 import { openScreen } from "./screen.js";
 import { Shell } from "./shell.js";
 
+// For a touch keyboard, which has none of these.
+const KEYS = { "Ctrl-C": "\x03", Tab: "\t", Esc: "\x1b", "↑": "\x1b[A", "↓": "\x1b[B" };
+
 /**
  * A shell keeps its sandbox busy, so it opens only on request.
  *
@@ -17,11 +20,15 @@ export function terminal(id, signal) {
     const mine = (current = new AbortController()).signal;
     const shell = new Shell(id);
     const holder = element("div", { class: "screen" });
-    const hint = element("span", { class: "muted grows" }, "Shift+Tab leaves the terminal.");
+    const hint = element("span", { class: "hint muted grows" }, "Shift+Tab leaves the terminal.");
+    const keys = Object.entries(KEYS).map(([label, key]) => button(label, () => shell.type(key), "key"));
+    // The touch keyboard would close if the button took the focus.
+    keys.forEach((key) => key.addEventListener("pointerdown", (event) => event.preventDefault()));
     const toolbar = element(
       "div",
       { class: "toolbar" },
       hint,
+      ...keys,
       button("Close", () => shell.close()),
     );
     fill(pane, toolbar, element("div", { class: "bezel" }, holder));
@@ -37,6 +44,7 @@ export function terminal(id, signal) {
     } catch (error) {
       fill(hint, problem(error));
     }
+    hint.classList.remove("hint");
     fill(toolbar, hint, button("Open again", open));
   }
 
@@ -49,5 +57,5 @@ export function terminal(id, signal) {
       button("Open a terminal", open, "primary"),
     ),
   );
-  return pane;
+  return { element: pane };
 }

@@ -10,9 +10,10 @@ import { rowsOf } from "./tree-rows.js";
  * The keys are those of https://www.w3.org/WAI/ARIA/apg/patterns/treeview/.
  *
  * @param {Fleet} fleet
+ * @param {HTMLElement} links to the other pages
  * @param {AbortSignal} signal
  */
-export function familyTree(fleet, signal) {
+export function familyTree(fleet, links, signal) {
   const search = element("input", {
     type: "search",
     placeholder: "Name, label or state  ( / )",
@@ -71,7 +72,8 @@ export function familyTree(fleet, signal) {
       item,
       element("span", { class: "fold", "aria-hidden": "true" }),
       element("span", { class: `dot ${toneOf(sandbox.state)}` }),
-      element("span", { class: "name" }, sandbox.name || (depth === 0 && sandbox.namespace) || nameOf(sandbox)),
+      element("span", { class: "name" }, nameOf(sandbox)),
+      depth === 0 && sandbox.namespace && element("span", { class: "chip namespace" }, sandbox.namespace),
       !isOpen && children > 0 && element("span", { class: "count" }, String(children)),
       call && sandbox.state === "running" ? lastCall(call) : element("span", { class: "status" }, sandbox.state),
     );
@@ -124,6 +126,7 @@ export function familyTree(fleet, signal) {
     (event) => {
       if (event.key === "/" && !document.activeElement?.matches("input, textarea")) {
         event.preventDefault();
+        search.dispatchEvent(new Event("wanted", { bubbles: true }));
         search.focus();
       }
     },
@@ -131,7 +134,7 @@ export function familyTree(fleet, signal) {
   );
 
   return {
-    element: element("nav", { "aria-label": "Families" }, search, list, summary),
+    element: element("nav", { id: "families", "aria-label": "Families" }, search, list, links, summary),
     /** @param {string | undefined} id the one that is shown */
     render(id) {
       selected = id;

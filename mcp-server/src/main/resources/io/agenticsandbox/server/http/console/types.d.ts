@@ -38,6 +38,9 @@ export interface Entry {
   sandbox?: string;
   operation?: string;
   input?: string;
+  full_input?: string;
+  call?: string;
+  process?: string;
   caller?: string;
   outcome?: string;
   exit_code?: number;
@@ -54,6 +57,16 @@ export interface Entry {
 export interface Usage {
   cpu_seconds: number;
   memory_bytes: number;
+}
+
+/** A sandbox as the operator sees it. */
+export interface TenantSandbox {
+  id: string;
+  tenant: string;
+  name?: string;
+  state: string;
+  memory_bytes: number;
+  usage?: Usage;
 }
 
 export interface FolderEntry {

@@ -8,7 +8,7 @@ import { button, element, fill, notice, problem } from "./dom.js";
  * @param {string} id
  * @param {string} purpose the subject of a sentence
  * @param {AbortSignal} signal
- * @param {(running: AbortSignal) => HTMLElement} make
+ * @param {(running: AbortSignal) => Pane} make
  * @returns {Pane}
  */
 export function whileRunning(id, purpose, signal, make) {
@@ -18,6 +18,8 @@ export function whileRunning(id, purpose, signal, make) {
   /** @type {AbortController | undefined} */
   let running;
   let isWanted = false;
+  /** @type {Pane | undefined} */
+  let inner;
 
   function ask() {
     const failure = element("div");
@@ -33,7 +35,8 @@ export function whileRunning(id, purpose, signal, make) {
   function makeIfWanted() {
     if (isWanted && state === "running" && !running) {
       running = new AbortController();
-      fill(holder, make(running.signal));
+      inner = make(running.signal);
+      fill(holder, inner.element);
     }
   }
 
@@ -44,12 +47,14 @@ export function whileRunning(id, purpose, signal, make) {
       if (sandbox.state === state) return;
       state = sandbox.state;
       running?.abort();
-      running = undefined;
+      running = inner = undefined;
       isWanted = !holder.closest("[hidden]");
       fill(holder, state === "creating" || state === "running" ? notice("Starting…") : ask());
       makeIfWanted();
     },
+    add: (entry) => inner?.add?.(entry),
     show() {
+      inner?.show?.();
       isWanted = true;
       makeIfWanted();
     },
@@ -64,8 +69,13 @@ export function whileRunning(id, purpose, signal, make) {
  * @param {NonNullable<Parameters<typeof request>[1]>} options
  */
 export async function requestIfRunning(id, route, options) {
-  /** @type {Sandbox} */
-  const sandbox = await json(pathOf(id), { signal: options.signal });
-  if (sandbox.state !== "running") throw new Error("The sandbox is no longer running.");
+  await requireRunning(id, options.signal);
   return request(pathOf(id) + route, options);
+}
+
+/** @param {string} id @param {AbortSignal} [signal] */
+export async function requireRunning(id, signal) {
+  /** @type {Sandbox} */
+  const sandbox = await json(pathOf(id), { signal });
+  if (sandbox.state !== "running") throw new Error("The sandbox is no longer running.");
 }

@@ -1,5 +1,8 @@
 package io.agenticsandbox.internal.lifecycle.model;
 
+import java.util.List;
+
+
 import io.agenticsandbox.SandboxInfo.State;
 import java.time.Duration;
 import java.util.Map;
@@ -53,5 +56,9 @@ public sealed interface LifecycleEvent {
 
     record BaselineChanged(String baseline) implements LifecycleEvent {}
 
-    record Delete(Actor actor, String reason) implements LifecycleEvent {}
+    record PortsChanged(List<SandboxStatus.ExposedPort> ports) implements LifecycleEvent {}
+
+record Resize(Actor actor, SandboxStatus.Size size) implements LifecycleEvent {}
+
+record Delete(Actor actor, String reason) implements LifecycleEvent {}
 }

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param narrowed it has fewer rights than a new sandbox of its tenant would
  * @param integrations null for the server's own
  * @param account null for the image's user
+ * @param startCommand a bash line that runs at each start
  */
 public record SandboxSpec(
         String id,
@@ -51,13 +52,19 @@ public record SandboxSpec(
         Map<String, String> env,
         List<Rights.Level> rights,
         boolean narrowed,
-        @Nullable List<IntegrationChoices.Stored> integrations, @Nullable String account) {
+        @Nullable List<IntegrationChoices.Stored> integrations, @Nullable String account, @Nullable String startCommand) {
     /** The idempotency key of a launch, and the digest of its body. */
     public record Request(@Nullable String key, String digest) {}
 
     public record Volume(String name, String storage, String path, long size, boolean readOnly) {}
 
-    public Owner owner() {
+    /** This spec with the size that the status gives it. */
+public SandboxSpec sizedBy(SandboxStatus status) {
+SandboxStatus.Size size = status.size();
+return size == null ? this : new SandboxSpec(id, createdAt, tenant, namespace, name, parent, family, madeInside, copied, request, ephemeral, preserve, durable, ingress, runtime, image, imageVersion, size.vcpu(), size.memory(), size.disk(), gpu, volumes, env, rights, narrowed, integrations, account, startCommand);
+}
+
+public Owner owner() {
         return new Owner(tenant.name(), namespace);
     }
 

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param machineStart when its machine started, if it has one or an earlier server left one running
  * @param timeoutStart when its timeout began to count
  * @param baseline the id of the baseline of its copy of the user's project
+ * @param size set once it has been resized, and then replaces the size in its spec
  */
 public record SandboxStatus(
         long version,
@@ -42,8 +43,13 @@ public record SandboxStatus(
         @Nullable Instant machineStart,
         @Nullable Instant timeoutStart,
         @Nullable Suspension suspension,
-        List<CheckpointRef> checkpoints,
-        @Nullable String baseline) {
+        List<CheckpointRef> checkpoints, @Nullable String baseline, List<ExposedPort> ports, @Nullable Size size) {
+/** A port inside, the host's port that leads to it, and the key in its URL. */
+public record ExposedPort(int port, int hostPort, String key) {}
+
+public record Size(int vcpu, long memory, long disk) {}
+
+
     /** Where a saved state's files are, and what it lacks. */
     public record StateRef(
             String storage,
@@ -57,7 +63,7 @@ public record SandboxStatus(
     public record Suspension(@Nullable StateRef snapshot, boolean variables, List<String> losses) {}
 
     public SandboxStatus {
-        phase = requireNonNullElse(phase, Phase.IDLE);
+        phase = requireNonNullElse(phase, Phase.IDLE);ports = requireNonNullElse(ports, List.of());
     }
 
     /** The status before the event {@link LifecycleEvent.Create}. */
@@ -77,9 +83,7 @@ public record SandboxStatus(
                 null,
                 null,
                 null,
-                List.of(),
-                null);
-    }
+                List.of(), null, List.of(), null); }
 
     /** This status as the store holds it. */
     public SandboxStatus stored() {

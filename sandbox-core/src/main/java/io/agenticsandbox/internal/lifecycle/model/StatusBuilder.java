@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.lifecycle.model;
 
+
 import io.agenticsandbox.Lease;
 import io.agenticsandbox.SandboxInfo.State;
 import java.time.Instant;
@@ -41,7 +42,7 @@ final class StatusBuilder {
     List<SandboxStatus.CheckpointRef> checkpoints;
 
     @Nullable
-    String baseline;
+    String baseline;List<SandboxStatus.ExposedPort> ports; SandboxStatus.@Nullable Size size;
 
     StatusBuilder(SandboxStatus status) {
         version = status.version();
@@ -58,7 +59,7 @@ final class StatusBuilder {
         timeoutStart = status.timeoutStart();
         suspension = status.suspension();
         checkpoints = status.checkpoints();
-        baseline = status.baseline();
+        baseline = status.baseline();ports = status.ports(); size = status.size();
     }
 
     /** Also ends the current phase, and clears what belonged to the last state. */
@@ -85,7 +86,6 @@ final class StatusBuilder {
                 machineStart,
                 timeoutStart,
                 suspension,
-                checkpoints,
-                baseline);
+                checkpoints, baseline, ports, size);
     }
 }

@@ -153,12 +153,13 @@ public final class SqliteSandboxStore implements SandboxStore {
         return rows("family = ? ORDER BY rowid", id);
     }
 
-    /** Families that other servers own, and in which a machine was starting or running. */
+    /** Families that other servers own, and in which a machine was starting or running, or a port is exposed. */
     public List<String> activeFamiliesOfOthers() {
         return database.column(
-                "SELECT DISTINCT family FROM sandboxes INDEXED BY sandboxes_active WHERE realm = ? AND active AND server != ?",
-                realm,
-                server.get());
+                """
+        SELECT family FROM sandboxes INDEXED BY sandboxes_active WHERE realm = ? AND active AND server != ?
+        UNION SELECT family FROM sandboxes INDEXED BY sandboxes_exposed
+        WHERE realm = ? AND json_array_length(status, '$.ports') > 0 AND server != ?""", realm, server.get(), realm, server.get());
     }
 
     /** Families that other servers own, with no preserved member and no change of state after this time. */
@@ -237,8 +238,7 @@ public final class SqliteSandboxStore implements SandboxStore {
                                 version,
                                 owner)
                         : database.update(
-                                "UPDATE sandboxes SET status = ? WHERE id = ? AND version = ? AND server = ?",
-                                JsonRecords.write(change.after()),
+                                "UPDATE sandboxes SET status = ?, disk = ? WHERE id = ? AND version = ? AND server = ?", JsonRecords.write(change.after()), spec.sizedBy(change.after()).disk(),
                                 spec.id(),
                                 version,
                                 owner))
@@ -308,10 +308,8 @@ public final class SqliteSandboxStore implements SandboxStore {
 
     private List<Row> rows(String condition, @Nullable Object... values) {
         return database.query(JsonRow.class, SELECT + condition, values).stream()
-                .map(row -> new Row(
-                        JsonRecords.readStored(row.spec(), SandboxSpec.class),
-                        JsonRecords.readStored(row.status(), SandboxStatus.class),
-                        row.server()))
+                .map(row -> { SandboxStatus status = JsonRecords.readStored(row.status(), SandboxStatus.class);
+return new Row(JsonRecords.readStored(row.spec(), SandboxSpec.class).sizedBy(status), status, row.server()); })
                 .toList();
     }
 }
