@@ -47,7 +47,7 @@ def test_any_bytes_pass_both_ways(sandbox: Sandbox) -> None:
 
 def test_leaving_hangs_up_only_a_process_that_the_stream_started(sandbox: Sandbox) -> None:
     lasting = sandbox.start_process("cat")
-    with sandbox.attach_process(lasting.id) as stream:
+    with sandbox.attach_process(lasting.name) as stream:
         stream.write(b"ping")
         assert stream.read() == b"ping"
     with sandbox.attach("sleep", "600") as stream, pytest.raises(WaitTimeoutError):

@@ -1,4 +1,5 @@
 package io.agenticsandbox;
+
 import java.util.List;
 import java.util.Map;
 
@@ -8,11 +9,11 @@ import java.util.Map;
  * @param number counts an interpreter's cells from 1
  */
 public record Cell(long number, List<Display> displays) {
-/**
- * One value in all its forms, as Jupyter's MIME bundle. The code chose the content, so treat it as untrusted.
- *
- * @param data JSON values by media type. Pictures are in base64
- * @param isValue it is the value of the last expression
- */
-public record Display(Map<String, Object> data, boolean isValue) {}
+    /**
+     * One value in all its forms, as Jupyter's MIME bundle. The code chose the content, so treat it as untrusted.
+     *
+     * @param data JSON values by media type. Pictures are in base64
+     * @param isValue it is the value of the last expression
+     */
+    public record Display(Map<String, Object> data, boolean isValue) {}
 }

@@ -1,9 +1,9 @@
 package io.agenticsandbox;
-import java.util.OptionalLong;
 
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** What can be seen of a sandbox, and done to it, without waking it. */
 public interface Controls {
@@ -16,12 +16,16 @@ public interface Controls {
     Optional<Usage> usage() throws InterruptedException;
 
     /** The bytes in use on its disk, as the sandbox reports them. Empty unless it runs. */
-default OptionalLong diskUsage() throws InterruptedException { return OptionalLong.empty(); }
+    default OptionalLong diskUsage() throws InterruptedException {
+        return OptionalLong.empty();
+    }
 
-/** When it reaches its timeout. Empty unless it runs and has one. */
-default Optional<Instant> timeoutEnd() { return Optional.empty(); }
+    /** When it reaches its timeout. Empty unless it runs and has one. */
+    default Optional<Instant> timeoutEnd() {
+        return Optional.empty();
+    }
 
-/** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
+    /** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
     void update(SandboxOptions labelsAndTimeouts);
 
     /** Changes only the timeouts that are set, and leaves the labels alone. A new timeout counts from now. */
@@ -30,9 +34,11 @@ default Optional<Instant> timeoutEnd() { return Optional.empty(); }
     }
 
     /** Gives a stopped sandbox the vcpu, memory and disk that are set, within what it could have been created with. A disk can only grow. */
-default void resize(SandboxOptions size) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox cannot be resized."); }
+    default void resize(SandboxOptions size) throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox cannot be resized.");
+    }
 
-/** Ends its machine and those of its descendants, with any call in them. The files stay. */
+    /** Ends its machine and those of its descendants, with any call in them. The files stay. */
     void stop() throws InterruptedException;
 
     /** The same, but keeps a VM's memory, and elsewhere Python's variables. A running call is a conflict. */

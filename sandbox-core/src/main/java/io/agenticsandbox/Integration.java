@@ -32,7 +32,8 @@ public final class Integration implements Cloneable {
     private boolean readOnly;
     private String region = "us-east-1";
     private String bucket = "";
-    private String prefix = "";private String mount = "";
+    private String prefix = "";
+    private String mount = "";
     private String name = "";
 
     private Integration(Type type, URI endpoint) {
@@ -152,12 +153,16 @@ public final class Integration implements Cloneable {
     }
 
     /** For S3: the folder in which sandboxes find the objects under the prefix as files. */
-public Integration withMount(String value) { return with(copy -> copy.mount = value); }
+    public Integration withMount(String value) {
+        return with(copy -> copy.mount = value);
+    }
 
-/** Empty for none. */
-public String mount() { return mount; }
+    /** Empty for none. */
+    public String mount() {
+        return mount;
+    }
 
-private Integration with(Consumer<Integration> change) {
+    private Integration with(Consumer<Integration> change) {
         return Copies.changed(super::clone, change);
     }
 }

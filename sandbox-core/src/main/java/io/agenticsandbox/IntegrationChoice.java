@@ -12,7 +12,8 @@ public final class IntegrationChoice implements Cloneable {
     private @Nullable String endpoint;
     private List<String> allowedRepos = List.of();
     private String bucket = "";
-    private String prefix = "";private String mount = "";
+    private String prefix = "";
+    private String mount = "";
     private boolean readOnly = false;
 
     private IntegrationChoice(Integration.Type type) {
@@ -79,12 +80,16 @@ public final class IntegrationChoice implements Cloneable {
     }
 
     /** For S3: the folder in which the sandbox finds the objects under the prefix as files. */
-public IntegrationChoice withMount(String value) { return with(copy -> copy.mount = value); }
+    public IntegrationChoice withMount(String value) {
+        return with(copy -> copy.mount = value);
+    }
 
-/** Empty for none. */
-public String mount() { return mount; }
+    /** Empty for none. */
+    public String mount() {
+        return mount;
+    }
 
-private IntegrationChoice with(Consumer<IntegrationChoice> change) {
+    private IntegrationChoice with(Consumer<IntegrationChoice> change) {
         return Copies.changed(super::clone, change);
     }
 }

@@ -1,4 +1,5 @@
 package io.agenticsandbox;
+
 import java.util.OptionalInt;
 
 /**
@@ -8,5 +9,7 @@ import java.util.OptionalInt;
  * @param label from {@link Work#withLabel}
  */
 public record ProcessInfo(String process, String command, OptionalInt exitCode, int pid, String label) {
-public ProcessInfo(String process, String command, OptionalInt exitCode) { this(process, command, exitCode, 0, ""); }
+    public ProcessInfo(String process, String command, OptionalInt exitCode) {
+        this(process, command, exitCode, 0, "");
+    }
 }

@@ -19,8 +19,8 @@ public final class ProcessRequest implements Cloneable {
     private final Action action;
     private String input = "";
     private byte[] inputBytes = new byte[0];
-private Terminal.@Nullable Size terminalSize;
-private boolean closeStdin;
+    private Terminal.@Nullable Size terminalSize;
+    private boolean closeStdin;
     private @Nullable String until;
     private @Nullable String signal;
     private @Nullable Duration timeout;
@@ -52,16 +52,24 @@ private boolean closeStdin;
     }
 
     /** Written after the text of {@link #withInput}. */
-public ProcessRequest withInputBytes(byte[] value) { return with(copy -> copy.inputBytes = value.clone()); }
+    public ProcessRequest withInputBytes(byte[] value) {
+        return with(copy -> copy.inputBytes = value.clone());
+    }
 
-public byte[] inputBytes() { return inputBytes.clone(); }
+    public byte[] inputBytes() {
+        return inputBytes.clone();
+    }
 
-/** A write then resizes the process's terminal, if it has one. */
-public ProcessRequest withTerminalSize(Terminal.Size value) { return with(copy -> copy.terminalSize = value); }
+    /** A write then resizes the process's terminal, if it has one. */
+    public ProcessRequest withTerminalSize(Terminal.Size value) {
+        return with(copy -> copy.terminalSize = value);
+    }
 
-public Optional<Terminal.Size> terminalSize() { return Optional.ofNullable(terminalSize); }
+    public Optional<Terminal.Size> terminalSize() {
+        return Optional.ofNullable(terminalSize);
+    }
 
-public ProcessRequest withCloseStdin(boolean value) {
+    public ProcessRequest withCloseStdin(boolean value) {
         return with(copy -> copy.closeStdin = value);
     }
 

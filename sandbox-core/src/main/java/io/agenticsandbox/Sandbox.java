@@ -45,9 +45,11 @@ public interface Sandbox extends AutoCloseable {
     void download(String path, Function<Boolean, OutputStream> target) throws InterruptedException;
 
     /** The same, but leaves out a folder's unreadable files. {@link #notices} says so before the target is asked for. */
-default void downloadReadable(String path, Function<Boolean, OutputStream> target) throws InterruptedException { download(path, target); }
+    default void downloadReadable(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
+        download(path, target);
+    }
 
-/** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
+    /** Hands a file, or a folder as a tar archive, to the user. Nothing in the output folder is overwritten. */
     Path save(String path) throws InterruptedException;
 
     List<ProcessInfo> processes() throws InterruptedException;
@@ -81,20 +83,28 @@ default void downloadReadable(String path, Function<Boolean, OutputStream> targe
     int shell(Terminal terminal) throws InterruptedException;
 
     /**
- * Starts a command as a background process, attached to its input and output from the start. Only a timeout that was set
- * ends it. It takes no stdin, listener or mode.
- */
-default SandboxStream start(Work command) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
+     * Starts a command as a background process, attached to its input and output from the start. Only a timeout that was set
+     * ends it. It takes no stdin, listener or mode.
+     */
+    default SandboxStream start(Work command) throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams.");
+    }
 
-/** Attaches to a background process, by its name or pid. The stream has the output from now on. */
-default SandboxStream attach(String process) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
+    /** Attaches to a background process, by its name or pid. The stream has the output from now on. */
+    default SandboxStream attach(String process) throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams.");
+    }
 
-/** Opens a TCP connection to a port on the sandbox's loopback. If nothing listens there, that is {@code not_found}. */
-default SandboxStream connect(int port) throws InterruptedException { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams."); }
+    /** Opens a TCP connection to a port on the sandbox's loopback. If nothing listens there, that is {@code not_found}. */
+    default SandboxStream connect(int port) throws InterruptedException {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has no streams.");
+    }
 
-default SandboxFiles files() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has only read and write."); }
+    default SandboxFiles files() {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox has only read and write.");
+    }
 
-/** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
+    /** An unguessable URL at which a browser reaches HTTP and WebSocket on a port inside. It is the same each time. */
     URI expose(int port);
 
     SandboxInfo info();

@@ -1,63 +1,83 @@
 package io.agenticsandbox;
-import java.time.Duration;
+
 import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.io.OutputStream;
 
 /** File operations for programs. A path is absolute, or relative to the sandbox's working folder. */
 public interface SandboxFiles {
-/** A link has the type of its target. */
-enum Type { FILE, FOLDER, OTHER }
+    /** A link has the type of its target. */
+    enum Type {
+        FILE,
+        FOLDER,
+        OTHER
+    }
 
-/**
- * One file or folder.
- *
- * @param path absolute
- * @param linkTarget for a link, the absolute path that it leads to
- * @param attributes its extended attributes in the namespace `user.`, without that prefix
- */
-record Info(String path, Type type, long size, int mode, String owner, String group, Instant modifiedAt, Optional<String> linkTarget, Map<String, String> attributes) {}
+    /**
+     * One file or folder.
+     *
+     * @param path absolute
+     * @param linkTarget for a link, the absolute path that it leads to
+     * @param attributes its extended attributes in the namespace `user.`, without that prefix
+     */
+    record Info(
+            String path,
+            Type type,
+            long size,
+            int mode,
+            String owner,
+            String group,
+            Instant modifiedAt,
+            Optional<String> linkTarget,
+            Map<String, String> attributes) {}
 
-/** A file that is moved gives RENAME under its old name, and CREATE under its new one. */
-enum ChangeType { CREATE, WRITE, ATTRIBUTES, RENAME, REMOVE }
+    /** A file that is moved gives RENAME under its old name, and CREATE under its new one. */
+    enum ChangeType {
+        CREATE,
+        WRITE,
+        ATTRIBUTES,
+        RENAME,
+        REMOVE
+    }
 
-/** The path is relative to the watched folder. The file is as it is now, if it exists. */
-record Change(ChangeType type, String path, Optional<Info> file) {}
+    /** The path is relative to the watched folder. The file is as it is now, if it exists. */
+    record Change(ChangeType type, String path, Optional<Info> file) {}
 
-/**
- * The same operations with root's rights, if the sandbox may use root.
- *
- * @param owner of what they create. Default: the sandbox's user. Any other needs the capability root
- */
-SandboxFiles privileged(Optional<String> owner);
+    /**
+     * The same operations with root's rights, if the sandbox may use root.
+     *
+     * @param owner of what they create. Default: the sandbox's user. Any other needs the capability root
+     */
+    SandboxFiles privileged(Optional<String> owner);
 
-Info stat(String path) throws InterruptedException;
+    Info stat(String path) throws InterruptedException;
 
-/** Sorted by name, with a folder's content right after the folder. Links are not followed. */
-List<Info> list(String path, int depth) throws InterruptedException;
+    /** Sorted by name, with a folder's content right after the folder. Links are not followed. */
+    List<Info> list(String path, int depth) throws InterruptedException;
 
-/** Also makes the folders above it. One that exists is a conflict. */
-Info makeFolder(String path) throws InterruptedException;
+    /** Also makes the folders above it. One that exists is a conflict. */
+    Info makeFolder(String path) throws InterruptedException;
 
-/** Makes the folders above the target, and replaces a file there. */
-Info move(String path, String target) throws InterruptedException;
+    /** Makes the folders above the target, and replaces a file there. */
+    Info move(String path, String target) throws InterruptedException;
 
-/** With all that it holds. A missing path is no error. */
-void remove(String path) throws InterruptedException;
+    /** With all that it holds. A missing path is no error. */
+    void remove(String path) throws InterruptedException;
 
-void read(String path, OutputStream target) throws InterruptedException;
+    void read(String path, OutputStream target) throws InterruptedException;
 
-/** Replaces the file, and its attributes, once all content has arrived. The size is 0 if it is unknown. */
-Info write(String path, InputStream content, long size, Map<String, String> attributes) throws InterruptedException;
+    /** Replaces the file, and its attributes, once all content has arrived. The size is 0 if it is unknown. */
+    Info write(String path, InputStream content, long size, Map<String, String> attributes) throws InterruptedException;
 
-/** Starts to record the changes in a folder, and returns the watcher's id. A restart of the sandbox ends it. */
-String watch(String path, boolean recursive) throws InterruptedException;
+    /** Starts to record the changes in a folder, and returns the watcher's id. A restart of the sandbox ends it. */
+    String watch(String path, boolean recursive) throws InterruptedException;
 
-/** The changes since the last call. It waits for the first one, but no longer than the timeout. */
-List<Change> changes(String watcher, Duration timeout) throws InterruptedException;
+    /** The changes since the last call. It waits for the first one, but no longer than the timeout. */
+    List<Change> changes(String watcher, Duration timeout) throws InterruptedException;
 
-void unwatch(String watcher) throws InterruptedException;
+    void unwatch(String watcher) throws InterruptedException;
 }

@@ -42,7 +42,8 @@ public final class SandboxOptions implements Cloneable {
     private @Nullable List<VolumeMount> volumes;
     private @Nullable Duration timeout;
     private @Nullable Boolean preserve;
-private @Nullable String account;private @Nullable String startCommand;
+    private @Nullable String account;
+    private @Nullable String startCommand;
 
     private SandboxOptions() {}
 
@@ -257,19 +258,27 @@ private @Nullable String account;private @Nullable String startCommand;
     }
 
     /**
- * Another name for the sandbox's user, whose HOME and working folder are then /home/NAME. Where the system is read-only, HOME
- * stays and becomes the working folder. Children and copies have the same account.
- */
-public SandboxOptions withAccount(String value) { return with(copy -> copy.account = value); }
+     * Another name for the sandbox's user, whose HOME and working folder are then /home/NAME. Where the system is read-only, HOME
+     * stays and becomes the working folder. Children and copies have the same account.
+     */
+    public SandboxOptions withAccount(String value) {
+        return with(copy -> copy.account = value);
+    }
 
-public Optional<String> account() { return Optional.ofNullable(account); }
+    public Optional<String> account() {
+        return Optional.ofNullable(account);
+    }
 
-/** A bash line that runs in the background each time the sandbox starts. Children do not inherit it. */
-public SandboxOptions withStartCommand(String value) { return with(copy -> copy.startCommand = value); }
+    /** A bash line that runs in the background each time the sandbox starts. Children do not inherit it. */
+    public SandboxOptions withStartCommand(String value) {
+        return with(copy -> copy.startCommand = value);
+    }
 
-public Optional<String> startCommand() { return Optional.ofNullable(startCommand); }
+    public Optional<String> startCommand() {
+        return Optional.ofNullable(startCommand);
+    }
 
-private SandboxOptions with(Consumer<SandboxOptions> change) {
+    private SandboxOptions with(Consumer<SandboxOptions> change) {
         return Copies.changed(super::clone, change);
     }
 }

@@ -25,8 +25,10 @@ public interface Sandboxes extends AutoCloseable {
 
     Tokens tokens();
 
-/** The caller must have made sure that the operator asks. */
-default Administration administration() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This server has no operator's view."); } 
+    /** The caller must have made sure that the operator asks. */
+    default Administration administration() {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This server has no operator's view.");
+    }
 
     /** For a caller inside a sandbox, that sandbox's. */
     Tenant tenantOf(SessionOptions caller);

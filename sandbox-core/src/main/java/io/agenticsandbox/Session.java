@@ -27,19 +27,25 @@ public interface Session extends AutoCloseable {
     Feed events(long afterId);
 
     /** The recent calls and output of ephemeral sandboxes, and all later ones. */
-default Feed ephemeralLogs() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session keeps no such log."); }
+    default Feed ephemeralLogs() {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This session keeps no such log.");
+    }
 
-Volumes volumes();
+    Volumes volumes();
 
     Images images();
 
     Webhooks webhooks();
 
-default Snapshots snapshots() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no snapshots."); }
+    default Snapshots snapshots() {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no snapshots.");
+    }
 
-    default TenantSecrets secrets() { throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no secrets."); }
+    default TenantSecrets secrets() {
+        throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no secrets.");
+    }
 
-/** Like {@link #list}, with the namespaces that this session can see into. */
+    /** Like {@link #list}, with the namespaces that this session can see into. */
     List<SandboxInfo> listAll(Map<String, String> labels);
 
     /** The sandboxes that have all these labels, oldest first. */

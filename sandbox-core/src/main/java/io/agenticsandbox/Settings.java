@@ -47,7 +47,9 @@ public final class Settings implements Cloneable {
     private boolean allowBuild = false;
     private RootAccess root = RootAccess.AUTO;
     private List<String> buildHosts = List.of("@debian", "@ubuntu", "@python", "@node");
-    private int maxImages = 16;private @Nullable Path secretsKey; private @Nullable String startCommand;
+    private int maxImages = 16;
+    private @Nullable Path secretsKey;
+    private @Nullable String startCommand;
     private Map<String, ImageRecipe> images = Map.of();
     private Map<String, Integer> imagePools = Map.of();
     private int maxPool = 8;
@@ -414,16 +416,24 @@ public final class Settings implements Cloneable {
     }
 
     /** The file whose content encrypts tenants' secrets. Without it, secrets.key in the state folder. */
-public Settings withSecretsKey(Path value) { return with(copy -> copy.secretsKey = value.toAbsolutePath()); }
+    public Settings withSecretsKey(Path value) {
+        return with(copy -> copy.secretsKey = value.toAbsolutePath());
+    }
 
-public Optional<Path> secretsKey() { return Optional.ofNullable(secretsKey); }
+    public Optional<Path> secretsKey() {
+        return Optional.ofNullable(secretsKey);
+    }
 
-/** For top-level sandboxes that name none of their own. See {@link SandboxOptions#withStartCommand}. */
-public Settings withStartCommand(String value) { return with(copy -> copy.startCommand = value); }
+    /** For top-level sandboxes that name none of their own. See {@link SandboxOptions#withStartCommand}. */
+    public Settings withStartCommand(String value) {
+        return with(copy -> copy.startCommand = value);
+    }
 
-public Optional<String> startCommand() { return Optional.ofNullable(startCommand); }
+    public Optional<String> startCommand() {
+        return Optional.ofNullable(startCommand);
+    }
 
-private Settings with(Consumer<Settings> change) {
+    private Settings with(Consumer<Settings> change) {
         return Copies.changed(super::clone, change);
     }
 

@@ -1,4 +1,5 @@
 package io.agenticsandbox;
+
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -8,18 +9,18 @@ import java.util.Optional;
  * tenant's limits as a stopped sandbox does.
  */
 public interface Snapshots {
-/** The source is the id of the sandbox that it was taken from. */
-record Info(String id, Optional<String> name, String source, Instant createdAt) {}
+    /** The source is the id of the sandbox that it was taken from. */
+    record Info(String id, Optional<String> name, String source, Instant createdAt) {}
 
-/** Saves what a copy of the sandbox would get. A name that is in use is a conflict. */
-Info create(String sandbox, Optional<String> name) throws InterruptedException;
+    /** Saves what a copy of the sandbox would get. A name that is in use is a conflict. */
+    Info create(String sandbox, Optional<String> name) throws InterruptedException;
 
-/** Oldest first. */
-List<Info> list();
+    /** Oldest first. */
+    List<Info> list();
 
-/** By its id or name. */
-Info get(String reference) throws InterruptedException;
+    /** By its id or name. */
+    Info get(String reference) throws InterruptedException;
 
-/** Sandboxes that started from it go on. */
-void delete(String reference) throws InterruptedException;
+    /** Sandboxes that started from it go on. */
+    void delete(String reference) throws InterruptedException;
 }

@@ -22,6 +22,11 @@ public interface Tokens {
     /** Empty for a secret that is unknown or revoked. */
     Optional<Tenant> verify(String secret);
 
-/** The same by a token's id. */
-default Optional<Tenant> findActive(String id) { return list().stream().filter(token -> token.id().equals(id) && !token.revoked()).findFirst().map(Info::tenant); }
+    /** The same by a token's id. */
+    default Optional<Tenant> findActive(String id) {
+        return list().stream()
+                .filter(token -> token.id().equals(id) && !token.revoked())
+                .findFirst()
+                .map(Info::tenant);
+    }
 }

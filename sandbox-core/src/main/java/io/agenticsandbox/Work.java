@@ -48,10 +48,10 @@ public final class Work implements Cloneable {
     private @Nullable String cwd;
     private @Nullable String user;
     private boolean tty;
-private Terminal.@Nullable Size terminalSize;
-private String label = "";
-private boolean isLogged;
-private @Nullable Consumer<Cell> cellListener;
+    private Terminal.@Nullable Size terminalSize;
+    private String label = "";
+    private boolean isLogged;
+    private @Nullable Consumer<Cell> cellListener;
     private @Nullable InputStream stdin;
     private @Nullable OutputListener listener;
     private Mode mode = Mode.FOREGROUND;
@@ -116,7 +116,7 @@ private @Nullable Consumer<Cell> cellListener;
     }
 
     /** For code, the folder in which a new interpreter starts. */
-public Work withCwd(String value) {
+    public Work withCwd(String value) {
         return with(copy -> copy.cwd = value);
     }
 
@@ -139,27 +139,43 @@ public Work withCwd(String value) {
     }
 
     /** Runs the command on a terminal of this size. */
-public Work withTerminalSize(Terminal.Size value) { return withTty(true).with(copy -> copy.terminalSize = value); }
+    public Work withTerminalSize(Terminal.Size value) {
+        return withTty(true).with(copy -> copy.terminalSize = value);
+    }
 
-public Optional<Terminal.Size> terminalSize() { return Optional.ofNullable(terminalSize); }
+    public Optional<Terminal.Size> terminalSize() {
+        return Optional.ofNullable(terminalSize);
+    }
 
-/** Any text of up to 16,000 characters, which {@link ProcessInfo} gives back. */
-public Work withLabel(String value) { return with(copy -> copy.label = value); }
+    /** Any text of up to 16,000 characters, which {@link ProcessInfo} gives back. */
+    public Work withLabel(String value) {
+        return with(copy -> copy.label = value);
+    }
 
-public String label() { return label; }
+    public String label() {
+        return label;
+    }
 
-/** For {@link Sandbox#start}: the output also goes to the sandbox's log. Without it, only attached streams get it. */
-public Work withLogged(boolean value) { return with(copy -> copy.isLogged = value); }
+    /** For {@link Sandbox#start}: the output also goes to the sandbox's log. Without it, only attached streams get it. */
+    public Work withLogged(boolean value) {
+        return with(copy -> copy.isLogged = value);
+    }
 
-public boolean isLogged() { return isLogged; }
+    public boolean isLogged() {
+        return isLogged;
+    }
 
-/** For code: the listener gets all forms of what the code shows, in place of the result's pictures and printed displays. */
-public Work withCellListener(Consumer<Cell> value) { return with(copy -> copy.cellListener = value); }
+    /** For code: the listener gets all forms of what the code shows, in place of the result's pictures and printed displays. */
+    public Work withCellListener(Consumer<Cell> value) {
+        return with(copy -> copy.cellListener = value);
+    }
 
-public Optional<Consumer<Cell>> cellListener() { return Optional.ofNullable(cellListener); }
+    public Optional<Consumer<Cell>> cellListener() {
+        return Optional.ofNullable(cellListener);
+    }
 
-/** For commands only. */
-public Work withStdin(InputStream value) {
+    /** For commands only. */
+    public Work withStdin(InputStream value) {
         return with(copy -> copy.stdin = value);
     }
 

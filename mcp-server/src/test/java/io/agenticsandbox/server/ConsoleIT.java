@@ -1,14 +1,13 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.Rest;
-import io.agenticsandbox.server.testing.Command;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Browser;
 import io.agenticsandbox.server.testing.Client;
+import io.agenticsandbox.server.testing.Command;
+import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.Slow;
@@ -283,178 +282,246 @@ class ConsoleIT {
         assertThat(browser.texts(".input")).containsExactly("echo before", "echo after");
     }
 
-    @Test void outputAppearsUnderTheCallThatWroteIt() throws Exception {
-create("crowd");
-agent.call("exec", "sandbox", "crowd", "command", "until [ -e go ]; do sleep 0.1; done; echo $((1 + 1))nd; exit 4", "background", true);
-Client.Pending slow = agent.begin("exec", "sandbox", "crowd", "command", "touch begun; until [ -e stop ]; do sleep 0.1; done; echo $((1 + 2))rd");
-shell("crowd", "until [ -e begun ]; do sleep 0.1; done; touch go; sleep 0.5; echo $((2 + 2))th");
-shell("crowd", "touch stop");
-slow.reply();
-browser.await(() -> assertThat(browser.texts(".run")).hasSize(4).filteredOn(card -> card.contains("echo")).allMatch(card -> card.matches("(?s).*(1 \\+ 1.*\n2nd|1 \\+ 2.*\n3rd|2 \\+ 2.*\n4th)\\s*")));
-}
+    @Test
+    void outputAppearsUnderTheCallThatWroteIt() throws Exception {
+        create("crowd");
+        agent.call(
+                "exec",
+                "sandbox",
+                "crowd",
+                "command",
+                "until [ -e go ]; do sleep 0.1; done; echo $((1 + 1))nd; exit 4",
+                "background",
+                true);
+        Client.Pending slow = agent.begin(
+                "exec",
+                "sandbox",
+                "crowd",
+                "command",
+                "touch begun; until [ -e stop ]; do sleep 0.1; done; echo $((1 + 2))rd");
+        shell("crowd", "until [ -e begun ]; do sleep 0.1; done; touch go; sleep 0.5; echo $((2 + 2))th");
+        shell("crowd", "touch stop");
+        slow.reply();
+        browser.await(() -> assertThat(browser.texts(".run"))
+                .hasSize(4)
+                .filteredOn(card -> card.contains("echo"))
+                .allMatch(card -> card.matches("(?s).*(1 \\+ 1.*\n2nd|1 \\+ 2.*\n3rd|2 \\+ 2.*\n4th)\\s*")));
+    }
 
-@Test void aBackgroundProcessThatHasEndedSaysSo() throws Exception {
-create("ending");
-agent.call("exec", "sandbox", "ending", "command", "until [ -e go ]; do sleep 0.1; done; exit 4", "background", true);
-browser.awaitText(".run .badge", "in the background");
-agent.call("write_file", "sandbox", "ending", "path", "go", "content", "");
-browser.await(() -> assertThat(browser.texts(".run .badge")).containsExactly("exit 4"));
-}
+    @Test
+    void aBackgroundProcessThatHasEndedSaysSo() throws Exception {
+        create("ending");
+        agent.call(
+                "exec",
+                "sandbox",
+                "ending",
+                "command",
+                "until [ -e go ]; do sleep 0.1; done; exit 4",
+                "background",
+                true);
+        browser.awaitText(".run .badge", "in the background");
+        agent.call("write_file", "sandbox", "ending", "path", "go", "content", "");
+        browser.await(() -> assertThat(browser.texts(".run .badge")).containsExactly("exit 4"));
+    }
 
-@Test void ephemeralCallsAppear() throws Exception {
-agent.call("run_code", "code", "print(111 * 111)", "ephemeral", true);
-browser.click("nav a", "Ephemeral calls");
-browser.awaitText(".run", "print(111 * 111)", "12321");
-}
+    @Test
+    void ephemeralCallsAppear() throws Exception {
+        agent.call("run_code", "code", "print(111 * 111)", "ephemeral", true);
+        browser.click("nav a", "Ephemeral calls");
+        browser.awaitText(".run", "print(111 * 111)", "12321");
+    }
 
-@Test void aLongScriptCanBeReadWhole() throws Exception {
-create("long");
-python("long", "x = 1\n".repeat(1000) + "in_the_middle = 2\n" + "x = 3\n".repeat(1000));
-browser.click(".run button", "Show the whole script");
-browser.awaitText(".input", "in_the_middle");
-}
+    @Test
+    void aLongScriptCanBeReadWhole() throws Exception {
+        create("long");
+        python("long", "x = 1\n".repeat(1000) + "in_the_middle = 2\n" + "x = 3\n".repeat(1000));
+        browser.click(".run button", "Show the whole script");
+        browser.awaitText(".input", "in_the_middle");
+    }
 
-@Test void escapeCodesAreNotShown() throws Exception {
-create("codes");
-agent.call("exec", "sandbox", "codes", "background", true, "command", "printf '\\033]0;title\\007\\033(Ba\\033[3' | tee log; sleep 0.5; printf '1mb\\007c' | tee -a log");
-browser.await(() -> assertThat(browser.texts(".stdout")).containsExactly("abc"));
-browser.click(TAB, "Files");
-browser.click(".entry", "log");
-browser.await(() -> assertThat(browser.texts(".viewer pre")).containsExactly("abc"));
-}
+    @Test
+    void escapeCodesAreNotShown() throws Exception {
+        create("codes");
+        agent.call(
+                "exec",
+                "sandbox",
+                "codes",
+                "background",
+                true,
+                "command",
+                "printf '\\033]0;title\\007\\033(Ba\\033[3' | tee log; sleep 0.5; printf '1mb\\007c' | tee -a log");
+        browser.await(() -> assertThat(browser.texts(".stdout")).containsExactly("abc"));
+        browser.click(TAB, "Files");
+        browser.click(".entry", "log");
+        browser.await(() -> assertThat(browser.texts(".viewer pre")).containsExactly("abc"));
+    }
 
-@Test @Slow void afterACrashThePageKeepsItsPlaceAndNoCallStillRuns() throws Exception {
-create("first");
-create("second");
-browser.click(NAMES, "second");
-agent.begin("exec", "sandbox", "second", "command", "sleep 600");
-browser.awaitText(".run .badge", "running");
-server.kill();
-try {
-browser.awaitText("#outage", "Reconnecting");
-assertThat(browser.texts("main h2")).containsExactly("second");
-} finally {
-server = Server.start("serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
-server.url();
-}
-browser.awaitText(".run .badge", "interrupted");
-assertThat(browser.texts("main h2, #outage")).containsExactly("second");
-}
+    @Test
+    @Slow
+    void afterACrashThePageKeepsItsPlaceAndNoCallStillRuns() throws Exception {
+        create("first");
+        create("second");
+        browser.click(NAMES, "second");
+        agent.begin("exec", "sandbox", "second", "command", "sleep 600");
+        browser.awaitText(".run .badge", "running");
+        server.kill();
+        try {
+            browser.awaitText("#outage", "Reconnecting");
+            assertThat(browser.texts("main h2")).containsExactly("second");
+        } finally {
+            server = Server.start(
+                    "serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
+            server.url();
+        }
+        browser.awaitText(".run .badge", "interrupted");
+        assertThat(browser.texts("main h2, #outage")).containsExactly("second");
+    }
 
-@Test @Slow void ctrlCEndsAFloodWithoutScrollingThroughIt() throws Exception {
-create("flood");
-openTerminal();
-browser.evaluate("""
+    @Test
+    @Slow
+    void ctrlCEndsAFloodWithoutScrollingThroughIt() throws Exception {
+        create("flood");
+        openTerminal();
+        browser.evaluate("""
         (() => {
           const write = Terminal.prototype.write;
           window.drawn = 0;
           Terminal.prototype.write = function (bytes, done) { window.drawn += bytes.length; write.call(this, bytes, done); };
           addEventListener('keydown', (event) => { if (event.ctrlKey) window.atCtrlC = window.drawn; }, true);
         })()""");
-browser.type("yes; echo never\n");
-browser.await(() -> assertThat(browser.evaluate("window.drawn > 1e6")).isEqualTo(true));
-browser.type(Keys.chord(Keys.CONTROL, "c"));
-browser.awaitText(SCREEN, "/workspace");
-assertThat((Long) browser.evaluate("window.drawn - window.atCtrlC")).isLessThan(200_000);
-}
+        browser.type("yes; echo never\n");
+        browser.await(() -> assertThat(browser.evaluate("window.drawn > 1e6")).isEqualTo(true));
+        browser.type(Keys.chord(Keys.CONTROL, "c"));
+        browser.awaitText(SCREEN, "/workspace");
+        assertThat((Long) browser.evaluate("window.drawn - window.atCtrlC")).isLessThan(200_000);
+    }
 
-@Test @Slow void manyWindowsLeaveConnectionsFree() throws Exception {
-String id = create("popular");
-shell("popular", "touch seen");
-browser.awaitText("h2", "popular");
-browser.withWindows(4, url.resolve("#" + id), () -> { browser.click(TAB, "Files"); browser.awaitText(".listing", "seen"); });
-}
+    @Test
+    @Slow
+    void manyWindowsLeaveConnectionsFree() throws Exception {
+        String id = create("popular");
+        shell("popular", "touch seen");
+        browser.awaitText("h2", "popular");
+        browser.withWindows(4, url.resolve("#" + id), () -> {
+            browser.click(TAB, "Files");
+            browser.awaitText(".listing", "seen");
+        });
+    }
 
-@Test @Slow void aPhoneHasRoomForTheTerminalAndReachesEverySandboxByKeyboard() throws Exception {
-create("one");
-create("two");
-browser.emulateScreen(375, 560);
-try {
-openTerminal();
-browser.type("echo $(($(stty size | cut -d' ' -f1) >= 20))tall; sleep 600\n");
-browser.awaitText(SCREEN, "1tall");
-browser.click(".key", "Ctrl-C");
-browser.awaitText(SCREEN, "^C");
-browser.type(Keys.chord(Keys.SHIFT, Keys.TAB));
-browser.type("/");
-browser.type("two", Keys.TAB);
-browser.type(Keys.ENTER);
-browser.awaitText("main h2", "two");
-assertThat(browser.evaluate("[...document.querySelectorAll('button')].every(one => one.getBoundingClientRect().right <= innerWidth)")).isEqualTo(true);
-} finally { browser.emulateScreen(0, 0); }
-}
+    @Test
+    @Slow
+    void aPhoneHasRoomForTheTerminalAndReachesEverySandboxByKeyboard() throws Exception {
+        create("one");
+        create("two");
+        browser.emulateScreen(375, 560);
+        try {
+            openTerminal();
+            browser.type("echo $(($(stty size | cut -d' ' -f1) >= 20))tall; sleep 600\n");
+            browser.awaitText(SCREEN, "1tall");
+            browser.click(".key", "Ctrl-C");
+            browser.awaitText(SCREEN, "^C");
+            browser.type(Keys.chord(Keys.SHIFT, Keys.TAB));
+            browser.type("/");
+            browser.type("two", Keys.TAB);
+            browser.type(Keys.ENTER);
+            browser.awaitText("main h2", "two");
+            assertThat(
+                            browser.evaluate(
+                                    "[...document.querySelectorAll('button')].every(one => one.getBoundingClientRect().right <= innerWidth)"))
+                    .isEqualTo(true);
+        } finally {
+            browser.emulateScreen(0, 0);
+        }
+    }
 
-@Test void aClosedPortLeavesTheList() throws Exception {
-String id = create("ports");
-browser.click(TAB, "Network");
-agent.call("expose_port", "sandbox", "ports", "port", 8000);
-browser.awaitText("#ports", "8000");
-rest("DELETE", "/sandboxes/" + id + "/ports/8000", "");
-browser.awaitText("#ports", "None.");
-}
+    @Test
+    void aClosedPortLeavesTheList() throws Exception {
+        String id = create("ports");
+        browser.click(TAB, "Network");
+        agent.call("expose_port", "sandbox", "ports", "port", 8000);
+        browser.awaitText("#ports", "8000");
+        rest("DELETE", "/sandboxes/" + id + "/ports/8000", "");
+        browser.awaitText("#ports", "None.");
+    }
 
-@Test void aPreviewFollowsItsFile() throws Exception {
-create("preview");
-shell("preview", "echo early > note");
-browser.click(TAB, "Files");
-browser.click(".entry", "note");
-browser.awaitText(".viewer pre", "early");
-shell("preview", "echo later > note");
-browser.awaitText(".viewer pre", "later");
-}
+    @Test
+    void aPreviewFollowsItsFile() throws Exception {
+        create("preview");
+        shell("preview", "echo early > note");
+        browser.click(TAB, "Files");
+        browser.click(".entry", "note");
+        browser.awaitText(".viewer pre", "early");
+        shell("preview", "echo later > note");
+        browser.awaitText(".viewer pre", "later");
+    }
 
-@Test void browsingFilesKeepsTheMarkOfAFailedCall() throws Exception {
-create("failing");
-browser.awaitText("h2", "failing");
-agent.call("exec", "sandbox", "failing", "command", "echo text > note; false");
-browser.awaitText("[role=treeitem]", "call failed");
-browser.click(TAB, "Files");
-browser.click(".entry", "note");
-browser.awaitText(".viewer pre", "text");
-browser.click(TAB, "Activity");
-browser.awaitText(".minor:has(.badge.ok)", "download");
-assertThat(browser.texts("[role=treeitem] .status")).containsExactly("call failed");
-}
+    @Test
+    void browsingFilesKeepsTheMarkOfAFailedCall() throws Exception {
+        create("failing");
+        browser.awaitText("h2", "failing");
+        agent.call("exec", "sandbox", "failing", "command", "echo text > note; false");
+        browser.awaitText("[role=treeitem]", "call failed");
+        browser.click(TAB, "Files");
+        browser.click(".entry", "note");
+        browser.awaitText(".viewer pre", "text");
+        browser.click(TAB, "Activity");
+        browser.awaitText(".minor:has(.badge.ok)", "download");
+        assertThat(browser.texts("[role=treeitem] .status")).containsExactly("call failed");
+    }
 
-@Test void aFolderWithAnUnreadableFileAndAnOddNameDownloads() throws Exception {
-create("odd");
-shell("odd", "mkdir $'odd\\xff'; cd odd*; echo a > fine; echo b > $'caf\\xe9'; echo c > locked; chmod 0 locked");
-browser.click(TAB, "Files");
-browser.click(".entry", "odd");
-browser.awaitText(".listing", "locked");
-browser.click("button", "Download folder");
-browser.await(() -> assertThat(Command.run("tar", "-tf", downloads.resolve("odd_.tar").toString()).stdout()).contains("./fine", "./caf\\351"));
-browser.awaitText(".transfer", "Downloaded /workspace/odd?: ", "KiB", "left out", "locked");
-}
+    @Test
+    void aFolderWithAnUnreadableFileAndAnOddNameDownloads() throws Exception {
+        create("odd");
+        shell(
+                "odd",
+                "mkdir $'odd\\xff'; cd odd*; echo a > fine; echo b > $'caf\\xe9'; echo c > locked; chmod 0 locked");
+        browser.click(TAB, "Files");
+        browser.click(".entry", "odd");
+        browser.awaitText(".listing", "locked");
+        browser.click("button", "Download folder");
+        browser.await(() -> assertThat(
+                        Command.run("tar", "-tf", downloads.resolve("odd_.tar").toString())
+                                .stdout())
+                .contains("./fine", "./caf\\351"));
+        browser.awaitText(".transfer", "Downloaded /workspace/odd?: ", "KiB", "left out", "locked");
+    }
 
-@Test void aStoppedSandboxHasAStartButton() throws Exception {
-rest("POST", "/sandboxes/" + create("stopped") + "/stop", "");
-browser.click(".heading button", "Start");
-browser.awaitText("#state", "running");
-}
+    @Test
+    void aStoppedSandboxHasAStartButton() throws Exception {
+        rest("POST", "/sandboxes/" + create("stopped") + "/stop", "");
+        browser.click(".heading button", "Start");
+        browser.awaitText("#state", "running");
+    }
 
-@Test void theTreeShowsNamespaces() throws Exception {
-create("same");
-new StreamableClient(url, "other").call("create_sandbox", "name", "same");
-browser.await(() -> assertThat(browser.texts("[role=treeitem] .namespace")).containsExactly("agent", "other"));
-}
+    @Test
+    void theTreeShowsNamespaces() throws Exception {
+        create("same");
+        new StreamableClient(url, "other").call("create_sandbox", "name", "same");
+        browser.await(
+                () -> assertThat(browser.texts("[role=treeitem] .namespace")).containsExactly("agent", "other"));
+    }
 
-@Test void theOperatorStopsAndDeletesATenantsSandbox() throws Exception {
-Rest tenant = Rest.of(server).as(Command.launcher("token", "create", "acme", "--state-dir", state.toString()).stdout().strip());
-tenant.create("{'name': 'runaway'}");
-browser.click("nav a", "All tenants");
-browser.awaitText(".tenants tbody", "acme", "runaway", "MiB");
-browser.click(".tenants button", "Stop");
-browser.click("dialog button", "Stop");
-browser.awaitText(".tenants .badge", "stopped");
-browser.click("button", "Download usage");
-browser.await(() -> assertThat(downloads.resolve("usage.csv")).content().contains(",acme,"));
-browser.click(".tenants button", "Delete");
-browser.click("dialog button", "Delete");
-browser.await(() -> assertThat(tenant.get("/sandboxes/runaway").status()).isEqualTo(404));
-}
+    @Test
+    void theOperatorStopsAndDeletesATenantsSandbox() throws Exception {
+        Rest tenant = Rest.of(server)
+                .as(Command.launcher("token", "create", "acme", "--state-dir", state.toString())
+                        .stdout()
+                        .strip());
+        tenant.create("{'name': 'runaway'}");
+        browser.click("nav a", "All tenants");
+        browser.awaitText(".tenants tbody", "acme", "runaway", "MiB");
+        browser.click(".tenants button", "Stop");
+        browser.click("dialog button", "Stop");
+        browser.awaitText(".tenants .badge", "stopped");
+        browser.click("button", "Download usage");
+        browser.await(() -> assertThat(downloads.resolve("usage.csv")).content().contains(",acme,"));
+        browser.click(".tenants button", "Delete");
+        browser.click("dialog button", "Delete");
+        browser.await(
+                () -> assertThat(tenant.get("/sandboxes/runaway").status()).isEqualTo(404));
+    }
 
-private static void openTerminal() throws Exception {
+    private static void openTerminal() throws Exception {
         browser.click(TAB, "Terminal");
         browser.click("button", "Open a terminal");
         browser.awaitText(SCREEN, "/workspace");

@@ -1,8 +1,5 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.server.testing.Server;
-import io.agenticsandbox.server.testing.Rest;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -12,7 +9,9 @@ import io.agenticsandbox.server.testing.Client;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
+import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.StdioClient;
 import io.agenticsandbox.server.testing.WebServer;
 import java.io.ByteArrayOutputStream;
@@ -117,64 +116,115 @@ class GatewayIT {
         }
     }
 
-    @OnEveryRuntime void aHostThatMayOnlyBeReadServesPackagesAndTakesNoUpload(String runtime) throws Exception {
-publishPackages();
-Runtimes.require(runtime);
-List<String> flags = web.flags("index.test", "api.test");
-flags.replaceAll(flag -> flag.equals("index.test") ? "GET index.test" : flag.equals("api.test") ? "api.test/hello" : flag);
-flags.addAll(List.of("--runtime", runtime, "--pool", "0"));
-try (StdioClient client = new StdioClient(state, Map.of(), flags.toArray(String[]::new))) {
-assertThat(client.shell("pip install -q -i https://index.test/simple tiny && python3 -c 'import tiny; print(tiny.ANSWER)'")).isEqualTo("42\n");
-assertThat(client.shell("curl -sS -d x https://api.test/hello")).isEqualTo("hello\n");
-for (String request : List.of("-d data https://index.test/echo", "-d data http://index.test/echo", "--noproxy '*' -T /etc/hosts https://index.test/echo", "-x $SOCKS_PROXY -d data https://index.test/echo", "-X GET -d data https://index.test/echo", "-H 'X-HTTP-Method-Override: PUT' https://index.test/echo", "https://index.test/echo?_method=DELETE", "https://api.test/echo", "--path-as-is https://api.test/hello/../echo")) {
-JsonObject refused = client.call("exec", "command", "curl -sf -H 'Authorization: x' " + request, "timeout", 600);
-assertThat(refused.get("exit_code")).as(request).isEqualTo(22);
-assertThat(refused.strings("notices")).as(request).singleElement().asString().startsWith("The network refused a ");
-}
-assertThat(authorizations).isEmpty();
-assertThat(client.refusal("spawn_child", "allowed_hosts", List.of("index.test"))).startsWith("denied");
-client.call("create_sandbox", "name", "narrow", "allowed_hosts", List.of("GET index.test/simple/*"));
-assertThat(client.call("exec", "sandbox", "narrow", "command", "for path in simple/tiny/ hello; do curl -so /dev/null -w '%{http_code} ' https://index.test/$path; done", "timeout", 600).text("stdout")).isEqualTo("200 403 ");
-}}
+    @OnEveryRuntime
+    void aHostThatMayOnlyBeReadServesPackagesAndTakesNoUpload(String runtime) throws Exception {
+        publishPackages();
+        Runtimes.require(runtime);
+        List<String> flags = web.flags("index.test", "api.test");
+        flags.replaceAll(flag ->
+                flag.equals("index.test") ? "GET index.test" : flag.equals("api.test") ? "api.test/hello" : flag);
+        flags.addAll(List.of("--runtime", runtime, "--pool", "0"));
+        try (StdioClient client = new StdioClient(state, Map.of(), flags.toArray(String[]::new))) {
+            assertThat(
+                            client.shell(
+                                    "pip install -q -i https://index.test/simple tiny && python3 -c 'import tiny; print(tiny.ANSWER)'"))
+                    .isEqualTo("42\n");
+            assertThat(client.shell("curl -sS -d x https://api.test/hello")).isEqualTo("hello\n");
+            for (String request : List.of(
+                    "-d data https://index.test/echo",
+                    "-d data http://index.test/echo",
+                    "--noproxy '*' -T /etc/hosts https://index.test/echo",
+                    "-x $SOCKS_PROXY -d data https://index.test/echo",
+                    "-X GET -d data https://index.test/echo",
+                    "-H 'X-HTTP-Method-Override: PUT' https://index.test/echo",
+                    "https://index.test/echo?_method=DELETE",
+                    "https://api.test/echo",
+                    "--path-as-is https://api.test/hello/../echo")) {
+                JsonObject refused =
+                        client.call("exec", "command", "curl -sf -H 'Authorization: x' " + request, "timeout", 600);
+                assertThat(refused.get("exit_code")).as(request).isEqualTo(22);
+                assertThat(refused.strings("notices"))
+                        .as(request)
+                        .singleElement()
+                        .asString()
+                        .startsWith("The network refused a ");
+            }
+            assertThat(authorizations).isEmpty();
+            assertThat(client.refusal("spawn_child", "allowed_hosts", List.of("index.test")))
+                    .startsWith("denied");
+            client.call("create_sandbox", "name", "narrow", "allowed_hosts", List.of("GET index.test/simple/*"));
+            assertThat(client.call(
+                                    "exec",
+                                    "sandbox",
+                                    "narrow",
+                                    "command",
+                                    "for path in simple/tiny/ hello; do curl -so /dev/null -w '%{http_code} ' https://index.test/$path; done",
+                                    "timeout",
+                                    600)
+                            .text("stdout"))
+                    .isEqualTo("200 403 ");
+        }
+    }
 
-@Test void aTenantsSecretIsWriteOnlyEncryptedAndBoundToItsHosts() throws Exception {
-Runtimes.require("bubblewrap");
-List<String> flags = web.flags("api.test", "other.test");
-flags.addAll(List.of("--runtime", "bubblewrap", "--pool", "0"));
-String send = "curl -sS -H \"Authorization: $OWN\" https://";
-try (Server server = Server.http(state, flags.toArray(String[]::new))) {
-Rest api = Rest.of(server);
-ProcessBuilder set = new ProcessBuilder(Command.LAUNCHER, "secret", "set", "OWN", "--host", "api.test", "--state-dir", state.toString());
-set.environment().put("AGENTIC_SANDBOX_TOKEN", Server.TOKEN);
-assertThat(Command.run(set, SECRET + "\r\n").stdout()).startsWith("OWN is stored");
-api.create("{'name': 'user'}");
-assertThat(api.shell("user", send + "api.test/echo; env") + api.get("/secrets").text() + server.log()).contains("OWN=placeholder-", "api.test").doesNotContain(SECRET);
-assertThat(authorizations.take()).isEqualTo(SECRET);
-api.shell("user", send + "other.test/echo");
-assertThat(authorizations.take()).startsWith("placeholder-");
+    @Test
+    void aTenantsSecretIsWriteOnlyEncryptedAndBoundToItsHosts() throws Exception {
+        Runtimes.require("bubblewrap");
+        List<String> flags = web.flags("api.test", "other.test");
+        flags.addAll(List.of("--runtime", "bubblewrap", "--pool", "0"));
+        String send = "curl -sS -H \"Authorization: $OWN\" https://";
+        try (Server server = Server.http(state, flags.toArray(String[]::new))) {
+            Rest api = Rest.of(server);
+            ProcessBuilder set = new ProcessBuilder(
+                    Command.LAUNCHER, "secret", "set", "OWN", "--host", "api.test", "--state-dir", state.toString());
+            set.environment().put("AGENTIC_SANDBOX_TOKEN", Server.TOKEN);
+            assertThat(Command.run(set, SECRET + "\r\n").stdout()).startsWith("OWN is stored");
+            api.create("{'name': 'user'}");
+            assertThat(api.shell("user", send + "api.test/echo; env")
+                            + api.get("/secrets").text()
+                            + server.log())
+                    .contains("OWN=placeholder-", "api.test")
+                    .doesNotContain(SECRET);
+            assertThat(authorizations.take()).isEqualTo(SECRET);
+            api.shell("user", send + "other.test/echo");
+            assertThat(authorizations.take()).startsWith("placeholder-");
 
-Rest stranger = api.as(Command.launcher("token", "create", "stranger", "--state-dir", state.toString()).stdout().strip());
-for (Rest other : List.of(stranger, api.with("Sandbox-Namespace", "other"))) {
-other.shell(other.create("{}"), "test -z \"$OWN\" && OWN=" + api.shell("user", "printf %s $OWN") + "; " + send + "api.test/echo");
-assertThat(authorizations.take()).startsWith("placeholder-");
-}
-assertThat(api.shell(api.create("{'spec': {'capabilities': []}}"), "echo $OWN")).isBlank();
-assertThat(api.shell(api.create("{'spec': {'capabilities': ['own_secret:OWN']}}"), "echo $OWN")).startsWith("placeholder-");
-}
-assertThat(Command.run("grep", "-rl", SECRET, state.toString()).stdout()).isEmpty();
-try (Server server = Server.http(state, flags.toArray(String[]::new))) {
-Rest api = Rest.of(server);
-api.shell("user", send + "api.test/echo");
-api.send("PUT", "/secrets/OWN", "{\"value\": \"rotated\", \"hosts\": [\"api.test\"]}").json();
-api.shell("user", send + "api.test/echo");
-Files.writeString(state.resolve("secrets.key"), "another key of thirty-two characters");
-assertThat(api.exec("user", send + "api.test/echo").strings("notices").toString()).contains("cannot be decrypted");
-api.delete("/secrets/OWN").json();
-api.shell("user", send + "api.test/echo");
-assertThat(List.copyOf(authorizations)).map(value -> value.replaceFirst("^placeholder-.*", "placeholder")).containsExactly(SECRET, "rotated", "placeholder");
-}}
+            Rest stranger = api.as(Command.launcher("token", "create", "stranger", "--state-dir", state.toString())
+                    .stdout()
+                    .strip());
+            for (Rest other : List.of(stranger, api.with("Sandbox-Namespace", "other"))) {
+                other.shell(
+                        other.create("{}"),
+                        "test -z \"$OWN\" && OWN=" + api.shell("user", "printf %s $OWN") + "; " + send
+                                + "api.test/echo");
+                assertThat(authorizations.take()).startsWith("placeholder-");
+            }
+            assertThat(api.shell(api.create("{'spec': {'capabilities': []}}"), "echo $OWN"))
+                    .isBlank();
+            assertThat(api.shell(api.create("{'spec': {'capabilities': ['own_secret:OWN']}}"), "echo $OWN"))
+                    .startsWith("placeholder-");
+        }
+        assertThat(Command.run("grep", "-rl", SECRET, state.toString()).stdout())
+                .isEmpty();
+        try (Server server = Server.http(state, flags.toArray(String[]::new))) {
+            Rest api = Rest.of(server);
+            api.shell("user", send + "api.test/echo");
+            api.send("PUT", "/secrets/OWN", "{\"value\": \"rotated\", \"hosts\": [\"api.test\"]}")
+                    .json();
+            api.shell("user", send + "api.test/echo");
+            Files.writeString(state.resolve("secrets.key"), "another key of thirty-two characters");
+            assertThat(api.exec("user", send + "api.test/echo")
+                            .strings("notices")
+                            .toString())
+                    .contains("cannot be decrypted");
+            api.delete("/secrets/OWN").json();
+            api.shell("user", send + "api.test/echo");
+            assertThat(List.copyOf(authorizations))
+                    .map(value -> value.replaceFirst("^placeholder-.*", "placeholder"))
+                    .containsExactly(SECRET, "rotated", "placeholder");
+        }
+    }
 
-@Test
+    @Test
     void everyWayOutLeadsThroughTheSameRules() throws Exception {
         try (ServerSocket database = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
                 StdioClient client = start(

@@ -1,17 +1,16 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.schema.JsonObject;
-import io.agenticsandbox.server.testing.Eventually;
-import io.agenticsandbox.server.testing.Rest;
-import io.agenticsandbox.server.testing.Server;
-import io.agenticsandbox.server.testing.OnEveryRuntime;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.ContainerServer;
+import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Reply;
+import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
+import io.agenticsandbox.server.testing.Server;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -123,39 +122,62 @@ class S3BridgeIT {
         assertThat(client.shell("env")).contains("AWS_SECRET_ACCESS_KEY").doesNotContain(SECRET);
     }
 
-    @OnEveryRuntime void pandasReadsAndWritesABucketAsAFolder(String runtime, @TempDir Path state) throws Exception {
-Runtimes.require(runtime);
-String prefix = "shared/" + runtime + "/";
-inStore("for key in 'in put é.csv', 'old', 'deep/gone': s3.put_object(Bucket='artifacts', Key='" + prefix + "' + key, Body=b'n\\n1\\n2\\n')");
-String inPrefix = "print({key[" + prefix.length() + ":]: read(key) for key in keys() if key.startswith('" + prefix + "')})";
-String spec = "{'spec': {'integrations': [{'type': 's3', 'credentials': 'store', 'prefix': '" + prefix + "', 'mount': 'data', 'readOnly': ?}]}}";
-List<String> flags = List.of("--port", "0", "--pool", "0", "--runtime", runtime, "--config", folder.resolve("config.yaml").toString());
-try (Server server = Server.start("serve", state, Map.of("STORE_SECRET", SECRET), flags)) {
-Rest api = Rest.of(server);
-String writer = api.create(spec.replace("?", "false"));
-JsonObject result = api.python(writer, """
+    @OnEveryRuntime
+    void pandasReadsAndWritesABucketAsAFolder(String runtime, @TempDir Path state) throws Exception {
+        Runtimes.require(runtime);
+        String prefix = "shared/" + runtime + "/";
+        inStore("for key in 'in put é.csv', 'old', 'deep/gone': s3.put_object(Bucket='artifacts', Key='" + prefix
+                + "' + key, Body=b'n\\n1\\n2\\n')");
+        String inPrefix = "print({key[" + prefix.length() + ":]: read(key) for key in keys() if key.startswith('"
+                + prefix + "')})";
+        String spec = "{'spec': {'integrations': [{'type': 's3', 'credentials': 'store', 'prefix': '" + prefix
+                + "', 'mount': 'data', 'readOnly': ?}]}}";
+        List<String> flags = List.of(
+                "--port",
+                "0",
+                "--pool",
+                "0",
+                "--runtime",
+                runtime,
+                "--config",
+                folder.resolve("config.yaml").toString());
+        try (Server server = Server.start("serve", state, Map.of("STORE_SECRET", SECRET), flags)) {
+            Rest api = Rest.of(server);
+            String writer = api.create(spec.replace("?", "false"));
+            JsonObject result = api.python(writer, """
         import os, pandas
         (pandas.read_csv('data/in put é.csv') * 2).to_csv('data/deep/out.csv', index=False)
         os.remove('data/old'); open('outside', 'w').close(); os.symlink('..', 'data/up')""");
-assertThat(result.get("exception")).isNull();
-assertThat(result.strings("notices").toString()).contains("is a copy of s3://artifacts/" + prefix, "data/up' cannot be stored");
-String written = "{'deep/gone': b'n\\n1\\n2\\n', 'deep/out.csv': b'n\\n2\\n4\\n', 'in put é.csv': b'n\\n1\\n2\\n'}";
-assertThat(inStore(inPrefix)).isEqualTo(written);
+            assertThat(result.get("exception")).isNull();
+            assertThat(result.strings("notices").toString())
+                    .contains("is a copy of s3://artifacts/" + prefix, "data/up' cannot be stored");
+            String written =
+                    "{'deep/gone': b'n\\n1\\n2\\n', 'deep/out.csv': b'n\\n2\\n4\\n', 'in put é.csv': b'n\\n1\\n2\\n'}";
+            assertThat(inStore(inPrefix)).isEqualTo(written);
 
-String reader = api.create(spec.replace("?", "true"));
-JsonObject refused = api.exec(reader, "cat data/deep/out.csv; rm -f data/deep/gone; curl -s $AWS_ENDPOINT_URL/artifacts/other/secret");
-assertThat(refused.text("stdout")).startsWith("n\n2\n4\n").contains("AccessDenied");
-assertThat(refused.strings("notices").toString()).contains("was not written to the bucket");
-assertThat(inStore(inPrefix)).isEqualTo(written);
+            String reader = api.create(spec.replace("?", "true"));
+            JsonObject refused = api.exec(
+                    reader,
+                    "cat data/deep/out.csv; rm -f data/deep/gone; curl -s $AWS_ENDPOINT_URL/artifacts/other/secret");
+            assertThat(refused.text("stdout")).startsWith("n\n2\n4\n").contains("AccessDenied");
+            assertThat(refused.strings("notices").toString()).contains("was not written to the bucket");
+            assertThat(inStore(inPrefix)).isEqualTo(written);
 
-inStore("s3.delete_object(Bucket='artifacts', Key='" + prefix + "deep/gone'); s3.put_object(Bucket='artifacts', Key='" + prefix + "deep/out.csv', Body=b'theirs')");
-api.post("/sandboxes/" + writer + "/stop", "").json();
-assertThat(api.shell(writer, "ls data/deep; cat data/deep/out.csv; rm -r data")).isEqualTo("out.csv\ntheirs");
-api.post("/sandboxes/" + writer + "/exec", "{'command': 'sleep 1; echo late > data/late', 'background': true}").json();
-Eventually.holds(() -> assertThat(inStore(inPrefix)).contains("'late': b'late\\n'", "b'theirs'"));
-}}
+            inStore("s3.delete_object(Bucket='artifacts', Key='" + prefix
+                    + "deep/gone'); s3.put_object(Bucket='artifacts', Key='" + prefix
+                    + "deep/out.csv', Body=b'theirs')");
+            api.post("/sandboxes/" + writer + "/stop", "").json();
+            assertThat(api.shell(writer, "ls data/deep; cat data/deep/out.csv; rm -r data"))
+                    .isEqualTo("out.csv\ntheirs");
+            api.post(
+                            "/sandboxes/" + writer + "/exec",
+                            "{'command': 'sleep 1; echo late > data/late', 'background': true}")
+                    .json();
+            Eventually.holds(() -> assertThat(inStore(inPrefix)).contains("'late': b'late\\n'", "b'theirs'"));
+        }
+    }
 
-@Test
+    @Test
     void multipartUploadsAndCopiesArriveWhole() throws Exception {
         String digest = client.python("""
                 data = os.urandom(17 << 20)
@@ -248,6 +270,4 @@ Eventually.holds(() -> assertThat(inStore(inPrefix)).contains("'late': b'late\\n
         assertThat(outcome.exitCode()).as(outcome.stderr()).isZero();
         return outcome.stdout().strip();
     }
-
-    
 }

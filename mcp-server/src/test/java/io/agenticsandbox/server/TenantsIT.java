@@ -1,10 +1,9 @@
 package io.agenticsandbox.server;
 
-import io.agenticsandbox.schema.JsonObject;
-
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.schema.Route;
 import io.agenticsandbox.schema.ToolSchema;
@@ -44,7 +43,16 @@ class TenantsIT {
             "{'action': 'kill'}",
             "exposePort",
             "{'port': 81}",
-            "updateSandbox", "{'labels': {}}", "makeFolder", "{'path': 'new'}", "move", "{'path': 'secret', 'to': 'moved'}", "watch", "{'path': '.'}", "putSecret", "{'value': 'mine', 'hosts': ['a.test']}");
+            "updateSandbox",
+            "{'labels': {}}",
+            "makeFolder",
+            "{'path': 'new'}",
+            "move",
+            "{'path': 'secret', 'to': 'moved'}",
+            "watch",
+            "{'path': '.'}",
+            "putSecret",
+            "{'value': 'mine', 'hosts': ['a.test']}");
 
     private static final Map<String, Map<String, Object>> ARGUMENTS = Map.of(
             "run_code",
@@ -109,7 +117,9 @@ class TenantsIT {
         first.python(id, "x = 7; open('secret', 'w').write('marzipan')");
         first.post(path + "/checkpoints", "{'name': 'saved'}").json();
         first.post(path + "/children", "{'name': 'child'}").json();
-        first.post(path + "/ports", "{'port': 80}").json();first.send("PUT", "/secrets/saved", "{\"value\": \"nougat\", \"hosts\": [\"b.test\"]}").json();
+        first.post(path + "/ports", "{'port': 80}").json();
+        first.send("PUT", "/secrets/saved", "{\"value\": \"nougat\", \"hosts\": [\"b.test\"]}")
+                .json();
         first.post("/volumes", "{'name': 'saved', 'size': '8M'}").json();
         Map<String, String> things = new HashMap<>(Map.of(
                 "name",
@@ -126,14 +136,18 @@ class TenantsIT {
                 first.post("/webhooks", "{'url': 'http://hooks.invalid', 'events': ['sandbox.failed']}")
                         .json()
                         .text("id")));
-        things.put("snapshot", first.post(path + "/snapshots", "{'name': 'saved'}").json().text("id"));
-try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
+        things.put(
+                "snapshot",
+                first.post(path + "/snapshots", "{'name': 'saved'}").json().text("id"));
+        try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
             things.put(
                     "terminal",
                     terminal.filter(line -> line.startsWith("data:"))
                             .findFirst()
                             .orElseThrow()
                             .replaceAll(".*:\"|\".*", ""));
+            // This call takes the notice that the snapshot has left.
+            first.get(path + "/checkpoints").json();
             String before = everything(first, path);
             for (Rest other : List.of(operator.as(token("second")), operator)) {
                 for (String reference : List.of(id, "private")) {
@@ -148,7 +162,8 @@ try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
                                 .refusal())
                         .startsWith("404");
                 for (String body : List.of(
-                        "{'from': '" + id + "'}", "{'from': '" + things.get("snapshot") + "'}",
+                        "{'from': '" + id + "'}",
+                        "{'from': '" + things.get("snapshot") + "'}",
                         "{'spec': {'image': {'source': '" + things.get("image") + "'}}}",
                         "{'spec': {'storage': {'volumes': [{'name': 'saved', 'path': '/v'}]}}}")) {
                     assertThat(other.post("/sandboxes", body).refusal())
@@ -164,39 +179,77 @@ try (Stream<String> terminal = first.lines("POST", path + "/terminals", "")) {
         assertThat(first.python(id, "x, open('secret').read()").text("result")).isEqualTo("(7, 'marzipan')");
     }
 
-    @Test void theOperatorSeesUsageAndEndsSandboxesButReadsNothingInThem() throws Exception {
-Rest tenant = operator.as(token("busy"));
-tenant.send("PUT", "/secrets/KEY", "{\"value\": \"praline\", \"hosts\": [\"a.test\"]}").json();
-String id = tenant.create("{'name': 'runaway', 'labels': {'note': 'praline'}, 'spec': {'env': {'A': 'praline'}}}");
-String path = "/sandboxes/" + id;
-String url = tenant.post(path + "/ports", "{'port': 80}").json().text("url");
-tenant.shell(id, "echo praline | tee praline; curl -s -H \"Padding: $(seq -s, 2000)\" http://c.test; python3 -c 'import time\nwhile time.process_time() < 1: pass'");
-new StreamableClient(server.url(), "", tenant.token()).call("exec", "command", "echo praline", "ephemeral", true);
-tenant.post(path + "/lease", "").json();
+    @Test
+    void theOperatorSeesUsageAndEndsSandboxesButReadsNothingInThem() throws Exception {
+        Rest tenant = operator.as(token("busy"));
+        tenant.send("PUT", "/secrets/KEY", "{\"value\": \"praline\", \"hosts\": [\"a.test\"]}")
+                .json();
+        String id =
+                tenant.create("{'name': 'runaway', 'labels': {'note': 'praline'}, 'spec': {'env': {'A': 'praline'}}}");
+        String path = "/sandboxes/" + id;
+        String url = tenant.post(path + "/ports", "{'port': 80}").json().text("url");
+        tenant.shell(
+                id,
+                "echo praline | tee praline; curl -s -H \"Padding: $(seq -s, 2000)\" http://c.test; python3 -c 'import time\nwhile time.process_time() < 1: pass'");
+        new StreamableClient(server.url(), "", tenant.token())
+                .call("exec", "command", "echo praline", "ephemeral", true);
+        tenant.post(path + "/lease", "").json();
 
-JsonObject row = operator.get("/admin/sandboxes").json().objects("sandboxes").stream().filter(one -> one.text("id").equals(id)).findFirst().orElseThrow();
-assertThat(row.text("tenant")).isEqualTo("busy");
-assertThat(row.object("usage").number("cpu_seconds").orElseThrow().doubleValue()).isGreaterThan(0.9);
-operator.post("/admin" + path + "/stop", "").json();
-assertThat(tenant.state(id)).isEqualTo("stopped");
-assertThat(tenant.get(path + "/logs").text()).contains("\"operation\":\"admin.stop\",\"input\":\"\",\"caller\":\"operator\"");
-List<double[]> hours = operator.get("/admin/usage?since=2h").text().lines().filter(line -> line.contains(",busy,")).map(line -> Stream.of(line.split(",")).skip(2).mapToDouble(Double::parseDouble).toArray()).toList();
-assertThat(hours.stream().mapToDouble(hour -> hour[0]).sum()).as("processor").isBetween(0.9, 10.0);
-assertThat(hours.stream().mapToDouble(hour -> hour[1]).sum()).as("memory").isPositive();
-assertThat(hours.stream().mapToDouble(hour -> hour[2]).sum()).as("disk").isPositive();
-assertThat(hours.stream().mapToDouble(hour -> hour[3]).sum()).as("egress").isBetween(8_000.0, 10_000.0);
+        JsonObject row = operator.get("/admin/sandboxes").json().objects("sandboxes").stream()
+                .filter(one -> one.text("id").equals(id))
+                .findFirst()
+                .orElseThrow();
+        assertThat(row.text("tenant")).isEqualTo("busy");
+        assertThat(row.object("usage").number("cpu_seconds").orElseThrow().doubleValue())
+                .isGreaterThan(0.9);
+        operator.post("/admin" + path + "/stop", "").json();
+        assertThat(tenant.state(id)).isEqualTo("stopped");
+        assertThat(tenant.get(path + "/logs").text())
+                .contains("\"operation\":\"admin.stop\",\"input\":\"\",\"caller\":\"operator\"");
+        List<double[]> hours = operator.get("/admin/usage?since=2h")
+                .text()
+                .lines()
+                .filter(line -> line.contains(",busy,"))
+                .map(line -> Stream.of(line.split(","))
+                        .skip(2)
+                        .mapToDouble(Double::parseDouble)
+                        .toArray())
+                .toList();
+        assertThat(hours.stream().mapToDouble(hour -> hour[0]).sum())
+                .as("processor")
+                .isBetween(0.9, 10.0);
+        assertThat(hours.stream().mapToDouble(hour -> hour[1]).sum())
+                .as("memory")
+                .isPositive();
+        assertThat(hours.stream().mapToDouble(hour -> hour[2]).sum()).as("disk").isPositive();
+        assertThat(hours.stream().mapToDouble(hour -> hour[3]).sum())
+                .as("egress")
+                .isBetween(8_000.0, 10_000.0);
 
-for (String route : List.of("/admin/sandboxes", "/admin/usage", "/ephemeral/logs", "/events?follow=false", "/secrets", "/../metrics", path + "/logs", path + "/files?path=praline", "/admin" + path + "/logs")) {
-assertThat(operator.get(route).text()).as(route).doesNotContain("praline", url);
-}
-assertThat(tenant.get("/ephemeral/logs").text()).contains("praline");
-assertThat(operator.with("Sandbox-Namespace", "guest").get("/admin/sandboxes").status()).isEqualTo(403);
-operator.delete("/admin" + path).json();
-assertThat(tenant.get(path).refusal()).contains("deleted by the operator");
-Eventually.holds(() -> assertThat(folder.resolve("state/audit.log")).content().contains("admin.stop", "admin.delete"));
-}
+        for (String route : List.of(
+                "/admin/sandboxes",
+                "/admin/usage",
+                "/ephemeral/logs",
+                "/events?follow=false",
+                "/secrets",
+                "/../metrics",
+                path + "/logs",
+                path + "/files?path=praline",
+                "/admin" + path + "/logs")) {
+            assertThat(operator.get(route).text()).as(route).doesNotContain("praline", url);
+        }
+        assertThat(tenant.get("/ephemeral/logs").text()).contains("praline");
+        assertThat(operator.with("Sandbox-Namespace", "guest")
+                        .get("/admin/sandboxes")
+                        .status())
+                .isEqualTo(403);
+        operator.delete("/admin" + path).json();
+        assertThat(tenant.get(path).refusal()).contains("deleted by the operator");
+        Eventually.holds(
+                () -> assertThat(folder.resolve("state/audit.log")).content().contains("admin.stop", "admin.delete"));
+    }
 
-@Test
+    @Test
     void anMcpSessionServesOnlyTheTokenThatBeganIt() throws Exception {
         Rest first = operator.as(token("third"));
         String initialize =
@@ -375,12 +428,17 @@ Eventually.holds(() -> assertThat(folder.resolve("state/audit.log")).content().c
                             ? "?follow=false"
                             : path.equals("/sandboxes") ? "?all_namespaces=true" : "";
             if (route.path().startsWith("/admin")) {
-if (!other.equals(operator)) { assertThat(other.send(route.method(), path, "").refusal()).as(route.id()).startsWith("403 denied"); }
-} else if (route.id().equals("putSecret")) {
-// The name is free in each tenant, so this makes a secret of the caller's own.
-other.send("PUT", path, BODIES.get(route.id()).replace('\'', '"')).json();
-other.delete(path).json();
-} else if (route.path().contains("{")) {
+                if (!other.equals(operator)) {
+                    assertThat(other.send(route.method(), path, "").refusal())
+                            .as(route.id())
+                            .startsWith("403 denied");
+                }
+            } else if (route.id().equals("putSecret")) {
+                // The name is free in each tenant, so this makes a secret of the caller's own.
+                other.send("PUT", path, BODIES.get(route.id()).replace('\'', '"'))
+                        .json();
+                other.delete(path).json();
+            } else if (route.path().contains("{")) {
                 assertThat(other.send(
                                         route.method(),
                                         path + query,
@@ -430,8 +488,14 @@ other.delete(path).json();
 
     private static String everything(Rest owner, String sandbox) throws Exception {
         StringBuilder all = new StringBuilder();
-        for (String path :
-                List.of("/sandboxes", "/volumes", "/webhooks", "/snapshots", "/secrets", sandbox + "/checkpoints", sandbox + "/processes")) {
+        for (String path : List.of(
+                "/sandboxes",
+                "/volumes",
+                "/webhooks",
+                "/snapshots",
+                "/secrets",
+                sandbox + "/checkpoints",
+                sandbox + "/processes")) {
             all.append(owner.get(path).json());
         }
         return all + " " + owner.get("/images").json().list("images").size();

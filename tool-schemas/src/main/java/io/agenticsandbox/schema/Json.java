@@ -116,7 +116,8 @@ public final class Json {
             }
             case VALUE_NUMBER_INT -> parser.getNumberValue();
             // With scale 0, 1.5e1 would be written back as an integer.
-case VALUE_NUMBER_FLOAT -> parser.getDecimalValue().scale() == 0 ? parser.getDecimalValue().setScale(1) : parser.getDecimalValue();
+            case VALUE_NUMBER_FLOAT ->
+                parser.getDecimalValue().scale() == 0 ? parser.getDecimalValue().setScale(1) : parser.getDecimalValue();
             case VALUE_TRUE, VALUE_FALSE -> token == JsonToken.VALUE_TRUE;
             case VALUE_NULL -> null;
             default -> parser.getText();

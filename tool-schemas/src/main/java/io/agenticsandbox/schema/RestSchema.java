@@ -26,9 +26,11 @@ public final class RestSchema {
     }
 
     /** Checks the first message on a stream's WebSocket, and gives its members the schema's types. */
-public JsonObject decodeStreamRequest(JsonObject message) { return ArgumentDecoder.decodeBody(definition.object("schemas").object("StreamRequest"), message.asMap()); }
+    public JsonObject decodeStreamRequest(JsonObject message) {
+        return ArgumentDecoder.decodeBody(definition.object("schemas").object("StreamRequest"), message.asMap());
+    }
 
-public List<Route> routes() {
+    public List<Route> routes() {
         return routes;
     }
 

@@ -59,7 +59,7 @@ public final class Bench {
         benchmarks.put("first result with no pool", StartBenchmarks::withoutPool);
         benchmarks.put("100 ephemeral calls at once, with no pool", StartBenchmarks::hundredAtOnce);
         benchmarks.put("create and one command through E2B's SDK", E2bBenchmark::measure);
-benchmarks.put("first JavaScript result", StartBenchmarks::firstJavaScript);
+        benchmarks.put("first JavaScript result", StartBenchmarks::firstJavaScript);
         benchmarks.put("first result in a burst of 16 that drains the pool", StartBenchmarks::burst);
         benchmarks.put("first import of preloaded pandas and pyplot", StartBenchmarks::preloaded);
         benchmarks.put("first result from a restored VM", StartBenchmarks::restoredVm);
@@ -75,7 +75,7 @@ benchmarks.put("first JavaScript result", StartBenchmarks::firstJavaScript);
         benchmarks.put("changes diff among 100,000 files", WorkspaceBenchmark::diff);
         benchmarks.put("a download of 500 MB, on a 48 MB heap", DownloadBenchmark::measure);
         benchmarks.put("500 MB through a tunnel beside a stalled reader, on a 48 MB heap", TunnelBenchmark::measure);
-benchmarks.put("20,000 files with one changed", LayerBenchmarks::measure);
+        benchmarks.put("20,000 files with one changed", LayerBenchmarks::measure);
         benchmarks.put("a fork beside 20,000 untouched files", LayerBenchmarks::untouchedFiles);
         benchmarks.put("the disk that 100 children of a 200 MB parent add", LayerBenchmarks::diskOfChildren);
         benchmarks.put("16 children with 50 MB of files and a data frame", ForkBenchmarks::children);

@@ -24,19 +24,21 @@ record HttpService(Process process, URI url, String token, RestClient api) imple
     private static final Duration TIMEOUT = Duration.ofMinutes(5);
 
     /** Returns once it listens, and sends it no request. It has no pool. */
-static HttpService start(ServerCommand server, Path state) throws IOException, InterruptedException { return startWithPool(server.with("--pool=0"), state); }
+    static HttpService start(ServerCommand server, Path state) throws IOException, InterruptedException {
+        return startWithPool(server.with("--pool=0"), state);
+    }
 
-static HttpService startWithPool(ServerCommand server, Path state) throws IOException, InterruptedException {
+    static HttpService startWithPool(ServerCommand server, Path state) throws IOException, InterruptedException {
         Path log = state.resolveSibling(state.getFileName() + ".log");
         String token = UUID.randomUUID().toString();
-        ProcessBuilder builder =
-                new ProcessBuilder(server.with("--state-dir=" + state, "--bind=127.0.0.1", "--port=0")
-                        .words("serve"));
+        ProcessBuilder builder = new ProcessBuilder(server.with("--state-dir=" + state, "--bind=127.0.0.1", "--port=0")
+                .words("serve"));
         builder.environment().put(Values.TOKEN_VARIABLE, token);
         Process process =
                 builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
         try {
-            URI url = awaitAddress(process, log); return new HttpService(process, url, token, new RestClient(url, Optional.of(token), List.of()));
+            URI url = awaitAddress(process, log);
+            return new HttpService(process, url, token, new RestClient(url, Optional.of(token), List.of()));
         } catch (IOException | InterruptedException e) {
             process.destroy();
             throw e;

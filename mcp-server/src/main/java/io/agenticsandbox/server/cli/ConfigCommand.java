@@ -1,11 +1,11 @@
 package io.agenticsandbox.server.cli;
-import io.agenticsandbox.server.http.AccessPolicy;
-import java.io.IOException;
 
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
+import io.agenticsandbox.server.http.AccessPolicy;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,12 +13,18 @@ import picocli.CommandLine;
 
 @CommandLine.Command(description = "Print a client's configuration, which starts this server with the flags given.")
 final class ConfigCommand extends ConfiguredCommand {
-    @CommandLine.Parameters(paramLabel = "CLIENT", description = "claude-code, claude-desktop, cursor or vscode. e2b prints the variables for E2B's SDKs and a running server.")
+    @CommandLine.Parameters(
+            paramLabel = "CLIENT",
+            description =
+                    "claude-code, claude-desktop, cursor or vscode. e2b prints the variables for E2B's SDKs and a running server.")
     private String client = "";
 
     @Override
     int run(Values values) throws IOException {
-if (client.equals("e2b")) { System.out.print(e2bVariables(ServerAddress.of(values))); return 0; }
+        if (client.equals("e2b")) {
+            System.out.print(e2bVariables(ServerAddress.of(values)));
+            return 0;
+        }
         DesktopClient chosen = DesktopClient.named(client);
         // A mistake is easier to see here than in the client's log.
         Configuration.of(values, false);
@@ -29,13 +35,20 @@ if (client.equals("e2b")) { System.out.print(e2bVariables(ServerAddress.of(value
     }
 
     /** For a shell's eval. An accepted URL has no quote. */
-static String e2bVariables(ServerAddress server) {
-return "export E2B_API_URL='%1$s'\nexport E2B_SANDBOX_URL='%1$s'\nexport E2B_API_KEY=%2$s\n".formatted(server.url().replaceFirst("/+$", ""), AccessPolicy.inE2bForm(server.token().orElse("0"))); }
+    static String e2bVariables(ServerAddress server) {
+        return "export E2B_API_URL='%1$s'\nexport E2B_SANDBOX_URL='%1$s'\nexport E2B_API_KEY=%2$s\n"
+                .formatted(
+                        server.url().replaceFirst("/+$", ""),
+                        AccessPolicy.inE2bForm(server.token().orElse("0")));
+    }
 
-static List<String> stdioArguments(Map<Option, List<String>> flags) { return arguments("stdio", flags); }
+    static List<String> stdioArguments(Map<Option, List<String>> flags) {
+        return arguments("stdio", flags);
+    }
 
-/** A command with these flags, in a form that works from any folder. */
-static List<String> arguments(String command, Map<Option, List<String>> flags) { List<String> words = new ArrayList<>(List.of(command));
+    /** A command with these flags, in a form that works from any folder. */
+    static List<String> arguments(String command, Map<Option, List<String>> flags) {
+        List<String> words = new ArrayList<>(List.of(command));
         flags.forEach((option, texts) -> texts.forEach(text -> {
             if (option.isSwitch()) {
                 words.add(option.flag() + (text.equals("true") ? "" : "=" + text));

@@ -25,9 +25,11 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     }
 
     /** For a command that only talks to a running server. */
-final CommandLine withConnection() { return withSettings(List.of(Option.URL, Option.STATE_DIR, Option.CA_FILE, Option.CONFIG)); }
+    final CommandLine withConnection() {
+        return withSettings(List.of(Option.URL, Option.STATE_DIR, Option.CA_FILE, Option.CONFIG));
+    }
 
-final CommandLine withSettings(List<Option> options) {
+    final CommandLine withSettings(List<Option> options) {
         CommandSpec command = withHelp(CommandSpec.forAnnotatedObject(this));
         command.usageMessage().sortOptions(false).abbreviateSynopsis(true);
         for (Option option : options) {

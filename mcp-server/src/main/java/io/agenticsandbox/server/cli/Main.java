@@ -99,13 +99,14 @@ public final class Main {
                 () -> StateCommand.of(
                         "DELETE", "", "Delete sandboxes of a running server, with their files and descendants."));
         commands.put("resize", () -> new ResizeCommand().withConnection());
-commands.put("ssh", () -> new SshCommands.Ssh().withConnection());
-commands.put("ssh-config", () -> new SshCommands.Config().withConnection());
-commands.put("ssh-proxy", () -> new SshCommands.Proxy().withConnection());
-commands.put("forward", () -> new ForwardCommand().withConnection());
-commands.put("secret", () -> SecretCommands.addTo(group("Manage your own secrets on a running server.")));
-commands.put("admin", () -> AdminCommands.addTo(group("See and stop every tenant's sandboxes, as the operator.")));
-commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
+        commands.put("ssh", () -> new SshCommands.Ssh().withConnection());
+        commands.put("ssh-config", () -> new SshCommands.Config().withConnection());
+        commands.put("ssh-proxy", () -> new SshCommands.Proxy().withConnection());
+        commands.put("forward", () -> new ForwardCommand().withConnection());
+        commands.put("secret", () -> SecretCommands.addTo(group("Manage your own secrets on a running server.")));
+        commands.put(
+                "admin", () -> AdminCommands.addTo(group("See and stop every tenant's sandboxes, as the operator.")));
+        commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
         commands.put("allow", () -> new AllowCommand().withSettings());
         commands.put("config", () -> new ConfigCommand().withSettings());
         commands.put("completion", () -> CompletionCommand.of(() -> commandLine("")));

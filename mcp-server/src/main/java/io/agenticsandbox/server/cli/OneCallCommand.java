@@ -24,11 +24,14 @@ abstract class OneCallCommand extends ConfiguredCommand {
     @CommandLine.Option(names = "--timeout", paramLabel = "TIME", description = "Default: --max-timeout.")
     private @Nullable String timeout;
 
-    final boolean hasTimeout() { return timeout != null; }
+    final boolean hasTimeout() {
+        return timeout != null;
+    }
 
-abstract Work work() throws IOException;
+    abstract Work work() throws IOException;
 
-    @Override int run(Values values) throws IOException, InterruptedException {
+    @Override
+    int run(Values values) throws IOException, InterruptedException {
         logOnlyWarnings();
         Settings settings = Configuration.of(values, false).settings().withPool(0);
         Work work = work().withTimeout(

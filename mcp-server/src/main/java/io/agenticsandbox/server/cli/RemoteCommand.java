@@ -1,30 +1,20 @@
 package io.agenticsandbox.server.cli;
 
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-
-import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.server.client.RestClient;
-import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
 import java.io.IOException;
-import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
-import java.util.Optional;
-import picocli.CommandLine;
 
 /** A command that manages a running server's sandboxes, through its REST API. */
 abstract class RemoteCommand extends ConfiguredCommand {
     abstract void run(RestClient server) throws IOException, InterruptedException;
-
-    
 
     static String pathOf(String sandbox) {
         return "/sandboxes/" + RestClient.encoded(sandbox);
     }
 
     @Override
-final int run(Values values) throws IOException, InterruptedException {
-run(ServerAddress.connect(values)); return 0; }
+    final int run(Values values) throws IOException, InterruptedException {
+        run(ServerAddress.connect(values));
+        return 0;
+    }
 }

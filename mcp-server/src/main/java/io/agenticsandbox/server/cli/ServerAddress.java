@@ -1,21 +1,21 @@
 package io.agenticsandbox.server.cli;
 
-import java.net.URI;
-import io.agenticsandbox.server.client.RestClient;
-
-import java.nio.file.Files;
-import java.io.IOException;
-import io.agenticsandbox.server.config.Option;
-import java.util.Optional;
-import java.nio.file.Path;
-import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.server.config.Values;
-
 import static io.agenticsandbox.ErrorCode.NOT_READY;
+
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.server.client.RestClient;
+import io.agenticsandbox.server.config.Option;
+import io.agenticsandbox.server.config.Values;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+
 /** The running server that a command talks to, and the token for it. */
 record ServerAddress(String url, Optional<String> token) {
-/** The state folder's token goes only to the server of that folder. */
-static ServerAddress of(Values values) throws IOException {
+    /** The state folder's token goes only to the server of that folder. */
+    static ServerAddress of(Values values) throws IOException {
         Path stateDir = ConfiguredCommand.stateSettings(values).stateDir();
         Optional<String> own = read(stateDir.resolve(UrlFile.NAME));
         String url = Optional.of(values.text(Option.URL))
@@ -34,14 +34,18 @@ static ServerAddress of(Values values) throws IOException {
         if (token.isEmpty() && own.equals(Optional.of(url))) {
             token = read(stateDir.resolve("token"));
         }
-return new ServerAddress(url, token); }
+        return new ServerAddress(url, token);
+    }
 
     static RestClient connect(Values values) throws IOException {
-ServerAddress server = of(values);
-return new RestClient(URI.create(server.url()), server.token(), values.texts(Option.CA_FILE).stream().map(Values::toPath).toList());
-}
+        ServerAddress server = of(values);
+        return new RestClient(
+                URI.create(server.url()),
+                server.token(),
+                values.texts(Option.CA_FILE).stream().map(Values::toPath).toList());
+    }
 
-private static Optional<String> read(Path file) throws IOException {
+    private static Optional<String> read(Path file) throws IOException {
         return Files.exists(file) ? Optional.of(Files.readString(file).strip()) : Optional.empty();
     }
 }

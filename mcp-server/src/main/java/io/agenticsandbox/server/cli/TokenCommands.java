@@ -1,5 +1,4 @@
 package io.agenticsandbox.server.cli;
-import io.agenticsandbox.server.http.AccessPolicy;
 
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
@@ -11,6 +10,7 @@ import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.Suggestions;
 import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.config.Values;
+import io.agenticsandbox.server.http.AccessPolicy;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -64,8 +64,10 @@ final class TokenCommands {
         @CommandLine.Option(names = "--rate", paramLabel = "N", description = "The most requests a second.")
         private @Nullable Long rate;
 
-@CommandLine.Option(names = "--e2b", description = "Print it in the form that older E2B SDKs need. It works everywhere.")
-private boolean isForE2b;
+        @CommandLine.Option(
+                names = "--e2b",
+                description = "Print it in the form that older E2B SDKs need. It works everywhere.")
+        private boolean isForE2b;
 
         @Override
         int run(Values values) {
@@ -89,7 +91,10 @@ private boolean isForE2b;
             tenant = disk == null ? tenant : tenant.withMaxDiskBytes(Quantities.parseSize("--total-disk", disk));
             Tokens.Issued issued = tokens(values).create(rate == null ? tenant : tenant.withRequestsASecond(rate));
             System.err.println("Its id is " + issued.info().id() + ". The token cannot be shown again.");
-            System.out.println(isForE2b ? AccessPolicy.inE2bForm(issued.secret().reveal()) : issued.secret().reveal());
+            System.out.println(
+                    isForE2b
+                            ? AccessPolicy.inE2bForm(issued.secret().reveal())
+                            : issued.secret().reveal());
             return 0;
         }
     }

@@ -1,6 +1,5 @@
 package io.agenticsandbox.server.client;
 
-import java.net.http.WebSocket;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -19,6 +18,7 @@ import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.net.http.WebSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -62,33 +62,41 @@ public final class RestClient {
     }
 
     public JsonObject send(String method, String path, JsonObject body) throws IOException, InterruptedException {
-return call(method, path, "application/json", HttpRequest.BodyPublishers.ofString(body.toString())); }
+        return call(method, path, "application/json", HttpRequest.BodyPublishers.ofString(body.toString()));
+    }
 
-/** The caller closes its body. */
+    /** The caller closes its body. */
     public HttpResponse<InputStream> stream(String path) throws IOException, InterruptedException {
         return send("GET", path, "application/json", HttpRequest.BodyPublishers.noBody());
     }
 
     /** Opens a stream to a process or a port. The path is the sandbox's. */
-public RemoteStream openStream(String path, JsonObject request) throws IOException, InterruptedException {
-WebSocket.Builder builder = http.newWebSocketBuilder();
-token.ifPresent(secret -> builder.header("Authorization", "Bearer " + secret));
-try { return RemoteStream.open(builder, URI.create(urlOf(path + "/stream").replaceFirst("^http", "ws")), request); }
-catch (IOException e) {
-// A refused handshake has no readable body, so a plain request fetches the reason.
-call("GET", path);
-throw e;
-}}
+    public RemoteStream openStream(String path, JsonObject request) throws IOException, InterruptedException {
+        WebSocket.Builder builder = http.newWebSocketBuilder();
+        token.ifPresent(secret -> builder.header("Authorization", "Bearer " + secret));
+        try {
+            return RemoteStream.open(builder, URI.create(urlOf(path + "/stream").replaceFirst("^http", "ws")), request);
+        } catch (IOException e) {
+            // A refused handshake has no readable body, so a plain request fetches the reason.
+            call("GET", path);
+            throw e;
+        }
+    }
 
-static SandboxException refusalOf(JsonObject body, String fallback) {
-JsonObject error = body.object("error");
-ErrorCode code = Stream.of(ErrorCode.values()).filter(known -> known.label().equals(error.text("code"))).findFirst().orElse(INTERNAL);
-return new SandboxException(code, error.string("message").orElse(fallback));
-}
+    static SandboxException refusalOf(JsonObject body, String fallback) {
+        JsonObject error = body.object("error");
+        ErrorCode code = Stream.of(ErrorCode.values())
+                .filter(known -> known.label().equals(error.text("code")))
+                .findFirst()
+                .orElse(INTERNAL);
+        return new SandboxException(code, error.string("message").orElse(fallback));
+    }
 
-private String urlOf(String path) { return server.toString().replaceFirst("/+$", "") + RestSchema.ROOT + path; }
+    private String urlOf(String path) {
+        return server.toString().replaceFirst("/+$", "") + RestSchema.ROOT + path;
+    }
 
-private HttpResponse<InputStream> send(String method, String path, String mediaType, HttpRequest.BodyPublisher body)
+    private HttpResponse<InputStream> send(String method, String path, String mediaType, HttpRequest.BodyPublisher body)
             throws IOException, InterruptedException {
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(urlOf(path)))
                 .method(method, body)
@@ -104,7 +112,8 @@ private HttpResponse<InputStream> send(String method, String path, String mediaT
                     e);
         }
         if (response.statusCode() >= 300) {
-            throw refusalOf(json(response), server + " answered with status " + response.statusCode() + "."); }
+            throw refusalOf(json(response), server + " answered with status " + response.statusCode() + ".");
+        }
         return response;
     }
 

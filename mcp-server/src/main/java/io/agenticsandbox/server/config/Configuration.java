@@ -77,7 +77,8 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 .orElse(settings);
         settings = runtime(values).map(settings::withRuntime).orElse(settings);
         settings = values.path(Option.STATE_DIR).map(settings::withStateDir).orElse(settings);
-        settings = values.path(Option.SECRETS_KEY).map(settings::withSecretsKey).orElse(settings);settings = values.path(Option.CACHE_DIR).map(settings::withCacheDir).orElse(settings);
+        settings = values.path(Option.SECRETS_KEY).map(settings::withSecretsKey).orElse(settings);
+        settings = values.path(Option.CACHE_DIR).map(settings::withCacheDir).orElse(settings);
         Optional<Duration> defaultIdleTimeout = shared ? Optional.of(Duration.ofHours(1)) : Optional.empty();
         settings = values.durationOrNever(Option.IDLE_TIMEOUT, defaultIdleTimeout)
                 .map(settings::withIdleTimeout)

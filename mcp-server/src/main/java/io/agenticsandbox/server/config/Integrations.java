@@ -24,7 +24,9 @@ final class Integrations {
     private Integrations() {}
 
     static Integration read(Node wanted, Values values) {
-        return bounded(select(wanted, checkedType(wanted), values), wanted).withMount(wanted.get("mount").optionalText().orElse("")); }
+        return bounded(select(wanted, checkedType(wanted), values), wanted)
+                .withMount(wanted.get("mount").optionalText().orElse(""));
+    }
 
     /** The credentials that callers may select, each with the most that they may reach by it. */
     static List<Integration> offers(Values values) {

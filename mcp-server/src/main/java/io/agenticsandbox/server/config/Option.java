@@ -1,6 +1,5 @@
 package io.agenticsandbox.server.config;
 
-
 import java.util.Locale;
 
 /** Every setting, with its default and its help. The command line and the reference are made from this list. */
@@ -57,8 +56,11 @@ public enum Option {
             "ENV@HOST...",
             "",
             "The server's variable ENV is usable towards HOST, which must be allowed too. Sandboxes see a placeholder."),
-    SECRETS_KEY("FILE", "", "A file of 32 or more random characters that encrypts tenants' secrets. Default: secrets.key in the state folder."),
-CA_FILE("FILE...", "", "PEM certificates that the gateway and sandboxes trust besides the usual ones."),
+    SECRETS_KEY(
+            "FILE",
+            "",
+            "A file of 32 or more random characters that encrypts tenants' secrets. Default: secrets.key in the state folder."),
+    CA_FILE("FILE...", "", "PEM certificates that the gateway and sandboxes trust besides the usual ones."),
     BANDWIDTH("SIZE", "1G", "Network traffic of a sandbox, each second."),
     MAX_CONNECTIONS("N", "128", "Open connections of a sandbox. More wait."),
     ALLOW_NETWORK_MODE(
@@ -119,7 +121,7 @@ CA_FILE("FILE...", "", "PEM certificates that the gateway and sandboxes trust be
     TLS_KEY("FILE", "", "Its unencrypted private key in PEM."),
     URL("URL", "", "The server that create, ls and the like talk to. Default: the one on this state folder."),
     E2B("", "false", "Let serve also answer E2B's API, so that E2B's SDKs work with it."),
-NO_AUTH("", "false", "Serve without a token. Only on loopback."),
+    NO_AUTH("", "false", "Serve without a token. Only on loopback."),
     SPEC("FILE", "", "An AgentSandbox in YAML or JSON that describes the default sandbox."),
     CONFIG("FILE", "", "A YAML or JSON file of these settings.");
 

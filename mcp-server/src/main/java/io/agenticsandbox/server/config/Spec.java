@@ -72,7 +72,8 @@ record Spec(Optional<String> name, Node spec) {
                 .withEnv(spec.get("env").pairs())
                 .withVolumes(SpecParser.volumes(spec))
                 .withPreserve(SpecParser.preserve(spec).orElse(false));
-        applied = SpecParser.startCommand(spec).map(applied::withStartCommand).orElse(applied);return SpecParser.capabilities(spec).map(applied::withCapabilities).orElse(applied);
+        applied = SpecParser.startCommand(spec).map(applied::withStartCommand).orElse(applied);
+        return SpecParser.capabilities(spec).map(applied::withCapabilities).orElse(applied);
     }
 
     private Network.Mode mode(Values values) {

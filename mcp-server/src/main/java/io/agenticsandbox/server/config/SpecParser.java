@@ -123,9 +123,11 @@ public final class SpecParser {
                 .toList();
     }
 
-    static Optional<String> startCommand(Node spec) { return spec.get("lifecycle").get("onStart").optionalText(); }
+    static Optional<String> startCommand(Node spec) {
+        return spec.get("lifecycle").get("onStart").optionalText();
+    }
 
-static Optional<Boolean> preserve(Node spec) {
+    static Optional<Boolean> preserve(Node spec) {
         return spec.get("lifecycle").get("onExit").as(word -> word.word().equals("preserve"));
     }
 
@@ -176,7 +178,8 @@ static Optional<Boolean> preserve(Node spec) {
                 .map(options::withIdleTimeout)
                 .orElse(options);
         options = writableFolders(spec).map(options::withWritableFolders).orElse(options);
-        options = startCommand(spec).map(options::withStartCommand).orElse(options);options = preserve(spec).map(options::withPreserve).orElse(options);
+        options = startCommand(spec).map(options::withStartCommand).orElse(options);
+        options = preserve(spec).map(options::withPreserve).orElse(options);
         options = spec.get("integrations")
                 .asGrant(all -> all.items().stream().map(SpecParser::choice).toList())
                 .map(options::withIntegrations)
@@ -220,7 +223,8 @@ static Optional<Boolean> preserve(Node spec) {
         IntegrationChoice choice = IntegrationChoice.of(Integrations.checkedType(wanted))
                 .withAllowedRepos(repos.texts())
                 .withReadOnly(wanted.get("readOnly").flag())
-                .withBucket(wanted.get("bucket").optionalText().orElse("")).withMount(wanted.get("mount").optionalText().orElse(""))
+                .withBucket(wanted.get("bucket").optionalText().orElse(""))
+                .withMount(wanted.get("mount").optionalText().orElse(""))
                 .withPrefix(wanted.get("prefix").optionalText().orElse(""));
         choice = wanted.get("credentials")
                 .optionalText()

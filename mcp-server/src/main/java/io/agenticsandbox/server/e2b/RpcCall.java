@@ -1,14 +1,15 @@
 package io.agenticsandbox.server.e2b;
-import java.util.function.BooleanSupplier;
-import java.util.Collections;
+
 import io.agenticsandbox.schema.ConnectFrame;
-import java.time.Duration;
-import java.io.IOException;
-import java.time.Instant;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.web.Responses;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import io.agenticsandbox.server.web.Responses;
+import java.util.function.BooleanSupplier;
 
 /**
  * One call in the Connect protocol, with JSON messages.
@@ -16,40 +17,66 @@ import io.agenticsandbox.server.web.Responses;
  * @param stillAllowed false once its token has been revoked
  */
 record RpcCall(E2bCall http, String method, BooleanSupplier stillAllowed) {
-private static final String STREAM_TYPE = "application/connect+json";
-private static final int MAX_FRAME_BYTES = 4 << 20;
+    private static final String STREAM_TYPE = "application/connect+json";
+    private static final int MAX_FRAME_BYTES = 4 << 20;
 
-/** Sends the messages of a stream. */
-interface Streamer { void run() throws IOException, InterruptedException; }
+    /** Sends the messages of a stream. */
+    interface Streamer {
+        void run() throws IOException, InterruptedException;
+    }
 
-Optional<Duration> timeout() {
-return http.header("Connect-Timeout-Ms").map(text -> E2bCall.parseNumber("Connect-Timeout-Ms", text)).filter(millis -> millis > 0).map(Duration::ofMillis); }
+    Optional<Duration> timeout() {
+        return http.header("Connect-Timeout-Ms")
+                .map(text -> E2bCall.parseNumber("Connect-Timeout-Ms", text))
+                .filter(millis -> millis > 0)
+                .map(Duration::ofMillis);
+    }
 
-/** The next message of a streamed request. */
-Optional<JsonObject> receive() {
-try { return ConnectFrame.read(http.request().getInputStream(), MAX_FRAME_BYTES).map(ConnectFrame::message);
-} catch (IOException e) { throw new E2bException(400, "The request is no stream of JSON frames: " + e.getMessage()); } }
+    /** The next message of a streamed request. */
+    Optional<JsonObject> receive() {
+        try {
+            return ConnectFrame.read(http.request().getInputStream(), MAX_FRAME_BYTES)
+                    .map(ConnectFrame::message);
+        } catch (IOException e) {
+            throw new E2bException(400, "The request is no stream of JSON frames: " + e.getMessage());
+        }
+    }
 
-/** The only one. Reading on to the end lets the connection serve the next request. */
-JsonObject receiveOne() {
-Optional<JsonObject> message = receive();
-if (message.isEmpty() || receive().isPresent()) { throw new E2bException(400, "The request must have one message."); }
-return message.get(); }
+    /** The only one. Reading on to the end lets the connection serve the next request. */
+    JsonObject receiveOne() {
+        Optional<JsonObject> message = receive();
+        if (message.isEmpty() || receive().isPresent()) {
+            throw new E2bException(400, "The request must have one message.");
+        }
+        return message.get();
+    }
 
-void send(JsonObject message) throws IOException { Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(false, message).bytes()); }
+    void send(JsonObject message) throws IOException {
+        Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(false, message).bytes());
+    }
 
-/** A failure goes into the last frame. */
-void stream(Streamer streamer) throws IOException, InterruptedException {
-JsonObject last = new JsonObject();
-try { streamer.run();
-} catch (RuntimeException e) {
-last.put("error", E2bException.of(e).asRpcError()); }
-Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(true, last).bytes()); }
+    /** A failure goes into the last frame. */
+    void stream(Streamer streamer) throws IOException, InterruptedException {
+        JsonObject last = new JsonObject();
+        try {
+            streamer.run();
+        } catch (RuntimeException e) {
+            last.put("error", E2bException.of(e).asRpcError());
+        }
+        Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(true, last).bytes());
+    }
 
-/** How long a stream may wait before it shows that it lives. It refuses once the time or the token has run out. */
-Duration nextWait(Instant began) {
-if (!stillAllowed.getAsBoolean()) { throw new E2bException(401, "The API key has been revoked."); }
-Duration left = timeout().map(time -> Duration.between(Instant.now(), began.plus(time))).orElse(Responses.HEARTBEAT);
-if (!left.isPositive()) { throw new E2bException(408, "The call reached its timeout"); }
-return Collections.min(List.of(left, Responses.HEARTBEAT)); }
+    /** How long a stream may wait before it shows that it lives. It refuses once the time or the token has run out. */
+    Duration nextWait(Instant began) {
+        if (!stillAllowed.getAsBoolean()) {
+            throw new E2bException(401, "The API key has been revoked.");
+        }
+        Duration left = timeout()
+                .map(time -> Duration.between(Instant.now(), began.plus(time)))
+                .orElse(Responses.HEARTBEAT);
+        if (!left.isPositive()) {
+            throw new E2bException(408, "The call reached its timeout");
+        }
+        return Collections.min(List.of(left, Responses.HEARTBEAT));
+    }
 }

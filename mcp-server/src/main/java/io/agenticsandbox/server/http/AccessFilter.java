@@ -1,11 +1,5 @@
 package io.agenticsandbox.server.http;
 
-import io.agenticsandbox.server.web.BlockingWebSocket;
-
-import io.agenticsandbox.server.e2b.E2bApi;
-import java.util.Map;
-import io.agenticsandbox.server.web.Recheck;
-
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 
@@ -14,7 +8,10 @@ import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.SessionOptions;
 import io.agenticsandbox.Tenant;
+import io.agenticsandbox.server.e2b.E2bApi;
 import io.agenticsandbox.server.rest.RestErrors;
+import io.agenticsandbox.server.web.BlockingWebSocket;
+import io.agenticsandbox.server.web.Recheck;
 import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -22,22 +19,20 @@ import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 
 /** Applies the access policy and the tenant's rate to every request, and gives every refusal a code. */
 final class AccessFilter extends HttpFilter {
     private static final long serialVersionUID = 1;
-    
 
     private final transient Sandboxes sandboxes;
     private final transient AccessPolicy policy;
-private final transient Optional<E2bApi> e2b;
+    private final transient Optional<E2bApi> e2b;
 
     AccessFilter(Sandboxes sandboxes, AccessPolicy policy, Optional<E2bApi> e2b) {
-this.e2b = e2b;
+        this.e2b = e2b;
         this.sandboxes = sandboxes;
         this.policy = policy;
     }
@@ -56,13 +51,22 @@ this.e2b = e2b;
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
             refuse(request, response, 403, DENIED, "Pages from another Origin may not call the server.");
         } else if (E2bApi.serves(request.getRequestURI()) && e2b.isPresent()) {
-// It has tokens of its own, so such a request never goes on to the other routes.
-e2b.get().serve(request, response);
-} else if (isOpen(request.getRequestURI())) {
+            // It has tokens of its own, so such a request never goes on to the other routes.
+            e2b.get().serve(request, response);
+        } else if (isOpen(request.getRequestURI())) {
             chain.doFilter(request, response);
-        } else if (request.getHeader("X-API-Key") != null && request.getHeader("Authorization") == null && E2bApi.serves(request.getRequestURI())) {
-Responses.json(response, 501, Map.of("code", 501, "message", "This server answers E2B's API only when it is started with --e2b."));
-} else if (identify(request)) {
+        } else if (request.getHeader("X-API-Key") != null
+                && request.getHeader("Authorization") == null
+                && E2bApi.serves(request.getRequestURI())) {
+            Responses.json(
+                    response,
+                    501,
+                    Map.of(
+                            "code",
+                            501,
+                            "message",
+                            "This server answers E2B's API only when it is started with --e2b."));
+        } else if (identify(request)) {
             pass(sandboxes, request, response, chain);
         } else {
             response.setHeader("WWW-Authenticate", "Bearer");
@@ -94,9 +98,12 @@ Responses.json(response, 501, Map.of("code", 501, "message", "This server answer
 
     /** A stream can outlast its token, so it is given a way to ask again. */
     private boolean identify(HttpServletRequest request) {
-        String header = Optional.ofNullable(request.getHeader("Authorization")).or(() -> BlockingWebSocket.tokenOf(request).map(token -> "Bearer " + token)).orElse(null);
+        String header = Optional.ofNullable(request.getHeader("Authorization"))
+                .or(() -> BlockingWebSocket.tokenOf(request).map(token -> "Bearer " + token))
+                .orElse(null);
         Optional<Tenant> tenant = policy.identify(header, sandboxes.tokens());
-        BooleanSupplier stillAllowed = new Recheck(() -> policy.identify(header, sandboxes.tokens()).isPresent());
+        BooleanSupplier stillAllowed =
+                new Recheck(() -> policy.identify(header, sandboxes.tokens()).isPresent());
         tenant.ifPresent(known -> request.setAttribute(Sessions.TENANT, known));
         request.setAttribute(Sessions.STILL_ALLOWED, stillAllowed);
         return tenant.isPresent();

@@ -1,16 +1,16 @@
 package io.agenticsandbox.server.http;
-import java.util.HexFormat;
-import java.util.stream.Stream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.agenticsandbox.Tenant;
 import io.agenticsandbox.Tokens;
 import java.security.MessageDigest;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 public record AccessPolicy(Optional<String> token, List<String> hostNames) {
     private static final Pattern ADDRESS = Pattern.compile("\\d{1,3}(\\.\\d{1,3}){3}|\\[[0-9a-f:.]+]");
     private static final String BEARER = "Bearer ";
-private static final String E2B_PREFIX = "e2b_";
-private static final String OWN_PREFIX = "asb_";
+    private static final String E2B_PREFIX = "e2b_";
+    private static final String OWN_PREFIX = "asb_";
 
     /** DNS rebinding needs a name that the attacker controls, so addresses are safe. */
     boolean allowsHost(@Nullable String header) {
@@ -42,18 +42,33 @@ private static final String OWN_PREFIX = "asb_";
 
     /** Empty if the header shows neither the operator's token nor a tenant's. */
     Optional<Tenant> identify(@Nullable String header, Tokens tenants) {
-        return identifyToken(Optional.ofNullable(header).filter(text -> text.regionMatches(true, 0, BEARER, 0, BEARER.length())).map(text -> text.substring(BEARER.length()).strip()).orElse(""), tenants); }
+        return identifyToken(
+                Optional.ofNullable(header)
+                        .filter(text -> text.regionMatches(true, 0, BEARER, 0, BEARER.length()))
+                        .map(text -> text.substring(BEARER.length()).strip())
+                        .orElse(""),
+                tenants);
+    }
 
-/** A token may be in the form of {@link #inE2bForm}. */
-Optional<Tenant> identifyToken(String shown, Tokens tenants) {
-if (token.isPresent() && Stream.of(token.get(), inE2bForm(token.get())).anyMatch(own -> MessageDigest.isEqual(shown.getBytes(UTF_8), own.getBytes(UTF_8)))) { return Optional.of(Tenant.OPERATOR); }
-return Optional.of(shown).filter(text -> !text.isEmpty()).flatMap(text -> tenants.verify(text.replaceFirst("^" + E2B_PREFIX, OWN_PREFIX)))
-.or(() -> token.isEmpty() ? Optional.of(Tenant.OPERATOR) : Optional.empty()); }
+    /** A token may be in the form of {@link #inE2bForm}. */
+    Optional<Tenant> identifyToken(String shown, Tokens tenants) {
+        if (token.isPresent()
+                && Stream.of(token.get(), inE2bForm(token.get()))
+                        .anyMatch(own -> MessageDigest.isEqual(shown.getBytes(UTF_8), own.getBytes(UTF_8)))) {
+            return Optional.of(Tenant.OPERATOR);
+        }
+        return Optional.of(shown)
+                .filter(text -> !text.isEmpty())
+                .flatMap(text -> tenants.verify(text.replaceFirst("^" + E2B_PREFIX, OWN_PREFIX)))
+                .or(() -> token.isEmpty() ? Optional.of(Tenant.OPERATOR) : Optional.empty());
+    }
 
-/** Older E2B SDKs take only this prefix and hexadecimal digits. */
-public static String inE2bForm(String token) {
-String digits = token.replaceFirst("^(" + OWN_PREFIX + "|" + E2B_PREFIX + ")", "");
-return E2B_PREFIX + (digits.matches("[0-9a-f]+") ? digits : HexFormat.of().formatHex(token.getBytes(UTF_8))); }
+    /** Older E2B SDKs take only this prefix and hexadecimal digits. */
+    public static String inE2bForm(String token) {
+        String digits = token.replaceFirst("^(" + OWN_PREFIX + "|" + E2B_PREFIX + ")", "");
+        return E2B_PREFIX
+                + (digits.matches("[0-9a-f]+") ? digits : HexFormat.of().formatHex(token.getBytes(UTF_8)));
+    }
 
     @Override
     public String toString() {

@@ -1,7 +1,4 @@
 package io.agenticsandbox.server.http;
-import org.eclipse.jetty.ee10.websocket.server.config.JettyWebSocketServletContainerInitializer;
-import java.io.UncheckedIOException;
-import io.agenticsandbox.server.e2b.E2bApi;
 
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -10,11 +7,13 @@ import static java.util.Objects.requireNonNullElse;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.RestSchema;
+import io.agenticsandbox.server.e2b.E2bApi;
 import io.agenticsandbox.server.rest.RestErrors;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServlet;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -25,6 +24,7 @@ import java.util.concurrent.Executors;
 import org.eclipse.jetty.ee10.servlet.FilterHolder;
 import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.ee10.servlet.ServletHolder;
+import org.eclipse.jetty.ee10.websocket.server.config.JettyWebSocketServletContainerInitializer;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
 import org.eclipse.jetty.server.Request;
@@ -60,7 +60,8 @@ public final class HttpServer {
         connector.setAcceptQueueSize(ACCEPT_QUEUE);
         connector.setIdleTimeout(MAX_SILENCE.toMillis());
         jetty.addConnector(connector);
-        routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));JettyWebSocketServletContainerInitializer.configure(routes, null);
+        routes.addFilter(new FilterHolder(access), "/*", EnumSet.of(DispatcherType.REQUEST));
+        JettyWebSocketServletContainerInitializer.configure(routes, null);
         DownloadServlet downloads = new DownloadServlet(services.settings().stateDir());
         serve(DownloadServlet.PATH + "*", downloads);
         serve("/mcp/*", new StreamableServlet(services, downloads));
@@ -73,8 +74,8 @@ public final class HttpServer {
 
     public static HttpServer outer(
             Services services, InetSocketAddress address, Optional<Tls> tls, AccessPolicy policy) {
-Optional<E2bApi> e2b = services.answersE2b() ? Optional.of(e2bApi(services, policy)) : Optional.empty();
-HttpServer server = new HttpServer(services, address, tls, new AccessFilter(services.sandboxes(), policy, e2b));
+        Optional<E2bApi> e2b = services.answersE2b() ? Optional.of(e2bApi(services, policy)) : Optional.empty();
+        HttpServer server = new HttpServer(services, address, tls, new AccessFilter(services.sandboxes(), policy, e2b));
         server.serve("/metrics", new MetricsServlet(services.sandboxes()));
         // The empty pattern is the root itself.
         server.serve("", new ConsoleServlet());
@@ -109,11 +110,20 @@ HttpServer server = new HttpServer(services, address, tls, new AccessFilter(serv
     }
 
     private static E2bApi e2bApi(Services services, AccessPolicy policy) {
-try { return new E2bApi(services.sandboxes(), services.settings(), services.bodies(), key -> policy.identifyToken(key, services.sandboxes().tokens()),
-TokenFile.readOrCreate(services.settings().stateDir(), "e2b-secret"), policy.token().orElse(""));
-} catch (IOException e) { throw new UncheckedIOException(e); } }
+        try {
+            return new E2bApi(
+                    services.sandboxes(),
+                    services.settings(),
+                    services.bodies(),
+                    key -> policy.identifyToken(key, services.sandboxes().tokens()),
+                    TokenFile.readOrCreate(services.settings().stateDir(), "e2b-secret"),
+                    policy.token().orElse(""));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
 
-private void serve(String pattern, HttpServlet servlet) {
+    private void serve(String pattern, HttpServlet servlet) {
         routes.addServlet(new ServletHolder(servlet), pattern);
     }
 

@@ -1,9 +1,9 @@
 package io.agenticsandbox.server.http;
-import io.agenticsandbox.server.config.Option;
 
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.server.config.Configuration;
+import io.agenticsandbox.server.config.Option;
 import io.agenticsandbox.server.mcp.Instructions;
 import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.tools.Toolbox;
@@ -22,7 +22,8 @@ public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, B
                 new Toolbox(settings, configuration.coreToolsOnly()),
                 Instructions.of(settings, configuration.scopedToCall()),
                 configuration.scopedToCall());
-        Services services = new Services(settings, sandboxes, mcp, bodies, configuration.values().isOn(Option.E2B));
+        Services services = new Services(
+                settings, sandboxes, mcp, bodies, configuration.values().isOn(Option.E2B));
         sandboxes.serveInside(new InnerServer(services));
         return services;
     }

@@ -9,10 +9,12 @@ import java.nio.file.Path;
 public final class TokenFile {
     private TokenFile() {}
 
-    public static String readOrCreate(Path stateDir) throws IOException { return readOrCreate(stateDir, "token"); }
+    public static String readOrCreate(Path stateDir) throws IOException {
+        return readOrCreate(stateDir, "token");
+    }
 
-/** The same for another secret of the server's. */
-static String readOrCreate(Path stateDir, String name) throws IOException {
+    /** The same for another secret of the server's. */
+    static String readOrCreate(Path stateDir, String name) throws IOException {
         Path file = Files.createDirectories(stateDir).resolve(name);
         if (!Files.exists(file)) {
             // A temporary file has mode 0600 from the start, and the link makes it appear whole or not at all.

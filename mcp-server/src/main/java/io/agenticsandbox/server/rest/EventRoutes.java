@@ -1,10 +1,5 @@
 package io.agenticsandbox.server.rest;
 
-import java.util.Map;
-
-import io.agenticsandbox.server.web.BlockingWebSocket;
-
-
 import static io.agenticsandbox.schema.InvalidValueException.quote;
 
 import io.agenticsandbox.Event;
@@ -13,21 +8,19 @@ import io.agenticsandbox.Webhooks;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.web.BlockingWebSocket;
 import io.agenticsandbox.server.web.Responses;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
-import java.time.DateTimeException;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.OffsetDateTime;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
 /** Logs, events and webhooks. */
 final class EventRoutes {
-    
 
     private EventRoutes() {}
 
@@ -35,12 +28,17 @@ final class EventRoutes {
         routes.does(
                 "logs",
                 call -> send(
-                        call, call.controls().logs(call.since(), call.arguments().flag("follow")), true));
+                        call,
+                        call.controls().logs(call.since(), call.arguments().flag("follow")),
+                        true));
         routes.does(
                 "imageLogs",
                 call -> send(call, call.session().images().log(call.arguments().text("image")), true));
-        routes.does("ephemeralLogs", call -> send(call, call.session().ephemeralLogs(), call.arguments().flag("follow")));
-routes.does("events", call -> {
+        routes.does(
+                "ephemeralLogs",
+                call -> send(
+                        call, call.session().ephemeralLogs(), call.arguments().flag("follow")));
+        routes.does("events", call -> {
             // A browser that reconnects sends the header with its first query.
             Optional<String> after = Optional.ofNullable(call.request().getHeader("Last-Event-ID"))
                     .filter(id -> id.matches("\\d{1,18}"))
@@ -75,10 +73,11 @@ routes.does("events", call -> {
 
     private static void send(RestCall call, Feed feed, boolean waits) throws IOException, InterruptedException {
         if (BlockingWebSocket.isRequested(call.request())) {
-BlockingWebSocket.accept(call.request(), call.response(), call.stillAllowed(), socket -> send(socket, feed, waits));
-return;
-}
-boolean asEvents = call.accepts(Responses.EVENT_STREAM);
+            BlockingWebSocket.accept(
+                    call.request(), call.response(), call.stillAllowed(), socket -> send(socket, feed, waits));
+            return;
+        }
+        boolean asEvents = call.accepts(Responses.EVENT_STREAM);
         String type = asEvents ? Responses.EVENT_STREAM : Responses.LINES;
         try (feed) {
             Responses.stream(call.response(), type, "");
@@ -99,20 +98,26 @@ boolean asEvents = call.accepts(Responses.EVENT_STREAM);
         }
     }
 
-    
-
     /** A browser opens only six HTTP connections to a server, and WebSockets do not count among them. */
-private static void send(BlockingWebSocket socket, Feed feed, boolean waits) throws IOException, InterruptedException {
-try (feed) {
-socket.discardInput();
-while (socket.isOpen()) {
-Optional<Event> next = feed.next(waits ? Responses.HEARTBEAT : Duration.ZERO);
-if (next.isPresent()) { socket.send(next.get().asJson()); } else if (!waits || feed.hasEnded()) { return; } else {
-// A browser does not show pings to a page, so this is the heartbeat.
-socket.send(Map.of()); }
-}}}
+    private static void send(BlockingWebSocket socket, Feed feed, boolean waits)
+            throws IOException, InterruptedException {
+        try (feed) {
+            socket.discardInput();
+            while (socket.isOpen()) {
+                Optional<Event> next = feed.next(waits ? Responses.HEARTBEAT : Duration.ZERO);
+                if (next.isPresent()) {
+                    socket.send(next.get().asJson());
+                } else if (!waits || feed.hasEnded()) {
+                    return;
+                } else {
+                    // A browser does not show pings to a page, so this is the heartbeat.
+                    socket.send(Map.of());
+                }
+            }
+        }
+    }
 
-private static URI url(String text) {
+    private static URI url(String text) {
         try {
             return new URI(text);
         } catch (URISyntaxException e) {

@@ -1,11 +1,6 @@
 package io.agenticsandbox.server.rest;
 
-import java.net.URLEncoder;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.function.Function;
-import io.agenticsandbox.server.web.Responses;
-import io.agenticsandbox.server.web.UploadBody;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.FilePage;
@@ -14,10 +9,14 @@ import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.WrittenFile;
 import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.server.web.Responses;
+import io.agenticsandbox.server.web.UploadBody;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.URLEncoder;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Files in and out, streamed, so that their size costs the server no memory. */
@@ -51,13 +50,23 @@ final class FileRoutes {
         OutputStream body = response.getOutputStream();
         try (Sandbox sandbox = call.acquire()) {
             DownloadRequest wanted = call.bind(DownloadRequest.class);
-Function<Boolean, OutputStream> opener = isFolder -> { Responses.markAsDownload(response, isFolder ? TAR : "application/octet-stream"); return body; };
-if (!wanted.skipUnreadable()) { sandbox.download(wanted.path(), opener); return; }
-sandbox.downloadReadable(wanted.path(), isFolder -> {
-sandbox.notices().stream().filter(notice -> notice.contains("left out")).findFirst()
-.ifPresent(notice -> response.setHeader("Sandbox-Notice", URLEncoder.encode(notice, UTF_8).replace("+", "%20")));
-return opener.apply(isFolder);
-});
+            Function<Boolean, OutputStream> opener = isFolder -> {
+                Responses.markAsDownload(response, isFolder ? TAR : "application/octet-stream");
+                return body;
+            };
+            if (!wanted.skipUnreadable()) {
+                sandbox.download(wanted.path(), opener);
+                return;
+            }
+            sandbox.downloadReadable(wanted.path(), isFolder -> {
+                sandbox.notices().stream()
+                        .filter(notice -> notice.contains("left out"))
+                        .findFirst()
+                        .ifPresent(notice -> response.setHeader(
+                                "Sandbox-Notice",
+                                URLEncoder.encode(notice, UTF_8).replace("+", "%20")));
+                return opener.apply(isFolder);
+            });
         }
     }
 

@@ -47,10 +47,13 @@ public final class RestApi {
         SandboxRoutes.addTo(handlers);
         new ToolRoutes(settings).addTo(handlers);
         FileRoutes.addTo(handlers);
-PathRoutes.addTo(handlers);
+        PathRoutes.addTo(handlers);
         new TerminalRoutes().addTo(handlers);
         StorageRoutes.addTo(handlers);
-        EventRoutes.addTo(handlers);SecretRoutes.addTo(handlers); AdminRoutes.addTo(handlers, sandboxes); new StreamRoute(sandboxes, schema).addTo(handlers);
+        EventRoutes.addTo(handlers);
+        SecretRoutes.addTo(handlers);
+        AdminRoutes.addTo(handlers, sandboxes);
+        new StreamRoute(sandboxes, schema).addTo(handlers);
         schema.routes().forEach(route -> routes.put(route, handlers.of(route)));
     }
 

@@ -1,16 +1,9 @@
 package io.agenticsandbox.server.rest;
 
-import io.agenticsandbox.ErrorCode;
-import java.time.OffsetDateTime;
-import java.time.DateTimeException;
-import java.time.Instant;
-
-
 import static io.agenticsandbox.schema.InvalidValueException.quote;
-import static io.agenticsandbox.ErrorCode.NOT_READY;
-import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 
 import io.agenticsandbox.Controls;
+import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Session;
@@ -23,7 +16,10 @@ import io.agenticsandbox.server.web.RequestBody;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.time.DateTimeException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.OffsetDateTime;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -81,21 +77,31 @@ record RestCall(
     }
 
     /** The subject starts the refusal's sentence. */
-void requireOperator(String subject) {
-if (!options.tenant().isOperator() || options.insideOf().isPresent() || !options.namespace().isEmpty()) {
-throw new SandboxException(ErrorCode.DENIED, subject + " concerns every tenant, so it needs the operator's token and no namespace.");
-}}
+    void requireOperator(String subject) {
+        if (!options.tenant().isOperator()
+                || options.insideOf().isPresent()
+                || !options.namespace().isEmpty()) {
+            throw new SandboxException(
+                    ErrorCode.DENIED,
+                    subject + " concerns every tenant, so it needs the operator's token and no namespace.");
+        }
+    }
 
-/** The query's `since`, which is an age or a time. */
-Instant since() {
-String since = given.text("since");
-try {
-return since.contains("T") ? OffsetDateTime.parse(since).toInstant() : duration("since").map(Instant.now()::minus).orElse(Instant.EPOCH);
-} catch (DateTimeException e) {
-throw new InvalidValueException("since must be an age such as 1h, or a time such as 2030-01-31T12:00:00Z, not " + quote(since) + ".");
-}}
+    /** The query's `since`, which is an age or a time. */
+    Instant since() {
+        String since = given.text("since");
+        try {
+            return since.contains("T")
+                    ? OffsetDateTime.parse(since).toInstant()
+                    : duration("since").map(Instant.now()::minus).orElse(Instant.EPOCH);
+        } catch (DateTimeException e) {
+            throw new InvalidValueException(
+                    "since must be an age such as 1h, or a time such as 2030-01-31T12:00:00Z, not " + quote(since)
+                            + ".");
+        }
+    }
 
-boolean accepts(String mediaType) {
+    boolean accepts(String mediaType) {
         return String.valueOf(request.getHeader("Accept")).contains(mediaType);
     }
 
@@ -104,6 +110,4 @@ boolean accepts(String mediaType) {
         body.readWhole(request, maxBytes);
         return body.open().readAllBytes();
     }
-
-    
 }

@@ -1,9 +1,5 @@
 package io.agenticsandbox.server.rest;
 
-import io.agenticsandbox.schema.Quantities;
-import io.agenticsandbox.schema.InvalidValueException;
-
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.Controls;
@@ -15,6 +11,8 @@ import io.agenticsandbox.SandboxPage;
 import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.Target;
 import io.agenticsandbox.Usage;
+import io.agenticsandbox.schema.InvalidValueException;
+import io.agenticsandbox.schema.Quantities;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.server.config.SpecParser;
 import java.io.IOException;
@@ -53,13 +51,20 @@ final class SandboxRoutes {
     record UpdateRequest(
             @Nullable Map<String, String> labels,
             @Nullable String timeout,
-            @Nullable String idleTimeout, @Nullable Long vcpu, @Nullable String memory, @Nullable String disk) {}
+            @Nullable String idleTimeout,
+            @Nullable Long vcpu,
+            @Nullable String memory,
+            @Nullable String disk) {}
 
     record WaitRequest(@Nullable String state, @Nullable String timeout) {}
 
     record Waited(String state, boolean ready, @Nullable String error) {}
 
-    record UsageBody(double cpuSeconds, long memoryBytes) { static UsageBody of(Usage usage) { return new UsageBody(SandboxBody.seconds(usage.processorTime()), usage.memoryBytes()); } }
+    record UsageBody(double cpuSeconds, long memoryBytes) {
+        static UsageBody of(Usage usage) {
+            return new UsageBody(SandboxBody.seconds(usage.processorTime()), usage.memoryBytes());
+        }
+    }
 
     record LeaseRequest(@Nullable String ttl) {}
 
@@ -165,12 +170,12 @@ final class SandboxRoutes {
                 .map(timeouts::withIdleTimeout)
                 .orElse(timeouts);
         Controls controls = call.controls();
-if (wanted.vcpu() != null || wanted.memory() != null || wanted.disk() != null) {
-if (wanted.labels() != null || wanted.timeout() != null || wanted.idleTimeout() != null) {
-throw new InvalidValueException("Send a new size in a request of its own.");
-}
-controls.resize(sizeOf(wanted));
-} else if (wanted.labels() == null) {
+        if (wanted.vcpu() != null || wanted.memory() != null || wanted.disk() != null) {
+            if (wanted.labels() != null || wanted.timeout() != null || wanted.idleTimeout() != null) {
+                throw new InvalidValueException("Send a new size in a request of its own.");
+            }
+            controls.resize(sizeOf(wanted));
+        } else if (wanted.labels() == null) {
             controls.setTimeouts(timeouts);
         } else {
             controls.update(timeouts.withLabels(wanted.labels()));
@@ -179,13 +184,13 @@ controls.resize(sizeOf(wanted));
     }
 
     private static SandboxOptions sizeOf(UpdateRequest wanted) {
-SandboxOptions size = SandboxOptions.defaults();
-size = wanted.vcpu() == null ? size : size.withVcpu(wanted.vcpu().intValue());
-size = wanted.memory() == null ? size : size.withMemoryBytes(Quantities.parseSize("memory", wanted.memory()));
-return wanted.disk() == null ? size : size.withDiskBytes(Quantities.parseSize("disk", wanted.disk()));
-}
+        SandboxOptions size = SandboxOptions.defaults();
+        size = wanted.vcpu() == null ? size : size.withVcpu(wanted.vcpu().intValue());
+        size = wanted.memory() == null ? size : size.withMemoryBytes(Quantities.parseSize("memory", wanted.memory()));
+        return wanted.disk() == null ? size : size.withDiskBytes(Quantities.parseSize("disk", wanted.disk()));
+    }
 
-private static Waited await(RestCall call) throws InterruptedException {
+    private static Waited await(RestCall call) throws InterruptedException {
         WaitRequest wanted = call.bind(WaitRequest.class);
         SandboxInfo.State state = SandboxInfo.State.valueOf(
                 requireNonNullElse(wanted.state(), "running").toUpperCase(Locale.ROOT));

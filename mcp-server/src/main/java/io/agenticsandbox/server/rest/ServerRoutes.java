@@ -1,8 +1,5 @@
 package io.agenticsandbox.server.rest;
 
-import static io.agenticsandbox.ErrorCode.DENIED;
-
-import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.Sandboxes;
 import io.agenticsandbox.schema.RestSchema;
 import io.agenticsandbox.server.mcp.Product;
@@ -44,6 +41,4 @@ final class ServerRoutes {
             sandboxes.setDraining(false);
         });
     }
-
-    
 }

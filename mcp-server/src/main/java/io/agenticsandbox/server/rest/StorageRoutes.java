@@ -1,5 +1,4 @@
 package io.agenticsandbox.server.rest;
-import io.agenticsandbox.Snapshots;
 
 import static io.agenticsandbox.ErrorCode.TOO_LARGE;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
@@ -9,6 +8,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.agenticsandbox.ImageRecipe;
 import io.agenticsandbox.Images;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Snapshots;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.Quantities;
@@ -81,11 +81,18 @@ final class StorageRoutes {
     record ImageList(List<Image> images) {}
 
     record Snapshot(String id, @Nullable String name, String source, String createdAt) {
-static Snapshot of(Snapshots.Info snapshot) { return new Snapshot(snapshot.id(), snapshot.name().orElse(null), snapshot.source(), snapshot.createdAt().toString()); } }
+        static Snapshot of(Snapshots.Info snapshot) {
+            return new Snapshot(
+                    snapshot.id(),
+                    snapshot.name().orElse(null),
+                    snapshot.source(),
+                    snapshot.createdAt().toString());
+        }
+    }
 
-record SnapshotList(List<Snapshot> snapshots) {}
+    record SnapshotList(List<Snapshot> snapshots) {}
 
-private StorageRoutes() {}
+    private StorageRoutes() {}
 
     static void addTo(Handlers routes) {
         routes.gives("createVolume", StorageRoutes::createVolume);
@@ -99,11 +106,23 @@ private StorageRoutes() {}
         routes.does(
                 "deleteVolume",
                 call -> call.session().volumes().delete(call.path().text("name")));
-        routes.gives("createSnapshot", call -> Snapshot.of(call.session().snapshots().create(call.path().text("sandbox"), call.given().string("name"))));
-routes.gives("listSnapshots", call -> new SnapshotList(call.session().snapshots().list().stream().map(Snapshot::of).toList()));
-routes.gives("getSnapshot", call -> Snapshot.of(call.session().snapshots().get(call.path().text("snapshot"))));
-routes.does("deleteSnapshot", call -> call.session().snapshots().delete(call.path().text("snapshot")));
-routes.gives("buildImage", StorageRoutes::buildImage);
+        routes.gives(
+                "createSnapshot",
+                call -> Snapshot.of(call.session()
+                        .snapshots()
+                        .create(call.path().text("sandbox"), call.given().string("name"))));
+        routes.gives(
+                "listSnapshots",
+                call -> new SnapshotList(call.session().snapshots().list().stream()
+                        .map(Snapshot::of)
+                        .toList()));
+        routes.gives(
+                "getSnapshot",
+                call -> Snapshot.of(call.session().snapshots().get(call.path().text("snapshot"))));
+        routes.does(
+                "deleteSnapshot",
+                call -> call.session().snapshots().delete(call.path().text("snapshot")));
+        routes.gives("buildImage", StorageRoutes::buildImage);
         routes.gives(
                 "listImages",
                 call -> new ImageList(

@@ -1,27 +1,28 @@
 package io.agenticsandbox.server.web;
 
-import java.io.IOException;
-import java.util.concurrent.TimeUnit;
-import java.nio.ByteBuffer;
-import java.util.stream.Stream;
-import java.util.concurrent.CountDownLatch;
-import jakarta.servlet.http.HttpServletRequest;
-import java.util.concurrent.CompletableFuture;
-import io.agenticsandbox.schema.Json;
-import java.util.Optional;
-import java.util.List;
-import io.agenticsandbox.SandboxException;
-import io.agenticsandbox.ErrorCode;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.time.Duration;
-import java.util.function.Consumer;
-import java.util.function.BooleanSupplier;
-import jakarta.servlet.http.HttpServletResponse;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.HexFormat;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.BlockingQueue;
 
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.Json;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.eclipse.jetty.ee10.websocket.server.JettyWebSocketServerContainer;
 import org.eclipse.jetty.websocket.api.Callback;
 import org.eclipse.jetty.websocket.api.Session;
@@ -32,129 +33,205 @@ import org.eclipse.jetty.websocket.api.StatusCode;
  * neither side can fill the server's memory. It is closed when the caller's token is revoked.
  */
 public final class BlockingWebSocket {
-/** A browser cannot set headers on a WebSocket, so it offers this subprotocol and its token as a second one. */
-public static final String PROTOCOL = "agentic-sandbox";
-private static final String TOKEN_PREFIX = "bearer.";
-private static final int MAX_MESSAGE_BYTES = 1 << 20;
-private static final Duration CLOSING_TIME = Duration.ofSeconds(30);
+    /** A browser cannot set headers on a WebSocket, so it offers this subprotocol and its token as a second one. */
+    public static final String PROTOCOL = "agentic-sandbox";
 
-/** Runs on a thread of its own, which is interrupted when the connection ends. */
-public interface Handler { void serve(BlockingWebSocket socket) throws IOException, InterruptedException; }
+    private static final String TOKEN_PREFIX = "bearer.";
+    private static final int MAX_MESSAGE_BYTES = 1 << 20;
+    private static final Duration CLOSING_TIME = Duration.ofSeconds(30);
 
-public sealed interface Message {}
+    /** Runs on a thread of its own, which is interrupted when the connection ends. */
+    public interface Handler {
+        void serve(BlockingWebSocket socket) throws IOException, InterruptedException;
+    }
 
-public record Text(String text) implements Message {}
+    public sealed interface Message {}
 
-public record Binary(ByteBuffer bytes) implements Message {}
+    public record Text(String text) implements Message {}
 
-private final BooleanSupplier stillAllowed;
-private final Handler handler;
-private final CompletableFuture<Session> session = new CompletableFuture<>();
-private final BlockingQueue<Message> inbox = new java.util.concurrent.LinkedBlockingQueue<>();
-private final CountDownLatch closed = new CountDownLatch(1);
+    public record Binary(ByteBuffer bytes) implements Message {}
 
-private BlockingWebSocket(BooleanSupplier stillAllowed, Handler handler) { this.stillAllowed = stillAllowed; this.handler = handler; }
+    private final BooleanSupplier stillAllowed;
+    private final Handler handler;
+    private final CompletableFuture<Session> session = new CompletableFuture<>();
+    private final BlockingQueue<Message> inbox = new java.util.concurrent.LinkedBlockingQueue<>();
+    private final CountDownLatch closed = new CountDownLatch(1);
 
-public static boolean isRequested(HttpServletRequest request) { return "websocket".equalsIgnoreCase(request.getHeader("Upgrade")); }
+    private BlockingWebSocket(BooleanSupplier stillAllowed, Handler handler) {
+        this.stillAllowed = stillAllowed;
+        this.handler = handler;
+    }
 
-/** The token that a browser has offered as a subprotocol, in hexadecimal. */
-public static Optional<String> tokenOf(HttpServletRequest request) {
-return Stream.ofNullable(request.getHeader("Sec-WebSocket-Protocol")).flatMap(header -> Stream.of(header.split(" *, *")))
-.filter(offer -> offer.startsWith(TOKEN_PREFIX)).map(offer -> offer.substring(TOKEN_PREFIX.length()))
-.filter(hex -> hex.length() % 2 == 0 && hex.chars().allMatch(HexFormat::isHexDigit)).findFirst().map(hex -> new String(HexFormat.of().parseHex(hex), UTF_8));
-}
+    public static boolean isRequested(HttpServletRequest request) {
+        return "websocket".equalsIgnoreCase(request.getHeader("Upgrade"));
+    }
 
-public static void accept(HttpServletRequest request, HttpServletResponse response, BooleanSupplier stillAllowed, Handler handler) throws IOException {
-BlockingWebSocket socket = new BlockingWebSocket(stillAllowed, handler);
-boolean isUpgraded = isRequested(request) && JettyWebSocketServerContainer.getContainer(request.getServletContext()).upgrade((offer, answer) -> {
-if (offer.hasSubProtocol(PROTOCOL)) { answer.setAcceptedSubProtocol(PROTOCOL); }
-// Compressing would cost more than the copy itself.
-answer.setExtensions(List.of());
-return socket.new Endpoint();
-}, request, response);
-if (!isUpgraded) { throw new SandboxException(ErrorCode.INVALID_ARGUMENT, "This route takes only a WebSocket handshake."); }
-}
+    /** The token that a browser has offered as a subprotocol, in hexadecimal. */
+    public static Optional<String> tokenOf(HttpServletRequest request) {
+        return Stream.ofNullable(request.getHeader("Sec-WebSocket-Protocol"))
+                .flatMap(header -> Stream.of(header.split(" *, *")))
+                .filter(offer -> offer.startsWith(TOKEN_PREFIX))
+                .map(offer -> offer.substring(TOKEN_PREFIX.length()))
+                .filter(hex -> hex.length() % 2 == 0 && hex.chars().allMatch(HexFormat::isHexDigit))
+                .findFirst()
+                .map(hex -> new String(HexFormat.of().parseHex(hex), UTF_8));
+    }
 
-public boolean isOpen() { return closed.getCount() > 0; }
+    public static void accept(
+            HttpServletRequest request, HttpServletResponse response, BooleanSupplier stillAllowed, Handler handler)
+            throws IOException {
+        BlockingWebSocket socket = new BlockingWebSocket(stillAllowed, handler);
+        boolean isUpgraded = isRequested(request)
+                && JettyWebSocketServerContainer.getContainer(request.getServletContext())
+                        .upgrade(
+                                (offer, answer) -> {
+                                    if (offer.hasSubProtocol(PROTOCOL)) {
+                                        answer.setAcceptedSubProtocol(PROTOCOL);
+                                    }
+                                    // Compressing would cost more than the copy itself.
+                                    answer.setExtensions(List.of());
+                                    return socket.new Endpoint();
+                                },
+                                request,
+                                response);
+        if (!isUpgraded) {
+            throw new SandboxException(ErrorCode.INVALID_ARGUMENT, "This route takes only a WebSocket handshake.");
+        }
+    }
 
-/** Waits for the next message. */
-public Message receive() throws InterruptedException {
-if (!isOpen()) { throw new InterruptedException(); }
-session.join().demand();
-return inbox.take();
-}
+    public boolean isOpen() {
+        return closed.getCount() > 0;
+    }
 
-/** For a handler that only sends. The client's close is noticed only while something reads. */
-public void discardInput() {
-startReader(() -> { while (isOpen()) { receive(); } });
-}
+    /** Waits for the next message. */
+    public Message receive() throws InterruptedException {
+        if (!isOpen()) {
+            throw new InterruptedException();
+        }
+        session.join().demand();
+        return inbox.take();
+    }
 
-/** What reads beside the handler's own thread. */
-public interface Reader { void run() throws IOException, InterruptedException; }
+    /** For a handler that only sends. The client's close is noticed only while something reads. */
+    public void discardInput() {
+        startReader(() -> {
+            while (isOpen()) {
+                receive();
+            }
+        });
+    }
 
-/** The reader is interrupted when the connection ends. */
-public void startReader(Reader reader) {
-Thread thread = Thread.startVirtualThread(() -> {
-try { reader.run(); } catch (IOException | InterruptedException | IllegalStateException ended) {
-// The connection has ended.
-}});
-Thread.startVirtualThread(() -> { awaitClose(Duration.ofDays(36_500)); thread.interrupt(); });
-}
+    /** What reads beside the handler's own thread. */
+    public interface Reader {
+        void run() throws IOException, InterruptedException;
+    }
 
-public void send(Object json) throws IOException, InterruptedException { await(done -> session.join().sendText(Json.text(json), done)); }
+    /** The reader is interrupted when the connection ends. */
+    public void startReader(Reader reader) {
+        Thread thread = Thread.startVirtualThread(() -> {
+            try {
+                reader.run();
+            } catch (IOException | InterruptedException | IllegalStateException ended) {
+                // The connection has ended.
+            }
+        });
+        Thread.startVirtualThread(() -> {
+            awaitClose(Duration.ofDays(36_500));
+            thread.interrupt();
+        });
+    }
 
-public void sendBytes(ByteBuffer bytes) throws IOException, InterruptedException { await(done -> session.join().sendBinary(bytes, done)); }
+    public void send(Object json) throws IOException, InterruptedException {
+        await(done -> session.join().sendText(Json.text(json), done));
+    }
 
-private static void await(Consumer<Callback> operation) throws IOException, InterruptedException {
-try { Callback.Completable.with(operation::accept).get(); } catch (ExecutionException e) { throw new IOException("The WebSocket has closed.", e); }
-}
+    public void sendBytes(ByteBuffer bytes) throws IOException, InterruptedException {
+        await(done -> session.join().sendBinary(bytes, done));
+    }
 
-private void serve(Session opened) {
-try { handler.serve(this); } catch (IOException | InterruptedException ended) {
-// The client has left, or its token was revoked.
-} finally {
-opened.setIdleTimeout(CLOSING_TIME);
-opened.close(StatusCode.NORMAL, "", Callback.NOOP);
-}}
+    private static void await(Consumer<Callback> operation) throws IOException, InterruptedException {
+        try {
+            Callback.Completable.with(operation::accept).get();
+        } catch (ExecutionException e) {
+            throw new IOException("The WebSocket has closed.", e);
+        }
+    }
 
-/** While a write to the sandbox waits, nothing is read, so only a ping shows that the client has left. */
-private void watch(Session opened, Thread worker) {
-AtomicBoolean isPinging = new AtomicBoolean();
-while (!awaitClose(Responses.HEARTBEAT) && stillAllowed.getAsBoolean()) {
-if (opened.isOpen() && isPinging.compareAndSet(false, true)) {
-opened.sendPing(ByteBuffer.allocate(0), Callback.from(() -> isPinging.set(false), failure -> closed.countDown()));
-}}
-if (isOpen()) { opened.disconnect(); closed.countDown(); }
-worker.interrupt();
-}
+    private void serve(Session opened) {
+        try {
+            handler.serve(this);
+        } catch (IOException | InterruptedException ended) {
+            // The client has left, or its token was revoked.
+        } finally {
+            opened.setIdleTimeout(CLOSING_TIME);
+            opened.close(StatusCode.NORMAL, "", Callback.NOOP);
+        }
+    }
 
-private boolean awaitClose(Duration time) {
-try { return closed.await(time.toMillis(), TimeUnit.MILLISECONDS); } catch (InterruptedException e) { return true; }
-}
+    /** While a write to the sandbox waits, nothing is read, so only a ping shows that the client has left. */
+    private void watch(Session opened, Thread worker) {
+        AtomicBoolean isPinging = new AtomicBoolean();
+        while (!awaitClose(Responses.HEARTBEAT) && stillAllowed.getAsBoolean()) {
+            if (opened.isOpen() && isPinging.compareAndSet(false, true)) {
+                opened.sendPing(
+                        ByteBuffer.allocate(0),
+                        Callback.from(() -> isPinging.set(false), failure -> closed.countDown()));
+            }
+        }
+        if (isOpen()) {
+            opened.close(StatusCode.POLICY_VIOLATION, "The token was revoked.", Callback.NOOP);
+            closed.countDown();
+        }
+        worker.interrupt();
+        // A client that has stopped reading never answers the close.
+        LockSupport.parkNanos(Responses.HEARTBEAT.toNanos());
+        opened.disconnect();
+    }
 
-/** Public because Jetty calls it by reflection. */
-public final class Endpoint implements Session.Listener {
-@Override public void onWebSocketOpen(Session opened) {
-opened.setIdleTimeout(Duration.ZERO);
-opened.setMaxBinaryMessageSize(MAX_MESSAGE_BYTES);
-opened.setMaxTextMessageSize(MAX_MESSAGE_BYTES);
-opened.setMaxFrameSize(MAX_MESSAGE_BYTES);
-opened.setInputBufferSize(64 << 10);
-session.complete(opened);
-Thread worker = Thread.startVirtualThread(() -> serve(opened));
-Thread.startVirtualThread(() -> watch(opened, worker));
-}
+    private boolean awaitClose(Duration time) {
+        try {
+            return closed.await(time.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (InterruptedException e) {
+            return true;
+        }
+    }
 
-@Override public void onWebSocketText(String text) { inbox.add(new Text(text)); }
+    /** Public because Jetty calls it by reflection. */
+    public final class Endpoint implements Session.Listener {
+        @Override
+        public void onWebSocketOpen(Session opened) {
+            opened.setIdleTimeout(Duration.ZERO);
+            opened.setMaxBinaryMessageSize(MAX_MESSAGE_BYTES);
+            opened.setMaxTextMessageSize(MAX_MESSAGE_BYTES);
+            opened.setMaxFrameSize(MAX_MESSAGE_BYTES);
+            opened.setInputBufferSize(64 << 10);
+            session.complete(opened);
+            Thread worker = Thread.startVirtualThread(() -> serve(opened));
+            Thread.startVirtualThread(() -> watch(opened, worker));
+        }
 
-@Override public void onWebSocketBinary(ByteBuffer payload, Callback callback) {
-ByteBuffer copy = ByteBuffer.allocate(payload.remaining()).put(payload).flip();
-callback.succeed();
-inbox.add(new Binary(copy));
-}
+        @Override
+        public void onWebSocketText(String text) {
+            inbox.add(new Text(text));
+        }
 
-@Override public void onWebSocketClose(int status, String reason, Callback callback) { closed.countDown(); callback.succeed(); }
+        @Override
+        public void onWebSocketBinary(ByteBuffer payload, Callback callback) {
+            ByteBuffer copy =
+                    ByteBuffer.allocate(payload.remaining()).put(payload).flip();
+            callback.succeed();
+            inbox.add(new Binary(copy));
+        }
 
-@Override public void onWebSocketError(Throwable cause) { closed.countDown(); }
-}
+        @Override
+        public void onWebSocketClose(int status, String reason, Callback callback) {
+            closed.countDown();
+            callback.succeed();
+        }
+
+        @Override
+        public void onWebSocketError(Throwable cause) {
+            closed.countDown();
+        }
+    }
 }

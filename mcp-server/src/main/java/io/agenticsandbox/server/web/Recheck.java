@@ -1,18 +1,26 @@
 package io.agenticsandbox.server.web;
-import java.util.function.BooleanSupplier;
+
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 
 /** Asks again whether a stream's token still holds, but at most once a second. */
 public final class Recheck implements BooleanSupplier {
-private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-private final BooleanSupplier check;
-private volatile long checkedAt = System.nanoTime();
-private volatile boolean holds = true;
+    private final BooleanSupplier check;
+    private volatile long checkedAt = System.nanoTime();
+    private volatile boolean holds = true;
 
-public Recheck(BooleanSupplier check) { this.check = check; }
+    public Recheck(BooleanSupplier check) {
+        this.check = check;
+    }
 
-@Override public boolean getAsBoolean() {
-if (holds && System.nanoTime() - checkedAt > INTERVAL_NANOS) { checkedAt = System.nanoTime(); holds = check.getAsBoolean(); }
-return holds; }
+    @Override
+    public boolean getAsBoolean() {
+        if (holds && System.nanoTime() - checkedAt > INTERVAL_NANOS) {
+            checkedAt = System.nanoTime();
+            holds = check.getAsBoolean();
+        }
+        return holds;
+    }
 }

@@ -1,9 +1,9 @@
 package io.agenticsandbox.server.web;
-import io.agenticsandbox.ErrorCode;
-import jakarta.servlet.http.HttpServletRequest;
-import io.agenticsandbox.schema.Quantities;
-import io.agenticsandbox.SandboxException;
 
+import io.agenticsandbox.ErrorCode;
+import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.schema.Quantities;
+import jakarta.servlet.http.HttpServletRequest;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -61,16 +61,21 @@ public final class RequestBody implements AutoCloseable {
     }
 
     /** Reads a request's body, or refuses it. */
-public void readWhole(HttpServletRequest request, int maxBytes) throws IOException {
-// Refused before the first read, so that a client that waits for 100 Continue sends nothing.
-if (request.getContentLengthLong() > maxBytes) { throw tooLarge(maxBytes); }
-Outcome outcome = read(request.getInputStream(), request.getContentLengthLong(), maxBytes);
-if (outcome != Outcome.WHOLE) {
-discard(request.getInputStream(), maxBytes);
-throw outcome == Outcome.TOO_LARGE ? tooLarge(maxBytes) : new SandboxException(ErrorCode.NOT_READY, NO_ROOM_MESSAGE);
-}}
+    public void readWhole(HttpServletRequest request, int maxBytes) throws IOException {
+        // Refused before the first read, so that a client that waits for 100 Continue sends nothing.
+        if (request.getContentLengthLong() > maxBytes) {
+            throw tooLarge(maxBytes);
+        }
+        Outcome outcome = read(request.getInputStream(), request.getContentLengthLong(), maxBytes);
+        if (outcome != Outcome.WHOLE) {
+            discard(request.getInputStream(), maxBytes);
+            throw outcome == Outcome.TOO_LARGE
+                    ? tooLarge(maxBytes)
+                    : new SandboxException(ErrorCode.NOT_READY, NO_ROOM_MESSAGE);
+        }
+    }
 
-/** The bytes that were read, from the start. */
+    /** The bytes that were read, from the start. */
     public InputStream open() {
         List<InputStream> parts = new ArrayList<>();
         for (byte[] chunk : chunks) {
@@ -99,6 +104,10 @@ throw outcome == Outcome.TOO_LARGE ? tooLarge(maxBytes) : new SandboxException(E
         }
     }
 
-private static SandboxException tooLarge(int maxBytes) {
-return new SandboxException(ErrorCode.TOO_LARGE, "This body may have " + Quantities.formatSize(maxBytes) + " at most, and must fit the server's memory. PUT large files to …/files."); }
+    private static SandboxException tooLarge(int maxBytes) {
+        return new SandboxException(
+                ErrorCode.TOO_LARGE,
+                "This body may have " + Quantities.formatSize(maxBytes)
+                        + " at most, and must fit the server's memory. PUT large files to …/files.");
+    }
 }

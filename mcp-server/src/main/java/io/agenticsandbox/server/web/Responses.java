@@ -10,7 +10,7 @@ import java.time.Duration;
 /** Responses that are whole, and those that go on. */
 public final class Responses {
     public static final String EVENT_STREAM = "text/event-stream";
-public static final String LINES = "application/x-ndjson";
+    public static final String LINES = "application/x-ndjson";
 
     /** A closed connection shows only when it is written to, so an open response is never silent for longer. */
     public static final Duration HEARTBEAT = Duration.ofSeconds(1);
@@ -37,9 +37,11 @@ public static final String LINES = "application/x-ndjson";
     }
 
     /** Sends the next piece at once, past any proxy's buffer. */
-    public static void stream(HttpServletResponse response, String mediaType, String text) throws IOException { stream(response, mediaType, text.getBytes(UTF_8)); }
+    public static void stream(HttpServletResponse response, String mediaType, String text) throws IOException {
+        stream(response, mediaType, text.getBytes(UTF_8));
+    }
 
-public static void stream(HttpServletResponse response, String mediaType, byte[] bytes) throws IOException {
+    public static void stream(HttpServletResponse response, String mediaType, byte[] bytes) throws IOException {
         if (!response.isCommitted()) {
             response.setContentType(mediaType);
             response.setHeader("Cache-Control", "no-cache");
@@ -49,11 +51,11 @@ public static void stream(HttpServletResponse response, String mediaType, byte[]
         response.getOutputStream().flush();
     }
 
-/** For a sandbox's file. Its HTML must never run on this origin. */
-public static void markAsDownload(HttpServletResponse response, String mediaType) {
-response.setContentType(mediaType);
-response.setHeader("Content-Disposition", "attachment");
-response.setHeader("Content-Security-Policy", "sandbox");
-response.setHeader("X-Content-Type-Options", "nosniff");
-}
+    /** For a sandbox's file. Its HTML must never run on this origin. */
+    public static void markAsDownload(HttpServletResponse response, String mediaType) {
+        response.setContentType(mediaType);
+        response.setHeader("Content-Disposition", "attachment");
+        response.setHeader("Content-Security-Policy", "sandbox");
+        response.setHeader("X-Content-Type-Options", "nosniff");
+    }
 }

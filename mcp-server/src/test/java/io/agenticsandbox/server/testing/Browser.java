@@ -1,15 +1,14 @@
 package io.agenticsandbox.server.testing;
 
-import java.net.http.HttpClient;
-import io.agenticsandbox.schema.Json;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.agenticsandbox.schema.Json;
 import java.io.File;
 import java.io.IOException;
 import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -68,29 +67,50 @@ public final class Browser implements AutoCloseable {
     }
 
     /** Chromium's window has a least width, so a phone is emulated. Width 0 ends that. */
-public void emulateScreen(int width, int height) throws IOException, InterruptedException {
-String command = Json.text(Map.of("cmd", "Emulation.setDeviceMetricsOverride", "params", Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false)));
-try (HttpClient http = HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).version(HttpClient.Version.HTTP_1_1).build()) {
-HttpRequest request = HttpRequest.newBuilder(URI.create(service.getUrl() + "/session/" + driver.getSessionId() + "/goog/cdp/execute")).POST(HttpRequest.BodyPublishers.ofString(command)).build();
-assertThat(http.send(request, HttpResponse.BodyHandlers.discarding()).statusCode()).isEqualTo(200);
-}}
+    public void emulateScreen(int width, int height) throws IOException, InterruptedException {
+        String command = Json.text(Map.of(
+                "cmd",
+                width == 0 ? "Emulation.clearDeviceMetricsOverride" : "Emulation.setDeviceMetricsOverride",
+                "params",
+                Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false)));
+        try (HttpClient http = HttpClient.newBuilder()
+                .proxy(HttpClient.Builder.NO_PROXY)
+                .version(HttpClient.Version.HTTP_1_1)
+                .build()) {
+            HttpRequest request = HttpRequest.newBuilder(
+                            URI.create(service.getUrl() + "/session/" + driver.getSessionId() + "/goog/cdp/execute"))
+                    .POST(HttpRequest.BodyPublishers.ofString(command))
+                    .build();
+            assertThat(http.send(request, HttpResponse.BodyHandlers.discarding())
+                            .statusCode())
+                    .isEqualTo(200);
+        }
+    }
 
-/** Runs the steps with more windows open on this page. The last one is the current one meanwhile. */
-public void withWindows(int count, URI page, Eventually.Check steps) throws Exception {
-String first = driver.getWindowHandle();
-try {
-for (int index = 0; index < count; index++) {
-// A window that the page opens gets a copy of its token.
-driver.executeScript("window.open(arguments[0], '_blank', 'popup,width=1200,height=800')", page.toString());
-}
-driver.switchTo().window(driver.getWindowHandles().stream().filter(handle -> !handle.equals(first)).toList().getLast());
-steps.run();
-} finally {
-driver.getWindowHandles().stream().filter(handle -> !handle.equals(first)).forEach(handle -> driver.switchTo().window(handle).close());
-driver.switchTo().window(first);
-}}
+    /** Runs the steps with more windows open on this page. The last one is the current one meanwhile. */
+    public void withWindows(int count, URI page, Eventually.Check steps) throws Exception {
+        String first = driver.getWindowHandle();
+        try {
+            for (int index = 0; index < count; index++) {
+                // A window that the page opens gets a copy of its token.
+                driver.executeScript(
+                        "window.open(arguments[0], '_blank', 'popup,width=1200,height=800')", page.toString());
+            }
+            driver.switchTo()
+                    .window(driver.getWindowHandles().stream()
+                            .filter(handle -> !handle.equals(first))
+                            .toList()
+                            .getLast());
+            steps.run();
+        } finally {
+            driver.getWindowHandles().stream()
+                    .filter(handle -> !handle.equals(first))
+                    .forEach(handle -> driver.switchTo().window(handle).close());
+            driver.switchTo().window(first);
+        }
+    }
 
-public Object evaluate(String expression, Object... arguments) {
+    public Object evaluate(String expression, Object... arguments) {
         return driver.executeScript("return " + expression, arguments);
     }
 
@@ -135,7 +155,8 @@ public Object evaluate(String expression, Object... arguments) {
     public List<String> errors() {
         return driver.manage().logs().get(LogType.BROWSER).getAll().stream()
                 .map(LogEntry::getMessage)
-                .filter(message -> !message.contains("Failed to load resource") && !message.contains("WebSocket connection to"))
+                .filter(message ->
+                        !message.contains("Failed to load resource") && !message.contains("WebSocket connection to"))
                 .toList();
     }
 

@@ -1,10 +1,9 @@
 package io.agenticsandbox.server.testing;
 
-import java.nio.file.Path;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.TestInfo;
 
@@ -114,14 +113,20 @@ public final class Runtimes {
     }
 
     /** The folder into which install-tools puts these tools. */
-public static Path install(String tool) throws IOException, InterruptedException {
-// Two test JVMs may want the same tools at once.
-Command.Outcome outcome = Command.run("flock", Command.LAUNCHER, Command.CHECKOUT.resolve("build-support/install-tools").toString(), tool);
-if (outcome.exitCode() != 0) { skipOutsideCi(outcome.stderr().strip()); }
-return Command.CHECKOUT.resolve(".tools").resolve(tool);
-}
+    public static Path install(String tool) throws IOException, InterruptedException {
+        // Two test JVMs may want the same tools at once.
+        Command.Outcome outcome = Command.run(
+                "flock",
+                Command.LAUNCHER,
+                Command.CHECKOUT.resolve("build-support/install-tools").toString(),
+                tool);
+        if (outcome.exitCode() != 0) {
+            skipOutsideCi(outcome.stderr().strip());
+        }
+        return Command.CHECKOUT.resolve(".tools").resolve(tool);
+    }
 
-public static void skipOutsideCi(String reason) {
+    public static void skipOutsideCi(String reason) {
         if ("true".equals(System.getenv("CI"))) {
             throw new AssertionError(reason);
         }

@@ -134,15 +134,20 @@ public final class Agent {
     }
 
     /** Of an exchange from {@link #beginStream}, which the agent answers at once. */
-Frame firstFrame(Exchange exchange) throws InterruptedException {
-return nextFrame(exchange, grace).orElseThrow(() -> new SandboxException(NOT_READY, "The sandbox is too busy to answer. Try again."));
-}
+    Frame firstFrame(Exchange exchange) throws InterruptedException {
+        return nextFrame(exchange, grace)
+                .orElseThrow(() -> new SandboxException(NOT_READY, "The sandbox is too busy to answer. Try again."));
+    }
 
-Optional<Frame> nextFrame(Exchange exchange, Duration timeout) throws InterruptedException {
-try { return exchange.next(System.nanoTime() + timeout.toNanos()); } catch (ChannelClosedException e) { throw lost(e); }
-}
+    Optional<Frame> nextFrame(Exchange exchange, Duration timeout) throws InterruptedException {
+        try {
+            return exchange.next(System.nanoTime() + timeout.toNanos());
+        } catch (ChannelClosedException e) {
+            throw lost(e);
+        }
+    }
 
-/** Waits for the exit frame of an exchange from {@link #begin}. */
+    /** Waits for the exit frame of an exchange from {@link #begin}. */
     JsonObject finish(Exchange exchange, Duration timeout, Receiver receiver) throws InterruptedException {
         return parse(await(exchange, timeout, receiver, () -> false));
     }

@@ -211,7 +211,9 @@ public final class Archives {
         }
     }
 
-    static void packFolder(Agent agent, String folder, Agent.Receiver receiver, boolean mayBePartial) throws InterruptedException { int slash = folder.lastIndexOf('/');
+    static void packFolder(Agent agent, String folder, Agent.Receiver receiver, boolean mayBePartial)
+            throws InterruptedException {
+        int slash = folder.lastIndexOf('/');
         String complaint = pack(
                 agent,
                 packCommand(
@@ -219,7 +221,8 @@ public final class Archives {
                         List.of(folder.equals("/") ? "." : folder.substring(slash + 1)),
                         List.of()),
                 receiver);
-        if (!complaint.isEmpty() && !mayBePartial) { throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
+        if (!complaint.isEmpty() && !mayBePartial) {
+            throw new SandboxException(DENIED, "The folder could not be read whole: " + complaint);
         }
     }
 

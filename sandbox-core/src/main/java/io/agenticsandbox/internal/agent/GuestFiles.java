@@ -121,13 +121,21 @@ public final class GuestFiles {
 
     /** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
     public boolean download(String path, Function<Boolean, OutputStream> opener) throws InterruptedException {
-        return download(path, opener, Long.MAX_VALUE, false, null); }
+        return download(path, opener, Long.MAX_VALUE, false, null);
+    }
 
-/** The same, but a folder's unreadable files are left out. The listener hears of them before the target is asked for. */
-public boolean downloadReadable(String path, Function<Boolean, OutputStream> opener, Consumer<String> leftOut) throws InterruptedException {
-return download(path, opener, Long.MAX_VALUE, false, leftOut); }
+    /** The same, but a folder's unreadable files are left out. The listener hears of them before the target is asked for. */
+    public boolean downloadReadable(String path, Function<Boolean, OutputStream> opener, Consumer<String> leftOut)
+            throws InterruptedException {
+        return download(path, opener, Long.MAX_VALUE, false, leftOut);
+    }
 
-    private boolean download(String path, Function<Boolean, OutputStream> opener, long maxBytes, boolean withFolder, @Nullable Consumer<String> leftOut)
+    private boolean download(
+            String path,
+            Function<Boolean, OutputStream> opener,
+            long maxBytes,
+            boolean withFolder,
+            @Nullable Consumer<String> leftOut)
             throws InterruptedException {
         AtomicLong received = new AtomicLong();
         AtomicReference<OutputStream> target = new AtomicReference<>();
@@ -142,13 +150,15 @@ return download(path, opener, Long.MAX_VALUE, false, leftOut); }
                         .write(frame.payload());
             }
         };
-        JsonObject request = Agent.request("send_file").put("path", checked(path)).putIfSet("list_unreadable", leftOut != null);
-JsonObject reply = agent.call(request, MAX_TRANSFER_TIME, null, receiver);
-Reply.Sent sent = Reply.Sent.of(reply);
-List<String> unreadable = leftOut == null ? List.of() : reply.strings("unreadable");
-if (leftOut != null && !unreadable.isEmpty()) {
-leftOut.accept("Files that cannot be read were left out, such as " + Clip.of(String.join(", ", unreadable)).within(MAX_NOTE_LENGTH) + ".");
-}
+        JsonObject request =
+                Agent.request("send_file").put("path", checked(path)).putIfSet("list_unreadable", leftOut != null);
+        JsonObject reply = agent.call(request, MAX_TRANSFER_TIME, null, receiver);
+        Reply.Sent sent = Reply.Sent.of(reply);
+        List<String> unreadable = leftOut == null ? List.of() : reply.strings("unreadable");
+        if (leftOut != null && !unreadable.isEmpty()) {
+            leftOut.accept("Files that cannot be read were left out, such as "
+                    + Clip.of(String.join(", ", unreadable)).within(MAX_NOTE_LENGTH) + ".");
+        }
         Optional<String> folder = Optional.ofNullable(sent.folder());
         target.updateAndGet(open -> open == null ? opener.apply(folder.isPresent()) : open);
         if (folder.isPresent()) {

@@ -50,8 +50,6 @@ final class Reply {
         }
     }
 
-    
-
     /** From read_file: a picture if it has data, a folder if it has entries, and otherwise a file's content. */
     record Page(
             @Nullable String data,
@@ -154,8 +152,6 @@ final class Reply {
                     json.text("name"), Output.of(json.object("message")), Output.of(json.object("traceback")));
         }
     }
-
-    
 
     record FolderEntry(String name, String type, long size) {
         static FolderEntry of(JsonObject json) {

@@ -1,25 +1,25 @@
 package io.agenticsandbox.internal.agent;
-import java.util.Base64;
-import io.agenticsandbox.Cell;
-import io.agenticsandbox.SandboxStream;
-import io.agenticsandbox.Terminal;
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
 import static io.agenticsandbox.ErrorCode.CONFLICT;
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.agenticsandbox.Cell;
 import io.agenticsandbox.FileWrite;
 import io.agenticsandbox.Language;
 import io.agenticsandbox.ProcessInfo;
 import io.agenticsandbox.ProcessRequest;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxStream;
+import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.channel.Frame;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -40,7 +40,7 @@ public final class Runs {
 
     private static final int MAX_NAME_LENGTH = 200;
     private static final int MAX_LABEL_LENGTH = 16_000;
-private static final int MAX_NOTES = 4;
+    private static final int MAX_NOTES = 4;
 
     /** A result, and what the agent noticed on the way. */
     public record Report(
@@ -64,13 +64,15 @@ private static final int MAX_NOTES = 4;
      * @param keepsOutput false if the sandbox is about to end, so that cut output should go to no file
      * @param machineIsNew this is the caller's first work since the sandbox lost its machine
      */
-    public Report run(Work work, Duration timeout, boolean keepsOutput, boolean machineIsNew, String callId) throws InterruptedException {
+    public Report run(Work work, Duration timeout, boolean keepsOutput, boolean machineIsNew, String callId)
+            throws InterruptedException {
         String outputName =
                 keepsOutput ? Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 24) : null;
         boolean inBackground = work.mode() == Work.Mode.BACKGROUND;
         JsonObject request = request(work)
                 .put("timeout", inBackground && work.timeout().isEmpty() ? null : timeout.toNanos() / 1e9)
-                .putIfSet("background", inBackground).put("call", work.mode() == Work.Mode.FOREGROUND ? null : callId)
+                .putIfSet("background", inBackground)
+                .put("call", work.mode() == Work.Mode.FOREGROUND ? null : callId)
                 .putIfSet(
                         "keep_stdin",
                         (inBackground || (work.tty() && work.mode() == Work.Mode.BACKGROUND_IF_SLOW))
@@ -105,27 +107,54 @@ private static final int MAX_NOTES = 4;
     }
 
     /** Starts a sandbox's start command in the background. Unlike other processes, it does not keep the sandbox from being idle. */
-public RunResult runAtStart(String command, String callId) throws InterruptedException {
-return report(Reply.Run.of(agent.call(Agent.request("run_start_command").put("command", command).put("background", true).put("call", callId).put("output_name", "on-start"))), null, null, false).result();
-}
+    public RunResult runAtStart(String command, String callId) throws InterruptedException {
+        return report(
+                        Reply.Run.of(agent.call(Agent.request("run_start_command")
+                                .put("command", command)
+                                .put("background", true)
+                                .put("call", callId)
+                                .put("output_name", "on-start"))),
+                        null,
+                        null,
+                        false)
+                .result();
+    }
 
-public SandboxStream connect(int port) throws InterruptedException { return AgentStream.open(agent, Agent.request("dial").put("port", port)); }
+    public SandboxStream connect(int port) throws InterruptedException {
+        return AgentStream.open(agent, Agent.request("dial").put("port", port));
+    }
 
-/** Starts a command in the background, with a stream attached to it. */
-public SandboxStream start(Work work, String callId) throws InterruptedException {
-if (work.label().length() > MAX_LABEL_LENGTH) { throw new SandboxException(INVALID_ARGUMENT, "A label may have " + MAX_LABEL_LENGTH + " characters."); }
-return AgentStream.open(agent, request(work).put("background", true).put("attached", true).put("call", callId).putIfSet("private", !work.isLogged())
-.put("timeout", work.timeout().map(time -> time.toMillis() / 1e3).orElse(null)));
-}
+    /** Starts a command in the background, with a stream attached to it. */
+    public SandboxStream start(Work work, String callId) throws InterruptedException {
+        if (work.label().length() > MAX_LABEL_LENGTH) {
+            throw new SandboxException(INVALID_ARGUMENT, "A label may have " + MAX_LABEL_LENGTH + " characters.");
+        }
+        return AgentStream.open(
+                agent,
+                request(work)
+                        .put("background", true)
+                        .put("attached", true)
+                        .put("call", callId)
+                        .putIfSet("private", !work.isLogged())
+                        .put(
+                                "timeout",
+                                work.timeout()
+                                        .map(time -> time.toMillis() / 1e3)
+                                        .orElse(null)));
+    }
 
-public SandboxStream attach(String process) throws InterruptedException { return AgentStream.open(agent, Agent.request("attach_process").put("process", process)); }
+    public SandboxStream attach(String process) throws InterruptedException {
+        return AgentStream.open(agent, Agent.request("attach_process").put("process", process));
+    }
 
-public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedException {
+    public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedException {
         JsonObject request = Agent.request("use_process")
                 .put("process", wanted.process())
                 .put("action", wanted.action().name().toLowerCase(Locale.ROOT))
                 .putIfSet("input", wanted.input())
-                .putIfSet("input_base64", Base64.getEncoder().encodeToString(wanted.inputBytes())).put("size", sizeOf(wanted.terminalSize())).putIfSet("close_stdin", wanted.closeStdin())
+                .putIfSet("input_base64", Base64.getEncoder().encodeToString(wanted.inputBytes()))
+                .put("size", sizeOf(wanted.terminalSize()))
+                .putIfSet("close_stdin", wanted.closeStdin())
                 .put("signal", wanted.signal().orElse(null))
                 .putIfSet("until", wanted.until().orElse(null))
                 .putIfSet("progress", wanted.progress().isPresent())
@@ -135,13 +164,23 @@ public Report use(ProcessRequest wanted, Duration timeout) throws InterruptedExc
     }
 
     public List<ProcessInfo> processes() throws InterruptedException {
-        return agent.call(Agent.request("list_processes")).objects("processes").stream().map(Runs::processOf).toList(); }
+        return agent.call(Agent.request("list_processes")).objects("processes").stream()
+                .map(Runs::processOf)
+                .toList();
+    }
 
-static ProcessInfo processOf(JsonObject json) {
-return new ProcessInfo(name(json.text("process")), name(json.text("command")), exitCode(json.integer("exit_code").map(Long::intValue).orElse(null)),
-json.integer("pid").orElse(0L).intValue(), Clip.of(json.text("label")).within(6 * MAX_LABEL_LENGTH)); }
+    static ProcessInfo processOf(JsonObject json) {
+        return new ProcessInfo(
+                name(json.text("process")),
+                name(json.text("command")),
+                exitCode(json.integer("exit_code").map(Long::intValue).orElse(null)),
+                json.integer("pid").orElse(0L).intValue(),
+                Clip.of(json.text("label")).within(6 * MAX_LABEL_LENGTH));
+    }
 
-private static @Nullable List<Integer> sizeOf(Optional<Terminal.Size> size) { return size.map(one -> List.of(one.rows(), one.columns())).orElse(null); }
+    private static @Nullable List<Integer> sizeOf(Optional<Terminal.Size> size) {
+        return size.map(one -> List.of(one.rows(), one.columns())).orElse(null);
+    }
 
     private static Agent.Receiver progressTo(Optional<Consumer<String>> progress) {
         return frame -> progress.ifPresent(listener ->
@@ -162,15 +201,20 @@ private static @Nullable List<Integer> sizeOf(Optional<Terminal.Size> size) { re
                         listener -> frame -> listener.onOutput(frame.payload(), frame.type() == Frame.Type.ERROR_DATA))
                 .orElse(progressTo(work.progress()));
         JsonObject reply = agent.call(request, timeout, work.stdin().orElse(null), receiver);
-work.cellListener().ifPresent(listener -> listener.accept(new Cell(reply.integer("cell").orElse(0L),
-reply.objects("displays").stream().map(one -> new Cell.Display(one.object("data").asMap(), one.flag("is_value"))).toList())));
-return Reply.Run.of(reply);
+        work.cellListener()
+                .ifPresent(listener -> listener.accept(new Cell(
+                        reply.integer("cell").orElse(0L),
+                        reply.objects("displays").stream()
+                                .map(one -> new Cell.Display(one.object("data").asMap(), one.flag("is_value")))
+                                .toList())));
+        return Reply.Run.of(reply);
     }
 
     private static JsonObject request(Work work) {
         JsonObject request = switch (work.program()) {
             case Work.Code code ->
-                Agent.request(work.env().isEmpty() ? "run_code" : "run_code_with_env").putIfSet("bundles", work.cellListener().isPresent())
+                Agent.request(work.env().isEmpty() ? "run_code" : "run_code_with_env")
+                        .putIfSet("bundles", work.cellListener().isPresent())
                         .put("language", work.kernel().orElse(code.language().label()))
                         .put("context", work.context().orElse(null))
                         .putIfSet("restart", work.restart())
@@ -181,7 +225,9 @@ return Reply.Run.of(reply);
         return request.putIfSet("env", work.env())
                 .put("cwd", work.cwd().orElse(null))
                 .put("user", work.user().orElse(null))
-                .putIfSet("tty", work.tty()).put("size", sizeOf(work.terminalSize())).putIfSet("label", work.label());
+                .putIfSet("tty", work.tty())
+                .put("size", sizeOf(work.terminalSize()))
+                .putIfSet("label", work.label());
     }
 
     /** The process is the one that the request named, if any. */

@@ -76,10 +76,14 @@ public record StoredTokens(Database database) implements Tokens {
                 .map(StoredTokens::tenantOf);
     }
 
-    @Override public Optional<Tenant> findActive(String id) {
-return database.column("SELECT tenant FROM tokens WHERE id = ? AND revoked_at IS NULL", id).stream().findFirst().map(StoredTokens::tenantOf); }
+    @Override
+    public Optional<Tenant> findActive(String id) {
+        return database.column("SELECT tenant FROM tokens WHERE id = ? AND revoked_at IS NULL", id).stream()
+                .findFirst()
+                .map(StoredTokens::tenantOf);
+    }
 
-private static Tenant tenantOf(String json) {
+    private static Tenant tenantOf(String json) {
         return JsonRecords.readStored(json, StoredTenant.class).toTenant();
     }
 

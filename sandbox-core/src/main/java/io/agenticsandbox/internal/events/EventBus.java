@@ -7,9 +7,6 @@ import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.schema.JsonObject;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -20,20 +17,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Numbers a server's events, writes them to the audit log, and delivers each to those who may see it. */
 public final class EventBus {
-    
 
     private final AuditLog audit;
     private final RecentEvents published;
-/** The calls and output of ephemeral sandboxes, which have no log of their own. */
-private final RecentEvents ephemeral;
+    /** The calls and output of ephemeral sandboxes, which have no log of their own. */
+    private final RecentEvents ephemeral;
 
     private final AtomicLong lastId = new AtomicLong();
     private final List<BiConsumer<Owner, Event>> listeners = new CopyOnWriteArrayList<>();
-    
 
     public EventBus(Settings settings) {
         this.audit = new AuditLog(settings.stateDir(), AuditLog.DEFAULT_MAX_FILE_BYTES);
-        this.published = new RecentEvents(settings.durable()); this.ephemeral = new RecentEvents(settings.durable());
+        this.published = new RecentEvents(settings.durable());
+        this.ephemeral = new RecentEvents(settings.durable());
     }
 
     /** Makes an event without publishing it. Its id is a time in microseconds, so ids rise across restarts. */
@@ -59,11 +55,21 @@ private final RecentEvents ephemeral;
         listeners.add(listener);
     }
 
-    public Feed follow(long afterId, BiPredicate<Owner, Event> sees) { return published.follow(afterId, sees); }
+    public Feed follow(long afterId, BiPredicate<Owner, Event> sees) {
+        return published.follow(afterId, sees);
+    }
 
-public void logEphemeral(Owner owner, String sandbox, EventDetails details) { ephemeral.add(owner, () -> entry(owner, sandbox, details)); }
+    public void logEphemeral(Owner owner, String sandbox, EventDetails details) {
+        ephemeral.add(owner, () -> entry(owner, sandbox, details));
+    }
 
-public Feed followEphemeral(Owner reader) { return ephemeral.follow(0, (owner, event) -> reader.sees(owner)); }
+    public Feed followEphemeral(Owner reader) {
+        return ephemeral.follow(0, (owner, event) -> reader.sees(owner));
+    }
 
-public void close() { published.finish(); ephemeral.finish(); audit.close(); }
+    public void close() {
+        published.finish();
+        ephemeral.finish();
+        audit.close();
+    }
 }

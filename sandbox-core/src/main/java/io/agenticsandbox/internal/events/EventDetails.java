@@ -91,7 +91,12 @@ public sealed interface EventDetails {
     }
 
     /** The full input is set only if the input was shortened. */
-record CallStarted(String call, String operation, String input, @Nullable String fullInput, @Nullable String caller) implements EventDetails {
+    record CallStarted(
+            String call,
+            String operation,
+            String input,
+            @Nullable String fullInput,
+            @Nullable String caller) implements EventDetails {
         @Override
         public String type() {
             return "call.started";
@@ -101,7 +106,11 @@ record CallStarted(String call, String operation, String input, @Nullable String
         public Map<String, Object> asMap() {
             return new JsonObject()
                     .put("operation", operation)
-                    .put("input", input).put("caller", caller).put("call", call).put("full_input", fullInput).asMap();
+                    .put("input", input)
+                    .put("caller", caller)
+                    .put("call", call)
+                    .put("full_input", fullInput)
+                    .asMap();
         }
     }
 
@@ -113,7 +122,9 @@ record CallStarted(String call, String operation, String input, @Nullable String
             String outcome,
             @Nullable Integer exitCode,
             @Nullable String process,
-            @Nullable Double durationMs, @Nullable String call) implements EventDetails {
+            @Nullable Double durationMs,
+            @Nullable String call)
+            implements EventDetails {
         /** A call that succeeded and was not timed. */
         public static Call ok(String operation, @Nullable String input, @Nullable String caller) {
             return new Call(operation, input, caller, "ok", null, null, null, null);
@@ -132,30 +143,49 @@ record CallStarted(String call, String operation, String input, @Nullable String
                     .put("caller", caller)
                     .put("outcome", outcome)
                     .put("exit_code", exitCode)
-                    .put("process", process).put("duration_ms", durationMs).put("call", call)
+                    .put("process", process)
+                    .put("duration_ms", durationMs)
+                    .put("call", call)
                     .asMap();
         }
     }
 
     /** A background process has ended. */
-record ProcessEnded(String process, String call, int exitCode) implements EventDetails {
-@Override public String type() { return "process.ended"; }
+    record ProcessEnded(String process, String call, int exitCode) implements EventDetails {
+        @Override
+        public String type() {
+            return "process.ended";
+        }
 
-@Override public Map<String, Object> asMap() { return new JsonObject().put("process", process).putIfSet("call", call).put("exit_code", exitCode).asMap(); }
-}
+        @Override
+        public Map<String, Object> asMap() {
+            return new JsonObject()
+                    .put("process", process)
+                    .putIfSet("call", call)
+                    .put("exit_code", exitCode)
+                    .asMap();
+        }
+    }
 
-/** The process is empty unless it wrote in the background. */
-record Output(String stream, String text, String call, String process) implements EventDetails {
-        public Output(String stream, String text) { this(stream, text, "", ""); }
+    /** The process is empty unless it wrote in the background. */
+    record Output(String stream, String text, String call, String process) implements EventDetails {
+        public Output(String stream, String text) {
+            this(stream, text, "", "");
+        }
 
-@Override
+        @Override
         public String type() {
             return "output";
         }
 
         @Override
         public Map<String, Object> asMap() {
-            return new JsonObject().put("stream", stream).put("text", text).putIfSet("call", call).putIfSet("process", process).asMap();
+            return new JsonObject()
+                    .put("stream", stream)
+                    .put("text", text)
+                    .putIfSet("call", call)
+                    .putIfSet("process", process)
+                    .asMap();
         }
     }
 
@@ -170,7 +200,8 @@ record Output(String stream, String text, String call, String process) implement
         public Map<String, Object> asMap() {
             return new JsonObject()
                     .put("media_type", mediaType)
-                    .put("data", data).put("call", call)
+                    .put("data", data)
+                    .put("call", call)
                     .asMap();
         }
     }

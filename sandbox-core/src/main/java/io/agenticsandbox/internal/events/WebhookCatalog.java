@@ -1,6 +1,5 @@
 package io.agenticsandbox.internal.events;
 
-
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -159,7 +158,9 @@ public final class WebhookCatalog {
             boolean isPrivate = destination.host().equals("localhost")
                     || (destination.isAddress()
                             && !Addresses.isPublic(InetAddress.getAllByName(destination.host())[0]));
-            if (upstreams.routed().contains(destination) ? !rights.reaches(destination, "POST", url.getRawPath()) : isPrivate) {
+            if (upstreams.routed().contains(destination)
+                    ? !rights.reaches(destination, "POST", url.getRawPath())
+                    : isPrivate) {
                 throw new SandboxException(
                         DENIED,
                         destination

@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.gateway;
 
-import java.util.Optional;
-
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.internal.os.net.Destination;
@@ -15,6 +12,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.ProtocolException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -110,11 +108,16 @@ record Egress(Gateway gateway, GatewayAccount account) {
     private void tunnel(Duplex client, Destination destination, Verdict verdict)
             throws IOException, InterruptedException {
         Optional<FamilyNetwork.Member> member = gateway.family().find(account, destination.host());
-if (member.isPresent()) {
-gateway.family().connect(account, member.get(), destination, reason -> verdict.tell(502, reason), server -> { verdict.tell(200, ""); Duplex.join(client, server); });
-return;
-}
-boolean endsTls = account.rights().hasRuleFor(destination) || !gateway.secrets().toward(destination, account).isEmpty();
+        if (member.isPresent()) {
+            gateway.family()
+                    .connect(account, member.get(), destination, reason -> verdict.tell(502, reason), server -> {
+                        verdict.tell(200, "");
+                        Duplex.join(client, server);
+                    });
+            return;
+        }
+        boolean endsTls = account.rights().hasRuleFor(destination)
+                || !gateway.secrets().toward(destination, account).isEmpty();
         // On port 80 the Host header chooses the site, as the TLS name does on 443.
         boolean looksInside = endsTls || (destination.port() == 80 && !isRouted(destination));
         Duplex upstream;
@@ -129,40 +132,70 @@ boolean endsTls = account.rights().hasRuleFor(destination) || !gateway.secrets()
             verdict.tell(200, "");
             if (upstream != null) {
                 Duplex.join(new InspectedStream(client, input -> requireTlsName(input, destination)), upstream);
-            } else if (endsTls && ClientHello.comesNext(client.input())) { requireTlsName(client.input(), destination);
-if (!account.trustsAuthority) {
-account.tell("The rule for " + destination.host() + " was added after this sandbox started, so TLS to that host fails here. Use a new sandbox, or stop and start this one.");
-}
+            } else if (endsTls && ClientHello.comesNext(client.input())) {
+                requireTlsName(client.input(), destination);
+                if (!account.trustsAuthority) {
+                    account.tell(
+                            "The rule for " + destination.host()
+                                    + " was added after this sandbox started, so TLS to that host fails here. Use a new sandbox, or stop and start this one.");
+                }
                 Duplex clear = gateway.authority().accept(client, destination);
                 relay(clear, readRequest(clear, destination), destination, true);
                 clear.endOutput();
             } else {
-                relay(client, readRequest(client, destination), destination, false); } } }
+                relay(client, readRequest(client, destination), destination, false);
+            }
+        }
+    }
 
-private HttpHead readRequest(Duplex client, Destination destination) throws IOException {
-try { return HttpHead.readRequest(client.input()); } catch (ProtocolException e) {
-account.refused(KIND, destination.toString(), "The gateway passes only HTTP/1 to " + destination + ", and refused a connection: " + e.getMessage() + ".");
-throw e;
-}}
+    private HttpHead readRequest(Duplex client, Destination destination) throws IOException {
+        try {
+            return HttpHead.readRequest(client.input());
+        } catch (ProtocolException e) {
+            account.refused(
+                    KIND,
+                    destination.toString(),
+                    "The gateway passes only HTTP/1 to " + destination + ", and refused a connection: " + e.getMessage()
+                            + ".");
+            throw e;
+        }
+    }
 
-    private void relay(Duplex client, HttpHead request, Destination destination, boolean overTls) throws IOException, InterruptedException {
-Optional<FamilyNetwork.Member> member = gateway.family().find(account, destination.host()).filter(any -> !overTls);
-if (member.isPresent()) {
-gateway.family().connect(account, member.get(), destination, reason -> HttpRelay.answer(client, 502, reason), server -> HttpRelay.forward(request, HttpRelay.body(request, client), client, server, Scrubber.NONE, response -> {}));
-return;
-}
-Duplex upstream;
+    private void relay(Duplex client, HttpHead request, Destination destination, boolean overTls)
+            throws IOException, InterruptedException {
+        Optional<FamilyNetwork.Member> member =
+                gateway.family().find(account, destination.host()).filter(any -> !overTls);
+        if (member.isPresent()) {
+            gateway.family()
+                    .connect(
+                            account,
+                            member.get(),
+                            destination,
+                            reason -> HttpRelay.answer(client, 502, reason),
+                            server -> HttpRelay.forward(
+                                    request,
+                                    HttpRelay.body(request, client),
+                                    client,
+                                    server,
+                                    Scrubber.NONE,
+                                    response -> {}));
+            return;
+        }
+        Duplex upstream;
         try {
             requireAllowed(destination);
             if (!request.target().startsWith("/") || !namesOnly(request, destination)) {
                 throw new Refusal("A request for " + destination
                         + " named another host in its Host header or target, and was refused.");
             }
-            Optional<String> broken = account.rights().hasRuleFor(destination) ? RuleCheck.refusalOf(request, destination, account.rights()) : Optional.empty();
-if (broken.isPresent()) {
-throw new Refusal("The network refused a " + request.method() + " request to " + destination.host() + ", because " + broken.get() + ".");
-}
-request.remove("Proxy-Authorization");
+            Optional<String> broken = account.rights().hasRuleFor(destination)
+                    ? RuleCheck.refusalOf(request, destination, account.rights())
+                    : Optional.empty();
+            if (broken.isPresent()) {
+                throw new Refusal("The network refused a " + request.method() + " request to " + destination.host()
+                        + ", because " + broken.get() + ".");
+            }
+            request.remove("Proxy-Authorization");
             upstream = overTls
                     ? gateway.upstreams().secure(open(destination, null), destination)
                     : open(destination, request);
@@ -215,7 +248,9 @@ request.remove("Proxy-Authorization");
                 + (account.rights().operator().reaches(destination)
                         ? "This sandbox was made without the right to reach it."
                         : "The user can allow it, with no restart: `" + gateway.allowCommand(pattern) + "`.")
-+ (FamilyNetwork.isInternal(destination.host()) ? " If that is a sandbox, it must be in this family, and both need the capability family_network." : "");
+                + (FamilyNetwork.isInternal(destination.host())
+                        ? " If that is a sandbox, it must be in this family, and both need the capability family_network."
+                        : "");
     }
 
     private void requireTlsName(InputStream input, Destination destination) throws IOException {

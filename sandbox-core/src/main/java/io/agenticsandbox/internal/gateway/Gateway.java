@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.gateway;
 
-import io.agenticsandbox.internal.policy.Owner;
-
-
 import io.agenticsandbox.InnerService;
 import io.agenticsandbox.Integration;
 import io.agenticsandbox.Network;
@@ -17,6 +14,7 @@ import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.Trust;
 import io.agenticsandbox.internal.os.net.Upstreams;
 import io.agenticsandbox.internal.policy.HostPattern;
+import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
@@ -42,7 +40,8 @@ public final class Gateway {
     private final Trust trust;
     private final Upstreams upstreams;
     private final Rights rights;
-    private final Secrets secrets;private final FamilyNetwork family = new FamilyNetwork();
+    private final Secrets secrets;
+    private final FamilyNetwork family = new FamilyNetwork();
     private final Map<Integer, Bridge> defaultBridges;
     /** Those that every sandbox has, unless an integration takes the port. */
     private final Map<Integer, Bridge> ownBridges = new ConcurrentHashMap<>();
@@ -50,7 +49,9 @@ public final class Gateway {
     private @Nullable Authority authority;
 
     /** Refuses malformed settings. */
-    public Gateway(Settings settings, SecretStore tenantSecrets) { this(settings, tenantSecrets, Upstreams::new); }
+    public Gateway(Settings settings, SecretStore tenantSecrets) {
+        this(settings, tenantSecrets, Upstreams::new);
+    }
 
     Gateway(Settings settings, SecretStore tenantSecrets, BiFunction<Network, Trust, Upstreams> connections) {
         Network network = settings.network();
@@ -104,19 +105,25 @@ public final class Gateway {
      * Gives a new machine its variables, under the sandbox's own, and takes its connections until it ends.
      *
      * @param owner whose stored secrets it gets, or null for none
-* @param traits what else the agent should know of its new owner
+     * @param traits what else the agent should know of its new owner
      * @param awaitSettled returns when no snapshot of the machine is being taken
      */
     public void connect(
-            Agent agent, GatewayAccount account, @Nullable Owner owner, Map<String, String> own, JsonObject traits, Runnable awaitSettled)
+            Agent agent,
+            GatewayAccount account,
+            @Nullable Owner owner,
+            Map<String, String> own,
+            JsonObject traits,
+            Runnable awaitSettled)
             throws InterruptedException {
         boolean isolated = network().mode() == Network.Mode.ISOLATED;
         Map<String, String> environment = new TreeMap<>();
         JsonObject request = Agent.request("set_environment").putAll(traits);
         if (isolated) {
             environment.putAll(secrets.handOut(account, owner));
-account.trustsAuthority = !environment.isEmpty() || account.rights().hasRules();
-String authorities = trust.extraAsPem() + (account.trustsAuthority ? authority().asPem() : "");
+            account.trustsAuthority = !environment.isEmpty() || account.rights().hasRules();
+            String authorities =
+                    trust.extraAsPem() + (account.trustsAuthority ? authority().asPem() : "");
             if (!authorities.isEmpty()) {
                 environment.putAll(GuestLayout.bundleEnvironment());
                 request.put("bundle", GuestLayout.CA_BUNDLE).put("authorities", authorities);
@@ -142,8 +149,12 @@ String authorities = trust.extraAsPem() + (account.trustsAuthority ? authority()
         Bridge bridge = bridgesOf(account).get(port);
         if (description.has("lookup")) {
             String name = description.text("lookup");
-Optional<FamilyNetwork.Member> member = family.find(account, name);
-client.output().write(Json.bytes(member.isPresent() ? family.lookUp(account, member.get(), name, description.list("own_ports")) : Map.of("ports", egress.portsOf(name))));
+            Optional<FamilyNetwork.Member> member = family.find(account, name);
+            client.output()
+                    .write(Json.bytes(
+                            member.isPresent()
+                                    ? family.lookUp(account, member.get(), name, description.list("own_ports"))
+                                    : Map.of("ports", egress.portsOf(name))));
         } else if (description.has("host")) {
             egress.serveDirect(client, Destination.of(description.text("host"), port));
         } else if (bridge == null) {
@@ -190,9 +201,11 @@ client.output().write(Json.bytes(member.isPresent() ? family.lookUp(account, mem
         return upstreams;
     }
 
-    public FamilyNetwork family() { return family; }
+    public FamilyNetwork family() {
+        return family;
+    }
 
-Secrets secrets() {
+    Secrets secrets() {
         return secrets;
     }
 

@@ -1,14 +1,10 @@
 package io.agenticsandbox.internal.gateway;
 
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.atomic.AtomicLong;
-import io.agenticsandbox.internal.policy.Owner;
-
-
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.gateway.bridge.Bridge;
 import io.agenticsandbox.internal.gateway.bridge.BridgeClient;
+import io.agenticsandbox.internal.policy.Owner;
 import io.agenticsandbox.internal.policy.Rights;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -16,7 +12,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One sandbox at the gateway: its rights, its share of the bandwidth, and the refusals that its model has yet to hear. */
 public final class GatewayAccount implements BridgeClient {
@@ -38,14 +36,13 @@ public final class GatewayAccount implements BridgeClient {
     private long freeAt = System.nanoTime();
     private long secondBegan = System.nanoTime();
     private int lines;
-private final AtomicLong bytesSent = new AtomicLong();
+    private final AtomicLong bytesSent = new AtomicLong();
 
-/** Whether its machine was given the gateway's certificate authority. */
-volatile boolean trustsAuthority;
+    /** Whether its machine was given the gateway's certificate authority. */
+    volatile boolean trustsAuthority;
 
-/** The owner of the tenant's secrets that its machine was given, or null if it got none. */
-volatile @Nullable Owner secretsOwner;
-
+    /** The owner of the tenant's secrets that its machine was given, or null if it got none. */
+    volatile @Nullable Owner secretsOwner;
 
     GatewayAccount(
             String sandboxId,
@@ -90,11 +87,15 @@ volatile @Nullable Owner secretsOwner;
     }
 
     /** The bytes that the sandbox has sent to the gateway since the last call. */
-public long takeBytesSent() { return bytesSent.getAndSet(0); }
+    public long takeBytesSent() {
+        return bytesSent.getAndSet(0);
+    }
 
-void countSent(int bytes) { bytesSent.addAndGet(bytes); }
+    void countSent(int bytes) {
+        bytesSent.addAndGet(bytes);
+    }
 
-Rights rights() {
+    Rights rights() {
         return rights;
     }
 
@@ -104,7 +105,7 @@ Rights rights() {
     }
 
     /** Adds a notice to the sandbox's next result. */
-public synchronized void tell(String notice) {
+    public synchronized void tell(String notice) {
         if (notices.size() < MAX_NOTICES) {
             notices.add(Clip.of(notice).within(MAX_TEXT_LENGTH));
         }

@@ -1,10 +1,8 @@
 package io.agenticsandbox.internal.gateway;
 
 import io.agenticsandbox.ErrorCode;
-import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.SandboxException;
-
-
+import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.channel.ChannelClosedException;
 import io.agenticsandbox.internal.agent.channel.Exchange;
 import io.agenticsandbox.internal.agent.channel.Frame;
@@ -40,13 +38,18 @@ final class GuestStream implements Duplex {
     }
 
     /** Connects to a server inside. The request is the agent's `dial`. */
-static GuestStream dial(Agent agent, JsonObject request, GatewayAccount account) throws InterruptedException {
-GuestStream server = new GuestStream(agent.beginStream(request), account);
-try { server.description(); return server; } catch (IOException e) {
-throw new SandboxException(ErrorCode.NOT_READY, "Nothing listens on port " + request.get("port") + " in the sandbox.", e);
-}}
+    static GuestStream dial(Agent agent, JsonObject request, GatewayAccount account) throws InterruptedException {
+        GuestStream server = new GuestStream(agent.beginStream(request), account);
+        try {
+            server.description();
+            return server;
+        } catch (IOException e) {
+            throw new SandboxException(
+                    ErrorCode.NOT_READY, "Nothing listens on port " + request.get("port") + " in the sandbox.", e);
+        }
+    }
 
-/** The first frame, which says what the connection is. */
+    /** The first frame, which says what the connection is. */
     JsonObject description() throws IOException {
         return JsonObject.of(Json.parse(next()));
     }
@@ -85,7 +88,9 @@ throw new SandboxException(ErrorCode.NOT_READY, "Nothing listens on port " + req
                     .filter(found -> found.type() == Frame.Type.DATA);
             byte[] bytes = frame.orElseThrow(() -> new SocketException("the sandbox closed the connection"))
                     .payload();
-            account.spend(bytes.length); account.countSent(bytes.length); return bytes;
+            account.spend(bytes.length);
+            account.countSent(bytes.length);
+            return bytes;
         } catch (ChannelClosedException e) {
             throw new IOException("the sandbox has ended", e);
         } catch (InterruptedException e) {

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.internal.agent.Agent;
-import io.agenticsandbox.internal.os.Ids;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.HttpHead;
@@ -55,7 +54,11 @@ public final class Ingress implements Closeable {
     private final SandboxAccess access;
 
     /** With the host port 0, it listens on a free one. */
-public Ingress(Network network, int port, int hostPort, String key, GatewayAccount account, SandboxAccess access) throws IOException { this.key = key; this.listener = new ServerSocket(hostPort, MAX_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
+    public Ingress(Network network, int port, int hostPort, String key, GatewayAccount account, SandboxAccess access)
+            throws IOException {
+        this.key = key;
+        this.listener =
+                new ServerSocket(hostPort, MAX_CONNECTIONS, InetAddress.getAllByName(network.ingressAddress())[0]);
         this.host = network.ingressHost();
         this.port = port;
         this.account = account;
@@ -137,7 +140,8 @@ public Ingress(Network network, int port, int hostPort, String key, GatewayAccou
         }
         try {
             access.visit(agent -> {
-                GuestStream server = GuestStream.dial(agent, Agent.request("dial").put("port", port), account);
+                GuestStream server =
+                        GuestStream.dial(agent, Agent.request("dial").put("port", port), account);
                 HttpRelay.forward(
                         request,
                         HttpRelay.body(request, client),

@@ -43,13 +43,24 @@ public final class Checkpoints {
         // Refuses before the slow part, and checks again with the commit.
         admit(name);
         SavedState saved = handle.saveState(sandbox.config());
-        try { return keep(name, saved); } finally { saved.release(); } }
+        try {
+            return keep(name, saved);
+        } finally {
+            saved.release();
+        }
+    }
 
-/** Makes a checkpoint of a state that the caller has, and still releases. */
-public Checkpoint keep(Optional<String> name, SavedState saved) {
-List<Checkpoint> made = new ArrayList<>();
-sandbox.savedStates.keep(saved, ref -> sandbox.runLocked(() -> { commit(new LifecycleEvent.SaveCheckpoint(admit(name), ref, false), saved); made.add(list().getLast()); }));
-return made.getFirst(); }
+    /** Makes a checkpoint of a state that the caller has, and still releases. */
+    public Checkpoint keep(Optional<String> name, SavedState saved) {
+        List<Checkpoint> made = new ArrayList<>();
+        sandbox.savedStates.keep(
+                saved,
+                ref -> sandbox.runLocked(() -> {
+                    commit(new LifecycleEvent.SaveCheckpoint(admit(name), ref, false), saved);
+                    made.add(list().getLast());
+                }));
+        return made.getFirst();
+    }
 
     public void delete(String name) {
         sandbox.apply(new LifecycleEvent.DeleteCheckpoint(name));

@@ -18,12 +18,13 @@ record FamilyBudget(FamilyLimits limits) {
         if (family.size() + children > limits.sandboxes()) {
             throw exceeded(limits.sandboxes() + " sandboxes", "Delete some, or pass ephemeral", "--max-family");
         }
-        admitMemory(children * config.memoryBytes(), parent); }
+        admitMemory(children * config.memoryBytes(), parent);
+    }
 
-void admitMemory(long moreBytes, SandboxController member) {
-List<SandboxController> family = familyOf(member);
-long used = family.stream().mapToLong(one -> one.spec().memory()).sum();
-if (moreBytes > 0 && used + moreBytes > limits.memoryBytes()) {
+    void admitMemory(long moreBytes, SandboxController member) {
+        List<SandboxController> family = familyOf(member);
+        long used = family.stream().mapToLong(one -> one.spec().memory()).sum();
+        if (moreBytes > 0 && used + moreBytes > limits.memoryBytes()) {
             throw exceeded(
                     Quantities.formatSize(limits.memoryBytes()) + " of memory",
                     "Delete some sandboxes, or ask for less memory",

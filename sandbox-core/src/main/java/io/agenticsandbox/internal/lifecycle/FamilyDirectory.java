@@ -1,15 +1,22 @@
 package io.agenticsandbox.internal.lifecycle;
 
 import io.agenticsandbox.internal.gateway.FamilyNetwork;
-import java.util.Optional;
 import java.util.List;
+import java.util.Optional;
 
 /** Tells the gateway which sandbox of a family has a name. */
 record FamilyDirectory(Registry registry, MachineStarter starter) implements FamilyNetwork.Directory {
-/** Host names have no letter case. Of names that differ only in that, none is chosen. */
-@Override public Optional<FamilyNetwork.Member> find(String sandboxId, String name) {
-List<SandboxController> named = registry.peek(sandboxId).stream().flatMap(asker -> asker.lineage().toList().getLast().tree().stream())
-.filter(member -> name.equals(member.id()) || name.equalsIgnoreCase(member.spec().name())).toList();
-return named.stream().filter(member -> named.size() == 1).findFirst().map(member -> new FamilyNetwork.Member(member.account(), starter.accessTo(member)));
-}
+    /** Host names have no letter case. Of names that differ only in that, none is chosen. */
+    @Override
+    public Optional<FamilyNetwork.Member> find(String sandboxId, String name) {
+        List<SandboxController> named = registry.peek(sandboxId).stream()
+                .flatMap(asker -> asker.lineage().toList().getLast().tree().stream())
+                .filter(member -> name.equals(member.id())
+                        || name.equalsIgnoreCase(member.spec().name()))
+                .toList();
+        return named.stream()
+                .filter(member -> named.size() == 1)
+                .findFirst()
+                .map(member -> new FamilyNetwork.Member(member.account(), starter.accessTo(member)));
+    }
 }

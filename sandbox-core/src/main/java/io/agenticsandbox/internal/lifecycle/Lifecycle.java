@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import io.agenticsandbox.internal.lifecycle.store.UsageStore;
-
-
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.database.StorageRefs;
@@ -11,6 +8,7 @@ import io.agenticsandbox.internal.lifecycle.store.MemorySandboxStore;
 import io.agenticsandbox.internal.lifecycle.store.RoutingSandboxStore;
 import io.agenticsandbox.internal.lifecycle.store.SandboxStore;
 import io.agenticsandbox.internal.lifecycle.store.SqliteSandboxStore;
+import io.agenticsandbox.internal.lifecycle.store.UsageStore;
 import io.agenticsandbox.internal.lifecycle.store.VolumeStore;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -27,7 +25,9 @@ public record Lifecycle(
         HealthCheck health,
         Recovery recovery,
         SandboxLister lister,
-        StorageCleaner cleaner, Resizer resizer, UsageMeter meter) {
+        StorageCleaner cleaner,
+        Resizer resizer,
+        UsageMeter meter) {
 
     /** The decorator wraps the store, so that a test can make commits fail. */
     public static Lifecycle of(Environment env, Database database, UnaryOperator<SandboxStore> decorator) {
@@ -45,9 +45,11 @@ public record Lifecycle(
         Capacity capacity = new Capacity(settings, env.scheduler(), quotas);
         StorageCleaner cleaner = new StorageCleaner(env, new StorageRefs(database), durable);
         VolumeCatalog volumes = new VolumeCatalog(env, volumeStore, store, registry, quotas, cleaner);
-        UsageMeter meter = new UsageMeter(env, registry, new UsageStore(database)); MachineStopper stopper = new MachineStopper(env, capacity, cleaner, meter);
+        UsageMeter meter = new UsageMeter(env, registry, new UsageStore(database));
+        MachineStopper stopper = new MachineStopper(env, capacity, cleaner, meter);
         MachineStarter starter = new MachineStarter(env, store, capacity, volumes, stopper);
-        env.gateway().family().useDirectory(new FamilyDirectory(registry, starter));EffectRunner effects = new EffectRunner(registry, stopper, new DeadlineTimers(env, stopper));
+        env.gateway().family().useDirectory(new FamilyDirectory(registry, starter));
+        EffectRunner effects = new EffectRunner(registry, stopper, new DeadlineTimers(env, stopper));
         SandboxFactory factory = new SandboxFactory(env, store, registry, quotas, volumes, starter, effects);
         BackgroundStarter background = new BackgroundStarter(env.scheduler(), starter);
         Recovery recovery = new Recovery(env, durable, store, registry, quotas, effects, background);
@@ -61,7 +63,11 @@ public record Lifecycle(
                 new Launcher(settings, store, factory, recovery, background),
                 new HealthCheck(registry, background),
                 recovery,
-                new SandboxLister(env, store, registry), cleaner, new Resizer(env, quotas), meter); }
+                new SandboxLister(env, store, registry),
+                cleaner,
+                new Resizer(env, quotas),
+                meter);
+    }
 
     /** Stops the durable sandboxes, deletes the others, and returns when no machine is left. */
     public void shutDown() {

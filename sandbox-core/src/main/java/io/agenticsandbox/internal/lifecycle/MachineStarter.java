@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import io.agenticsandbox.internal.gateway.Ingress;
-
-
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.QUOTA_EXCEEDED;
 import static io.agenticsandbox.ErrorCode.SANDBOX_LOST;
@@ -14,6 +11,7 @@ import io.agenticsandbox.SandboxInfo.State;
 import io.agenticsandbox.guest.GuestLayout;
 import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.agent.Archives;
+import io.agenticsandbox.internal.gateway.Ingress;
 import io.agenticsandbox.internal.lifecycle.model.LifecycleEvent;
 import io.agenticsandbox.internal.lifecycle.model.SandboxStatus;
 import io.agenticsandbox.internal.lifecycle.model.Transitions;
@@ -83,11 +81,15 @@ public final class MachineStarter {
     }
 
     /** How the gateway wakes a sandbox, and keeps it awake during a connection. */
-Ingress.SandboxAccess accessTo(SandboxController sandbox) {
-return visit -> { try (SandboxHandle handle = open(sandbox.hold())) { visit.with(handle.running().agent()); } };
-}
+    Ingress.SandboxAccess accessTo(SandboxController sandbox) {
+        return visit -> {
+            try (SandboxHandle handle = open(sandbox.hold())) {
+                visit.with(handle.running().agent());
+            }
+        };
+    }
 
-/** Waits for the sandbox's runtime and image, or says what is missing. */
+    /** Waits for the sandbox's runtime and image, or says what is missing. */
     void prepare(SandboxController sandbox) throws InterruptedException {
         RuntimeKind own = sandbox.spec().runtime();
         env.settings()
@@ -288,10 +290,14 @@ return visit -> { try (SandboxHandle handle = open(sandbox.hold())) { visit.with
                     .putIfSet("durable", sandbox.spec().durable())
                     .put("writable", sandbox.rights().writableFolders().orElse(null))
                     .putIfSet("logged", sandbox.events().isLogged())
-                    .put("account", sandbox.spec().account()).put("root_refusal", rootRefusal(sandbox, started.machine()));
+                    .put("account", sandbox.spec().account())
+                    .put("root_refusal", rootRefusal(sandbox, started.machine()));
             env.gateway()
                     .connect(
-                            agent, sandbox.account(), env.settings().durable() ? sandbox.spec().owner() : null, sandbox.grant().env(),
+                            agent,
+                            sandbox.account(),
+                            env.settings().durable() ? sandbox.spec().owner() : null,
+                            sandbox.grant().env(),
                             traits,
                             sandbox.machine::runningWhenSettled);
             steps.run();

@@ -41,9 +41,11 @@ public final class MachineStopper {
 
     private final Environment env;
     private final Capacity capacity;
-    private final StorageCleaner cleaner;private final UsageMeter meter;
+    private final StorageCleaner cleaner;
+    private final UsageMeter meter;
 
-    MachineStopper(Environment env, Capacity capacity, StorageCleaner cleaner, UsageMeter meter) { this.meter = meter;
+    MachineStopper(Environment env, Capacity capacity, StorageCleaner cleaner, UsageMeter meter) {
+        this.meter = meter;
         this.env = env;
         this.capacity = capacity;
         this.cleaner = cleaner;
@@ -100,7 +102,7 @@ public final class MachineStopper {
             LockSupport.parkNanos(EPHEMERAL_TEARDOWN_DELAY.toNanos());
         }
         meter.sample(sandbox);
-sandbox.ports().close();
+        sandbox.ports().close();
         // A machine that writes volumes must still answer, so that it can flush them.
         boolean writesVolumes = sandbox.config().writesVolumes();
         if (!writesVolumes) {
@@ -184,7 +186,8 @@ sandbox.ports().close();
     }
 
     private void stop(SandboxController sandbox, Actor actor, String reason, boolean keepsVariables) {
-        sandbox.apply(new LifecycleEvent.Stop(actor)); meter.sample(sandbox);
+        sandbox.apply(new LifecycleEvent.Stop(actor));
+        meter.sample(sandbox);
         try {
             finishStop(
                     sandbox,
@@ -221,7 +224,8 @@ sandbox.ports().close();
                     CONFLICT, "A call is running in " + sandbox.id() + ". Wait for it, or stop the sandbox instead.");
         }
         String reason = "was suspended";
-        SandboxStatus before = sandbox.apply(new LifecycleEvent.Stop(actor)); meter.sample(sandbox);
+        SandboxStatus before = sandbox.apply(new LifecycleEvent.Stop(actor));
+        meter.sample(sandbox);
         Optional<SavedState> snapshot = Optional.empty();
         try {
             RunningMachine running = sandbox.machine.running().orElse(null);

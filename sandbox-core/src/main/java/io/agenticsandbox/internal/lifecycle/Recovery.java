@@ -154,7 +154,8 @@ public final class Recovery {
         }
     }
 
-    private void resume(SandboxController sandbox) {sandbox.ports().reopen(background.starter().accessTo(sandbox));
+    private void resume(SandboxController sandbox) {
+        sandbox.ports().reopen(background.starter().accessTo(sandbox));
         if (!env.settings().durable()) {
             // Under stdio this record is in memory, and went with the last server.
             store.noteNarrowing(sandbox.spec());

@@ -1,5 +1,6 @@
 package io.agenticsandbox.internal.lifecycle;
-import io.agenticsandbox.internal.storage.state.SavedState;
+
+import static java.util.Objects.requireNonNullElse;
 
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxInfo;
@@ -22,8 +23,8 @@ import io.agenticsandbox.internal.policy.RootPolicy;
 import io.agenticsandbox.internal.runtime.Attachment;
 import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.state.ArchiveWriter;
+import io.agenticsandbox.internal.storage.state.SavedState;
 import io.agenticsandbox.internal.storage.workspace.Baseline;
-import static java.util.Objects.requireNonNullElse;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -63,15 +64,16 @@ public final class SandboxController {
     final SandboxMachine machine = new SandboxMachine();
     final SavedStates savedStates;
     final ArchiveWriter archives;
-    final UndoHistory undo;final BucketFolders buckets;
+    final UndoHistory undo;
+    final BucketFolders buckets;
 
     /** Notices that arose when no model was listening. */
     final Queue<String> pendingNotices = new ConcurrentLinkedQueue<>();
 
     /** Only a resize replaces these two. */
-private volatile SandboxSpec spec;
+    private volatile SandboxSpec spec;
 
-private volatile Grant grant;
+    private volatile Grant grant;
 
     private final @Nullable SandboxController parent;
     private final Set<SandboxController> children = new CopyOnWriteArraySet<>();
@@ -112,7 +114,11 @@ private volatile Grant grant;
         this.ports = new Ports(env, this);
         this.savedStates = new SavedStates(this, env, store);
         this.archives = new ArchiveWriter(env.provider());
-        this.undo = new UndoHistory(this, env.settings());this.buckets = new BucketFolders(requireNonNullElse(grant.integrations(), env.settings().network().integrations()), grant.rights());
+        this.undo = new UndoHistory(this, env.settings());
+        this.buckets = new BucketFolders(
+                requireNonNullElse(
+                        grant.integrations(), env.settings().network().integrations()),
+                grant.rights());
         this.workspace = new WorkspaceCopy(this, env.project(), store);
     }
 
@@ -200,12 +206,16 @@ private volatile Grant grant;
     }
 
     /** Needs no machine. The caller releases it. */
-public SavedState checkpointState(String name) { return savedStates.shareCheckpoint(name); }
+    public SavedState checkpointState(String name) {
+        return savedStates.shareCheckpoint(name);
+    }
 
-/** Its machine, if it runs. Asking does not start one. */
-public Optional<RunningMachine> running() { return machine.running(); }
+    /** Its machine, if it runs. Asking does not start one. */
+    public Optional<RunningMachine> running() {
+        return machine.running();
+    }
 
-/** Empty unless it runs. */
+    /** Empty unless it runs. */
     public Optional<Usage> usage() throws InterruptedException {
         return machine.usage();
     }
@@ -241,16 +251,16 @@ public Optional<RunningMachine> running() { return machine.running(); }
     }
 
     /** The caller holds the machine lock, and has checked the size. */
-void resize(Actor actor, SandboxStatus.Size size) {
-runLocked(() -> {
-spec = spec.sizedBy(apply(new LifecycleEvent.Resize(actor, size)));
-grant = grant.withConfig(config().withSize(size.vcpu(), size.memory(), size.disk()));
-// The open disk has the old size. The next start opens it again.
-machine.disk = null;
-});
-}
+    void resize(Actor actor, SandboxStatus.Size size) {
+        runLocked(() -> {
+            spec = spec.sizedBy(apply(new LifecycleEvent.Resize(actor, size)));
+            grant = grant.withConfig(config().withSize(size.vcpu(), size.memory(), size.disk()));
+            // The open disk has the old size. The next start opens it again.
+            machine.disk = null;
+        });
+    }
 
-/** Deletes it and its descendants in one transaction. The reason completes "The sandbox …". */
+    /** Deletes it and its descendants in one transaction. The reason completes "The sandbox …". */
     public void delete(Actor actor, String reason) {
         runLocked(() -> {
             if (actor.isServer() && isDeleted()) {

@@ -1,17 +1,14 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import io.agenticsandbox.ProcessInfo;
-import io.agenticsandbox.SandboxStream;
-import java.util.concurrent.ThreadLocalRandom;
-
-
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.UNSUPPORTED;
 
 import io.agenticsandbox.Event;
 import io.agenticsandbox.Feed;
+import io.agenticsandbox.ProcessInfo;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxStream;
 import io.agenticsandbox.internal.agent.Clip;
 import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.events.RollingLog;
@@ -21,12 +18,14 @@ import java.io.EOFException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** Publishes the events of one sandbox, and keeps its log. */
 public final class SandboxEvents {
     public static final String FOLDER = "logs";
-    private static final int MAX_INPUT_LENGTH = 2000;private static final int MAX_FULL_INPUT_LENGTH = 200_000;
+    private static final int MAX_INPUT_LENGTH = 2000;
+    private static final int MAX_FULL_INPUT_LENGTH = 200_000;
 
     /** Something done for a caller. */
     public interface Call<T> {
@@ -34,13 +33,16 @@ public final class SandboxEvents {
     }
 
     /** A call that passes its id on, so that the output of its background process can name it. */
-public interface IdentifiedCall<T> { T run(String callId) throws InterruptedException; }
+    public interface IdentifiedCall<T> {
+        T run(String callId) throws InterruptedException;
+    }
 
-private final Environment env;
+    private final Environment env;
     private final Owner owner;
     private final String id;
     private final boolean isLogged;
-    private final boolean isDurable;private final boolean isEphemeral;
+    private final boolean isDurable;
+    private final boolean isEphemeral;
     private @Nullable RollingLog rollingLog;
 
     SandboxEvents(Environment env, SandboxSpec spec) {
@@ -48,7 +50,8 @@ private final Environment env;
         this.owner = spec.owner();
         this.id = spec.id();
         this.isLogged = env.settings().durable() && !spec.ephemeral();
-        this.isDurable = spec.durable();this.isEphemeral = spec.ephemeral();
+        this.isDurable = spec.durable();
+        this.isEphemeral = spec.ephemeral();
     }
 
     boolean isLogged() {
@@ -71,31 +74,42 @@ private final Environment env;
 
     /** Records who did what, and how it ended. */
     public <T> T call(Caller caller, String operation, String input, Call<T> call) throws InterruptedException {
-return identifiedCall(caller.label(), operation, input, callId -> call.run()); }
+        return identifiedCall(caller.label(), operation, input, callId -> call.run());
+    }
 
-/** The caller is null for what the server does by itself. */
-public <T> T identifiedCall(@Nullable String caller, String operation, String input, IdentifiedCall<T> call) throws InterruptedException {
-String callId = "c" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 16);
-String shortInput = shortened(input, MAX_INPUT_LENGTH);
-Instant start = env.scheduler().instant();
-boolean logsCalls = env.settings().durable();
-if (logsCalls) {
-log(new EventDetails.CallStarted(callId, operation, shortInput, input.length() > MAX_INPUT_LENGTH ? shortened(input, MAX_FULL_INPUT_LENGTH) : null, caller));
-}
-String outcome = INTERNAL.label();
+    /** The caller is null for what the server does by itself. */
+    public <T> T identifiedCall(@Nullable String caller, String operation, String input, IdentifiedCall<T> call)
+            throws InterruptedException {
+        String callId = "c" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 16);
+        String shortInput = shortened(input, MAX_INPUT_LENGTH);
+        Instant start = env.scheduler().instant();
+        boolean logsCalls = env.settings().durable();
+        if (logsCalls) {
+            log(new EventDetails.CallStarted(
+                    callId,
+                    operation,
+                    shortInput,
+                    input.length() > MAX_INPUT_LENGTH ? shortened(input, MAX_FULL_INPUT_LENGTH) : null,
+                    caller));
+        }
+        String outcome = INTERNAL.label();
         Integer exitCode = null;
         String process = null;
         try {
-            T result = call.run(callId); outcome = "ok";
-if (result instanceof SandboxStream stream && operation.equals("start")) {
-outcome = "running"; process = stream.process().map(ProcessInfo::process).orElse(null);
-}
+            T result = call.run(callId);
+            outcome = "ok";
+            if (result instanceof SandboxStream stream && operation.equals("start")) {
+                outcome = "running";
+                process = stream.process().map(ProcessInfo::process).orElse(null);
+            }
             if (result instanceof RunResult run) {
                 outcome = outcomeOf(run);
                 exitCode = run.exitCode().isPresent() ? run.exitCode().getAsInt() : null;
                 process = run.process().orElse(null);
                 // A background process's output reaches the log as it is written, and not again when it is read.
-                if (logsCalls && !operation.startsWith("process")) { logOutput(run, callId); }
+                if (logsCalls && !operation.startsWith("process")) {
+                    logOutput(run, callId);
+                }
             }
             return result;
         } catch (InterruptedException | RuntimeException e) {
@@ -104,13 +118,18 @@ outcome = "running"; process = stream.process().map(ProcessInfo::process).orElse
         } finally {
             double durationMs = Math.max(
                     0, Duration.between(start, env.scheduler().instant()).toNanos() / 1e6);
-            EventDetails end = new EventDetails.Call(operation, shortInput, caller, outcome, exitCode, process, durationMs, callId);
-event(end);
-if (logsCalls && isEphemeral) { log(end); }
+            EventDetails end = new EventDetails.Call(
+                    operation, shortInput, caller, outcome, exitCode, process, durationMs, callId);
+            event(end);
+            if (logsCalls && isEphemeral) {
+                log(end);
+            }
         }
     }
 
-    void output(String stream, String text, String call, String process) { if (!text.isEmpty()) { log(new EventDetails.Output(stream, text, call, process));
+    void output(String stream, String text, String call, String process) {
+        if (!text.isEmpty()) {
+            log(new EventDetails.Output(stream, text, call, process));
         }
     }
 
@@ -127,18 +146,25 @@ if (logsCalls && isEphemeral) { log(end); }
     }
 
     private void logOutput(RunResult run, String call) {
-output("stdout", run.stdout() + (run.result().isEmpty() ? "" : run.result() + "\n"), call, "");
-output("stderr", run.stderr() + run.exception().map(RunResult.Failure::traceback).orElse(""), call, "");
-run.pictures().forEach(picture -> log(new EventDetails.Image(picture.mediaType(), picture.base64(), call)));
-}
+        output("stdout", run.stdout() + (run.result().isEmpty() ? "" : run.result() + "\n"), call, "");
+        output(
+                "stderr",
+                run.stderr() + run.exception().map(RunResult.Failure::traceback).orElse(""),
+                call,
+                "");
+        run.pictures().forEach(picture -> log(new EventDetails.Image(picture.mediaType(), picture.base64(), call)));
+    }
 
-/** Adds to the log without publishing. */
-void log(EventDetails details) {
-if (isEphemeral) { env.eventBus().logEphemeral(owner, id, details); } else {
-rollingLog().ifPresent(log -> log.add(env.eventBus().entry(owner, id, details))); }
-}
+    /** Adds to the log without publishing. */
+    void log(EventDetails details) {
+        if (isEphemeral) {
+            env.eventBus().logEphemeral(owner, id, details);
+        } else {
+            rollingLog().ifPresent(log -> log.add(env.eventBus().entry(owner, id, details)));
+        }
+    }
 
-private synchronized Optional<RollingLog> rollingLog() {
+    private synchronized Optional<RollingLog> rollingLog() {
         if (isLogged && rollingLog == null) {
             rollingLog = new RollingLog((isDurable
                             ? env.settings().stateDir().resolve(FOLDER)
@@ -170,5 +196,9 @@ private synchronized Optional<RollingLog> rollingLog() {
 
     /** Code can be megabytes long, and measuring it all would slow the call. */
     private static String shortened(String input, int length) {
-return input.length() <= length ? input : new Clip(input.substring(0, length), input.substring(input.length() - length), input.length()).within(length); }
+        return input.length() <= length
+                ? input
+                : new Clip(input.substring(0, length), input.substring(input.length() - length), input.length())
+                        .within(length);
+    }
 }

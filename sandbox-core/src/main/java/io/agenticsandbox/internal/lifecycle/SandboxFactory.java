@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.lifecycle;
 
-import java.util.Objects;
-
-
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -29,6 +26,7 @@ import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.internal.storage.state.SavedState;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -134,7 +132,9 @@ public final class SandboxFactory {
                     INVALID_ARGUMENT,
                     "A child ends with its parent, so it can be preserved only if that is. Leave out on_exit.");
         }
-        BucketFolders.check(Objects.requireNonNullElse(grant.integrations(), settings.network().integrations()));RuntimeKind runtime =
+        BucketFolders.check(Objects.requireNonNullElse(
+                grant.integrations(), settings.network().integrations()));
+        RuntimeKind runtime =
                 requireNonNull(env.provider().resolve(grant.config()).runtime());
         MachineConfig config = env.provider().pin(grant.config());
         if (!isCopy) {
@@ -172,7 +172,13 @@ public final class SandboxFactory {
                 grant.isNarrowed(),
                 Optional.ofNullable(grant.integrations())
                         .map(own ->
-                                own.stream().map(IntegrationChoices.Stored::of).toList()).orElse(null), options.account().orElse(parent == null ? null : parent.spec().account()), ephemeral ? null : options.startCommand().orElse(parent == null ? settings.startCommand().orElse(null) : null));
+                                own.stream().map(IntegrationChoices.Stored::of).toList())
+                        .orElse(null),
+                options.account().orElse(parent == null ? null : parent.spec().account()),
+                ephemeral
+                        ? null
+                        : options.startCommand()
+                                .orElse(parent == null ? settings.startCommand().orElse(null) : null));
         SandboxStatus status =
                 SandboxStatus.initial(now, options.labels(), options.timeout().orElse(null), grant.idleTimeout());
         return new SandboxController(spec, status, grant.withConfig(config), parent, env, store, observer);

@@ -118,7 +118,9 @@ public final class SandboxHandle implements AutoCloseable {
     public SavedState recentState() throws InterruptedException {
         return betweenCalls(running -> {
             Optional<SavedState> recent =
-                    sandbox.activity.isWatched() || sandbox.spec().startCommand() != null ? Optional.empty() : sandbox.savedStates.shareRecent();
+                    sandbox.activity.isWatched() || sandbox.spec().startCommand() != null
+                            ? Optional.empty()
+                            : sandbox.savedStates.shareRecent();
             if (recent.isPresent()) {
                 return recent.get();
             }
@@ -128,7 +130,9 @@ public final class SandboxHandle implements AutoCloseable {
         });
     }
 
-    public SavedState checkpointState(String name) { return sandbox.checkpointState(name); }
+    public SavedState checkpointState(String name) {
+        return sandbox.checkpointState(name);
+    }
 
     public ArchiveState saveFiles(ArchiveWriter.Content content) throws InterruptedException {
         ArchiveState saved = call(running -> sandbox.archives.save(sandbox.archiveSource(running), content));
@@ -162,7 +166,8 @@ public final class SandboxHandle implements AutoCloseable {
     /** The caller is between calls. */
     void replace(SavedState saved) throws InterruptedException {
         sandbox.savedStates.forgetRecent();
-        starter.replace(sandbox, saved, notices::add);runStartCommand();
+        starter.replace(sandbox, saved, notices::add);
+        runStartCommand();
         notices.addAll(saved.losses());
     }
 
@@ -174,7 +179,9 @@ public final class SandboxHandle implements AutoCloseable {
             hasCreated = true;
             env.gateway().bypassWarning().ifPresent(notices::add);
         }
-        openPorts(); runStartCommand(); }
+        openPorts();
+        runStartCommand();
+    }
 
     @Override
     public void close() {
@@ -198,10 +205,13 @@ public final class SandboxHandle implements AutoCloseable {
             return current;
         });
         try {
-sandbox.buckets.refresh(running.agent(), notices::add);
-T result = step.on(running);
-if (changesFiles) { sandbox.buckets.writeBack(running.agent(), notices::add); }
-return result; } finally {
+            sandbox.buckets.refresh(running.agent(), notices::add);
+            T result = step.on(running);
+            if (changesFiles) {
+                sandbox.buckets.writeBack(running.agent(), notices::add);
+            }
+            return result;
+        } finally {
             if (changesFiles) {
                 sandbox.undo.markOutdated();
             }
@@ -231,17 +241,24 @@ return result; } finally {
     }
 
     /** The agent does nothing if the command still runs, as it does after a snapshot. A failure leaves the sandbox usable. */
-private void runStartCommand() throws InterruptedException {
-String command = sandbox.spec().startCommand();
-if (command == null) { return; }
-try {
-RunningMachine running = machine.current().orElseThrow();
-sandbox.buckets.refresh(running.agent(), notices::add);
-sandbox.events().identifiedCall(null, "on_start", command, callId -> running.runs().runAtStart(command, callId)); ProcessWatch.followStartCommand(sandbox, running);
-} catch (SandboxException e) { notices.add("The sandbox's onStart command did not start: " + e.getMessage()); }
-}
+    private void runStartCommand() throws InterruptedException {
+        String command = sandbox.spec().startCommand();
+        if (command == null) {
+            return;
+        }
+        try {
+            RunningMachine running = machine.current().orElseThrow();
+            sandbox.buckets.refresh(running.agent(), notices::add);
+            sandbox.events()
+                    .identifiedCall(
+                            null, "on_start", command, callId -> running.runs().runAtStart(command, callId));
+            ProcessWatch.followStartCommand(sandbox, running);
+        } catch (SandboxException e) {
+            notices.add("The sandbox's onStart command did not start: " + e.getMessage());
+        }
+    }
 
-private void openPorts() {
+    private void openPorts() {
         Set<Integer> ports = new TreeSet<>(sandbox.spec().ingress());
         ports.addAll(sandbox.parent() == null ? env.settings().network().ingressPorts() : List.of());
         ports.removeAll(sandbox.ports().urls().keySet());

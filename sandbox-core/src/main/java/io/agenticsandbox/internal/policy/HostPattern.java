@@ -56,17 +56,22 @@ public record HostPattern(String host, int port, RequestRule rule) {
 
     /** A preset stands for several. */
     public static List<HostPattern> parse(Collection<String> texts) {
-        return texts.stream().flatMap(HostPattern::parseWithRule).toList(); }
+        return texts.stream().flatMap(HostPattern::parseWithRule).toList();
+    }
 
-private static Stream<HostPattern> parseWithRule(String text) {
-List<String> words = List.of(text.strip().split("\\s+", -1));
-// A URL and a range of addresses are no patterns with a path, and get the advice for hosts.
-int slash = words.getLast().matches(".*://.*|[\\d.]+/\\d+|.*:.*:.*/\\d+") ? -1 : words.getLast().indexOf('/');
-String host = (slash < 0 ? words.getLast() : words.getLast().substring(0, slash)).toLowerCase(Locale.ROOT);
-List<HostPattern> hosts = PRESETS.containsKey(host) ? parse(PRESETS.get(host)) : List.of(parseOne(host));
-RequestRule rule = RequestRule.parse(words.subList(0, words.size() - 1), slash < 0 ? "" : words.getLast().substring(slash));
-return hosts.stream().map(one -> new HostPattern(one.host, one.port, rule));
-}
+    private static Stream<HostPattern> parseWithRule(String text) {
+        List<String> words = List.of(text.strip().split("\\s+", -1));
+        // A URL and a range of addresses are no patterns with a path, and get the advice for hosts.
+        int slash = words.getLast().matches(".*://.*|[\\d.]+/\\d+|.*:.*:.*/\\d+")
+                ? -1
+                : words.getLast().indexOf('/');
+        String host = (slash < 0 ? words.getLast() : words.getLast().substring(0, slash)).toLowerCase(Locale.ROOT);
+        List<HostPattern> hosts = PRESETS.containsKey(host) ? parse(PRESETS.get(host)) : List.of(parseOne(host));
+        RequestRule rule = RequestRule.parse(
+                words.subList(0, words.size() - 1),
+                slash < 0 ? "" : words.getLast().substring(slash));
+        return hosts.stream().map(one -> new HostPattern(one.host, one.port, rule));
+    }
 
     private static HostPattern parseOne(String text) {
         if (text.equals(INTERNET.toString())) {
@@ -81,7 +86,8 @@ return hosts.stream().map(one -> new HostPattern(one.host, one.port, rule));
                 if (!isWildcard || !named.isAddress()) {
                     return new HostPattern(
                             (isWildcard ? "*." : "") + named.host(),
-                            hasPort ? named.port() : parts.group(3) == null ? DEFAULT_PORTS : ANY_PORT, RequestRule.ANY);
+                            hasPort ? named.port() : parts.group(3) == null ? DEFAULT_PORTS : ANY_PORT,
+                            RequestRule.ANY);
                 }
             }
         } catch (ProtocolException malformed) {
@@ -95,9 +101,11 @@ return hosts.stream().map(one -> new HostPattern(one.host, one.port, rule));
                         + String.join(", ", new TreeSet<>(PRESETS.keySet())) + ".");
     }
 
-    public boolean hasRule() { return !rule.allowsAll(); }
+    public boolean hasRule() {
+        return !rule.allowsAll();
+    }
 
-public boolean matches(Destination destination, Set<Destination> routed) {
+    public boolean matches(Destination destination, Set<Destination> routed) {
         boolean isUsual = destination.port() == 80 || destination.port() == 443 || routed.contains(destination);
         // "Every public address" does not take in the routes to private ones.
         return !(host.equals(ANY_HOST) && routed.contains(destination))
@@ -113,7 +121,10 @@ public boolean matches(Destination destination, Set<Destination> routed) {
     }
 
     /** Whether all that the other matches is matched by this one. */
-    boolean covers(HostPattern other, Set<Destination> routed) {if (!rule.covers(other.rule)) { return false; }
+    boolean covers(HostPattern other, Set<Destination> routed) {
+        if (!rule.covers(other.rule)) {
+            return false;
+        }
 
         if (other.port > 0 && !other.host.startsWith("*")) {
             return matches(new Destination(other.host, other.port), routed);
@@ -126,7 +137,8 @@ public boolean matches(Destination destination, Set<Destination> routed) {
 
     @Override
     public String toString() {
-        return rule.around((host.contains(":") ? "[" + host + "]" : host) + (port == DEFAULT_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port));
+        return rule.around((host.contains(":") ? "[" + host + "]" : host)
+                + (port == DEFAULT_PORTS ? "" : port == ANY_PORT ? ":*" : ":" + port));
     }
 
     private boolean coversHost(String other) {

@@ -1,9 +1,5 @@
 package io.agenticsandbox.internal.policy;
 
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-
-
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 
@@ -11,10 +7,12 @@ import io.agenticsandbox.Integration;
 import io.agenticsandbox.IntegrationChoice;
 import io.agenticsandbox.SandboxException;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a caller's choice into an integration that is within one of the operator's. Credentials never change endpoint. */
 public final class IntegrationChoices {
@@ -25,7 +23,9 @@ public final class IntegrationChoices {
             String endpoint,
             List<String> repos,
             String bucket,
-            String prefix, boolean readOnly, @Nullable String mount) {
+            String prefix,
+            boolean readOnly,
+            @Nullable String mount) {
         public static Stored of(Integration one) {
             return new Stored(
                     one.type(),
@@ -34,7 +34,8 @@ public final class IntegrationChoices {
                     one.allowedRepos(),
                     one.bucket(),
                     one.prefix(),
-                    one.readOnly(), one.mount().isEmpty() ? null : one.mount());
+                    one.readOnly(),
+                    one.mount().isEmpty() ? null : one.mount());
         }
     }
 
@@ -69,7 +70,8 @@ public final class IntegrationChoices {
         return whole.withAllowedRepos(choice.allowedRepos().isEmpty() ? whole.allowedRepos() : choice.allowedRepos())
                 .withBucket(choice.bucket().isEmpty() ? whole.bucket() : choice.bucket())
                 .withPrefix(choice.prefix().isEmpty() ? whole.prefix() : choice.prefix())
-                .withReadOnly(whole.readOnly() || choice.readOnly()).withMount(choice.mount());
+                .withReadOnly(whole.readOnly() || choice.readOnly())
+                .withMount(choice.mount());
     }
 
     /** Empty if the operator no longer offers that much. */
@@ -82,7 +84,8 @@ public final class IntegrationChoices {
                             .withAllowedRepos(stored.repos())
                             .withBucket(stored.bucket())
                             .withPrefix(stored.prefix())
-                            .withReadOnly(stored.readOnly()).withMount(Objects.requireNonNullElse(stored.mount(), "")),
+                            .withReadOnly(stored.readOnly())
+                            .withMount(Objects.requireNonNullElse(stored.mount(), "")),
                     available));
         } catch (SandboxException withdrawn) {
             return Optional.empty();

@@ -1,20 +1,20 @@
 package io.agenticsandbox.internal.policy;
 
+import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.stream.Stream;
-import java.util.regex.Pattern;
-import java.util.Set;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.agenticsandbox.SandboxException;
-import java.util.stream.Collectors;
-import java.util.regex.Matcher;
-import java.util.Locale;
-import java.util.TreeSet;
 
-import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
+import io.agenticsandbox.SandboxException;
 import java.text.Normalizer;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Limits the HTTP requests to a host. Servers differ in how they decode a path, so a path is compared as it was sent, and is refused
@@ -24,79 +24,109 @@ import java.text.Normalizer;
  * @param path its segments, or empty for any path. A star stands for one segment, and at the end for all that follows.
  */
 public record RequestRule(Set<String> methods, List<String> path) {
-static final RequestRule ANY = new RequestRule(Set.of(), List.of());
-private static final String STAR = "*";
-private static final Set<String> METHODS = Set.of("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS");
-private static final Pattern ESCAPE = Pattern.compile("%([0-9A-Fa-f]{2})");
-private static final Pattern SEPARATORS = Pattern.compile("[/\\\\;?#]");
-/** Some servers drop spaces around a segment, so ".. " counts as "..". */
-private static final Pattern DOT_SEGMENT = Pattern.compile("[ +]*\\.[. +]*");
-private static final Pattern FORBIDDEN = Pattern.compile("[\\p{C}\\uFFFD]|%[uU][0-9A-Fa-f]{4}");
-private static final int MAX_DECODINGS = 3;
+    static final RequestRule ANY = new RequestRule(Set.of(), List.of());
+    private static final String STAR = "*";
+    private static final Set<String> METHODS = Set.of("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS");
+    private static final Pattern ESCAPE = Pattern.compile("%([0-9A-Fa-f]{2})");
+    private static final Pattern SEPARATORS = Pattern.compile("[/\\\\;?#]");
+    /** Some servers drop spaces around a segment, so ".. " counts as "..". */
+    private static final Pattern DOT_SEGMENT = Pattern.compile("[ +]*\\.[. +]*");
 
-/** The path is empty, or starts with a slash. */
-static RequestRule parse(List<String> methods, String path) {
-Set<String> names = new TreeSet<>();
-methods.forEach(method -> names.add(method.toUpperCase(Locale.ROOT)));
-List<String> segments = path.isEmpty() || path.equals("/*") ? List.of() : segmentsOf(path);
-if (!METHODS.containsAll(names) || !segments.stream().allMatch(segment -> segment.matches("\\*|[\\w.~@:+=%-]*")) || path.contains("//") || !isUnambiguous(path)) {
-throw new SandboxException(INVALID_ARGUMENT, "A host pattern takes HTTP methods before the host, and a path after it in which a * is a whole segment, as in \"GET api.github.com/repos/acme/*\".");
-}
-return new RequestRule(names, segments);
-}
+    private static final Pattern FORBIDDEN = Pattern.compile("[\\p{C}\\uFFFD]|%[uU][0-9A-Fa-f]{4}");
+    private static final int MAX_DECODINGS = 3;
 
-boolean allowsAll() { return methods.isEmpty() && path.isEmpty(); }
+    /** The path is empty, or starts with a slash. */
+    static RequestRule parse(List<String> methods, String path) {
+        Set<String> names = new TreeSet<>();
+        methods.forEach(method -> names.add(method.toUpperCase(Locale.ROOT)));
+        List<String> segments = path.isEmpty() || path.equals("/*") ? List.of() : segmentsOf(path);
+        if (!METHODS.containsAll(names)
+                || !segments.stream().allMatch(segment -> segment.matches("\\*|[\\w.~@:+=%-]*"))
+                || path.contains("//")
+                || !isUnambiguous(path)) {
+            throw new SandboxException(
+                    INVALID_ARGUMENT,
+                    "A host pattern takes HTTP methods before the host, and a path after it in which a * is a whole segment, as in \"GET api.github.com/repos/acme/*\".");
+        }
+        return new RequestRule(names, segments);
+    }
 
-/** The target is a path, perhaps with a query. */
-public boolean permits(String method, String target) {
-if (!permitsMethod(method)) { return false; }
-String sent = target.split("\\?", 2)[0];
-return path.isEmpty() || (sent.startsWith("/") && !target.contains("#") && isUnambiguous(sent) && matches(segmentsOf(sent)));
-}
+    boolean allowsAll() {
+        return methods.isEmpty() && path.isEmpty();
+    }
 
-/** Whether this permits every request that the other does. */
-boolean covers(RequestRule other) {
-boolean coversMethods = methods.isEmpty() || (!other.methods.isEmpty() && other.methods.stream().allMatch(this::permitsMethod));
-return coversMethods && (path.isEmpty() || (!other.path.isEmpty() && (isPrefix() || !other.isPrefix()) && matches(other.path)));
-}
+    /** The target is a path, perhaps with a query. */
+    public boolean permits(String method, String target) {
+        if (!permitsMethod(method)) {
+            return false;
+        }
+        String sent = target.split("\\?", 2)[0];
+        return path.isEmpty()
+                || (sent.startsWith("/") && !target.contains("#") && isUnambiguous(sent) && matches(segmentsOf(sent)));
+    }
 
-/** The rule in the form in which it is parsed. */
-String around(String host) {
-return Stream.concat(methods.stream(), Stream.of(host)).collect(Collectors.joining(" ")) + (path.isEmpty() ? "" : "/" + String.join("/", path));
-}
+    /** Whether this permits every request that the other does. */
+    boolean covers(RequestRule other) {
+        boolean coversMethods = methods.isEmpty()
+                || (!other.methods.isEmpty() && other.methods.stream().allMatch(this::permitsMethod));
+        return coversMethods
+                && (path.isEmpty()
+                        || (!other.path.isEmpty() && (isPrefix() || !other.isPrefix()) && matches(other.path)));
+    }
 
-private boolean permitsMethod(String method) {
-return methods.isEmpty() || methods.contains(method) || (method.equals("HEAD") && methods.contains("GET"));
-}
+    /** The rule in the form in which it is parsed. */
+    String around(String host) {
+        return Stream.concat(methods.stream(), Stream.of(host)).collect(Collectors.joining(" "))
+                + (path.isEmpty() ? "" : "/" + String.join("/", path));
+    }
 
-private boolean isPrefix() { return path.getLast().equals(STAR); }
+    private boolean permitsMethod(String method) {
+        return methods.isEmpty() || methods.contains(method) || (method.equals("HEAD") && methods.contains("GET"));
+    }
 
-private boolean matches(List<String> segments) {
-if (isPrefix() ? segments.size() < path.size() : segments.size() != path.size()) { return false; }
-return IntStream.range(0, isPrefix() ? path.size() - 1 : path.size())
-.allMatch(index -> path.get(index).equals(STAR) ? isOneSegment(segments.get(index)) : path.get(index).equals(segments.get(index)));
-}
+    private boolean isPrefix() {
+        return path.getLast().equals(STAR);
+    }
 
-private static boolean isOneSegment(String segment) {
-return decodings(segment).noneMatch(text -> text.isBlank() || SEPARATORS.matcher(text).find());
-}
+    private boolean matches(List<String> segments) {
+        if (isPrefix() ? segments.size() < path.size() : segments.size() != path.size()) {
+            return false;
+        }
+        return IntStream.range(0, isPrefix() ? path.size() - 1 : path.size())
+                .allMatch(index -> path.get(index).equals(STAR)
+                        ? isOneSegment(segments.get(index))
+                        : path.get(index).equals(segments.get(index)));
+    }
 
-private static boolean isUnambiguous(String path) {
-List<String> forms = decodings(path).toList();
-return path.matches("[\\x21-\\x7e]*") && !ESCAPE.matcher(forms.getLast()).find()
-&& forms.stream().noneMatch(text -> FORBIDDEN.matcher(text).find() || SEPARATORS.splitAsStream(text).anyMatch(DOT_SEGMENT.asMatchPredicate()));
-}
+    private static boolean isOneSegment(String segment) {
+        return decodings(segment)
+                .noneMatch(text -> text.isBlank() || SEPARATORS.matcher(text).find());
+    }
 
-/** The text itself, and what it becomes behind each proxy that decodes it. NFKC turns look-alikes into dots and slashes. */
-public static Stream<String> decodings(String text) {
-return Stream.iterate(text, form -> Normalizer.normalize(decode(form), Normalizer.Form.NFKC)).limit(MAX_DECODINGS + 1);
-}
+    private static boolean isUnambiguous(String path) {
+        List<String> forms = decodings(path).toList();
+        return path.matches("[\\x21-\\x7e]*")
+                && !ESCAPE.matcher(forms.getLast()).find()
+                && forms.stream()
+                        .noneMatch(text -> FORBIDDEN.matcher(text).find()
+                                || SEPARATORS.splitAsStream(text).anyMatch(DOT_SEGMENT.asMatchPredicate()));
+    }
 
-/** Unlike URLDecoder, it leaves a percent sign that starts no escape. */
-private static String decode(String text) {
-String bytes = ESCAPE.matcher(new String(text.getBytes(UTF_8), ISO_8859_1)).replaceAll(escape -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(escape.group(1), 16))));
-return new String(bytes.getBytes(ISO_8859_1), UTF_8);
-}
+    /** The text itself, and what it becomes behind each proxy that decodes it. NFKC turns look-alikes into dots and slashes. */
+    public static Stream<String> decodings(String text) {
+        return Stream.iterate(text, form -> Normalizer.normalize(decode(form), Normalizer.Form.NFKC))
+                .limit(MAX_DECODINGS + 1);
+    }
 
-private static List<String> segmentsOf(String path) { return List.of(path.substring(1).split("/", -1)); }
+    /** Unlike URLDecoder, it leaves a percent sign that starts no escape. */
+    private static String decode(String text) {
+        String bytes = ESCAPE.matcher(new String(text.getBytes(UTF_8), ISO_8859_1))
+                .replaceAll(
+                        escape -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(escape.group(1), 16))));
+        return new String(bytes.getBytes(ISO_8859_1), UTF_8);
+    }
+
+    private static List<String> segmentsOf(String path) {
+        return List.of(path.substring(1).split("/", -1));
+    }
 }

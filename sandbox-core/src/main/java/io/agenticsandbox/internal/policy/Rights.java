@@ -1,8 +1,5 @@
 package io.agenticsandbox.internal.policy;
 
-import java.util.function.Predicate;
-
-
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.schema.InvalidValueException.quote;
@@ -23,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,13 +37,13 @@ public final class Rights {
 
     public static final String BUILD_IMAGES = "build_images";
     public static final String ROOT = "root";
-/** Unlike the others, a sandbox has it only if its own list or an ancestor's names it. */
-public static final String FAMILY_NETWORK = "family_network";
-/** Followed by the name of one of the tenant's secrets, or by a star for all. */
-public static final String OWN_SECRET = "own_secret:";
+    /** Unlike the others, a sandbox has it only if its own list or an ancestor's names it. */
+    public static final String FAMILY_NETWORK = "family_network";
+    /** Followed by the name of one of the tenant's secrets, or by a star for all. */
+    public static final String OWN_SECRET = "own_secret:";
 
-    private static final List<String> GENERAL =
-            List.of(SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES, FAMILY_NETWORK);
+    private static final List<String> GENERAL = List.of(
+            SPAWN_CHILDREN, NETWORK_EXTERNAL, NETWORK_INTERNAL, EXPOSE_PORTS, MESSAGING, WRITE_FILES, FAMILY_NETWORK);
 
     /** One narrowing, as it is stored. A null list narrows nothing. */
     public record Level(
@@ -142,7 +140,8 @@ public static final String OWN_SECRET = "own_secret:";
     }
 
     /** The capability for a secret. */
-    public static String toUse(String variable) { return "secret:" + variable;
+    public static String toUse(String variable) {
+        return "secret:" + variable;
     }
 
     /** Adds to the operator's list. */
@@ -188,7 +187,10 @@ public static final String OWN_SECRET = "own_secret:";
                                         : Suggestions.didYouMean(capability, known))
                                 + " It has " + String.join(", ", known) + ".");
             }
-            if (!permits(capability)) { throw new SandboxException( DENIED, "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
+            if (!permits(capability)) {
+                throw new SandboxException(
+                        DENIED,
+                        "capabilities has " + capability + ", which its parent, profile or spec lacks. Leave it out.");
             }
         }
         return patterns.isEmpty() && wantedCapabilities.isEmpty()
@@ -252,19 +254,24 @@ public static final String OWN_SECRET = "own_secret:";
     }
 
     public boolean holds(String capability) {
-return permits(capability) && (!capability.equals(FAMILY_NETWORK) || names(capability));
-}
+        return permits(capability) && (!capability.equals(FAMILY_NETWORK) || names(capability));
+    }
 
-private boolean permits(String capability) {
-boolean isListed = capabilities == null || capabilities.contains(capability) || (capability.startsWith(OWN_SECRET) && capabilities.contains(OWN_SECRET + "*"));
-return isListed && (above == null ? isKnown(capability) : above.permits(capability));
-}
+    private boolean permits(String capability) {
+        boolean isListed = capabilities == null
+                || capabilities.contains(capability)
+                || (capability.startsWith(OWN_SECRET) && capabilities.contains(OWN_SECRET + "*"));
+        return isListed && (above == null ? isKnown(capability) : above.permits(capability));
+    }
 
-private boolean names(String capability) {
-return (capabilities != null && capabilities.contains(capability)) || (above != null && above.names(capability));
-}
+    private boolean names(String capability) {
+        return (capabilities != null && capabilities.contains(capability))
+                || (above != null && above.names(capability));
+    }
 
-private boolean isKnown(String capability) { return known.contains(capability) || capability.startsWith(OWN_SECRET); }
+    private boolean isKnown(String capability) {
+        return known.contains(capability) || capability.startsWith(OWN_SECRET);
+    }
 
     public void require(String capability) {
         if (!holds(capability)) {
@@ -275,19 +282,23 @@ private boolean isKnown(String capability) { return known.contains(capability) |
 
     /** Routed destinations are internal, and all others external. */
     public boolean reaches(Destination destination) {
-        return holds(routed.contains(destination) ? NETWORK_INTERNAL : NETWORK_EXTERNAL) && lists(destination, rule -> true); }
+        return holds(routed.contains(destination) ? NETWORK_INTERNAL : NETWORK_EXTERNAL)
+                && lists(destination, rule -> true);
+    }
 
-/** Whether it reaches the destination with this HTTP request. */
-public boolean reaches(Destination destination, String method, String target) {
-return reaches(destination) && lists(destination, rule -> rule.permits(method, target));
-}
+    /** Whether it reaches the destination with this HTTP request. */
+    public boolean reaches(Destination destination, String method, String target) {
+        return reaches(destination) && lists(destination, rule -> rule.permits(method, target));
+    }
 
-/** Whether a rule limits its requests to a destination that it reaches. */
-public boolean hasRuleFor(Destination destination) { return !lists(destination, RequestRule::allowsAll); }
+    /** Whether a rule limits its requests to a destination that it reaches. */
+    public boolean hasRuleFor(Destination destination) {
+        return !lists(destination, RequestRule::allowsAll);
+    }
 
-public boolean hasRules() {
-return (hosts != null && hosts.stream().anyMatch(HostPattern::hasRule)) || (above != null && above.hasRules());
-}
+    public boolean hasRules() {
+        return (hosts != null && hosts.stream().anyMatch(HostPattern::hasRule)) || (above != null && above.hasRules());
+    }
 
     /** The ports of a host that can be reached and are named somewhere, for programs that know no proxy. */
     public Set<Integer> portsOf(String host) {
@@ -318,8 +329,11 @@ return (hosts != null && hosts.stream().anyMatch(HostPattern::hasRule)) || (abov
     }
 
     private boolean lists(Destination destination, Predicate<RequestRule> fits) {
-return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.matches(destination, routed) && fits.test(pattern.rule())))
-&& (above == null || above.lists(destination, fits)); }
+        return (hosts == null
+                        || hosts.stream()
+                                .anyMatch(pattern -> pattern.matches(destination, routed) && fits.test(pattern.rule())))
+                && (above == null || above.lists(destination, fits));
+    }
 
     private boolean covers(HostPattern wanted) {
         return (hosts == null || hosts.stream().anyMatch(pattern -> pattern.covers(wanted, routed)))

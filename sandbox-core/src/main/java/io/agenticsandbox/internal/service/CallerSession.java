@@ -1,9 +1,5 @@
 package io.agenticsandbox.internal.service;
 
-import io.agenticsandbox.TenantSecrets;
-
-import io.agenticsandbox.Snapshots;
-
 import static io.agenticsandbox.ErrorCode.CONFLICT;
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -19,7 +15,9 @@ import io.agenticsandbox.SandboxPage;
 import io.agenticsandbox.SandboxQuery;
 import io.agenticsandbox.Session;
 import io.agenticsandbox.SessionOptions;
+import io.agenticsandbox.Snapshots;
 import io.agenticsandbox.Target;
+import io.agenticsandbox.TenantSecrets;
 import io.agenticsandbox.Volumes;
 import io.agenticsandbox.Webhooks;
 import io.agenticsandbox.internal.build.ImageCatalog;
@@ -162,9 +160,13 @@ final class CallerSession implements Session {
         return eventBus.follow(afterId, (theirs, event) -> caller.owner().sees(theirs));
     }
 
-    @Override public Feed ephemeralLogs() { caller.requireOutside("The server's logs are"); return eventBus.followEphemeral(caller.owner()); }
+    @Override
+    public Feed ephemeralLogs() {
+        caller.requireOutside("The server's logs are");
+        return eventBus.followEphemeral(caller.owner());
+    }
 
-@Override
+    @Override
     public Volumes volumes() {
         caller.requireOutside("Volumes are");
         return lifecycle.volumes().of(caller);
@@ -191,14 +193,23 @@ final class CallerSession implements Session {
                 caller.tenant(), caller.owner(), factory.ceiling(caller).rights());
     }
 
-    @Override public TenantSecrets secrets() {
-caller.requireOutside("Secrets are");
-return service.secrets.of(caller.owner(), (operation, name) -> eventBus.audit(caller.owner(), eventBus.entry(caller.owner(), null, EventDetails.Call.ok(operation, name, caller.label()))));
-}
+    @Override
+    public TenantSecrets secrets() {
+        caller.requireOutside("Secrets are");
+        return service.secrets.of(
+                caller.owner(),
+                (operation, name) -> eventBus.audit(
+                        caller.owner(),
+                        eventBus.entry(caller.owner(), null, EventDetails.Call.ok(operation, name, caller.label()))));
+    }
 
-@Override public Snapshots snapshots() { caller.requireOutside("Snapshots are"); return new SnapshotCatalog(service, caller); }
+    @Override
+    public Snapshots snapshots() {
+        caller.requireOutside("Snapshots are");
+        return new SnapshotCatalog(service, caller);
+    }
 
-@Override
+    @Override
     public void close() {
         resolver.close();
     }
@@ -209,17 +220,31 @@ return service.secrets.of(caller.owner(), (operation, name) -> eventBus.audit(ca
             return factory.addAndStart(requested(factory.ceiling(caller), wanted, request), null);
         }
         List<String> parts = List.of(wanted.origin().get().split("@", 2));
-        Optional<SandboxController> snapshot = caller.insideOf() == null && Checks.isId(parts.getFirst()) ? new SnapshotCatalog(service, caller).find(parts.getFirst()) : Optional.empty();
-SandboxController source = snapshot.isPresent() ? snapshot.get() : caller.admitted(resolver.existing(parts.getFirst()));
-SandboxController copy = requested(factory.ceilingOfCopy(caller, source), asCopyOf(source, wanted), request);
-Checkpoints.requireOwnFiles(copy.config());
-if (parts.size() == 2 || snapshot.isPresent()) {
-return startFrom(source.checkpointState(parts.size() == 2 ? parts.getLast() : SnapshotCatalog.CHECKPOINT), copy); }
-try (SandboxHandle running = lifecycle.starter().open(source.hold())) { return startFrom(running.saveState(copy.config()), copy); } }
+        Optional<SandboxController> snapshot = caller.insideOf() == null && Checks.isId(parts.getFirst())
+                ? new SnapshotCatalog(service, caller).find(parts.getFirst())
+                : Optional.empty();
+        SandboxController source =
+                snapshot.isPresent() ? snapshot.get() : caller.admitted(resolver.existing(parts.getFirst()));
+        SandboxController copy = requested(factory.ceilingOfCopy(caller, source), asCopyOf(source, wanted), request);
+        Checkpoints.requireOwnFiles(copy.config());
+        if (parts.size() == 2 || snapshot.isPresent()) {
+            return startFrom(
+                    source.checkpointState(parts.size() == 2 ? parts.getLast() : SnapshotCatalog.CHECKPOINT), copy);
+        }
+        try (SandboxHandle running = lifecycle.starter().open(source.hold())) {
+            return startFrom(running.saveState(copy.config()), copy);
+        }
+    }
 
-static SandboxOptions asCopyOf(SandboxController source, SandboxOptions wanted) {
-SandboxOptions options = Optional.ofNullable(source.spec().account()).map(wanted::withAccount).orElse(wanted);
-return wanted.startCommand().or(() -> Optional.ofNullable(source.spec().startCommand())).map(options::withStartCommand).orElse(options); }
+    static SandboxOptions asCopyOf(SandboxController source, SandboxOptions wanted) {
+        SandboxOptions options = Optional.ofNullable(source.spec().account())
+                .map(wanted::withAccount)
+                .orElse(wanted);
+        return wanted.startCommand()
+                .or(() -> Optional.ofNullable(source.spec().startCommand()))
+                .map(options::withStartCommand)
+                .orElse(options);
+    }
 
     /** Loads a stored sandbox of that name first, so that the name is seen to be taken. */
     private SandboxController requested(Grant above, SandboxOptions wanted, SandboxSpec.@Nullable Request request)

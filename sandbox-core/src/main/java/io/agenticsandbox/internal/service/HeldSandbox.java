@@ -1,7 +1,4 @@
 package io.agenticsandbox.internal.service;
-import io.agenticsandbox.schema.JsonObject;
-import io.agenticsandbox.SandboxFiles;
-import io.agenticsandbox.SandboxStream;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INTERNAL;
@@ -24,8 +21,10 @@ import io.agenticsandbox.ProcessRequest;
 import io.agenticsandbox.RunResult;
 import io.agenticsandbox.Sandbox;
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.SandboxFiles;
 import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxOptions;
+import io.agenticsandbox.SandboxStream;
 import io.agenticsandbox.Settings;
 import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Work;
@@ -47,6 +46,7 @@ import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.notice.RunNotices;
 import io.agenticsandbox.internal.policy.Rights;
 import io.agenticsandbox.internal.storage.workspace.ChildWorkspace;
+import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.schema.Quantities;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -70,7 +70,7 @@ final class HeldSandbox implements Sandbox {
     private final SandboxController sandbox;
     private final Set<String> notices;
     private final Caller caller;
-private final RecordedCalls calls;
+    private final RecordedCalls calls;
 
     HeldSandbox(SandboxService service, SandboxHandle handle, Caller caller) {
         this.service = service;
@@ -79,7 +79,7 @@ private final RecordedCalls calls;
         this.sandbox = handle.sandbox();
         this.notices = handle.notices();
         this.caller = caller;
-this.calls = new RecordedCalls(service, handle, caller);
+        this.calls = new RecordedCalls(service, handle, caller);
     }
 
     @Override
@@ -109,14 +109,21 @@ this.calls = new RecordedCalls(service, handle, caller);
 
     @Override
     public RunResult run(Work work) throws InterruptedException {
-        String operation = work.program() instanceof Work.Code code ? "code." + code.language().label() : "exec";
-return calls.identified(operation, textOf(work), callId -> carryOut(work, callId)); }
+        String operation = work.program() instanceof Work.Code code
+                ? "code." + code.language().label()
+                : "exec";
+        return calls.identified(operation, textOf(work), callId -> carryOut(work, callId));
+    }
 
-private static String textOf(Work work) {
-return switch (work.program()) { case Work.Code code -> code.source(); case Work.Shell shell -> shell.line(); case Work.Arguments arguments -> String.join(" ", arguments.words()); };
-}
+    private static String textOf(Work work) {
+        return switch (work.program()) {
+            case Work.Code code -> code.source();
+            case Work.Shell shell -> shell.line();
+            case Work.Arguments arguments -> String.join(" ", arguments.words());
+        };
+    }
 
-private RunResult carryOut(Work work, String callId) throws InterruptedException {
+    private RunResult carryOut(Work work, String callId) throws InterruptedException {
         Duration timeout = Checks.work(work, settings);
         if (work.mode() == Work.Mode.BACKGROUND && sandbox.spec().ephemeral()) {
             throw new SandboxException(
@@ -127,8 +134,8 @@ private RunResult carryOut(Work work, String callId) throws InterruptedException
                 && (code.language() == Language.JAVASCRIPT || code.language() == Language.TYPESCRIPT)) {
             service.env.provider().noteJavaScriptUse();
         }
-        Runs.Report report = handle.change(
-                running -> running.runs().run(work, timeout, !sandbox.spec().ephemeral(), handle.takeStateLost(), callId));
+        Runs.Report report = handle.change(running ->
+                running.runs().run(work, timeout, !sandbox.spec().ephemeral(), handle.takeStateLost(), callId));
         RunNotices.aboutRoot(
                         report.result(),
                         sandbox.rootRefusal(),
@@ -153,7 +160,7 @@ private RunResult carryOut(Work work, String callId) throws InterruptedException
     @Override
     public RunResult process(ProcessRequest request) throws InterruptedException {
         Duration timeout = Checks.timeout(request.timeout(), settings);
-request.terminalSize().ifPresent(Checks::terminalSize);
+        request.terminalSize().ifPresent(Checks::terminalSize);
         return calls.recorded("process." + request.action().name().toLowerCase(Locale.ROOT), request.process(), () -> {
             Runs.Report report = handle.change(running -> running.runs().use(request, timeout));
             notices.addAll(RunNotices.about(report, sandbox.config(), timeout));
@@ -161,24 +168,41 @@ request.terminalSize().ifPresent(Checks::terminalSize);
         });
     }
 
-    @Override public SandboxStream start(Work command) throws InterruptedException {
-if (command.program() instanceof Work.Code) { throw new SandboxException(INVALID_ARGUMENT, "Only a command can be attached to."); }
-// A background process needs no timeout, so a long one is not refused either.
-Checks.work(command.withTimeout(settings.maxTimeout()), settings);
-SandboxStream stream = calls.identified("start", textOf(command), callId -> handle.change(running -> running.runs().start(command, callId)));
-handle.watchProcesses();
-return stream; }
+    @Override
+    public SandboxStream start(Work command) throws InterruptedException {
+        if (command.program() instanceof Work.Code) {
+            throw new SandboxException(INVALID_ARGUMENT, "Only a command can be attached to.");
+        }
+        // A background process needs no timeout, so a long one is not refused either.
+        Checks.work(command.withTimeout(settings.maxTimeout()), settings);
+        SandboxStream stream = calls.identified(
+                "start",
+                textOf(command),
+                callId -> handle.change(running -> running.runs().start(command, callId)));
+        handle.watchProcesses();
+        return stream;
+    }
 
-@Override public SandboxStream attach(String process) throws InterruptedException { return calls.call("attach", process, running -> running.runs().attach(process)); }
+    @Override
+    public SandboxStream attach(String process) throws InterruptedException {
+        return calls.call("attach", process, running -> running.runs().attach(process));
+    }
 
-@Override public SandboxStream connect(int port) throws InterruptedException {
-if (port < 1 || port > 65_535) { throw new SandboxException(INVALID_ARGUMENT, "A port is a number from 1 to 65535."); }
-return calls.call("connect", Integer.toString(port), running -> running.runs().connect(port));
-}
+    @Override
+    public SandboxStream connect(int port) throws InterruptedException {
+        if (port < 1 || port > 65_535) {
+            throw new SandboxException(INVALID_ARGUMENT, "A port is a number from 1 to 65535.");
+        }
+        return calls.call(
+                "connect", Integer.toString(port), running -> running.runs().connect(port));
+    }
 
-@Override public SandboxFiles files() { return new HeldFiles(calls, new JsonObject()); }
+    @Override
+    public SandboxFiles files() {
+        return new HeldFiles(calls, new JsonObject());
+    }
 
-@Override
+    @Override
     public int shell(Terminal terminal) throws InterruptedException {
         try (TerminalInput input = new TerminalInput(terminal)) {
             return calls.recorded(
@@ -244,7 +268,8 @@ return calls.call("connect", Integer.toString(port), running -> running.runs().c
 
     @Override
     public boolean download(String path, OutputStream target, long maxBytes) throws InterruptedException {
-        return calls.call("download", path, running -> new GuestFiles(running.agent()).download(path, target, maxBytes));
+        return calls.call(
+                "download", path, running -> new GuestFiles(running.agent()).download(path, target, maxBytes));
     }
 
     @Override
@@ -252,10 +277,15 @@ return calls.call("connect", Integer.toString(port), running -> running.runs().c
         calls.call("download", path, running -> new GuestFiles(running.agent()).download(path, target));
     }
 
-    @Override public void downloadReadable(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
-calls.call("download", path, running -> new GuestFiles(running.agent()).downloadReadable(path, target, notices::add)); }
+    @Override
+    public void downloadReadable(String path, Function<Boolean, OutputStream> target) throws InterruptedException {
+        calls.call(
+                "download",
+                path,
+                running -> new GuestFiles(running.agent()).downloadReadable(path, target, notices::add));
+    }
 
-@Override
+    @Override
     public WrittenFile copyFromHost(Path source, FileWrite request) throws InterruptedException {
         requireHostAccess();
         if (sandbox.lineage().anyMatch(member -> member.spec().madeInside())) {
@@ -400,8 +430,6 @@ calls.call("download", path, running -> new GuestFiles(running.agent()).download
         return new Checkpoints(handle, settings.family());
     }
 
-    
-
     private SandboxController descendant(String reference) {
         return sandbox.tree().stream()
                 .skip(1)
@@ -412,8 +440,6 @@ calls.call("download", path, running -> new GuestFiles(running.agent()).download
                         NOT_FOUND,
                         quote(reference) + " is no descendant of this sandbox. list_sandboxes shows the parents."));
     }
-
-    
 
     private static <T> T onPath(String path, SandboxEvents.Call<T> call) throws InterruptedException {
         try {

@@ -25,7 +25,13 @@ final class ProjectExchange {
     private final Set<String> notices;
     private final Caller caller;
 
-    ProjectExchange(RecordedCalls calls) { this.calls = calls; this.handle = calls.handle(); this.sandbox = handle.sandbox(); this.notices = handle.notices(); this.caller = calls.caller(); }
+    ProjectExchange(RecordedCalls calls) {
+        this.calls = calls;
+        this.handle = calls.handle();
+        this.sandbox = handle.sandbox();
+        this.notices = handle.notices();
+        this.caller = calls.caller();
+    }
 
     /** A child is compared with its parent instead. */
     Changes diff(List<String> paths) throws InterruptedException {
@@ -38,8 +44,7 @@ final class ProjectExchange {
         if (parent == null) {
             return handle.call(running -> checkout().diff(running.agent(), paths, notices::add));
         }
-        try (SandboxHandle above =
-                calls.open(parent)) {
+        try (SandboxHandle above = calls.open(parent)) {
             return above.call(older -> handle.call(newer -> ChildWorkspace.diff(
                     older.agent(), newer.agent(), parent.workspace().checkout().orElse(null), paths)));
         }
@@ -60,14 +65,25 @@ final class ProjectExchange {
 
     Branch branch(Optional<String> submodule) throws InterruptedException {
         requireWritable("It hands over no commits. Use apply.");
-        OutgoingCommits.BundleStore bundles = (name, content) -> calls.service().hostFiles.save(name, content, caller.tenant());
-        return calls.call("branch", submodule.orElse(""), running -> checkout().outgoingCommits(running.agent(), submodule).deliver(bundles, notices::add));
+        OutgoingCommits.BundleStore bundles =
+                (name, content) -> calls.service().hostFiles.save(name, content, caller.tenant());
+        return calls.call(
+                "branch",
+                submodule.orElse(""),
+                running ->
+                        checkout().outgoingCommits(running.agent(), submodule).deliver(bundles, notices::add));
     }
 
     /** It changes what both sides last agreed on, which a durable sandbox must remember. */
     private <T> T exchange(String operation, List<String> paths, SandboxHandle.Step<T> step)
             throws InterruptedException {
-        return calls.change(operation, String.join(" ", paths), running -> { try { return step.on(running); } finally { sandbox.workspace().saveBaseline(); } });
+        return calls.change(operation, String.join(" ", paths), running -> {
+            try {
+                return step.on(running);
+            } finally {
+                sandbox.workspace().saveBaseline();
+            }
+        });
     }
 
     private void requireWritable(String advice) {

@@ -1,11 +1,5 @@
 package io.agenticsandbox.internal.service;
 
-import io.agenticsandbox.internal.lifecycle.Lifecycle;
-
-import io.agenticsandbox.internal.agent.Agent;
-import java.util.OptionalLong;
-import io.agenticsandbox.internal.lifecycle.RunningMachine;
-
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 import static io.agenticsandbox.ErrorCode.NOT_READY;
@@ -19,10 +13,12 @@ import io.agenticsandbox.SandboxInfo;
 import io.agenticsandbox.SandboxInfo.State;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Usage;
+import io.agenticsandbox.internal.agent.Agent;
 import io.agenticsandbox.internal.events.EventDetails;
 import io.agenticsandbox.internal.lifecycle.Caller;
 import io.agenticsandbox.internal.lifecycle.Environment;
-import io.agenticsandbox.internal.lifecycle.MachineStopper;
+import io.agenticsandbox.internal.lifecycle.Lifecycle;
+import io.agenticsandbox.internal.lifecycle.RunningMachine;
 import io.agenticsandbox.internal.lifecycle.SandboxController;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.lifecycle.model.LifecycleEvent;
@@ -33,6 +29,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One caller's controls of one sandbox. */
@@ -57,13 +54,26 @@ record SandboxControls(Environment env, Lifecycle lifecycle, Caller caller, Sand
         return sandbox.usage();
     }
 
-    @Override public OptionalLong diskUsage() throws InterruptedException {
-Optional<RunningMachine> running = sandbox.running();
-return running.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Math.max(0, running.get().agent().call(Agent.request("measure_disk")).integer("used").orElse(0L))); }
+    @Override
+    public OptionalLong diskUsage() throws InterruptedException {
+        Optional<RunningMachine> running = sandbox.running();
+        return running.isEmpty()
+                ? OptionalLong.empty()
+                : OptionalLong.of(Math.max(
+                        0,
+                        running.get()
+                                .agent()
+                                .call(Agent.request("measure_disk"))
+                                .integer("used")
+                                .orElse(0L)));
+    }
 
-@Override public Optional<Instant> timeoutEnd() { return sandbox.status().timeoutEnd(); }
+    @Override
+    public Optional<Instant> timeoutEnd() {
+        return sandbox.status().timeoutEnd();
+    }
 
-@Override
+    @Override
     public void update(SandboxOptions wanted) {
         update(wanted, wanted.labels());
     }
@@ -73,12 +83,13 @@ return running.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Math.max(0, ru
         update(timeouts, null);
     }
 
-    @Override public void resize(SandboxOptions size) throws InterruptedException {
-lifecycle.resizer().resize(sandbox, size, caller);
-sandbox.events().event(EventDetails.Call.ok("set", "size", caller.label()));
-}
+    @Override
+    public void resize(SandboxOptions size) throws InterruptedException {
+        lifecycle.resizer().resize(sandbox, size, caller);
+        sandbox.events().event(EventDetails.Call.ok("set", "size", caller.label()));
+    }
 
-@Override
+    @Override
     public void stop() throws InterruptedException {
         stopTree("stop", false);
     }
@@ -93,7 +104,7 @@ sandbox.events().event(EventDetails.Call.ok("set", "size", caller.label()));
         if (!caller.admitted(sandbox).ports().withdraw(port)) {
             throw new SandboxException(NOT_FOUND, "Port " + port + " is not exposed.");
         }
-sandbox.events().event(EventDetails.Call.ok("withdraw_port", Integer.toString(port), caller.label()));
+        sandbox.events().event(EventDetails.Call.ok("withdraw_port", Integer.toString(port), caller.label()));
     }
 
     @Override

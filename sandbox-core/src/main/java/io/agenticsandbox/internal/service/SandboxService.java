@@ -1,12 +1,8 @@
 package io.agenticsandbox.internal.service;
 
-import io.agenticsandbox.Administration;
-import io.agenticsandbox.internal.gateway.SecretStore;
-import io.agenticsandbox.internal.lifecycle.UsageMeter;
-
-
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
 
+import io.agenticsandbox.Administration;
 import io.agenticsandbox.Event;
 import io.agenticsandbox.InnerService;
 import io.agenticsandbox.SandboxException;
@@ -26,6 +22,7 @@ import io.agenticsandbox.internal.database.StoredTokens;
 import io.agenticsandbox.internal.events.EventBus;
 import io.agenticsandbox.internal.events.WebhookCatalog;
 import io.agenticsandbox.internal.gateway.Gateway;
+import io.agenticsandbox.internal.gateway.SecretStore;
 import io.agenticsandbox.internal.image.Recipes;
 import io.agenticsandbox.internal.lifecycle.Caller;
 import io.agenticsandbox.internal.lifecycle.Environment;
@@ -36,6 +33,7 @@ import io.agenticsandbox.internal.lifecycle.SandboxController;
 import io.agenticsandbox.internal.lifecycle.SandboxEvents;
 import io.agenticsandbox.internal.lifecycle.SandboxHandle;
 import io.agenticsandbox.internal.lifecycle.SandboxLister;
+import io.agenticsandbox.internal.lifecycle.UsageMeter;
 import io.agenticsandbox.internal.lifecycle.admission.Checks;
 import io.agenticsandbox.internal.lifecycle.admission.Grant;
 import io.agenticsandbox.internal.lifecycle.admission.RequestRates;
@@ -87,7 +85,8 @@ public final class SandboxService implements Sandboxes {
     final Environment env;
     final Lifecycle lifecycle;
     final HostFiles hostFiles;
-    final WebhookCatalog webhooks;final SecretStore secrets;
+    final WebhookCatalog webhooks;
+    final SecretStore secrets;
 
     private final Settings settings;
     private final MachineProvider provider;
@@ -110,11 +109,13 @@ public final class SandboxService implements Sandboxes {
         Checks.env(settings.env());
         this.settings = settings;
         this.provider = provider;
-        
+
         EventBus eventBus = new EventBus(settings);
         this.database = new Database(
                 settings.stateDir(), () -> Optional.of(provider.folder().path()));
-        this.secrets = new SecretStore(database, settings); Gateway gateway = new Gateway(settings, secrets);this.images = new ImageCatalog(settings, provider, gateway, database, eventBus);
+        this.secrets = new SecretStore(database, settings);
+        Gateway gateway = new Gateway(settings, secrets);
+        this.images = new ImageCatalog(settings, provider, gateway, database, eventBus);
         this.webhooks = new WebhookCatalog(database, gateway.upstreams(), eventBus);
         this.hostFiles = new HostFiles(settings);
         ServerPolicy policy = new ServerPolicy(settings, gateway.rights(), images);
@@ -200,9 +201,12 @@ public final class SandboxService implements Sandboxes {
         return new StoredTokens(database);
     }
 
-    @Override public Administration administration() { return new OperatorControls(this); }
+    @Override
+    public Administration administration() {
+        return new OperatorControls(this);
+    }
 
-@Override
+    @Override
     public Tenant tenantOf(SessionOptions caller) {
         return callerOf(caller).tenant();
     }
@@ -273,7 +277,12 @@ public final class SandboxService implements Sandboxes {
         tasks.forEach(Thread::interrupt);
         attachments.forEach(Duplex::closeQuietly);
         images.close();
-        lifecycle.shutDown();try { lifecycle.meter().flush(); } catch (SandboxException e) { LOG.warn("The latest usage was not stored: {}", e.getMessage()); }
+        lifecycle.shutDown();
+        try {
+            lifecycle.meter().flush();
+        } catch (SandboxException e) {
+            LOG.warn("The latest usage was not stored: {}", e.getMessage());
+        }
         Removals.awaitThoseInBackground();
         env.eventBus().close();
         webhooks.close();
@@ -295,7 +304,11 @@ public final class SandboxService implements Sandboxes {
         }
         inBackground(SqliteSandboxStore::warmUp);
         Recovery recovery = lifecycle.recovery();
-        repeat(TAKEOVER_INTERVAL, recovery::loadActive);inBackground(() -> { env.scheduler().sleep(UsageMeter.INTERVAL); repeat(UsageMeter.INTERVAL, lifecycle.meter()::sampleAll); });
+        repeat(TAKEOVER_INTERVAL, recovery::loadActive);
+        inBackground(() -> {
+            env.scheduler().sleep(UsageMeter.INTERVAL);
+            repeat(UsageMeter.INTERVAL, lifecycle.meter()::sampleAll);
+        });
         settings.retain()
                 .ifPresent(time -> repeat(
                         Collections.min(List.of(time, MAX_EXPIRY_INTERVAL)), () -> recovery.loadUnusedFor(time)));

@@ -1,14 +1,12 @@
 package io.agenticsandbox.internal.gateway;
 
-import io.agenticsandbox.internal.database.Database;
-
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.Network;
 import io.agenticsandbox.SecretValue;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.internal.database.Database;
 import io.agenticsandbox.internal.os.net.Destination;
 import io.agenticsandbox.internal.os.net.Duplex;
 import io.agenticsandbox.internal.os.net.Upstreams;
@@ -155,14 +153,18 @@ class EgressTest {
     }
 
     private String send(String request) throws Exception {
-        Settings server = Settings.defaults().withStateDir(state).withNetwork(network); Gateway gateway = new Gateway(server, new SecretStore(new Database(state), server),
+        Settings server = Settings.defaults().withStateDir(state).withNetwork(network);
+        Gateway gateway = new Gateway(
+                server,
+                new SecretStore(new Database(state), server),
                 (settings, trust) -> new Upstreams(settings, trust, this::resolve, address -> {
                     dialled.add(address.getAddress().getHostAddress() + ":" + address.getPort());
                     return upstream;
                 }));
         GatewayAccount account = gateway.account("sb_1", "sb_1", gateway.rights(), null, decision -> {});
-Recorded client = new Recorded(request.replace("$KEY", gateway.secrets().handOut(account, null).getOrDefault("KEY", "")));
-gateway.serve(new JsonObject(), client, account);
+        Recorded client = new Recorded(
+                request.replace("$KEY", gateway.secrets().handOut(account, null).getOrDefault("KEY", "")));
+        gateway.serve(new JsonObject(), client, account);
         return client.written();
     }
 

@@ -1,5 +1,4 @@
 package io.agenticsandbox.internal.lifecycle.admission;
-import io.agenticsandbox.Terminal;
 
 import static io.agenticsandbox.ErrorCode.DENIED;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
@@ -8,6 +7,7 @@ import static io.agenticsandbox.schema.InvalidValueException.quote;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxOptions;
 import io.agenticsandbox.Settings;
+import io.agenticsandbox.Terminal;
 import io.agenticsandbox.Work;
 import io.agenticsandbox.schema.Quantities;
 import java.time.Duration;
@@ -66,8 +66,11 @@ public final class Checks {
     public static void options(SandboxOptions options, Settings settings) {
         env(options.env());
         options.name().ifPresent(Checks::name);
-if (options.account().filter(account -> !account.matches("(?!root$)[a-z][a-z0-9_-]{0,30}")).isPresent()) {
-throw invalid("An account's name has small letters, digits, dashes and underscores, and is not root."); }
+        if (options.account()
+                .filter(account -> !account.matches("(?!root$)[a-z][a-z0-9_-]{0,30}"))
+                .isPresent()) {
+            throw invalid("An account's name has small letters, digits, dashes and underscores, and is not root.");
+        }
         if (options.labels().size() > MAX_LABELS
                 || options.labels().entrySet().stream()
                         .anyMatch(label -> label.getKey().isEmpty()
@@ -104,9 +107,10 @@ throw invalid("An account's name has small letters, digits, dashes and underscor
     /** Gives the work's timeout. */
     public static Duration work(Work work, Settings settings) {
         env(work.env());
-        if (work.program() instanceof Work.Code
-                && work.stdin().isPresent()) { throw invalid("stdin is for commands. Put the text in the code instead."); }
-work.terminalSize().ifPresent(Checks::terminalSize);
+        if (work.program() instanceof Work.Code && work.stdin().isPresent()) {
+            throw invalid("stdin is for commands. Put the text in the code instead.");
+        }
+        work.terminalSize().ifPresent(Checks::terminalSize);
         if (work.program() instanceof Work.Code && (work.user().isPresent() || work.tty())) {
             throw invalid("user and tty are for commands. Use exec, or sudo in the code.");
         }
@@ -131,10 +135,12 @@ work.terminalSize().ifPresent(Checks::terminalSize);
     }
 
     public static void terminalSize(Terminal.Size size) {
-if (Math.min(size.rows(), size.columns()) < 0 || Math.max(size.rows(), size.columns()) > Character.MAX_VALUE) {
-throw invalid("A terminal has 0 to 65,535 rows and columns."); } }
+        if (Math.min(size.rows(), size.columns()) < 0 || Math.max(size.rows(), size.columns()) > Character.MAX_VALUE) {
+            throw invalid("A terminal has 0 to 65,535 rows and columns.");
+        }
+    }
 
-public static Duration timeout(Optional<Duration> wanted, Settings settings) {
+    public static Duration timeout(Optional<Duration> wanted, Settings settings) {
         Duration timeout = wanted.orElse(Collections.min(List.of(Work.DEFAULT_TIMEOUT, settings.maxTimeout())));
         if (!timeout.isPositive() || timeout.compareTo(settings.maxTimeout()) > 0) {
             throw invalid("timeout counts seconds, and must be above 0 and at most "

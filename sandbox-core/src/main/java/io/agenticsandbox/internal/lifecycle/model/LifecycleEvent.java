@@ -1,10 +1,8 @@
 package io.agenticsandbox.internal.lifecycle.model;
 
-import java.util.List;
-
-
 import io.agenticsandbox.SandboxInfo.State;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -58,7 +56,7 @@ public sealed interface LifecycleEvent {
 
     record PortsChanged(List<SandboxStatus.ExposedPort> ports) implements LifecycleEvent {}
 
-record Resize(Actor actor, SandboxStatus.Size size) implements LifecycleEvent {}
+    record Resize(Actor actor, SandboxStatus.Size size) implements LifecycleEvent {}
 
-record Delete(Actor actor, String reason) implements LifecycleEvent {}
+    record Delete(Actor actor, String reason) implements LifecycleEvent {}
 }

@@ -52,19 +52,51 @@ public record SandboxSpec(
         Map<String, String> env,
         List<Rights.Level> rights,
         boolean narrowed,
-        @Nullable List<IntegrationChoices.Stored> integrations, @Nullable String account, @Nullable String startCommand) {
+        @Nullable List<IntegrationChoices.Stored> integrations,
+        @Nullable String account,
+        @Nullable String startCommand) {
     /** The idempotency key of a launch, and the digest of its body. */
     public record Request(@Nullable String key, String digest) {}
 
     public record Volume(String name, String storage, String path, long size, boolean readOnly) {}
 
     /** This spec with the size that the status gives it. */
-public SandboxSpec sizedBy(SandboxStatus status) {
-SandboxStatus.Size size = status.size();
-return size == null ? this : new SandboxSpec(id, createdAt, tenant, namespace, name, parent, family, madeInside, copied, request, ephemeral, preserve, durable, ingress, runtime, image, imageVersion, size.vcpu(), size.memory(), size.disk(), gpu, volumes, env, rights, narrowed, integrations, account, startCommand);
-}
+    public SandboxSpec sizedBy(SandboxStatus status) {
+        SandboxStatus.Size size = status.size();
+        return size == null
+                ? this
+                : new SandboxSpec(
+                        id,
+                        createdAt,
+                        tenant,
+                        namespace,
+                        name,
+                        parent,
+                        family,
+                        madeInside,
+                        copied,
+                        request,
+                        ephemeral,
+                        preserve,
+                        durable,
+                        ingress,
+                        runtime,
+                        image,
+                        imageVersion,
+                        size.vcpu(),
+                        size.memory(),
+                        size.disk(),
+                        gpu,
+                        volumes,
+                        env,
+                        rights,
+                        narrowed,
+                        integrations,
+                        account,
+                        startCommand);
+    }
 
-public Owner owner() {
+    public Owner owner() {
         return new Owner(tenant.name(), namespace);
     }
 

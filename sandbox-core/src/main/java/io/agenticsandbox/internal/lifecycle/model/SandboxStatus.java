@@ -43,12 +43,14 @@ public record SandboxStatus(
         @Nullable Instant machineStart,
         @Nullable Instant timeoutStart,
         @Nullable Suspension suspension,
-        List<CheckpointRef> checkpoints, @Nullable String baseline, List<ExposedPort> ports, @Nullable Size size) {
-/** A port inside, the host's port that leads to it, and the key in its URL. */
-public record ExposedPort(int port, int hostPort, String key) {}
+        List<CheckpointRef> checkpoints,
+        @Nullable String baseline,
+        List<ExposedPort> ports,
+        @Nullable Size size) {
+    /** A port inside, the host's port that leads to it, and the key in its URL. */
+    public record ExposedPort(int port, int hostPort, String key) {}
 
-public record Size(int vcpu, long memory, long disk) {}
-
+    public record Size(int vcpu, long memory, long disk) {}
 
     /** Where a saved state's files are, and what it lacks. */
     public record StateRef(
@@ -63,7 +65,8 @@ public record Size(int vcpu, long memory, long disk) {}
     public record Suspension(@Nullable StateRef snapshot, boolean variables, List<String> losses) {}
 
     public SandboxStatus {
-        phase = requireNonNullElse(phase, Phase.IDLE);ports = requireNonNullElse(ports, List.of());
+        phase = requireNonNullElse(phase, Phase.IDLE);
+        ports = requireNonNullElse(ports, List.of());
     }
 
     /** The status before the event {@link LifecycleEvent.Create}. */
@@ -83,7 +86,11 @@ public record Size(int vcpu, long memory, long disk) {}
                 null,
                 null,
                 null,
-                List.of(), null, List.of(), null); }
+                List.of(),
+                null,
+                List.of(),
+                null);
+    }
 
     /** This status as the store holds it. */
     public SandboxStatus stored() {

@@ -1,6 +1,5 @@
 package io.agenticsandbox.internal.lifecycle.model;
 
-
 import io.agenticsandbox.Lease;
 import io.agenticsandbox.SandboxInfo.State;
 import java.time.Instant;
@@ -42,7 +41,10 @@ final class StatusBuilder {
     List<SandboxStatus.CheckpointRef> checkpoints;
 
     @Nullable
-    String baseline;List<SandboxStatus.ExposedPort> ports; SandboxStatus.@Nullable Size size;
+    String baseline;
+
+    List<SandboxStatus.ExposedPort> ports;
+    SandboxStatus.@Nullable Size size;
 
     StatusBuilder(SandboxStatus status) {
         version = status.version();
@@ -59,7 +61,9 @@ final class StatusBuilder {
         timeoutStart = status.timeoutStart();
         suspension = status.suspension();
         checkpoints = status.checkpoints();
-        baseline = status.baseline();ports = status.ports(); size = status.size();
+        baseline = status.baseline();
+        ports = status.ports();
+        size = status.size();
     }
 
     /** Also ends the current phase, and clears what belonged to the last state. */
@@ -86,6 +90,9 @@ final class StatusBuilder {
                 machineStart,
                 timeoutStart,
                 suspension,
-                checkpoints, baseline, ports, size);
+                checkpoints,
+                baseline,
+                ports,
+                size);
     }
 }

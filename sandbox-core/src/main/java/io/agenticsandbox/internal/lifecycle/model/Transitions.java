@@ -175,7 +175,12 @@ public final class Transitions {
             requireCheckpoint(status, delete.name());
             next.checkpoints = checkpointsExcept(delete.name()).toList();
         } else if (event instanceof LifecycleEvent.BaselineChanged changed) {
-            next.baseline = changed.baseline(); } else if (event instanceof LifecycleEvent.PortsChanged changed) { next.ports = changed.ports(); } else if (event instanceof LifecycleEvent.Resize resize) { resize(resize); } else {
+            next.baseline = changed.baseline();
+        } else if (event instanceof LifecycleEvent.PortsChanged changed) {
+            next.ports = changed.ports();
+        } else if (event instanceof LifecycleEvent.Resize resize) {
+            resize(resize);
+        } else {
             delete((LifecycleEvent.Delete) event);
         }
     }
@@ -267,17 +272,17 @@ public final class Transitions {
     }
 
     private void resize(LifecycleEvent.Resize event) {
-requireControl(spec, status, event.actor(), now);
-if (!isSettled() || (status.state() != State.STOPPED && status.state() != State.FAILED)) {
-throw new SandboxException(CONFLICT, "Only a stopped sandbox can be resized. Stop it first.");
-}
-if (status.savedStates().stream().anyMatch(SandboxStatus.StateRef::snapshot)) {
-throw new SandboxException(CONFLICT, "A VM's checkpoints fit only its present size. Delete them first.");
-}
-next.size = event.size();
-}
+        requireControl(spec, status, event.actor(), now);
+        if (!isSettled() || (status.state() != State.STOPPED && status.state() != State.FAILED)) {
+            throw new SandboxException(CONFLICT, "Only a stopped sandbox can be resized. Stop it first.");
+        }
+        if (status.savedStates().stream().anyMatch(SandboxStatus.StateRef::snapshot)) {
+            throw new SandboxException(CONFLICT, "A VM's checkpoints fit only its present size. Delete them first.");
+        }
+        next.size = event.size();
+    }
 
-private void saveCheckpoint(LifecycleEvent.SaveCheckpoint event) {
+    private void saveCheckpoint(LifecycleEvent.SaveCheckpoint event) {
         if (!event.replaces()) {
             requireFreeCheckpointName(status, event.name());
         }

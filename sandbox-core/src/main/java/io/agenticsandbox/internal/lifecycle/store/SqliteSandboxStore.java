@@ -155,8 +155,7 @@ public final class SqliteSandboxStore implements SandboxStore {
 
     /** Families that other servers own, and in which a machine was starting or running, or a port is exposed. */
     public List<String> activeFamiliesOfOthers() {
-        return database.column(
-                """
+        return database.column("""
         SELECT family FROM sandboxes INDEXED BY sandboxes_active WHERE realm = ? AND active AND server != ?
         UNION SELECT family FROM sandboxes INDEXED BY sandboxes_exposed
         WHERE realm = ? AND json_array_length(status, '$.ports') > 0 AND server != ?""", realm, server.get(), realm, server.get());
@@ -238,7 +237,9 @@ public final class SqliteSandboxStore implements SandboxStore {
                                 version,
                                 owner)
                         : database.update(
-                                "UPDATE sandboxes SET status = ?, disk = ? WHERE id = ? AND version = ? AND server = ?", JsonRecords.write(change.after()), spec.sizedBy(change.after()).disk(),
+                                "UPDATE sandboxes SET status = ?, disk = ? WHERE id = ? AND version = ? AND server = ?",
+                                JsonRecords.write(change.after()),
+                                spec.sizedBy(change.after()).disk(),
                                 spec.id(),
                                 version,
                                 owner))
@@ -308,8 +309,14 @@ public final class SqliteSandboxStore implements SandboxStore {
 
     private List<Row> rows(String condition, @Nullable Object... values) {
         return database.query(JsonRow.class, SELECT + condition, values).stream()
-                .map(row -> { SandboxStatus status = JsonRecords.readStored(row.status(), SandboxStatus.class);
-return new Row(JsonRecords.readStored(row.spec(), SandboxSpec.class).sizedBy(status), status, row.server()); })
+                .map(row -> {
+                    SandboxStatus status = JsonRecords.readStored(row.status(), SandboxStatus.class);
+                    return new Row(
+                            JsonRecords.readStored(row.spec(), SandboxSpec.class)
+                                    .sizedBy(status),
+                            status,
+                            row.server());
+                })
                 .toList();
     }
 }

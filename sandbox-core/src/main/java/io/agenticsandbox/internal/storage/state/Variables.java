@@ -22,9 +22,9 @@ public final class Variables {
     private Variables() {}
 
     /**
- * What the guest wrote.
- *
- * @param hasTemporaryFiles whether /tmp holds anything else that a copy needs
+     * What the guest wrote.
+     *
+     * @param hasTemporaryFiles whether /tmp holds anything else that a copy needs
      * @param modules those of {@link #PRELOADABLE} that the interpreter has imported
      */
     public record Saved(boolean hasFile, boolean hasTemporaryFiles, List<String> modules) {}

@@ -43,7 +43,10 @@ public final class Specs {
                 List.of(new SandboxSpec.Volume("data", "volume-" + number, "/data", 1L << 24, true)),
                 Map.of("A", "b"),
                 List.of(new Rights.Level(List.of(), null, null)),
-                true, null, null, null);
+                true,
+                null,
+                null,
+                null);
     }
 
     public static SandboxStatus initial() {

@@ -93,7 +93,9 @@ class MigrationTest {
                                     new Rights.Level(null, List.of("git"), null)),
                             true,
                             List.of(new IntegrationChoices.Stored(
-                                    Integration.Type.GIT, "c", "git.test", List.of("r"), "", "", true, null)), null, null));
+                                    Integration.Type.GIT, "c", "git.test", List.of("r"), "", "", true, null)),
+                            null,
+                            null));
             assertThat(row.status())
                     .isEqualTo(new SandboxStatus(
                             1,
@@ -120,7 +122,10 @@ class MigrationTest {
                                             "a",
                                             Instant.parse("2026-01-02T05:00:00Z"),
                                             new SandboxStatus.StateRef("snapshot-3", true, List.of(), null))),
-                            "sb_1-disk-0", List.of(), null)); assertThat(database.number("SELECT created FROM sandboxes"))
+                            "sb_1-disk-0",
+                            List.of(),
+                            null));
+            assertThat(database.number("SELECT created FROM sandboxes"))
                     .isEqualTo(Position.of(row.spec()).createdNanos());
             assertThat(store.baseline("sb_1-disk-0").orElseThrow().filesAsJson())
                     .isEqualTo("[[\"late\",\"FILE\",420,4,1700000000000,\"\",-5]]");
