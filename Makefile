@@ -41,7 +41,7 @@ test-hosts:
 	@build-support/install-packages test
 	@build-support/test-hosts
 
-# 10,000 sandbox lifetimes under faults. It needs root.
+# 100,000 sandbox lifetimes under faults. It needs root.
 soak:
 	@build-support/install-packages test
 	@build-support/soak

@@ -48,7 +48,7 @@ final class TunnelBenchmark {
                             path,
                             new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                             portOf(sender),
-                            System.err::println);
+                            TunnelBenchmark::report);
                     Socket stalled = new Socket(InetAddress.getLoopbackAddress(), tunnel.localPort())) {
                 Thread.ofPlatform().daemon().start(tunnel::run);
                 stalled.getInputStream().read();
@@ -66,6 +66,10 @@ final class TunnelBenchmark {
         } finally {
             local.destroy();
         }
+    }
+
+    private static void report(String failure) {
+        System.err.println(failure);
     }
 
     private static int portOf(RemoteStream sender) throws InterruptedException {
