@@ -21,7 +21,8 @@ _CHART = "e2b/chart"
 
 def of_value(value: Any) -> Bundle:
     bundle = bundles.of_value(value, all_forms=True)
-    if isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+    frame_type: Any = getattr(sys.modules.get("pandas"), "DataFrame", ())
+    if isinstance(value, frame_type):
         bundle[_COLUMNS] = {str(name): column.tolist() for name, column in value.items()}
     elif isinstance(value, (list, dict)):
         with suppress(TypeError, ValueError, RecursionError):

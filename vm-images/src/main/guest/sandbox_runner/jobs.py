@@ -13,6 +13,7 @@ def main(files: dict[str, bytes]) -> None:
     with open(_REQUESTS_FD, "rb") as requests:
         os.write(_REPLIES_FD, b"{}\n")
         request = json.loads(requests.readline())
+    reply: object
     if "buckets" in request:
         from . import buckets
 

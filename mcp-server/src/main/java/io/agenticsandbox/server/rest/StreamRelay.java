@@ -15,6 +15,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
@@ -152,7 +153,7 @@ final class StreamRelay {
 
     /** On a thread of its own, because this one is about to be interrupted. A call to a stopped sandbox would start it. */
     private void hangUp() {
-        Thread signaller = Thread.startVirtualThread(() -> {
+        Runnable signal = () -> {
             try {
                 if (sandbox.info().state() == SandboxInfo.State.RUNNING) {
                     sandbox.process(request(ProcessRequest.Action.KILL).withSignal("HUP"));
@@ -160,13 +161,7 @@ final class StreamRelay {
             } catch (SandboxException | InterruptedException gone) {
                 // The process has ended with its machine.
             }
-        });
-        while (signaller.isAlive()) {
-            try {
-                signaller.join();
-            } catch (InterruptedException expected) {
-                // The sandbox must stay held until the signal is sent.
-            }
-        }
+        };
+        CompletableFuture.runAsync(signal, Thread::startVirtualThread).join();
     }
 }
