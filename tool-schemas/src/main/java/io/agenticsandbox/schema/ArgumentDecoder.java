@@ -12,19 +12,19 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks arguments against a schema. It accepts those mistakes of models that have only one reading, such as {@code "15"} for
- * a number, and refuses everything else by name. It never trims or rewrites a string that is data.
+ * Checks arguments against a schema. Accepts unambiguous mistakes by models, such as {@code "15"} for a number. For
+ * any other mistake, the error names the argument. Never trims or rewrites a string that is data.
  */
 final class ArgumentDecoder {
     private static final Pattern NUMBER =
             Pattern.compile("[-+]?(\\d{1,18}(\\.\\d{0,18})?|\\.\\d{1,18})([eE][-+]?\\d{1,2})?");
 
-    /** Marks a list of rights. Left out it inherits them all, so an empty value must not count as left out. */
+    /** Marks a list of rights. An absent list inherits all rights, so an empty value must not count as absent. */
     private static final String GRANTS = "x-grants";
 
     private ArgumentDecoder() {}
 
-    /** Decodes a REST body, in which a null list of rights means none. Models send null for what they leave out. */
+    /** Decodes a REST body, where a null list of rights means no rights. In tool calls, null means absent. */
     static JsonObject decodeBody(JsonObject schema, @Nullable Object body) {
         JsonObject decoded = decode("The body", schema, body);
         JsonObject given = JsonObject.of(body);

@@ -3,7 +3,7 @@ package io.agenticsandbox.schema;
 import java.io.IOException;
 import java.io.InputStream;
 
-/** A stream that needs to say only how a block is read. */
+/** An InputStream whose subclasses only implement reading a block. */
 public abstract class BlockInput extends InputStream {
     @Override
     public final int read() throws IOException {

@@ -2,7 +2,7 @@ package io.agenticsandbox.schema;
 
 import org.jspecify.annotations.Nullable;
 
-/** An argument or setting that cannot be used. The message names it and says what would do. */
+/** An invalid argument or setting. The message names it and says which values are valid. */
 public final class InvalidValueException extends RuntimeException {
     private static final long serialVersionUID = 1;
     private static final int MAX_QUOTE_LENGTH = 80;
@@ -11,7 +11,7 @@ public final class InvalidValueException extends RuntimeException {
         super(message);
     }
 
-    /** Shows a caller's value in a message: on one line, and short however long it was. */
+    /** Formats a caller's value for a message: on one line, and shortened if long. */
     public static String quote(@Nullable Object value) {
         String text = Json.text(
                 value instanceof String string && string.length() > MAX_QUOTE_LENGTH

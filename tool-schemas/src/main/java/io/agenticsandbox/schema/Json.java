@@ -50,7 +50,7 @@ public final class Json {
             }
             return value;
         } catch (NumberFormatException e) {
-            // Jackson leaves this one unchecked, and callers take only an IOException for bad input.
+            // Jackson throws an unchecked exception here, but callers expect an IOException for bad input.
             throw new JsonParseException(parser, "a number's exponent is out of range", e);
         }
     }
@@ -124,7 +124,7 @@ public final class Json {
         };
     }
 
-    /** Without a switch on types, which is linked at its first use and slow until it is fully compiled. */
+    /** Writes a value. Avoids a type switch, which is linked on first use and is slow until fully compiled. */
     @SuppressWarnings("IfChainToSwitch")
     private static void write(JsonGenerator generator, @Nullable Object value) throws IOException {
         if (value == null) {

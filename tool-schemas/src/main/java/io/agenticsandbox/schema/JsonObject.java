@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A JSON object in the order written. A member of another type than the one asked for counts as absent. */
+/** A JSON object that keeps insertion order. A member whose type differs from the requested type counts as absent. */
 public final class JsonObject {
     private final Map<String, Object> members;
 

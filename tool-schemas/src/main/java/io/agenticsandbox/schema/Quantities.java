@@ -73,7 +73,9 @@ public final class Quantities {
         return duration.toMillis() + "ms";
     }
 
-    /** Exact, rounded down, and the largest long if it is more. Loading BigDecimal would add a tenth to a server's start. */
+    /**
+     * Multiplies exactly, rounds down and caps at Long.MAX_VALUE. Loading BigDecimal would add 10% to server startup.
+     */
     private static long times(String decimal, long unit) {
         String[] parts = decimal.split("\\.", -1);
         long whole = Long.parseLong(parts[0]);

@@ -8,7 +8,7 @@ import java.util.Deque;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** A stream that one thread reads and others fill, piece by piece. Piped streams poll; this does not. */
+/** A stream that one thread reads while other threads add chunks. Unlike piped streams, it does not poll. */
 public final class QueuedInput extends BlockInput {
     private final int maxPieces;
     private final ReentrantLock lock = new ReentrantLock();
@@ -50,7 +50,7 @@ public final class QueuedInput extends BlockInput {
         }
     }
 
-    /** The reader still gets what has been put. */
+    /** Ends the stream. The reader still gets the queued chunks. */
     public void end() {
         finish(false);
     }
@@ -63,7 +63,7 @@ public final class QueuedInput extends BlockInput {
     @Override
     public int read(byte[] buffer, int offset, int length) throws IOException {
         if (length == 0) {
-            // readNBytes ends with such a read, which must not wait.
+            // readNBytes ends with a zero-length read, which must not block.
             return 0;
         }
         lock.lock();

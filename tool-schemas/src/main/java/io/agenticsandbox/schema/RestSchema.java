@@ -11,7 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The REST API's routes, and the documents that are published of it. */
+/** The REST API's routes, and the documents published about the API. */
 public final class RestSchema {
     public static final String ROOT = "/api/v1";
     private static final String JSON = "application/json";
@@ -25,7 +25,7 @@ public final class RestSchema {
         return resource("agent-sandbox.schema.json");
     }
 
-    /** Checks the first message on a stream's WebSocket, and gives its members the schema's types. */
+    /** Validates the first message on a stream's WebSocket, and converts its members to the schema's types. */
     public JsonObject decodeStreamRequest(JsonObject message) {
         return ArgumentDecoder.decodeBody(definition.object("schemas").object("StreamRequest"), message.asMap());
     }

@@ -45,17 +45,17 @@ public final class Route {
         return definition.text("summary");
     }
 
-    /** Of a success. */
+    /** The HTTP status of a successful response. */
     public int status() {
         return definition.integer("status").orElseThrow().intValue();
     }
 
-    /** False if it has no body, or its handler reads that itself. */
+    /** False if the route has no body, or its handler reads the body itself. */
     public boolean takesArguments() {
         return definition.has("body") && !definition.has("takes");
     }
 
-    /** The path's parameters, if it is this route's. */
+    /** Returns the path parameters if the path matches this route. */
     public Optional<JsonObject> match(String requested) {
         Matcher parts = pattern.matcher(requested);
         if (!parts.matches()) {
@@ -66,7 +66,7 @@ public final class Route {
         return Optional.of(values);
     }
 
-    /** Gives them with exactly the schema's types, or refuses them by name. */
+    /** Converts query parameters to the schema's types, or throws an error that names the invalid parameter. */
     public JsonObject decodeQuery(Map<String, List<String>> query) {
         JsonObject given = new JsonObject();
         query.forEach((name, values) -> given.put(name, values.size() == 1 ? values.getFirst() : values));

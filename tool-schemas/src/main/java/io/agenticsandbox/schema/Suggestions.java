@@ -6,7 +6,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Finds the name that a misspelt one most likely meant. */
+/** Suggests the closest known name for a misspelt name. */
 public final class Suggestions {
     private static final int MAX_NAME_LENGTH = 64;
 
@@ -25,7 +25,7 @@ public final class Suggestions {
                 .orElse("");
     }
 
-    /** The known name that this one differs from by at most two letters. */
+    /** Returns the known name that differs from the given name by at most two letters. */
     public static Optional<String> misspeltFrom(String given, Collection<String> known) {
         return known.stream()
                 .filter(name -> distance(simplify(given), simplify(name)) <= 2)

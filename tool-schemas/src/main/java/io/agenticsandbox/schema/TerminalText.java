@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Output that was written for a terminal, as a reader would see it there: no colours, and a redrawn line once. */
+/** Renders terminal output as plain text: removes colours, and keeps only the final state of a redrawn line. */
 public final class TerminalText {
     /** A control sequence with its number and letter, a title or link, another escape, or one character that moves the cursor. */
     private static final Pattern CONTROL = Pattern.compile(

@@ -30,7 +30,7 @@ public final class ToolSchema {
         return definition;
     }
 
-    /** The same, with more said in its description. */
+    /** Returns a copy with more text in its description. */
     public ToolSchema describing(String more) {
         return changed(copy -> copy.put("description", copy.text("description") + " " + more));
     }
@@ -62,7 +62,7 @@ public final class ToolSchema {
         }
     }
 
-    /** The entry for tools/list. Gemini refuses a whole request over exclusiveMinimum, so only the decoder checks that. */
+    /** Returns the tools/list entry. Gemini rejects requests with exclusiveMinimum, so only the decoder checks it. */
     public JsonObject listing() {
         JsonObject listing = JsonObject.of(withoutExtensions(definition.asMap()));
         JsonObject properties = listing.object("inputSchema").object("properties");
@@ -77,7 +77,7 @@ public final class ToolSchema {
         return listing;
     }
 
-    /** Gives the arguments with exactly the schema's types, or refuses them by name. */
+    /** Converts arguments to the schema's types, or throws an error that names the invalid argument. */
     public JsonObject decode(@Nullable Object arguments) {
         return ArgumentDecoder.decode(name(), definition.object("inputSchema"), arguments);
     }

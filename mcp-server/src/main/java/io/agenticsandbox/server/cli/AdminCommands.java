@@ -24,7 +24,7 @@ final class AdminCommands {
     }
 
     @CommandLine.Command(
-            description = "List every tenant's sandboxes, with the processor time and memory that they use.")
+            description = "List every tenant's sandboxes with their CPU time and memory use.")
     static final class Listing extends RemoteCommand {
         @CommandLine.Option(names = "--json", description = "Print JSON.")
         private boolean json;
@@ -56,12 +56,12 @@ final class AdminCommands {
         }
     }
 
-    @CommandLine.Command(description = "Print each tenant's processor, memory, disk and egress by the hour, as CSV.")
+    @CommandLine.Command(description = "Print each tenant's hourly CPU, memory, disk and egress usage as CSV.")
     static final class UsageReport extends RemoteCommand {
         @CommandLine.Option(
                 names = "--since",
                 paramLabel = "TIME",
-                description = "An age such as 24h, or a time. Default: from the beginning.")
+                description = "An age such as 24h, or a timestamp. Default: from the beginning.")
         private @Nullable String since;
 
         @Override

@@ -9,9 +9,9 @@ import io.agenticsandbox.server.config.Values;
 import java.util.List;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Allow hosts in the running servers, until they end.")
+@CommandLine.Command(description = "Allow hosts in the running servers, until they exit.")
 final class AllowCommand extends ConfiguredCommand {
-    @CommandLine.Parameters(arity = "1..*", paramLabel = "HOST", description = "As for --allow-host.")
+    @CommandLine.Parameters(arity = "1..*", paramLabel = "HOST", description = "A pattern, as for --allow-host.")
     private List<String> hosts = List.of();
 
     @Override

@@ -14,7 +14,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Measure calls through a real MCP client, beside their baselines.")
+@CommandLine.Command(description = "Benchmark calls through a real MCP client and compare them with baselines.")
 final class BenchCommand extends ConfiguredCommand {
     @CommandLine.Option(names = "--json", description = "Print JSON.")
     private boolean json;
@@ -22,13 +22,13 @@ final class BenchCommand extends ConfiguredCommand {
     @CommandLine.Option(
             names = "--only",
             paramLabel = "TEXT",
-            description = "Run the benchmarks whose name holds this, or one of several texts joined by |.")
+            description = "Run only benchmarks whose name contains this text. Separate alternatives with |.")
     private String only = "";
 
     @CommandLine.Option(
             names = "--peers",
             paramLabel = "DIR",
-            description = "Where other sandboxes are installed, to measure beside this one.")
+            description = "The folder where other sandbox products are installed, to benchmark them too.")
     private @Nullable Path peers;
 
     @CommandLine.Option(names = "--chart", paramLabel = "FILE", description = "Also write the ratios as an SVG chart.")
@@ -45,7 +45,8 @@ final class BenchCommand extends ConfiguredCommand {
         }
         Bench bench = new Bench(
                 Configuration.of(values, false).settings(),
-                // As the launcher starts a stdio server, though it gives this client the optimising compiler.
+                // Start the server with the launcher's JIT setting for stdio. This client itself keeps the optimising
+                // compiler.
                 new ServerCommand(Main.class, values.asFlags()).withJavaOption("-XX:TieredStopAtLevel=1"),
                 rounds,
                 Optional.ofNullable(peers));

@@ -8,7 +8,7 @@ import picocli.CommandLine.Model.CommandSpec;
 
 /** One script serves both shells: in zsh it turns on the emulation of bash's completion. */
 final class CompletionCommand {
-    /** zsh has no compopt. The script's alias for it comes too late under eval, which parses all before it runs any. */
+    /** zsh has no compopt. The script's alias for it has no effect under eval, which parses the whole script first. */
     private static final String ZSH_COMPOPT = "function compopt { :; }\n";
 
     private CompletionCommand() {}

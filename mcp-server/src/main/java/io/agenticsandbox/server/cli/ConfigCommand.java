@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Print a client's configuration, which starts this server with the flags given.")
+@CommandLine.Command(description = "Print the MCP client configuration that starts this server with these flags.")
 final class ConfigCommand extends ConfiguredCommand {
     @CommandLine.Parameters(
             paramLabel = "CLIENT",
@@ -26,7 +26,7 @@ final class ConfigCommand extends ConfiguredCommand {
             return 0;
         }
         DesktopClient chosen = DesktopClient.named(client);
-        // A mistake is easier to see here than in the client's log.
+        // Validate the settings now: an error is easier to see here than in the client's log.
         Configuration.of(values, false);
         Invocation server =
                 Invocation.of(System.getProperties(), System.getenv()).with(stdioArguments(givenFlags()));
@@ -34,7 +34,7 @@ final class ConfigCommand extends ConfiguredCommand {
         return 0;
     }
 
-    /** For a shell's eval. An accepted URL has no quote. */
+    /** Returns export statements for a shell's eval. A valid URL contains no quote, so nothing needs escaping. */
     static String e2bVariables(ServerAddress server) {
         return "export E2B_API_URL='%1$s'\nexport E2B_SANDBOX_URL='%1$s'\nexport E2B_API_KEY=%2$s\n"
                 .formatted(
@@ -46,7 +46,7 @@ final class ConfigCommand extends ConfiguredCommand {
         return arguments("stdio", flags);
     }
 
-    /** A command with these flags, in a form that works from any folder. */
+    /** Returns the command's arguments with absolute paths, so that the command works from any folder. */
     static List<String> arguments(String command, Map<Option, List<String>> flags) {
         List<String> words = new ArrayList<>(List.of(command));
         flags.forEach((option, texts) -> texts.forEach(text -> {

@@ -61,14 +61,16 @@ abstract class ConfiguredCommand implements Callable<Integer> {
         return given;
     }
 
-    /** Opens the sandboxes for the rest of the process. If it is killed before they are closed, a reaper ends them. */
+    /** Opens the sandboxes until the process exits. If the process is killed first, a reaper stops them. */
     static Sandboxes openUntilExit(Settings settings) {
         Sandboxes sandboxes = Sandboxes.open(settings);
         Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close));
         return sandboxes;
     }
 
-    /** picocli's own help option needs the interpolation that is turned off to keep arguments as they are. */
+    /**
+     * Adds --help. picocli's built-in option needs variable interpolation, which is off to keep arguments unchanged.
+     */
     static CommandSpec withHelp(CommandSpec command) {
         return command.addOption(OptionSpec.builder("-h", "--help")
                 .usageHelp(true)
@@ -83,7 +85,9 @@ abstract class ConfiguredCommand implements Callable<Integer> {
                 .orElse(Settings.defaults());
     }
 
-    /** For commands whose own output says what a server would log. Must come before the first logger is made. */
+    /**
+     * Logs only warnings, for commands that print their own progress. Call this before the first logger is created.
+     */
     static void logOnlyWarnings() {
         System.setProperty("org.slf4j.simpleLogger.log.io.agenticsandbox", "warn");
     }

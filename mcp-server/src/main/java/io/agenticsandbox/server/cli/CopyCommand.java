@@ -26,13 +26,14 @@ final class CopyCommand extends RemoteCommand {
     private static final Pattern REMOTE = Pattern.compile("(?s)([A-Za-z0-9][\\w.-]*):(.*)");
     private static final String TAR = "application/x-tar";
 
-    @CommandLine.Parameters(index = "0", paramLabel = "FROM", description = "A path here, or SANDBOX:PATH.")
+    @CommandLine.Parameters(index = "0", paramLabel = "FROM", description = "A local path, or SANDBOX:PATH.")
     private String from = "";
 
     @CommandLine.Parameters(
             index = "1",
             paramLabel = "TO",
-            description = "The other kind. A folder here, or a PATH that ends in /, takes it in by its name.")
+            description =
+                    "SANDBOX:PATH if FROM is local, otherwise a local path. If TO is a local folder or a PATH ending in /, the copy goes inside it.")
     private String to = "";
 
     @Override
@@ -75,7 +76,7 @@ final class CopyCommand extends RemoteCommand {
         }
     }
 
-    /** It gets its name only when it is whole. */
+    /** Downloads to a temporary name, and renames the download when it is complete. */
     private static void download(RestClient server, String sandbox, String path, Path wanted)
             throws IOException, InterruptedException {
         Path name = Path.of("/workspace").resolve(path).normalize().getFileName();

@@ -21,7 +21,7 @@ final class CreateCommand extends RemoteCommand {
             names = {"-f", "--file"},
             required = true,
             paramLabel = "FILE",
-            description = "An AgentSandbox, or - for standard input.")
+            description = "An AgentSandbox file, or - for standard input.")
     private String file = "";
 
     @Override
@@ -33,7 +33,7 @@ final class CreateCommand extends RemoteCommand {
         try (InputStream content = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
             spec = content.readNBytes(SpecParser.MAX_BYTES + 1);
         }
-        // Read here first, so that a refusal names the file.
+        // Parse the spec locally first, so that an error names the file.
         SpecParser.ofRequest(file, spec);
         String id = server.call("POST", "/sandboxes", "application/yaml", HttpRequest.BodyPublishers.ofByteArray(spec))
                 .text("id");

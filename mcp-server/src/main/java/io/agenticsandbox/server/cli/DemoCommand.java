@@ -9,7 +9,7 @@ import io.agenticsandbox.server.config.Configuration;
 import io.agenticsandbox.server.config.Values;
 import picocli.CommandLine.Command;
 
-@Command(description = "Drive a server through a real MCP client, and show each call.")
+@Command(description = "Run a demo through a real MCP client, and show each call.")
 final class DemoCommand extends ConfiguredCommand {
     @Override
     int run(Values values) throws InterruptedException {

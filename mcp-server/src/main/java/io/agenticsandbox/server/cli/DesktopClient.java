@@ -10,7 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** An application that starts stdio servers, and the shape of its configuration. */
+/** A desktop MCP client that starts stdio servers, and the format of its configuration. */
 enum DesktopClient {
     CLAUDE_CODE,
     CLAUDE_DESKTOP,

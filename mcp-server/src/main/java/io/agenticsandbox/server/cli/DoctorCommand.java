@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Show which runtimes work here, why not, and which limits they really enforce.")
+@CommandLine.Command(description = "Show which runtimes work here, why others do not, and which limits are enforced.")
 final class DoctorCommand extends ConfiguredCommand {
     @CommandLine.Option(names = "--json", description = "Print JSON.")
     private boolean json;

@@ -62,7 +62,7 @@ final class ExecCommand extends OneCallCommand {
         }
     }
 
-    /** In `exec -i -- git -- path`, the first word follows a separator and so is the program. */
+    /** Whether the first word names a sandbox. In `exec -i -- git -- path` it follows `--`, so it is the program. */
     private boolean namesSandbox() {
         List<String> all =
                 requireNonNull(command).commandLine().getParseResult().originalArgs();

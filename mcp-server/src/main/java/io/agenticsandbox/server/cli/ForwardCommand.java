@@ -21,7 +21,7 @@ import picocli.CommandLine;
 final class ForwardCommand extends RemoteCommand {
     private static final Pattern PORTS = Pattern.compile("(?:(?:(.+):)?(\\d{1,5}):)?(\\d{1,5})");
 
-    @CommandLine.Parameters(index = "0", paramLabel = "SANDBOX", description = "Its name or id.")
+    @CommandLine.Parameters(index = "0", paramLabel = "SANDBOX", description = "The sandbox's name or id.")
     private String sandbox = "";
 
     @CommandLine.Parameters(
@@ -29,7 +29,7 @@ final class ForwardCommand extends RemoteCommand {
             arity = "1..*",
             paramLabel = "[[ADDRESS:]LOCAL:]PORT",
             description =
-                    "Such as 15432:5432. The address is 127.0.0.1 unless you give one, and LOCAL 0 takes a free port.")
+                    "Such as 15432:5432. The local address defaults to 127.0.0.1. LOCAL 0 picks a free port.")
     private List<String> ports = List.of();
 
     @Override

@@ -24,12 +24,12 @@ final class ImageCommands {
         return Host.with(Configuration.of(values, false).settings());
     }
 
-    @CommandLine.Command(description = "Build the image for the runtime, unless it is cached, and print where it is.")
+    @CommandLine.Command(description = "Build the runtime's image unless it is cached, and print its location.")
     private static final class Build extends ConfiguredCommand {
         @CommandLine.Option(
                 names = "--with",
                 paramLabel = "TOOL",
-                description = "docker or mmdebstrap. Default: Docker where it reaches a registry.")
+                description = "docker or mmdebstrap. Default: docker if Docker can reach a registry.")
         private ImageBuilder builder = ImageBuilder.AUTO;
 
         @Override
@@ -57,12 +57,12 @@ final class ImageCommands {
 
     @CommandLine.Command(
             description =
-                    "Remove images from the cache, even ones in use. Restart the servers that run on a removed base.")
+                    "Remove images from the cache, even if in use. Restart any server whose base image you remove.")
     private static final class Remove extends ConfiguredCommand {
         @CommandLine.Parameters(
                 arity = "1..*",
                 paramLabel = "NAME",
-                description = "From `image list`. Without its version, all versions.")
+                description = "A name from `image list`. Omit the version to remove all versions.")
         private List<String> names = List.of();
 
         @Override

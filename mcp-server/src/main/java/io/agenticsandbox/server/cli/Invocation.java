@@ -17,7 +17,7 @@ record Invocation(String program, List<String> arguments, Map<String, String> en
         if (launcher == null) {
             return withoutLauncher(system);
         }
-        // It may be all that leads the launcher to a Java.
+        // The launcher may need JAVA_HOME to find Java.
         String javaHome = variables.getOrDefault("JAVA_HOME", "");
         return new Invocation(
                 launcher, List.of(), javaHome.isEmpty() ? Map.of() : Map.of("JAVA_HOME", absolute(javaHome)));

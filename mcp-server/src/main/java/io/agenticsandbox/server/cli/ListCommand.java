@@ -14,7 +14,7 @@ final class ListCommand extends RemoteCommand {
     @CommandLine.Option(
             names = {"-l", "--label"},
             paramLabel = "KEY=VALUE",
-            description = "Only those with this label. Repeatable.")
+            description = "List only sandboxes with this label. Repeatable.")
     private List<String> labels = new ArrayList<>();
 
     @CommandLine.Option(names = "--json", description = "Print JSON.")

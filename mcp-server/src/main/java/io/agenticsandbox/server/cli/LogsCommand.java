@@ -12,15 +12,15 @@ import picocli.CommandLine;
 
 @CommandLine.Command(description = "Print a sandbox's calls, output and changes of state.")
 final class LogsCommand extends RemoteCommand {
-    @CommandLine.Parameters(paramLabel = "SANDBOX", description = "Its name or id.")
+    @CommandLine.Parameters(paramLabel = "SANDBOX", description = "The sandbox's name or id.")
     private String sandbox = "";
 
     @CommandLine.Option(
             names = {"-f", "--follow"},
-            description = "Go on until the sandbox is deleted.")
+            description = "Keep printing new entries until the sandbox is deleted.")
     private boolean follow;
 
-    @CommandLine.Option(names = "--since", paramLabel = "TIME", description = "An age such as 1h, or a time.")
+    @CommandLine.Option(names = "--since", paramLabel = "TIME", description = "An age such as 1h, or a timestamp.")
     private String since = "";
 
     @CommandLine.Option(names = "--json", description = "Print each entry as a line of JSON.")

@@ -25,7 +25,7 @@ import picocli.CommandLine.Model.OptionSpec;
 public final class Main {
     private static final int USAGE_ERROR = 2;
 
-    /** As with `docker run`: told apart from the codes of a command that ran. */
+    /** As with `docker run`, 125 distinguishes our own failure from the exit code of a command that ran. */
     private static final int FAILURE = 125;
 
     private Main() {}
@@ -105,7 +105,7 @@ public final class Main {
         commands.put("forward", () -> new ForwardCommand().withConnection());
         commands.put("secret", () -> SecretCommands.addTo(group("Manage your own secrets on a running server.")));
         commands.put(
-                "admin", () -> AdminCommands.addTo(group("See and stop every tenant's sandboxes, as the operator.")));
+                "admin", () -> AdminCommands.addTo(group("Manage every tenant's sandboxes (operator only).")));
         commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
         commands.put("allow", () -> new AllowCommand().withSettings());
         commands.put("config", () -> new ConfigCommand().withSettings());

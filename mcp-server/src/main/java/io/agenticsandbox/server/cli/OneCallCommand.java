@@ -16,7 +16,7 @@ import java.io.PrintStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** Runs one piece of work in a fresh sandbox, and passes on its output and exit code. */
+/** Runs one call in a fresh sandbox, and passes on its output and exit code. */
 abstract class OneCallCommand extends ConfiguredCommand {
     /** As with timeout(1). */
     private static final int TIMED_OUT = 124;
@@ -48,7 +48,9 @@ abstract class OneCallCommand extends ConfiguredCommand {
         }
     }
 
-    /** Prints what python3 would, and returns its exit code. To a notebook, sys.exit is an exception like any other. */
+    /**
+     * Prints the failure and returns the exit code as python3 would. A cell reports sys.exit as an ordinary exception.
+     */
     private static int report(RunResult.Failure failure) {
         if (!failure.name().equals("SystemExit")) {
             System.err.println(failure.traceback().stripTrailing());

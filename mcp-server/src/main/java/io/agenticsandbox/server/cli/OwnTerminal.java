@@ -11,7 +11,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** This process's standard streams. If they are a terminal, it is raw until this is closed. */
+/** This process's standard streams. If they are a terminal, the terminal is in raw mode until close. */
 record OwnTerminal(Optional<String> oldMode) implements Terminal, AutoCloseable {
     static OwnTerminal open() throws IOException, InterruptedException {
         OwnTerminal terminal = new OwnTerminal(stty("-g"));

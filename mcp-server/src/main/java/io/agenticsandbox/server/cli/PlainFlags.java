@@ -9,11 +9,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Reads settings that are spelt out correctly. Loading picocli would double the time that a client waits for its tools. */
+/** Parses well-formed flags without picocli, whose loading would double the time that a client waits for its tools. */
 final class PlainFlags {
     private PlainFlags() {}
 
-    /** Empty for anything else, which picocli then reads or explains. */
+    /** Returns empty for any other arguments. picocli then parses them or reports the error. */
     static Optional<Map<Option, List<String>>> read(List<String> words) {
         Map<Option, List<String>> given = new EnumMap<>(Option.class);
         Iterator<String> rest = words.iterator();

@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** The commands that have a running server build an image for the caller's tenant. */
+/** The commands that ask a running server to build an image for the caller's tenant. */
 final class RemoteImageCommands {
     private static final Duration POLL_INTERVAL = Duration.ofMillis(300);
 
@@ -81,7 +81,7 @@ final class RemoteImageCommands {
 
     @CommandLine.Command(description = "Save a sandbox of a running server as an image, and print the image's id.")
     private static final class Save extends RemoteCommand {
-        @CommandLine.Parameters(paramLabel = "SANDBOX", description = "Its name or id.")
+        @CommandLine.Parameters(paramLabel = "SANDBOX", description = "The sandbox's name or id.")
         private String sandbox = "";
 
         @Override

@@ -7,18 +7,18 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Change the size of a stopped sandbox of a running server.")
+@CommandLine.Command(description = "Resize a stopped sandbox on a running server.")
 final class ResizeCommand extends RemoteCommand {
-    @CommandLine.Parameters(paramLabel = "SANDBOX", description = "Its name or id.")
+    @CommandLine.Parameters(paramLabel = "SANDBOX", description = "The sandbox's name or id.")
     private String sandbox = "";
 
-    @CommandLine.Option(names = "--vcpu", paramLabel = "N", description = "Its processors.")
+    @CommandLine.Option(names = "--vcpu", paramLabel = "N", description = "The new number of CPUs.")
     private @Nullable Integer vcpu;
 
-    @CommandLine.Option(names = "--memory", paramLabel = "SIZE", description = "Its memory, such as 4G.")
+    @CommandLine.Option(names = "--memory", paramLabel = "SIZE", description = "The new memory size, such as 4G.")
     private @Nullable String memory;
 
-    @CommandLine.Option(names = "--disk", paramLabel = "SIZE", description = "Its disk, which can only grow.")
+    @CommandLine.Option(names = "--disk", paramLabel = "SIZE", description = "The new disk size. A disk can only grow.")
     private @Nullable String disk;
 
     @Override

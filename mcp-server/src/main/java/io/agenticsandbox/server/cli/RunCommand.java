@@ -22,7 +22,7 @@ final class RunCommand extends OneCallCommand {
             names = {"-l", "--language"},
             paramLabel = "LANG",
             description =
-                    "python, javascript, typescript, bash or a Jupyter kernel. Default: by FILE's ending, else python.")
+                    "python, javascript, typescript, bash or a Jupyter kernel. Default: by FILE's extension, else python.")
     private @Nullable String language;
 
     @CommandLine.Option(
@@ -46,7 +46,7 @@ final class RunCommand extends OneCallCommand {
         String byEnding = name.matches(".*\\.[cm]?js")
                 ? "javascript"
                 : name.matches(".*\\.[cm]?ts") ? "typescript" : name.matches(".*\\.(ba)?sh") ? "bash" : "python";
-        // The tool's decoder knows the languages' other names.
+        // The tool's decoder resolves language aliases.
         JsonObject decoded = ToolSchema.load("run_code")
                 .decode(Map.of("code", "", "language", requireNonNullElse(language, byEnding)));
         return Work.code(decoded.text("language"), code != null ? code : read(name));

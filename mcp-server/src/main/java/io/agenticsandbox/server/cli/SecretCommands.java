@@ -27,14 +27,14 @@ final class SecretCommands {
     static final class Put extends RemoteCommand {
         @CommandLine.Parameters(
                 paramLabel = "NAME",
-                description = "The variable in which sandboxes find its placeholder.")
+                description = "The environment variable that holds the secret's placeholder in sandboxes.")
         private String name = "";
 
         @CommandLine.Option(
                 names = "--host",
                 required = true,
                 paramLabel = "HOST",
-                description = "A host that may receive it. Repeatable.")
+                description = "A host that may receive the secret. Repeatable.")
         private List<String> hosts = new ArrayList<>();
 
         @Override
@@ -61,7 +61,7 @@ final class SecretCommands {
         }
     }
 
-    @CommandLine.Command(description = "Delete a secret. Running sandboxes lose it at once.")
+    @CommandLine.Command(description = "Delete a secret. Running sandboxes lose access immediately.")
     static final class Remove extends RemoteCommand {
         @CommandLine.Parameters(paramLabel = "NAME", description = "The secret's name.")
         private String name = "";

@@ -14,7 +14,7 @@ import java.util.Optional;
 
 /** The running server that a command talks to, and the token for it. */
 record ServerAddress(String url, Optional<String> token) {
-    /** The state folder's token goes only to the server of that folder. */
+    /** Finds the server. The state folder's token is sent only to the server that uses that folder. */
     static ServerAddress of(Values values) throws IOException {
         Path stateDir = ConfiguredCommand.stateSettings(values).stateDir();
         Optional<String> own = read(stateDir.resolve(UrlFile.NAME));

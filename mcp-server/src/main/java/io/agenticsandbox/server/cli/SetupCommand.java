@@ -13,7 +13,7 @@ import io.agenticsandbox.server.config.Values;
 import picocli.CommandLine;
 
 @CommandLine.Command(
-        description = "Set a KVM host up: download and verify Firecracker, build the image, and try a guest.")
+        description = "Set up a KVM host: download and verify Firecracker, build the image, and boot a test VM.")
 final class SetupCommand extends ConfiguredCommand {
     @Override
     int run(Values values) throws InterruptedException {

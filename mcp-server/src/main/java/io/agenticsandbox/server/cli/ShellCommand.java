@@ -10,9 +10,9 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-@CommandLine.Command(description = "Open a terminal in a fresh sandbox, or in one of a running server.")
+@CommandLine.Command(description = "Open a terminal in a fresh sandbox, or in a running server's sandbox.")
 final class ShellCommand extends ConfiguredCommand {
-    @CommandLine.Parameters(arity = "0..1", paramLabel = "SANDBOX", description = "Its name or id.")
+    @CommandLine.Parameters(arity = "0..1", paramLabel = "SANDBOX", description = "The sandbox's name or id.")
     private @Nullable String sandbox;
 
     @Override

@@ -23,11 +23,11 @@ final class SshCommands {
 
     private SshCommands() {}
 
-    /** The token identifies the user and TLS the server, so SSH has no key to check. */
+    /** Returns ssh's options. The token authenticates the user and TLS the server, so SSH has no key to check. */
     private static List<String> options(Map<Option, List<String>> flags, String sandbox) {
         Invocation proxy = Invocation.of(System.getProperties(), System.getenv())
                 .with(ConfigCommand.arguments("ssh-proxy", flags));
-        // An editor starts ssh without the shell's variables. The token is never written down.
+        // An editor starts ssh without the shell's variables, so pass these as flags. The token is never included.
         Stream<String> server = Stream.of(Option.STATE_DIR, Option.URL, Option.CA_FILE)
                 .map(Option::variable)
                 .filter(System.getenv()::containsKey)
@@ -51,7 +51,7 @@ final class SshCommands {
                 "ControlPath none");
     }
 
-    /** For the shell, and then for ssh, which expands a percent sign. */
+    /** Quotes a word for the shell, and then escapes percent signs, which ssh expands. */
     private static String quoted(String word) {
         if (word.chars().anyMatch(Character::isISOControl)) {
             throw new InvalidValueException("An ssh option cannot hold a line break.");
@@ -61,18 +61,18 @@ final class SshCommands {
 
     @CommandLine.Command(description = "Connect to a running server's sandbox with ssh: ssh SANDBOX [-- COMMAND...]")
     static final class Ssh extends ConfiguredCommand {
-        @CommandLine.Parameters(index = "0", paramLabel = "SANDBOX", description = "Its name or id.")
+        @CommandLine.Parameters(index = "0", paramLabel = "SANDBOX", description = "The sandbox's name or id.")
         private String sandbox = "";
 
         @CommandLine.Parameters(
                 index = "1..*",
                 paramLabel = "COMMAND",
-                description = "As for ssh, the words are joined and run by a shell. Default: an interactive shell.")
+                description = "As with ssh, the words are joined and run by a shell. Default: an interactive shell.")
         private List<String> command = List.of();
 
         @Override
         int run(Values values) throws IOException, InterruptedException {
-            // Asked first, so that a refusal is not buried under ssh's own message.
+            // Look the sandbox up first, so that ssh's own error message does not hide the server's error.
             String id = ServerAddress.connect(values)
                     .call("GET", RemoteCommand.pathOf(sandbox))
                     .text("id");
@@ -88,12 +88,12 @@ final class SshCommands {
 
     @CommandLine.Command(
             description =
-                    "Print an entry for ~/.ssh/config, with which ssh, scp, sftp, rsync and editors reach a sandbox as NAME.sandbox.")
+                    "Print a ~/.ssh/config entry that lets ssh, scp, sftp, rsync and editors reach a sandbox as NAME.sandbox.")
     static final class Config extends ConfiguredCommand {
         @CommandLine.Parameters(
                 arity = "0..1",
                 paramLabel = "SANDBOX",
-                description = "Print an entry for this sandbox only, under its plain name too.")
+                description = "Print an entry for this sandbox only. The entry also matches its plain name.")
         private @Nullable String sandbox;
 
         @Override
@@ -112,7 +112,7 @@ final class SshCommands {
     static final class Proxy extends RemoteCommand {
         @CommandLine.Parameters(
                 paramLabel = "HOST",
-                description = "A sandbox's name or id, perhaps followed by .sandbox.")
+                description = "A sandbox's name or id, optionally followed by .sandbox.")
         private String host = "";
 
         @Override

@@ -12,7 +12,7 @@ final class StateCommand extends RemoteCommand {
     private final String method;
     private final String action;
 
-    @CommandLine.Parameters(arity = "1..*", paramLabel = "SANDBOX", description = "Its name or id.")
+    @CommandLine.Parameters(arity = "1..*", paramLabel = "SANDBOX", description = "The sandbox's name or id.")
     private List<String> sandboxes = List.of();
 
     private StateCommand(String root, String method, String action) {

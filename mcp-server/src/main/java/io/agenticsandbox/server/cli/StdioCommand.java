@@ -16,7 +16,7 @@ import picocli.CommandLine.Command;
 final class StdioCommand extends ConfiguredCommand {
     @Override
     int run(Values values) throws IOException, InterruptedException {
-        // Nothing but MCP may reach standard output, whatever a library prints.
+        // Only MCP messages may reach standard output, whatever a library prints.
         System.setOut(System.err);
         Configuration configuration = Configuration.of(values, false);
         Services services = Services.of(configuration, openUntilExit(configuration.settings()));

@@ -30,7 +30,7 @@ final class Table {
         }
     }
 
-    /** Text from a sandbox must not be able to command the terminal. */
+    /** Sanitizes text from a sandbox, so that it cannot send control sequences to the terminal. */
     static String harmless(String text) {
         return text.replaceAll("\u001b\\[[0-9;]*m", "").replaceAll("[\\p{Cc}&&[^\n\t]]", "");
     }

@@ -16,7 +16,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** The tenants' tokens, in the state folder's database. A running server follows at once. */
+/** Manages the tenants' tokens in the state folder's database. A running server sees changes immediately. */
 final class TokenCommands {
     private static final List<Option> SETTINGS = List.of(Option.STATE_DIR, Option.CONFIG);
 
@@ -32,7 +32,7 @@ final class TokenCommands {
         return Host.with(ConfiguredCommand.stateSettings(values)).tokens();
     }
 
-    @CommandLine.Command(description = "Make a token for a tenant, and print it, once.")
+    @CommandLine.Command(description = "Create a token for a tenant and print it. It is shown only once.")
     private static final class Create extends ConfiguredCommand {
         @CommandLine.Parameters(paramLabel = "TENANT", description = "Tokens of one tenant see the same sandboxes.")
         private String name = "";
@@ -40,33 +40,33 @@ final class TokenCommands {
         @CommandLine.Option(
                 names = "--profile",
                 paramLabel = "NAME",
-                description = "One of the config's, which its sandboxes stay within.")
+                description = "A profile from the config file that limits the tenant's sandboxes.")
         private @Nullable String profile;
 
         @CommandLine.Option(
                 names = "--sandboxes",
                 paramLabel = "N",
-                description = "The most sandboxes, stopped ones included.")
+                description = "Maximum sandboxes, including stopped sandboxes.")
         private @Nullable Long sandboxes;
 
         @CommandLine.Option(
                 names = "--total-memory",
                 paramLabel = "SIZE",
-                description = "The most memory of its running sandboxes together.")
+                description = "Maximum total memory of the tenant's running sandboxes.")
         private @Nullable String memory;
 
         @CommandLine.Option(
                 names = "--total-disk",
                 paramLabel = "SIZE",
-                description = "The most of disks and volumes together.")
+                description = "Maximum total size of disks and volumes.")
         private @Nullable String disk;
 
-        @CommandLine.Option(names = "--rate", paramLabel = "N", description = "The most requests a second.")
+        @CommandLine.Option(names = "--rate", paramLabel = "N", description = "Maximum requests per second.")
         private @Nullable Long rate;
 
         @CommandLine.Option(
                 names = "--e2b",
-                description = "Print it in the form that older E2B SDKs need. It works everywhere.")
+                description = "Print the token in the format that older E2B SDKs need. All APIs accept this format.")
         private boolean isForE2b;
 
         @Override
@@ -134,9 +134,9 @@ final class TokenCommands {
         }
     }
 
-    @CommandLine.Command(description = "Revoke a token. Its tenant keeps all that it has.")
+    @CommandLine.Command(description = "Revoke a token. The tenant's sandboxes and other data are kept.")
     private static final class Revoke extends ConfiguredCommand {
-        @CommandLine.Parameters(paramLabel = "ID", description = "From `token list`.")
+        @CommandLine.Parameters(paramLabel = "ID", description = "An id from `token list`.")
         private String id = "";
 
         @Override

@@ -9,8 +9,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells the managing commands where the latest server of a state folder listens. A server's successor may start before
- * it has ended, and even at the same address, so each knows its own file by identity.
+ * The file that tells CLI commands the URL of a state folder's latest server. A new server may start before the old
+ * server exits, even at the same address, so each server recognizes its own file by the file key.
  */
 record UrlFile(Path path, @Nullable Object identity) {
     static final String NAME = "url";
@@ -28,7 +28,7 @@ record UrlFile(Path path, @Nullable Object identity) {
                 Files.delete(path);
             }
         } catch (IOException gone) {
-            // A successor has come and gone. If it stays instead, that is as after a crash.
+            // A newer server has already deleted the file. If deletion failed, the file stays, as after a crash.
         }
     }
 

@@ -1,4 +1,4 @@
-/** The command line: one class a command, all taking the same settings. */
+/** The command line. Each command is one class, and all commands take the same settings. */
 @NullMarked
 package io.agenticsandbox.server.cli;
 

@@ -17,11 +17,14 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
-/** Folders as tar streams, for `cp`. What a sandbox sends is hostile: only its files and folders are written, and only new ones. */
+/**
+ * Packs and unpacks folders as tar streams, for `cp`. A sandbox's archive is untrusted: only regular files and folders
+ * are extracted, and nothing is overwritten.
+ */
 public final class FolderArchives {
     private FolderArchives() {}
 
-    /** Of the folder's content. Links stay links. */
+    /** Writes the folder's content as tar. Links are stored as links. */
     public static void pack(Path folder, OutputStream target) throws IOException {
         try (TarArchiveOutputStream tar = new TarArchiveOutputStream(target, UTF_8.name());
                 Stream<Path> tree = Files.walk(folder)) {
@@ -49,7 +52,7 @@ public final class FolderArchives {
         }
     }
 
-    /** Writes the archive's one top folder as a new, empty one. The listener hears of each entry that is left out. */
+    /** Extracts the archive's single top folder into a new, empty folder. Reports each skipped entry to leftOut. */
     public static void unpack(InputStream archive, Path folder, Consumer<String> leftOut) throws IOException {
         TarArchiveInputStream tar = new TarArchiveInputStream(archive, UTF_8.name());
         for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
@@ -75,7 +78,7 @@ public final class FolderArchives {
                 }
             }
         }
-        // A stream that was cut off fails here.
+        // Reading to the end fails if the stream was truncated.
         archive.transferTo(OutputStream.nullOutputStream());
     }
 

@@ -9,7 +9,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.function.Consumer;
 
-/** Listens on a local port, and opens a stream to a port inside for each connection. */
+/** Listens on a local port, and forwards each connection to a port in the sandbox. */
 public final class PortForwarder implements AutoCloseable {
     private final RestClient server;
     private final String sandboxPath;
@@ -31,7 +31,7 @@ public final class PortForwarder implements AutoCloseable {
         return listener.getLocalPort();
     }
 
-    /** Returns when it is closed. */
+    /** Accepts connections until the forwarder is closed. */
     public void run() {
         try {
             while (true) {
@@ -53,7 +53,8 @@ public final class PortForwarder implements AutoCloseable {
     private void forward(Socket client) {
         try (client) {
             client.setTcpNoDelay(true);
-            // Until the stream has ended well, closing resets the connection, so that a cut answer does not look whole.
+            // Reset the connection unless the stream ends cleanly, so that a truncated response does not look
+            // complete.
             client.setSoLinger(true, 0);
             try (RemoteStream stream = server.openStream(sandboxPath, new JsonObject().put("port", port))) {
                 Streams.copy(
@@ -67,7 +68,7 @@ public final class PortForwarder implements AutoCloseable {
         } catch (SandboxException e) {
             failures.accept(e.code().label() + ": " + e.getMessage());
         } catch (IOException | InterruptedException clientGone) {
-            // Closing the stream has closed the connection inside.
+            // Closing the stream has already closed the connection in the sandbox.
         }
     }
 }

@@ -32,13 +32,13 @@ import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
-/** Calls a running server's REST API. A refusal is thrown with the server's own code. */
+/** Calls a running server's REST API. An error response is thrown with the server's error code. */
 public final class RestClient {
     private final URI server;
     private final Optional<String> token;
     private final HttpClient http;
 
-    /** With authorities, only those are trusted. */
+    /** Creates a client. If certificate authorities are given, the client trusts only those. */
     public RestClient(URI server, Optional<String> token, List<Path> authorities) throws IOException {
         this.server = server;
         this.token = token;
@@ -47,7 +47,7 @@ public final class RestClient {
         this.http = (authorities.isEmpty() ? builder : builder.sslContext(trusting(authorities))).build();
     }
 
-    /** For a part of a path or a query. */
+    /** URL-encodes a path segment or query value. */
     public static String encoded(String text) {
         return URLEncoder.encode(text, UTF_8).replace("+", "%20");
     }
@@ -65,12 +65,12 @@ public final class RestClient {
         return call(method, path, "application/json", HttpRequest.BodyPublishers.ofString(body.toString()));
     }
 
-    /** The caller closes its body. */
+    /** Returns a streamed response. The caller must close the body. */
     public HttpResponse<InputStream> stream(String path) throws IOException, InterruptedException {
         return send("GET", path, "application/json", HttpRequest.BodyPublishers.noBody());
     }
 
-    /** Opens a stream to a process or a port. The path is the sandbox's. */
+    /** Opens a stream to a process or a port. The path argument is the sandbox's REST path. */
     public RemoteStream openStream(String path, JsonObject request) throws IOException, InterruptedException {
         WebSocket.Builder builder = http.newWebSocketBuilder();
         token.ifPresent(secret -> builder.header("Authorization", "Bearer " + secret));

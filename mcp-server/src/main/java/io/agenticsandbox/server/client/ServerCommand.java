@@ -19,7 +19,7 @@ public record ServerCommand(Class<?> main, List<String> javaOptions, List<String
                 Stream.concat(flags.stream(), Stream.of(more)).toList());
     }
 
-    /** A server whose memory grows with its work then fails. */
+    /** Limits the heap, so that a server whose memory use keeps growing fails. */
     public ServerCommand withHeap(String size) {
         return withJavaOption("-Xmx" + size);
     }
@@ -29,7 +29,7 @@ public record ServerCommand(Class<?> main, List<String> javaOptions, List<String
                 main, Stream.concat(javaOptions.stream(), Stream.of(option)).toList(), flags);
     }
 
-    /** As a client starts it: the launcher chooses the JVM and its options. */
+    /** Returns the command line that a client would use, in which the launcher chooses the JVM and its options. */
     public List<String> wordsThrough(String launcher) {
         return Stream.concat(Stream.of(launcher, "stdio"), flags.stream()).toList();
     }

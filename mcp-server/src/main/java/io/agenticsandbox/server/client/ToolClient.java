@@ -15,7 +15,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
-/** A server of its own, and an MCP client on its standard streams. */
+/** Starts a server process and connects an MCP client to its standard streams. */
 public final class ToolClient implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofMinutes(10);
 
@@ -25,7 +25,7 @@ public final class ToolClient implements AutoCloseable {
         this(server.words(), Map.of());
     }
 
-    /** Any stdio server, with these variables added to its environment. */
+    /** Starts any stdio server, with these variables added to its environment. */
     public ToolClient(List<String> words, Map<String, String> environment) {
         ServerParameters parameters = ServerParameters.builder(words.getFirst())
                 .args(words.subList(1, words.size()))
@@ -76,7 +76,7 @@ public final class ToolClient implements AutoCloseable {
         return ((McpSchema.TextContent) result.content().getFirst()).text();
     }
 
-    /** Gives the result, after checking one of its fields. */
+    /** Calls a tool, checks one field of the result, and returns the result. */
     public JsonObject expect(String tool, Map<String, Object> arguments, String field, Object wanted) {
         JsonObject result = call(tool, arguments);
         if (!wanted.equals(result.get(field))) {

@@ -1,4 +1,4 @@
-/** The server as a client sees it, through the MCP SDK's own client: the demo and the benchmarks start here. */
+/** Client-side code, built on the MCP SDK's client. The demo and the benchmarks use it. */
 @NullMarked
 package io.agenticsandbox.server.client;
 

@@ -32,7 +32,7 @@ public final class BuildContext {
 
     private BuildContext() {}
 
-    /** Reads the file and the folder now. */
+    /** Reads the Dockerfile and its context folder immediately, and returns the recipe. */
     public static ImageRecipe recipeOf(Path dockerfile, Path folder, Map<String, String> arguments) throws IOException {
         return ImageRecipe.fromDockerfile(
                 new String(Files.readAllBytes(dockerfile), UTF_8), pack(folder.toRealPath()), arguments);

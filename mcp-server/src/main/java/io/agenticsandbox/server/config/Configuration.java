@@ -34,7 +34,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
     static final long MIN_MEMORY = 64L << 20;
     static final long MIN_DISK = 8L << 20;
 
-    /** A shared server outlives its clients, so its sandboxes expire. */
+    /** Reads the settings. A shared server outlives its clients, so its sandboxes expire. */
     public static Configuration of(Values values, boolean shared) {
         Settings settings = Settings.defaults()
                 .withMinIsolation(
@@ -90,7 +90,7 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                         Option.MAX_LIFETIME, shared ? Optional.of(Duration.ofDays(1)) : Optional.empty())
                 .map(settings::withMaxLifetime)
                 .orElse(settings);
-        // A ceiling that was set also lowers a default that was not.
+        // An explicit maximum also lowers the default size, unless the size is explicit too.
         settings = values.isGiven(Option.VCPU)
                 ? settings
                 : settings.withVcpu(
@@ -117,7 +117,9 @@ public record Configuration(Settings settings, boolean scopedToCall, boolean cor
                 values);
     }
 
-    /** A preserved sandbox is found again by its name, so the spec's name is then the session's sandbox. */
+    /**
+     * Returns the session's options. A preserved sandbox is found by name, so the session then uses the spec's name.
+     */
     public SessionOptions ownSession() {
         return values.spec()
                 .flatMap(Spec::name)

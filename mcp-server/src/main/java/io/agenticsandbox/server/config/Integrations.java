@@ -11,7 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
-/** Joins a spec's integration to credentials of the operator's. A spec only selects them, and cannot send them elsewhere. */
+/** Matches a spec's integration to the operator's credentials. A spec can select credentials but not redirect them. */
 final class Integrations {
     private static final Map<Integration.Type, List<String>> SCHEMES = Map.of(
             Integration.Type.GIT,
@@ -28,7 +28,7 @@ final class Integrations {
                 .withMount(wanted.get("mount").optionalText().orElse(""));
     }
 
-    /** The credentials that callers may select, each with the most that they may reach by it. */
+    /** Returns the credentials that callers may select, each with the widest access that it allows. */
     static List<Integration> offers(Values values) {
         return values.section("credentials").stream()
                 .filter(entry -> entry.get("offer").isPresent())
@@ -38,7 +38,10 @@ final class Integrations {
                 .toList();
     }
 
-    /** Refuses the keys of another type, and keys without a value, since each of them narrows the integration. */
+    /**
+     * Returns the type. Rejects keys of another type and keys without a value, as each key is meant to restrict
+     * access.
+     */
     static Integration.Type checkedType(Node wanted) {
         Integration.Type type = type(wanted);
         switch (type) {
@@ -118,7 +121,7 @@ final class Integrations {
                 entry.get("type").choice("git", "s3", "nats").toUpperCase(Locale.ROOT));
     }
 
-    /** Without a scheme, it has the type's first. */
+    /** Returns the endpoint. A missing scheme defaults to the type's first scheme. */
     private static URI endpoint(Node entry, Integration.Type type) {
         Node node = entry.get("endpoint");
         List<String> schemes = requireNonNull(SCHEMES.get(type));
@@ -131,7 +134,7 @@ final class Integrations {
                 return endpoint;
             }
         } catch (URISyntaxException malformed) {
-            // The same advice fits.
+            // Fall through to the error below.
         }
         throw node.refusal(
                 "must be a URL without a password, whose scheme is one of " + String.join(", ", schemes) + ".");

@@ -10,7 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The config's images: recipes that every tenant may use by name, each perhaps with a pool. */
+/** The images in the config file: recipes that every tenant may use by name, each with an optional pool. */
 final class NamedImages {
     private static final List<String> STEPS = List.of("apt", "pip", "npm", "run", "copy", "env");
 
@@ -74,7 +74,7 @@ final class NamedImages {
     private static ImageRecipe copy(ImageRecipe recipe, Node copy) {
         Path source = copy.get("from").path();
         try (InputStream content = Files.newInputStream(source)) {
-            // More than a recipe may hold, so that a larger file is refused and not cut.
+            // Read more than the recipe's limit, so that an oversized file is rejected instead of truncated.
             return recipe.copy(
                     copy.get("path").text(), content.readNBytes(17 << 20), Files.isExecutable(source) ? 0755 : 0644);
         } catch (IOException e) {

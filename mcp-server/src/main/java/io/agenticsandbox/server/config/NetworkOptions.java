@@ -34,7 +34,7 @@ final class NetworkOptions {
                     .or(() -> values.variable(name.toUpperCase(Locale.ROOT)))
                     .ifPresent(value -> proxies.put(name, value));
         }
-        // The variables by which machines behind an intercepting proxy name its authority.
+        // Hosts behind a TLS-intercepting proxy name the proxy's CA in these variables.
         Stream<Path> named = Stream.of("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
                 .flatMap(name -> values.variable(name).stream())
                 .map(Path::of)
@@ -61,7 +61,7 @@ final class NetworkOptions {
     }
 
     private static Network.Secret secret(String text, Values values) {
-        // What is not in that form may be the value itself, so it is not quoted.
+        // Malformed text may be the secret's value, so the error does not quote it.
         Matcher parts = Pattern.compile("([A-Za-z_]\\w*)@(.+)").matcher(text);
         if (!parts.matches()) {
             throw new InvalidValueException(

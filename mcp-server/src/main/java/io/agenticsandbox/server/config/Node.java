@@ -34,8 +34,8 @@ import java.util.stream.Stream;
 import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /**
- * A value of a YAML or JSON file that knows its line. Keys may be written as max-sandboxes, max_sandboxes or
- * maxSandboxes. A scalar keeps its text as typed, and one that is absent is empty.
+ * A value in a YAML or JSON file, with its line number. Keys may be written as max-sandboxes, max_sandboxes or
+ * maxSandboxes. A scalar keeps its text as typed. An absent scalar has empty text.
  */
 record Node(String file, int line, String key, String scalar, List<Node> children, Kind kind) {
     static final int MAX_BYTES = 1 << 20;
@@ -43,7 +43,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
 
     enum Kind {
         ABSENT,
-        /** The key is written, with nothing after it or with null. */
+        /** The key is present, with no value or with null. */
         NULL,
         SCALAR,
         LIST,
@@ -59,12 +59,12 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         }
     }
 
-    /** The source is what messages call it. */
+    /** Parses YAML or JSON. Error messages use source as the file's name. */
     static Node parse(String source, byte[] bytes) {
         String text = decode(source, bytes);
         try {
             try {
-                // YAML holds nearly all of JSON, but not its tabs, nor every character.
+                // YAML accepts most JSON, but not tabs or certain characters.
                 return parse(source, new JsonFactory().createParser(text));
             } catch (JsonProcessingException notJson) {
                 return parse(
@@ -95,7 +95,10 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         }
     }
 
-    /** Checks its keys, words, flags, numbers and patterns against a JSON Schema, as leniently as the other methods read them. */
+    /**
+     * Validates keys, enums, booleans, numbers and patterns against a JSON Schema, as leniently as the other methods
+     * read them.
+     */
     Node conformTo(JsonObject schema) {
         if (!isPresent()) {
             return this;
@@ -133,7 +136,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return this;
     }
 
-    /** A map of plain values, whose keys are the user's own and are taken as typed. */
+    /** Returns a map of scalars. The user chooses the keys, so they are not normalized. */
     Map<String, String> pairs() {
         Map<String, String> pairs = new LinkedHashMap<>();
         for (Node member : members()) {
@@ -164,12 +167,12 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return optionalText().map(text -> Quantities.parseDuration(source(), text));
     }
 
-    /** Empty if it is absent. */
+    /** Applies the reader, or returns empty if this value is absent. */
     <T> Optional<T> as(Function<Node, T> reader) {
         return isPresent() ? Optional.of(reader.apply(this)) : Optional.empty();
     }
 
-    /** A word that a schema has checked. */
+    /** Returns an enum value that a schema has already validated. */
     String word() {
         return text().strip().toLowerCase(Locale.ROOT);
     }
@@ -182,12 +185,14 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return kind == Kind.NULL;
     }
 
-    /** For a setting that grants rights. Written without a value it grants none, whereas left out it inherits all. */
+    /**
+     * Reads a setting that grants rights. A key without a value grants no rights. An absent key inherits all rights.
+     */
     <T> Optional<T> asGrant(Function<Node, T> reader) {
         return kind == Kind.ABSENT ? Optional.empty() : Optional.of(reader.apply(this));
     }
 
-    /** For a setting that restricts rights, and would restrict nothing if a missing value counted as left out. */
+    /** Rejects a key without a value. For a restriction, treating such a key as absent would lift the restriction. */
     Node notNull() {
         if (isNull()) {
             throw refusal("has no value. Give it one, or remove the key.");
@@ -203,7 +208,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return children;
     }
 
-    /** Refuses any other key, and one that is set twice. */
+    /** Rejects unknown and duplicate keys. */
     Node only(String... keys) {
         Set<String> seen = new HashSet<>();
         for (Node member : members()) {
@@ -258,7 +263,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return isPresent() && choice("true", "false", "yes", "no").matches("true|yes");
     }
 
-    /** A client may start the server in any folder, so a relative path can only mean one beside the file. */
+    /** Resolves a relative path against the file's folder, because a client may start the server in any folder. */
     Path path() {
         return Path.of(file).toAbsolutePath().resolveSibling(Values.toPath(text()));
     }
@@ -267,7 +272,7 @@ record Node(String file, int line, String key, String scalar, List<Node> childre
         return file + ", line " + line;
     }
 
-    /** Its place and its key, as a message names it. */
+    /** Returns this value's location and key, for error messages. */
     String source() {
         return place() + ": " + key;
     }

@@ -18,7 +18,7 @@ record Spec(Optional<String> name, Node spec) {
         return new Spec(root.get("metadata").get("name").optionalText(), root.get("spec"));
     }
 
-    /** The parts that are also flags. */
+    /** Returns the spec's fields that also exist as flags. */
     Map<Option, Values.Given> settings() {
         Node runtime = spec.get("runtime");
         Node resources = spec.get("resources");

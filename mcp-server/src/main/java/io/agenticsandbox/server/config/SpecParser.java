@@ -20,14 +20,17 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** An AgentSandbox that a caller sends, as the options of one sandbox. */
+/** Converts an AgentSandbox that a caller sends into the options of one sandbox. */
 public final class SpecParser {
     public static final int MAX_BYTES = Node.MAX_BYTES;
     private static final JsonObject SCHEMA = RestSchema.spec();
 
     private SpecParser() {}
 
-    /** A whole AgentSandbox, or only name, labels, profile, from and spec. That spec may be a whole one too. */
+    /**
+     * Parses a complete AgentSandbox, or an object with name, labels, profile, from and spec. The spec field may
+     * itself be a complete AgentSandbox.
+     */
     public static SandboxOptions ofRequest(String source, byte[] body) {
         Node root = Node.parse(source, body);
         boolean isWhole = isWhole(root);
@@ -44,7 +47,7 @@ public final class SpecParser {
                             file.place() + ": " + file.key()
                                     + " names a file of the server's, so only its --spec may have it.");
                 });
-        // Beside a document that is the spec, the request's own name and labels win.
+        // If spec is a complete AgentSandbox, the request's name and labels override its metadata.
         Node metadata = document.get("metadata");
         Map<String, String> labels = new HashMap<>(metadata.get("labels").pairs());
         labels.putAll(head.get("labels").pairs());
@@ -55,7 +58,10 @@ public final class SpecParser {
         return head.get("from").optionalText().map(options::withOrigin).orElse(options);
     }
 
-    /** Checks a spec as far as that needs no server. False for a file that is none, and may be a config. */
+    /**
+     * Validates a spec as far as possible without a server. Returns false if the file is not a spec; it may be a
+     * config.
+     */
     public static boolean validate(Path file) {
         Node root = Node.read(file);
         if (isWhole(root)) {
@@ -108,7 +114,7 @@ public final class SpecParser {
         return spec.get("storage").get("writableFolders").asGrant(Node::texts);
     }
 
-    /** Refuses a name that no server has, as in a spec. */
+    /** Returns the listed capability names. Rejects unknown names, as in a spec. */
     static List<String> capabilityNames(Node listed) {
         return listed.conformTo(SCHEMA.object("properties")
                         .object("spec")
@@ -187,7 +193,9 @@ public final class SpecParser {
         return capabilities(spec).map(options::withCapabilities).orElse(options);
     }
 
-    /** The listed capabilities, and those that its integrations and ingress ports need. Empty if the key is left out. */
+    /**
+     * Returns the listed capabilities plus those that integrations and ingress ports need. Empty if the key is absent.
+     */
     static Optional<List<String>> capabilities(Node spec) {
         return spec.get("capabilities").asGrant(listed -> withImplied(listed.texts(), spec));
     }
@@ -216,7 +224,7 @@ public final class SpecParser {
 
     private static IntegrationChoice choice(Node wanted) {
         Node repos = wanted.get("allowedRepos");
-        // IntegrationChoice takes an empty list for every repository that is offered.
+        // IntegrationChoice treats an empty list as all offered repositories.
         if (repos.asGrant(Node::texts).filter(List::isEmpty).isPresent()) {
             throw repos.refusal("has no entries. List some, or remove the integration.");
         }

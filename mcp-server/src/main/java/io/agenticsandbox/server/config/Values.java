@@ -18,13 +18,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The text of each option, from the first of flags, variables, config file, spec and default, read as a type. */
+/** Reads each option's typed value. The order of precedence is flags, variables, config file, spec, default. */
 public final class Values {
     public static final String TOKEN_VARIABLE = Option.VARIABLE_PREFIX + "TOKEN";
 
     private static final List<String> OTHER_VARIABLES = List.of(TOKEN_VARIABLE, Option.VARIABLE_PREFIX + "JAVA_OPTS");
 
-    /** What was given, and where, as an error should name it. */
+    /** A value that the user gave, and its source for error messages. */
     record Given(String source, List<String> texts) {}
 
     private final Map<Option, Given> given = new EnumMap<>(Option.class);
@@ -68,7 +68,9 @@ public final class Values {
                 .forEach(this::checkNotEmpty);
     }
 
-    /** An empty variable or key must not lift a restriction. For a list it means none, and otherwise it is refused. */
+    /**
+     * Keeps an empty variable or key from lifting a restriction. An empty list means none; other empty values fail.
+     */
     private void checkNotEmpty(Option option) {
         Optional<String> source = environment.containsKey(option.variable())
                 ? Optional.of(option.variable())
@@ -201,13 +203,16 @@ public final class Values {
         return value == null ? option.flag() : value.source();
     }
 
-    /** Clients pass arguments without a shell, so nothing has expanded a tilde. */
+    /** Expands a leading tilde, because clients pass arguments without a shell. */
     public static Path toPath(String text) {
         String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
         return Path.of(text.equals("~") || text.startsWith("~/") ? home + text.substring(1) : text);
     }
 
-    /** Only near misses: other software sets variables with our prefix, as Kubernetes does for a service. */
+    /**
+     * Rejects only near misses, because other software sets variables with our prefix, as Kubernetes does for a
+     * service.
+     */
     private static void refuseMisspeltVariables(Set<String> names) {
         List<String> known = Stream.concat(Stream.of(Option.values()).map(Option::variable), OTHER_VARIABLES.stream())
                 .toList();

@@ -19,14 +19,14 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * The tokens with which E2B's SDKs reach one sandbox. Each is the id of the API key that asked for it, and an HMAC of that id and
- * the sandbox's. So nothing is stored, and a token stops working when its API key is revoked.
+ * The tokens that E2B's SDKs use to access one sandbox. A token is the id of the requesting API key plus an HMAC of
+ * the key id and the sandbox id. Tokens need no storage, and stop working when the API key is revoked.
  */
 final class AccessTokens {
     private static final String OPERATOR = "operator";
     private static final String ALGORITHM = "HmacSHA256";
 
-    /** Only the interpreter takes a traffic token. */
+    /** The kind of token. Only the interpreter accepts a traffic token. */
     enum Kind {
         ENVD,
         TRAFFIC
@@ -39,7 +39,7 @@ final class AccessTokens {
     private final SecretKeySpec key;
     private final String operatorToken;
 
-    /** A signed link names no sandbox, so the tokens of those that run are kept to find it. */
+    /** The tokens of running sandboxes. A signed link names no sandbox, so its signature is matched against these. */
     private final Map<String, Set<String>> inUse = new ConcurrentHashMap<>();
 
     AccessTokens(Sandboxes sandboxes, String secret, String operatorToken) {
@@ -57,7 +57,7 @@ final class AccessTokens {
         return sign(kind, sandbox, tenant.tokenId().orElse(OPERATOR));
     }
 
-    /** For a sandbox that runs. */
+    /** Enables signed links for a running sandbox. */
     void allowSignedLinks(String sandbox, Tenant tenant) {
         inUse.computeIfAbsent(sandbox, any -> ConcurrentHashMap.newKeySet()).add(issue(Kind.ENVD, sandbox, tenant));
     }

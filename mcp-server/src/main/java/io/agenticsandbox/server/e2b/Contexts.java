@@ -22,8 +22,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The interpreter's contexts. Each is a named interpreter of the sandbox. A file in the sandbox records it and holds its working
- * folder, so forks and restarts keep the list.
+ * The code interpreter's contexts. Each context is a named interpreter in the sandbox. A file in the sandbox records
+ * the context and its working folder, so contexts survive forks and restarts.
  */
 record Contexts(Sandbox sandbox) {
     private static final String FOLDER = "/tmp/.e2b-contexts";

@@ -68,7 +68,7 @@ record ControlPlane(E2bCall call, Session session, Tenant tenant, AccessTokens t
         }
     }
 
-    /** It only ever lengthens the time that a running sandbox has left. */
+    /** Handles connect, which can extend a running sandbox's timeout but never shortens it. */
     private void connect(Controls controls) throws IOException, InterruptedException {
         JsonObject request = call.json();
         Duration timeout = NewSandbox.timeoutOf(request);
@@ -83,7 +83,7 @@ record ControlPlane(E2bCall call, Session session, Tenant tenant, AccessTokens t
         if (!isRunning && Boolean.FALSE.equals(request.get("memory"))) {
             controls.stop();
         }
-        // A sandbox that has no timeout was made by another API, and gets none.
+        // A sandbox without a timeout was created through another API. Do not give it a timeout.
         if (info.timeout().isPresent()
                 && controls.timeoutEnd()
                         .filter(end -> end.isAfter(Instant.now().plus(timeout)))
@@ -107,7 +107,7 @@ record ControlPlane(E2bCall call, Session session, Tenant tenant, AccessTokens t
                 controls.stop();
             }
         } catch (SandboxException e) {
-            // The SDKs take 409 for "paused already".
+            // The SDKs interpret 409 as "already paused".
             throw e.code() == ErrorCode.CONFLICT ? new E2bException(400, e.getMessage()) : e;
         }
         call.answerEmpty();
@@ -130,7 +130,7 @@ record ControlPlane(E2bCall call, Session session, Tenant tenant, AccessTokens t
         call.answer(201, outcomes);
     }
 
-    /** One sample, taken now, if the time that is asked for reaches up to now. */
+    /** Returns one current sample if the requested time range includes the present. */
     private List<JsonObject> metrics(Controls controls) throws InterruptedException {
         Instant now = Instant.now();
         Optional<Usage> before = controls.usage();

@@ -26,7 +26,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Finds out who is calling and which of E2B's APIs is meant, and writes failures in that API's format. */
+/** Authenticates the caller, selects the E2B API for the request, and writes errors in that API's format. */
 public final class E2bApi {
     private static final Pattern CONTROL_PATHS =
             Pattern.compile("(/v\\d)?/(sandboxes|snapshots|templates|volumes|secrets)(/.*)?");
@@ -44,7 +44,7 @@ public final class E2bApi {
      * Sets up the adapter.
      *
      * @param secret signs the sandboxes' tokens, and must outlast the server
-     * @param operatorToken changing it ends the sandbox tokens that the operator got
+     * @param operatorToken changing it invalidates the sandbox tokens issued to the operator
      */
     public E2bApi(
             Sandboxes sandboxes,
@@ -134,7 +134,7 @@ public final class E2bApi {
         return sandboxes.session(options);
     }
 
-    /** Only connect wakes a paused sandbox, unless it was created with auto-resume. */
+    /** Acquires a running sandbox. Only connect wakes a paused sandbox, unless it was created with auto-resume. */
     private static Sandbox acquireRunning(Session session, String id) throws InterruptedException {
         try {
             SandboxInfo info = session.controls(id).info();
@@ -149,14 +149,16 @@ public final class E2bApi {
         throw E2bException.notRunning();
     }
 
-    /** A stream that has begun is dropped, by which the SDKs know to ask whether the sandbox still runs. */
+    /**
+     * Writes an error. If a stream has started, drops it instead: the SDKs then check whether the sandbox is running.
+     */
     private static void refuse(HttpServletResponse response, String path, E2bException refusal) throws IOException {
         if (response.isCommitted()) {
             response.sendError(-1);
             return;
         }
         response.reset();
-        // The SDKs would send even a create again.
+        // Otherwise the SDKs would retry, even a create request.
         response.setHeader("Should-Retry", "false");
         Responses.json(
                 response, refusal.status, RPC_PATHS.matcher(path).matches() ? refusal.asRpcError() : refusal.asJson());

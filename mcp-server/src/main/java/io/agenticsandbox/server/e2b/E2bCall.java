@@ -45,7 +45,7 @@ record E2bCall(HttpServletRequest request, HttpServletResponse response, Request
                 return JsonObject.of(members);
             }
         } catch (IOException notJson) {
-            // It gets the same answer as JSON that is no object.
+            // Malformed JSON gets the same error as JSON that is not an object.
         }
         throw new E2bException(400, "The body must be one JSON object, uncompressed.");
     }

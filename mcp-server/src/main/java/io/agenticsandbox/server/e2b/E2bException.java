@@ -5,7 +5,7 @@ import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.rest.RestErrors;
 import org.jspecify.annotations.Nullable;
 
-/** A refusal with the HTTP status by which E2B's SDKs choose their exception. */
+/** An error with an HTTP status, which E2B's SDKs use to choose their exception class. */
 final class E2bException extends RuntimeException {
     private static final long serialVersionUID = 1;
 

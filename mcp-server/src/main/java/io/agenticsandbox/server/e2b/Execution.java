@@ -24,12 +24,15 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Runs one cell and streams its events, one JSON object on each line. If the client leaves, the cell is interrupted. */
+/** Runs one cell and streams its events as JSON lines. If the client disconnects, the cell is interrupted. */
 final class Execution {
-    /** print writes a line in pieces, and the SDKs' users expect it in one event. */
+    /** How long output is buffered. print writes a line in pieces, but SDK users expect one event per line. */
     private static final Duration GATHERING_TIME = Duration.ofMillis(30);
 
-    /** As rare as E2B's. An SDK's timeout counts from the last byte, so more of them would keep a short one from ending. */
+    /**
+     * Matches E2B's interval. SDK timeouts count from the last byte, so frequent keepalives would defeat short
+     * timeouts.
+     */
     private static final Duration KEEPALIVE_INTERVAL = Duration.ofSeconds(5);
 
     private static final int MAX_GATHERED = 64 << 10;
@@ -48,7 +51,7 @@ final class Execution {
             Map.entry("e2b/data", "data"),
             Map.entry("e2b/chart", "chart"));
 
-    /** An empty stream marks the end of the output. */
+    /** A chunk of output. An empty stream name marks the end of the output. */
     private record Text(String stream, String text) {}
 
     private final HttpServletResponse response;
@@ -82,7 +85,7 @@ final class Execution {
         } catch (ExecutionException e) {
             E2bException refusal = E2bException.of(requireNonNullElse(e.getCause(), e));
             if (refusal.status == 502) {
-                // The SDKs take a dropped stream for a sandbox that was killed during the call.
+                // The SDKs interpret a dropped stream as a sandbox that was killed during the call.
                 response.flushBuffer();
                 throw refusal;
             }
@@ -126,7 +129,7 @@ final class Execution {
         throw new E2bException(401, "The API key has been revoked.");
     }
 
-    /** Only a second write shows that the client has closed the connection. */
+    /** Writes twice, because only the second write detects that the client has closed the connection. */
     private void sendKeepalive() throws IOException, InterruptedException {
         send("keepalive", new JsonObject());
         Thread.sleep(GATHERING_TIME);
@@ -145,7 +148,7 @@ final class Execution {
         for (Cell.Display display : cell.displays()) {
             sendResult(display.data(), display.isValue());
         }
-        // JavaScript's value comes only as text.
+        // A JavaScript result is available only as text.
         if (cell.displays().stream().noneMatch(Cell.Display::isValue)
                 && !result.result().isEmpty()) {
             sendResult(Map.of("text/plain", result.result()), true);
@@ -161,7 +164,7 @@ final class Execution {
                             : "exit code " + result.exitCode().orElse(0),
                     "");
         }
-        // The protocol has no place for notices. Most explain a failure or a missing result.
+        // The protocol has no field for notices. Most notices explain a failure or a missing result.
         for (String notice : notices) {
             sendText("stderr", "[agentic-sandbox] " + notice + "\n");
         }
@@ -173,7 +176,7 @@ final class Execution {
         JsonObject extra = new JsonObject();
         bundle.forEach((type, form) ->
                 (FORMATS.containsKey(type) ? result : extra).put(FORMATS.getOrDefault(type, type), form));
-        // As E2B does, a string loses its quotes.
+        // Strip the quotes from a string result, as E2B does.
         result.string("text")
                 .filter(text -> text.matches("(?s)'.*'|\".*\""))
                 .ifPresent(text -> result.put("text", text.substring(1, text.length() - 1)));
@@ -194,7 +197,7 @@ final class Execution {
         send("error", new JsonObject().put("name", name).put("value", value).put("traceback", traceback));
     }
 
-    /** Python's SDK also ends a line at these three characters, which JSON does not escape. */
+    /** Sends an event. Escapes three characters that JSON allows but the Python SDK treats as line breaks. */
     private void send(String type, JsonObject event) throws IOException {
         String line = event.put("type", type)
                 .toString()

@@ -43,7 +43,7 @@ final class FileTransfer {
         this.files = sandbox.files().privileged(user);
     }
 
-    /** For a request without headers. Its signature covers the path, the direction, the user and the expiry. */
+    /** Authenticates a request without headers by its signature, which covers the path, direction, user and expiry. */
     static AccessTokens.Issued signerOf(E2bCall call, AccessTokens tokens) {
         Optional<Long> expiry = call.number("signature_expiration");
         String prefix = String.join(

@@ -16,7 +16,7 @@ final class FilesystemService {
     /** E2B keeps a file's metadata in extended attributes with this prefix. */
     static final String METADATA_PREFIX = "e2b.";
 
-    /** A polled watcher's id ends with it if its events should carry their files. */
+    /** The suffix of a polled watcher's id if its events should include file entries. */
     private static final String WITH_ENTRIES = "+";
 
     private final RpcCall rpc;

@@ -12,11 +12,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Turns E2B's request for a sandbox into options. What cannot be honoured is refused. */
+/** Converts E2B's create request into sandbox options. Rejects settings that the server cannot honour. */
 final class NewSandbox {
     static final String BASE_TEMPLATE = "base";
 
-    /** Among a sandbox's allowed hosts, it stands for every public address. */
+    /** The allowed-hosts entry that means every public address. */
     static final String INTERNET = "*";
 
     private static final Set<String> DEFAULT_TEMPLATES = Set.of("", BASE_TEMPLATE, "code-interpreter-v1");
@@ -64,7 +64,7 @@ final class NewSandbox {
                 .withPreserve(source.preserve());
     }
 
-    /** E2B takes 0 for "now". */
+    /** Returns the requested timeout. In E2B, 0 means "now". */
     static Duration timeoutOf(JsonObject request) {
         if (request.has("timeout")
                 && request.integer("timeout")
@@ -77,14 +77,17 @@ final class NewSandbox {
                 .orElse(DEFAULT_TIMEOUT);
     }
 
-    /** Only a sandbox with a name is stored, and is paused instead of deleted when it is idle. */
+    /** Names the sandbox, because only named sandboxes are stored, and paused instead of deleted when idle. */
     private static SandboxOptions named(JsonObject request) {
         return SandboxOptions.defaults()
                 .withName("e2b-" + HexFormat.of().toHexDigits(RANDOM.nextLong()).substring(4))
                 .withTimeout(timeoutOf(request));
     }
 
-    /** Empty for all that the operator allows. The SDKs ask for the internet by default, so that is no reason to refuse. */
+    /**
+     * Returns the allowed hosts, or empty for all hosts that the operator allows. The SDKs request internet access by
+     * default, so such a request is not an error.
+     */
     private static Optional<List<String>> hostsOf(JsonObject request) {
         JsonObject network = request.object("network");
         List<String> denied = network.strings("denyOut");

@@ -19,11 +19,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** envd's process.Process. Each command is a background process of the sandbox, whose label is its E2B description. */
+/** envd's process.Process. Each command runs as a background process whose label holds its E2B description. */
 record ProcessService(RpcCall rpc, Sandbox sandbox) {
     private static final int MAX_LABEL_LENGTH = 16_000;
 
-    /** The stream must report the timeout before the process dies of it. */
+    /** Delays the kill, so that the stream reports the timeout before the process dies. */
     private static final Duration KILL_DELAY = Duration.ofMillis(100);
 
     void serve() throws IOException, InterruptedException {
@@ -66,7 +66,7 @@ record ProcessService(RpcCall rpc, Sandbox sandbox) {
             }
             relay(stream, work.tty(), began);
         } catch (SandboxException e) {
-            // The SDKs take not_found for a missing process, and this is about the folder or the user.
+            // The SDKs interpret not_found as a missing process, but here the folder or user is missing.
             throw e.code() == NOT_FOUND ? new E2bException(400, e.getMessage()) : e;
         }
     }

@@ -42,7 +42,7 @@ record RpcCall(E2bCall http, String method, BooleanSupplier stillAllowed) {
         }
     }
 
-    /** The only one. Reading on to the end lets the connection serve the next request. */
+    /** Receives the request's only message. Reads to the end, so that the connection can be reused. */
     JsonObject receiveOne() {
         Optional<JsonObject> message = receive();
         if (message.isEmpty() || receive().isPresent()) {
@@ -55,7 +55,7 @@ record RpcCall(E2bCall http, String method, BooleanSupplier stillAllowed) {
         Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(false, message).bytes());
     }
 
-    /** A failure goes into the last frame. */
+    /** Streams the response. An error is sent in the last frame. */
     void stream(Streamer streamer) throws IOException, InterruptedException {
         JsonObject last = new JsonObject();
         try {
@@ -66,7 +66,10 @@ record RpcCall(E2bCall http, String method, BooleanSupplier stillAllowed) {
         Responses.stream(http.response(), STREAM_TYPE, new ConnectFrame(true, last).bytes());
     }
 
-    /** How long a stream may wait before it shows that it lives. It refuses once the time or the token has run out. */
+    /**
+     * Returns how long a stream may wait before its next keepalive. Throws after the timeout or if the token is
+     * revoked.
+     */
     Duration nextWait(Instant began) {
         if (!stillAllowed.getAsBoolean()) {
             throw new E2bException(401, "The API key has been revoked.");

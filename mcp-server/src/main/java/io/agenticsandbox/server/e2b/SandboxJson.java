@@ -14,10 +14,10 @@ import java.util.TreeMap;
 
 /** Sandboxes as E2B's control plane describes them. */
 final class SandboxJson {
-    /** The SDKs switch features on by it. */
+    /** The SDKs enable features based on this version. */
     private static final String ENVD_VERSION = "0.6.4";
 
-    /** The SDKs build other ports' addresses from it. Without one they would send the tokens to E2B's own domain. */
+    /** The SDKs build port URLs from this domain. Without a domain, they would send the tokens to E2B's own domain. */
     private static final String DOMAIN = "agentic-sandbox.invalid";
 
     static final String AUTO_RESUME_LABEL = "e2b.auto-resume";
@@ -38,7 +38,7 @@ final class SandboxJson {
                 : "paused";
     }
 
-    /** The SDKs keep no more than this of a time, and pass it back in filters. */
+    /** Returns the start time at the precision that the SDKs keep, because they pass it back in filters. */
     static Instant startOf(SandboxInfo info) {
         return info.createdAt().truncatedTo(ChronoUnit.MICROS);
     }
@@ -74,7 +74,7 @@ final class SandboxJson {
                 .put(
                         "lifecycle",
                         Map.of("autoResume", resumesByItself(info), "onTimeout", info.preserve() ? "pause" : "kill"));
-        // The SDKs need these two even if they are null.
+        // The SDKs require these two fields even if they are null.
         json.asMap()
                 .putAll(nullable(
                         "pausedRetentionSeconds",

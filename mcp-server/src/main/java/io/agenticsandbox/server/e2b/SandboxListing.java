@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /** E2B's list of sandboxes, with its filters. */
 record SandboxListing(E2bCall call, Session session, Settings settings) {
     void serve() throws IOException, InterruptedException {
-        // The route without /v2 lists only the running ones.
+        // The route without /v2 lists only running sandboxes.
         List<String> states = call.request().getRequestURI().startsWith("/v2")
                 ? Query.of(call.request()).getOrDefault("state", List.of("running,paused")).stream()
                         .flatMap(text -> Stream.of(text.split(",")))
@@ -58,7 +58,7 @@ record SandboxListing(E2bCall call, Session session, Settings settings) {
         }
     }
 
-    /** It is a query within the query, whose keys and values the SDKs escape once more. */
+    /** Parses the metadata filter: a nested query string whose keys and values the SDKs URL-encode twice. */
     private Map<String, String> metadata() {
         Map<String, String> labels = new HashMap<>();
         for (String pair :

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /** E2B's snapshots, which it treats as templates. */
 record SnapshotRoutes(E2bCall call, Snapshots snapshots) {
-    /** By its id or name. E2B writes a tag after either. */
+    /** Finds a snapshot by id or name. E2B appends a tag to both. */
     static Optional<Snapshots.Info> find(Snapshots snapshots, String reference) throws InterruptedException {
         try {
             return Optional.of(snapshots.get(reference.replaceFirst(":default$", "")));

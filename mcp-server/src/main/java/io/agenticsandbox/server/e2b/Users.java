@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.Base64;
 import java.util.Optional;
 
-/** The user that a request to envd names. Relative paths begin in that user's home. */
+/** The user named in a request to envd. Relative paths resolve against that user's home. */
 final class Users {
     static final String DEFAULT = "user";
 
@@ -13,7 +13,9 @@ final class Users {
 
     private Users() {}
 
-    /** Empty for the default user. The header has no password, and is never taken for a key. */
+    /**
+     * Returns the user, or empty for the default user. The header has no password and is never treated as an API key.
+     */
     static Optional<String> of(E2bCall call) {
         try {
             return call.query("username")

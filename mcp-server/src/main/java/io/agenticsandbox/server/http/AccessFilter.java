@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
-/** Applies the access policy and the tenant's rate to every request, and gives every refusal a code. */
+/** Applies the access policy and the tenant's rate limit to every request, and adds an error code to every refusal. */
 final class AccessFilter extends HttpFilter {
     private static final long serialVersionUID = 1;
 
@@ -51,7 +51,7 @@ final class AccessFilter extends HttpFilter {
         } else if (!policy.allowsOrigin(request.getHeader("Origin"), host)) {
             refuse(request, response, 403, DENIED, "Pages from another Origin may not call the server.");
         } else if (E2bApi.serves(request.getRequestURI()) && e2b.isPresent()) {
-            // It has tokens of its own, so such a request never goes on to the other routes.
+            // The E2B API checks its own tokens, so an E2B request must never reach the other routes.
             e2b.get().serve(request, response);
         } else if (isOpen(request.getRequestURI())) {
             chain.doFilter(request, response);
@@ -79,7 +79,7 @@ final class AccessFilter extends HttpFilter {
         }
     }
 
-    /** For a request whose caller is known. */
+    /** Passes on an authenticated request. */
     static void pass(Sandboxes sandboxes, HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
         try {
@@ -96,7 +96,7 @@ final class AccessFilter extends HttpFilter {
         }
     }
 
-    /** A stream can outlast its token, so it is given a way to ask again. */
+    /** Authenticates the request and attaches a way to recheck the token, which may be revoked during a stream. */
     private boolean identify(HttpServletRequest request) {
         String header = Optional.ofNullable(request.getHeader("Authorization"))
                 .or(() -> BlockingWebSocket.tokenOf(request).map(token -> "Bearer " + token))

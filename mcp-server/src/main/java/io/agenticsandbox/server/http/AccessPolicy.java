@@ -33,14 +33,14 @@ public record AccessPolicy(Optional<String> token, List<String> hostNames) {
                 || hostNames.stream().anyMatch(host::equalsIgnoreCase);
     }
 
-    /** Only browsers send one, and only the server's own pages may call it. */
+    /** Checks the Origin header. Only browsers send it, and only the server's own pages may call the server. */
     boolean allowsOrigin(@Nullable String origin, String host) {
         return origin == null
                 || origin.equalsIgnoreCase("http://" + host)
                 || origin.equalsIgnoreCase("https://" + host);
     }
 
-    /** Empty if the header shows neither the operator's token nor a tenant's. */
+    /** Returns the caller's tenant, or empty if the header has neither the operator's token nor a tenant's token. */
     Optional<Tenant> identify(@Nullable String header, Tokens tenants) {
         return identifyToken(
                 Optional.ofNullable(header)
@@ -63,7 +63,7 @@ public record AccessPolicy(Optional<String> token, List<String> hostNames) {
                 .or(() -> token.isEmpty() ? Optional.of(Tenant.OPERATOR) : Optional.empty());
     }
 
-    /** Older E2B SDKs take only this prefix and hexadecimal digits. */
+    /** Encodes a token for older E2B SDKs, which accept only this prefix followed by hexadecimal digits. */
     public static String inE2bForm(String token) {
         String digits = token.replaceFirst("^(" + OWN_PREFIX + "|" + E2B_PREFIX + ")", "");
         return E2B_PREFIX

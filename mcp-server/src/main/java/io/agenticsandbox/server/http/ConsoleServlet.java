@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The console's static files. They hold no data, so they need no token: the page asks for one. */
+/** The console's static files. They contain no data, so they need no token. The page prompts for the token. */
 final class ConsoleServlet extends HttpServlet {
     private static final long serialVersionUID = 1;
     private static final Pattern FILE = Pattern.compile("/console/([a-z0-9-]+\\.(js|css|svg))");
@@ -29,7 +29,7 @@ final class ConsoleServlet extends HttpServlet {
     private static final String XTERM = "/META-INF/resources/webjars/xterm/4.9.0/";
     private static final Map<String, String> LIBRARIES =
             Map.of("xterm.js", XTERM + "lib/xterm.js", "xterm.css", XTERM + "css/xterm.css");
-    // With Trusted Types, a slip that passes a sandbox's text as markup throws instead of rendering it.
+    // With Trusted Types, code that accidentally uses a sandbox's text as markup throws instead of rendering it.
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self';"
             + " img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none';"
             + " frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types default";

@@ -18,13 +18,15 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import org.slf4j.LoggerFactory;
 
-/** The links to saved files. Each is a file in the state folder, so it outlasts the server that made it. */
+/** Download links for saved files. Each link is stored in the state folder, so it survives a server restart. */
 final class DownloadLinks {
     static final Duration LIFETIME = Duration.ofHours(1);
 
     private static final Pattern KEY = Pattern.compile("[0-9a-f]{32}");
 
-    /** The size and time tell the saved file from a later one of the same name, which may be another tenant's. */
+    /**
+     * A link. Size and time distinguish the file from a later file of the same name, which may be another tenant's.
+     */
     private record Link(File file, long size, long modified, long expires) {
         boolean hasItsFile() {
             return file.isFile() && file.length() == size && file.lastModified() == modified;
@@ -39,7 +41,7 @@ final class DownloadLinks {
         this.clock = clock;
     }
 
-    /** Returns the link's key. If there can be no link, the file is deleted. */
+    /** Creates a link and returns its key. If that fails, deletes the file. */
     String add(Path saved) {
         String key = Sessions.newId();
         File file = saved.toAbsolutePath().toFile();
@@ -65,7 +67,7 @@ final class DownloadLinks {
                 .map(link -> link.file().toPath());
     }
 
-    /** Deletes the expired links with their files. What cannot be deleted is tried again at the next call. */
+    /** Deletes expired links and their files. The next call retries failed deletions. */
     void removeExpired() {
         String[] keys = folder.toFile().list();
         for (String key : keys == null ? new String[0] : keys) {

@@ -47,7 +47,7 @@ final class DownloadServlet extends HttpServlet {
         sweeper.shutdown();
     }
 
-    /** Links by the address at which this request reached the server. */
+    /** Returns a function that creates links, using the address at which this request reached the server. */
     Optional<Function<Path, URI>> linksFor(HttpServletRequest request) {
         String scheme = "https".equals(request.getHeader("X-Forwarded-Proto")) ? "https" : request.getScheme();
         String origin = scheme + "://" + request.getHeader("Host");

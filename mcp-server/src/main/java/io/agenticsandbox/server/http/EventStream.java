@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** MCP's messages as server-sent events. */
 record EventStream(HttpServletResponse response) {
-    /** Sends a message, or with none a heartbeat. */
+    /** Sends a message, or a heartbeat if the message is null. */
     void send(@Nullable Object message) throws IOException {
         write(
                 message == null

@@ -36,10 +36,10 @@ import org.eclipse.jetty.server.handler.ErrorHandler;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
-/** The HTTP side of `serve`, and the part of it that sandboxes reach. */
+/** The HTTP server of `serve`, and the inner server that sandboxes connect to. */
 public final class HttpServer {
     private static final int ACCEPT_QUEUE = 1024;
-    /** Only a client that stops reading or sending meets it. */
+    /** The idle timeout. Only a client that stops reading or sending reaches it. */
     private static final Duration MAX_SILENCE = Duration.ofMinutes(2);
 
     private final Server jetty;
@@ -52,7 +52,7 @@ public final class HttpServer {
         jetty = new Server(threads);
         HttpConfiguration http = new HttpConfiguration();
         http.setSendServerVersion(false);
-        // The access filter checks the Host, and a client by address sends no name.
+        // The access filter checks the Host header, and a client that connects by IP address sends no SNI name.
         http.addCustomizer(new SecureRequestCustomizer(false));
         connector = new ServerConnector(jetty, tls.map(Tls::load).orElse(null), new HttpConnectionFactory(http));
         connector.setHost(address.getHostString());
@@ -88,7 +88,7 @@ public final class HttpServer {
                 services, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Optional.empty(), access);
     }
 
-    /** Gives the port, which matters when 0 was asked for. */
+    /** Starts the server and returns the actual port, which differs if port 0 was requested. */
     public int start() throws IOException {
         try {
             jetty.start();
@@ -127,7 +127,7 @@ public final class HttpServer {
         routes.addServlet(new ServletHolder(servlet), pattern);
     }
 
-    /** What Jetty refuses by itself gets a code too, and repeats nothing of the request. */
+    /** Adds an error code to the errors that Jetty itself raises, without echoing any part of the request. */
     private static boolean refuseMalformed(Request request, Response response, Callback callback) {
         int status =
                 request.getAttribute(ErrorHandler.ERROR_STATUS) instanceof Integer given ? given : response.getStatus();

@@ -14,7 +14,7 @@ import java.net.SocketAddress;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Marks each request with the sandbox that it comes from, and refuses all others. */
+/** Tags each request with the sandbox that sent it, and rejects requests from anywhere else. */
 final class InnerFilter extends HttpFilter {
     static final String SANDBOX = InnerFilter.class.getName();
 

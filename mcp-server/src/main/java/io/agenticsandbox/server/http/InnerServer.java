@@ -12,8 +12,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The HTTP routes for agents inside sandboxes, on a loopback port that opens at the first need. Only connections that
- * this class makes are served, and each is known by its own address, so no caller can name its sandbox.
+ * The HTTP routes for agents inside sandboxes, on a loopback port that opens on first use. Only connections that this
+ * class opens are served. A connection's address identifies its sandbox, so a caller cannot claim another.
  */
 final class InnerServer implements InnerService {
     private final Services services;
@@ -40,7 +40,7 @@ final class InnerServer implements InnerService {
         }
     }
 
-    /** A client that leaves cancels its call, as it does outside. */
+    /** Forwards requests. A client that disconnects cancels its call, as on the public server. */
     private static void sendRequests(InputStream input, Socket socket) {
         try {
             try {
@@ -50,7 +50,7 @@ final class InnerServer implements InnerService {
                 socket.close();
             }
         } catch (IOException alreadyClosed) {
-            // Ending it was the aim.
+            // Already closed, so there is nothing to do.
         }
     }
 

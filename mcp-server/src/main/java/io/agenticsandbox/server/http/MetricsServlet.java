@@ -13,7 +13,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
-/** The metrics, which name every tenant's sandboxes, and so are the operator's. */
+/** Serves the metrics. Only the operator may read them, because they name every tenant's sandboxes. */
 final class MetricsServlet extends HttpServlet {
     private static final long serialVersionUID = 1;
 

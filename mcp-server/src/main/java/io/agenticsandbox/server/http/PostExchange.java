@@ -14,7 +14,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
-/** One POST. A quick request is answered with plain JSON, a slow one as a stream, whose closing cancels it. */
+/** One POST. A quick request gets plain JSON. A slow request gets a stream, and closing the stream cancels it. */
 record PostExchange(HttpServletRequest request, HttpServletResponse response, Message message, boolean modern) {
     private static final Object OVER = new Object();
 
@@ -56,7 +56,7 @@ record PostExchange(HttpServletRequest request, HttpServletResponse response, Me
         }
     }
 
-    /** The older era reports every error under 200. */
+    /** Returns the reply's HTTP status. Legacy MCP revisions report every error with status 200. */
     private int statusOf(JsonObject reply) {
         if (!modern || !reply.has("error")) {
             return 200;

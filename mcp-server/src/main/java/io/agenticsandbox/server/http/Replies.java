@@ -7,7 +7,7 @@ import io.agenticsandbox.server.web.Responses;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
-/** Refusals in the form of JSON-RPC. */
+/** Writes JSON-RPC error responses. */
 final class Replies {
     private Replies() {}
 
@@ -15,7 +15,7 @@ final class Replies {
         Responses.json(response, status, new RpcError(RpcError.INVALID_REQUEST, code, message).replyTo(null));
     }
 
-    /** Answers a message that could not be read. False if there is nothing wrong with it. */
+    /** Sends an error for an unreadable message. Returns false if the message is valid. */
     static boolean refuseIfBroken(HttpServletResponse response, Message message) throws IOException {
         RpcError refusal = message.refusal();
         if (refusal != null) {

@@ -7,7 +7,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
-/** Hands the REST API a request and its caller. */
+/** Passes a request and its caller to the REST API. */
 final class RestServlet extends HttpServlet {
     private static final long serialVersionUID = 1;
 

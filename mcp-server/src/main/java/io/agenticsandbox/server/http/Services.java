@@ -9,7 +9,7 @@ import io.agenticsandbox.server.mcp.McpService;
 import io.agenticsandbox.server.tools.Toolbox;
 import io.agenticsandbox.server.web.BodyBudget;
 
-/** What the transports serve, inside sandboxes as well as outside. */
+/** The services that the transports expose, to callers inside and outside sandboxes. */
 public record Services(Settings settings, Sandboxes sandboxes, McpService mcp, BodyBudget bodies, boolean answersE2b) {
     public static Services of(Configuration configuration, Sandboxes sandboxes) {
         return of(configuration, sandboxes, BodyBudget.ofHeap());

@@ -15,21 +15,24 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
-/** What a request says about its session. */
+/** Reads session information from a request. */
 final class Sessions {
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    /** Request attributes: who showed the token, and whether that token still holds. */
+    /** Request attributes: the authenticated tenant, and a check that its token is still valid. */
     static final String TENANT = "tenant";
 
     static final String STILL_ALLOWED = "still-allowed";
 
-    /** Counts one more request against the caller's rate. */
+    /** The request attribute that counts one more request against the caller's rate limit. */
     static final String RATE = "rate";
 
     private Sessions() {}
 
-    /** The request itself has been counted, and each further member of a batch is counted here. */
+    /**
+     * Reads the message. Counts each batch member after the first against the rate limit; the first is already
+     * counted.
+     */
     static Message readMessage(HttpServletRequest request, RequestBody body) throws IOException {
         Message message = Message.read(request.getInputStream(), request.getContentLengthLong(), body);
         Runnable count = (Runnable) request.getAttribute(RATE);
@@ -37,7 +40,7 @@ final class Sessions {
         return message;
     }
 
-    /** Whose sessions a request may go on with. */
+    /** Returns the scope that determines which sessions the request may continue. */
     static List<String> scopeOf(HttpServletRequest request) {
         return List.of(tenantOf(request).tokenId().orElse(""), namespaceOf(request));
     }

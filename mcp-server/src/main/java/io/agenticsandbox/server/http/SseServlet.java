@@ -62,7 +62,7 @@ final class SseServlet extends HttpServlet {
                 events.send(listener.outbox().poll(Responses.HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS));
             }
         } catch (IOException | InterruptedException clientGone) {
-            // That is how every session of this transport ends.
+            // Every session of this transport ends with a disconnect.
         } finally {
             listeners.remove(id);
         }

@@ -12,10 +12,10 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
-/** The health checks, and the answer for paths that nothing serves. */
+/** The health checks, and the response for unknown paths. */
 final class StatusServlet extends HttpServlet {
     static final String HEALTH = "/healthz";
-    /** Fails while the server drains or is not ready, so that a load balancer turns away and nothing restarts it. */
+    /** Fails while the server is draining or not ready, so that load balancers skip it but nothing restarts it. */
     static final String READY = "/readyz";
 
     private static final long serialVersionUID = 1;

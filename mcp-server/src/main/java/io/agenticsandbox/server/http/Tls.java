@@ -21,7 +21,7 @@ import org.eclipse.jetty.util.ssl.SslContextFactory;
 
 /** The server's certificate and key, from PEM files as certificate authorities issue them. */
 public record Tls(Path chain, Path key) {
-    /** The store never leaves memory. */
+    /** A dummy password: the key store exists only in memory. */
     private static final String PASSWORD = "unused";
 
     SslContextFactory.Server load() {
@@ -58,7 +58,7 @@ public record Tls(Path chain, Path key) {
         throw new IOException("the file holds no unencrypted key");
     }
 
-    /** Otherwise the server would start, and fail every handshake. */
+    /** Whether the key matches the certificate. With a mismatch, the server would start but fail every handshake. */
     private static boolean belongTogether(PrivateKey secret, Certificate certificate) throws GeneralSecurityException {
         Signature signature = Signature.getInstance(
                 switch (secret.getAlgorithm()) {

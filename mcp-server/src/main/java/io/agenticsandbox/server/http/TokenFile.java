@@ -13,17 +13,17 @@ public final class TokenFile {
         return readOrCreate(stateDir, "token");
     }
 
-    /** The same for another secret of the server's. */
+    /** Reads or creates another server secret in the same way. */
     static String readOrCreate(Path stateDir, String name) throws IOException {
         Path file = Files.createDirectories(stateDir).resolve(name);
         if (!Files.exists(file)) {
-            // A temporary file has mode 0600 from the start, and the link makes it appear whole or not at all.
+            // A temporary file has mode 0600 from the start, and the link publishes it atomically.
             Path fresh = Files.writeString(
                     Files.createTempFile(stateDir, "token", ""), Sessions.newId() + Sessions.newId() + "\n");
             try {
                 Files.createLink(file, fresh);
             } catch (FileAlreadyExistsException anotherServerWasFirst) {
-                // Its token serves both.
+                // Another server created the file first. Use its token.
             } finally {
                 Files.delete(fresh);
             }

@@ -7,7 +7,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 
-/** Gathers the replies to a batch's members into the one array that JSON-RPC answers with. */
+/** Collects the replies to a batch's members into one JSON-RPC response array. */
 final class Batch {
     private final Consumer<Object> client;
     private final List<Thread> workers = new ArrayList<>();
@@ -21,7 +21,7 @@ final class Batch {
         workers.add(worker);
     }
 
-    /** Holds a reply back, and lets progress through. */
+    /** Buffers a reply, but sends a progress notification immediately. */
     void send(Object message) {
         if (JsonObject.of(message).has("method")) {
             client.accept(message);

@@ -30,14 +30,14 @@ public final class Conversation implements AutoCloseable {
         this.caller = caller;
     }
 
-    /** The message, or its refusal if the client's revision does not have its form. */
+    /** Returns the message, or an error if the client's MCP revision does not support this kind of message. */
     public Message admit(Message message) {
         return message.under(revision);
     }
 
     /**
-     * Acts on a message without waiting, and closes its body once nothing uses it. The client is sent JSON objects, and
-     * for a batch one list of them.
+     * Handles a message without blocking, and closes the body when it is no longer needed. The client receives JSON
+     * objects, or one list of objects for a batch.
      */
     public void accept(Message message, RequestBody body, Consumer<Object> client) {
         if (accept(message, message.isModern(), client, body::close).isEmpty()) {
@@ -46,8 +46,8 @@ public final class Conversation implements AutoCloseable {
     }
 
     /**
-     * The same, for a transport that knows the era, and wants to hear when a request is over, answered or not. Gives the
-     * thread that answers a request or a batch; interrupting it cancels.
+     * Handles a message for a transport that knows the protocol era and must be told when a request ends, answered or
+     * not. Returns the thread that handles the request or batch. Interrupting the thread cancels the work.
      */
     public Optional<Thread> accept(Message received, boolean modern, Consumer<Object> client, Runnable whenOver) {
         Message message = admit(received);

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The revisions that begin with {@code initialize}. The SDK's stack for them cannot cancel a call and loses replies
- * under load, and what they add to the shared methods is this little.
+ * The MCP revisions that begin with {@code initialize}. Implemented here because the SDK's stack for them cannot
+ * cancel a call and loses replies under load, and they add little to the shared methods.
  */
 public final class LegacyEra {
     public static final List<String> VERSIONS = List.of("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05");

@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What the server offers, whichever era or transport asks. */
+/** The MCP methods that all protocol eras and transports share. */
 public final class McpService {
     /** One of MCP's methods. */
     interface Method {
@@ -47,7 +47,7 @@ public final class McpService {
         this.scopedToCall = scopedToCall;
     }
 
-    /** With downloads, saved files are handed over as links. */
+    /** Starts a conversation. If downloads is present, saved files are returned as links. */
     public Conversation converse(SessionOptions options, Optional<Function<Path, URI>> downloads) {
         return new Conversation(
                 this,
@@ -65,7 +65,7 @@ public final class McpService {
         return methods;
     }
 
-    /** Loaded by the first request of that era, so that other clients never wait for it. */
+    /** Loads the modern era on its first request, so that other clients do not wait for it. */
     synchronized ModernEra modernEra() {
         if (modernEra == null) {
             modernEra = new ModernEra(instructions, methods);

@@ -21,7 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What a client sent: a request, a notification, a reply to us, a batch of those, or something that must be refused. */
+/** A message from a client: a request, a notification, a reply, a batch of those, or invalid input. */
 public record Message(
         @Nullable Object id,
         String method,
@@ -30,16 +30,16 @@ public record Message(
         @Nullable RpcError refusal) {
     public static final int MAX_BYTES = 64 << 20;
 
-    /** The only revision with batches, and the one that MCP assumes of a client that has named none. */
+    /** The only revision with batches, and MCP's default for a client that names no revision. */
     static final String BATCHING_REVISION = "2025-03-26";
 
-    /** A batch's requests all run at once, and their replies are held until the last. */
+    /** Limited because a batch's requests all run at once, and the replies are buffered until all have finished. */
     private static final int MAX_BATCH_SIZE = 64;
 
     private static final String VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 
     /**
-     * Reads a whole message into the body, however long or broken, holding no more of it than the limit.
+     * Reads a message to its end, even if it is oversized or malformed. Buffers no more than the size limit.
      *
      * @param declaredLength -1 if it is unknown
      */
@@ -83,7 +83,7 @@ public record Message(
         }
     }
 
-    /** This message, or its refusal if it is a batch and the revision has none. */
+    /** Returns this message, or an error if it is a batch and the revision does not support batches. */
     public Message under(String revision) {
         return batch.isEmpty() || revision.equals(BATCHING_REVISION)
                 ? this
@@ -161,7 +161,9 @@ public record Message(
         return new Message(id, "", new JsonObject(), List.of(), refusal);
     }
 
-    /** Without the id the client would wait for ever. Some clients write it last, so values are skipped unread. */
+    /**
+     * Finds the request id, without which the client would wait forever. The id may come last, so values are skipped.
+     */
     private static @Nullable Object findId(InputStream message) {
         try (JsonParser parser = Json.parser(message)) {
             parser.disable(JsonParser.Feature.AUTO_CLOSE_SOURCE);

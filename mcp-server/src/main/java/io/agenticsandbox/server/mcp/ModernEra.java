@@ -114,7 +114,7 @@ final class ModernEra {
         }
     }
 
-    /** A result may hold such an object at any depth. */
+    /** Lets Jackson serialize a JsonObject at any depth of a result. */
     private interface AsMap {
         @JsonValue
         @SuppressWarnings("UnusedMethod") // Jackson reads its annotation.

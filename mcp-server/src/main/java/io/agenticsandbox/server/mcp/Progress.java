@@ -7,7 +7,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a client that asked for it what its call has written, or at least that it still runs. */
+/** Sends progress notifications to a client that requested them: the call's output, or a sign that it still runs. */
 final class Progress implements AutoCloseable {
     private static final Duration INTERVAL = Duration.ofSeconds(1);
 
@@ -30,7 +30,7 @@ final class Progress implements AutoCloseable {
         return token == null ? Optional.empty() : Optional.of(this::send);
     }
 
-    /** No notification follows its return, so none can follow the reply. */
+    /** Stops the notifications. None is sent after this method returns, so none can follow the reply. */
     @Override
     public void close() {
         sending.lock();

@@ -52,7 +52,7 @@ final class Resources {
                                 "A file by its sandbox's id or name and its absolute path.")));
     }
 
-    /** The first files in the /workspace of each running sandbox. Listing starts none. */
+    /** Lists the first files in each running sandbox's /workspace. Does not start any sandbox. */
     static JsonObject list(Caller caller) throws InterruptedException {
         List<Map<String, Object>> files = new ArrayList<>();
         for (SandboxInfo info : caller.session().list(Map.of())) {
@@ -60,7 +60,7 @@ final class Resources {
                 try (Sandbox sandbox = caller.session().acquire(Target.of(info.id()))) {
                     addFiles(sandbox, files);
                 } catch (SandboxException goneMeanwhile) {
-                    // The others are still worth listing.
+                    // Skip this sandbox and list the others.
                 }
             }
         }

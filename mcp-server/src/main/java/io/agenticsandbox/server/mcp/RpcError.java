@@ -6,14 +6,14 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A request that fails at the level of JSON-RPC. A tool that fails gives a result instead. */
+/** A JSON-RPC error. A failed tool call returns a result instead. */
 public final class RpcError extends RuntimeException {
     public static final int PARSE_ERROR = -32700;
     public static final int INVALID_REQUEST = -32600;
     public static final int METHOD_NOT_FOUND = -32601;
     public static final int INVALID_PARAMS = -32602;
     public static final int INTERNAL_ERROR = -32603;
-    /** Of the older era. From 2026-07-28 it is INVALID_PARAMS. */
+    /** Used by legacy revisions. Revisions from 2026-07-28 use INVALID_PARAMS. */
     public static final int RESOURCE_NOT_FOUND = -32002;
 
     public static final int HEADER_MISMATCH = -32020;
@@ -37,7 +37,7 @@ public final class RpcError extends RuntimeException {
         return number;
     }
 
-    /** JSON-RPC wants a null id where the request's is unknown. */
+    /** Returns the error response. JSON-RPC requires a null id if the request's id is unknown. */
     public JsonObject replyTo(@Nullable Object id) {
         Map<String, @Nullable Object> reply = new LinkedHashMap<>();
         reply.put("jsonrpc", "2.0");

@@ -1,6 +1,6 @@
 /**
- * MCP apart from its transports. A {@link io.agenticsandbox.server.mcp.Conversation} takes one client's messages, of
- * either era, and {@link io.agenticsandbox.server.mcp.McpService} holds the methods that both eras share.
+ * The transport-independent part of MCP. A {@link io.agenticsandbox.server.mcp.Conversation} handles one client's
+ * messages, and {@link io.agenticsandbox.server.mcp.McpService} has the methods that both protocol eras share.
  */
 @NullMarked
 package io.agenticsandbox.server.mcp;

@@ -28,7 +28,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Histograms follow the events. Gauges are measured at each scrape, so a sandbox's series go when it does. */
+/** Events update the histograms. Gauges are measured at each scrape, so a sandbox's series disappear with it. */
 public final class Metrics {
     private static final Duration[] BUCKETS = Stream.of(1, 5, 10, 25, 100, 250, 1000, 2500, 10_000, 60_000, 600_000)
             .map(Duration::ofMillis)
@@ -108,7 +108,7 @@ public final class Metrics {
         });
     }
 
-    /** A runtime that has had sandboxes stays, with 0. */
+    /** Counts sandboxes. A runtime that no longer has sandboxes is still reported, with 0. */
     private void count(Statistics statistics) {
         List<SandboxInfo> all =
                 statistics.sandboxes().stream().map(Statistics.Entry::info).toList();
@@ -154,7 +154,7 @@ public final class Metrics {
                     tags, Duration.between(info.createdAt(), now).toMillis() / 1e3));
             entry.usage().ifPresent(usage -> {
                 Reading last = readings.getOrDefault(info.id(), new Reading(info.createdAt(), Duration.ZERO));
-                // A new machine counts from zero again.
+                // CPU time restarts from zero on a new machine.
                 Duration used = usage.processorTime().compareTo(last.processorTime()) < 0
                         ? Duration.ZERO
                         : usage.processorTime().minus(last.processorTime());

@@ -1,4 +1,4 @@
-/** What the server tells Prometheus. */
+/** Prometheus metrics. */
 @NullMarked
 package io.agenticsandbox.server.metrics;
 

@@ -39,7 +39,7 @@ final class EventRoutes {
                 call -> send(
                         call, call.session().ephemeralLogs(), call.arguments().flag("follow")));
         routes.does("events", call -> {
-            // A browser that reconnects sends the header with its first query.
+            // A reconnecting browser sends this header along with its original query.
             Optional<String> after = Optional.ofNullable(call.request().getHeader("Last-Event-ID"))
                     .filter(id -> id.matches("\\d{1,18}"))
                     .or(() -> call.arguments().string("after"));
@@ -110,7 +110,7 @@ final class EventRoutes {
                 } else if (!waits || feed.hasEnded()) {
                     return;
                 } else {
-                    // A browser does not show pings to a page, so this is the heartbeat.
+                    // Browsers do not expose pings to a page, so an empty object is the heartbeat.
                     socket.send(Map.of());
                 }
             }

@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Files in and out, streamed, so that their size costs the server no memory. */
+/** Uploads and downloads. Files are streamed, so memory use does not depend on their size. */
 final class FileRoutes {
     private static final String TAR = "application/x-tar";
 

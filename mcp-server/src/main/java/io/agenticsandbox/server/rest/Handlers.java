@@ -8,9 +8,11 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What each route does, by its id. */
+/** Maps route ids to handlers. */
 final class Handlers {
-    /** Gives the response for {@link RestJson}, or null if there is none or it has written the answer itself. */
+    /**
+     * Returns the response for {@link RestJson}, or null if there is no body or the handler has already written it.
+     */
     interface Handler {
         @Nullable
         Object handle(RestCall call) throws IOException, InterruptedException;

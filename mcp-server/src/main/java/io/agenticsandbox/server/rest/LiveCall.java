@@ -12,11 +12,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Work whose output goes to the client as server-sent events, and which ends when the client leaves. */
+/** A call that streams its output as server-sent events, and is cancelled when the client disconnects. */
 final class LiveCall {
     private static final int MAX_WAITING = 16;
 
-    /** Sends events by their names, and waits while the client does. It gives the last one's data. */
+    /** Sends named events, blocking while the client is slow. Returns the data of the final event. */
     interface Job {
         Object run(BiConsumer<String, Object> events) throws InterruptedException;
     }
@@ -25,7 +25,10 @@ final class LiveCall {
 
     private LiveCall() {}
 
-    /** A refusal that comes before anything else keeps its status. A later one is the event `error`. */
+    /**
+     * Streams the job. An error before the first event sets the HTTP status. A later error is sent as an `error`
+     * event.
+     */
     static void stream(RestCall call, Job job) throws IOException, InterruptedException {
         BlockingQueue<Piece> pieces = new ArrayBlockingQueue<>(MAX_WAITING);
         Thread worker = Thread.startVirtualThread(() -> work(job, pieces));
@@ -56,7 +59,7 @@ final class LiveCall {
         try {
             put(pieces, new Piece("result", job.run((name, data) -> put(pieces, new Piece(name, data, null))), null));
         } catch (InterruptedException clientGone) {
-            // Nobody is left to tell.
+            // The client has disconnected, so there is no one to report to.
         } catch (RuntimeException | OutOfMemoryError e) {
             SandboxException refusal = RestErrors.coded(e);
             put(pieces, new Piece("error", RestErrors.body(refusal.code(), refusal.getMessage()), refusal));

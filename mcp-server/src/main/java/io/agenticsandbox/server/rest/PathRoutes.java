@@ -11,7 +11,7 @@ import java.time.Instant;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** Looks at, moves, removes and watches files, with the rights of the sandbox's user. */
+/** Inspects, moves, removes and watches files, with the permissions of the sandbox's user. */
 final class PathRoutes {
     record PathRequest(String path, @Nullable String to) {}
 

@@ -14,7 +14,7 @@ import java.util.Arrays;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A terminal whose keys come in requests, and whose screen is a stream of events. */
+/** A terminal that receives input through requests, and sends output as a stream of events. */
 final class RemoteTerminal implements Terminal {
     private static final int MAX_WAITING = 64;
     private static final int MAX_SIDE = 1000;
@@ -34,7 +34,7 @@ final class RemoteTerminal implements Terminal {
         this.screen = screen;
     }
 
-    /** Takes input, rows and columns, each if it is there. */
+    /** Applies whichever of input, rows and columns are present. */
     void accept(Input given) {
         size = new Size(side(given.rows(), size.rows()), side(given.columns(), size.columns()));
         String input = requireNonNullElse(given.input(), "");

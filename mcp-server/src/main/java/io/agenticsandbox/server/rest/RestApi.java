@@ -30,7 +30,9 @@ import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
-/** Finds a request's route, decodes its arguments, and writes what its handler gives. Every failure gets an error code. */
+/**
+ * Finds a request's route, decodes the arguments, and writes the handler's result. Every failure gets an error code.
+ */
 public final class RestApi {
     private static final int MAX_BODY_BYTES = 32 << 20;
 
@@ -107,7 +109,9 @@ public final class RestApi {
         }
     }
 
-    /** Once bytes have gone, only a broken connection can tell the client that they are not all. */
+    /**
+     * Writes an error. If the response has started, aborts the connection so that the client sees it is incomplete.
+     */
     private static void refuse(HttpServletResponse response, SandboxException refusal) throws IOException {
         if (response.isCommitted()) {
             response.sendError(-1);

@@ -54,7 +54,7 @@ record RestCall(
         return session.controls(path.text("sandbox"));
     }
 
-    /** Wakes it. Unlike a tool, a route never creates a sandbox by its name. */
+    /** Acquires the sandbox and wakes it. Unlike a tool, a route does not create a sandbox for an unknown name. */
     Sandbox acquire() throws InterruptedException {
         return session.acquire(Target.existing(path.text("sandbox")));
     }
@@ -76,7 +76,7 @@ record RestCall(
         return wanted;
     }
 
-    /** The subject starts the refusal's sentence. */
+    /** Throws unless the caller is the operator. The error message starts with the subject. */
     void requireOperator(String subject) {
         if (!options.tenant().isOperator()
                 || options.insideOf().isPresent()

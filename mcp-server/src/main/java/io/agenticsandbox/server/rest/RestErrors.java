@@ -18,7 +18,7 @@ import io.agenticsandbox.schema.JsonObject;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Refusals as JSON, with the tools' codes. */
+/** Writes errors as JSON, with the same codes as the tools. */
 public final class RestErrors {
     private RestErrors() {}
 

@@ -28,7 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Sandboxes' records and states. */
+/** Routes that manage sandboxes and their states. */
 final class SandboxRoutes {
     private static final Duration DEFAULT_WAIT = Duration.ofSeconds(30);
     private static final Duration DEFAULT_LEASE = Duration.ofMinutes(5);

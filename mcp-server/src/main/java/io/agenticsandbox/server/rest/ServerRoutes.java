@@ -6,7 +6,7 @@ import io.agenticsandbox.server.mcp.Product;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** The server itself. */
+/** Routes about the server itself. */
 final class ServerRoutes {
     record Server(
             String version,

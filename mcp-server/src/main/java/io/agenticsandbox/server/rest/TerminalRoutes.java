@@ -12,7 +12,7 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 
-/** Shells for people. A stream and POSTs carry the token as every request does, which a browser's WebSocket cannot. */
+/** Interactive shells. They use a stream and POSTs, which can carry the token. A browser's WebSocket cannot. */
 final class TerminalRoutes {
     private static final int MAX_PER_SANDBOX = 16;
 

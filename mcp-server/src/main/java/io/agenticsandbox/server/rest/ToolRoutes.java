@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The routes that call a tool. Their arguments and results are the tool's own, which MCP shares. */
+/** The routes that call a tool. Arguments and results are the same as over MCP. */
 final class ToolRoutes {
     record Output(String text) {}
 
@@ -50,7 +50,7 @@ final class ToolRoutes {
         if (!call.accepts(Responses.EVENT_STREAM)) {
             return whole(tools.run(tool, arguments, caller(call)));
         }
-        // The default 50 s are for clients that give up on a silent request, and a stream is never silent.
+        // The 50 s default protects clients that time out on a silent request. A stream is never silent.
         if (!arguments.has("timeout") && !arguments.flag("background")) {
             arguments.put("timeout", maxCallTime.toMillis() / 1e3);
         }
@@ -68,7 +68,7 @@ final class ToolRoutes {
         return null;
     }
 
-    /** By its id, since a tool would create a name that does not exist. */
+    /** Returns the arguments with the sandbox's id, because a tool would create a sandbox for an unknown name. */
     private static JsonObject arguments(RestCall call) throws InterruptedException {
         return call.arguments().put("sandbox", call.controls().info().id());
     }
@@ -77,7 +77,7 @@ final class ToolRoutes {
         return Caller.of(call.session(), false, Optional.empty());
     }
 
-    /** A model's result leaves out what is empty. A program's has it. */
+    /** Adds the empty fields that results for models omit. */
     private static JsonObject whole(JsonObject result) {
         return new JsonObject()
                 .put("stdout", "")

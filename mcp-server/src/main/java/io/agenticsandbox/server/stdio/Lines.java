@@ -4,7 +4,7 @@ import io.agenticsandbox.schema.BlockInput;
 import java.io.IOException;
 import java.io.InputStream;
 
-/** Shows a stream one line at a time, each as a stream that ends with the line, so that no line is held whole. */
+/** Exposes each line of a stream as its own stream, so that no line has to be buffered in full. */
 final class Lines extends BlockInput {
     private final InputStream input;
     private final byte[] buffer = new byte[64 << 10];

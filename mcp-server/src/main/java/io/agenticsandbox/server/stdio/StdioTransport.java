@@ -14,7 +14,9 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** Serves one conversation until its input ends. */
 public final class StdioTransport {
-    /** For `echo request | server`, and still well inside the time that a client allows for leaving. */
+    /**
+     * How long to finish replies after the input ends, for `echo request | server`. Well below clients' exit timeouts.
+     */
     private static final Duration LAST_REPLIES = Duration.ofSeconds(4);
 
     private final BodyBudget bodies;
@@ -44,7 +46,7 @@ public final class StdioTransport {
             output.write('\n');
             output.flush();
         } catch (IOException clientGone) {
-            // The end of the input follows, and ends the server.
+            // The input will end next, which stops the server.
         } finally {
             writing.unlock();
         }

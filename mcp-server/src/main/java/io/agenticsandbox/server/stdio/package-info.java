@@ -1,4 +1,4 @@
-/** MCP on standard input and output, a message a line. The SDK's transports drop or die on bad lines. */
+/** MCP on standard input and output, one message per line. The SDK's transports drop bad lines or fail on them. */
 @NullMarked
 package io.agenticsandbox.server.stdio;
 

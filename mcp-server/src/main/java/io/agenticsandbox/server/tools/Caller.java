@@ -13,8 +13,8 @@ import java.util.function.Function;
  *
  * @param scopedToCall a call that names no sandbox is ephemeral
  * @param downloads turns a saved file into a link, for a caller who is not on this machine
- * @param progress hears how the call is going, if the caller asked
- * @param output hears all that a command or code writes, and may make it wait
+ * @param progress receives progress updates, if the caller requested them
+ * @param output receives all output of a command or code, and may block to slow it down
  * @param readsOneForm the client discards a result's content, pictures included, if it has structured content
  */
 public record Caller(
@@ -36,7 +36,7 @@ public record Caller(
         return new Caller(session, scopedToCall, downloads, progress, Optional.of(listener), readsOneForm);
     }
 
-    /** The name is the one in MCP's clientInfo. */
+    /** Returns a copy for the client that MCP's clientInfo names. */
     public Caller withClient(String name) {
         return new Caller(session, scopedToCall, downloads, progress, output, name.equals("codex-mcp-client"));
     }

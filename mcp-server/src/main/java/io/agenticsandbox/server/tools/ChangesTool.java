@@ -8,7 +8,7 @@ import io.agenticsandbox.schema.InvalidValueException;
 import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 
-/** changes. */
+/** The changes tool. */
 final class ChangesTool {
     private ChangesTool() {}
 

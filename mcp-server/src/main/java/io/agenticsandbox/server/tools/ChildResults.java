@@ -6,11 +6,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Cuts many children's results to the size of one. Short texts stay whole. */
+/** Truncates many children's results to fit in one result. Short texts are not truncated. */
 final class ChildResults {
     private static final int BUDGET = 26_800;
 
-    /** What the text form adds to each child. */
+    /** The characters that the text form adds per child. */
     private static final int OVERHEAD = 25;
 
     private static final Set<String> NEVER_CUT =
@@ -56,7 +56,7 @@ final class ChildResults {
         return shorter.asMap().equals(result.asMap()) ? result : shorter.put("truncated", true);
     }
 
-    /** Enough to tell which tasks to look up in the file. */
+    /** Returns a minimal result: enough to decide which tasks to look up in the results file. */
     private static JsonObject barest(JsonObject result) {
         return new JsonObject()
                 .put("sandbox", result.get("sandbox"))

@@ -111,7 +111,9 @@ final class FamilyTools {
         }
     }
 
-    /** Many clients cancel a call after 60 s, and a cancelled call has no answer. */
+    /**
+     * Saves the finished tasks' results. Many clients cancel a call after 60 s, and a cancelled call gets no reply.
+     */
     private static void keepFinished(List<JsonObject> results, int taskCount, Sandbox parent, Fork fork)
             throws InterruptedException {
         if (results.isEmpty()) {
@@ -127,7 +129,7 @@ final class FamilyTools {
         }
     }
 
-    /** A full disk must not cost the results that the caller has waited for. */
+    /** Writes the results file if possible. A full disk must not make the caller lose the results. */
     private static Optional<String> resultsFile(Sandbox parent, List<JsonObject> results) throws InterruptedException {
         String lines = results.stream().map(result -> result + "\n").collect(Collectors.joining());
         try {

@@ -26,12 +26,15 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Runs tasks in the children of one fork, some at a time. A task fails alone; a child that cannot be made fails them all. */
+/**
+ * Runs tasks in the children of one fork, with limited concurrency. A failed task does not affect the others, but a
+ * failure to create a child fails all tasks.
+ */
 final class FanOut {
-    /** Of output, for the file of uncut results. */
+    /** The maximum output kept for the file of untruncated results. */
     private static final int KEPT_BYTES = 32 << 20;
 
-    /** A task's fields as a call of its own would give them, and the same with its whole output. */
+    /** A task's result fields as a single call would return them, and the same fields with untruncated output. */
     record Outcome(JsonObject fields, JsonObject uncut, List<Picture> pictures) {}
 
     private final ToolCall call;
@@ -49,7 +52,7 @@ final class FanOut {
         this.tasks = tasks;
     }
 
-    /** In the tasks' order. After a failure or a cancel, no child is left. */
+    /** Returns the outcomes in task order. After a failure or cancellation, no child is left. */
     List<Outcome> run(int atOnce) throws InterruptedException {
 
         boolean succeeded = false;
@@ -82,7 +85,7 @@ final class FanOut {
         return List.copyOf(finished.values());
     }
 
-    /** The whole results of the tasks that have ended, each with its place in the list as `task`. */
+    /** Returns the untruncated results of finished tasks, each with its position in the list as `task`. */
     List<JsonObject> finishedSoFar() {
         return finished.entrySet().stream()
                 .map(entry -> new JsonObject()
@@ -139,7 +142,7 @@ final class FanOut {
         }
     }
 
-    /** Keeps each stream whole while all tasks' streams together fit. */
+    /** Keeps each stream's full output, as long as the total for all tasks is within the limit. */
     private static final class WholeOutput implements Work.OutputListener {
         private final AtomicLong room;
         private final Map<String, ByteArrayOutputStream> streams =

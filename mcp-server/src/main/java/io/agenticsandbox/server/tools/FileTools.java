@@ -65,7 +65,7 @@ final class FileTools {
         }
     }
 
-    /** Adds where the user finds a saved file. */
+    /** Adds the saved file's location to the result. */
     static JsonObject withLocation(JsonObject fields, Path saved, ToolCall call) {
         return call.caller()
                 .downloads()
@@ -130,7 +130,10 @@ final class FileTools {
         return arguments.text("encoding").equals("base64");
     }
 
-    /** Line breaks and the URL alphabet have only one reading. The MIME decoder would skip real garbage too. */
+    /**
+     * Decodes base64, accepting line breaks and the URL alphabet. The MIME decoder would also ignore invalid
+     * characters.
+     */
     private static byte[] decodeBase64(String text) {
         try {
             return Base64.getDecoder()

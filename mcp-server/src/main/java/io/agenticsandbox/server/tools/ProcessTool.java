@@ -8,7 +8,7 @@ import io.agenticsandbox.schema.JsonObject;
 import java.util.List;
 import java.util.Optional;
 
-/** process. */
+/** The process tool. */
 final class ProcessTool {
     private ProcessTool() {}
 

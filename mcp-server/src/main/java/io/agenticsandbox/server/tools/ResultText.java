@@ -48,7 +48,9 @@ final class ResultText {
         }
     }
 
-    /** A file with only carriage returns between its lines looks like a progress bar too, so the model is told. */
+    /**
+     * Adds output. A file with CR-only line endings looks like a progress bar, so the text notes this for the model.
+     */
     private void output(String name, String text) {
         if (text.indexOf('\r') >= 0 && REDRAW.matcher(text).find()) {
             fact("notice", name + " shows only the text after each line's last carriage return.");

@@ -62,7 +62,7 @@ final class SandboxTools {
                         .put("sandboxes", all)
                         .put("next_cursor", page.nextCursor().orElse(null)));
             }
-            // The cursor of a page that was cut would skip the sandboxes that are not shown.
+            // The cursor of a truncated page would skip the sandboxes that are not shown.
             query = query.withLimit(Math.max(1, shown.size()));
         }
     }

@@ -12,11 +12,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** What one child of spawn_child is to be called, given and told to do. */
+/** The name, inputs and work for one child of spawn_child. */
 record Task(Optional<String> name, Map<String, String> env, Map<String, String> files, Optional<Work> work) {
     private static final int MAX_COUNT = 200;
 
-    /** In the caller's order. All are checked before any child is made. */
+    /** Returns the tasks in the caller's order. All tasks are validated before any child is created. */
     static List<Task> of(ToolCall call) {
         JsonObject arguments = call.arguments();
         if (arguments.flag("background")

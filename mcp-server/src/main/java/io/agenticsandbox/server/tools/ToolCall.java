@@ -28,7 +28,7 @@ record ToolCall(JsonObject arguments, Caller caller, boolean allowsBackground) {
                 .map(seconds -> Duration.ofNanos((long) Math.ceil(seconds.doubleValue() * 1e9)));
     }
 
-    /** The constant that an argument's word names. */
+    /** Returns the enum constant that an argument names. */
     <T extends Enum<T>> T choice(String name, Class<T> type, T usual) {
         return arguments
                 .string(name)

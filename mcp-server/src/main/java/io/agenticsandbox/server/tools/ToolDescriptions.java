@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** What a model should know of this server's sandboxes. Not every client shows it the instructions. */
+/** Adds facts about this server's sandboxes to tool descriptions, because not every client shows the instructions. */
 public final class ToolDescriptions {
     private ToolDescriptions() {}
 

@@ -9,13 +9,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** A result, told once as structured content and once as text: some clients show the model only one of them. */
+/** A result, sent as both structured content and text, because some clients show the model only one form. */
 record ToolResult(JsonObject fields, List<Picture> pictures) {
     ToolResult(JsonObject fields) {
         this(fields, List.of());
     }
 
-    /** Adds what every result says of its sandbox. */
+    /** Adds the sandbox fields that every result has. */
     static ToolResult in(Sandbox sandbox, JsonObject fields) {
         return new ToolResult(new JsonObject()
                 .put("sandbox", sandbox.id())
@@ -30,7 +30,7 @@ record ToolResult(JsonObject fields, List<Picture> pictures) {
                 .put("isError", true);
     }
 
-    /** As many of the first items as fit so many characters of JSON. */
+    /** Returns the leading items that fit in the budget, in characters of JSON. */
     static <T> List<T> leading(List<T> items, int budget) {
         int count = 0;
         for (int left = budget;

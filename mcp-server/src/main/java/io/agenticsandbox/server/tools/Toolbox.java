@@ -21,14 +21,16 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Decodes a call's arguments, runs its tool and renders the result. No failure passes it uncoded. */
+/** Decodes a call's arguments, runs its tool and renders the result. Every failure gets an error code. */
 public final class Toolbox {
     private static final Logger LOG = LoggerFactory.getLogger(Toolbox.class);
     private static final Set<String> RUN_CODE = Set.of("run_code", "exec", "process", "spawn_child");
 
     private static final Pattern SERVER_FLAG = Pattern.compile(" --(allow-[a-z]|max-[a-z]|workspace|root |undo|mount)");
 
-    /** What is not offered is still understood, so that its refusal can name the flag. */
+    /**
+     * A tool with its full and its advertised schema. Disabled arguments still decode, so the error can name the flag.
+     */
     private record Entry(ToolSchema schema, ToolSchema offered, Tool tool) {}
 
     private final boolean allowsBackground;
@@ -76,7 +78,7 @@ public final class Toolbox {
                         : schema.withoutChoice("action", "apply").withoutArgument("partial"));
     }
 
-    /** Every tool whole, whatever the settings. */
+    /** Returns every tool's full schema, regardless of the settings. */
     public static List<ToolSchema> reference() {
         return new Toolbox(Settings.defaults(), false)
                 .tools.values().stream().map(Entry::schema).toList();
@@ -91,7 +93,7 @@ public final class Toolbox {
         return tools.keySet();
     }
 
-    /** Gives the result as MCP's CallToolResult. The name is one of {@link #names}. */
+    /** Calls a tool and returns MCP's CallToolResult. The name must be one of {@link #names}. */
     public JsonObject call(String name, @Nullable Object arguments, Caller caller) throws InterruptedException {
         Entry entry = requireNonNull(tools.get(name));
         try {
@@ -112,7 +114,10 @@ public final class Toolbox {
         }
     }
 
-    /** The same for arguments that a route has decoded. A refusal is thrown, and the result is its fields, with the pictures as `images`. */
+    /**
+     * Calls a tool with arguments that a REST route has decoded. Throws on errors. Returns the result's fields, with
+     * the pictures as `images`.
+     */
     public JsonObject run(String name, JsonObject arguments, Caller caller) throws InterruptedException {
         ToolResult result =
                 requireNonNull(tools.get(name)).tool().call(new ToolCall(arguments, caller, allowsBackground));

@@ -36,8 +36,8 @@ public final class BodyBudget {
     }
 
     /**
-     * Waits for room, and gives false if none came. Of the callers that already hold bytes only one may wait, because
-     * two could wait for each other.
+     * Waits for room in the budget, and returns false on timeout. Only one caller that already holds bytes may wait,
+     * because two such callers could deadlock.
      */
     boolean reserve(long bytes, boolean isHolder) {
         lock.lock();

@@ -17,11 +17,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A request's query alone: getParameter would swallow a body that curl sent as a form. */
+/** Parses only the query string. getParameter would consume a body that curl sent as a form. */
 public final class Query {
     private Query() {}
 
-    /** A name without a value is true. */
+    /** Parses the query. A parameter without a value counts as true. */
     public static Map<String, List<String>> of(HttpServletRequest request) {
         Map<String, List<String>> query = new LinkedHashMap<>();
         pairs(request)
@@ -46,7 +46,7 @@ public final class Query {
 
     public static String decode(String text) {
         try {
-            // URLDecoder would replace malformed UTF-8, so it only yields the bytes.
+            // URLDecoder would replace malformed UTF-8, so use it only to get the bytes.
             byte[] bytes = URLDecoder.decode(new String(text.getBytes(UTF_8), ISO_8859_1), ISO_8859_1)
                     .getBytes(ISO_8859_1);
             return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();

@@ -3,7 +3,7 @@ package io.agenticsandbox.server.web;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Asks again whether a stream's token still holds, but at most once a second. */
+/** Rechecks that a stream's token is still valid, at most once a second. */
 public final class Recheck implements BooleanSupplier {
     private static final long INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 

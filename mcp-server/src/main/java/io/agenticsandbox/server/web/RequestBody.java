@@ -23,7 +23,7 @@ public final class RequestBody implements AutoCloseable {
     /** How reading ended. */
     public enum Outcome {
         WHOLE,
-        /** It is over its limit, or over the whole budget. */
+        /** The body exceeds its own limit or the whole budget. */
         TOO_LARGE,
         /** Other bodies held the budget for too long. */
         NO_ROOM
@@ -84,7 +84,9 @@ public final class RequestBody implements AutoCloseable {
         return new SequenceInputStream(Collections.enumeration(parts));
     }
 
-    /** Frees a refused body, and skips its rest: many clients read no answer before they have sent all. */
+    /**
+     * Frees a rejected body and skips the rest, because many clients read the response only after sending everything.
+     */
     public void discard(InputStream rest, int maxBytes) throws IOException {
         close();
         long left = maxBytes;

@@ -7,12 +7,12 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Duration;
 
-/** Responses that are whole, and those that go on. */
+/** Helpers for complete and streamed responses. */
 public final class Responses {
     public static final String EVENT_STREAM = "text/event-stream";
     public static final String LINES = "application/x-ndjson";
 
-    /** A closed connection shows only when it is written to, so an open response is never silent for longer. */
+    /** The longest silence on an open response. Only a write detects a closed connection. */
     public static final Duration HEARTBEAT = Duration.ofSeconds(1);
 
     public static final String HEARTBEAT_EVENT = ": alive\n\n";
@@ -36,7 +36,7 @@ public final class Responses {
         return "event: " + name + "\ndata: " + data + "\n\n";
     }
 
-    /** Sends the next piece at once, past any proxy's buffer. */
+    /** Sends the next chunk immediately, with proxy buffering disabled. */
     public static void stream(HttpServletResponse response, String mediaType, String text) throws IOException {
         stream(response, mediaType, text.getBytes(UTF_8));
     }
@@ -51,7 +51,7 @@ public final class Responses {
         response.getOutputStream().flush();
     }
 
-    /** For a sandbox's file. Its HTML must never run on this origin. */
+    /** Marks a sandbox's file as a download. Its HTML must never run on this origin. */
     public static void markAsDownload(HttpServletResponse response, String mediaType) {
         response.setContentType(mediaType);
         response.setHeader("Content-Disposition", "attachment");

@@ -7,8 +7,8 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A request's body, for another thread to read. Jetty reuses the stream for the connection's next request, so a reader
- * that outlived its request would take that one's body. Close this before the handler returns.
+ * A request body for another thread to read. Close it before the handler returns: Jetty reuses the stream, so a reader
+ * that outlived its request would read the next request's body.
  */
 public final class UploadBody extends InputStream {
     private final InputStream request;

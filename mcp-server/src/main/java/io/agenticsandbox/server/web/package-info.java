@@ -1,4 +1,4 @@
-/** Queries and responses as MCP's transports and the REST API both read and write them. */
+/** Query and response helpers that MCP's transports and the REST API share. */
 @NullMarked
 package io.agenticsandbox.server.web;
 
