@@ -3,14 +3,15 @@ package io.agenticsandbox;
 import java.time.Instant;
 import java.util.List;
 
-/** What the operator may do to every tenant's sandboxes. Nothing here reaches their files, output or secrets. */
+/** Operator actions on any tenant's sandboxes. No method gives access to a sandbox's files, output or secrets. */
 public interface Administration {
     /**
-     * What one tenant used in one hour.
+     * One tenant's resource usage in one hour.
      *
-     * @param memoryByteSeconds the memory in use, over time
-     * @param diskByteSeconds the sizes of its disks and volumes, as its quota counts them, over time
-     * @param egressBytes what its sandboxes sent through the gateway
+     * @param memoryByteSeconds the memory in use, integrated over time
+     * @param diskByteSeconds the sizes of the tenant's disks and volumes, as its quota counts them, integrated over
+     *     time
+     * @param egressBytes the bytes that the tenant's sandboxes sent through the gateway
      */
     record HourlyUsage(
             Instant hour,
@@ -23,9 +24,9 @@ public interface Administration {
     /** Stops a sandbox and its descendants, even if they are leased. The tenant's log and the audit log record it. */
     void stop(String id) throws InterruptedException;
 
-    /** The same for deleting. */
+    /** Deletes a sandbox and its descendants, even if they are leased. Logged like {@link #stop}. */
     void delete(String id) throws InterruptedException;
 
-    /** From the hour that holds this time, oldest first. */
+    /** Returns hourly usage, oldest first, starting with the hour that contains {@code since}. */
     List<HourlyUsage> usage(Instant since) throws InterruptedException;
 }

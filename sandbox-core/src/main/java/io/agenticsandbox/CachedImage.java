@@ -5,8 +5,8 @@ import java.util.List;
 /**
  * An image in the cache.
  *
- * @param name a built image's id, or another's name and version
- * @param forms some of archive, docker, folder, disk and kernel
- * @param sizeBytes in the cache folder, without what Docker holds or what it shares with its base
+ * @param name the id of a built image, or the name and version of any other image
+ * @param forms the cached formats: any of archive, docker, folder, disk and kernel
+ * @param sizeBytes the size in the cache folder, excluding data stored in Docker or shared with the base image
  */
 public record CachedImage(String name, List<String> forms, long sizeBytes) {}

@@ -4,16 +4,16 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a piece of code has shown, for a program that renders it itself.
+ * The display output of one piece of code, for clients that render it themselves.
  *
- * @param number counts an interpreter's cells from 1
+ * @param number the cell's number in its interpreter, starting at 1
  */
 public record Cell(long number, List<Display> displays) {
     /**
-     * One value in all its forms, as Jupyter's MIME bundle. The code chose the content, so treat it as untrusted.
+     * One value in all its formats, like Jupyter's MIME bundle. Treat it as untrusted: the code chose the content.
      *
      * @param data JSON values by media type. Pictures are in base64
-     * @param isValue it is the value of the last expression
+     * @param isValue whether this is the value of the last expression
      */
     public record Display(Map<String, Object> data, boolean isValue) {}
 }

@@ -5,27 +5,27 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** What can be seen of a sandbox, and done to it, without waking it. */
+/** Inspects and controls a sandbox without waking it. */
 public interface Controls {
     SandboxInfo info();
 
-    /** Returns in that state, at a failure, or when the time is up. */
+    /** Waits until the sandbox reaches the state or fails, or the timeout expires. */
     SandboxInfo await(SandboxInfo.State state, Duration timeout) throws InterruptedException;
 
-    /** Empty unless it runs. */
+    /** Returns the resource usage, or empty if the sandbox is not running. */
     Optional<Usage> usage() throws InterruptedException;
 
-    /** The bytes in use on its disk, as the sandbox reports them. Empty unless it runs. */
+    /** Returns the disk bytes in use, as the sandbox reports them, or empty if the sandbox is not running. */
     default OptionalLong diskUsage() throws InterruptedException {
         return OptionalLong.empty();
     }
 
-    /** When it reaches its timeout. Empty unless it runs and has one. */
+    /** Returns when the sandbox times out, or empty if it is not running or has no timeout. */
     default Optional<Instant> timeoutEnd() {
         return Optional.empty();
     }
 
-    /** Replaces its labels, and the timeouts that are set, all or none. A new timeout counts from now. */
+    /** Atomically replaces the labels and any timeouts set in the options. A new timeout counts from now. */
     void update(SandboxOptions labelsAndTimeouts);
 
     /** Changes only the timeouts that are set, and leaves the labels alone. A new timeout counts from now. */
@@ -33,25 +33,31 @@ public interface Controls {
         update(timeouts.withLabels(info().labels()));
     }
 
-    /** Gives a stopped sandbox the vcpu, memory and disk that are set, within what it could have been created with. A disk can only grow. */
+    /**
+     * Applies the vcpu, memory and disk set in the options to a stopped sandbox. The same limits apply as at creation,
+     * and a disk can only grow.
+     */
     default void resize(SandboxOptions size) throws InterruptedException {
         throw new SandboxException(ErrorCode.UNSUPPORTED, "This sandbox cannot be resized.");
     }
 
-    /** Ends its machine and those of its descendants, with any call in them. The files stay. */
+    /** Stops the machines of the sandbox and its descendants, which ends their running calls. Files are kept. */
     void stop() throws InterruptedException;
 
-    /** The same, but keeps a VM's memory, and elsewhere Python's variables. A running call is a conflict. */
+    /**
+     * Like {@link #stop}, but keeps a VM's memory, or Python's variables on other runtimes. Fails with
+     * {@code conflict} while a call is running.
+     */
     void suspend() throws InterruptedException;
 
     /** Closes the URL of an exposed port. */
     void withdraw(int port);
 
-    /** Takes a lease, or renews the session's own. */
+    /** Takes a lease, or renews the lease that this session holds. */
     Lease lease(Duration time);
 
     void endLease();
 
-    /** Its calls, output and changes of state. A followed log ends when the sandbox is deleted. */
+    /** Returns the sandbox's calls, output and state changes. A followed log ends when the sandbox is deleted. */
     Feed logs(Instant since, boolean follow);
 }

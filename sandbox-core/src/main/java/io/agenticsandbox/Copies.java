@@ -7,7 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** The one step behind every {@code with} method of the immutable option classes. */
+/** Copy helpers for the {@code with} methods of the immutable option classes. */
 final class Copies {
     interface Cloner {
         Object copy() throws CloneNotSupportedException;
@@ -15,7 +15,10 @@ final class Copies {
 
     private Copies() {}
 
-    /** An immutable copy of a caller's map. Map.copyOf takes quadratic time on keys with close hashes, such as k1, k2, k3. */
+    /**
+     * An immutable copy of a caller's map. Map.copyOf takes quadratic time on keys with close hashes, such as k1, k2,
+     * k3.
+     */
     static Map<String, String> of(Map<String, String> original) {
         Map<String, String> copy = new LinkedHashMap<>();
         original.forEach((key, value) -> copy.put(requireNonNull(key), requireNonNull(value)));

@@ -2,7 +2,7 @@ package io.agenticsandbox;
 
 import java.util.Locale;
 
-/** Why a call could not be done. Failing user code is a result, never one of these. */
+/** The reason that a call failed. A failure of the user's code is reported as a result, never as an error code. */
 public enum ErrorCode {
     INVALID_ARGUMENT,
     NOT_FOUND,
@@ -15,7 +15,7 @@ public enum ErrorCode {
     SANDBOX_LOST,
     INTERNAL;
 
-    /** The spelling that clients see. */
+    /** Returns the code as clients see it. */
     public String label() {
         return name().toLowerCase(Locale.ROOT);
     }

@@ -6,14 +6,14 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Something that happened, or an entry of a sandbox's log.
+ * A published event, or an entry in a sandbox's log.
  *
- * @param id rises from one event to the next, across restarts too
+ * @param id increases with each event, even across restarts
  * @param details JSON values by name, which depend on the type
  */
 public record Event(
         long id, Instant time, String type, String tenant, Optional<String> sandbox, Map<String, Object> details) {
-    /** As it is written in logs and sent to clients. */
+    /** Returns the event in the form that is written to logs and sent to clients. */
     public Map<String, Object> asJson() {
         return new JsonObject()
                 .put("id", id)

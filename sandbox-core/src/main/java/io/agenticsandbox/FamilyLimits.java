@@ -2,7 +2,7 @@ package io.agenticsandbox;
 
 import java.util.function.Consumer;
 
-/** What a top-level sandbox and all its descendants share. Immutable. */
+/** Limits shared by a family: a top-level sandbox and all its descendants. Immutable. */
 public final class FamilyLimits implements Cloneable {
     private int sandboxes = 64;
     private long memoryBytes = 64L << 30;
@@ -14,7 +14,7 @@ public final class FamilyLimits implements Cloneable {
     public static FamilyLimits defaults() {
         return new FamilyLimits();
     }
-    /** The head included. */
+    /** Limits the number of sandboxes, including the top-level sandbox. */
     public FamilyLimits withSandboxes(int value) {
         return with(copy -> copy.sandboxes = value);
     }
@@ -31,7 +31,7 @@ public final class FamilyLimits implements Cloneable {
         return memoryBytes;
     }
 
-    /** Generations below the head. */
+    /** Limits the number of generations below the top-level sandbox. */
     public FamilyLimits withDepth(int value) {
         return with(copy -> copy.depth = value);
     }

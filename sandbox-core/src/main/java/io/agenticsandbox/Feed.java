@@ -3,9 +3,9 @@ package io.agenticsandbox;
 import java.time.Duration;
 import java.util.Optional;
 
-/** Events in their order. One whose reader falls far behind ends, and can be opened again from its last id. */
+/** An ordered stream of events. A feed ends if its reader falls far behind, and can be reopened from the last id. */
 public interface Feed extends AutoCloseable {
-    /** Empty if none came in time, or if it has ended. */
+    /** Returns the next event, or empty if none arrives in time or the feed has ended. */
     Optional<Event> next(Duration patience) throws InterruptedException;
 
     boolean hasEnded();

@@ -7,7 +7,10 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Which of the host's files sandboxes may be given, and where theirs may go. By default, none and nowhere else. Immutable. */
+/**
+ * Which host files sandboxes may receive, and where sandbox files may be written on the host. By default, sandboxes
+ * receive no host files, and their files go only to the output folder. Immutable.
+ */
 public final class FileAccess implements Cloneable {
     private @Nullable Path workspace;
     private long maxWorkspaceBytes = 2L << 30;
@@ -50,7 +53,7 @@ public final class FileAccess implements Cloneable {
         return maxWorkspaceBytes;
     }
 
-    /** A sandbox's changes may be written back to the workspace. */
+    /** Allows a sandbox's changes to be written back to the workspace. */
     public FileAccess withAllowApply(boolean value) {
         return with(copy -> copy.allowApply = value);
     }
@@ -86,7 +89,7 @@ public final class FileAccess implements Cloneable {
         return readable;
     }
 
-    /** Folders that every sandbox sees read-only, by their paths inside. */
+    /** Host folders that every sandbox sees read-only, keyed by their path in the sandbox. */
     public FileAccess withMounts(Map<String, Path> value) {
         return with(copy -> copy.mounts = Map.copyOf(value));
     }
@@ -95,7 +98,7 @@ public final class FileAccess implements Cloneable {
         return mounts;
     }
 
-    /** Where saved files go. Without it, `outputs` in the state folder. */
+    /** The folder for saved files. Defaults to `outputs` in the state folder. */
     public FileAccess withOutputDir(Path value) {
         return with(copy -> copy.outputDir = value.toAbsolutePath().normalize());
     }

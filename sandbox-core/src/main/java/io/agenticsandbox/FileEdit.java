@@ -2,7 +2,7 @@ package io.agenticsandbox;
 
 import java.util.function.Consumer;
 
-/** Text to replace in a file. Unless all are replaced, it must occur once. Immutable. */
+/** A text replacement in a file. The old text must occur exactly once, unless all matches are replaced. Immutable. */
 public final class FileEdit implements Cloneable {
     private final String path;
     private final String oldText;

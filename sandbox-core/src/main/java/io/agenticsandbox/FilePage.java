@@ -15,14 +15,14 @@ public sealed interface FilePage {
         }
     }
 
-    /** Part of a file of {@code size} bytes. If more follows, one of the two positions says where. */
+    /** Part of a file of {@code size} bytes. If more follows, {@code nextLine} or {@code nextByte} says where. */
     record Content(String content, Encoding encoding, long size, Optional<Long> nextLine, Optional<Long> nextByte)
             implements FilePage {}
 
-    /** A file of {@code size} bytes that is a picture. */
+    /** A picture file of {@code size} bytes. */
     record Image(Picture picture, long size) implements FilePage {}
 
-    /** Part of a folder, by name. */
+    /** Part of a folder's listing, sorted by name. */
     record Folder(List<Entry> entries, Optional<Long> nextEntry) implements FilePage {}
 
     /** The type is file, directory, link or other. */

@@ -22,7 +22,7 @@ public final class FileRead implements Cloneable {
         return new FileRead(path);
     }
 
-    /** Lines, and a folder's entries, count from 1. */
+    /** Starts the page at this line or folder entry, counting from 1. */
     public FileRead fromLine(long value) {
         return with(copy -> copy.line = value);
     }
@@ -44,7 +44,7 @@ public final class FileRead implements Cloneable {
         return with(copy -> copy.charset = value);
     }
 
-    /** Gives the text of a PDF, workbook, Word file or notebook. Any other file is read as usual. */
+    /** Extracts the text of a PDF, workbook, Word file or notebook. Any other file is read as usual. */
     public FileRead withExtractedText(boolean value) {
         return with(copy -> copy.extractsText = value);
     }

@@ -23,7 +23,7 @@ public final class FileWrite {
         return new FileWrite(path, value, mode);
     }
 
-    /** Without one, an existing file keeps its permissions. */
+    /** Sets the file's permissions. By default, an existing file keeps its permissions. */
     public FileWrite withMode(int permissions) {
         return new FileWrite(path, append, permissions);
     }

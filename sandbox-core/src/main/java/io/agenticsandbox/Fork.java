@@ -6,19 +6,22 @@ import java.util.Optional;
 
 /** A sandbox's state at one moment, from which any number of children can start. They share nothing writable. */
 public interface Fork extends AutoCloseable {
-    /** Refuses before any work what would fail halfway: a name in use, more children than the budget, or a missing write_files. */
+    /**
+     * Fails early, before any child starts, if a name is in use, the children would exceed the family's budget, or the
+     * capability write_files is needed but missing.
+     */
     void requireRoom(List<String> names, int atOnce, boolean writesFiles);
 
     /** Starts a child, with these variables on top of the fork's own. Safe to call from several threads. */
     Sandbox spawn(Optional<String> name, Map<String, String> env) throws InterruptedException;
 
-    /** Deletes every child that has been started from it. */
+    /** Deletes every child that was started from this fork. */
     void abandon();
 
-    /** Leaves a notice for the parent's next caller, when the present one has gone. */
+    /** Queues a notice for the parent's next caller, for use when the current caller has gone. */
     default void leaveNotice(String notice) {}
 
-    /** The children go on. */
+    /** Releases the saved state. The children keep running. */
     @Override
     void close();
 }

@@ -4,9 +4,9 @@ import java.util.List;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
 
-/** This machine as a place for sandboxes: what works on it, and how to prepare it. */
+/** Diagnoses this machine and prepares it to run sandboxes. */
 public interface Host {
-    /** Starts nothing and changes nothing. */
+    /** Returns a host with these settings, without starting or changing anything. */
     static Host with(Settings settings) {
         return ServiceLoader.load(Factory.class, Host.class.getClassLoader())
                 .findFirst()
@@ -17,43 +17,43 @@ public interface Host {
     /** Probes every runtime, in the order of preference. */
     List<RuntimeReport> diagnose() throws InterruptedException;
 
-    /** The runtime that the settings lead to here. Throws, with the remedies, if there is none. */
+    /** Returns the runtime that the settings select on this host. Throws, listing remedies, if there is none. */
     RuntimeReport chooseRuntime() throws InterruptedException;
 
     /**
-     * Builds the settings' image for the runtime that they lead to, unless it is cached.
+     * Builds the configured image for the selected runtime, unless the image is cached.
      *
      * @return where the image is: a path, or a name in Docker
      */
     String buildImage(ImageBuilder builder, Consumer<String> progress) throws InterruptedException;
 
-    /** What the cache folder and Docker hold, of every tenant. */
+    /** Lists all tenants' images in the cache folder and in Docker. */
     List<CachedImage> cachedImages() throws InterruptedException;
 
     /**
-     * Removes every form of an image, even from under a server that uses it. A name without its version means all
-     * versions. The images that were built on it are built again when they are next needed.
+     * Removes every form of an image, even if a server is using it. A name without a version matches all versions.
+     * Images that were built on the removed image are rebuilt when they are next needed.
      *
-     * @return the names of those removed, at least one
+     * @return the names of the removed images, at least one
      */
     List<String> removeImage(String name) throws InterruptedException;
 
-    /** Downloads the pinned official release of Firecracker into the cache and verifies it, unless it is there. */
+    /** Downloads the pinned official Firecracker release into the cache and verifies it, unless it is cached. */
     void installFirecracker(Consumer<String> progress) throws InterruptedException;
 
-    /** Runs a shell in a sandbox of a server that runs on this state folder, and gives its exit code. */
+    /** Runs a shell in a sandbox of a server that runs on this state folder, and returns the exit code. */
     int shell(String sandbox, Terminal terminal) throws InterruptedException;
 
-    /** Allows more hosts in the servers that run on this state folder, and gives their number. */
+    /** Allows more hosts in every server that runs on this state folder, and returns the number of servers. */
     int allow(List<String> hosts);
 
-    /** Those of this state folder, whether or not a server runs. */
+    /** Returns the tokens of this state folder. Works whether or not a server is running. */
     Tokens tokens();
 
-    /** Returns at once, even where no runtime works. The pool fills in the background. */
+    /** Opens the sandbox service and returns at once, even if no runtime works. The pool fills in the background. */
     Sandboxes open();
 
-    /** How this package finds its implementation. Not for users. */
+    /** Connects this package to its implementation. For internal use only. */
     interface Factory {
         Host create(Settings settings);
     }

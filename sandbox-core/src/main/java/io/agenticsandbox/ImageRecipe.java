@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 
 /** A base image and the steps that change it, in order. Immutable. */
 public final class ImageRecipe {
-    /** Each runs as root, in a sandbox of its own. */
+    /** A build step. Each step runs as root in its own sandbox. */
     public sealed interface Step {}
 
     /** Debian packages. */
@@ -33,7 +33,9 @@ public final class ImageRecipe {
     /** A Dockerfile's instructions after FROM. The context is a tar file, perhaps gzipped, or empty. */
     public record Dockerfile(String text, String contextBase64, Map<String, String> arguments) implements Step {}
 
-    /** The files of a sandbox, as {@link Images#save} stored them. The version is that of its image, or empty. */
+    /**
+     * A sandbox's files, as stored by {@link Images#save}. The base version is that of the sandbox's image, or empty.
+     */
     public record Saved(String state, String baseVersion) implements Step {}
 
     private final String base;
@@ -49,7 +51,10 @@ public final class ImageRecipe {
         return new ImageRecipe(base, List.of());
     }
 
-    /** FROM names the base. A build refuses an instruction that is not supported, by its name and line. */
+    /**
+     * Creates a recipe whose base is the Dockerfile's FROM image. The build rejects an unsupported instruction, and
+     * reports its name and line.
+     */
     public static ImageRecipe fromDockerfile(String text, byte[] context, Map<String, String> arguments) {
         return from("").then(new Dockerfile(
                 text,

@@ -7,12 +7,12 @@ import java.util.Optional;
 
 /** The images that a tenant has built. */
 public interface Images {
-    /** How far a build has come. */
+    /** The state of an image's build. */
     enum State {
         BUILDING,
         READY,
         FAILED,
-        /** Gone from the cache. It is built again when it is needed. */
+        /** The image is no longer in the cache, and is rebuilt when needed. */
         ABSENT;
 
         public String label() {
@@ -20,22 +20,27 @@ public interface Images {
         }
     }
 
-    /** The id follows from the recipe, and is what a sandbox names as its image. */
+    /** A built image. The id is derived from the recipe, and is the image name to use when creating a sandbox. */
     record Info(String id, String base, int steps, State state, Optional<String> error, Instant createdAt) {}
 
-    /** Returns at once. Builds nothing if the image is there or under way. An empty base is the server's image. */
+    /**
+     * Starts a build and returns at once. Builds nothing if the image exists or is being built. An empty base means
+     * the server's image.
+     */
     Info build(ImageRecipe recipe);
 
-    /** Stores a sandbox's files and its changes to the system, and then builds an image of them as {@link #build} does. */
+    /**
+     * Stores a sandbox's files and its changes to the system, and then builds an image of them as {@link #build} does.
+     */
     Info save(String sandbox) throws InterruptedException;
 
     List<Info> list();
 
     Info get(String id);
 
-    /** The latest build's output, which ends with the build. */
+    /** Returns the latest build's output. The feed ends when the build does. */
     Feed log(String id);
 
-    /** A conflict while it is being built, or a sandbox has it. */
+    /** Deletes an image. Fails with {@code conflict} while the image is being built or a sandbox uses it. */
     void delete(String id) throws InterruptedException;
 }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A service that sandboxes use through a bridge, which keeps its credentials on the host. Immutable. */
 public final class Integration implements Cloneable {
-    /** The label is also the capability that a sandbox needs for it. */
+    /** The kind of service. A type's label is also the name of the capability that a sandbox needs to use it. */
     public enum Type {
         GIT,
         S3,
@@ -41,7 +41,9 @@ public final class Integration implements Cloneable {
         this.endpoint = endpoint;
     }
 
-    /** The scheme is https or http, for git also ssh, and for NATS nats or tls. The endpoint may be a private address. */
+    /**
+     * The scheme is https or http, for git also ssh, and for NATS nats or tls. The endpoint may be a private address.
+     */
     public static Integration of(Type type, URI endpoint) {
         return new Integration(type, endpoint);
     }
@@ -89,7 +91,7 @@ public final class Integration implements Cloneable {
         return Optional.ofNullable(sshKey);
     }
 
-    /** For git over ssh. Without it, the server's user's own. */
+    /** For git over ssh. Defaults to the known hosts of the user who runs the server. */
     public Integration withKnownHosts(Path value) {
         return with(copy -> copy.knownHosts = value.toAbsolutePath().normalize());
     }
@@ -134,7 +136,7 @@ public final class Integration implements Cloneable {
         return bucket;
     }
 
-    /** For S3: every key starts with it. */
+    /** For S3: the prefix that every object key starts with. */
     public Integration withPrefix(String value) {
         return with(copy -> copy.prefix = value);
     }
@@ -143,7 +145,7 @@ public final class Integration implements Cloneable {
         return prefix;
     }
 
-    /** By which a sandbox's spec selects it. */
+    /** The name by which a sandbox's spec selects this integration. */
     public Integration withName(String value) {
         return with(copy -> copy.name = value);
     }
@@ -157,7 +159,7 @@ public final class Integration implements Cloneable {
         return with(copy -> copy.mount = value);
     }
 
-    /** Empty for none. */
+    /** Returns the mount folder, or an empty string if there is none. */
     public String mount() {
         return mount;
     }

@@ -37,7 +37,7 @@ public final class IntegrationChoice implements Cloneable {
         return Optional.ofNullable(credentials);
     }
 
-    /** Its host and port. */
+    /** The integration's host and port. */
     public IntegrationChoice withEndpoint(String value) {
         return with(copy -> copy.endpoint = value);
     }
@@ -46,7 +46,7 @@ public final class IntegrationChoice implements Cloneable {
         return Optional.ofNullable(endpoint);
     }
 
-    /** What is left empty is as the operator has it. */
+    /** Narrows the repositories. Any setting that is left empty keeps the operator's value. */
     public IntegrationChoice withAllowedRepos(List<String> value) {
         return with(copy -> copy.allowedRepos = List.copyOf(value));
     }
@@ -84,7 +84,7 @@ public final class IntegrationChoice implements Cloneable {
         return with(copy -> copy.mount = value);
     }
 
-    /** Empty for none. */
+    /** Returns the mount folder, or an empty string if there is none. */
     public String mount() {
         return mount;
     }

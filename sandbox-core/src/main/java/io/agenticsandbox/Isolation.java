@@ -2,7 +2,7 @@ package io.agenticsandbox;
 
 import java.util.Locale;
 
-/** What stands between a sandbox and its host, weakest first. */
+/** How a sandbox is isolated from its host, weakest first. */
 public enum Isolation {
     /** Namespaces and seccomp on the host's kernel. */
     CONTAINER,

@@ -4,7 +4,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What the operator decides for the runtime kubernetes. Immutable. The cluster is the one that kubectl would use. */
+/** The operator's settings for the Kubernetes runtime, which uses the same cluster as kubectl. Immutable. */
 public final class KubernetesSettings implements Cloneable {
     private @Nullable String context;
     private @Nullable String namespace;
@@ -28,7 +28,7 @@ public final class KubernetesSettings implements Cloneable {
         return Optional.ofNullable(context);
     }
 
-    /** Where the Pods go, in place of the context's namespace. */
+    /** The namespace for Pods, in place of the context's namespace. */
     public KubernetesSettings withNamespace(String value) {
         return with(copy -> copy.namespace = value);
     }
@@ -54,7 +54,7 @@ public final class KubernetesSettings implements Cloneable {
         return Optional.ofNullable(storageClass);
     }
 
-    /** What comes before the slash in the names of the project's own images. Without it, the nodes must have them. */
+    /** The registry prefix, before the slash, of this project's images. If unset, the nodes must have the images. */
     public KubernetesSettings withRegistry(String value) {
         return with(copy -> copy.registry = value.replaceFirst("/+$", ""));
     }

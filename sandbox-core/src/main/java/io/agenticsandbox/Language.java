@@ -7,7 +7,7 @@ public enum Language {
     PYTHON,
     JAVASCRIPT,
     BASH,
-    /** It shares JavaScript's interpreter. */
+    /** Shares JavaScript's interpreter. */
     TYPESCRIPT,
     /** The language of a Jupyter kernel in the sandbox. {@link Work#code(String, String)} names it. */
     KERNEL;

@@ -2,5 +2,5 @@ package io.agenticsandbox;
 
 import java.time.Instant;
 
-/** The sole use of a sandbox until some time, for sessions that show the token. */
+/** Exclusive use of a sandbox until {@code expiresAt}, for sessions that present the token. */
 public record Lease(String token, Instant expiresAt) {}

@@ -9,15 +9,15 @@ import java.util.function.Consumer;
 public final class Network implements Cloneable {
     /** How a sandbox is connected. */
     public enum Mode {
-        /** Only through the gateway. */
+        /** All traffic goes through the gateway. */
         ISOLATED,
-        /** On Docker's bridge, past the gateway and all its rules. */
+        /** Uses Docker's bridge network, bypassing the gateway and all its rules. */
         BRIDGE,
-        /** On the host's own network, past the gateway and all its rules. */
+        /** Uses the host's network, bypassing the gateway and all its rules. */
         HOST
     }
 
-    /** Sandboxes see a placeholder in the variable, which becomes the value in requests to the host. */
+    /** Sandboxes see a placeholder in the variable. The gateway replaces it with the value in requests to the host. */
     public record Secret(String variable, String host, SecretValue value) {
         public static Secret of(String variable, String host, SecretValue value) {
             return new Secret(variable, host, value);
@@ -53,7 +53,7 @@ public final class Network implements Cloneable {
         return mode;
     }
 
-    /** Such as pypi.org, *.example.com, db.test:5432 or {@code @python}. */
+    /** The hosts that sandboxes may reach, such as pypi.org, *.example.com, db.test:5432 or {@code @python}. */
     public Network withAllowedHosts(List<String> value) {
         return with(copy -> copy.allowedHosts = List.copyOf(value));
     }
@@ -62,7 +62,7 @@ public final class Network implements Cloneable {
         return allowedHosts;
     }
 
-    /** Every public address, on every port. */
+    /** Allows every public address, on every port. */
     public Network withAllowInternet(boolean value) {
         return with(copy -> copy.allowInternet = value);
     }
@@ -71,7 +71,7 @@ public final class Network implements Cloneable {
         return allowInternet;
     }
 
-    /** From NAME:PORT to the HOST:PORT, private or not, that it stands for. */
+    /** Maps each NAME:PORT to its real HOST:PORT, which may be a private address. */
     public Network withRoutes(Map<String, String> value) {
         return with(copy -> copy.routes = Map.copyOf(value));
     }
@@ -96,7 +96,7 @@ public final class Network implements Cloneable {
         return integrations;
     }
 
-    /** PEM files of authorities that the gateway and sandboxes trust besides the usual ones. */
+    /** PEM files of extra certificate authorities for the gateway and sandboxes to trust. */
     public Network withCaFiles(List<Path> value) {
         return with(copy -> copy.caFiles = List.copyOf(value));
     }
@@ -105,7 +105,7 @@ public final class Network implements Cloneable {
         return caFiles;
     }
 
-    /** The server's http_proxy, https_proxy and no_proxy, by those names. */
+    /** The server's proxy settings, keyed by http_proxy, https_proxy and no_proxy. */
     public Network withProxyVariables(Map<String, String> value) {
         return with(copy -> copy.proxyVariables = Map.copyOf(value));
     }
@@ -114,7 +114,7 @@ public final class Network implements Cloneable {
         return proxyVariables;
     }
 
-    /** For each sandbox, both ways together. */
+    /** Limits each sandbox's bandwidth, counting both directions together. */
     public Network withBytesASecond(long value) {
         return with(copy -> copy.bytesASecond = value);
     }
@@ -123,7 +123,7 @@ public final class Network implements Cloneable {
         return bytesASecond;
     }
 
-    /** For each sandbox. More wait for their turn. */
+    /** Limits each sandbox's open connections. Further connections wait. */
     public Network withMaxConnections(int value) {
         return with(copy -> copy.maxConnections = value);
     }
@@ -141,7 +141,7 @@ public final class Network implements Cloneable {
         return ingressPorts;
     }
 
-    /** Where exposed ports listen. */
+    /** The address on which exposed ports listen. */
     public Network withIngressAddress(String value) {
         return with(copy -> copy.ingressAddress = value);
     }
@@ -150,7 +150,7 @@ public final class Network implements Cloneable {
         return ingressAddress;
     }
 
-    /** The host in their URLs. */
+    /** The host name in the URLs of exposed ports. */
     public Network withIngressHost(String value) {
         return with(copy -> copy.ingressHost = value);
     }

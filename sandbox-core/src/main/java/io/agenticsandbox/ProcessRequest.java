@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What to do with a background process. Immutable. */
 public final class ProcessRequest implements Cloneable {
-    /** Each gives the output since the last read, except a write that waits for no text. */
+    /** Each action returns the output since the last read, except a write that does not wait for any text. */
     public enum Action {
         READ,
         WRITE,
@@ -60,7 +60,7 @@ public final class ProcessRequest implements Cloneable {
         return inputBytes.clone();
     }
 
-    /** A write then resizes the process's terminal, if it has one. */
+    /** Makes a write resize the process's terminal, if it has one. */
     public ProcessRequest withTerminalSize(Terminal.Size value) {
         return with(copy -> copy.terminalSize = value);
     }
@@ -77,7 +77,7 @@ public final class ProcessRequest implements Cloneable {
         return closeStdin;
     }
 
-    /** A kill then sends only this signal, such as INT or 10, and leaves the process running if it survives. */
+    /** Makes a kill send only this signal, such as INT or 10. A process that survives the signal keeps running. */
     public ProcessRequest withSignal(String value) {
         return with(copy -> copy.signal = value);
     }
@@ -95,7 +95,7 @@ public final class ProcessRequest implements Cloneable {
         return Optional.ofNullable(until);
     }
 
-    /** How long to wait. The process goes on afterwards. */
+    /** How long to wait. The process keeps running after the timeout. */
     public ProcessRequest withTimeout(Duration value) {
         return with(copy -> copy.timeout = value);
     }
@@ -104,7 +104,7 @@ public final class ProcessRequest implements Cloneable {
         return Optional.ofNullable(timeout);
     }
 
-    /** Hears the latest output now and then. */
+    /** Receives the latest output periodically. */
     public ProcessRequest withProgress(Consumer<String> value) {
         return with(copy -> copy.progress = value);
     }

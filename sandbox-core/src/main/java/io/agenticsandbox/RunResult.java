@@ -6,12 +6,13 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
- * How work ended. Its texts together fit a model's context: long ones keep their head and tail.
+ * The result of a command or code. Long texts are truncated to their head and tail, so that together they fit a
+ * model's context.
  *
  * @param result the value of the code's last expression, or empty
  * @param exitCode of a command, of bash code, or of an interpreter that died
- * @param stateLost the interpreter's variables are gone
- * @param stdoutFile where cut output is whole, inside the sandbox
+ * @param stateLost whether the interpreter's variables were lost
+ * @param stdoutFile the file inside the sandbox that holds the full output, if it was truncated
  * @param process the name of a command that runs, or ran, in the background
  */
 public record RunResult(

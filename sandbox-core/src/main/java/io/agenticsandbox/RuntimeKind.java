@@ -2,7 +2,7 @@ package io.agenticsandbox;
 
 import java.util.Locale;
 
-/** The ways of making a machine. */
+/** The runtimes that can provide a sandbox's machine. */
 public enum RuntimeKind {
     FIRECRACKER(Isolation.VM),
     DOCKER(Isolation.CONTAINER),
@@ -16,7 +16,7 @@ public enum RuntimeKind {
         this.isolation = isolation;
     }
 
-    /** The least that it gives. On Kubernetes a RuntimeClass can give more. */
+    /** Returns the minimum isolation of this runtime. On Kubernetes, a RuntimeClass can provide more. */
     public Isolation isolation() {
         return isolation;
     }

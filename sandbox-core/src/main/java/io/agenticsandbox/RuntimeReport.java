@@ -3,11 +3,11 @@ package io.agenticsandbox;
 import java.util.Map;
 
 /**
- * What a probe of one runtime found.
+ * The result of probing one runtime.
  *
- * @param detail how it runs here, or why it cannot
- * @param remedy what would make it usable or better; empty if nothing is needed
- * @param limits how each of memory, cpu, processes and disk is really enforced
+ * @param detail how the runtime runs on this host, or why it cannot
+ * @param remedy how to make the runtime usable or better; empty if nothing is needed
+ * @param limits how the limits on memory, cpu, processes and disk are actually enforced
  */
 public record RuntimeReport(
         RuntimeKind runtime,

@@ -2,7 +2,7 @@ package io.agenticsandbox;
 
 import org.jspecify.annotations.Nullable;
 
-/** A call that could not be done. The message says what happened and what to do next. */
+/** A failed call. The message says what happened and what to do next. */
 public final class SandboxException extends RuntimeException {
     private static final long serialVersionUID = 1;
 

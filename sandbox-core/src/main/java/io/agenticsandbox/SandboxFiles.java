@@ -48,24 +48,24 @@ public interface SandboxFiles {
     record Change(ChangeType type, String path, Optional<Info> file) {}
 
     /**
-     * The same operations with root's rights, if the sandbox may use root.
+     * Returns a view that runs these operations as root, if the sandbox may use root.
      *
-     * @param owner of what they create. Default: the sandbox's user. Any other needs the capability root
+     * @param owner the owner of new files. Defaults to the sandbox's user. Any other user needs the capability root
      */
     SandboxFiles privileged(Optional<String> owner);
 
     Info stat(String path) throws InterruptedException;
 
-    /** Sorted by name, with a folder's content right after the folder. Links are not followed. */
+    /** Lists a folder, sorted by name, with each subfolder's content right after it. Links are not followed. */
     List<Info> list(String path, int depth) throws InterruptedException;
 
-    /** Also makes the folders above it. One that exists is a conflict. */
+    /** Creates a folder and any missing parents. Fails with {@code conflict} if the folder exists. */
     Info makeFolder(String path) throws InterruptedException;
 
-    /** Makes the folders above the target, and replaces a file there. */
+    /** Moves a path. Creates the target's missing parent folders, and replaces an existing file at the target. */
     Info move(String path, String target) throws InterruptedException;
 
-    /** With all that it holds. A missing path is no error. */
+    /** Removes a file, or a folder recursively. A missing path is not an error. */
     void remove(String path) throws InterruptedException;
 
     void read(String path, OutputStream target) throws InterruptedException;
@@ -73,10 +73,10 @@ public interface SandboxFiles {
     /** Replaces the file, and its attributes, once all content has arrived. The size is 0 if it is unknown. */
     Info write(String path, InputStream content, long size, Map<String, String> attributes) throws InterruptedException;
 
-    /** Starts to record the changes in a folder, and returns the watcher's id. A restart of the sandbox ends it. */
+    /** Starts recording changes in a folder, and returns the watcher's id. Restarting the sandbox ends the watcher. */
     String watch(String path, boolean recursive) throws InterruptedException;
 
-    /** The changes since the last call. It waits for the first one, but no longer than the timeout. */
+    /** Returns the changes since the last call, waiting up to the timeout for the first change. */
     List<Change> changes(String watcher, Duration timeout) throws InterruptedException;
 
     void unwatch(String watcher) throws InterruptedException;

@@ -9,10 +9,10 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * A sandbox as it is listed.
+ * A sandbox's entry in a listing.
  *
- * @param error why its last start failed
- * @param durable it outlasts the server
+ * @param error why the last start failed
+ * @param durable whether the sandbox outlasts the server
  */
 public record SandboxInfo(
         String id,
@@ -39,7 +39,7 @@ public record SandboxInfo(
         Optional<Instant> leasedUntil,
         Isolation isolation) {
 
-    /** With the isolation that its runtime always gives. */
+    /** Uses the runtime's minimum isolation. */
     public SandboxInfo(
             String id,
             Optional<String> name,
@@ -88,7 +88,7 @@ public record SandboxInfo(
                 leasedUntil,
                 runtime.isolation());
     }
-    /** A sandbox that is stopped, suspended or failed has its files, and starts at its next call. */
+    /** A stopped, suspended or failed sandbox keeps its files, and starts at its next call. */
     public enum State {
         CREATING,
         RUNNING,

@@ -7,13 +7,13 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What a new sandbox should be like. Immutable. */
+/** The options for a new sandbox. Immutable. */
 public final class SandboxOptions implements Cloneable {
-    /** What a child takes over from its parent. */
+    /** What a child inherits from its parent. */
     public enum Inherit {
         /** A copy of /workspace and HOME, which holds the packages that the user installed. */
         FILES,
-        /** On a VM, all of it: memory, processes and disk. Elsewhere, the files and Python's variables. */
+        /** On a VM, the memory, processes and disk. On other runtimes, the files and Python's variables. */
         STATE,
         NONE
     }
@@ -55,7 +55,7 @@ public final class SandboxOptions implements Cloneable {
         return with(copy -> copy.name = value);
     }
 
-    /** Variables for all that runs in it. */
+    /** Environment variables for everything that runs in the sandbox. */
     public SandboxOptions withEnv(Map<String, String> value) {
         return with(copy -> copy.env = Copies.of(value));
     }
@@ -93,7 +93,7 @@ public final class SandboxOptions implements Cloneable {
         return labels;
     }
 
-    /** What is not set is as in the parent, or else as the operator's default. */
+    /** Sets the image. Like other unset options, it defaults to the parent's value, or else the operator's default. */
     public SandboxOptions withImage(String value) {
         return with(copy -> copy.image = value);
     }
@@ -133,7 +133,7 @@ public final class SandboxOptions implements Cloneable {
     public Optional<Duration> idleTimeout() {
         return Optional.ofNullable(idleTimeout);
     }
-    /** Some of the hosts that the parent, or else the operator, allows. Without it, all of them. */
+    /** A subset of the hosts that the parent, or else the operator, allows. Defaults to all of them. */
     public SandboxOptions withAllowedHosts(List<String> value) {
         return with(copy -> copy.allowedHosts = List.copyOf(value));
     }
@@ -142,7 +142,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(allowedHosts);
     }
 
-    /** The same for capabilities. */
+    /** A subset of the capabilities that the parent, or else the operator, allows. See {@link #withAllowedHosts}. */
     public SandboxOptions withCapabilities(List<String> value) {
         return with(copy -> copy.capabilities = List.copyOf(value));
     }
@@ -169,7 +169,10 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(profile);
     }
 
-    /** SANDBOX, SANDBOX@CHECKPOINT or a snapshot's id, whose state a created sandbox starts from, and whose rights it stays within. */
+    /**
+     * The state to start from: SANDBOX, SANDBOX@CHECKPOINT or a snapshot's id. The new sandbox's rights cannot exceed
+     * the origin's.
+     */
     public SandboxOptions withOrigin(String value) {
         return with(copy -> copy.origin = value);
     }
@@ -178,7 +181,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(origin);
     }
 
-    /** Only one that isolates at least as well as the server's own, and only if the operator named none. */
+    /** Selects a runtime that isolates at least as well as the server's. Allowed only if the operator named none. */
     public SandboxOptions withRuntime(RuntimeKind value) {
         return with(copy -> copy.runtime = value);
     }
@@ -203,7 +206,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(allowInternet);
     }
 
-    /** It must be the server's own. */
+    /** Must match the server's network mode. */
     public SandboxOptions withNetworkMode(Network.Mode value) {
         return with(copy -> copy.networkMode = value);
     }
@@ -212,7 +215,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(networkMode);
     }
 
-    /** Exposed from the start. */
+    /** Ports that are exposed when the sandbox starts. */
     public SandboxOptions withIngressPorts(List<Integer> value) {
         return with(copy -> copy.ingressPorts = List.copyOf(value));
     }
@@ -221,7 +224,7 @@ public final class SandboxOptions implements Cloneable {
         return ingressPorts;
     }
 
-    /** Without it, the parent's, or else the server's own. */
+    /** Selects integrations. Defaults to the parent's, or else the server's. */
     public SandboxOptions withIntegrations(List<IntegrationChoice> value) {
         return with(copy -> copy.integrations = List.copyOf(value));
     }
@@ -230,7 +233,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(integrations);
     }
 
-    /** For a top-level sandbox. A child or a copy gets only the read-only ones of its source. */
+    /** Volumes for a top-level sandbox. A child or a copy gets only its source's read-only volumes. */
     public SandboxOptions withVolumes(List<VolumeMount> value) {
         return with(copy -> copy.volumes = List.copyOf(value));
     }
@@ -239,7 +242,7 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(volumes);
     }
 
-    /** The longest run of its machine. It is then deleted, unless it is preserved. */
+    /** How long the machine may run. The sandbox is then deleted, unless it is preserved. */
     public SandboxOptions withTimeout(Duration value) {
         return with(copy -> copy.timeout = value);
     }
@@ -248,7 +251,10 @@ public final class SandboxOptions implements Cloneable {
         return Optional.ofNullable(timeout);
     }
 
-    /** It is stopped instead of deleted, outlasts its server, and keeps its files until it is deleted. */
+    /**
+     * A preserved sandbox is stopped instead of deleted, outlasts its server, and keeps its files until it is deleted
+     * explicitly.
+     */
     public SandboxOptions withPreserve(Boolean value) {
         return with(copy -> copy.preserve = value);
     }
@@ -258,8 +264,8 @@ public final class SandboxOptions implements Cloneable {
     }
 
     /**
-     * Another name for the sandbox's user, whose HOME and working folder are then /home/NAME. Where the system is read-only, HOME
-     * stays and becomes the working folder. Children and copies have the same account.
+     * Renames the sandbox's user, whose HOME and working folder become /home/NAME. On a read-only system, HOME is
+     * unchanged and becomes the working folder. Children and copies have the same account.
      */
     public SandboxOptions withAccount(String value) {
         return with(copy -> copy.account = value);

@@ -29,7 +29,7 @@ public final class SandboxQuery implements Cloneable {
         return labels;
     }
 
-    /** Includes every namespace that the session can see into. */
+    /** Includes every namespace that is visible to the session. */
     public SandboxQuery withAllNamespaces(boolean value) {
         return with(copy -> copy.allNamespaces = value);
     }
@@ -47,7 +47,7 @@ public final class SandboxQuery implements Cloneable {
         return Optional.ofNullable(parent);
     }
 
-    /** The most sandboxes on one page. At least 1. */
+    /** The maximum number of sandboxes on one page. At least 1. */
     public SandboxQuery withLimit(int value) {
         return with(copy -> copy.limit = value);
     }

@@ -4,24 +4,27 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * Bytes in both directions, to a process or a port inside. One thread may read while another writes. Each direction waits
- * for its reader. The stream works while its {@link Sandbox} is held, and fails with {@code sandbox_lost} if the machine ends.
+ * A two-way byte stream to a process or a port in the sandbox. One thread may read while another writes. Each
+ * direction blocks until its reader catches up. The stream works while its {@link Sandbox} is held, and fails with
+ * {@code sandbox_lost} if the machine ends.
  */
 public interface SandboxStream extends AutoCloseable {
-    /** What a stream gives. */
+    /** An item read from the stream. */
     sealed interface Item {}
 
-    /** From a port, no bytes mean that the server has closed its sending side. */
+    /** Output bytes. From a port, an empty array means that the server has closed its sending side. */
     @SuppressWarnings("ArrayRecordComponent") // The bytes are handed over, and never compared.
     record Output(byte[] bytes, boolean isStderr) implements Item {}
 
-    /** The last item. A process that a signal ended has 128 plus the signal's number. A port has 0. */
+    /**
+     * The last item. The exit code is 128 plus the signal's number for a process killed by a signal, and 0 for a port.
+     */
     record End(int exitCode, boolean wasSignalled) implements Item {}
 
-    /** Empty for a port. */
+    /** Returns the attached process, or empty for a port. */
     Optional<ProcessInfo> process();
 
-    /** Empty if nothing came in time. */
+    /** Returns the next item, or empty if none arrives in time. */
     Optional<Item> next(Duration timeout) throws InterruptedException;
 
     /** Returns false if the stream has ended. */
@@ -30,7 +33,7 @@ public interface SandboxStream extends AutoCloseable {
     /** Closes the process's input, or the sending side of the connection. */
     void endInput();
 
-    /** Closes a connection. A process goes on. */
+    /** Closes a connection, or detaches from a process, which keeps running. */
     @Override
     void close();
 }

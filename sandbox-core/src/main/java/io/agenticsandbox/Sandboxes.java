@@ -4,13 +4,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The sandboxes of one server. No machine outlives it, even if the JVM is killed. */
+/** The sandboxes of one server. No machine outlives the server, even if the JVM is killed. */
 public interface Sandboxes extends AutoCloseable {
     static Sandboxes open(Settings settings) {
         return Host.with(settings).open();
     }
 
-    /** A session whose own sandbox ends with it. */
+    /** Opens a session whose default sandbox ends when the session does. */
     default Session session() {
         return session(SessionOptions.defaults());
     }
@@ -25,33 +25,33 @@ public interface Sandboxes extends AutoCloseable {
 
     Tokens tokens();
 
-    /** The caller must have made sure that the operator asks. */
+    /** Returns the operator's controls. The caller must first verify that the request comes from the operator. */
     default Administration administration() {
         throw new SandboxException(ErrorCode.UNSUPPORTED, "This server has no operator's view.");
     }
 
-    /** For a caller inside a sandbox, that sandbox's. */
+    /** Returns the caller's tenant. A caller inside a sandbox has that sandbox's tenant. */
     Tenant tenantOf(SessionOptions caller);
 
-    /** Counts one request against the rate of the caller's tenant, or refuses it. */
+    /** Counts one request against the rate limit of the caller's tenant, and refuses a request over the limit. */
     void countRequest(SessionOptions caller);
 
-    /** Hears every tenant's events, on the thread that causes them. */
+    /** Registers a listener for all tenants' events. The listener runs on the thread that causes the event. */
     void listen(Consumer<Event> listener);
 
     Statistics statistics() throws InterruptedException;
 
-    /** While it drains, new sandboxes are refused, and those that exist go on. */
+    /** While the server is draining, it refuses new sandboxes, and existing sandboxes keep running. */
     void setDraining(boolean draining);
 
     boolean isDraining();
 
-    /** False while it cannot serve requests. Draining is reported by {@link #isDraining}. */
+    /** Returns false while the server cannot serve requests. Draining is reported by {@link #isDraining}. */
     default boolean isReady() {
         return true;
     }
 
-    /** Gives the number of calls that still run when none does, or when the time is up. */
+    /** Waits until no call is running or the timeout expires, and returns the number of calls still running. */
     int awaitCalls(Duration timeout) throws InterruptedException;
 
     /** Ends every machine, and deletes every sandbox that is not durable. */

@@ -1,6 +1,6 @@
 package io.agenticsandbox;
 
-/** A credential, kept out of logs and messages by having no text form. */
+/** A credential. Its string form hides the value, to keep it out of logs and messages. */
 public final class SecretValue {
     private final String value;
 

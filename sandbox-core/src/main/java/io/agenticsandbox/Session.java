@@ -9,24 +9,24 @@ public interface Session extends AutoCloseable {
     /** Finds or creates a sandbox, starts it if it is stopped, and keeps it from expiring until it is closed. */
     Sandbox acquire(Target target) throws InterruptedException;
 
-    /** Makes a sandbox, and holds it as {@link #acquire} does. A name that is in use is a conflict. */
+    /** Creates a sandbox, and holds it as {@link #acquire} does. Fails with {@code conflict} if the name is in use. */
     Sandbox create(SandboxOptions options) throws InterruptedException;
 
     /**
-     * Records a sandbox and returns, while it starts in the background. A failed start is tried again.
+     * Records a sandbox and returns while it starts in the background. A failed start is retried.
      *
-     * @param key the same key and digest give the same sandbox again, for as long as that exists
-     * @param digest stands for the request. A known key with another digest is a conflict.
+     * @param key an idempotency key. The same key and digest return the same sandbox, as long as that sandbox exists
+     * @param digest identifies the request. A known key with a different digest fails with {@code conflict}.
      */
     SandboxInfo launch(SandboxOptions options, Optional<String> key, String digest) throws InterruptedException;
 
-    /** Of an existing sandbox, by id or name. */
+    /** Returns the controls of an existing sandbox, by id or name. */
     Controls controls(String reference) throws InterruptedException;
 
-    /** The events after this id that are still remembered, and all later ones. */
+    /** Returns the retained events after this id, followed by new events as they happen. */
     Feed events(long afterId);
 
-    /** The recent calls and output of ephemeral sandboxes, and all later ones. */
+    /** Returns the recent calls and output of ephemeral sandboxes, followed by new entries as they happen. */
     default Feed ephemeralLogs() {
         throw new SandboxException(ErrorCode.UNSUPPORTED, "This session keeps no such log.");
     }
@@ -45,7 +45,7 @@ public interface Session extends AutoCloseable {
         throw new SandboxException(ErrorCode.UNSUPPORTED, "This session has no secrets.");
     }
 
-    /** Like {@link #list}, with the namespaces that this session can see into. */
+    /** Like {@link #list}, but includes every namespace that is visible to this session. */
     List<SandboxInfo> listAll(Map<String, String> labels);
 
     /** The sandboxes that have all these labels, oldest first. */
@@ -56,7 +56,7 @@ public interface Session extends AutoCloseable {
         throw new SandboxException(ErrorCode.UNSUPPORTED, "This session cannot page. Use list.");
     }
 
-    /** Deletes a sandbox with its files and its descendants, and gives its id. */
+    /** Deletes a sandbox with its files and its descendants, and returns its id. */
     String delete(Target target);
 
     @Override

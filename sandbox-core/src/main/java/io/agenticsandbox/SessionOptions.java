@@ -6,12 +6,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Who is calling. Immutable. */
 public final class SessionOptions implements Cloneable {
-    /** What becomes of a session's own sandbox when the session ends. */
+    /** What happens to a session's default sandbox when the session ends. */
     public enum Ending {
         DELETE,
-        /** It waits ten minutes for a call that passes its id. */
+        /** The sandbox waits ten minutes for a call that passes its id. */
         LEAVE_UNCLAIMED,
-        /** The same, for a session of one call. A notice tells the caller to pass the id. */
+        /** Like {@link #LEAVE_UNCLAIMED}, for a session of one call. A notice tells the caller to pass the id. */
         SESSIONLESS
     }
 
@@ -53,7 +53,10 @@ public final class SessionOptions implements Cloneable {
         return ending;
     }
 
-    /** The caller runs in the sandbox with this id. It sees that one and its descendants, and never the host's files. */
+    /**
+     * Marks the caller as running in the sandbox with this id. The caller sees only that sandbox and its descendants,
+     * and never the host's files.
+     */
     public SessionOptions withInsideOf(String value) {
         return with(copy -> copy.insideOf = value);
     }

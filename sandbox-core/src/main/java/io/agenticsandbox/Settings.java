@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What the operator decides. Immutable. */
+/** The operator's settings. Immutable. */
 public final class Settings implements Cloneable {
     public static final String BASE_IMAGE = "base";
 
@@ -62,7 +62,7 @@ public final class Settings implements Cloneable {
         return new Settings();
     }
 
-    /** A named runtime never falls back. Without one, the first that works is used. */
+    /** Selects a runtime, with no fallback. By default, the first runtime that works is used. */
     public Settings withRuntime(RuntimeKind value) {
         return with(copy -> copy.runtime = value);
     }
@@ -88,7 +88,7 @@ public final class Settings implements Cloneable {
         return image;
     }
 
-    /** How many started sandboxes wait for a caller; 0 turns the pool off. */
+    /** How many started sandboxes the pool keeps ready for callers; 0 turns the pool off. */
     public Settings withPool(int value) {
         return with(copy -> copy.pool = value);
     }
@@ -121,7 +121,7 @@ public final class Settings implements Cloneable {
         return diskBytes;
     }
 
-    /** How many may run at once, the pool aside. */
+    /** How many sandboxes may run at once, not counting the pool. */
     public Settings withMaxSandboxes(int value) {
         return with(copy -> copy.maxSandboxes = value);
     }
@@ -130,7 +130,7 @@ public final class Settings implements Cloneable {
         return maxSandboxes;
     }
 
-    /** How long a call waits for room, or for an image that is being built. */
+    /** How long a call waits for a free slot, or for an image that is being built. */
     public Settings withQueueTimeout(Duration value) {
         return with(copy -> copy.queueTimeout = value);
     }
@@ -139,7 +139,7 @@ public final class Settings implements Cloneable {
         return queueTimeout;
     }
 
-    /** Without one, idle sandboxes stay. */
+    /** How long a sandbox may be idle. If unset, idle sandboxes are kept. */
     public Settings withIdleTimeout(Duration value) {
         return with(copy -> copy.idleTimeout = value);
     }
@@ -148,7 +148,7 @@ public final class Settings implements Cloneable {
         return Optional.ofNullable(idleTimeout);
     }
 
-    /** With it, an idle named sandbox is only stopped, and its files are kept this long. */
+    /** If set, an idle named sandbox is only stopped, and its files are kept this long. */
     public Settings withRetain(Duration value) {
         return with(copy -> copy.retain = value);
     }
@@ -157,7 +157,7 @@ public final class Settings implements Cloneable {
         return Optional.ofNullable(retain);
     }
 
-    /** The longest call. */
+    /** The maximum duration of a call. */
     public Settings withMaxTimeout(Duration value) {
         return with(copy -> copy.maxTimeout = value);
     }
@@ -214,7 +214,7 @@ public final class Settings implements Cloneable {
         return files;
     }
 
-    /** The ceilings for one sandbox. None is ever below the default size. */
+    /** This and the other size maximums apply to each sandbox. A maximum is never below the default size. */
     public Settings withMaxVcpu(int value) {
         return with(copy -> copy.maxVcpu = value);
     }
@@ -248,7 +248,7 @@ public final class Settings implements Cloneable {
         return allowedImages;
     }
 
-    /** The longest run of a machine. It is then stopped, and keeps its files. */
+    /** How long a machine may run. The sandbox is then stopped, and keeps its files. */
     public Settings withMaxLifetime(Duration value) {
         return with(copy -> copy.maxLifetime = value);
     }
@@ -273,7 +273,7 @@ public final class Settings implements Cloneable {
     public Map<String, String> env() {
         return env;
     }
-    /** The capabilities that sandboxes may have. Without it, all. */
+    /** The capabilities that sandboxes may have. Defaults to all. */
     public Settings withCapabilities(List<String> value) {
         return with(copy -> copy.capabilities = List.copyOf(value));
     }
@@ -317,7 +317,7 @@ public final class Settings implements Cloneable {
         return preserve;
     }
 
-    /** Of the operator's top-level sandboxes, unless they name others. */
+    /** The volumes of the operator's top-level sandboxes, unless a sandbox names its own. */
     public Settings withVolumes(List<VolumeMount> value) {
         return with(copy -> copy.volumes = List.copyOf(value));
     }
@@ -326,7 +326,7 @@ public final class Settings implements Cloneable {
         return volumes;
     }
 
-    /** How often machines are checked. Without it, a dead one is replaced at its next call. */
+    /** How often machines are checked. If unset, a dead machine is replaced at its sandbox's next call. */
     public Settings withHealthInterval(Duration value) {
         return with(copy -> copy.healthInterval = value);
     }
@@ -352,7 +352,7 @@ public final class Settings implements Cloneable {
         return root;
     }
 
-    /** What a build may reach besides its tenant's own hosts. */
+    /** Hosts that a build may reach in addition to its tenant's allowed hosts. */
     public Settings withBuildHosts(List<String> value) {
         return with(copy -> copy.buildHosts = List.copyOf(value));
     }
@@ -361,7 +361,7 @@ public final class Settings implements Cloneable {
         return buildHosts;
     }
 
-    /** Built images of one tenant. */
+    /** The maximum number of built images for each tenant. */
     public Settings withMaxImages(int value) {
         return with(copy -> copy.maxImages = value);
     }
@@ -379,7 +379,7 @@ public final class Settings implements Cloneable {
         return images;
     }
 
-    /** How many started sandboxes wait, for images other than the default. */
+    /** The pool size for each image other than the default. */
     public Settings withImagePools(Map<String, Integer> value) {
         return with(copy -> copy.imagePools = Map.copyOf(value));
     }
@@ -388,7 +388,7 @@ public final class Settings implements Cloneable {
         return imagePools;
     }
 
-    /** What a pool grows to while callers find it empty. It is never below the pool's own size. */
+    /** The size that a pool can grow to while callers find it empty. Never below the pool's configured size. */
     public Settings withMaxPool(int value) {
         return with(copy -> copy.maxPool = value);
     }
@@ -397,7 +397,7 @@ public final class Settings implements Cloneable {
         return maxPool;
     }
 
-    /** How many calls {@link Sandbox#undo} can take back in each sandbox. */
+    /** How many calls {@link Sandbox#undo} can revert in each sandbox. */
     public Settings withUndo(int value) {
         return with(copy -> copy.undo = value);
     }
@@ -415,7 +415,7 @@ public final class Settings implements Cloneable {
         return preload;
     }
 
-    /** The file whose content encrypts tenants' secrets. Without it, secrets.key in the state folder. */
+    /** The key file that encrypts tenants' secrets. Defaults to secrets.key in the state folder. */
     public Settings withSecretsKey(Path value) {
         return with(copy -> copy.secretsKey = value.toAbsolutePath());
     }
@@ -424,7 +424,7 @@ public final class Settings implements Cloneable {
         return Optional.ofNullable(secretsKey);
     }
 
-    /** For top-level sandboxes that name none of their own. See {@link SandboxOptions#withStartCommand}. */
+    /** The default start command for top-level sandboxes. See {@link SandboxOptions#withStartCommand}. */
     public Settings withStartCommand(String value) {
         return with(copy -> copy.startCommand = value);
     }

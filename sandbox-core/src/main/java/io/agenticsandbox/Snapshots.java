@@ -5,22 +5,22 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Saved states that outlast their sandboxes. {@link SandboxOptions#withOrigin} takes a snapshot's id. Each counts toward its
- * tenant's limits as a stopped sandbox does.
+ * Saved states that outlast their sandboxes. {@link SandboxOptions#withOrigin} takes a snapshot's id. Each counts
+ * toward its tenant's limits as a stopped sandbox does.
  */
 public interface Snapshots {
-    /** The source is the id of the sandbox that it was taken from. */
+    /** A snapshot. The source is the id of the sandbox that the snapshot was taken from. */
     record Info(String id, Optional<String> name, String source, Instant createdAt) {}
 
-    /** Saves what a copy of the sandbox would get. A name that is in use is a conflict. */
+    /** Saves the state that a copy of the sandbox would get. Fails with {@code conflict} if the name is in use. */
     Info create(String sandbox, Optional<String> name) throws InterruptedException;
 
-    /** Oldest first. */
+    /** Lists the snapshots, oldest first. */
     List<Info> list();
 
-    /** By its id or name. */
+    /** Finds a snapshot by id or name. */
     Info get(String reference) throws InterruptedException;
 
-    /** Sandboxes that started from it go on. */
+    /** Deletes a snapshot. Sandboxes that started from it keep running. */
     void delete(String reference) throws InterruptedException;
 }

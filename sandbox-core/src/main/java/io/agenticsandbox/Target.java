@@ -20,12 +20,12 @@ public final class Target {
         this.ephemeral = ephemeral;
     }
 
-    /** A sandbox by id or name. A new name is created on first use; an id never is. */
+    /** A sandbox by id or name. An unknown name creates a sandbox on first use; an unknown id never does. */
     public static Target of(String reference) {
         return new Target(reference, false);
     }
 
-    /** The same, but a name is never created. */
+    /** Like {@link #of}, but never creates a sandbox. */
     public static Target existing(String reference) {
         Target target = of(reference);
         target.mustExist = true;

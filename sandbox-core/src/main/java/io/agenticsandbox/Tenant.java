@@ -4,7 +4,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Whom sandboxes, volumes and images belong to, and the limits that a caller acts under. Immutable. */
+/** The owner of sandboxes, volumes and images, and the limits that apply to its callers. Immutable. */
 public final class Tenant implements Cloneable {
     /** Whoever runs the server. Only this tenant's sandboxes get the host's files. */
     public static final Tenant OPERATOR = new Tenant("operator");
@@ -33,7 +33,7 @@ public final class Tenant implements Cloneable {
         return name.equals(OPERATOR.name);
     }
 
-    /** The token that the caller showed, for the audit log. */
+    /** The id of the token that the caller presented, for the audit log. */
     public Tenant withTokenId(String value) {
         return with(copy -> copy.tokenId = value);
     }
@@ -51,7 +51,7 @@ public final class Tenant implements Cloneable {
         return Optional.ofNullable(profile);
     }
 
-    /** Stopped ones count too. */
+    /** Limits the number of sandboxes, including stopped sandboxes. */
     public Tenant withMaxSandboxes(Long value) {
         return with(copy -> copy.maxSandboxes = value);
     }
@@ -60,7 +60,7 @@ public final class Tenant implements Cloneable {
         return Optional.ofNullable(maxSandboxes);
     }
 
-    /** The memory sizes of the running sandboxes together. */
+    /** Limits the total memory size of the running sandboxes. */
     public Tenant withMaxMemoryBytes(Long value) {
         return with(copy -> copy.maxMemoryBytes = value);
     }
@@ -69,7 +69,7 @@ public final class Tenant implements Cloneable {
         return Optional.ofNullable(maxMemoryBytes);
     }
 
-    /** The sizes of all disks and volumes together. */
+    /** Limits the total size of all disks and volumes. */
     public Tenant withMaxDiskBytes(Long value) {
         return with(copy -> copy.maxDiskBytes = value);
     }
@@ -78,7 +78,7 @@ public final class Tenant implements Cloneable {
         return Optional.ofNullable(maxDiskBytes);
     }
 
-    /** On average. One second's worth may come at once. */
+    /** Limits the average request rate. A burst may hold one second's worth of requests. */
     public Tenant withRequestsASecond(Long value) {
         return with(copy -> copy.requestsASecond = value);
     }

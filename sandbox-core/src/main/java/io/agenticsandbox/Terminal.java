@@ -6,16 +6,16 @@ import java.io.OutputStream;
 
 /** A person's terminal. */
 public interface Terminal {
-    /** In characters. */
+    /** A terminal's size in characters. */
     record Size(int rows, int columns) {}
 
     InputStream keys();
 
     OutputStream screen();
 
-    /** Asked again now and then. */
+    /** Returns the current size. Polled periodically. */
     Size size() throws IOException, InterruptedException;
 
-    /** As in TERM. */
+    /** Returns the terminal type, as in the TERM variable. */
     String type();
 }

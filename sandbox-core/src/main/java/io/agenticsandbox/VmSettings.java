@@ -6,14 +6,14 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What the operator decides for the runtimes with a kernel of their own. Immutable. */
+/** The operator's settings for the VM runtimes. Immutable. */
 public final class VmSettings implements Cloneable {
     /** Whether /dev/kvm is used. */
     public enum Kvm {
-        /** If it opens and, on x86, the processor shows vmx or svm. */
+        /** Uses /dev/kvm if it can be opened and, on x86, the processor reports vmx or svm. */
         AUTO,
         OFF,
-        /** Without those checks. */
+        /** Uses /dev/kvm without the checks of {@link #AUTO}. */
         FORCE
     }
 
@@ -39,7 +39,7 @@ public final class VmSettings implements Cloneable {
         return kvm;
     }
 
-    /** Holds firecracker and its jailer. Without it, the cache and PATH are searched. */
+    /** The folder that holds firecracker and its jailer. By default, the cache and PATH are searched. */
     public VmSettings withFirecrackerDir(Path value) {
         return with(copy -> copy.firecrackerDir = value.toAbsolutePath().normalize());
     }
@@ -75,7 +75,7 @@ public final class VmSettings implements Cloneable {
         return coldBoot;
     }
 
-    /** Multiplies the deadlines for a machine's start and answers, on a host that is itself emulated. */
+    /** Multiplies the timeouts for a machine's start and replies, for a host that is itself emulated. */
     public VmSettings withSlowdown(int value) {
         return with(copy -> copy.slowdown = value);
     }

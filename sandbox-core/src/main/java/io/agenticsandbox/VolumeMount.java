@@ -28,7 +28,7 @@ public final class VolumeMount implements Cloneable {
         return path;
     }
 
-    /** Without it, as the volume was made. */
+    /** Sets whether the mount is read-only. Defaults to the setting that the volume was created with. */
     public VolumeMount withReadOnly(boolean value) {
         return with(copy -> copy.readOnly = value);
     }

@@ -7,10 +7,10 @@ import java.util.Set;
 
 /** URLs to which a tenant's events are posted, signed as Standard Webhooks describes. */
 public interface Webhooks {
-    /** With no types, it gets every event. */
+    /** A webhook. An empty list of types subscribes it to every event. */
     record Info(String id, URI url, List<String> types, Instant createdAt) {}
 
-    /** The secret is the key of the signatures. */
+    /** A new webhook, with the secret key that signs its events. */
     record Created(Info info, SecretValue secret) {}
 
     Created create(URI url, List<String> types);
@@ -19,7 +19,9 @@ public interface Webhooks {
 
     void delete(String id);
 
-    /** The ids of those that get no events, because the token that made or last enabled them is revoked. */
+    /**
+     * Returns the ids of webhooks that get no events because the token that created or last enabled them is revoked.
+     */
     default Set<String> disabled() {
         return Set.of();
     }

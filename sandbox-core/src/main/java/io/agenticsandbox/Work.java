@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A command or a piece of code to run. Immutable. */
 public final class Work implements Cloneable {
-    /** Under the 60 s after which MCP clients give up. */
+    /** Shorter than the 60 s after which MCP clients give up. */
     public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(50);
 
     /** What to run. */
@@ -22,10 +22,10 @@ public final class Work implements Cloneable {
     /** A command line for a new bash. */
     public record Shell(String line) implements Program {}
 
-    /** A program and its arguments, which meet no shell. */
+    /** A program and its arguments, run without a shell. */
     public record Arguments(List<String> words) implements Program {}
 
-    /** Hears all output as it is written. The work waits while the listener does. */
+    /** Receives all output as it is written. The work blocks while the listener blocks. */
     public interface OutputListener {
         void onOutput(byte[] bytes, boolean isStderr);
     }
@@ -33,9 +33,9 @@ public final class Work implements Cloneable {
     /** Whether a command may outlast its call. */
     public enum Mode {
         FOREGROUND,
-        /** It goes on in the background at its timeout, instead of being killed. */
+        /** At its timeout, the command continues in the background instead of being killed. */
         BACKGROUND_IF_SLOW,
-        /** The call returns at once. Only a timeout that was set ends the command. */
+        /** The call returns at once. The command times out only if a timeout was set explicitly. */
         BACKGROUND
     }
 
@@ -92,7 +92,7 @@ public final class Work implements Cloneable {
         return Optional.ofNullable(kernel);
     }
 
-    /** For code only: runs it in the interpreter of this name, which has variables of its own. */
+    /** For code only: runs the code in the interpreter with this name, which has its own variables. */
     public Work withContext(String value) {
         return with(copy -> copy.context = value);
     }
@@ -101,7 +101,9 @@ public final class Work implements Cloneable {
         return Optional.ofNullable(context);
     }
 
-    /** For code only: ends the interpreter first, so that its variables are gone. Blank code starts no new one. */
+    /**
+     * For code only: first ends the interpreter, which discards its variables. Blank code starts no new interpreter.
+     */
     public Work withRestart(boolean value) {
         return with(copy -> copy.restart = value);
     }
@@ -110,17 +112,17 @@ public final class Work implements Cloneable {
         return restart;
     }
 
-    /** For code, the variables hold for this one cell. */
+    /** Sets environment variables. For code, they apply only to this cell. */
     public Work withEnv(Map<String, String> value) {
         return with(copy -> copy.env = Copies.of(value));
     }
 
-    /** For code, the folder in which a new interpreter starts. */
+    /** Sets the working folder. For code, this is the folder in which a new interpreter starts. */
     public Work withCwd(String value) {
         return with(copy -> copy.cwd = value);
     }
 
-    /** A name or a number, perhaps with :GROUP. Any but the sandbox's own needs the capability root. */
+    /** A user name or id, optionally with :GROUP. Any user but the sandbox's own needs the capability root. */
     public Work withUser(String value) {
         return with(copy -> copy.user = value);
     }
@@ -156,7 +158,9 @@ public final class Work implements Cloneable {
         return label;
     }
 
-    /** For {@link Sandbox#start}: the output also goes to the sandbox's log. Without it, only attached streams get it. */
+    /**
+     * For {@link Sandbox#start}: also writes the output to the sandbox's log. Otherwise only attached streams get it.
+     */
     public Work withLogged(boolean value) {
         return with(copy -> copy.isLogged = value);
     }
@@ -165,7 +169,10 @@ public final class Work implements Cloneable {
         return isLogged;
     }
 
-    /** For code: the listener gets all forms of what the code shows, in place of the result's pictures and printed displays. */
+    /**
+     * For code: sends the code's display output to the listener in all its formats, in place of the result's pictures
+     * and printed displays.
+     */
     public Work withCellListener(Consumer<Cell> value) {
         return with(copy -> copy.cellListener = value);
     }
@@ -215,7 +222,7 @@ public final class Work implements Cloneable {
         return mode;
     }
 
-    /** Hears the latest output now and then, however much there is. Unused beside a listener. */
+    /** Receives the latest output periodically, however much is written. Ignored if a listener is set. */
     public Work withProgress(Consumer<String> value) {
         return with(copy -> copy.progress = value);
     }

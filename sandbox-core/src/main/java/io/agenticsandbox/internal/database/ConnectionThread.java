@@ -42,7 +42,7 @@ final class ConnectionThread {
                 0, 1, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), Threads.platform("database-" + name));
     }
 
-    /** Waits through an interrupt, so that the caller always learns whether a write happened. */
+    /** Runs a job and waits even if interrupted, so that the caller always learns whether a write happened. */
     <T> T run(Job<T> job) {
         return isInJob() ? runHere(job) : submit(() -> runHere(job));
     }

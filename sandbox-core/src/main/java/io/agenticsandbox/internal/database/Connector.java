@@ -33,10 +33,10 @@ record Connector(Path file, Supplier<Optional<Path>> scratch) {
     synchronized Connection open() throws SQLException, IOException {
         Folders.createPrivate(requireNonNull(file.getParent()));
         try {
-            // It holds sandboxes' variables. SQLite gives its journals the same mode.
+            // Only the owner may read the file: it holds sandboxes' variables. SQLite's journals get the same mode.
             Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         } catch (FileAlreadyExistsException usual) {
-            // It is opened below.
+            // The existing file is opened below.
         }
         if (System.getProperty(LIBRARY_FOLDER) == null) {
             scratch.get()

@@ -74,7 +74,7 @@ public final class Database implements AutoCloseable {
         });
     }
 
-    /** Runs the steps all or not at all, on the database's own thread. No other process writes meanwhile. */
+    /** Runs the steps atomically, on the database's own thread. No other process writes meanwhile. */
     public <T> T transaction(Supplier<T> steps) {
         return writer.run(connection -> {
             boolean isCommitted = false;

@@ -5,11 +5,12 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The disks, volumes and saved states that outlast their server. A sweep spares them. One is let go in the same
- * transaction as its holder, and erased afterwards, so a crash in between loses nothing and leaks nothing.
+ * Records the disks, volumes and saved states that outlast their server, so that a sweep skips them. Storage is
+ * released in the same transaction as its holder and erased afterwards, so a crash in between neither loses nor leaks
+ * it.
  */
 public record StorageRefs(Database database) {
-    /** Something stored, and the runtime that made it. */
+    /** A stored disk, volume or state, and the runtime that created it. */
     public record StorageRef(String name, RuntimeKind runtime) {}
 
     public Set<String> kept() {
@@ -20,12 +21,15 @@ public record StorageRefs(Database database) {
         return database.query(StorageRef.class, "SELECT name, runtime FROM holdings WHERE holder = ?", holder);
     }
 
-    /** Those that nobody holds any more. */
+    /** Returns the storage that no longer has a holder. */
     public List<StorageRef> abandoned() {
         return database.query(StorageRef.class, "SELECT name, runtime FROM holdings WHERE holder IS NULL");
     }
 
-    /** Lets go of the holder's others. Those that this server made need no note, since its own sweep finds them. */
+    /**
+     * Sets a holder's storage, and releases whatever else it held. Released storage that this server created needs no
+     * row, because the server's own sweep finds it.
+     */
     public void set(String holder, List<StorageRef> refs, String server) {
         database.update("DELETE FROM holdings WHERE holder = ? AND name LIKE ?", holder, server + "-%");
         database.update("UPDATE holdings SET holder = NULL WHERE holder = ?", holder);

@@ -18,9 +18,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** One writer or many readers for each volume, across all servers on a state folder. */
+/** Allows one writer or many readers for each volume, across all servers on a state folder. */
 public final class VolumeLocks {
-    // The locks belong to the process, and closing any descriptor of a file drops them, so each is opened once.
+    // File locks belong to the process, and closing any descriptor drops them, so each file is opened only once.
     private static final Map<Path, Open> OPEN = new HashMap<>();
 
     private record Open(FileChannel channel, boolean isShared, AtomicInteger users) {}

@@ -15,7 +15,7 @@ import java.util.function.BiConsumer;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** Numbers a server's events, writes them to the audit log, and delivers each to those who may see it. */
+/** Numbers a server's events, writes them to the audit log, and delivers each to the listeners that may see it. */
 public final class EventBus {
 
     private final AuditLog audit;

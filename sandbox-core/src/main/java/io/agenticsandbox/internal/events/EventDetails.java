@@ -4,11 +4,11 @@ import io.agenticsandbox.schema.JsonObject;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What an event says, with one record for each type of event. */
+/** The details of an event, with one record for each event type. */
 public sealed interface EventDetails {
     String type();
 
-    /** The public event's details, without null members. Not data binding, because every call makes an event. */
+    /** Returns the public event's details, without nulls. Avoids data binding, because every call creates an event. */
     Map<String, Object> asMap();
 
     record SandboxCreated(@Nullable String name, @Nullable String parent) implements EventDetails {
@@ -167,7 +167,7 @@ public sealed interface EventDetails {
         }
     }
 
-    /** The process is empty unless it wrote in the background. */
+    /** A piece of output. The process is empty unless a background process wrote the output. */
     record Output(String stream, String text, String call, String process) implements EventDetails {
         public Output(String stream, String text) {
             this(stream, text, "", "");
@@ -207,10 +207,10 @@ public sealed interface EventDetails {
     }
 
     /**
-     * The gateway allowed or refused something.
+     * The gateway allowed or refused a request.
      *
      * @param skippedBefore how many earlier decisions the rate limit kept out of the log
-     * @param image set if a build of that image asked, and not a sandbox
+     * @param image set if the request came from a build of that image instead of a sandbox
      */
     record GatewayDecision(
             String kind,

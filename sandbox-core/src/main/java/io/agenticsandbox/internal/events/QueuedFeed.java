@@ -13,7 +13,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 
-/** Earlier events, and then those that are offered. Offering never waits. */
+/** A feed of past events, followed by events passed to {@link #offer}, which never blocks. */
 public final class QueuedFeed implements Feed {
     private static final long MAX_WAITING_CHARACTERS = 4 << 20;
     private static final Event END = new Event(0, Instant.EPOCH, "", "", Optional.empty(), Map.of());

@@ -54,7 +54,7 @@ public final class RollingLog {
                 if (file.toFile().length() > MAX_FILE_BYTES) {
                     Files.move(file, older, StandardCopyOption.REPLACE_EXISTING);
                 }
-                // The line break comes first, so that a line which a crash cut short spoils no other.
+                // The line break comes first, so that a line truncated by a crash does not corrupt the next line.
                 try (OutputStream end = new FileOutputStream(file.toFile(), true)) {
                     end.write(("\n" + Json.text(event.asJson())).getBytes(UTF_8));
                 }

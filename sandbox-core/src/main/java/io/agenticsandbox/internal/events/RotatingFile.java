@@ -38,7 +38,7 @@ final class RotatingFile {
 
     void append(byte[] line) {
         try {
-            // It is reopened every second, because another server may have rotated it.
+            // Reopens the file every second, because another server may have rotated it.
             if (output == null || size > maxBytes || System.nanoTime() - openedAt > REOPEN_NANOS) {
                 output = open();
             }
@@ -54,7 +54,7 @@ final class RotatingFile {
         output = null;
     }
 
-    /** Not a channel, which an interrupt would close: a cancelled call is logged too. */
+    /** Opens a stream, because an interrupt would close a channel, and a cancelled call must be logged too. */
     private OutputStream open() throws IOException {
         close();
         if (file.toFile().length() > maxBytes) {

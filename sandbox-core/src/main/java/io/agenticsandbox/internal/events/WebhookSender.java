@@ -41,7 +41,7 @@ final class WebhookSender {
     private final BlockingQueue<Event> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
     private final Thread thread = Thread.ofVirtual().unstarted(this::sendAll);
 
-    /** The predicate is asked with the webhook's id. */
+    /** Starts the sender. {@code isEnabled} is called with the webhook's id. */
     WebhookSender(WebhookStore.Row row, Predicate<String> isEnabled, Upstreams upstreams) {
         this.row = row;
         this.info = row.info();
@@ -108,7 +108,7 @@ final class WebhookSender {
         LOG.warn("The webhook {} did not get event {}: {}", info.id(), event.id(), failure);
     }
 
-    /** No redirect is followed, and nothing of the answer but its status is read. */
+    /** Posts one event. Follows no redirects, and reads only the response's status. */
     private int post(Event event) throws IOException {
         URI url = URI.create(info.url().toASCIIString());
         byte[] body = Json.bytes(event.asJson());

@@ -28,7 +28,7 @@ record WebhookStore(Database database) {
             AND julianday(hook.created_at) BETWEEN julianday(created_at) AND julianday(revoked_at))
         END""";
 
-    /** The types are one to a line. */
+    /** A stored webhook. The types are separated by newlines. */
     record Row(String id, String tenant, String namespace, URI url, String types, String secret, Instant createdAt) {
         Owner owner() {
             return new Owner(tenant, namespace);
@@ -70,7 +70,7 @@ record WebhookStore(Database database) {
         });
     }
 
-    /** False once its token is revoked. This is never cached, because another process revokes tokens. */
+    /** False once the webhook's token is revoked. Never cached, because another process revokes tokens. */
     boolean isEnabled(String id) {
         return !database.column(SELECT_IF_ENABLED, id).isEmpty();
     }

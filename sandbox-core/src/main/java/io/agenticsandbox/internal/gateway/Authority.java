@@ -38,7 +38,10 @@ import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
 import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
-/** Ends TLS for the hosts that have secrets. Its key lives in this process's memory alone, and only sandboxes trust it. */
+/**
+ * The certificate authority that terminates TLS for hosts that have secrets. Its key exists only in this process's
+ * memory, and only sandboxes trust it.
+ */
 final class Authority {
     private static final X500Name NAME = new X500Name("CN=agentic-sandbox gateway");
     private static final int MAX_CACHED = 256;
@@ -66,7 +69,7 @@ final class Authority {
         return Trust.pem(certificate);
     }
 
-    /** Answers a client's TLS as that host. */
+    /** Accepts a client's TLS handshake with a certificate for the destination host. */
     Duplex accept(Duplex client, Destination destination) throws IOException {
         if (byHost.size() > MAX_CACHED) {
             byHost.clear();
@@ -99,7 +102,7 @@ final class Authority {
         }
     }
 
-    /** Python 3.13 insists on the two key identifiers. */
+    /** Python 3.13 requires both key identifier extensions. */
     @SuppressWarnings("JavaUtilDate") // Bouncy Castle takes nothing else.
     private X509v3CertificateBuilder draft(X500Name subject, PublicKey key, Duration lifetime)
             throws GeneralSecurityException, IOException {

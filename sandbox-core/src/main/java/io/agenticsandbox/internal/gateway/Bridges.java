@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** The bridges for some integrations, by port. */
+/** The bridges for a list of integrations, by port. */
 final class Bridges {
     private Bridges() {}
 

@@ -32,7 +32,7 @@ final class ClientHello {
         try {
             ByteBuffer hello = message(new DataInputStream(input));
             input.reset();
-            // Past the version and the random bytes come the session id, the ciphers and the compression methods.
+            // Skips the version and the random bytes. The session id, ciphers and compression methods follow.
             hello.position(hello.position() + 34);
             take(hello, Byte.toUnsignedInt(hello.get()));
             take(hello, hello.getChar());
@@ -57,7 +57,7 @@ final class ClientHello {
         }
     }
 
-    /** It may be split over several records. */
+    /** Reads the handshake message, which may be split over several records. */
     private static ByteBuffer message(DataInputStream input) throws IOException {
         ByteBuffer message = ByteBuffer.allocate(MAX_BYTES);
         for (int read = 0; message.position() < 4 || message.position() < 4 + (message.getInt(0) & 0xffffff); ) {

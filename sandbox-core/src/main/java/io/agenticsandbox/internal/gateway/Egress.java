@@ -18,17 +18,17 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One connection on its way out. However it names its destination, the same checks follow. */
+/** Handles one outbound connection. The same checks apply however the client names the destination. */
 record Egress(Gateway gateway, GatewayAccount account) {
     private static final Pattern ABSOLUTE = Pattern.compile("(?i)(https?)://([^/?#@]*)([/?].*)?");
     private static final String KIND = "egress";
 
-    /** Tells the client how its request for a tunnel went, in its own protocol. */
+    /** Reports the outcome of a tunnel request to the client, in the client's protocol. */
     private interface Verdict {
         void tell(int status, String reason) throws IOException;
     }
 
-    /** Something that the gateway does not pass on. The message is for the model. */
+    /** Traffic that the gateway refuses to forward. The message is written for the model. */
     private static final class Refusal extends IOException {
         private static final long serialVersionUID = 1;
 
@@ -86,12 +86,12 @@ record Egress(Gateway gateway, GatewayAccount account) {
         }
     }
 
-    /** For a program that dialled the address that the agent gave for a name. */
+    /** Serves a program that connected directly to the address that the agent returned for a host name. */
     void serveDirect(Duplex client, Destination destination) throws IOException, InterruptedException {
         tunnel(client, destination, (status, reason) -> {});
     }
 
-    /** The name is never looked up for this, so a query carries nothing out. */
+    /** Returns the allowed ports of a host. The name is never resolved, so a DNS query cannot leak data. */
     Set<Integer> portsOf(String name) {
         try {
             Destination usual = Destination.of(name, 443);
@@ -274,7 +274,7 @@ record Egress(Gateway gateway, GatewayAccount account) {
         return ended;
     }
 
-    /** Gives HTTP's status for the failure. */
+    /** Reports the failure, and returns the HTTP status for it. */
     private int report(Destination destination, IOException failure) {
         if (failure instanceof Refusal) {
             account.refused(KIND, destination.toString(), String.valueOf(failure.getMessage()));

@@ -11,7 +11,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Connects sandboxes of one family to each other's ports, by the name NAME.internal. Both need the capability family_network. */
+/**
+ * Connects sandboxes of one family to each other's ports, by the name NAME.internal. Both need the capability
+ * family_network.
+ */
 public final class FamilyNetwork {
     private static final String DOMAIN = ".internal";
     private static final String KIND = "family";
@@ -39,7 +42,7 @@ public final class FamilyNetwork {
         return host.endsWith(DOMAIN);
     }
 
-    /** Empty if the name is to be treated as any other host's. */
+    /** Returns the family member with this host name, or empty if the name is to be treated as an ordinary host. */
     Optional<Member> find(GatewayAccount from, String host) {
         if (!isInternal(host) || !from.rights().holds(Rights.FAMILY_NETWORK)) {
             return Optional.empty();
@@ -50,9 +53,9 @@ public final class FamilyNetwork {
     }
 
     /**
-     * Answers a DNS query with the ports that the member serves, on which the asker's agent then listens.
+     * Answers a DNS query with the ports that the member serves. The querying sandbox's agent then listens on them.
      *
-     * @param ownPorts those on which the asker listens on all addresses, so that its agent cannot
+     * @param ownPorts ports that the querying sandbox has bound on all addresses, so that its agent cannot bind them
      */
     JsonObject lookUp(GatewayAccount from, Member member, String host, List<?> ownPorts)
             throws IOException, InterruptedException {

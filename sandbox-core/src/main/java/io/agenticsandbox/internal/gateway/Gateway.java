@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** All that one server's sandboxes can reach. */
+/** The network gateway through which one server's sandboxes reach anything outside. */
 public final class Gateway {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
 
@@ -43,7 +43,7 @@ public final class Gateway {
     private final Secrets secrets;
     private final FamilyNetwork family = new FamilyNetwork();
     private final Map<Integer, Bridge> defaultBridges;
-    /** Those that every sandbox has, unless an integration takes the port. */
+    /** Bridges that every sandbox has, unless an integration uses the same port. */
     private final Map<Integer, Bridge> ownBridges = new ConcurrentHashMap<>();
 
     private @Nullable Authority authority;
@@ -69,12 +69,12 @@ public final class Gateway {
         }
     }
 
-    /** The operator's. */
+    /** Returns the operator's rights. */
     public Rights rights() {
         return rights;
     }
 
-    /** Without integrations of its own, it has the server's. The log hears each decision. */
+    /** Creates a sandbox's account. Null integrations mean the server's. The log receives each decision. */
     public GatewayAccount account(
             String sandboxId,
             String familyId,
@@ -90,7 +90,7 @@ public final class Gateway {
                 network().bytesASecond());
     }
 
-    /** Machines that have started already get it with their next connection. */
+    /** Registers the service. Running machines get it with their next connection. */
     public void serveInside(InnerService service) {
         ownBridges.put(InnerBridge.PORT, new InnerBridge(service));
     }
@@ -102,10 +102,11 @@ public final class Gateway {
     }
 
     /**
-     * Gives a new machine its variables, under the sandbox's own, and takes its connections until it ends.
+     * Sets a new machine's environment variables, which the sandbox's own override, and serves the machine's
+     * connections until it ends.
      *
-     * @param owner whose stored secrets it gets, or null for none
-     * @param traits what else the agent should know of its new owner
+     * @param owner the owner of the stored secrets that the machine gets, or null for none
+     * @param traits further settings for the agent about its new owner
      * @param awaitSettled returns when no snapshot of the machine is being taken
      */
     public void connect(
@@ -142,7 +143,7 @@ public final class Gateway {
         }
     }
 
-    /** The description is the guest's word, so it only says what is asked for. */
+    /** Serves a connection. The description comes from the untrusted guest, so it is a request and grants nothing. */
     void serve(JsonObject description, Duplex client, GatewayAccount account) throws IOException, InterruptedException {
         Egress egress = new Egress(this, account);
         int port = description.integer("port").orElse(0L).intValue();
@@ -182,7 +183,7 @@ public final class Gateway {
         return all;
     }
 
-    /** Where it listens inside a sandbox. */
+    /** Returns the ports on which the gateway listens inside a sandbox. */
     public List<Integer> ports(GatewayAccount account) {
         return Stream.concat(Stream.of(GuestLayout.PROXY_PORT), bridgesOf(account).keySet().stream())
                 .toList();

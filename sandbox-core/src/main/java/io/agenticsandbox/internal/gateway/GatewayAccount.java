@@ -16,12 +16,12 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One sandbox at the gateway: its rights, its share of the bandwidth, and the refusals that its model has yet to hear. */
+/** The gateway's state for one sandbox: rights, bandwidth share, and refusals not yet reported to the model. */
 public final class GatewayAccount implements BridgeClient {
     private static final int MAX_NOTICES = 4;
     private static final int MAX_TEXT_LENGTH = 450;
 
-    /** So that one sandbox cannot flush the others out of the log. */
+    /** Keeps one sandbox from pushing other sandboxes' entries out of the log. */
     private static final int MAX_LINES_PER_SECOND = 100;
 
     private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
@@ -38,10 +38,10 @@ public final class GatewayAccount implements BridgeClient {
     private int lines;
     private final AtomicLong bytesSent = new AtomicLong();
 
-    /** Whether its machine was given the gateway's certificate authority. */
+    /** Whether the sandbox's machine was given the gateway's certificate authority. */
     volatile boolean trustsAuthority;
 
-    /** The owner of the tenant's secrets that its machine was given, or null if it got none. */
+    /** The owner of the tenant secrets that the machine was given, or null if it got none. */
     volatile @Nullable Owner secretsOwner;
 
     GatewayAccount(
@@ -99,7 +99,7 @@ public final class GatewayAccount implements BridgeClient {
         return rights;
     }
 
-    /** Those of its integrations, by port. */
+    /** Returns the bridges of the sandbox's integrations, by port. */
     Map<Integer, Bridge> bridges() {
         return bridges;
     }
@@ -111,7 +111,9 @@ public final class GatewayAccount implements BridgeClient {
         }
     }
 
-    /** Waits until so many bytes fit its bandwidth. A tenth of a second's worth passes at once. */
+    /**
+     * Waits until the bandwidth limit allows this many bytes. A burst of a tenth of a second's worth passes at once.
+     */
     void spend(int bytes) throws InterruptedException {
         long wait;
         synchronized (this) {

@@ -22,7 +22,10 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** A connection inside a sandbox, on an exchange of its channel. The agent's network.py is the other end. */
+/**
+ * A connection inside a sandbox, carried by an exchange on the agent's channel. The agent's network.py is the other
+ * end.
+ */
 final class GuestStream implements Duplex {
     private static final Duration FOR_EVER = Duration.ofDays(36_500);
 
@@ -49,7 +52,7 @@ final class GuestStream implements Duplex {
         }
     }
 
-    /** The first frame, which says what the connection is. */
+    /** Reads the first frame, which describes the connection. */
     JsonObject description() throws IOException {
         return JsonObject.of(Json.parse(next()));
     }
@@ -69,7 +72,7 @@ final class GuestStream implements Duplex {
         exchange.endInput();
     }
 
-    /** Used when a browser has left. An answer that takes long after that is dropped. */
+    /** Closes the stream after a delay, once the browser has disconnected. A later response is dropped. */
     @Override
     public void linger() {
         Thread unused = Upstreams.closeLater(this);

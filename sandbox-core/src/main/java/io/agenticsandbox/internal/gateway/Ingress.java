@@ -27,21 +27,22 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One exposed port. It has a listener of its own, so that its pages have an origin of their own.
+ * One exposed port. Each has its own listener, so that its pages have their own origin.
  *
- * <p>The URL's path is the key. A browser gets it as a cookie too, so that the pages' absolute links work. Cookies do
- * not tell ports apart, so every key's is kept from the sandbox, and counts only in requests from the same origin.
+ * <p>The URL's path is the access key. A browser also gets the key as a cookie, so that the pages' absolute links
+ * work. Browsers share cookies between ports, so all key cookies are withheld from the sandbox, and a key cookie is
+ * accepted only in same-origin requests.
  */
 public final class Ingress implements Closeable {
     private static final String COOKIE = "agentic-sandbox-";
     private static final int MAX_CONNECTIONS = 256;
 
-    /** Holds the sandbox, awake, while something is done with it. */
+    /** Holds the sandbox and keeps it awake during a visit. */
     public interface SandboxAccess {
         void visit(Visit visit) throws IOException, InterruptedException;
     }
 
-    /** What is done. */
+    /** The action to run while the sandbox is held. */
     public interface Visit {
         void with(Agent agent) throws IOException, InterruptedException;
     }
@@ -53,7 +54,7 @@ public final class Ingress implements Closeable {
     private final GatewayAccount account;
     private final SandboxAccess access;
 
-    /** With the host port 0, it listens on a free one. */
+    /** Listens on the host port, or on a free port if the host port is 0. */
     public Ingress(Network network, int port, int hostPort, String key, GatewayAccount account, SandboxAccess access)
             throws IOException {
         this.key = key;
@@ -133,7 +134,7 @@ public final class Ingress implements Closeable {
         }
         List<String> cookies =
                 cookies(request).filter(cookie -> !cookie.startsWith(COOKIE)).toList();
-        // Development servers answer only to their own name.
+        // Development servers accept only their own name in the Host header.
         request.set("Host", inside).remove("Cookie");
         if (!cookies.isEmpty()) {
             request.add("Cookie", String.join("; ", cookies));

@@ -9,7 +9,10 @@ import io.agenticsandbox.internal.runtime.AgentLaunch;
 import java.io.IOException;
 import java.util.Map;
 
-/** The server's own API, for agents that run inside sandboxes. The channel says who calls, so there is no token. */
+/**
+ * The server's own API, for agents that run inside sandboxes. The channel identifies the caller, so no token is
+ * needed.
+ */
 record InnerBridge(InnerService service) implements Bridge {
     static final int PORT = AgentLaunch.API_PORT;
 
@@ -23,7 +26,7 @@ record InnerBridge(InnerService service) implements Bridge {
         return PORT;
     }
 
-    /** Its variable is in every machine from the start, which spares each hand-out a request. */
+    /** Returns nothing: every machine starts with this bridge's variable, which saves a request at each hand-out. */
     @Override
     public Map<String, String> environment() {
         return Map.of();

@@ -6,9 +6,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 
-/** A stream whose first bytes are checked when they come, so that a server that speaks first is not kept waiting. */
+/** A stream that checks its first bytes when they arrive, so that a server that sends first is not kept waiting. */
 final class InspectedStream implements Duplex {
-    /** Leaves the input where it was. */
+    /** Inspects the input without consuming it. */
     interface Check {
         void on(InputStream input) throws IOException;
     }

@@ -11,8 +11,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Takes one machine's connections. At its limit it asks for no more, so the rest wait inside the sandbox and cost the
- * host nothing.
+ * Accepts one machine's connections. At the limit it stops accepting, so further connections wait inside the sandbox
+ * and cost the host nothing.
  */
 final class Link {
     private static final Logger LOG = LoggerFactory.getLogger(Link.class);
@@ -31,7 +31,7 @@ final class Link {
         this.awaitSettled = awaitSettled;
     }
 
-    /** The agent listens before it reads any later request. */
+    /** Starts accepting. The agent begins to listen before it reads any later request. */
     void start() throws InterruptedException {
         room.acquire();
         Exchange first = ask();
@@ -51,7 +51,8 @@ final class Link {
                     JsonObject description = stream.description();
                     Thread.startVirtualThread(() -> serve(description, stream, current));
                 } catch (IOException e) {
-                    // A snapshot renews the channel. Any other failure here is the machine's end, or a broken agent.
+                    // A snapshot renews the channel. Any other failure means that the machine ended or the agent is
+                    // broken.
                     room.release();
                     if (!(e.getCause() instanceof ChannelClosedException)) {
                         agent.disconnect("its agent broke the gateway's protocol");
@@ -60,7 +61,7 @@ final class Link {
                 }
             }
         } catch (SandboxException | InterruptedException machineGone) {
-            // Its successor gets a link of its own.
+            // The next machine gets its own link.
         }
     }
 

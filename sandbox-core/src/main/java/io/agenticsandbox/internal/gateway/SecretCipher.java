@@ -20,7 +20,10 @@ import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Encrypts secrets with AES-GCM. The key is the SHA-256 of a file, which is created for the first secret if it is missing. */
+/**
+ * Encrypts secrets with AES-GCM. The key is the SHA-256 of a file, which is created for the first secret if it is
+ * missing.
+ */
 record SecretCipher(Path keyFile) {
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
@@ -71,7 +74,10 @@ record SecretCipher(Path keyFile) {
         return cipher;
     }
 
-    /** A temporary file has mode 0600. The caller is in a transaction, so no other server does this meanwhile. */
+    /**
+     * Creates the key file from a temporary file, which has mode 0600. The caller is in a transaction, so no other
+     * server creates the key concurrently.
+     */
     private void createKey() throws IOException {
         Path folder = requireNonNull(keyFile.getParent());
         Path fresh = Files.writeString(Files.createTempFile(folder, "key", ""), Ids.randomHex(MIN_KEY_LENGTH) + "\n");

@@ -27,7 +27,7 @@ public final class SecretStore {
     private static final int MAX_VALUE_LENGTH = 8192;
     private static final int MAX_HOSTS = 32;
 
-    /** The hosts are one to a line. */
+    /** A stored secret. The hosts are separated by newlines. */
     record Row(
             String tenant,
             String namespace,
@@ -54,7 +54,7 @@ public final class SecretStore {
                 settings.secretsKey().orElse(settings.stateDir().resolve("secrets.key")));
     }
 
-    /** The listener hears each change, as an operation and a secret's name. */
+    /** Returns an owner's secrets. The listener receives the operation and the secret's name for each change. */
     public TenantSecrets of(Owner owner, BiConsumer<String, String> listener) {
         return new TenantSecrets() {
             @Override

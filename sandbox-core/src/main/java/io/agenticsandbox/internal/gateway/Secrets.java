@@ -28,7 +28,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The placeholders that sandboxes see, and their exchange for the real values. */
+/** Gives sandboxes placeholders for secrets, and replaces the placeholders with the real values in requests. */
 final class Secrets {
     private static final Pattern BASIC = Pattern.compile("(?i)(basic +)(\\S+)");
 
@@ -80,7 +80,10 @@ final class Secrets {
         return environment;
     }
 
-    /** A tenant's secrets are read for each connection, so that a new value or a deletion counts at once. */
+    /**
+     * Returns the secrets for a destination. A tenant's secrets are read for each connection, so that a new value or a
+     * deletion takes effect at once.
+     */
     List<Binding> toward(Destination destination, GatewayAccount account) {
         Predicate<List<HostPattern>> fits = hosts -> hosts.stream().anyMatch(host -> host.matches(destination, routed));
         try {
@@ -103,7 +106,9 @@ final class Secrets {
                 : tenants.rowsOf(owner).stream().filter(row -> rights.holds(Rights.OWN_SECRET + row.name()));
     }
 
-    /** Changes the request's headers, and gives what masks the values in its answer. */
+    /**
+     * Replaces placeholders in the request's headers, and returns a scrubber that masks the values in the response.
+     */
     static Scrubber swap(HttpHead request, List<Binding> bindings, Consumer<String> used) {
         List<String> values = new ArrayList<>();
         for (Binding binding : bindings) {
@@ -128,7 +133,7 @@ final class Secrets {
             });
         }
         if (!values.isEmpty()) {
-            // Nothing can be masked in a compressed answer.
+            // Disables compression, because secrets cannot be masked in a compressed response.
             request.set("Accept-Encoding", "identity").remove("Sec-WebSocket-Extensions");
         }
         return new Scrubber(values);

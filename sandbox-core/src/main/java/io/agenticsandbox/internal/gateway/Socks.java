@@ -34,7 +34,7 @@ final class Socks {
         return Destination.of(host, input.readUnsignedShort());
     }
 
-    /** Takes HTTP's status for the outcome. */
+    /** Sends the SOCKS reply that corresponds to an HTTP status. */
     static void answer(Duplex client, int status) throws IOException {
         reply(client, status == 200 ? 0 : status == 403 ? 2 : 4);
     }

@@ -1,6 +1,6 @@
 /**
- * The one way out of a sandbox, and in. Start at Gateway. A Link takes one machine's connections, Egress speaks the
- * proxies' protocols, and Ingress serves exposed ports.
+ * Carries all traffic into and out of sandboxes. Start at Gateway. A Link accepts one machine's connections, Egress
+ * implements the proxy protocols, and Ingress serves exposed ports.
  */
 @NullMarked
 package io.agenticsandbox.internal.gateway;

@@ -5,12 +5,12 @@ import java.time.Instant;
 import java.time.InstantSource;
 import org.jspecify.annotations.Nullable;
 
-/** Counts who holds one sandbox. A hold on a descendant also keeps its ancestors from being idle. */
+/** Counts the holds on one sandbox. A hold on a descendant also keeps its ancestors from being idle. */
 final class Activity {
     private final @Nullable Activity parent;
     private final InstantSource clock;
 
-    /** One for the whole family. */
+    /** Shared by the whole family. */
     private final Object monitor;
 
     private int holds;
@@ -20,10 +20,10 @@ final class Activity {
     private boolean isBlocked;
     private boolean isBackdated;
 
-    /** One of the holds stands for its background processes. */
+    /** Whether one of the holds belongs to the watch on background processes. */
     private boolean isWatched;
 
-    /** A background process has started since the watch last asked. */
+    /** Whether a background process has started since the watch last checked. */
     private boolean hasNewProcess;
 
     Activity(@Nullable Activity parent, InstantSource clock) {
@@ -33,7 +33,7 @@ final class Activity {
         this.idleSince = clock.instant();
     }
 
-    /** Returns false while it or an ancestor is about to be deleted. */
+    /** Takes a hold. Returns false while the sandbox or an ancestor is about to be deleted. */
     boolean tryHold() {
         synchronized (monitor) {
             for (Activity member = this; member != null; member = member.parent) {
@@ -46,7 +46,7 @@ final class Activity {
         }
     }
 
-    /** Returns true if that was the last hold on the sandbox itself. */
+    /** Releases a hold, and returns true if it was the last hold on the sandbox itself. */
     boolean release() {
         Instant now = clock.instant();
         synchronized (monitor) {
@@ -71,7 +71,7 @@ final class Activity {
         }
     }
 
-    /** For a sandbox of an earlier server. Its ancestors were in use at that time too. */
+    /** Sets the last use of a sandbox from an earlier server. Its ancestors count as used at that time too. */
     void backdate(Instant lastUse) {
         synchronized (monitor) {
             for (Activity member = this; member != null; member = member.parent) {
@@ -96,7 +96,7 @@ final class Activity {
         }
     }
 
-    /** Returns false if the watch ends. Its hold goes in the same step, so that it is never counted as a call. */
+    /** Returns false if the watch ends, and releases its hold atomically, so that the hold never counts as a call. */
     boolean continueWatch(boolean wasCutOff) {
         synchronized (monitor) {
             isWatched = hasNewProcess || wasCutOff;
@@ -120,7 +120,7 @@ final class Activity {
         }
     }
 
-    /** The holds of callers, without that of background processes. */
+    /** Counts the callers' holds, excluding the hold for background processes. */
     int callers() {
         synchronized (monitor) {
             return holds - (isWatched ? 1 : 0);

@@ -12,12 +12,12 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
-/** Starts machines that no caller waits for, and retries a failed start after longer and longer pauses. */
+/** Starts machines that no caller waits for, and retries a failed start with increasing delays. */
 record BackgroundStarter(Scheduler scheduler, MachineStarter starter) {
     private static final List<Duration> PAUSES =
             Stream.of(500, 1000, 2000, 4000).map(Duration::ofMillis).toList();
 
-    /** Tries for as long as the start is still wanted. Waiting for an image is no failure. */
+    /** Retries while the start is still wanted. Waiting for an image does not count as a failure. */
     void start(SandboxController sandbox, BooleanSupplier isWanted) {
         try {
             int failures = 0;
@@ -37,7 +37,7 @@ record BackgroundStarter(Scheduler scheduler, MachineStarter starter) {
                 }
             }
         } catch (InterruptedException closing) {
-            // Its next call starts it.
+            // The sandbox's next call starts the machine.
         }
     }
 }

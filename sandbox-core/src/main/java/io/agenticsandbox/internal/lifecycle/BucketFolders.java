@@ -14,7 +14,10 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Keeps a sandbox's bucket folders in step with their buckets. Sandboxes cannot mount, so the agent copies files through the S3 bridge. */
+/**
+ * Syncs a sandbox's bucket folders with their buckets. Sandboxes cannot mount, so the agent copies files through the
+ * S3 bridge.
+ */
 final class BucketFolders {
     private static final Duration MAX_SYNC_TIME = Duration.ofHours(1);
     private static final int MAX_NOTICES = 4;
@@ -29,7 +32,7 @@ final class BucketFolders {
                 .toList();
     }
 
-    /** Refuses folders that overlap, because each would take the other's files for its own. */
+    /** Refuses overlapping folders, because each would sync the other's files as its own. */
     static void check(List<Integration> integrations) {
         List<String> paths = integrations.stream()
                 .filter(one -> !one.mount().isEmpty())

@@ -17,9 +17,9 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who uses a session.
+ * The user of a session.
  *
- * @param insideOf the sandbox that the caller runs in. Whatever it creates is that one's child.
+ * @param insideOf the sandbox that the caller runs in. Sandboxes that the caller creates are its children.
  */
 public record Caller(
         Tenant tenant, Owner owner, @Nullable SandboxController insideOf, Optional<String> lease, InstantSource clock) {
@@ -56,14 +56,17 @@ public record Caller(
         }
     }
 
-    /** A tenant's own image may hold files that its other sandboxes are not to see. */
+    /**
+     * Stops a caller inside a sandbox from choosing another of the tenant's private images, which may hold files that
+     * the sandbox must not see.
+     */
     void requireImageOpen(MachineConfig wanted, MachineConfig above, ImageCatalog images) {
         if (!wanted.image().equals(above.image()) && images.isPrivate(wanted.image())) {
             requireOutside("The tenant's other images are");
         }
     }
 
-    /** For the audit log. */
+    /** Names the caller in the audit log. */
     public String label() {
         return insideOf != null ? insideOf.id() : tenant.tokenId().orElse(tenant.name());
     }

@@ -25,13 +25,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The slots of --max-sandboxes. A sandbox takes one before its machine starts, and frees it when the machine is gone. When
- * all are taken, {@link FairShare} picks a machine to stop. All tenants share the lock, so no I/O happens under it.
+ * The slots of --max-sandboxes. A sandbox takes one before its machine starts, and frees it when the machine is gone.
+ * When all are taken, {@link FairShare} picks a machine to stop. All tenants share the lock, so no I/O happens under
+ * it.
  */
 final class Capacity {
     private static final Logger LOG = LoggerFactory.getLogger(Capacity.class);
 
-    /** A sandbox becomes idle without a signal, so that the end of a call does not take this lock. */
+    /** Waiters poll, because a sandbox becomes idle without a signal. That keeps the end of a call off this lock. */
     private static final long RECHECK_NANOS = Duration.ofMillis(10).toNanos();
 
     /** One sandbox that waits for a slot. */
@@ -54,7 +55,7 @@ final class Capacity {
     private final Set<SandboxController> holders = new HashSet<>();
     private final Set<SandboxController> waiting = new LinkedHashSet<>();
 
-    /** Each sandbox that is being evicted, and the one that gets its slot. */
+    /** Maps each sandbox that is being evicted to the sandbox that gets its slot. */
     private final Map<SandboxController, SandboxController> successors = new HashMap<>();
 
     Capacity(Settings settings, InstantSource clock, Quotas quotas) {
@@ -185,7 +186,7 @@ final class Capacity {
         }
     }
 
-    /** A slot that is being handed over counts for its next holder. */
+    /** Counts each tenant's slots. A slot that is being handed over counts for its next holder. */
     private Map<String, Integer> slotsByTenant() {
         Map<String, Integer> slots = new HashMap<>();
         holders.forEach(one -> slots.merge(tenantOf(successors.getOrDefault(one, one)), 1, Integer::sum));

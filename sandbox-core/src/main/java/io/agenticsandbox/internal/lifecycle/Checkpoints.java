@@ -40,7 +40,7 @@ public final class Checkpoints {
     }
 
     public Checkpoint save(Optional<String> name) throws InterruptedException {
-        // Refuses before the slow part, and checks again with the commit.
+        // Checks before the slow save, and again at the commit.
         admit(name);
         SavedState saved = handle.saveState(sandbox.config());
         try {
@@ -50,7 +50,7 @@ public final class Checkpoints {
         }
     }
 
-    /** Makes a checkpoint of a state that the caller has, and still releases. */
+    /** Stores a saved state as a checkpoint. The caller must still release the state. */
     public Checkpoint keep(Optional<String> name, SavedState saved) {
         List<Checkpoint> made = new ArrayList<>();
         sandbox.savedStates.keep(
@@ -76,7 +76,7 @@ public final class Checkpoints {
         }
     }
 
-    /** Takes back what the last call did to the files. A new machine gets those, and Python's present variables. */
+    /** Reverts the last call's file changes. A new machine gets the earlier files and Python's current variables. */
     public void undo() throws InterruptedException {
         requireOwnFiles(sandbox.config());
         handle.betweenCalls(old -> {
@@ -94,7 +94,7 @@ public final class Checkpoints {
         });
     }
 
-    /** Takes over a descendant's state or one of its checkpoints, and keeps its own as a checkpoint. */
+    /** Switches to a descendant's state or checkpoint, and keeps the sandbox's previous state as a checkpoint. */
     public void adopt(SandboxHandle descendant, Optional<String> checkpoint) throws InterruptedException {
         descendant.sandbox().rights().require(Rights.WRITE_FILES);
         SavedState theirs = checkpoint.isPresent()
@@ -118,7 +118,7 @@ public final class Checkpoints {
         }
     }
 
-    /** A saved state's files would overwrite the volume's newer ones. */
+    /** Refuses to restore files into a volume, because the saved files would overwrite the volume's newer files. */
     public static void requireOwnFiles(MachineConfig config) {
         if (!hasOwnFiles(config)) {
             throw new SandboxException(

@@ -14,8 +14,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps one timer for each sandbox that has a deadline. A timer decides nothing: when it fires, {@link Deadlines} is asked
- * again. So a timer may be early, and a call never has to move one.
+ * Keeps one timer for each sandbox that has a deadline. When a timer fires, {@link Deadlines} recomputes what is due.
+ * So a timer may safely fire early, and a call never has to reschedule a timer.
  */
 final class DeadlineTimers {
     static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
@@ -29,7 +29,9 @@ final class DeadlineTimers {
     private final Scheduler scheduler;
     private final MachineStopper stopper;
 
-    /** An entry changes under its sandbox's commit lock. It stays while its check runs, so that checks never overlap. */
+    /**
+     * An entry changes under its sandbox's commit lock. It stays while its check runs, so that checks never overlap.
+     */
     private final Map<SandboxController, Timer> timers = new ConcurrentHashMap<>();
 
     DeadlineTimers(Environment env, MachineStopper stopper) {
@@ -70,7 +72,7 @@ final class DeadlineTimers {
                 update(sandbox);
             });
         } catch (RuntimeException e) {
-            // A timer has no caller who could try again.
+            // Retries, because a timer has no caller to retry the failed action.
             LOG.warn(
                     "{} has reached a deadline, and cannot be stopped or deleted yet: {}",
                     sandbox.id(),
@@ -107,7 +109,7 @@ final class DeadlineTimers {
         }
     }
 
-    /** Asked under the commit lock, so that a longer timeout which is being stored is seen. */
+    /** Runs under the commit lock, so that it sees a longer timeout that is being stored. */
     private Optional<Deadlines.Deadline> due(SandboxController sandbox) {
         return sandbox.locked(() -> next(sandbox)
                 .filter(deadline -> deadline.action() != Deadlines.Action.RECHECK

@@ -5,7 +5,7 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Carries out what a committed transition asks for. An effect that fails does not keep the others from running. */
+/** Runs the effects of a committed transition. If one effect fails, the others still run. */
 record EffectRunner(Registry registry, MachineStopper stopper, DeadlineTimers timers)
         implements SandboxController.Observer {
     private static final Logger LOG = LoggerFactory.getLogger(EffectRunner.class);

@@ -10,7 +10,7 @@ import io.agenticsandbox.internal.storage.workspace.Project;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The lower layers, as the lifecycle uses them.
+ * The lower-layer services that the lifecycle depends on.
  *
  * @param project the user's project, if the server has --workspace
  */

@@ -8,7 +8,7 @@ import io.agenticsandbox.internal.runtime.MachineConfig;
 import io.agenticsandbox.schema.Quantities;
 import java.util.List;
 
-/** What one family may use. A caller that goes on to use it holds the family's commit lock. */
+/** Enforces a family's limits. A caller that will use the checked resources holds the family's commit lock. */
 record FamilyBudget(FamilyLimits limits) {
     void admit(int children, MachineConfig config, SandboxController parent) {
         List<SandboxController> family = familyOf(parent);
@@ -32,7 +32,7 @@ record FamilyBudget(FamilyLimits limits) {
         }
     }
 
-    /** The checkpoint that an adoption saves by itself does not count. */
+    /** Checks the checkpoint limit. The automatic before-adopt checkpoint does not count. */
     void admitCheckpoint(SandboxController owner) {
         long saved = familyOf(owner).stream()
                 .flatMap(member -> member.status().checkpoints().stream())

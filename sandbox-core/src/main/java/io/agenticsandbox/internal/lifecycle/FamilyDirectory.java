@@ -4,9 +4,9 @@ import io.agenticsandbox.internal.gateway.FamilyNetwork;
 import java.util.List;
 import java.util.Optional;
 
-/** Tells the gateway which sandbox of a family has a name. */
+/** Resolves a name to a sandbox of the same family, for the gateway. */
 record FamilyDirectory(Registry registry, MachineStarter starter) implements FamilyNetwork.Directory {
-    /** Host names have no letter case. Of names that differ only in that, none is chosen. */
+    /** Host names are case-insensitive. If several sandboxes' names differ only in case, none is returned. */
     @Override
     public Optional<FamilyNetwork.Member> find(String sandboxId, String name) {
         List<SandboxController> named = registry.peek(sandboxId).stream()

@@ -34,7 +34,7 @@ public final class ForkOperation {
     private final Queue<SandboxController> children = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean isClosed = new AtomicBoolean();
 
-    /** Refuses what the parent cannot grant before any state is saved. */
+    /** Checks that the parent can grant the options, and only then saves the state. */
     public ForkOperation(
             Lifecycle lifecycle, ServerPolicy policy, SandboxHandle handle, SandboxOptions options, Caller caller)
             throws InterruptedException {

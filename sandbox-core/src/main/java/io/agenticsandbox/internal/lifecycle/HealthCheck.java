@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Pings each running machine, and replaces one that is dead. */
+/** Pings each running machine, and replaces dead machines. */
 public final class HealthCheck {
     private final Registry registry;
     private final BackgroundStarter background;
@@ -30,7 +30,7 @@ public final class HealthCheck {
     private void check(SandboxController sandbox) {
         try {
             ping(sandbox);
-            // Under the machine lock, so that a machine which is being stopped or saved is not taken for dead.
+            // Checks under the machine lock, so that a machine being stopped or saved is not mistaken for dead.
             background.start(
                     sandbox,
                     () -> sandbox.machine.runningWhenSettled().isEmpty()
@@ -43,7 +43,7 @@ public final class HealthCheck {
         }
     }
 
-    /** An agent that does not answer in time loses its channel. */
+    /** Pings the agent. If the agent does not answer in time, its channel is closed. */
     private static void ping(SandboxController sandbox) throws InterruptedException {
         Optional<RunningMachine> running = sandbox.machine.running();
         try {
@@ -51,7 +51,7 @@ public final class HealthCheck {
                 running.get().agent().call(Agent.request("ping"));
             }
         } catch (SandboxException lost) {
-            // The closed channel shows it.
+            // The caller detects the failure from the closed channel.
         }
     }
 }

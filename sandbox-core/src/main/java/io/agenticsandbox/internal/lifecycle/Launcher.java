@@ -37,7 +37,7 @@ public final class Launcher {
         this.background = background;
     }
 
-    /** Returns the sandbox of an earlier request with this key, or else the one that the call creates. */
+    /** Returns the sandbox of an earlier request with this key, or else creates the sandbox. */
     public SandboxController once(
             Caller caller, SandboxSpec.Request request, SandboxEvents.Call<SandboxController> create)
             throws InterruptedException {

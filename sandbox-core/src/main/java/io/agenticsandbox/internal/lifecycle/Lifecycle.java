@@ -13,7 +13,7 @@ import io.agenticsandbox.internal.lifecycle.store.VolumeStore;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
-/** The parts of one server's lifecycle, connected to each other. */
+/** Wires together the components of one server's lifecycle. */
 public record Lifecycle(
         SandboxStore store,
         Registry registry,

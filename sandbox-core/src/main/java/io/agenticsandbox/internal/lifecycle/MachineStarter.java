@@ -80,7 +80,7 @@ public final class MachineStarter {
         }
     }
 
-    /** How the gateway wakes a sandbox, and keeps it awake during a connection. */
+    /** Returns the callback with which the gateway wakes a sandbox, and keeps it awake during a connection. */
     Ingress.SandboxAccess accessTo(SandboxController sandbox) {
         return visit -> {
             try (SandboxHandle handle = open(sandbox.hold())) {
@@ -89,7 +89,7 @@ public final class MachineStarter {
         };
     }
 
-    /** Waits for the sandbox's runtime and image, or says what is missing. */
+    /** Waits for the sandbox's runtime and image, or throws an error that says what is missing. */
     void prepare(SandboxController sandbox) throws InterruptedException {
         RuntimeKind own = sandbox.spec().runtime();
         env.settings()
@@ -251,7 +251,7 @@ public final class MachineStarter {
         }
     }
 
-    /** A failure keeps the snapshot, because its cause may pass and the memory exists nowhere else. */
+    /** Resumes a snapshot. A failure keeps it: the cause may be temporary, and the memory exists nowhere else. */
     private void wake(SandboxController sandbox, SandboxStatus.StateRef ref, Instant began, Consumer<String> notices)
             throws InterruptedException {
         SavedState snapshot = sandbox.savedStates.share(ref);
@@ -277,7 +277,7 @@ public final class MachineStarter {
         }
     }
 
-    /** Connects a new machine and runs the steps that commit it. A failure discards it, with its disk if that is new. */
+    /** Connects a new machine and runs the steps that commit it. A failure discards the machine and any new disk. */
     private void setUp(SandboxController sandbox, StartedMachine started, Threads.Step steps)
             throws InterruptedException {
         Agent agent = started.machine().agent();
@@ -313,7 +313,10 @@ public final class MachineStarter {
         linkFamily(sandbox, started.machine());
     }
 
-    /** Null if the machine's own setting holds, which spares a request. A snapshot or a running Pod has an earlier owner's. */
+    /**
+     * Returns null if the machine's root setting is already right, which saves a request. A machine from a snapshot or
+     * a running Pod still has its previous owner's setting.
+     */
     private @Nullable String rootRefusal(SandboxController sandbox, Machine machine) {
         String own = sandbox.rootRefusal();
         boolean hasServersSetting =
@@ -324,7 +327,10 @@ public final class MachineStarter {
                 : own;
     }
 
-    /** The machine goes at once, because its slot is about to be free. A Pod frees its volumes only with its disk. */
+    /**
+     * Destroys the machine at once, because its slot is about to be freed. A Pod releases its volumes only when its
+     * disk is deleted.
+     */
     private static void discard(SandboxController sandbox, StartedMachine started) {
         StartedMachine.destroy(started.machine());
         if (started.disk().name().equals(sandbox.status().storage())) {
@@ -337,7 +343,7 @@ public final class MachineStarter {
         }
     }
 
-    /** The old disk is deleted after the commit, so the new one must be on the host's disk before it. */
+    /** Fills the new disk and syncs it before the commit, because the old disk is deleted after the commit. */
     private static void fill(
             SandboxController sandbox, StartedMachine started, SavedState saved, Consumer<String> notices)
             throws IOException, InterruptedException {
@@ -414,7 +420,9 @@ public final class MachineStarter {
         }
     }
 
-    /** Loading uses up the file, so it comes after the commit, and a cancelled call does not interrupt it. */
+    /**
+     * Loading consumes the variables file, so it runs after the commit, and a cancelled call does not interrupt it.
+     */
     private static boolean loadVariables(StartedMachine started, List<String> losses) {
         try {
             return Threads.awaitUninterruptibly(
@@ -430,7 +438,7 @@ public final class MachineStarter {
         }
     }
 
-    /** Tells the runtime which machines end together. The server ends a family by itself, so a failure is only logged. */
+    /** Tells the runtime which machines end together. The server also ends families, so a failure is only logged. */
     private static void linkFamily(SandboxController sandbox, Machine machine) {
         Optional.ofNullable(sandbox.parent())
                 .flatMap(parent -> parent.machine.running())

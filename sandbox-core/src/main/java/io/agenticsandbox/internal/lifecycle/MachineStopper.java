@@ -36,7 +36,7 @@ import org.slf4j.LoggerFactory;
 public final class MachineStopper {
     private static final Logger LOG = LoggerFactory.getLogger(MachineStopper.class);
 
-    /** An ephemeral sandbox ends just before its call's reply is sent, and would compete with that for the processor. */
+    /** Delays an ephemeral sandbox's teardown, which would compete for the processor with sending the call's reply. */
     private static final Duration EPHEMERAL_TEARDOWN_DELAY = Duration.ofMillis(3);
 
     private final Environment env;
@@ -74,14 +74,14 @@ public final class MachineStopper {
         }
     }
 
-    /** The server's own stop. The caller holds the machine lock. */
+    /** Stops a sandbox on the server's own initiative. The caller holds the machine lock. */
     void stopIfRunning(SandboxController sandbox, String reason, boolean keepsVariables) {
         if (sandbox.status().state() == State.RUNNING && !sandbox.isDeleted()) {
             stop(sandbox, Actor.SERVER, reason, keepsVariables);
         }
     }
 
-    /** Frees a sandbox's slot for another. The caller holds the machine lock. */
+    /** Stops a sandbox to free its slot for another sandbox. The caller holds the machine lock. */
     void evict(SandboxController sandbox) {
         stopIfRunning(sandbox, "was stopped to make room for another", false);
         sandbox.deleteIf(() -> {
@@ -103,7 +103,7 @@ public final class MachineStopper {
         }
         meter.sample(sandbox);
         sandbox.ports().close();
-        // A machine that writes volumes must still answer, so that it can flush them.
+        // A machine that writes to volumes must stay connected, so that it can flush them.
         boolean writesVolumes = sandbox.config().writesVolumes();
         if (!writesVolumes) {
             machine.disconnect("it " + reason);
@@ -126,7 +126,7 @@ public final class MachineStopper {
         }
     }
 
-    /** Ends a durable sandbox's machine with the server. Under `serve`, a Pod goes on running for the next server. */
+    /** Ends a durable sandbox's machine at shutdown. Under `serve`, a Pod keeps running for the next server. */
     void shutDown(SandboxController sandbox) {
         String reason = "was stopped with its server";
         sandbox.ports().close();
@@ -154,8 +154,9 @@ public final class MachineStopper {
     }
 
     /**
-     * Writes out what is only in the machine's memory. A failure is an error where the machine still has the files: a Pod
-     * always, and a live VM if a caller asked. Otherwise the machine could never be stopped.
+     * Flushes the machine's unwritten data. A failure throws only if the machine keeps its files: always for a Pod,
+     * and for a live VM if a caller requested the stop. Other failures are logged, or the machine could never be
+     * stopped.
      */
     void flush(SandboxController sandbox, boolean isRequested) {
         RunningMachine current = sandbox.machine.current().orElse(null);
@@ -200,7 +201,7 @@ public final class MachineStopper {
         }
     }
 
-    /** Null if there are none, or they cannot be saved. That must not prevent the stop. */
+    /** Returns null if there are no variables or saving them fails, because a failure must not prevent the stop. */
     private static SandboxStatus.@Nullable Suspension saveVariables(SandboxController sandbox) {
         RunningMachine running = sandbox.machine.running().orElse(null);
         List<String> losses = new ArrayList<>();
@@ -217,7 +218,7 @@ public final class MachineStopper {
         return null;
     }
 
-    /** Keeps a VM's memory as a snapshot, and elsewhere Python's variables. */
+    /** Saves a VM's memory as a snapshot, or Python's variables on other runtimes. */
     private void suspend(SandboxController sandbox, Actor actor) throws InterruptedException {
         if (sandbox.machine.calls.get() > 0) {
             throw new SandboxException(

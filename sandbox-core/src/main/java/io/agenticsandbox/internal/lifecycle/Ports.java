@@ -90,7 +90,7 @@ public final class Ports {
         return urls;
     }
 
-    /** False if it was not exposed. Exposing it again gives a new URL. */
+    /** Closes a port, and returns false if it was not exposed. Exposing the port again gives a new URL. */
     public boolean withdraw(int port) {
         return sandbox.locked(() -> {
             boolean wasExposed =

@@ -26,14 +26,17 @@ final class ProcessWatch {
     private static final int MAX_DECODERS = 256;
 
     private final SandboxController sandbox;
-    /** By stream and process, because a character may be split between frames. */
+    /** One decoder for each stream and process, because a character may be split between frames. */
     private final Map<String, TextDecoder> decoders = new HashMap<>();
 
     private ProcessWatch(SandboxController sandbox) {
         this.sandbox = sandbox;
     }
 
-    /** The caller holds the sandbox. An ephemeral one ends with its call, whatever runs in it. */
+    /**
+     * Starts a watch if none is running. The caller holds the sandbox. An ephemeral sandbox gets no watch, because it
+     * ends with its call even if processes are running.
+     */
     static void ensure(SandboxController sandbox) {
         if (!sandbox.spec().ephemeral() && sandbox.activity.beginWatch()) {
             Thread.startVirtualThread(() -> {

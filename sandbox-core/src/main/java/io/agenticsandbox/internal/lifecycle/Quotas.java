@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Holds each tenant to its token's quotas. Stored sandboxes count whether or not this server has loaded them. */
+/** Enforces each tenant's token quotas. Stored sandboxes count whether or not this server has loaded them. */
 final class Quotas {
     private final Registry registry;
     private final SqliteSandboxStore stored;
@@ -28,7 +28,7 @@ final class Quotas {
         this.volumes = volumes;
     }
 
-    /** Makes a check and its consequence one step. Each tenant has its own lock, so no other tenant waits. */
+    /** Makes a quota check and the action it allows atomic. Each tenant has its own lock, so no other tenant waits. */
     <T> T locked(String tenant, Supplier<T> steps) {
         ReentrantLock lock = locks.computeIfAbsent(tenant, name -> new ReentrantLock());
         lock.lock();
@@ -80,7 +80,7 @@ final class Quotas {
         requireDisk(tenant, stored.totalsOfOthers(tenant.name()).diskBytes() + moreBytes);
     }
 
-    /** The bytes are beside those of the loaded sandboxes and the volumes. */
+    /** Checks the disk quota, adding {@code moreBytes} to the sizes of the loaded sandboxes and the volumes. */
     private void requireDisk(Tenant tenant, long moreBytes) {
         tenant.maxDiskBytes().ifPresent(max -> {
             long used = of(tenant).mapToLong(sandbox -> sandbox.spec().disk()).sum() + volumes.bytesOf(tenant.name());

@@ -24,13 +24,15 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Takes over the stored sandboxes of servers that have ended. A family is loaded when a caller asks for one of its
- * members, so a server's start does not depend on how many are stored. A family belongs to one server at a time, and passes
- * on only when nothing of the last one runs any more.
+ * members, so startup time does not depend on how many are stored. A family belongs to one server at a time, and
+ * changes owner only when nothing of the previous server is still running.
  */
 public final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
 
-    /** A client that restarts its server starts the new one while the old one is still ending. */
+    /**
+     * Retries are needed because a client that restarts its server starts the new one before the old one has exited.
+     */
     private static final int HANDOVER_TRIES = 30;
 
     private static final Duration HANDOVER_PAUSE = Duration.ofMillis(100);
@@ -61,7 +63,7 @@ public final class Recovery {
         this.background = background;
     }
 
-    /** The sandbox with this id, or with this name in the owner's namespace. A stored one is taken over first. */
+    /** Finds a sandbox by id, or by name in the owner's namespace. A stored sandbox is taken over first. */
     public Optional<SandboxController> find(Owner owner, String reference) throws InterruptedException {
         boolean isId = Checks.isId(reference);
         ScopedName name = new ScopedName(owner, reference);
@@ -83,12 +85,15 @@ public final class Recovery {
         return loaded.get();
     }
 
-    /** Takes over every tenant's sandboxes with this id or name, where no other server has them. */
+    /** Takes over every tenant's sandboxes with this id or name, unless another server owns them. */
     public void loadAllNamed(String reference) throws InterruptedException {
         takeOverAll(durable.familiesOf(reference));
     }
 
-    /** Takes over the families whose machines may still run, because their processes need the gateway, and those with exposed ports. */
+    /**
+     * Takes over families with exposed ports, and families whose machines may still be running, because their
+     * processes need the gateway.
+     */
     public void loadActive() throws InterruptedException {
         takeOverAll(durable.activeFamiliesOfOthers());
     }
@@ -111,7 +116,7 @@ public final class Recovery {
         }
     }
 
-    /** Returns false while another server has the family. */
+    /** Returns false while another server owns the family. */
     private boolean takeOver(String family) throws InterruptedException {
         String lastOwner = durable.ownerOf(family).orElse(null);
         if (lastOwner == null || lastOwner.equals(env.provider().folder().id())) {
@@ -120,7 +125,7 @@ public final class Recovery {
         if (!env.provider().awaitEndOf(lastOwner)) {
             return false;
         }
-        // Read only now, because the last owner may have written until it ended.
+        // Reads the rows only now, because the previous owner may have written to them until it ended.
         List<SandboxStore.Row> rows = durable.family(family);
         if (rows.isEmpty() || !rows.getFirst().server().equals(lastOwner)) {
             return takeOver(family);
@@ -157,7 +162,7 @@ public final class Recovery {
     private void resume(SandboxController sandbox) {
         sandbox.ports().reopen(background.starter().accessTo(sandbox));
         if (!env.settings().durable()) {
-            // Under stdio this record is in memory, and went with the last server.
+            // A stdio server keeps this record in memory, so it was lost when the previous server ended.
             store.noteNarrowing(sandbox.spec());
         }
         if (sandbox.status().machineStart() != null) {

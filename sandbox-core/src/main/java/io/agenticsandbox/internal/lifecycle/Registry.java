@@ -21,7 +21,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds this server's sandboxes by id and by name. Stored sandboxes come in only when {@link Recovery} loads them. */
+/** Finds this server's sandboxes by id and by name. Stored sandboxes appear only after {@link Recovery} loads them. */
 public final class Registry {
     private static final int MAX_ENDINGS = 4096;
 
@@ -42,12 +42,12 @@ public final class Registry {
         return committed(() -> byName.get(name));
     }
 
-    /** In no order. */
+    /** Returns the sandboxes in no particular order. */
     public Stream<SandboxController> all() {
         return reserved().filter(SandboxController::isCommitted);
     }
 
-    /** What became of the sandbox that last had this name or id, completing "The sandbox …". */
+    /** Returns why the last sandbox with this name or id ended, as text that completes "The sandbox …". */
     public synchronized Optional<String> endingOf(ScopedName name) {
         return Optional.ofNullable(endings.get(name));
     }
@@ -65,7 +65,7 @@ public final class Registry {
         return isDraining;
     }
 
-    /** A server that is ending must not answer that a sandbox does not exist. */
+    /** Throws during shutdown, so that the server does not wrongly answer that a sandbox does not exist. */
     void requireOpen() {
         if (isClosed) {
             throw shuttingDown();
@@ -76,7 +76,7 @@ public final class Registry {
         return new SandboxException(NOT_READY, "The server is shutting down. Connect again.");
     }
 
-    /** Includes those whose first commit is under way. */
+    /** Returns the sandboxes, including those whose first commit is in progress. */
     Stream<SandboxController> reserved() {
         return byId.values().stream();
     }
@@ -87,10 +87,10 @@ public final class Registry {
     }
 
     /**
-     * Takes the ids and names of one family's sandboxes, all or none. The caller holds their commit lock until it has
-     * committed them or called {@link #unreserve}.
+     * Reserves the ids and names of one family's sandboxes, all or none. The caller holds their commit lock until it
+     * has committed them or called {@link #unreserve}.
      *
-     * @return the first whose id or name is taken
+     * @return the first sandbox whose id or name is taken
      */
     synchronized Optional<SandboxController> reserve(List<SandboxController> sandboxes) {
         requireOpen();
@@ -122,7 +122,7 @@ public final class Registry {
         unreserve(sandbox);
     }
 
-    /** Ends a sandbox's machine off the caller's path. */
+    /** Ends a sandbox's machine in the background, so that the caller does not wait. */
     void removeInBackground(SandboxController sandbox, Runnable steps) {
         Removal removal = new Removal(sandbox, new CompletableFuture<>());
         removals.add(removal);
@@ -145,7 +145,7 @@ public final class Registry {
         try {
             CompletableFuture.allOf(matching).get(timeout.toNanos(), TimeUnit.NANOSECONDS);
         } catch (ExecutionException | TimeoutException stillThere) {
-            // The caller finds what it needs still in use, and says so.
+            // The caller will find the resource still in use, and report that.
         }
     }
 

@@ -56,7 +56,9 @@ public final class Resizer {
         }
     }
 
-    /** The host never opens a file system that a guest has written, so it cannot grow a VM's. */
+    /**
+     * Checks a new disk size. A VM's disk cannot grow, because the host never opens a file system that a guest wrote.
+     */
     private static void checkDisk(SandboxSpec spec, long bytes) {
         if (bytes < spec.disk()) {
             throw new SandboxException(

@@ -47,8 +47,8 @@ import org.slf4j.LoggerFactory;
  * One sandbox on this server, and the only writer of its status. It takes one event at a time: {@link Transitions}
  * decides, the store commits, the new status becomes visible, and the effects run. A failed commit changes nothing.
  *
- * <p>A family shares one commit lock, so that it can change in one transaction. A call in a running sandbox does not take
- * that lock.
+ * <p>A family shares one commit lock, so that it can change in one transaction. A call in a running sandbox does not
+ * take that lock.
  */
 public final class SandboxController {
     /** Runs under the commit lock, after each change of a status. */
@@ -67,10 +67,10 @@ public final class SandboxController {
     final UndoHistory undo;
     final BucketFolders buckets;
 
-    /** Notices that arose when no model was listening. */
+    /** Notices that arose while no caller was present to receive them. */
     final Queue<String> pendingNotices = new ConcurrentLinkedQueue<>();
 
-    /** Only a resize replaces these two. */
+    /** Only a resize replaces the spec and the grant. */
     private volatile SandboxSpec spec;
 
     private volatile Grant grant;
@@ -134,7 +134,7 @@ public final class SandboxController {
         return status;
     }
 
-    /** Its effective rights and size under this server's flags. */
+    /** Returns the sandbox's effective rights and size under this server's flags. */
     public Grant grant() {
         return grant;
     }
@@ -143,7 +143,7 @@ public final class SandboxController {
         return grant.config();
     }
 
-    /** Why it may not use root, or nothing if it may. */
+    /** Returns why the sandbox may not use root, or an empty string if it may. */
     public String rootRefusal() {
         String ofServer = env.provider().rootRefusal(spec.runtime());
         return ofServer.isEmpty() ? RootPolicy.refusal(rights()) : ofServer;
@@ -169,7 +169,7 @@ public final class SandboxController {
         return workspace;
     }
 
-    /** What a saved state of this running sandbox is made from. Read-only mounts and volumes are no part of it. */
+    /** Returns the source for saving this running sandbox's state. Read-only mounts and volumes are excluded. */
     ArchiveWriter.Source archiveSource(RunningMachine running) {
         List<String> shared = new ArrayList<>(
                 config().hasMounts() ? env.settings().files().mounts().keySet() : List.of());
@@ -181,12 +181,12 @@ public final class SandboxController {
         return account;
     }
 
-    /** Itself, its parent, and so on upwards. */
+    /** Returns this sandbox and its ancestors, nearest first. */
     public Stream<SandboxController> lineage() {
         return Stream.iterate(this, Objects::nonNull, member -> member.parent);
     }
 
-    /** Itself and its descendants, parents first. */
+    /** Returns this sandbox and its descendants, parents first. */
     public List<SandboxController> tree() {
         List<SandboxController> members = new ArrayList<>();
         members.add(this);
@@ -205,22 +205,22 @@ public final class SandboxController {
         return SandboxLister.describe(env, spec, current, shownState(current), grant, ports.urls());
     }
 
-    /** Needs no machine. The caller releases it. */
+    /** Returns a checkpoint's state without needing a machine. The caller releases the state. */
     public SavedState checkpointState(String name) {
         return savedStates.shareCheckpoint(name);
     }
 
-    /** Its machine, if it runs. Asking does not start one. */
+    /** Returns the machine if it is running. Never starts a machine. */
     public Optional<RunningMachine> running() {
         return machine.running();
     }
 
-    /** Empty unless it runs. */
+    /** Returns the resource usage, or empty if the sandbox is not running. */
     public Optional<Usage> usage() throws InterruptedException {
         return machine.usage();
     }
 
-    /** Returns when the shown state fits, the sandbox is deleted, the server ends or the time is up. */
+    /** Waits until the reported state matches, the sandbox is deleted, the server ends or the timeout expires. */
     public void awaitState(Predicate<State> wanted, Duration timeout) throws InterruptedException {
         changes.await(() -> isDeleted() || isClosed || wanted.test(shownState(status)), timeout);
     }
@@ -231,7 +231,9 @@ public final class SandboxController {
     }
 
     /**
-     * @param baseline one that the event refers to
+     * Applies an event, and returns the resulting status.
+     *
+     * @param baseline the baseline that the event refers to
      * @param beforePublish runs once the commit has succeeded, before anyone sees the new status. It must not fail.
      */
     SandboxStatus apply(LifecycleEvent event, @Nullable Baseline baseline, Runnable beforePublish) {
@@ -260,7 +262,7 @@ public final class SandboxController {
         });
     }
 
-    /** Deletes it and its descendants in one transaction. The reason completes "The sandbox …". */
+    /** Deletes the sandbox and its descendants in one transaction. The reason completes "The sandbox …". */
     public void delete(Actor actor, String reason) {
         runLocked(() -> {
             if (actor.isServer() && isDeleted()) {
@@ -296,7 +298,7 @@ public final class SandboxController {
         return true;
     }
 
-    /** Keeps it from being idle until {@link #release}. Returns false if it is deleted. */
+    /** Keeps the sandbox from being idle until {@link #release}. Returns false if the sandbox is deleted. */
     public boolean tryHold() {
         while (!isDeleted()) {
             if (activity.tryHold()) {
@@ -304,7 +306,7 @@ public final class SandboxController {
             }
             awaitCommit();
         }
-        // Its name is free once the deletion's effects have run.
+        // Waits for the deletion's effects, which free the sandbox's name.
         awaitCommit();
         return false;
     }
@@ -328,18 +330,20 @@ public final class SandboxController {
         }
     }
 
-    /** Its session has ended. It now waits a short time for a call that passes its id. */
+    /** Called when the sandbox's session ends. The sandbox then waits a short time for a call that passes its id. */
     public void leaveUnclaimed() {
         activity.leaveUnclaimed();
         runLocked(() -> observer.changed(this, List.of()));
     }
 
-    /** Its session has ended, and no call has asked for it since. */
+    /** Returns true if the sandbox's session has ended, and no call has used the sandbox since. */
     public boolean isUnclaimed() {
         return activity.use(false, Instant.MIN).isUnclaimed();
     }
 
-    /** Deletes it if there is a reason. Nobody can take a hold between the question and the deletion. */
+    /**
+     * Deletes the sandbox if the supplier returns a reason. No hold can be taken between the check and the deletion.
+     */
     void deleteIf(Supplier<Optional<String>> reason) {
         runLocked(() -> {
             activity.setBlocked(true);
@@ -351,7 +355,7 @@ public final class SandboxController {
         });
     }
 
-    /** Refuses if it is deleted or its server is ending. */
+    /** Throws if the sandbox is deleted or the server is shutting down. */
     void requireUsable() {
         Transitions.requireExists(status);
         if (isClosed) {
@@ -359,7 +363,7 @@ public final class SandboxController {
         }
     }
 
-    /** From now on no machine starts for it. */
+    /** Prevents any further machine from starting for this sandbox. */
     void close() {
         isClosed = true;
         changes.signal();
@@ -369,17 +373,17 @@ public final class SandboxController {
         return isClosed;
     }
 
-    /** False until the store has it as this server's. */
+    /** Returns false until the store records this server as the sandbox's owner. */
     boolean isCommitted() {
         return isCommitted;
     }
 
-    /** Returns when the event that its family is taking has been handled. */
+    /** Waits until the family's current event has been handled. */
     void awaitCommit() {
         runLocked(() -> {});
     }
 
-    /** No status of its family changes during the steps, except by them. */
+    /** Runs the steps under the family's commit lock, so that only they can change a status in the family. */
     <T> T locked(Supplier<T> steps) {
         commitLock.lock();
         try {

@@ -27,12 +27,12 @@ public final class SandboxEvents {
     private static final int MAX_INPUT_LENGTH = 2000;
     private static final int MAX_FULL_INPUT_LENGTH = 200_000;
 
-    /** Something done for a caller. */
+    /** An operation run for a caller. */
     public interface Call<T> {
         T run() throws InterruptedException;
     }
 
-    /** A call that passes its id on, so that the output of its background process can name it. */
+    /** A call that receives its own id, so that the output of its background process can refer to the call. */
     public interface IdentifiedCall<T> {
         T run(String callId) throws InterruptedException;
     }
@@ -63,7 +63,7 @@ public final class SandboxEvents {
         rollingLog().ifPresent(log -> log.add(event));
     }
 
-    /** A refusal is published. What the gateway allowed goes only to the audit log. */
+    /** Publishes a refusal by the gateway. An allowed request goes only to the audit log. */
     void decision(EventDetails.GatewayDecision decision) {
         if (decision.allowed()) {
             env.eventBus().audit(owner, env.eventBus().entry(owner, id, decision));
@@ -77,7 +77,7 @@ public final class SandboxEvents {
         return identifiedCall(caller.label(), operation, input, callId -> call.run());
     }
 
-    /** The caller is null for what the server does by itself. */
+    /** The caller is null for operations that the server starts by itself. */
     public <T> T identifiedCall(@Nullable String caller, String operation, String input, IdentifiedCall<T> call)
             throws InterruptedException {
         String callId = "c" + Long.toHexString(ThreadLocalRandom.current().nextLong() >>> 16);
@@ -140,7 +140,7 @@ public final class SandboxEvents {
                 .read(since, follow);
     }
 
-    /** Ends its followers' feeds. */
+    /** Ends the feeds that follow this sandbox's log. */
     void close(boolean keepsLog) {
         rollingLog().ifPresent(keepsLog ? RollingLog::finish : RollingLog::delete);
     }

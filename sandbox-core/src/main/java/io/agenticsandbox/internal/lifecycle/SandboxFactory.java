@@ -61,7 +61,7 @@ public final class SandboxFactory {
         this.observer = observer;
     }
 
-    /** The most that a new sandbox of this caller can have. */
+    /** Returns the maximum grant for a new sandbox of this caller. */
     public Grant ceiling(Caller caller) {
         SandboxController parent = caller.insideOf();
         if (parent == null) {
@@ -71,19 +71,19 @@ public final class SandboxFactory {
         return parent.grant().handedDown();
     }
 
-    /** The most that a copy of this sandbox can have. */
+    /** Returns the maximum grant for a copy of this sandbox. */
     public Grant ceilingOfCopy(Caller caller, SandboxController source) {
         ceiling(caller);
         Grant grant = source.grant().takenBy(caller.tenant());
         return caller.insideOf() == null ? grant.withoutWritableVolumes() : grant.handedDown();
     }
 
-    /** One that a call makes by itself. The name is empty for the default sandbox of a namespace. */
+    /** Builds a sandbox that a call creates implicitly. The name is empty for the default sandbox of a namespace. */
     public SandboxController implicit(Caller caller, SandboxOptions options) throws InterruptedException {
         return build(caller, caller.insideOf(), withVolumes(caller, ceiling(caller), options), options, null, false);
     }
 
-    /** One that the caller described. It does not exist until it is added. */
+    /** Builds a sandbox that the caller requested explicitly. The sandbox does not exist until it is added. */
     public SandboxController requested(
             Caller caller, Grant above, SandboxOptions wanted, SandboxSpec.@Nullable Request request)
             throws InterruptedException {
@@ -108,7 +108,7 @@ public final class SandboxFactory {
         return sandbox;
     }
 
-    /** Of the options, only those count that have not gone into the grant. */
+    /** Builds a sandbox's controller. Reads only the options that are not already part of the grant. */
     public SandboxController build(
             Caller caller,
             @Nullable SandboxController parent,
@@ -125,7 +125,7 @@ public final class SandboxFactory {
                 !ephemeral && options.preserve().orElse(settings.preserve() && name != null && parent == null);
         boolean lasts = preserve || (settings.durable() && !ephemeral && (name != null || request != null));
         boolean durable = lasts && (parent == null || parent.spec().durable());
-        // Nor may code inside make its own sandbox permanent by way of a child.
+        // Also stops code inside a sandbox from making that sandbox permanent by creating a preserved child.
         if (preserve
                 && (!durable || (madeInside && parent != null && !parent.spec().preserve()))) {
             throw new SandboxException(
@@ -226,7 +226,7 @@ public final class SandboxFactory {
     public SandboxHandle addAndStart(SandboxController sandbox, @Nullable SavedState origin)
             throws InterruptedException {
         starter.prepare(sandbox);
-        // Taken first, so that nobody who finds it by name can start it empty.
+        // Locks before adding, so that a caller who finds the sandbox by name cannot start it without its origin.
         sandbox.machine.lock.lock();
         try {
             SandboxHandle handle = new SandboxHandle(env, starter, add(sandbox));
@@ -254,7 +254,7 @@ public final class SandboxFactory {
         return mounts.isEmpty() ? grant : grant.withConfig(volumes.attach(grant.config(), mounts, caller));
     }
 
-    /** Another runtime than the server's must not isolate less. */
+    /** Selects a runtime, which must isolate at least as well as the server's runtime. */
     private MachineConfig on(RuntimeKind wanted, MachineConfig config) throws InterruptedException {
         RuntimeKind own = requireNonNull(env.provider().resolve(config).runtime());
         if (wanted == own) {

@@ -19,11 +19,11 @@ import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** One hold on a sandbox. It starts the machine when that is needed, and gathers the notices for its holder. */
+/** One hold on a sandbox. Starts the machine when needed, and collects notices for the holder. */
 public final class SandboxHandle implements AutoCloseable {
     private static final int MAX_PENDING_NOTICES = 4;
 
-    /** Something done with the running machine. */
+    /** An operation on the running machine. */
     public interface Step<T> {
         T on(RunningMachine running) throws InterruptedException;
     }
@@ -48,12 +48,12 @@ public final class SandboxHandle implements AutoCloseable {
         return sandbox;
     }
 
-    /** The holder may add to them. */
+    /** Returns this handle's notices as a set that the holder may add to. */
     public Set<String> notices() {
         return notices;
     }
 
-    /** Its own notices, and those that earlier holders left unread. */
+    /** Returns this handle's notices, and those that earlier holders left unread. */
     public List<String> readNotices() {
         wereNoticesRead = true;
         for (String notice = sandbox.pendingNotices.poll(); notice != null; notice = sandbox.pendingNotices.poll()) {
@@ -72,12 +72,12 @@ public final class SandboxHandle implements AutoCloseable {
         return exclusively(running -> running);
     }
 
-    /** A caller's request, during which no state is saved. */
+    /** Runs a caller's request. No state is saved while it runs. */
     public <T> T call(Step<T> step) throws InterruptedException {
         return call(step, false);
     }
 
-    /** The same for a request that may change files, and that an undo therefore takes back. */
+    /** Like {@link #call}, for a request that may change files, so that an undo can revert it. */
     public <T> T change(Step<T> step) throws InterruptedException {
         return call(step, true);
     }
@@ -87,7 +87,7 @@ public final class SandboxHandle implements AutoCloseable {
         return machine.stateLost.getAndSet(false);
     }
 
-    /** Keeps the sandbox from being idle while something runs in its background. */
+    /** Keeps the sandbox from being idle while a background process runs. */
     public void watchProcesses() {
         ProcessWatch.ensure(sandbox);
     }
@@ -96,7 +96,10 @@ public final class SandboxHandle implements AutoCloseable {
         return sandbox.ports().expose(port, starter.accessTo(sandbox));
     }
 
-    /** The state for a machine of this configuration. The caller releases it, as for the next two. */
+    /**
+     * Saves the state for a machine of this configuration. The caller releases the state, as with the next two
+     * methods.
+     */
     public SavedState saveState(MachineConfig wanted) throws InterruptedException {
         SavedState saved = betweenCalls(running -> {
             Optional<SavedState> snapshot = wanted.equals(sandbox.config())
@@ -114,7 +117,7 @@ public final class SandboxHandle implements AutoCloseable {
         return saved;
     }
 
-    /** Many copies of a sandbox that nothing changes start from one saved state. */
+    /** Reuses a recent saved state, so that many copies of an unchanged sandbox need only one save. */
     public SavedState recentState() throws InterruptedException {
         return betweenCalls(running -> {
             Optional<SavedState> recent =
@@ -140,7 +143,7 @@ public final class SandboxHandle implements AutoCloseable {
         return saved;
     }
 
-    /** A step that no call runs beside. New calls wait for it. */
+    /** Runs a step while no call is running. New calls wait for the step. */
     <T> T betweenCalls(Step<T> step) throws InterruptedException {
         return exclusively(running -> {
             if (machine.calls.get() > 0) {
@@ -163,7 +166,7 @@ public final class SandboxHandle implements AutoCloseable {
         sandbox.undo.updateInBackground();
     }
 
-    /** The caller is between calls. */
+    /** Replaces the machine with one in the saved state. Must run inside {@link #betweenCalls}. */
     void replace(SavedState saved) throws InterruptedException {
         sandbox.savedStates.forgetRecent();
         starter.replace(sandbox, saved, notices::add);
@@ -240,7 +243,10 @@ public final class SandboxHandle implements AutoCloseable {
         }
     }
 
-    /** The agent does nothing if the command still runs, as it does after a snapshot. A failure leaves the sandbox usable. */
+    /**
+     * Runs the start command. The agent does nothing if the command is still running, as it is after a snapshot. A
+     * failure leaves the sandbox usable.
+     */
     private void runStartCommand() throws InterruptedException {
         String command = sandbox.spec().startCommand();
         if (command == null) {

@@ -29,11 +29,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Lists sandboxes from the store. It shows those of servers that have ended without taking them over. */
+/** Lists sandboxes from the store, including those of servers that have ended, without taking them over. */
 public final class SandboxLister {
     private static final int MAX_BATCH_SIZE = 500;
 
-    /** One sandbox of a list. It has a controller if this server has loaded it. */
+    /** One listed sandbox. The controller is present if this server has loaded the sandbox. */
     public record Listed(SandboxSpec spec, SandboxInfo info, Optional<SandboxController> controller) {}
 
     private final Environment env;
@@ -71,7 +71,7 @@ public final class SandboxLister {
                         : Optional.empty());
     }
 
-    /** Those of every tenant. */
+    /** Lists every tenant's sandboxes. */
     public List<Listed> all() {
         return list(RowFilter.ALL, Position.START, Long.MAX_VALUE, one -> true);
     }
@@ -161,7 +161,8 @@ public final class SandboxLister {
             return Optional.of(
                     new Listed(spec, describe(env, spec, status, status.state(), grant, Map.of()), Optional.empty()));
         } catch (SandboxException toldToWhoeverAsksForIt) {
-            // One sandbox that cannot be opened, such as for want of its profile, must not fail the whole list.
+            // A sandbox that cannot be opened, for example because its profile is missing, must not fail the whole
+            // list.
             return Optional.empty();
         }
     }

@@ -13,23 +13,25 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** A sandbox's open disk and its current machine. Whoever starts, stops, saves or replaces the machine holds the lock. */
+/**
+ * A sandbox's open disk and its current machine. Whoever starts, stops, saves or replaces the machine holds the lock.
+ */
 final class SandboxMachine {
     final ReentrantLock lock = new ReentrantLock();
 
-    /** Its variables went with a machine, and no result has said so yet. */
+    /** Set when the variables were lost with a machine, until a result reports the loss. */
     final AtomicBoolean stateLost = new AtomicBoolean();
 
-    /** Requests that its agent is working on for callers. */
+    /** The number of callers' requests that the agent is working on. */
     final AtomicInteger calls = new AtomicInteger();
 
-    /** Null until its first start under this server. */
+    /** Null until the sandbox first starts under this server. */
     @Nullable
     Disk disk;
 
     VolumeLocks.@Nullable Claim volumes;
 
-    /** The agent of a machine that is being set up, so that a deletion can interrupt that. */
+    /** The agent of a machine that is being set up, so that a deletion can interrupt the setup. */
     volatile @Nullable Agent starting;
 
     private volatile @Nullable RunningMachine current;
@@ -40,7 +42,7 @@ final class SandboxMachine {
         return current().filter(machine -> machine.agent().isAlive());
     }
 
-    /** The same, once whoever is starting, stopping or saving the machine has finished. */
+    /** Like {@link #running}, but first waits for any start, stop or save of the machine to finish. */
     Optional<RunningMachine> runningWhenSettled() {
         lock.lock();
         try {
@@ -59,7 +61,7 @@ final class SandboxMachine {
         return current != null;
     }
 
-    /** Why its last machine ended, completing "The sandbox …". */
+    /** Why the last machine ended, as text that completes "The sandbox …". */
     String stopReason() {
         return stopReason;
     }

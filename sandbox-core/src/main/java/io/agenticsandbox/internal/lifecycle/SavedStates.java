@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Owns the files of the saved states that one sandbox's status names, and the state of its last throwaway copy. */
 final class SavedStates {
-    /** A process that a call left behind can change files unnoticed, so a state is not reused for long. */
+    /** Limits reuse of a state, because a process that a call left running can change files unnoticed. */
     private static final Duration MAX_REUSE_TIME = Duration.ofSeconds(5);
 
     private final SandboxController sandbox;
     private final Environment env;
     private final SandboxStore store;
 
-    /** By storage name. Those of an earlier server are opened at their first use. */
+    /** Open states by storage name. An earlier server's states are opened on first use. */
     private final Map<String, SavedState> opened = new ConcurrentHashMap<>();
 
     private @Nullable SavedState recent;
@@ -40,7 +40,9 @@ final class SavedStates {
         this.store = store;
     }
 
-    /** Syncs a state's files, and runs the commit that puts it in the status. The caller still releases its own share. */
+    /**
+     * Syncs a state's files, and runs the commit that adds it to the status. The caller still releases its reference.
+     */
     void keep(SavedState saved, Consumer<SandboxStatus.StateRef> commit) {
         try {
             if (sandbox.spec().durable()) {
@@ -64,13 +66,15 @@ final class SavedStates {
         }
     }
 
-    /** The caller releases it. */
+    /** Returns a new reference to a checkpoint's state, which the caller releases. */
     SavedState shareCheckpoint(String name) {
         return sandbox.locked(() ->
                 share(Transitions.requireCheckpoint(sandbox.status(), name).state()));
     }
 
-    /** The caller releases it. The commit lock keeps a deletion from removing it meanwhile. */
+    /**
+     * Returns a new reference, which the caller releases. The commit lock prevents a concurrent deletion of the state.
+     */
     SavedState share(SandboxStatus.StateRef ref) {
         return sandbox.locked(() -> {
             Transitions.requireExists(sandbox.status());
@@ -87,7 +91,7 @@ final class SavedStates {
         });
     }
 
-    /** For a state that the status no longer names. Its files go when no copy is starting from it. */
+    /** Releases a state that the status no longer names. Its files are deleted once no copy is starting from it. */
     void release(SandboxStatus.StateRef ref) {
         SavedState saved = opened.remove(ref.storage());
         (saved == null ? open(ref, null) : saved).release();

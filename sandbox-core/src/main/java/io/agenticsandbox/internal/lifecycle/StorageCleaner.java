@@ -27,7 +27,7 @@ public final class StorageCleaner {
         refs.abandoned().forEach(this::erase);
     }
 
-    /** A log begins after its row and ends after it, so one without a row is left from a crash. */
+    /** Deletes logs that have no sandbox row. A log exists without its row only after a crash. */
     public void deleteOrphanLogs() throws IOException {
         List<Path> logs = Folders.list(env.settings().stateDir().resolve(SandboxEvents.FOLDER));
         Set<String> ids = logs.isEmpty() ? Set.of() : durable.allIds();

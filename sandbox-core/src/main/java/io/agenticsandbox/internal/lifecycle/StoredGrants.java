@@ -20,7 +20,9 @@ import java.util.stream.Stream;
 final class StoredGrants {
     private StoredGrants() {}
 
-    /** Its rights hang below those that its token would get today, so what the operator has withdrawn is gone. */
+    /**
+     * Applies the stored rights below the token's current rights, so that anything the operator has withdrawn is lost.
+     */
     static Grant of(SandboxSpec spec, SandboxStatus status, ServerPolicy policy) {
         Tenant tenant = spec.tenant().toTenant();
         Network network = policy.settings().network();
@@ -48,7 +50,7 @@ final class StoredGrants {
                 .map(one -> new Attachment(
                         one.name(), one.storage(), tenant.name(), one.path(), one.size(), one.readOnly()))
                 .toList();
-        // A volume may hold a link where a mount inside it would go.
+        // A mount inside a volume is unsafe, because the volume may hold a link at the mount's path.
         boolean fitsMounts = settings.files().mounts().keySet().stream()
                 .noneMatch(target -> volumes.stream().anyMatch(one -> (target + "/").startsWith(one.path() + "/")));
         return defaults.on(spec.runtime())

@@ -15,8 +15,8 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * A sandbox's files as they were after each of its last calls that changed any. They are saved in the background, and
- * the next call that could change them waits for that. The machine lock guards the history.
+ * Keeps a sandbox's files as they were after each recent call that changed them. Saving runs in the background, and
+ * the next call that could change files waits for it. The machine lock guards the history.
  */
 final class UndoHistory {
     private record Entry(ArchiveState state, String digest) {}
@@ -80,7 +80,7 @@ final class UndoHistory {
         });
     }
 
-    /** The files before the last step. The history keeps its share of them. */
+    /** Returns the files from before the last step. The history keeps its own reference to them. */
     ArchiveState previous(RunningMachine running, Consumer<String> notices) throws InterruptedException {
         if (maxSteps == 0) {
             throw new SandboxException(
@@ -97,7 +97,9 @@ final class UndoHistory {
         return entries.get(entries.size() - 2).state();
     }
 
-    /** The sandbox now runs on the files of {@link #previous}. Their inodes are new, and so is their digest. */
+    /**
+     * Records that the sandbox now runs on the files of {@link #previous}, which have new inodes and so a new digest.
+     */
     void stepBack(RunningMachine running) throws InterruptedException {
         entries.removeLast().state().release();
         isOutdated = true;

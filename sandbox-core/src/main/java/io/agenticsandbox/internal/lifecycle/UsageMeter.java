@@ -53,7 +53,7 @@ public final class UsageMeter {
         flush();
     }
 
-    /** Rows that the database refuses are kept for the next time. */
+    /** Stores the pending rows. Rows that the database refuses are kept for the next flush. */
     public void flush() {
         List<UsageStore.Row> rows = pending.keySet().stream()
                 .flatMap(key -> Stream.ofNullable(pending.remove(key)))
@@ -78,13 +78,13 @@ public final class UsageMeter {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (SandboxException endedMeanwhile) {
-            // What it used since its last sample is lost.
+            // The machine's usage since its last sample is lost.
         }
     }
 
     private synchronized void record(SandboxController sandbox, Machine machine, Usage usage) {
         Instant now = env.scheduler().instant();
-        // An earlier server has counted the past of a Pod that was already running.
+        // If the Pod was already running, an earlier server has counted its past usage.
         Sample start = machine.past().wasRunning()
                 ? new Sample(now, usage.processorTime())
                 : new Sample(Objects.requireNonNullElse(sandbox.status().machineStart(), now), Duration.ZERO);

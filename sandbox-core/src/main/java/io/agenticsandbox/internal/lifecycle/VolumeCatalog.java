@@ -48,7 +48,7 @@ public final class VolumeCatalog {
     private final Quotas quotas;
     private final StorageCleaner cleaner;
 
-    /** The storage of volumes that one create has made and no other has asked for. */
+    /** Storage names of volumes that one create request made, and that no other request has asked for. */
     private final Set<String> provisional = ConcurrentHashMap.newKeySet();
 
     VolumeCatalog(
@@ -121,7 +121,7 @@ public final class VolumeCatalog {
         }
     }
 
-    /** Creates those that are missing and have a size. */
+    /** Attaches the volumes, and creates any missing volume whose mount gives a size. */
     MachineConfig attach(MachineConfig config, List<VolumeMount> mounts, Caller caller) {
         checkPaths(config, mounts);
         return config.withVolumes(mounts.stream()
@@ -129,7 +129,7 @@ public final class VolumeCatalog {
                 .toList());
     }
 
-    /** For a machine that is about to start. A volume stays with the runtime that first used it. */
+    /** Locks the volumes of a machine that is about to start. A volume stays with the runtime that first used it. */
     VolumeLocks.Claim claim(List<Attachment> volumes, RuntimeKind runtime) throws InterruptedException {
         for (Attachment volume : volumes) {
             awaitTeardowns(volume);
@@ -209,7 +209,9 @@ public final class VolumeCatalog {
         files.forEach(cleaner::erase);
     }
 
-    /** A deleted sandbox's machine goes in the background, and its successor should not be refused for that. */
+    /**
+     * Waits for background teardowns of deleted sandboxes that use the volume, so that its next user is not refused.
+     */
     private void awaitTeardowns(Attachment volume) throws InterruptedException {
         registry.awaitRemovals(
                 sandbox -> !sandbox.machine.lock.isHeldByCurrentThread()

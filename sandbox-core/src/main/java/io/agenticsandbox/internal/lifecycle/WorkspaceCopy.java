@@ -16,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A sandbox's copy of the user's project. The status names its baseline, which is loaded at the first need. A server
+ * A sandbox's copy of the user's project. The status names the copy's baseline, which is loaded on first use. A server
  * without --workspace keeps the baseline and passes it on, for a later server that has the flag.
  */
 public final class WorkspaceCopy {
@@ -45,8 +45,8 @@ public final class WorkspaceCopy {
     }
 
     /**
-     * Stores the baseline after a pull or an apply. Those have happened either way, so a failure is only logged: the next
-     * comparison finds the files equal on both sides.
+     * Stores the baseline after a pull or an apply. The files are already copied, so a failure is only logged: the
+     * next comparison finds them equal on both sides.
      */
     public void saveBaseline() {
         saving.lock();
@@ -62,14 +62,14 @@ public final class WorkspaceCopy {
         }
     }
 
-    /** For a saved state. */
+    /** Returns the baseline to store with a saved state. */
     @Nullable
     Baseline baseline() {
         Loaded current = load();
         return current.checkout().map(Checkout::baseline).or(current::baseline).orElse(null);
     }
 
-    /** The sandbox has a new disk. */
+    /** Replaces the baseline when the sandbox gets a new disk. */
     void replace(@Nullable Baseline baseline) {
         loaded.set(open(Optional.ofNullable(baseline)));
     }

@@ -18,8 +18,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Hosts that may be reached: a name, or *. and the name that they end in. Without a port it means 80, 443 and the ports
- * that the operator has routed for that name. Its rule may limit the requests to them.
+ * A pattern for allowed hosts: a name, or *. and a suffix. Without a port, it matches 80, 443 and the ports that the
+ * operator has routed for that name. The rule may limit HTTP requests to the hosts.
  */
 public record HostPattern(String host, int port, RequestRule rule) {
     private static final int DEFAULT_PORTS = 0;
@@ -54,14 +54,14 @@ public record HostPattern(String host, int port, RequestRule rule) {
             "@dev",
             List.of("@python", "@node", "@github", "@debian"));
 
-    /** A preset stands for several. */
+    /** Parses the patterns. A preset expands to several patterns. */
     public static List<HostPattern> parse(Collection<String> texts) {
         return texts.stream().flatMap(HostPattern::parseWithRule).toList();
     }
 
     private static Stream<HostPattern> parseWithRule(String text) {
         List<String> words = List.of(text.strip().split("\\s+", -1));
-        // A URL and a range of addresses are no patterns with a path, and get the advice for hosts.
+        // The slash in a URL or an address range starts no path rule, so these get the error for a bad host.
         int slash = words.getLast().matches(".*://.*|[\\d.]+/\\d+|.*:.*:.*/\\d+")
                 ? -1
                 : words.getLast().indexOf('/');
@@ -91,7 +91,7 @@ public record HostPattern(String host, int port, RequestRule rule) {
                 }
             }
         } catch (ProtocolException malformed) {
-            // The same advice fits every fault.
+            // Every parse error gets the same message.
         }
         throw new SandboxException(
                 INVALID_ARGUMENT,
@@ -107,20 +107,23 @@ public record HostPattern(String host, int port, RequestRule rule) {
 
     public boolean matches(Destination destination, Set<Destination> routed) {
         boolean isUsual = destination.port() == 80 || destination.port() == 443 || routed.contains(destination);
-        // "Every public address" does not take in the routes to private ones.
+        // The pattern for every public address does not include routes to private addresses.
         return !(host.equals(ANY_HOST) && routed.contains(destination))
                 && coversHost(destination.host())
                 && (port == ANY_PORT || port == destination.port() || (port == DEFAULT_PORTS && isUsual));
     }
 
-    /** Besides 80 and 443. The agent cannot listen on every port, so "any" means those of SSH and the usual databases. */
+    /**
+     * Returns the ports other than 80 and 443. The agent cannot listen on every port, so "any port" means the ports of
+     * SSH and common databases.
+     */
     List<Integer> likelyPorts() {
         return port > 0
                 ? List.of(port)
                 : port == ANY_PORT && !host.equals(ANY_HOST) ? List.of(22, 1433, 3306, 5432, 6379, 27_017) : List.of();
     }
 
-    /** Whether all that the other matches is matched by this one. */
+    /** Whether this pattern matches everything that the other matches. */
     boolean covers(HostPattern other, Set<Destination> routed) {
         if (!rule.covers(other.rule)) {
             return false;

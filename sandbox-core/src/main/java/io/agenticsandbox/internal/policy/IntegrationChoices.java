@@ -14,7 +14,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a caller's choice into an integration that is within one of the operator's. Credentials never change endpoint. */
+/**
+ * Resolves a caller's choice to an integration that allows no more than one of the operator's integrations.
+ * Credentials are never used with a different endpoint.
+ */
 public final class IntegrationChoices {
     /** A selected integration as it is stored. It holds no secret. */
     public record Stored(
@@ -74,7 +77,7 @@ public final class IntegrationChoices {
                 .withMount(choice.mount());
     }
 
-    /** Empty if the operator no longer offers that much. */
+    /** Resolves a stored choice again. Returns empty if the operator no longer offers everything that it selects. */
     public static Optional<Integration> selectAgain(Stored stored, List<Integration> available) {
         try {
             return Optional.of(select(
@@ -107,7 +110,7 @@ public final class IntegrationChoices {
                         .allMatch(wanted -> whole.allowedRepos().stream().anyMatch(pattern -> covers(pattern, wanted)));
     }
 
-    /** A star stands for part of one name, and so also for a star there. */
+    /** A star matches any text within one path segment, including a star in the wanted pattern. */
     private static boolean covers(String pattern, String wanted) {
         return wanted.length() <= 500
                 && Pattern.matches(

@@ -2,7 +2,7 @@ package io.agenticsandbox.internal.policy;
 
 import io.agenticsandbox.Tenant;
 
-/** A tenant and one of its namespaces, or with an empty one the tenant as a whole. */
+/** A tenant and one of its namespaces. An empty namespace means the whole tenant. */
 public record Owner(String tenant, String namespace) {
     public static final Owner OPERATOR = new Owner(Tenant.OPERATOR.name(), "");
 

@@ -17,11 +17,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Limits the HTTP requests to a host. Servers differ in how they decode a path, so a path is compared as it was sent, and is refused
- * if any way of decoding it could lead upwards.
+ * Limits the HTTP requests to a host. Servers differ in how they decode a path, so a path is compared as it was sent,
+ * and is refused if any decoding could lead to a parent directory.
  *
- * @param methods empty for any. GET includes HEAD.
- * @param path its segments, or empty for any path. A star stands for one segment, and at the end for all that follows.
+ * @param methods empty for any method. GET includes HEAD.
+ * @param path the segments, or empty for any path. A star matches one segment, and a final star matches the rest.
  */
 public record RequestRule(Set<String> methods, List<String> path) {
     static final RequestRule ANY = new RequestRule(Set.of(), List.of());
@@ -74,7 +74,7 @@ public record RequestRule(Set<String> methods, List<String> path) {
                         || (!other.path.isEmpty() && (isPrefix() || !other.isPrefix()) && matches(other.path)));
     }
 
-    /** The rule in the form in which it is parsed. */
+    /** Formats the rule with this host, in the syntax that the parser accepts. */
     String around(String host) {
         return Stream.concat(methods.stream(), Stream.of(host)).collect(Collectors.joining(" "))
                 + (path.isEmpty() ? "" : "/" + String.join("/", path));
@@ -112,13 +112,16 @@ public record RequestRule(Set<String> methods, List<String> path) {
                                 || SEPARATORS.splitAsStream(text).anyMatch(DOT_SEGMENT.asMatchPredicate()));
     }
 
-    /** The text itself, and what it becomes behind each proxy that decodes it. NFKC turns look-alikes into dots and slashes. */
+    /**
+     * Returns the text, and its form after each successive decoding by a proxy. NFKC turns look-alike characters into
+     * dots and slashes.
+     */
     public static Stream<String> decodings(String text) {
         return Stream.iterate(text, form -> Normalizer.normalize(decode(form), Normalizer.Form.NFKC))
                 .limit(MAX_DECODINGS + 1);
     }
 
-    /** Unlike URLDecoder, it leaves a percent sign that starts no escape. */
+    /** Unlike URLDecoder, keeps a percent sign that does not start an escape. */
     private static String decode(String text) {
         String bytes = ESCAPE.matcher(new String(text.getBytes(UTF_8), ISO_8859_1))
                 .replaceAll(

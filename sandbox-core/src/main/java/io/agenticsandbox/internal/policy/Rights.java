@@ -25,7 +25,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One sandbox's hosts and capabilities. Each check also runs on all its ancestors, so a mistake in narrowing cannot give it more than they have. It inherits whatever it does not narrow, including hosts that the operator allows later.
+ * One sandbox's hosts and capabilities. Each check also runs on all ancestors, so a mistake in narrowing cannot give a
+ * sandbox more than its ancestors have. A sandbox inherits whatever it does not narrow, including hosts that the
+ * operator allows later.
  */
 public final class Rights {
     public static final String SPAWN_CHILDREN = "spawn_children";
@@ -37,7 +39,7 @@ public final class Rights {
 
     public static final String BUILD_IMAGES = "build_images";
     public static final String ROOT = "root";
-    /** Unlike the others, a sandbox has it only if its own list or an ancestor's names it. */
+    /** Unlike other capabilities, this is granted only if the sandbox's own list or an ancestor's list names it. */
     public static final String FAMILY_NETWORK = "family_network";
     /** Followed by the name of one of the tenant's secrets, or by a star for all. */
     public static final String OWN_SECRET = "own_secret:";
@@ -96,7 +98,10 @@ public final class Rights {
         return "credentials:" + offer.name();
     }
 
-    /** For a build: these hosts and more, and nothing else. No secret or bridge gets into an image. */
+    /**
+     * Returns the rights for a build: the allowed hosts plus these, and nothing else, so that no secret or bridge gets
+     * into an image.
+     */
     public Rights forBuild(List<String> moreHosts) {
         List<String> own = holds(NETWORK_EXTERNAL) ? hosts() : List.of();
         List<HostPattern> patterns = Stream.concat(
@@ -124,7 +129,9 @@ public final class Rights {
         return levels;
     }
 
-    /** Stored levels below these rights. Nothing is checked, since the chain grants only what every level has. */
+    /**
+     * Applies stored levels below these rights. No check is needed, since the chain grants only what every level has.
+     */
     public Rights below(List<Level> levels) {
         Rights rights = this;
         for (Level level : levels) {
@@ -158,7 +165,9 @@ public final class Rights {
         return new Rights(null, routed, known, hosts, narrowedTo(Optional.empty(), wanted).capabilities);
     }
 
-    /** The rights of something below this. Asking for more than it has is denied, by name. */
+    /**
+     * Derives narrower rights. Asking for more than these rights allow is denied, with an error that names the excess.
+     */
     public Rights narrowedTo(Optional<List<String>> wantedHosts, Optional<List<String>> wantedCapabilities) {
         Optional<List<HostPattern>> patterns = wantedHosts.map(HostPattern::parse);
         for (HostPattern pattern : patterns.orElse(List.of())) {
@@ -203,7 +212,10 @@ public final class Rights {
                         wantedCapabilities.map(Set::copyOf).orElse(null));
     }
 
-    /** The same rights with a /workspace that is read-only outside these folders. Asking for one that it cannot write is denied. */
+    /**
+     * Derives rights in which /workspace is read-only outside these folders. Asking for a folder that is not already
+     * writable is denied.
+     */
     public Rights withWritableFolders(Optional<List<String>> wanted) {
         if (wanted.isEmpty()) {
             return this;
@@ -226,7 +238,7 @@ public final class Rights {
         return narrowed;
     }
 
-    /** Relative to /workspace. Empty if all of it is writable. */
+    /** Returns the writable folders, relative to /workspace, or empty if all of /workspace is writable. */
     public Optional<List<String>> writableFolders() {
         Optional<List<String>> own = Optional.ofNullable(writableFolders);
         return above == null
@@ -286,12 +298,12 @@ public final class Rights {
                 && lists(destination, rule -> true);
     }
 
-    /** Whether it reaches the destination with this HTTP request. */
+    /** Whether these rights allow this HTTP request to the destination. */
     public boolean reaches(Destination destination, String method, String target) {
         return reaches(destination) && lists(destination, rule -> rule.permits(method, target));
     }
 
-    /** Whether a rule limits its requests to a destination that it reaches. */
+    /** Whether a rule limits the HTTP requests to an allowed destination. */
     public boolean hasRuleFor(Destination destination) {
         return !lists(destination, RequestRule::allowsAll);
     }
@@ -300,7 +312,9 @@ public final class Rights {
         return (hosts != null && hosts.stream().anyMatch(HostPattern::hasRule)) || (above != null && above.hasRules());
     }
 
-    /** The ports of a host that can be reached and are named somewhere, for programs that know no proxy. */
+    /**
+     * Returns a host's allowed ports among 80, 443 and those in a route or pattern, for programs that ignore proxies.
+     */
     public Set<Integer> portsOf(String host) {
         Set<Integer> ports = new TreeSet<>(List.of(80, 443));
         routed.forEach(destination -> ports.add(destination.port()));
@@ -312,7 +326,7 @@ public final class Rights {
         return ports;
     }
 
-    /** Whether it is among {@link #capabilities}. */
+    /** Whether the capability is among {@link #capabilities}. */
     public boolean offers(String capability) {
         return known.contains(capability) && holds(capability);
     }
@@ -321,7 +335,7 @@ public final class Rights {
         return known.stream().filter(this::holds).toList();
     }
 
-    /** The nearest list, which is within all those above it. */
+    /** Returns the host list of the nearest level that has one. That list is a subset of all the lists above it. */
     public List<String> hosts() {
         return hosts == null
                 ? requireNonNull(above).hosts()

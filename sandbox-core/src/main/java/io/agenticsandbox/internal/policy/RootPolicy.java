@@ -2,11 +2,13 @@ package io.agenticsandbox.internal.policy;
 
 import io.agenticsandbox.Settings;
 
-/** Decides whether a server's sandboxes may use root, and words the refusal. Each gives nothing if they may. */
+/**
+ * Decides whether a server's sandboxes may use root. Each method returns the refusal, or an empty string if allowed.
+ */
 public final class RootPolicy {
-    /** What a sandbox's root is to the user's machine. */
+    /** The privileges that a sandbox's root has on the user's machine. */
     public enum Exposure {
-        /** It has a kernel of its own. */
+        /** The sandbox has its own kernel. */
         VM,
         /** An unprivileged user of the host, or root of an engine's own VM. */
         CONFINED,
@@ -31,7 +33,7 @@ public final class RootPolicy {
         };
     }
 
-    /** For a sandbox on a server that allows root. */
+    /** Checks one sandbox's rights, on a server that allows root. */
     public static String refusal(Rights rights) {
         return rights.offers(Rights.ROOT)
                 ? ""

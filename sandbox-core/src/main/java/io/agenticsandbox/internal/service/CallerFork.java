@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A fork as one caller uses it. */
+/** Exposes a {@link ForkOperation} to one caller. */
 record CallerFork(SandboxService service, ForkOperation operation, Caller caller) implements Fork {
     @Override
     public void requireRoom(List<String> names, int atOnce, boolean writesFiles) {

@@ -246,7 +246,7 @@ final class CallerSession implements Session {
                 .orElse(options);
     }
 
-    /** Loads a stored sandbox of that name first, so that the name is seen to be taken. */
+    /** First loads any stored sandbox with the requested name, so that the name is detected as taken. */
     private SandboxController requested(Grant above, SandboxOptions wanted, SandboxSpec.@Nullable Request request)
             throws InterruptedException {
         if (wanted.name().isPresent()) {

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A held sandbox's files as one caller may use them. */
+/** File operations on a held sandbox, with one caller's rights. */
 record HeldFiles(RecordedCalls calls, JsonObject rights) implements SandboxFiles {
     @Override
     public SandboxFiles privileged(Optional<String> owner) {
@@ -71,7 +71,7 @@ record HeldFiles(RecordedCalls calls, JsonObject rights) implements SandboxFiles
         return calls.call("watch", path, running -> on(running).watch(path, recursive));
     }
 
-    /** It is no call, so that a fork or a suspension need not wait for it. */
+    /** Does not count as a call, so that a fork or a suspension need not wait for it. */
     @Override
     public List<Change> changes(String watcher, Duration timeout) throws InterruptedException {
         return on(calls.handle()
@@ -84,7 +84,7 @@ record HeldFiles(RecordedCalls calls, JsonObject rights) implements SandboxFiles
 
     @Override
     public void unwatch(String watcher) throws InterruptedException {
-        // A watcher has ended with its machine, so no new machine is started for this.
+        // Watchers end with their machine, so there is no reason to start a new machine here.
         Optional<RunningMachine> running = calls.handle().sandbox().running();
         if (running.isPresent()) {
             on(running.get()).unwatch(watcher);

@@ -62,7 +62,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** A held sandbox as one caller may use it: each method checks what it needs, and passes the work on. */
+/** One caller's handle on a sandbox. Each method runs its checks, and then delegates the work. */
 final class HeldSandbox implements Sandbox {
     private final SandboxService service;
     private final Settings settings;
@@ -173,7 +173,7 @@ final class HeldSandbox implements Sandbox {
         if (command.program() instanceof Work.Code) {
             throw new SandboxException(INVALID_ARGUMENT, "Only a command can be attached to.");
         }
-        // A background process needs no timeout, so a long one is not refused either.
+        // A background process may have no timeout at all, so the maximum timeout is not enforced.
         Checks.work(command.withTimeout(settings.maxTimeout()), settings);
         SandboxStream stream = calls.identified(
                 "start",
@@ -462,7 +462,7 @@ final class HeldSandbox implements Sandbox {
         sandbox.rights().require(Rights.WRITE_FILES);
     }
 
-    /** Otherwise any package that a sandbox installs could reach the user's files. */
+    /** Refuses callers inside a sandbox, or any package that a sandbox installs could reach the user's files. */
     private void requireOutside() {
         caller.requireOutside("The user's files are");
     }

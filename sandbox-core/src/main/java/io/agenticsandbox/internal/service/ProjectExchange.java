@@ -33,10 +33,10 @@ final class ProjectExchange {
         this.caller = calls.caller();
     }
 
-    /** A child is compared with its parent instead. */
+    /** Compares the sandbox with the user's project, or a child with its parent. */
     Changes diff(List<String> paths) throws InterruptedException {
         SandboxController parent = sandbox.parent();
-        // A patch shows the other side's files too, which a caller inside may not see above itself.
+        // A patch also reveals the other side's files, and a caller inside a sandbox may not see files above itself.
         if (sandbox.equals(caller.insideOf())) {
             throw new SandboxException(
                     DENIED, "From inside, only a descendant's changes can be seen. Pass it as `sandbox`.");
@@ -74,7 +74,7 @@ final class ProjectExchange {
                         checkout().outgoingCommits(running.agent(), submodule).deliver(bundles, notices::add));
     }
 
-    /** It changes what both sides last agreed on, which a durable sandbox must remember. */
+    /** Runs the step and then stores the baseline, which the step changes and a durable sandbox must keep. */
     private <T> T exchange(String operation, List<String> paths, SandboxHandle.Step<T> step)
             throws InterruptedException {
         return calls.change(operation, String.join(" ", paths), running -> {

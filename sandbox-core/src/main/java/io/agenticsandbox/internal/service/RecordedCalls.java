@@ -19,12 +19,12 @@ record RecordedCalls(SandboxService service, SandboxHandle handle, Caller caller
         return recorded(operation, input, () -> handle.call(step));
     }
 
-    /** For a call that may change files. */
+    /** Runs a call that may change files. */
     <T> T change(String operation, String input, SandboxHandle.Step<T> step) throws InterruptedException {
         return recorded(operation, input, () -> handle.change(step));
     }
 
-    /** Using a relative needs its lease, like any other use of it. */
+    /** Opens another sandbox of the family. Like any other use, this requires that sandbox's lease. */
     SandboxHandle open(SandboxController relative) throws InterruptedException {
         return service.lifecycle.starter().open(caller.admitted(relative).hold());
     }

@@ -24,7 +24,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** Decides which sandbox each of one session's calls lands in, and owns the session's default sandbox. */
+/** Resolves the target sandbox of each call in one session, and owns the session's default sandbox. */
 final class SandboxResolver {
     private final SessionOptions options;
     private final Caller caller;
@@ -187,7 +187,7 @@ final class SandboxResolver {
         }
     }
 
-    /** Code inside a sandbox learns nothing about sandboxes outside its tree. */
+    /** Returns why a sandbox ended. Code inside a sandbox learns nothing about sandboxes outside its tree. */
     private Optional<String> endingOf(String reference) {
         return registry.endingOf(new ScopedName(owner, reference)).filter(ending -> insideOf == null);
     }

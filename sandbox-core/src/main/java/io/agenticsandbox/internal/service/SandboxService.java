@@ -73,7 +73,7 @@ import org.slf4j.LoggerFactory;
 public final class SandboxService implements Sandboxes {
     private static final Logger LOG = LoggerFactory.getLogger(SandboxService.class);
 
-    /** A client waits for its list of tools, and background work would compete with that. */
+    /** Delays background work, which would slow the tool list that the client is waiting for. */
     private static final Duration STDIO_START_DELAY = Duration.ofMillis(60);
 
     /** Reading every log's name takes long with many sandboxes, and would compete with the first requests. */
@@ -131,7 +131,10 @@ public final class SandboxService implements Sandboxes {
                 .forEach(profile -> Grant.of(Tenant.OPERATOR, policy).narrowedTo(profile, policy));
     }
 
-    /** Only a shared server's database is opened before this returns, so that one which cannot be used stops it. */
+    /**
+     * Starts the background tasks. Only a shared server's database is opened before this returns, so that an unusable
+     * database stops the server.
+     */
     public void start() {
         MachineConfig defaults = MachineConfig.defaultOf(settings);
         inBackground(() -> warm(defaults, settings.pool()));
@@ -180,7 +183,7 @@ public final class SandboxService implements Sandboxes {
         }
     }
 
-    /** Returns its id. */
+    /** Builds the default image, and returns its id. */
     public String buildDefaultImage(Consumer<String> progress) throws InterruptedException {
         images.buildNow(settings.image(), progress);
         return settings.image();
@@ -221,7 +224,7 @@ public final class SandboxService implements Sandboxes {
         env.eventBus().listen((owner, event) -> listener.accept(event));
     }
 
-    /** Machines are measured side by side, since each may be a request to an engine. */
+    /** Measures machines concurrently, because each measurement may be a request to an engine. */
     @Override
     public Statistics statistics() throws InterruptedException {
         List<Future<Statistics.Entry>> measuring = new ArrayList<>();
@@ -338,7 +341,7 @@ public final class SandboxService implements Sandboxes {
                 }
                 logFailureOf(task);
             } catch (InterruptedException closing) {
-                // Nothing is needed any more.
+                // The server is closing, so the task is no longer needed.
             }
         }));
     }

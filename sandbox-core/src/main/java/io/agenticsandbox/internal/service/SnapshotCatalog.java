@@ -23,8 +23,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * One caller's snapshots. Each is a stopped, preserved copy of its source with one checkpoint, in a namespace of its own. So
- * the store, the quotas and the rights treat it as they treat any sandbox.
+ * One caller's snapshots. Each is a stopped, preserved copy of its source with one checkpoint, in a namespace of its
+ * own. So the store, the quotas and the rights treat it as they treat any sandbox.
  */
 final class SnapshotCatalog implements Snapshots {
     static final String CHECKPOINT = "snapshot";
