@@ -1,4 +1,4 @@
-"""Requests: their URLs, their retries and their refusals."""
+"""Builds request URLs, retries requests and raises the server's errors."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Request:
 
 
 class Api:
-    """The routes below one path."""
+    """Calls the routes below one URL path."""
 
     def __init__(self, client: Client | None, *root: str) -> None:
         self.client = client or default_client()
@@ -70,7 +70,7 @@ class Api:
         return answer
 
     async def lines(self, request: Request) -> AsyncGenerator[bytes, None]:
-        """Not httpx's lines, which also end at characters that JSON leaves unescaped."""
+        """Splits lines here, as httpx also splits at characters that JSON leaves unescaped."""
         async with self.open(request) as response, aclosing(_io.chunks(response)) as chunks:
             line = bytearray()
             async for chunk in chunks:
@@ -88,7 +88,7 @@ class Api:
                     yield json.loads(line)
 
     async def events(self, request: Request) -> AsyncGenerator[tuple[str, Json], None]:
-        """Server-sent events by their names. A heartbeat has the empty name."""
+        """Yields server-sent events with their names. A heartbeat has an empty name."""
         name = ""
         async with aclosing(self.lines(request)) as lines:
             async for line in lines:
@@ -116,7 +116,7 @@ class Api:
             ) from error
 
     async def _accepted(self, request: Request) -> httpx.Response:
-        """Sends again only what the server has not acted on, or may act on twice."""
+        """Retries only if the request is idempotent or the server has not acted on it."""
         is_safe = request.method == "GET" or request.is_idempotent
         pauses = list(_PAUSES)
         throttles = 0
@@ -189,7 +189,7 @@ def _segment(name: str) -> str:
 
 
 def _retry_after(response: httpx.Response) -> float | None:
-    """A 429 without the header is a full quota, which waiting does not empty."""
+    """A 429 without Retry-After means an exhausted quota, so a retry would not help."""
     seconds = response.headers.get("Retry-After", "")
     if response.status_code == 429 and seconds.isdecimal() and int(seconds) <= _MAX_RETRY_AFTER:
         return int(seconds)

@@ -1,4 +1,4 @@
-"""Makes sync methods of coroutines.
+"""Wraps coroutines as sync methods.
 
 Under `run`, all of _io blocks instead of suspending, so a coroutine ends in its first step. That
 needs no event loop and no thread, and so works in a notebook too.

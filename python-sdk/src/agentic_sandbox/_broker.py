@@ -1,4 +1,4 @@
-"""The two ways to the relay: in this process, or through exec."""
+"""Runs the messaging relay, either in this process or in a sandbox through exec."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ async def on_loopback(order: Json) -> AsyncGenerator[Json, None]:
 
 
 async def through_exec(api: Api, order: Json) -> AsyncGenerator[Json, None]:
-    """Not a background process, whose output is cut and which would outlast this program."""
+    """Uses exec, as a background process truncates output and would outlive this program."""
     source = resources.files(__package__).joinpath("_relay.py").read_text()
-    # From /, so that no file of the workspace is imported.
+    # Runs in /, so that Python imports no file from the workspace.
     body = {"command": ["python3", "-c", source], "stdin": json.dumps(order), "cwd": "/"}
     line = ""
     reason = "The server ended the stream."

@@ -1,4 +1,4 @@
-"""Which server is meant, and the connections to it."""
+"""Finds the server's URL and token, and manages the HTTP connections."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class Client:
             return self._sync
 
     async def _async_http(self) -> httpx.AsyncClient:
-        """Connections belong to one event loop."""
+        """Returns the running event loop's client, because loops cannot share connections."""
         loop = asyncio.get_running_loop()
         if loop not in self._async:
             http = httpx.AsyncClient(
@@ -80,7 +80,7 @@ class Client:
     async def _close_with_loop(
         self, loop: asyncio.AbstractEventLoop, http: httpx.AsyncClient
     ) -> AsyncGenerator[None, None]:
-        """asyncio has no hook for a loop's end, but it closes the generators that are left."""
+        """Closes the client at loop shutdown: asyncio has no hook, but closes open generators."""
         try:
             yield
         finally:
@@ -91,7 +91,7 @@ class Client:
         return ssl.create_default_context(cafile=self._ca_file)
 
     def _is_loopback(self) -> bool:
-        """A proxy would see the token, and has another loopback."""
+        """Loopback URLs bypass proxies: a proxy would see the token and reach its own loopback."""
         host = httpx.URL(self.url).host
         try:
             return ipaddress.ip_address(host).is_loopback
@@ -100,7 +100,7 @@ class Client:
 
 
 def default_client() -> Client:
-    """Looks again each time, because a server that restarts may have another port."""
+    """Finds the server on every call, because a restarted server may have another port."""
     return _shared(*_locate(None, None), os.getpid())
 
 
@@ -127,7 +127,7 @@ def _locate(url: str | None, token: str | None) -> tuple[str, str | None]:
         if not token and url == _state_file("url"):
             token = _state_file("token")
     if token and not (token.isascii() and token.isprintable()):
-        # httpx would refuse it too, and show it.
+        # httpx would reject the token too, but its error would reveal the token.
         raise InvalidArgumentError("The token has a line break or another character that none has.")
     return url, token or None
 

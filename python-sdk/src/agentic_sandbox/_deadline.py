@@ -1,4 +1,4 @@
-"""Waits that may be longer than one request."""
+"""Splits a long wait into several requests."""
 
 from __future__ import annotations
 
@@ -14,5 +14,5 @@ class Deadline:
         return time.monotonic() >= self._end
 
     def slice(self, longest: float = 25) -> float:
-        """Proxies end silent requests, and the server takes no wait of zero."""
+        """Limits one wait: proxies close idle requests, and the server rejects a zero wait."""
         return round(max(0.001, min(longest, self._end - time.monotonic())), 3)

@@ -1,4 +1,4 @@
-"""One family of exceptions, with the server's codes."""
+"""The SDK's exceptions, which carry the server's error codes."""
 
 from __future__ import annotations
 
@@ -53,13 +53,13 @@ class InternalError(SandboxError):
 
 
 class UnreachableError(SandboxError):
-    """No whole answer came from the server. The request may have had its effect."""
+    """No complete response arrived. The server may still have acted on the request."""
 
     code = "unreachable"
 
 
 class WaitTimeoutError(SandboxError, TimeoutError):
-    """A wait ended first. What was waited for goes on."""
+    """A wait timed out. The operation itself continues."""
 
     code = "timeout"
 
@@ -87,7 +87,7 @@ _BY_CODE = {kind.code: kind for kind in _KINDS}
 
 
 def refusal(error: dict[str, Any], status: int | None = None) -> SandboxError:
-    """A code of a newer server is kept, on the base class."""
+    """Builds the exception for an error code. An unknown code uses the base class."""
     made = _BY_CODE.get(error["code"], SandboxError)(error["message"])
     made.code, made.status = error["code"], status
     return made

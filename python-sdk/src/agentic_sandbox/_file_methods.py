@@ -47,7 +47,7 @@ class FileMethods:
         await _files.download(self._api, path, target)
 
     def stream_file(self, path: str) -> AsyncGenerator[bytes, None]:
-        """What `download` would write, in pieces."""
+        """Yields in chunks the bytes that `download` would write."""
         return _files.stream(self._api, path)
 
     async def stat(self, path: str) -> FileInfo:
@@ -55,14 +55,14 @@ class FileMethods:
         return _file_info(await self._api.get("stat", path=path))
 
     async def make_folder(self, path: str) -> FileInfo:
-        """Also makes the folders above it. One that exists is a ConflictError."""
+        """Also creates missing parents. Raises ConflictError if the folder exists."""
         return _file_info(await self._api.post("folders", path=path))
 
     async def move(self, path: str, to: str) -> FileInfo:
         return _file_info(await self._api.post("move", path=path, to=to))
 
     async def remove(self, path: str) -> None:
-        """A folder goes with all that it holds. A missing path is no error."""
+        """Removes a file, or a folder recursively. A missing path is not an error."""
         await self._api.call(Request("DELETE", ("files",), {"path": path}, is_idempotent=True))
 
     async def watch(

@@ -1,4 +1,4 @@
-"""Files in and out, streamed."""
+"""Streams file uploads and downloads."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ async def download(api: Api, path: str, target: Local) -> None:
             async for chunk in chunks:
                 await _io.offload(target.write, chunk)
         return
-    # A download that breaks must not replace a whole file.
+    # Writes to a temporary file, so that a failed download does not replace the target.
     partial = Path(target).with_name(f".{secrets.token_hex(8)}.part")
     try:
         with partial.open("xb") as file:

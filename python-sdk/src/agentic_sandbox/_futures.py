@@ -1,4 +1,4 @@
-"""What a pool's `submit` gives. If the task returns a sandbox, its future stands for that."""
+"""The futures that a pool's `submit` returns. They can also wait for a sandbox's command."""
 
 from __future__ import annotations
 

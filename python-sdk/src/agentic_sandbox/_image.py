@@ -81,7 +81,7 @@ class Image:
 
     @staticmethod
     def from_parent(parent: _AnySandbox | None = None, *, inherit_tools: bool = False) -> Image:
-        """The image of that sandbox, or else of the one whose child is being made.
+        """The image of the given sandbox, or by default of the new child's parent.
 
         With `inherit_tools`, Sandbox.create forks the parent, with its files and what it installed.
         """
@@ -129,7 +129,7 @@ class Image:
     def build(
         self, *, on_log: Callable[[str], object] | None = None, client: Client | None = None
     ) -> str:
-        """Gives the image's id once it is built. Sandbox.create does this by itself."""
+        """Builds the image and returns its id. Sandbox.create does this automatically."""
         return run(self.build_async(on_log=on_log, client=client))
 
     async def build_async(
@@ -143,7 +143,7 @@ class Image:
         return await build_image(api, {"base": base, **steps}, on_log) if steps else base
 
     def on(self, parent_image: str) -> Image:
-        """The same, with this as its base if it was to start from the parent's."""
+        """Returns a copy that uses `parent_image` as its base, unless a base is set."""
         return replace(self, base=self.base or parent_image)
 
     def _then(self, **step: object) -> Image:
@@ -151,7 +151,7 @@ class Image:
 
 
 async def build_image(api: Api, body: Json, on_log: Callable[[str], object] | None) -> str:
-    """Gives the image's id once it is built."""
+    """Builds the image, waits until it is ready, and returns its id."""
     # Each request to save a sandbox makes a new image.
     image = await api.call(
         Request("POST", ("images",), body=body, is_idempotent="sandbox" not in body)

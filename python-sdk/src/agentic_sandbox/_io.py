@@ -1,4 +1,4 @@
-"""All that differs between a sync call and an async one."""
+"""The I/O primitives that differ between sync and async calls."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ async def notify(callback: Callable[[str], object] | None, text: str) -> None:
 
 
 async def finish(work: Coroutine[Any, Any, _T]) -> _T:
-    """Holds a cancellation back until the work has ended."""
+    """Defers a cancellation until the work has finished."""
     if is_blocking.get():
         return await work
     task = asyncio.ensure_future(work)

@@ -24,7 +24,7 @@ Data = bytes | str | Mapping[str, Any]
 
 
 class AsyncSubscription:
-    """Iterating over it waits for ever. It is for one reader at a time."""
+    """Iteration waits indefinitely for messages. Supports one reader at a time."""
 
     def __init__(self, answers: AsyncGenerator[Json, None]) -> None:
         self._answers = answers
@@ -74,9 +74,9 @@ class AsyncSubscription:
 
 
 class AsyncMessageQueue:
-    """Speaks as the given sandbox, or else as the one in which this program runs.
+    """Acts as the given sandbox, or by default as the sandbox that runs this program.
 
-    A message goes at most once, to those of the family who subscribe when it is sent.
+    Delivery is at most once, to the family members subscribed when the message is sent.
     """
 
     def __init__(self, sandbox: AsyncSandbox | None = None) -> None:
@@ -99,7 +99,7 @@ class AsyncMessageQueue:
             await _first(sent)
 
     async def subscribe(self, subject: str, *, queue: str = "") -> AsyncSubscription:
-        """Is in effect when it returns. Those with one `queue` share the messages."""
+        """Active on return. Subscriptions with the same `queue` share the messages."""
         answers = self._order("subscribe", subject, b"", queue=queue)
         try:
             await _first(answers)
@@ -140,7 +140,7 @@ class AsyncMessageQueue:
 
 
 class Subscription(Facade[AsyncSubscription]):
-    """Iterating over it waits for ever. It is for one thread at a time."""
+    """Iteration waits indefinitely for messages. Supports one thread at a time."""
 
     def __init__(self, inner: AsyncSubscription) -> None:
         self._inner = inner
@@ -162,9 +162,9 @@ class Subscription(Facade[AsyncSubscription]):
 
 
 class MessageQueue(Facade[AsyncMessageQueue]):
-    """Speaks as the given sandbox, or else as the one in which this program runs.
+    """Acts as the given sandbox, or by default as the sandbox that runs this program.
 
-    A message goes at most once, to those of the family who subscribe when it is sent.
+    Delivery is at most once, to the family members subscribed when the message is sent.
     """
 
     def __init__(self, sandbox: Sandbox | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The values that calls give. Fields that a newer server adds are ignored."""
+"""The result types of API calls. Fields that a newer server adds are ignored."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Result:
-    """What a command or code did. Its failure or timeout is a result too, until `check`."""
+    """The outcome of a command or code. Only `check` raises on a failure or timeout."""
 
     stdout: str = ""
     stderr: str = ""
@@ -89,7 +89,7 @@ class Result:
         return not (self.exit_code or self.exception or self.timed_out)
 
     def check(self) -> Result:
-        """Gives itself if it is ok, and otherwise raises CommandError."""
+        """Returns this result if it is ok, and otherwise raises CommandError."""
         if self.ok:
             return self
         if self.timed_out:
@@ -104,7 +104,7 @@ class Result:
 
 
 class CommandError(SandboxError):
-    """From Result.check."""
+    """Raised by Result.check for a result that is not ok."""
 
     code = "command_failed"
     result: Result
@@ -218,5 +218,5 @@ def decode_result(given: Json) -> Result:
 
 
 def present(**values: object) -> Json:
-    """What is left out has the server's default."""
+    """Omits unset values, so that the server applies its defaults."""
     return {name: value for name, value in values.items() if value is not None}

@@ -26,10 +26,10 @@ _CLOSED = "The pool is closed. Make a new one."
 
 
 class AgentPool:
-    """Runs each task in a new sandbox, or a new child of `parent`, and then deletes that.
+    """Runs each task in a new sandbox, or a new child of `parent`, and deletes it afterwards.
 
-    `options` are those of Sandbox.create, or of spawn_child. Leaving `with` waits for the tasks,
-    or after an exception ends them.
+    `options` are those of Sandbox.create, or of spawn_child. Leaving `with` waits for the tasks, or
+    after an exception ends them.
     """
 
     def __init__(
@@ -125,7 +125,7 @@ class AgentPool:
             self._is_cancelled = True
             in_use = list(self._in_use)
         for sandbox in in_use:
-            # Its own task tries again, and reports the failure.
+            # The sandbox's own task retries the delete and reports any failure.
             with suppress(SandboxError):
                 sandbox.delete()
 
@@ -199,7 +199,7 @@ class AsyncAgentPool:
     @asynccontextmanager
     async def _sandbox(self) -> AsyncIterator[AsyncSandbox]:
         options = dict(self._options)
-        # First, because a build is too long to hold a cancellation back for.
+        # Builds first, because a build takes too long to defer a cancellation.
         if self._builds and isinstance(image := options.get("image"), Image):
             options["image"] = await image.build_async(
                 on_log=options.get("on_build_log"), client=options.get("client")
@@ -210,7 +210,7 @@ class AsyncAgentPool:
             made.append(await self._create(**options))
 
         try:
-            # The server would finish a cancelled request, and nobody would learn the id.
+            # The server finishes a cancelled create, and the new sandbox's id would be lost.
             await _io.finish(create())
             yield made[0]
         finally:
@@ -219,7 +219,7 @@ class AsyncAgentPool:
 
 
 def _takes_sandbox(task: Callable[..., object], args: tuple[Any, ...], kwargs: Any) -> bool:
-    """A function that could be called either way gets one."""
+    """Whether to pass the task a sandbox. True if its signature allows both forms."""
     try:
         inspect.signature(task).bind(None, *args, **kwargs)
     except TypeError:

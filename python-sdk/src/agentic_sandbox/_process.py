@@ -13,12 +13,12 @@ from ._models import Json, Result, decode_result, present
 
 
 class AsyncProcess:
-    """`read`, `wait` and `kill` give the output since the last of them, cut when it is long."""
+    """`read`, `wait` and `kill` return the output since the previous call, truncated if long."""
 
     def __init__(self, api: Api, given: Json) -> None:
         self._api = api
         self._name = str(given["process"])
-        # Each request takes output from the server, even one that gives the caller none.
+        # Every request consumes output on the server, even if the caller receives none.
         self._unread = Result()
         self._keep(given)
 
@@ -47,7 +47,7 @@ class AsyncProcess:
                 raise WaitTimeoutError(f"The process {self.name} still runs after {timeout} s.")
 
     async def kill(self, signal: str | None = None) -> Result:
-        """Ends it, or sends it a signal such as "INT", which it may survive."""
+        """Kills the process, or sends a signal such as "INT", which it may survive."""
         await self._act("kill", **present(signal=signal))
         return self._take()
 
@@ -94,7 +94,7 @@ class AsyncProcess:
 
 
 class Process(Facade[AsyncProcess]):
-    """`read`, `wait` and `kill` give the output since the last of them, cut when it is long."""
+    """`read`, `wait` and `kill` return the output since the previous call, truncated if long."""
 
     def __init__(self, inner: AsyncProcess) -> None:
         self._inner = inner

@@ -1,7 +1,7 @@
-"""Carries out orders at the family's broker, and so runs only in a sandbox.
+"""Runs messaging operations against the family's broker. Works only inside a sandbox.
 
-A program in a sandbox imports it. One outside sends this source to `python3 -c`, so it may need
-only what every image has: Python 3.9 and sandbox_messages.
+A program in a sandbox imports this module. A program outside sends its source to `python3 -c`, so
+it may use only what every image has: Python 3.9 and sandbox_messages.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ _HEARTBEAT_SECONDS = 0.2
 
 
 def answers(order: dict[str, Any]) -> Generator[dict[str, Any], None, None]:
-    """The first says that the order is carried out. An empty one is a heartbeat."""
+    """Yields answers. The first confirms the operation, and an empty one is a heartbeat."""
     # The program may have been given a PYTHONPATH of its own.
     if _GUEST_MODULES not in sys.path:
         sys.path.append(_GUEST_MODULES)

@@ -31,9 +31,10 @@ class RunMethods:
         on_stderr: OnText = None,
         capture: bool = True,
     ) -> Result:
-        """One string is a bash line. Several, or one list, are arguments that meet no shell.
+        """Runs one string with bash. Several strings, or one list, run without a shell.
 
-        Output is whole. With `capture=False` only the callbacks get all of it, which saves memory.
+        Output is not truncated. With `capture=False` only the callbacks get all of it, which saves
+        memory.
         """
         env = {**self._env, **(env or {})} or None
         body = present(

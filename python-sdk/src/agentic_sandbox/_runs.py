@@ -24,7 +24,7 @@ def command_of(words: tuple[Command, ...]) -> str | list[str]:
 
 
 def events(api: Api, route: str, body: Json) -> AsyncGenerator[tuple[str, Json], None]:
-    """Closing it kills the work."""
+    """Yields a run's events. Closing the generator kills the command or code."""
     accept = {"Accept": "text/event-stream"}
     return api.events(
         Request("POST", (route,), body=body, headers=accept, patience=STREAM_PATIENCE)
@@ -43,7 +43,7 @@ async def run(
     pieces: dict[str, list[str]] = {name: [] for name in callbacks}
     result = None
     async with aclosing(events(api, route, body)) as stream:
-        # To its end, so that the connection can be used again.
+        # Reads to the end of the stream, so that the connection can be reused.
         async for name, data in stream:
             if name == "result":
                 result = data
@@ -56,7 +56,7 @@ async def run(
     for name, texts in pieces.items():
         if texts:
             result[name] = "".join(texts)
-            # The flag is about the server's own copy of this output.
+            # `truncated` describes the server's copy of this output, not the streamed text.
             if result.pop(f"{name}_file", None):
                 result["truncated"] = False
     return decode_result(result)

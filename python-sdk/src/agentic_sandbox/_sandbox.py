@@ -1,4 +1,4 @@
-"""A sandbox, and all that can be done with one."""
+"""The async sandbox class and its operations."""
 
 from __future__ import annotations
 
@@ -171,7 +171,7 @@ class AsyncSandbox(RunMethods, StreamMethods, StateMethods):
     async def list(
         labels: Mapping[str, str] | None = None, *, client: Client | None = None
     ) -> builtins.list[AsyncSandbox]:
-        """Those with all these labels, oldest first."""
+        """Lists the sandboxes that have all these labels, oldest first."""
         return (await AsyncSandbox.page(labels, client=client)).sandboxes
 
     @staticmethod
@@ -199,7 +199,7 @@ class AsyncSandbox(RunMethods, StreamMethods, StateMethods):
 
     @property
     def info(self) -> SandboxInfo:
-        """As of the last call that changed or refreshed it."""
+        """The sandbox's details, as of the last call that changed or refreshed them."""
         return self._info
 
     @property
@@ -254,14 +254,14 @@ class AsyncSandbox(RunMethods, StreamMethods, StateMethods):
     async def resize(
         self, *, vcpu: int | None = None, memory: str | None = None, disk: str | None = None
     ) -> SandboxInfo:
-        """For a stopped sandbox. Sizes are such as "2G", and a disk can only grow."""
+        """Resizes a stopped sandbox. Sizes look like "2G", and a disk can only grow."""
         body = present(vcpu=vcpu, memory=memory, disk=disk)
         return self._remember(
             await self._api.call(Request("PATCH", (), body=body, is_idempotent=True))
         )
 
     async def delete(self) -> None:
-        """With its files and descendants. Volumes stay. It is no error if it is gone already."""
+        """Deletes the sandbox, its files and descendants, but not volumes. Idempotent."""
         await _delete(self._api)
 
     async def logs(
@@ -333,7 +333,7 @@ class AsyncSandbox(RunMethods, StreamMethods, StateMethods):
         await self._api.delete("ports", port)
 
     async def lease(self, ttl: Duration | None = None) -> Lease:
-        """Takes it for this object's sole use, for 5 minutes by default, or renews that."""
+        """Takes or renews an exclusive lease for this object, for 5 minutes by default."""
         given = await self._api.post("lease", **present(ttl=_duration(ttl)))
         self._api.lease = given["lease"]
         return decode(Lease, given, token=given["lease"])
@@ -358,7 +358,7 @@ class AsyncSandbox(RunMethods, StreamMethods, StateMethods):
 
 
 async def _parent(lifecycle: Mapping[str, Any], inherits: bool, api: Api) -> AsyncSandbox | None:
-    """None where an ordinary create makes the right sandbox, which inside is a child too."""
+    """Returns the parent, or None if a plain create suffices (in a sandbox, it makes a child)."""
     wanted = lifecycle.get("parent_id")
     if not inherits and (not wanted or wanted == (await api.get("server")).get("sandbox")):
         return None
@@ -373,14 +373,14 @@ def _refuse_for_child(**options: object) -> None:
 
 
 async def _delete(api: Api) -> None:
-    # By its id, which no later sandbox has, so it may be sent twice.
+    # Deletes by id, which is never reused, so the request is safe to retry.
     with suppress(NotFoundError):
         await api.call(Request("DELETE", (), is_idempotent=True))
 
 
 @asynccontextmanager
 async def _deleted_on_failure(api: Api) -> AsyncIterator[None]:
-    """The caller would get no object to delete it by."""
+    """Deletes the sandbox on failure, because the caller gets no object to delete."""
     try:
         yield
     except BaseException:

@@ -26,7 +26,7 @@ class StateMethods:
         await self._api.post("checkpoints", checkpoint, "restore")
 
     async def undo(self) -> None:
-        """Takes back the last call's changes to its files. It needs the server's --undo."""
+        """Reverts the last call's file changes. Needs the server's --undo."""
         await self._api.post("undo")
 
     async def delete_checkpoint(self, checkpoint: str) -> None:
@@ -38,11 +38,11 @@ class StateMethods:
 
     @staticmethod
     async def snapshots(*, client: Client | None = None) -> list[Snapshot]:
-        """Those of all sandboxes, oldest first."""
+        """Lists the snapshots of all sandboxes, oldest first."""
         found = await Api(client).get("snapshots")
         return [decode(Snapshot, given) for given in found["snapshots"]]
 
     @staticmethod
     async def delete_snapshot(snapshot: str, *, client: Client | None = None) -> None:
-        """By its id or name."""
+        """Deletes a snapshot by its id or name."""
         await Api(client).delete("snapshots", snapshot)

@@ -31,7 +31,7 @@ class StreamMethods(FileMethods):
         return await self._open_stream(request)
 
     async def attach_process(self, process: str) -> AsyncStream:
-        """Connects to a background process, by its name. It goes on when the stream is closed."""
+        """Connects to a background process by name. Closing the stream leaves it running."""
         return await self._open_stream({"process": process})
 
     async def connect(self, port: int) -> AsyncStream:
@@ -45,7 +45,7 @@ class StreamMethods(FileMethods):
     async def language_server(
         self, *command: Command, root: str = "/workspace", timeout: float = 60
     ) -> AsyncLanguageServer:
-        """Starts one that speaks on stdio, such as "pyright-langserver --stdio"."""
+        """Starts a language server that uses stdio, such as "pyright-langserver --stdio"."""
         root = posixpath.normpath(posixpath.join("/workspace", root))
         stream = await self.attach(*command, cwd=root)
         server = AsyncLanguageServer(stream, root, self.read_bytes, timeout)

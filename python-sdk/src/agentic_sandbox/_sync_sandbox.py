@@ -50,7 +50,7 @@ class Sandbox(Facade[AsyncSandbox]):
 
     @property
     def info(self) -> SandboxInfo:
-        """As of the last call that changed or refreshed it."""
+        """The sandbox's details, as of the last call that changed or refreshed them."""
         return self._inner.info
 
     @property

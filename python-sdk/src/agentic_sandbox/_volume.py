@@ -62,7 +62,7 @@ class AsyncVolume(_Volume):
         return [AsyncVolume(api.client, given) for given in (await api.get())["volumes"]]
 
     async def delete(self) -> None:
-        """Deletes its files too. While a sandbox has it, that is a conflict."""
+        """Deletes the volume and its files. Fails with a conflict while a sandbox has it."""
         await Api(self._client, "volumes").delete(self.name)
 
 
@@ -80,5 +80,5 @@ class Volume(_Volume):
     list = staticmethod(function_giving(AsyncVolume.list, _all))
 
     def delete(self) -> None:
-        """Deletes its files too. While a sandbox has it, that is a conflict."""
+        """Deletes the volume and its files. Fails with a conflict while a sandbox has it."""
         run(AsyncVolume(self._client, self._given).delete())

@@ -135,7 +135,7 @@ class InspectSandbox(SandboxEnvironment):
     async def _reading(
         self, command: list[str], content: str | bytes | None
     ) -> AsyncIterator[list[str]]:
-        """Gives the command with this input, which goes by a file since `stdin` takes only text."""
+        """Wraps the command to read this input from a file, since `stdin` takes only text."""
         if content is None:
             yield command
             return

@@ -80,7 +80,7 @@ class PydanticAIWorkspace:
     async def _open(self) -> AsyncSandbox:
         async with self._opening:
             if self._sandbox is None:
-                # The server would finish a cancelled create, and nobody would learn the id.
+                # The server finishes a cancelled create, and the new sandbox's id would be lost.
                 with anyio.CancelScope(shield=True):
                     await _io.finish(self._find_or_create())
         assert self._sandbox

@@ -1,4 +1,4 @@
-"""Runs as root in a build, and does the work on files that a Dockerfile asks for.
+"""Runs as root in a build, and performs a Dockerfile's file operations.
 
 The build context is unpacked in /tmp, which is no part of an image.
 """

@@ -1,4 +1,4 @@
-"""Imports guest code straight from the stream that carries it, so that no user file can stand in.
+"""Imports guest code straight from the stream that carries it, so no user file can replace it.
 
 The stream holds the entry module's name on a line, then for each file a line "PATH SIZE" and its
 bytes, then an empty line. The entry module's main() receives the files.

@@ -1,7 +1,7 @@
-"""Runs as root in a build, and does to the base what an earlier build did.
+"""Runs as root in a build, and applies an earlier build's layer to the base image.
 
-Standard input holds the removed paths, one a line, then an empty line and the layer's archive.
-It is one process, because other programs may not start while their libraries are half replaced.
+Standard input holds the removed paths, one a line, then an empty line and the layer's archive. It
+is one process, because other programs may not start while their libraries are half replaced.
 """
 
 import os

@@ -67,7 +67,7 @@ def parse(words: list[str], environment: dict[str, str]) -> dict[str, Any]:
 def _take_options(
     words: list[str], environment: dict[str, str]
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
-    """Leaves the command in the list. Gives the options, the kept variables and the set ones."""
+    """Parses options, kept variables and set variables. Leaves the command in the list."""
     options: dict[str, str] = {}
     kept: dict[str, str] = {}
     env: dict[str, str] = {}
@@ -96,7 +96,7 @@ def _take_options(
 
 
 def _escaped(word: str) -> str:
-    """As sudo does it: the shell still expands variables."""
+    """Escapes an argument as sudo does, so the shell still expands variables."""
     quoted = (
         one if one.isalnum() or one in "_-$" else "'\n'" if one == "\n" else "\\" + one
         for one in word

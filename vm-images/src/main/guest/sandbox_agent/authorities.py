@@ -14,7 +14,7 @@ _JKS_SALT = "changeit".encode("utf-16-be") + b"Mighty Aphrodite"
 
 
 def install(path: str, authorities: str, java_options: str) -> str:
-    """Adds them to the system's own. Gives JAVA_TOOL_OPTIONS, in which the user's options win."""
+    """Adds the certificates to the system's. Returns JAVA_TOOL_OPTIONS; user options win."""
     bundle = authorities.encode()
     for system_path in [name for name in _SYSTEM_BUNDLES if os.path.exists(name)][:1]:
         with open(system_path, "rb") as system:

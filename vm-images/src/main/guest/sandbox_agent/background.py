@@ -43,7 +43,7 @@ async def list_processes(guest: Guest, stream: Stream, request: wire.Json) -> wi
 
 
 def find_job(guest: Guest, reference: str) -> tuple[str, Job]:
-    """By its name, or while it runs by its process id."""
+    """Finds a job by its name, or by its process id while it runs."""
     for name, job in guest.jobs.items():
         if reference == name or (reference == str(job.process.pid) and not job.process.ended()):
             return name, job

@@ -1,4 +1,4 @@
-"""What running a command and running code share: output, the deadline and the one way to stop."""
+"""Output, deadline and cancellation handling that commands and code share."""
 
 from __future__ import annotations
 
@@ -65,13 +65,13 @@ class Call:
         ]
 
     def take_over(self, pumps: list[Pump]) -> None:
-        """The same for the pipes of an earlier call. What they still hold is not this one's."""
+        """Reuses an earlier call's pipes. Output still in them is not part of this call."""
         self.pumps = pumps
         for kind, pump in zip((wire.DATA, wire.ERROR_DATA), pumps):
             pump.redirect(self.sink(kind), self.throttle)
 
     def log_of(self, kind: int) -> Capture:
-        """The capture that goes on in the background, and files all that it gets."""
+        """Returns the capture for background use, which writes all output to a file."""
         self._captures[kind].file_everything()
         return self._captures[kind]
 
@@ -91,7 +91,7 @@ class Call:
     async def stop(self, done: Callable[[], bool], survivor: Process | None = None) -> None:
         """Interrupts work that is not done, and then kills its tree.
 
-        The survivor, an interpreter, is spared if it gave in to the interrupt.
+        `survivor`, an interpreter, is not killed if the interrupt stopped its work.
         """
         if done():
             return
@@ -133,7 +133,7 @@ class Call:
 async def report_progress(
     stream: Stream, take_recent: Callable[[], bytes], over: Callable[[], bool]
 ) -> None:
-    """Sends the latest output now and then, however much there is."""
+    """Sends the latest output periodically, however much there is."""
     while not await until(over, _PROGRESS_SECONDS):
         if not stream.congested and (recent := take_recent()):
             stream.send(wire.DATA, recent[-_PROGRESS_BYTES:])

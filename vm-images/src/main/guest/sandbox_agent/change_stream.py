@@ -162,7 +162,7 @@ def remove(path: str) -> None:
 
 
 def _refuse_links_above(path: str, known_folders: Container[str]) -> None:
-    """A user who swapped a folder for a link during a save must not have root write through it."""
+    """Stops root from writing through a link that replaced a folder during a save."""
     parent = path.rpartition("/")[0]
     if parent and parent not in known_folders and os.path.realpath(parent) != parent:
         raise NotADirectoryError(parent)

@@ -1,4 +1,4 @@
-"""Prepares a sandbox for being copied, and mends what a copy shares with its siblings."""
+"""Prepares a sandbox for cloning, and resets the state that clones would otherwise share."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ async def prepare_template(guest: Guest, stream: Stream, request: wire.Json) -> 
 
 
 async def resume(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """A clone's request carries entropy. The original needs only its clock."""
+    """Sets the clock after a snapshot. A clone's request also carries fresh entropy."""
     offset = request["time"] - time.monotonic()
     try:
         if "entropy" in request:
@@ -41,7 +41,7 @@ async def resume(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
 
 
 async def save_variables(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Where there are no snapshots. Says what else is running, since that stays behind."""
+    """Saves variables where there are no snapshots, and reports processes that are not saved."""
     used = [
         name for name, one in guest.interpreters.items() if one.used and not one.process.ended()
     ]

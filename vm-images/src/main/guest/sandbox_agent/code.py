@@ -56,7 +56,7 @@ async def warm_up(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json
 
 
 async def rehearse(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Does in the pool what would slow the first call: its pipes, and each step's first run."""
+    """Warms up a pooled sandbox: creates the first call's pipes and runs each step once."""
     if guest.default_ports:
         from .network import listen_on
 
@@ -131,7 +131,7 @@ async def claim_and_release(guest: Guest, key: str, folder: str | None) -> None:
 
 
 async def ask(guest: Guest, key: str, request: wire.Json, timeout: float = 10) -> wire.Json:
-    """Makes a request of the runner itself. One that does not answer is ended."""
+    """Sends a control request to the runner, and ends the runner if it does not answer."""
     interpreter, _ = await _claim(guest, key)
     try:
         interpreter.send(wire.encode(request) + b"\n")
@@ -175,7 +175,7 @@ async def _run(
 
 
 async def _claim(guest: Guest, key: str, folder: str | None = None) -> tuple[Interpreter, bool]:
-    """Gives the free, ready interpreter, and whether one with state died since its last call."""
+    """Returns an idle, ready interpreter, and whether state was lost since the last call."""
     known = guest.interpreters
     await until(lambda: key not in known or not known[key].busy)
     if key in known and known[key].process.ended():

@@ -93,7 +93,7 @@ class Context:
     def use_account(self, name: str) -> None:
         """Renames the default user, and moves its HOME and working folder to /home/NAME.
 
-        An image's own user stays. Where the system cannot be changed, only the name changes.
+        An image's own user is kept. If the system cannot be modified, only the name changes.
         """
         if self.user.uid != self._sandbox_user.uid or self.user.name == name:
             return

@@ -1,4 +1,4 @@
-"""Knows when the sandbox's disk is full, and holds it near its limit where nothing else does."""
+"""Detects a full disk, and enforces the disk limit where the runtime does not."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ class DiskWatch(Disk):
             await self._sum()
 
     async def measure_if_old(self) -> None:
-        """A neighbour that frees space hides from `refresh` what is written here."""
+        """Remeasures a stale sum: space that another sandbox frees hides writes from `refresh`."""
         is_old = time.monotonic() > self._sum_expires
         if is_old and not self._summing and self._free() != self._free_at_sum:
             await self._sum()
@@ -133,7 +133,7 @@ class DiskWatch(Disk):
         )
 
     def _area_holding(self, path: str) -> Json | None:
-        """By the innermost folder or mount above the path. The system is part of the first area."""
+        """Finds the area by the innermost folder or mount. System files count in the first."""
         owners: dict[str, Json | None] = {"/": self._areas[0] if self._system else None}
         owners.update(dict.fromkeys([*self._mounts, "/dev"]))
         owners.update({folder: area for area in self._areas for folder in area["folders"]})
@@ -154,7 +154,7 @@ class DiskWatch(Disk):
                     pending.append(path)
 
     async def _watch(self) -> None:
-        # A pooled sandbox never wakes.
+        # Waits for the first call or job, so that a pooled sandbox stays idle.
         await until(lambda: self.calls_running or self.has_had_job)
         while True:
             # A background job can fill a small disk well within the usual interval.

@@ -1,4 +1,4 @@
-"""As much of DNS (RFC 1035) as answering one question with one address takes."""
+"""A minimal DNS (RFC 1035) implementation that answers one question with one address."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ async def edit_file(guest: Guest, stream: Stream, request: wire.Json) -> wire.Js
     path = os.path.realpath(existing_spelling(guest.resolve(shown)))
     try:
         await guest.disk.reserve(os.path.getsize(path) + len(request["new_text"]), path, shown)
-        # Nothing below waits, so edits that come at once cannot undo each other.
+        # Nothing below awaits, so concurrent edits cannot overwrite each other.
         with open(open_regular(path, shown), "rb") as file:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:

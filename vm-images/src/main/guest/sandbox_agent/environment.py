@@ -87,7 +87,7 @@ async def _use_account(guest: Guest, name: str) -> None:
 
 
 async def _set_root(guest: Guest, refusal: str) -> None:
-    """A pooled machine, or a copy of another's memory, may have more or less than its owner."""
+    """Applies the owner's root policy, which a pooled or cloned machine may not match."""
     was_refused, guest.root_refusal = bool(guest.root_refusal), refusal
     if bool(refusal) == was_refused:
         return

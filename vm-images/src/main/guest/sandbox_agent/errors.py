@@ -1,4 +1,4 @@
-"""Requests that cannot be done, in the host's error codes."""
+"""Errors for failed requests, with the host's error codes."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ class Feed:
     """Input that nobody reads any more is dropped."""
 
     def __init__(self, loop: Loop, fd: int, end_mark: bytes = b"") -> None:
-        """The mark ends the input of a terminal, which closing does not."""
+        """`end_mark` is written to end a terminal's input, because closing does not end it."""
         self._end_mark = end_mark
         self._loop = loop
         self._fd = fd

@@ -25,7 +25,7 @@ _MIN_LAYER_COST = 16 << 20  # Less is copied sooner than a machine starts.
 
 
 async def index_files(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
-    """Notes the files as a layer's: just before it is copied, or just after it is unpacked."""
+    """Indexes the files as a layer, just before it is copied or just after it is unpacked."""
     guest.file_index = None
     folders = request["folders"]
     if not _can_compare(folders):

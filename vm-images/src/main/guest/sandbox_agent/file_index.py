@@ -24,13 +24,13 @@ if TYPE_CHECKING:
     """A path, its status and its key."""
 
 _ENTRY_COST = 8192  # Creating an entry takes about as long as copying this many bytes.
-# tmpfs does not stamp a write through a mapping, and a network file system has another clock.
+# tmpfs does not update ctime on an mmap write, and a network file system has another clock.
 _STAMPING_FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "zfs", "f2fs", "overlay")
 _MAX_TICK_MILLISECONDS = 50
 
 
 class FileIndex:
-    """Costs stand for the time that a copy takes, and are in bytes."""
+    """Costs estimate the time that a copy takes, and are measured in bytes."""
 
     def __init__(self, layer: str, costs: dict[int, int], cost: int, size: int) -> None:
         self.layer = layer
@@ -44,7 +44,7 @@ class FileIndex:
         self.store(costs)
 
     def store(self, costs: dict[int, int]) -> None:
-        """By key. A folder's cost includes its content. As bytes, they take a fifth of the room."""
+        """Stores costs by key, as bytes (a fifth of the size). Folders include their content."""
         self._costs = marshal.dumps(costs)
 
     def costs(self) -> dict[int, int]:
@@ -100,7 +100,7 @@ def stamps_changes(folder: str) -> bool:
 
 
 async def await_next_tick() -> None:
-    """Afterwards a change cannot get the same ctime as one that came before."""
+    """Waits for a clock tick, so that a later change cannot get an earlier change's ctime."""
     now = time.time_ns()
     for _ in range(_MAX_TICK_MILLISECONDS):
         if time.clock_gettime_ns(CLOCK_REALTIME_COARSE) > now:
@@ -109,7 +109,7 @@ async def await_next_tick() -> None:
 
 
 def key_of(path: str, status: os.stat_result) -> int:
-    """The same in every process, which the hash of a text is not."""
+    """Returns a key that is equal in every process, unlike Python's hash of a string."""
     name = zlib.crc32(path.encode("utf-8", "surrogateescape"))
     return hash((name, status.st_ino, status.st_ctime_ns))
 

@@ -57,7 +57,7 @@ class Describer:
 
 
 class acting:  # In lower case, to read as a phrase at the await.
-    """Runs a request's steps with its rights. Other requests never run with those."""
+    """Runs a request's steps with its privileges, which other requests never get."""
 
     def __init__(self, guest: Guest, request: wire.Json, steps: Steps) -> None:
         self._guest = guest
@@ -170,7 +170,7 @@ class _Operation:
         return await self.stat()
 
     async def _move_by_copying(self, source: str) -> None:
-        """/workspace, HOME and /tmp are different mounts."""
+        """Moves by copying, because /workspace, HOME and /tmp are different mounts."""
         owner = User("root", 0, 0, "/") if os.getuid() == 0 else None
         command = [find_program("mv", {"PATH": self._guest.image_path}), "-fT"]
         processes = self._guest.processes

@@ -24,7 +24,7 @@ _GAP = "\n[… more output from between the calls was dropped …]\n"
 
 
 class Interpreter:
-    """A runner says one line of JSON when it is ready, and one after each request."""
+    """A runner writes one line of JSON when it is ready, and one after each request."""
 
     def __init__(self, context: Context, command: Command, stdin: bytes) -> None:
         self._context = context
@@ -71,7 +71,7 @@ class Interpreter:
         return self._received.endswith(b"\n") or self.process.ended()
 
     def take_reply(self) -> wire.Json | None:
-        """Gives None if the interpreter died instead, or said something that is no reply."""
+        """Returns None if the interpreter died, or wrote something that is not a reply."""
         if not self._received.endswith(b"\n"):
             self._replies.drain()  # It may have ended with the reply still in the pipe.
         line, self._received = bytes(self._received), bytearray()
@@ -92,7 +92,7 @@ class Interpreter:
             )
 
     def complaint(self) -> str:
-        """The end of what it has written to stderr outside a call."""
+        """Returns the tail of what the interpreter wrote to stderr outside a call."""
         self._outputs[1].drain()
         return str(self._stray[1].kept()["head"][-500:])
 

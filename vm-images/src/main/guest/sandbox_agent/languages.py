@@ -1,4 +1,4 @@
-"""How each language's runner is started and spoken to."""
+"""Starts each language's runner and submits code to it."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ def _launch_python(guest: Guest, python: str, entry: str) -> Interpreter:
 
 
 def _without_fence(code: str) -> str:
-    """Models sometimes send code as they would write it in Markdown."""
+    """Strips a Markdown code fence, which models sometimes send around code."""
     if "```" not in code:
         return code
     first, _, rest = code.strip().partition("\n")
@@ -137,11 +137,11 @@ def _without_fence(code: str) -> str:
 
 
 class Submission:
-    """One piece of code on its way to a runner, with the files that it needs meanwhile.
+    """One piece of code submitted to a runner, with its temporary files.
 
-    Python and bash get new output pipes for each call, so that a process which an earlier call
-    left running cannot write into a later result. Python keeps its pipes while no process has
-    started. Node and kernels write to their interpreter's own pipes.
+    Python and bash get new output pipes for each call, so that a process which an earlier call left
+    running cannot write into a later result. Python keeps its pipes while no process has started.
+    Node and kernels write to their interpreter's own pipes.
     """
 
     def __init__(

@@ -134,7 +134,7 @@ class Link:
             self._write()
 
     def abandon_streams(self) -> None:
-        """Cancels the requests in flight: nobody is left to hear their answers."""
+        """Cancels the requests in flight, because the host can no longer receive answers."""
         while self.streams:
             self.streams.popitem()[1].abandon()
 
@@ -162,7 +162,7 @@ class Link:
         self._loop.on_writable(self._output, self._write if self._unsent else None)
 
     def _next_read_size(self) -> int:
-        """Little at a frame's start, so that most of a large one is read by itself."""
+        """Reads little at a frame's start, so most of a large frame gets a read of its own."""
         if self._data_left:
             return min(self._data_left, _MAX_READ)
         return _MAX_READ if len(self._received) > wire.HEADER.size else _SMALL_FRAME
@@ -207,8 +207,8 @@ class Link:
 class PortLink(Link):
     """A serial port, which has no connections and reports a hang-up while no host is there.
 
-    That report travels apart from the data and can come after the next host's first bytes, so it
-    ends nothing. Only a hello parts one host from the next.
+    The hang-up is reported separately from the data and can arrive after the next host's first
+    bytes, so it is ignored. Only a hello marks the start of a new host.
     """
 
     def _on_hang_up(self) -> None:

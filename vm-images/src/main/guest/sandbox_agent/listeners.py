@@ -92,7 +92,7 @@ class Network:
             for port in ports
             if address
         ]
-        # Better no address than one at which the user's own server would answer for the host.
+        # Returns no address if the user's own server would answer there instead of the host.
         self._reply(query.answer(address if all(ours) else None), asker)
 
     def _watch(self, socket: Any, callback: Any) -> None:

@@ -1,4 +1,4 @@
-"""Starts the agent: shields it from the user's code, then serves the host."""
+"""Starts the agent, protects it from the user's code, then serves the host."""
 
 from __future__ import annotations
 

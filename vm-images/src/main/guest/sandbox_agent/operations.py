@@ -1,4 +1,4 @@
-"""What the host may ask for. A module is compiled when its first request comes."""
+"""The requests that the host may send. A module is compiled on its first request."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ class Pump:
         self.hand_over(sink, throttle)
 
     def drain(self) -> None:
-        """Bounded, because a writer that is still there could keep it full."""
+        """Reads a bounded amount, because a live writer could keep the pipe full."""
         left = _MAX_PIPE
         while left > 0 and self._fd >= 0 and (moved := self._move()):
             left -= moved
@@ -95,7 +95,7 @@ class Capture:
     """Keeps the head and tail of one output in memory, and a longer one in a file as well."""
 
     def __init__(self, path: str | None, room: int = 0) -> None:
-        """The room bounds the file, and the older files beside it, so they cannot fill the disk."""
+        """`room` limits this file and the older files beside it, so they cannot fill the disk."""
         self._path = path
         self._room = room
         self._limit = min(room, _FILE_LIMIT)
@@ -136,7 +136,7 @@ class Capture:
         self.add_exactly(data)
 
     def copy(self) -> Capture:
-        """Of what is in memory."""
+        """Copies the part that is in memory."""
         copy = Capture(None)
         copy._head, copy._tail, copy.size = self._head.copy(), self._tail.copy(), self.size
         return copy
@@ -214,7 +214,7 @@ def _last_version(line: bytes) -> bytes:
 
 
 class Backlog:
-    """The latest output that has yet to be passed on. It says how much it had to drop."""
+    """The latest output that has not been sent yet. Reports how much was dropped."""
 
     def __init__(self) -> None:
         self._kept = bytearray()

@@ -1,4 +1,4 @@
-"""What a Pod's host asks of the agent, having no other way to the container."""
+"""Requests for a Pod's agent, which is the host's only access to the container."""
 
 from __future__ import annotations
 

@@ -77,11 +77,11 @@ class Privileges:
         return Raised(self, None)
 
     def as_root(self) -> Raised:
-        """The same with root's ids, which os.access and new files go by."""
+        """Like `raised`, but with root's ids, which os.access and new files use."""
         return Raised(self, (0, 0))
 
     def as_owner_of(self, pid: int) -> Raised:
-        """The same with a process's ids, which reading its files and setting its limits need."""
+        """Like `raised`, but with a process's ids, to read its files and set its limits."""
         with open(f"/proc/{pid}/status", "rb") as file:
             status = file.read()
         uid, gid = (int(status.partition(key)[2].split()[0]) for key in (b"\nUid:", b"\nGid:"))

@@ -1,4 +1,4 @@
-"""Starts, collects and kills the user's processes.
+"""Starts, reaps and kills the user's processes.
 
 Every call has a tag, kept in the soft RLIMIT_LOCKS of its processes. Linux has ignored that limit
 since 2.4, and it passes through fork, exec, setsid and `env -i`. So a call's whole tree can be
@@ -54,7 +54,7 @@ class Process:
 
 
 class Setup:
-    """What posix_spawn cannot do for a child. With a terminal, that is its standard input."""
+    """Child setup that posix_spawn cannot do. A terminal, if any, is the child's stdin."""
 
     def __init__(self, user: User | None, has_terminal: bool, umask: int = 0o022) -> None:
         self.user = user
@@ -169,7 +169,7 @@ class Processes:
             await pause(0.002)
 
     def pids(self) -> list[int]:
-        """Of every process but the agent."""
+        """Returns the id of every process except the agent."""
         return _tagged(None)
 
     def allow_writing(self, allowed: bool) -> None:
@@ -236,7 +236,7 @@ class Processes:
     def _become_function(
         self, function: Callable[[], None], env: dict[str, str], fds: dict[int, int]
     ) -> int:
-        """Runs in the child, which keeps nothing of the agent that an exec would have taken."""
+        """Runs in the child, and drops all agent state that an exec would have dropped."""
         try:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)

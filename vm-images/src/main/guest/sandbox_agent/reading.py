@@ -53,7 +53,7 @@ async def _read(guest: Guest, stream: Stream, path: str, request: wire.Json) -> 
 
 
 def open_regular(path: str, shown: str) -> int:
-    """Opens a file that has an end. A pipe or a device could hold the agent for ever."""
+    """Opens only a regular file, because a pipe or a device could block the agent for ever."""
     if stat.S_ISREG(os.stat(path).st_mode):
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         if stat.S_ISREG(os.fstat(fd).st_mode):

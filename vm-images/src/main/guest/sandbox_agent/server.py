@@ -16,7 +16,7 @@ class Server:
         self._attached: Link | None = None
 
     def serve_pipes(self, fds: tuple[int, int]) -> None:
-        """Serves the stream that brought the agent. Nothing can replace it, so its end is ours."""
+        """Serves the stream that started the agent. It cannot reconnect, so EOF ends the agent."""
         self._attach(Link(self._guest.loop, fds, self._on_frame, lambda _: os._exit(0)))
 
     def serve_listener(self, listener: int) -> None:
@@ -48,7 +48,7 @@ class Server:
         PortLink(self._guest.loop, (port, port), self._on_frame, lambda _: os._exit(0))
 
     def _attach(self, link: Link) -> None:
-        """Nothing that was asked for before the hello is answered after it."""
+        """Attaches a new host. Requests from before its hello get no answer."""
         link.abandon_streams()
         older, self._attached = self._attached, link
         if older and older is not link:

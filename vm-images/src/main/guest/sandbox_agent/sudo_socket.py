@@ -1,4 +1,4 @@
-"""Listens for sudo_client.py. What serves it is compiled at the first connection."""
+"""Listens for sudo_client.py. The handler's module is compiled at the first connection."""
 
 from __future__ import annotations
 

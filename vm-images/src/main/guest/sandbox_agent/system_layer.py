@@ -83,7 +83,7 @@ async def empty_folders(guest: Guest, stream: Stream, request: wire.Json) -> wir
 
 
 async def _version(guest: Guest) -> str:
-    """Differs after any later change. It is empty where that cannot be promised."""
+    """Returns a version that any later change alters, or "" if that cannot be guaranteed."""
     keys = [file_index.key_of(*entry) for entry in guest.system.walk()] if guest.system else []
     if not keys or not file_index.stamps_changes("/"):
         return ""

@@ -1,4 +1,4 @@
-"""Files that are still being written, and the removal of those that an earlier machine left."""
+"""Creates temporary files for writes, and removes those that an earlier machine left."""
 
 from __future__ import annotations
 

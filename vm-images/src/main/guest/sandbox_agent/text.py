@@ -1,4 +1,4 @@
-"""Tells text from binary, and how a text file was saved."""
+"""Distinguishes text from binary, and detects a text file's encoding."""
 
 from __future__ import annotations
 
@@ -60,8 +60,8 @@ def detect(sample: bytes, whole: bool) -> Charset | None:
         if is_latin and _BINARY_BYTES.isdisjoint(low_bytes) and _reads_as(charset, sample, whole):
             return charset
     if _BINARY_BYTES.isdisjoint(sample) and _mostly_ascii(sample):
-        # One damaged byte must not turn every other accent of a UTF-8 file into two letters.
-        # Nor one pair that happens to be valid, as in „Gruß“, the other way round.
+        # One damaged byte must not make a UTF-8 file decode as a single-byte encoding. One byte
+        # pair that happens to be valid UTF-8, as in „Gruß“, must not cause the reverse.
         readable = sample.decode(errors="ignore")
         valid = len(readable) - len(readable.encode("ascii", "ignore"))
         return UTF_8 if valid >= len(sample) - len(readable.encode()) else WINDOWS_1252

@@ -1,4 +1,4 @@
-"""What only an agent that is a VM's own PID 1 does: opens the channel and reseeds the kernel."""
+"""Tasks of an agent that is a VM's PID 1: opens the channel and reseeds the kernel."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writes files so that a failure leaves the old content whole, and nothing else."""
+"""Writes files so that a failure leaves the old content intact, and no temporary file."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ async def replace(guest: Guest, path: str, source: Source, mode: int | None) -> 
 
 
 def _drop_bytecode(path: str) -> None:
-    """Python takes a source of the same size and the same whole second for unchanged."""
+    """Drops cached bytecode: Python reuses it if the source's size and mtime second match."""
     folder, name = os.path.split(path)
     if not name.endswith(".py"):
         return

@@ -1,1 +1,1 @@
-"""What both the agent and the Python runner need."""
+"""Code that the agent and the Python runner share."""

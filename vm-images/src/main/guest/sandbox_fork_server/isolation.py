@@ -44,7 +44,7 @@ def enter_namespaces(request: Json) -> None:
 
 
 def drop_rights(seccomp_program: bytes) -> None:
-    """Leaves what bwrap leaves: root's few capabilities, no way to gain more, and the filter."""
+    """Drops privileges as bwrap does: a few root capabilities, no_new_privs and seccomp."""
     for number in range(64):
         try:
             if not ROOT_CAPABILITIES >> number & 1:

@@ -67,7 +67,7 @@ def main(files: dict[str, bytes]) -> None:
 
 
 def _prepare_runner(files: dict[str, bytes]) -> Callable[[], None]:
-    """Notes what this Python is like now, which is as a runner that was started by itself."""
+    """Records this Python's current state, which matches that of a newly started runner."""
     modules = {name: one for name, one in sys.modules.items() if __package__ not in name.split(".")}
     paths = {name: list(one.__path__) for name, one in modules.items() if hasattr(one, "__path__")}
     path, finders, executable = list(sys.path), dict(sys.path_importer_cache), sys.executable

@@ -30,7 +30,7 @@ _NO_RESPONDERS = 503
 
 
 class Subscription:
-    """Iterating over it waits for ever. It is for one thread at a time."""
+    """Iteration waits indefinitely for messages. Supports one thread at a time."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -88,7 +88,7 @@ def publish(
     headers: Mapping[str, str] | None = None,
     timeout: float | None = _DEFAULT_TIMEOUT,
 ) -> None:
-    """Sends to those who subscribe now. Nothing is kept for later subscribers."""
+    """Sends to the current subscribers. Nothing is kept for later subscribers."""
     with Publisher(timeout) as publisher:
         publisher.publish(subject, data, headers=headers)
 
@@ -96,7 +96,7 @@ def publish(
 def subscribe(
     subject: str, *, queue: str = "", timeout: float | None = _DEFAULT_TIMEOUT
 ) -> Subscription:
-    """Is in effect when it returns. Of the subscriptions with one queue, one gets each message."""
+    """Active on return. Each message goes to only one of the subscriptions in a queue."""
     connection = Connection(timeout)
     try:
         connection.subscribe(subject, queue)

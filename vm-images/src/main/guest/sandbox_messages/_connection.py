@@ -35,7 +35,7 @@ class Connection:
             raise
 
     def allow(self, timeout: float | None) -> None:
-        """Sets the time for all that follows."""
+        """Sets the deadline for all later operations."""
         self._deadline = None if timeout is None else time.monotonic() + timeout
 
     def publish(

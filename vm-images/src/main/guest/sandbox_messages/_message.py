@@ -1,4 +1,4 @@
-"""What a receiver gets, and what can go wrong."""
+"""The message type and the messaging errors."""
 
 from __future__ import annotations
 

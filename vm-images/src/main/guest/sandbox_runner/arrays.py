@@ -1,4 +1,4 @@
-"""Keeps a numpy view on its array, and a memory map on its file. Pickle would copy both.
+"""Pickles numpy views and memory maps as references. Plain pickle would copy their data.
 
 Saved states name this module's public functions, so those must keep their names.
 """

@@ -94,14 +94,14 @@ class Session:
                 self._running = False
 
     def recount(self) -> None:
-        """The next cell is the first again."""
+        """Restarts the cell numbering."""
         self._edited.take_notes()  # Looks through preloaded modules now, and not in that cell.
         linecache.cache.pop(f"<cell {self._count}>", None)
         vars(builtins).pop("_", None)
         self._count = 0
 
     def skip_known_cells(self) -> None:
-        """Carried functions show their source from the cells of the interpreter that made them."""
+        """Skips cell numbers in use, as restored functions show source from their old cells."""
         while f"<cell {self._count + 1}>" in linecache.cache:
             self._count += 1
 
@@ -115,7 +115,7 @@ class Session:
         return self.shell
 
     def _remember(self, value: object) -> None:
-        """gettext.install() uses the same name."""
+        """Stores the value in `_`, unless other code, such as gettext.install(), has set it."""
         if vars(builtins).get("_", self._last_value) is self._last_value:
             vars(builtins)["_"] = self._last_value = value
 

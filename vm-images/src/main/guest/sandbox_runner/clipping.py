@@ -1,4 +1,4 @@
-"""Gives text in the form that the agent gives output in."""
+"""Clips text to the format that the agent uses for output."""
 
 from __future__ import annotations
 

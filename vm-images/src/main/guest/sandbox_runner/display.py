@@ -36,7 +36,7 @@ class Display:
         """The caller wants every form of what is shown, in place of texts and pictures."""
 
     def show(self, *values: Any, raw: bool = False, **_: object) -> None:
-        """The user's display()."""
+        """Implements display() for the user's code."""
         for value in values:
             if raw:
                 self.publish(value)
@@ -52,7 +52,7 @@ class Display:
             print(text)
 
     def show_figures(self, *_: object, **__: object) -> None:
-        """The user's plt.show(), and the end of each call. Shown figures are closed."""
+        """Implements plt.show(), and also runs after each call. Closes the shown figures."""
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             try:
                 for number in pyplot.get_fignums():
@@ -63,7 +63,7 @@ class Display:
                 pyplot.close("all")
 
     def text_of(self, value: object) -> str:
-        """Of a cell's value. Most are plain, and need no bundle."""
+        """Returns the text of a cell's value. Most values are plain, and need no bundle."""
         is_plain = type(value) in _PLAIN_TYPES and not self.keeps_bundles
         return repr(value) if is_plain else self.render(self.bundle(value))
 

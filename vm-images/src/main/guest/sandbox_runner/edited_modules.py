@@ -17,7 +17,7 @@ class EditedModules:
         """By module name: its spec, which a reload replaces, and its file's time."""
 
     def take_notes(self) -> list[str]:
-        """Names each edit once."""
+        """Reports each edit once."""
         if len(sys.modules) != self._count:
             self._count = len(sys.modules)
             self._watch_new()

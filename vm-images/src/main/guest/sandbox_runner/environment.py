@@ -1,4 +1,4 @@
-"""Tells the variables that the agent set from those that the user's code set."""
+"""Distinguishes the variables that the agent set from those that the user's code set."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Environment:
-    """A copy keeps the user's value, unless it was given another value than the original was."""
+    """A copy keeps the user's value, unless the agent sets another value than in the original."""
 
     def __init__(self) -> None:
         self._given = dict(os.environ)

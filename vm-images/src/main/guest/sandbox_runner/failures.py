@@ -1,4 +1,4 @@
-"""Describes an exception as the user's own, without the runner's frames."""
+"""Formats an exception with only the user's frames, without the runner's."""
 
 from __future__ import annotations
 
@@ -31,5 +31,5 @@ def _is_hidden(path: str) -> bool:
 
 
 def _is_own(path: str) -> bool:
-    """Of a frame before the user's first."""
+    """Whether a frame that precedes the user's first frame belongs to the runner."""
     return _is_hidden(path) or path.endswith("/contextlib.py") or "/asyncio/" in path

@@ -1,4 +1,4 @@
-"""Keeps imports true to the disk, and the runner's own imports safe from the user's files."""
+"""Keeps imports in sync with the disk, and protects the runner's imports from user files."""
 
 from __future__ import annotations
 

@@ -54,7 +54,7 @@ class Shell(InteractiveShell):  # type: ignore[misc]
 
     @contextmanager
     def running(self, code: str) -> Iterator[None]:
-        """Tells extensions such as autoreload of a cell."""
+        """Notifies extensions such as autoreload that a cell runs."""
         info = ExecutionInfo(code, False, False, True, None)
         self._failure = None
         self.events.trigger("pre_execute")
@@ -69,7 +69,7 @@ class Shell(InteractiveShell):  # type: ignore[misc]
             raise failure
 
     def showtraceback(self, exc_tuple: Any = None, *_: object, **__: object) -> None:
-        """%run and %%capture catch a failure and pass it here. It becomes the cell's."""
+        """%run and %%capture pass a caught exception here. It becomes the cell's failure."""
         self._failure = self._failure or (exc_tuple or sys.exc_info())[1]
 
     def showsyntaxerror(self, *_: object, **__: object) -> None:
@@ -88,7 +88,7 @@ class Shell(InteractiveShell):  # type: ignore[misc]
             self.user_ns.pop(name, None)
 
     def init_virtualenv(self) -> None:
-        """It would add the packages of VIRTUAL_ENV to this interpreter."""
+        """Disabled, because IPython would add VIRTUAL_ENV's packages to this interpreter."""
 
     def enable_gui(self, gui: object = None) -> None:
         """There is no screen."""

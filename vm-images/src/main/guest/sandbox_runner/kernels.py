@@ -1,4 +1,4 @@
-"""The runner for a language that a Jupyter kernel provides. It speaks as main.py does."""
+"""The runner for a language that a Jupyter kernel provides. It uses main.py's protocol."""
 
 from __future__ import annotations
 

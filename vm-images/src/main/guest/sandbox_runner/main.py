@@ -90,7 +90,7 @@ def _act(request: dict[str, Any], session: Session, paths: ImportPaths) -> dict[
 
 
 def _write_to(stem: str | None) -> None:
-    """Without a stem, to the last call's pipes."""
+    """Redirects output to the pipes named by `stem`, or with None to the last call's pipes."""
     for copy, fd, suffix, name in _OUTPUTS:
         if stem:
             pipe = os.open(stem + suffix, os.O_WRONLY)

@@ -1,4 +1,4 @@
-"""Turns image data into what a model accepts, or says why it cannot.
+"""Converts image data to a format that a model accepts, or reports why it cannot.
 
 An image that a model's API rejects can end the whole conversation, so each is decoded first.
 """
@@ -82,7 +82,7 @@ def _in_eight_bits(image: Any) -> Any:
 
 
 def _opaque(image: Any) -> Any:
-    """Models ignore transparency. A light drawing gets a dark ground, and any other a white one."""
+    """Models ignore transparency, so light drawings get a dark background and others white."""
     from PIL import Image, ImageStat
 
     if "A" not in image.getbands() and "transparency" not in image.info:
@@ -103,7 +103,7 @@ def _saved(image: Any, kind: str, **options: int) -> bytes:
 
 
 def _checked_png(data: bytes) -> bytes:
-    """Without Pillow, only a PNG that is whole and already small can be vouched for."""
+    """Without Pillow, accepts only a PNG that is complete and already small enough."""
     position, kind = len(_PNG), b""
     while data.startswith(_PNG) and kind != b"IEND":
         end = position + 8 + int.from_bytes(data[position : position + 4], "big")

@@ -24,7 +24,7 @@ class Names(dict[str, Any]):
 
 
 class Lookup(dict[str, Any]):
-    """Is loaded as something that the other interpreter has of its own."""
+    """Unpickles as a reference to an object that the loading interpreter already has."""
 
     def __init__(self, module: str, attribute: str) -> None:
         self._source = f"__import__('importlib').import_module({module!r}).{attribute}"

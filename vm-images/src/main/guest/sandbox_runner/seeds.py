@@ -1,4 +1,4 @@
-"""Gives a copy of this interpreter random numbers of its own."""
+"""Reseeds the random number generators in a clone of this interpreter."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 
 
 def reseed() -> None:
-    """Covers the libraries' shared generators. One that the user made is the user's state."""
+    """Reseeds the libraries' global generators. Those that the user created keep their state."""
     for name in ("random", "numpy.random", "torch"):
         if seed := getattr(sys.modules.get(name), "seed", None):
             seed()

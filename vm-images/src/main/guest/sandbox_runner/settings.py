@@ -1,4 +1,4 @@
-"""The state that modules keep for a whole process, which no variable of the user's holds."""
+"""Saves and restores process-wide module state, which no user variable holds."""
 
 from __future__ import annotations
 

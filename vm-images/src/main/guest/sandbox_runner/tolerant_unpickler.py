@@ -16,11 +16,11 @@ _MODIFIERS = ("BUILD", "APPEND", "APPENDS", "SETITEM", "SETITEMS", "ADDITEMS")
 
 
 class Unloadable:
-    """Takes the place of what could not be made."""
+    """A placeholder for an object that could not be loaded."""
 
 
 class TolerantUnpickler(pickle._Unpickler):
-    """An object that fails to load spoils each object that it is put into, except for Names."""
+    """A failed object also fails every object that contains it, except for Names."""
 
     stack: list[Any]
     metastack: list[list[Any]]
@@ -37,7 +37,7 @@ class TolerantUnpickler(pickle._Unpickler):
         self.dispatch[pickle.POP[0]] = TolerantUnpickler._pop  # type: ignore[assignment]
 
     def _pop(self) -> None:
-        """A state is set by a call whose result is popped. Its failure is that of the object."""
+        """Pickle pops the result of a state-setting call, so its failure fails the object."""
         failure = self._failure_of(self.stack[-1]) if self.stack else None
         _HANDLERS[pickle.POP[0]](self)
         if failure and self.stack and not isinstance(self.stack[-1], (str, int)):

@@ -148,7 +148,7 @@ def _can_dump(value: object, namespace: dict[str, Any]) -> bool:
 
 
 def _dump(value: object, namespace: dict[str, Any], saved: Container[str], file: Any) -> None:
-    """A function takes along only those of its globals that are saved."""
+    """Pickles a function with only those of its globals that are saved."""
     try:
         base: Any = importlib.import_module("cloudpickle").Pickler
     except ImportError:

@@ -24,7 +24,7 @@ __sandbox_abandon() {
     # Under `set -e` a failure ends the call, where it would end the shell.
     builtin trap '__sandbox_failure=$?; [[ $- != *e* || $BASH_SUBSHELL != 0 ]] || __sandbox_abandon $__sandbox_failure' ERR
     builtin set -E
-    # A loop of its own takes the user's stray `break` or `continue`.
+    # An enclosing loop absorbs a stray `break` or `continue` in the user's code.
     for _ in once; do
       builtin source "${__sandbox_stem%/*}/cell-$$.sh" >"$__sandbox_stem.out" 2>"$__sandbox_stem.err" 61<&- 62>&- </dev/null
     done

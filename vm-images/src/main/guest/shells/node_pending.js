@@ -4,7 +4,7 @@
 
 const { setTimeout: startTimer, clearTimeout: cancelTimer, setImmediate: nextTurn } = globalThis;
 const POLL_MILLISECONDS = 1;
-// They wait for clients, and never finish.
+// These resources wait for clients, and never finish.
 const SERVERS = /ServerWrap$|^(FSEvent|UDP|StatWatcher)/;
 
 /** @type {Pending | undefined} */

@@ -21,7 +21,7 @@ import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
-/** The agent's code as the bytes that start it. loader.py describes the format. */
+/** Packs the agent's code into the bytes that start it. loader.py describes the format. */
 public final class AgentBundle {
     private static final String FOLDER = "io/agenticsandbox/guest/files/";
     private static final String LOADER = "loader.py";
@@ -32,7 +32,7 @@ public final class AgentBundle {
 
     private AgentBundle() {}
 
-    /** Starts a Python that reads the bundle from standard input, blind to the user's files and packages. */
+    /** Starts a Python that reads the bundle from standard input and ignores the user's files and packages. */
     public static List<String> command(boolean hasTools) {
         return List.of(
                 python(hasTools),
@@ -60,7 +60,7 @@ public final class AgentBundle {
         return bundle("sandbox_agent.main", configuration, bytecode);
     }
 
-    /** The same for {@link #forkServerCommand}. */
+    /** Like {@link #agent}, for {@link #forkServerCommand}. */
     public static byte[] forkServer(byte[] configuration, byte[] bytecode) {
         return bundle("sandbox_fork_server.main", configuration, bytecode);
     }
@@ -99,12 +99,12 @@ public final class AgentBundle {
         return script(false, "dockerfile_files.py", arguments.toArray(String[]::new));
     }
 
-    /** Stands for {@link #command} in a Pod. It reads from the streams of the first {@link #podSidecarCommand}. */
+    /** Replaces {@link #command} in a Pod. It reads from the streams of the first {@link #podSidecarCommand}. */
     public static List<String> podCommand(boolean hasTools) {
         return script(hasTools, "pod_start.py", POD_SOCKET);
     }
 
-    /** Its standard streams become a connection to the Pod's agent, which has this long to listen. */
+    /** Connects its standard streams to the Pod's agent, and waits up to {@code patience} for the agent to listen. */
     public static List<String> podSidecarCommand(Duration patience) {
         return script(false, "pod_sidecar.py", POD_SOCKET, Long.toString(patience.toSeconds()));
     }

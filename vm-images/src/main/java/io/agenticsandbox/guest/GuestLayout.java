@@ -84,7 +84,7 @@ public final class GuestLayout {
         return environment;
     }
 
-    /** The environment of the user's processes: the image's own, under what the sandbox depends on. */
+    /** The environment of the user's processes: the image's variables, overridden by those that the sandbox needs. */
     public static Map<String, String> environment(Map<String, String> ofImage, int vcpu) {
         Map<String, String> environment = new TreeMap<>();
         environment.put("LANG", "C.UTF-8");

@@ -1,4 +1,4 @@
-/** What the host needs to know of the inside of a sandbox: the agent's code, the folders and the base image. */
+/** Describes the inside of a sandbox for the host: the agent's code, the folders and the base image. */
 @NullMarked
 package io.agenticsandbox.guest;
 

@@ -25,9 +25,9 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes requests of one agent, under the host's own deadlines. */
+/** Sends requests to one guest agent, and enforces the host's own deadlines on them. */
 public final class Agent {
-    /** Beyond the time that a request may take, how long the agent has to stop it and say so. */
+    /** How long the agent has, after a request's timeout, to stop the work and reply. */
     private static final Duration GRACE = Duration.ofSeconds(30);
 
     private static final int MAX_MESSAGE_LENGTH = 2000;
@@ -59,7 +59,7 @@ public final class Agent {
         return new JsonObject().put("op", operation);
     }
 
-    /** It refuses root until it is told its sandbox's rights. */
+    /** Records that the agent refuses root until the host sends it the sandbox's rights. */
     public void markRootWithheld() {
         isRootWithheld = true;
     }
@@ -124,7 +124,7 @@ public final class Agent {
         }
     }
 
-    /** Starts a request that carries a connection. There may be many, so each may hold little of the host's memory. */
+    /** Starts a request that carries a connection. Its window is small, because many may be open at once. */
     public Exchange beginStream(JsonObject request) throws InterruptedException {
         try {
             return channel.begin(Json.bytes(request.put("window", STREAM_WINDOW)), true, STREAM_WINDOW);
@@ -133,7 +133,7 @@ public final class Agent {
         }
     }
 
-    /** Of an exchange from {@link #beginStream}, which the agent answers at once. */
+    /** Reads the first frame of an exchange from {@link #beginStream}. The agent sends that frame immediately. */
     Frame firstFrame(Exchange exchange) throws InterruptedException {
         return nextFrame(exchange, grace)
                 .orElseThrow(() -> new SandboxException(NOT_READY, "The sandbox is too busy to answer. Try again."));
@@ -188,8 +188,9 @@ public final class Agent {
     }
 
     /**
-     * Gives the exit frame's payload, or closes the channel at the deadline. A call that streams data may be late
-     * only because its client is slow, so that gives empty instead, and the agent is judged by how it takes a cancel.
+     * Returns the exit frame's payload, or closes the channel at the deadline. A streaming call may be late only
+     * because its client is slow, so it returns empty instead, and the agent's response to a cancel shows whether it
+     * is alive.
      */
     private Optional<byte[]> receive(
             Exchange exchange, Duration timeout, Receiver receiver, BooleanSupplier isSendingInput)
@@ -240,7 +241,7 @@ public final class Agent {
             }
             exchange.endInput();
         } catch (IOException e) {
-            // Ending the input instead would pass half of it off as the whole.
+            // Ending the input normally would make the agent treat partial input as complete.
             failure.complete(e);
             exchange.cancel();
         } catch (InterruptedException callEnded) {

@@ -85,7 +85,7 @@ public final class Archives {
         return extract(UNPACK, agent, folder, packer);
     }
 
-    /** The same for a folder that may hold files already, which a failure leaves whole. */
+    /** Like {@link #unpack}, for a folder that may already hold files. A failure leaves those files intact. */
     public static String merge(Agent agent, String folder, Packer packer) throws InterruptedException {
         return extract(MERGE, agent, folder, packer);
     }
@@ -133,7 +133,7 @@ public final class Archives {
         });
     }
 
-    /** The same for an archive that is in the guest already. It is deleted first. */
+    /** Like {@link #restore}, for an archive that is already in the guest. Unlinks the archive before unpacking. */
     static void restoreLent(Agent agent, String archive) throws InterruptedException {
         run(agent, privileged(command(List.of("sh", "-c", "exec <\"$0\" && rm \"$0\" && " + RESTORE, archive))));
     }
@@ -160,7 +160,7 @@ public final class Archives {
         });
     }
 
-    /** Writes paths below / into a file of the host's, which only a guest will ever unpack. Gives what could not be read. */
+    /** Archives paths below / into a host file, which only a guest ever unpacks. Returns what was unreadable. */
     public static String store(Agent agent, List<String> paths, List<String> except, Path file, long maxBytes)
             throws IOException, InterruptedException {
         AtomicLong room = new AtomicLong(maxBytes);
@@ -276,7 +276,7 @@ public final class Archives {
                 code, "The files could not be copied: " + complaint(answer) + " Make room, or copy less.");
     }
 
-    /** Drops what the other side no longer takes: its exit frame says why. */
+    /** Discards writes that the agent no longer accepts. The exit frame reports the reason. */
     private static final class ExchangeOutput extends OutputStream {
         private final Exchange exchange;
         private boolean taken = true;

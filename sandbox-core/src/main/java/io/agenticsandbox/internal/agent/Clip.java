@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A text of which perhaps only the two ends are known.
+ * A text, or only its head and tail if the middle was cut.
  *
  * @param tail null if the head is the whole text
  * @param size the whole text's bytes or characters
@@ -71,7 +71,7 @@ public record Clip(String head, @Nullable String tail, long size) {
         return width;
     }
 
-    /** Prefers to end at a line's end, so that no half line reads as a whole one. */
+    /** Cuts at a line break if possible, so that a partial line does not look complete. */
     private static String start(String text, int budget) {
         int end = 0;
         for (int left = budget; end < text.length() && (left -= Json.width(text.charAt(end))) >= 0; ) {

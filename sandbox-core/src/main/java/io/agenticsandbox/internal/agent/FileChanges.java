@@ -27,7 +27,7 @@ public final class FileChanges {
 
     private FileChanges() {}
 
-    /** Has the agent note its files as those of this layer. Empty if they are too few, or it could miss a change. */
+    /** Has the agent index its files as this layer. Empty if there are too few, or it could miss a change. */
     public static Optional<Summary> index(Agent agent, String layer) throws InterruptedException {
         return Optional.of(agent.call(request("index_files").put("layer", layer), MAX_TIME, null, Agent.Receiver.NONE))
                 .filter(answer -> answer.flag("indexed"))
@@ -65,7 +65,7 @@ public final class FileChanges {
         }
     }
 
-    /** A text that changes with the files, those of the system included. */
+    /** Returns a digest that changes whenever the files change, system files included. */
     public static String digest(Agent agent) throws InterruptedException {
         return agent.call(request("digest_files"), MAX_TIME, null, Agent.Receiver.NONE)
                 .text("digest");

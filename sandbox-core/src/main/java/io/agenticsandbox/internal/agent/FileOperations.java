@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 /**
  * The requests of the agent's file_operations.py and watchers.py.
  *
- * @param rights the members that say as whom a request acts
+ * @param rights the JSON members that select the user a request runs as
  */
 public record FileOperations(Agent agent, JsonObject rights) {
     private static final Duration MAX_TIME = Duration.ofMinutes(10);
@@ -108,7 +108,7 @@ public record FileOperations(Agent agent, JsonObject rights) {
                 json.stringMap("attributes"));
     }
 
-    /** A name that the agent should not have sent counts as the last value. */
+    /** Returns the constant with this name, or the last constant if the agent sent an unknown name. */
     private static <T extends Enum<T>> T named(T[] values, String name) {
         return Stream.of(values)
                 .filter(value -> value.name().equalsIgnoreCase(name))

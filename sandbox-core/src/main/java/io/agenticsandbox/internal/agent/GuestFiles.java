@@ -119,12 +119,18 @@ public final class GuestFiles {
         return download(path, isFolder -> target, maxBytes, true, null);
     }
 
-    /** The same with only a folder's content. The target is asked for before the first byte, and told which is coming. */
+    /**
+     * Like the other download, but a folder's archive holds only its content. The function is called before the first
+     * byte, is told whether a folder is coming, and returns the target.
+     */
     public boolean download(String path, Function<Boolean, OutputStream> opener) throws InterruptedException {
         return download(path, opener, Long.MAX_VALUE, false, null);
     }
 
-    /** The same, but a folder's unreadable files are left out. The listener hears of them before the target is asked for. */
+    /**
+     * Like {@code download}, but skips a folder's unreadable files. Reports them to the listener before it requests
+     * the target.
+     */
     public boolean downloadReadable(String path, Function<Boolean, OutputStream> opener, Consumer<String> leftOut)
             throws InterruptedException {
         return download(path, opener, Long.MAX_VALUE, false, leftOut);

@@ -6,7 +6,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 
-/** The host's own check of a picture that the guest has prepared: its kind, its bytes and its sides. */
+/** Checks on the host the format, size and dimensions of a picture that the guest has prepared. */
 final class Pictures {
     private static final int MAX_COUNT = 10;
     private static final int MAX_BYTES = 2 << 20;

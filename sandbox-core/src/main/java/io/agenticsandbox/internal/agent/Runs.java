@@ -267,7 +267,7 @@ public final class Runs {
         return new Report(result, reply.limitsHit(), reply.interpreterReplaced(), partial, notes);
     }
 
-    /** An output that cannot stay exact loses its colours and redrawn lines before it loses any text. */
+    /** Fits the outputs to the budget. Drops colours and redrawn lines before it cuts any text. */
     private static List<String> fit(List<Clip> clips, Reply.Run reply) {
         List<String> exact = Clip.fit(clips, TEXT_BUDGET);
         if (clips.get(0).isWhole(exact.get(0)) && clips.get(1).isWhole(exact.get(1))) {

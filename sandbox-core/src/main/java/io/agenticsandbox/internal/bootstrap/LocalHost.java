@@ -51,7 +51,7 @@ public final class LocalHost implements Host {
     private final Settings settings;
 
     private LocalHost(Settings settings) {
-        // Every Pod has a deadline, and its server must stop it and save its files before that.
+        // A runtime that the settings name is not probed, because it may fail only for lack of the image.
         boolean needsLifetime = settings.runtime().equals(Optional.of(RuntimeKind.KUBERNETES))
                 && settings.maxLifetime().isEmpty();
         this.settings = needsLifetime ? settings.withMaxLifetime(Duration.ofDays(1)) : settings;

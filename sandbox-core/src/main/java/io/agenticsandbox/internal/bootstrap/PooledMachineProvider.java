@@ -44,10 +44,10 @@ final class PooledMachineProvider implements MachineProvider {
     private final Map<RuntimeKind, SandboxRuntime> working = new ConcurrentHashMap<>();
     private final Map<RuntimeKind, Isolation> isolations = new ConcurrentHashMap<>();
     private final Map<MachineConfig, WarmPool> pools = new ConcurrentHashMap<>();
-    /** By image, for sandboxes that have the usual configuration otherwise. */
+    /** Minimum pool sizes by image, for sandboxes that otherwise have the default configuration. */
     private final Map<String, Integer> floors = new ConcurrentHashMap<>();
 
-    /** By runtime and image. A pool's configuration names no version. */
+    /** Image versions by runtime and image, because a pool's configuration names no version. */
     private final Map<String, String> currentVersions = new ConcurrentHashMap<>();
 
     private @Nullable Runtimes runtimes;
@@ -61,7 +61,7 @@ final class PooledMachineProvider implements MachineProvider {
         floors.put(settings.image(), settings.pool());
     }
 
-    /** The listener hears of the server's folder once that has been made. */
+    /** Starts the provider. Calls the listener with the server's folder once that folder exists. */
     void start(Consumer<ServerFolder> listener) {
         onFolder = listener;
         Thread.startVirtualThread(() -> Reaper.sweepDeadServers(settings.stateDir()));
@@ -77,7 +77,7 @@ final class PooledMachineProvider implements MachineProvider {
         return Optional.ofNullable(kind);
     }
 
-    /** A failed choice is made again by each call, so that installing a runtime needs no restart. */
+    /** Retries a failed runtime selection on every call, so that installing a runtime needs no restart. */
     @Override
     public MachineConfig resolve(MachineConfig config) throws InterruptedException {
         RuntimeKind wanted = config.runtime() == null ? kind : config.runtime();
@@ -198,7 +198,7 @@ final class PooledMachineProvider implements MachineProvider {
     public boolean awaitEndOf(String server) throws InterruptedException {
         Path other = folder().path().resolveSibling(server);
         long deadline = System.nanoTime() + MAX_SWEEP_TIME.toNanos();
-        // Its reaper may be at work, and then only the folder's end tells.
+        // The other server's reaper may be sweeping. Only the folder's removal shows that it has finished.
         while (Files.exists(other)
                 && !ServerFolder.isAlive(other)
                 && Reaper.sweep(other, List.of())

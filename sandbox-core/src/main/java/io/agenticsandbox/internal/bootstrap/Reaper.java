@@ -16,8 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Cleans up after a server that was killed. A shell waits on a pipe from the server, costing next to nothing, and
- * becomes a JVM that sweeps only if the pipe ends without a word.
+ * Cleans up after a server that was killed. A lightweight shell waits on a pipe from the server. If the pipe closes
+ * with no message, the shell starts a JVM that sweeps the server's resources.
  */
 public final class Reaper {
     private static final Logger LOG = LoggerFactory.getLogger(Reaper.class);
@@ -40,7 +40,7 @@ public final class Reaper {
         }
     }
 
-    /** Covers the servers whose reapers died with them. */
+    /** Cleans up after the servers whose reapers died with them. */
     static void sweepDeadServers(Path stateDir) {
         try {
             for (Path folder : Folders.list(stateDir.resolve("servers"))) {
@@ -57,7 +57,7 @@ public final class Reaper {
         System.exit(0);
     }
 
-    /** False if it failed. It does nothing where the server lives, or another sweep is at work. */
+    /** Returns false on failure. Does nothing if the server is alive or another sweep is running. */
     static boolean sweep(Path path, List<String> runtimes) {
         try {
             Optional<ServerFolder> dead = ServerFolder.adopt(Files.exists(path) ? path.toRealPath() : path);

@@ -76,12 +76,12 @@ final class Runtimes implements AutoCloseable {
         });
     }
 
-    /** The report of the first runtime that the settings allow and that works, with the reasons for passing others. */
+    /** Returns the report of the first allowed runtime that works, with the reasons for skipping others. */
     RuntimeReport choose() throws InterruptedException {
         return choose(context.settings().runtime());
     }
 
-    /** The same, of the named runtime alone if there is one. */
+    /** Like {@link #choose()}, but tries only the named runtime if one is given. */
     RuntimeReport choose(Optional<RuntimeKind> named) throws InterruptedException {
         Settings settings = context.settings();
         List<String> refusals = new ArrayList<>();
@@ -119,7 +119,7 @@ final class Runtimes implements AutoCloseable {
                         + String.join(" ", refusals));
     }
 
-    /** Sees to it that what this runtime makes from now on cannot outlive the process. */
+    /** Ensures that resources which this runtime creates from now on do not outlive the process. */
     void use(RuntimeKind kind) throws IOException {
         context.folder()
                 .note(

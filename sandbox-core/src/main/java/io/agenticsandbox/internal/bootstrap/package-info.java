@@ -1,4 +1,4 @@
-/** Puts the parts together: chooses a runtime, fills the pool, and cleans up after dead servers. */
+/** Assembles the server: chooses a runtime, fills the pool, and cleans up after dead servers. */
 @NullMarked
 package io.agenticsandbox.internal.bootstrap;
 

@@ -33,7 +33,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** The work inside the sandbox of one build, under one deadline. */
+/** Runs one build's steps inside its sandbox, under a single deadline. */
 final class BuildSandbox {
     private static final Duration MAX_BUILD_TIME = Duration.ofHours(1);
     private static final int MAX_PATH_VARIABLE_LENGTH = 16 << 10;
@@ -129,7 +129,7 @@ final class BuildSandbox {
         workdir = image.workdir();
     }
 
-    /** A step runs as root, and what it leaves in /workspace and HOME is for the sandbox's user. */
+    /** Gives /workspace and HOME to the sandbox user, because build steps write there as root. */
     private void giveFoldersToUser() throws InterruptedException {
         boolean hasOwnUser = !user.isEmpty() && !new ImageConfig(environment, user, workdir).runsAsRoot();
         List<String> chown = List.of(
@@ -147,7 +147,9 @@ final class BuildSandbox {
         runTool("Giving /workspace and HOME to the sandbox's user", chown, InputStream.nullInputStream());
     }
 
-    /** Values are not expanded, except for the one use that nearly every recipe with a PATH has. */
+    /**
+     * Sets a variable. Values are not expanded, except for the reference to PATH that most recipes use to extend it.
+     */
     private void set(String name, String value) {
         String path = environment.getOrDefault("PATH", GuestLayout.SYSTEM_PATH);
         String expanded = name.equals("PATH") ? value.replaceAll("\\$\\{PATH}|\\$PATH\\b", "\0") : value;
@@ -227,10 +229,10 @@ final class BuildSandbox {
         }
     }
 
-    /** What the output does not tell. */
+    /** Returns hints about causes of failure that the step's output does not show. */
     private List<String> hints(JsonObject answer) {
         List<String> hints = new ArrayList<>();
-        // The gateway's own remedy is for sandboxes.
+        // Replaces the gateway's advice, which applies to sandboxes and not to builds.
         account.takeNotices()
                 .forEach(notice -> hints.add(notice.replaceFirst(
                         "^The network refused (\\S+)\\. .*",
@@ -252,7 +254,10 @@ final class BuildSandbox {
         return hints;
     }
 
-    /** Given with each command, and the gateway's stay the agent's: none of either is written to the image. */
+    /**
+     * Returns the variables sent with each command. The agent sets the gateway's variables itself. Neither set is
+     * written to the image.
+     */
     private Map<String, String> variables() {
         Map<String, String> variables = GuestLayout.environment(environment, config.vcpu());
         variables.keySet().removeAll(GuestLayout.proxyEnvironment().keySet());

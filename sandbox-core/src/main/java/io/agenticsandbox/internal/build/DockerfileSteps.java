@@ -143,7 +143,7 @@ final class DockerfileSteps {
         return "/" + String.join("/", names);
     }
 
-    /** Without a variable's value. */
+    /** Returns the instruction's title, which omits variable values. */
     private static String titleOf(Instruction instruction) {
         return instruction.keyword().matches("ENV|ARG")
                 ? instruction.keyword()

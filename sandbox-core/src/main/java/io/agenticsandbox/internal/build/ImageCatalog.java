@@ -48,7 +48,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Which built images there are and whose they are. A recipe is stored, and its image is only a cache. */
+/** Tracks built images and their owners. The recipe is the stored record, and its image is only a cache. */
 public final class ImageCatalog {
     private static final Logger LOG = LoggerFactory.getLogger(ImageCatalog.class);
     private static final int BUILDS_AT_ONCE = 2;
@@ -100,7 +100,7 @@ public final class ImageCatalog {
         });
     }
 
-    /** The image that a caller means, if it is open to that tenant. */
+    /** Resolves an image name, if the tenant may use that image. */
     public String permitted(String name, String tenant) {
         String image = Recipes.imageNamed(name, settings);
         if (named.containsKey(image)
@@ -129,7 +129,7 @@ public final class ImageCatalog {
         if (Recipes.isBuilt(image) && !recipeRunner.has(image)) {
             Entry entry = find(image).orElseThrow(() -> missing(image));
             Build last = builds.get(image);
-            // Only asking for the build again repeats one that failed.
+            // A failed build is retried only by an explicit build request.
             (last != null && last.failure.getNow(Optional.empty()).isPresent() && isPrivate(image)
                             ? last
                             : start(entry, rights))
@@ -292,7 +292,7 @@ public final class ImageCatalog {
         return build;
     }
 
-    /** Starts from the longest beginning of the recipe that is in the cache. */
+    /** Builds the recipe, starting from its longest prefix that is already cached. */
     private Optional<String> run(Entry entry, Owner owner, Rights rights, Build build) {
         try {
             room.acquire();

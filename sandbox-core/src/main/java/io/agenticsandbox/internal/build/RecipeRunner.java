@@ -47,7 +47,7 @@ public final class RecipeRunner {
         this.cache = new ImageCache(settings.cacheDir());
     }
 
-    /** False too once its base has changed. */
+    /** Whether the image is cached and its base is unchanged. */
     public boolean has(String id) {
         try {
             Optional<Layer> layer = Layer.find(id, settings.cacheDir());
@@ -57,7 +57,9 @@ public final class RecipeRunner {
         }
     }
 
-    /** The base is any image, a built one too. It appears whole or not at all, and a failure is a SandboxException. */
+    /**
+     * Builds on any base, a built image included. The result appears atomically. Throws SandboxException on failure.
+     */
     public void build(
             String id, String base, List<ImageRecipe.Step> steps, GatewayAccount account, Consumer<String> log)
             throws InterruptedException {
@@ -84,7 +86,7 @@ public final class RecipeRunner {
         }
     }
 
-    /** Removes every form of it. */
+    /** Removes the image in every format. */
     public void remove(String id) throws InterruptedException {
         try {
             cache.remove(id);
@@ -142,7 +144,7 @@ public final class RecipeRunner {
         }
     }
 
-    /** A base that Docker cannot be asked about is taken to be unchanged: building again would fail too. */
+    /** Returns the base's current key. If Docker is unreachable, assumes no change: a rebuild would fail too. */
     private String presentBaseKey(Layer layer) {
         try {
             String key = presentBaseKeys.get(layer.key());

@@ -26,7 +26,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
               [ ! -e "$2" ] || printf 'Acquire::https::CaInfo "%s";\\n' "$2"; } >"$1"
             """, List.of(APT_SETTINGS, GuestLayout.CA_BUNDLE));
 
-    /** Without the base image's tools, no sandbox starts without it. */
+    /** Checks the image's Python, which a sandbox needs in order to start unless it has the base image's tools. */
     static final StepCommand TRY_PYTHON = new StepCommand(
             List.of("python3", "-I", "-S", "-B", "-c", "import ctypes, sys; assert sys.version_info >= (3, 9)"), "");
 
@@ -82,7 +82,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
         };
     }
 
-    /** Without a variable's value or a file's content. */
+    /** Returns the step's title, which omits variable values and file content. */
     static String titleOf(ImageRecipe.Step step) {
         String title = switch (step) {
             case ImageRecipe.Apt apt -> "apt " + String.join(" ", apt.packages());
@@ -98,7 +98,7 @@ record StepCommand(List<String> words, String inputAsBase64) {
         return Clip.of(title).within(MAX_TITLE_LENGTH).replaceAll("\\s+", " ");
     }
 
-    /** Refuses a step that would succeed and leave no trace. */
+    /** Rejects a step that would succeed but have no effect on the image. */
     static void check(ImageRecipe.Step step) {
         if (step instanceof ImageRecipe.Copy copy
                 && LayerWriter.isLeftOut(copy.path().replaceAll("/(\\.?/)+", "/"))) {

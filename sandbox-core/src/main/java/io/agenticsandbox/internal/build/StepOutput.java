@@ -31,7 +31,7 @@ final class StepOutput {
         }
     }
 
-    /** Gives the last of it. */
+    /** Flushes the last line and returns the tail of the output. */
     String end() {
         endLine();
         return tail.text();

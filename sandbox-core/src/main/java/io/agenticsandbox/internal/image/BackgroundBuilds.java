@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
-/** Builds missing images in a process of their own, which goes on when the client ends the server. */
+/** Builds missing images in a separate process, which continues when the client stops the server. */
 public final class BackgroundBuilds {
     private static final String FAILED = "The build failed: ";
     private static final int SHOWN_CHARACTERS = 600;

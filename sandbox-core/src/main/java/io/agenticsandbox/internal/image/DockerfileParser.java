@@ -188,7 +188,7 @@ public final class DockerfileParser {
         String rest = parts.size() == 2 ? parts.getLast() : "";
         Map<String, String> flags = new HashMap<>();
         for (Matcher flag = FLAG.matcher(rest); flag.lookingAt(); flag = FLAG.matcher(rest)) {
-            // Of several mounts, the one that counts is the one that cannot be left out.
+            // Of several mounts, keeps a non-cache mount, because only cache mounts can be ignored.
             flags.merge(
                     flag.group(1),
                     Objects.toString(flag.group(2), ""),

@@ -9,8 +9,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * Tells a set-up script how this host reaches npm and PyPI, which behind a company's mirror or intercepting proxy is not the
- * usual way. None of it is in the image's key: a pinned hash decides what is installed.
+ * Tells a set-up script how this host reaches npm and PyPI, for example through a company mirror or an intercepting
+ * proxy. These settings are not in the image's key, because a pinned hash decides what is installed.
  */
 final class DownloadSettings {
     private static final String PUBLIC_REGISTRY = "https://registry.npmjs.org";

@@ -24,10 +24,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the images that the project does not define: in the cache, in the local Docker engine, or in a registry. */
 public final class ExternalImages {
-    /** Always from a registry. */
+    /** The prefix of an image that is always pulled from a registry. */
     public static final String REGISTRY = "docker://";
 
-    /** From the local engine, with its USER and WORKDIR. Under its plain name, a local image keeps the sandbox's. */
+    /**
+     * The prefix of a local engine's image, used with its own USER and WORKDIR. Without the prefix, a local image gets
+     * the sandbox's user and working folder.
+     */
     public static final String ENGINE = "docker-daemon:";
 
     private static final String DESCRIPTION = "image.json";

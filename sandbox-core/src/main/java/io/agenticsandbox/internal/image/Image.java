@@ -118,12 +118,12 @@ public record Image(String name, String key, String version, ImageConfig config,
         return OciRegistry.isDigest(version);
     }
 
-    /** The same for every build of a recipe, so that a checkpoint still fits an image that was built again. */
+    /** Stays the same across builds of a recipe, so that a checkpoint still matches a rebuilt image. */
     public String identity() {
         return Recipes.isBuilt(name) ? name : key;
     }
 
-    /** What a built image was built on. Any other is its own base. */
+    /** Returns the base of a built image. Any other image returns itself. */
     public Image base() throws IOException, InterruptedException {
         Optional<Layer> layer = Recipes.isBuilt(name) ? Layer.find(name, cacheDir) : Optional.empty();
         return layer.isPresent() ? layer.get().findBase() : this;
@@ -138,7 +138,7 @@ public record Image(String name, String key, String version, ImageConfig config,
         return home().resolve("rootfs.tar");
     }
 
-    /** Of any form but Docker's. */
+    /** Returns the cache path of a format other than DOCKER. */
     public Path path(ImageFormat form) {
         return home().resolve(
                         switch (form) {

@@ -22,7 +22,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Makes one form of an image. Builds of the same image take turns, across processes too. */
+/** Builds one format of an image. Builds of the same image are serialized, across processes too. */
 public final class ImageBuild {
     static final Duration MAX_STEP_TIME = Duration.ofHours(1);
 
@@ -38,7 +38,7 @@ public final class ImageBuild {
         this.progress = progress;
     }
 
-    /** The size bounds an image that is pulled. */
+    /** Runs the build. The size limit applies to a pulled image. */
     public static void run(
             Image image, ImageFormat form, ImageBuilder builder, long maxBytes, Consumer<String> listener)
             throws IOException, InterruptedException {
@@ -64,7 +64,7 @@ public final class ImageBuild {
         return image.home().resolve("build.log");
     }
 
-    /** Removes the log of a pull that failed, which is all that it leaves. */
+    /** Removes the log of a failed pull, which is the only file that such a pull leaves. */
     public static void forgetIfEmpty(Image image) throws IOException, InterruptedException {
         if (image.isPulled() && !Files.exists(image.archive())) {
             Folders.delete(image.home());

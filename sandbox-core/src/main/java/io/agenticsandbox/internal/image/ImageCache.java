@@ -34,7 +34,7 @@ public record ImageCache(Path cacheDir) {
         return cacheDir.resolve("images");
     }
 
-    /** Names a folder in the cache that a {@link LayerWriter} has filled, unless another server was quicker. */
+    /** Moves a folder that a {@link LayerWriter} has filled into the cache, unless another server did so first. */
     public void publish(String id, Path filled, Image base, ImageConfig config)
             throws IOException, InterruptedException {
         exclusively(() -> {
@@ -88,7 +88,7 @@ public record ImageCache(Path cacheDir) {
         return found;
     }
 
-    /** The description goes before the files, so that an image that is half deleted counts as absent. */
+    /** Deletes the description before the files, so that a half-deleted image counts as absent. */
     private void delete(String name, List<String> tags) throws IOException, InterruptedException {
         Optional<Layer> layer = Layer.find(name, cacheDir);
         for (String tag : tags) {
@@ -101,7 +101,7 @@ public record ImageCache(Path cacheDir) {
             Files.deleteIfExists(layer.get().mark());
         }
         Image image = new Image(name, name, Map.of(), cacheDir);
-        // A folder is taken for a whole form as long as it has its name.
+        // A folder counts as a complete format for as long as it has its final name.
         for (Path form : Stream.of(ImageFormat.FOLDER, ImageFormat.OWNED_FOLDER, ImageFormat.KERNEL)
                 .map(image::path)
                 .toList()) {
@@ -149,7 +149,7 @@ public record ImageCache(Path cacheDir) {
         return Recipes.isBuilt(unversioned) ? unversioned : tag;
     }
 
-    /** Most hosts have no engine. What one holds while it is down is listed once it is up. */
+    /** Lists the engine's tags. Most hosts have no engine, and a stopped engine's images are listed once it runs. */
     private static List<String> dockerTags() throws InterruptedException {
         try {
             return new DockerImages(DockerEngine.configured()).tags();
@@ -158,7 +158,7 @@ public record ImageCache(Path cacheDir) {
         }
     }
 
-    /** Takes turns with every other change to the cache, by any server. */
+    /** Runs a change under the cache's lock, which all servers share. */
     public void exclusively(Threads.Step change) throws IOException, InterruptedException {
         CHANGING.lockInterruptibly();
         try (FileChannel lock = FileChannel.open(

@@ -1,12 +1,12 @@
 package io.agenticsandbox.internal.image;
 
-/** What a runtime needs an image to be. */
+/** The format in which a runtime needs an image. */
 public enum ImageFormat {
     /** An image in the Docker engine. */
     DOCKER,
-    /** A root file system unpacked in the cache, all of it the server's user's. */
+    /** A root file system unpacked in the cache, owned entirely by the server's user. */
     FOLDER,
-    /** The same with its owners and modes, in the host's range of ids for sandboxes. */
+    /** An unpacked root file system that keeps its owners and modes, mapped to the host's id range for sandboxes. */
     OWNED_FOLDER,
     /** A read-only ext4 file system, for a VM. */
     DISK,

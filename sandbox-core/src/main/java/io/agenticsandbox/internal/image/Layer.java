@@ -16,7 +16,7 @@ import java.util.Optional;
 /**
  * What a recipe changed in its base, which is all that the cache must keep of a built image.
  *
- * @param key differs from build to build, so that no form of an earlier one is taken for this one's
+ * @param key differs from build to build, so that an earlier build's formats are never reused
  * @param base never a built image: a layer includes those that it was built upon
  * @param config that of the whole image
  */
@@ -25,7 +25,7 @@ public record Layer(Path folder, String key, String base, String baseKey, String
     static final String ARCHIVE = "layer.tar";
     static final String REMOVED = "removed.txt";
 
-    /** In a base's folder. A base that is made again has newer packages, which its old layers would not fit. */
+    /** Stored in a base's folder. A rebuilt base has newer packages, so its old layers would not match it. */
     private static final String DEPENDENTS = "dependents";
 
     public static Optional<Layer> find(String id, Path cacheDir) throws IOException {
@@ -67,7 +67,7 @@ public record Layer(Path folder, String key, String base, String baseKey, String
                 requireNonNull(requireNonNull(folder.getParent()).getParent()));
     }
 
-    /** Whether the base, which has this key now, is still the one that it was built on. */
+    /** Whether the base, given its current key, is still the one that this layer was built on. */
     public boolean fits(String presentBaseKey) {
         return baseKey.equals(presentBaseKey) && Files.exists(mark());
     }

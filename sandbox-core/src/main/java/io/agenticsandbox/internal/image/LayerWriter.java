@@ -28,7 +28,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
- * Turns a hostile guest's account of its changes into a layer that is safe to unpack.
+ * Turns the changes that a hostile guest reports into a layer that is safe to unpack.
  *
  * <p>The guest sends a line of JSON for each entry, and after a file's line its bytes. So the host parses no foreign
  * tar. Entries must come depth first and sorted, each after its folder: no path can then appear twice, or lead through
@@ -39,7 +39,7 @@ public final class LayerWriter implements AutoCloseable {
     public static final List<String> LEFT_OUT = List.of(
             GuestLayout.TOOLS, "/dev", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf", "/proc", "/sys", "/tmp");
 
-    /** An image may have content there, but nothing else than a folder. */
+    /** An image may have content below these paths, but the paths themselves must be folders. */
     private static final Set<String> MOUNT_POINTS = Set.of("/etc", "/home", GuestLayout.HOME, GuestLayout.WORKSPACE);
 
     private static final int MAX_ID = 65535;
@@ -170,7 +170,7 @@ public final class LayerWriter implements AutoCloseable {
 
     private void place(String path) {
         String name = path.substring(path.lastIndexOf('/') + 1);
-        // To Docker, a name that begins with .wh. is an order to delete.
+        // Docker treats a name that begins with .wh. as a whiteout, which deletes a file.
         if (!path.startsWith("/")
                 || !isPlain(path, MAX_PATH_LENGTH)
                 || !isPlain(name, MAX_NAME_LENGTH)

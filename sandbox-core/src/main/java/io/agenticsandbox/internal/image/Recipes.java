@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Recipes as they are checked, named and stored. A stored one starts from a base that is no recipe itself. */
+/** Validates, names and stores recipes. The base of a stored recipe is never another recipe. */
 public final class Recipes {
     public static final String ID_PREFIX = "img_";
     private static final int MAX_STEPS = 100;
@@ -39,13 +39,16 @@ public final class Recipes {
                                 .formatHex(Ids.sha256().digest(Json.bytes(List.of(tenant, asJson(recipe)))), 0, 16);
     }
 
-    /** The operator's named images belong to no tenant. Any other name stands for itself. */
+    /** Resolves the operator's named images, which belong to no tenant. Returns any other name unchanged. */
     public static String imageNamed(String name, Settings settings) {
         ImageRecipe recipe = settings.images().get(name);
         return recipe == null ? name : idOf("", flattened(recipe, settings));
     }
 
-    /** With the steps of the named images that it starts from. A name that is its own base is that base. */
+    /**
+     * Prepends the steps of the named images that the recipe starts from. If a named image has its own name as its
+     * base, that name means the underlying image.
+     */
     public static ImageRecipe flattened(ImageRecipe recipe, Settings settings) {
         ImageRecipe flat = withBaseOfDockerfile(recipe);
         Set<String> seen = new HashSet<>();
@@ -169,7 +172,7 @@ public final class Recipes {
         };
     }
 
-    /** A name that began with a dash would be an option. */
+    /** Validates package names. A name with a leading dash would be read as an option. */
     private static void checkPackages(String kind, List<String> packages, String form) {
         require(!packages.isEmpty(), kind + " needs at least one package.");
         packages.forEach(name -> require(

@@ -231,7 +231,7 @@ final class RootArchive {
         return node != null && node.type() == TarConstants.LF_DIR;
     }
 
-    /** '0' follows '/'. */
+    /** Returns the entries below a folder. The range ends at '0', the character after '/'. */
     private Map<String, Node> below(String folder) {
         return tree.subMap(folder + "/", folder + "0");
     }

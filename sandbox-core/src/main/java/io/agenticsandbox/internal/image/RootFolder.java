@@ -18,7 +18,8 @@ import java.util.stream.Stream;
 /**
  * Unpacks an image for use as a sandbox's root.
  *
- * @param ids with them, owners and modes are kept. Without, all is the server's user's, and gives no one a right.
+ * @param ids if present, owners and modes are kept. Otherwise the server's user owns every file, and no file grants a
+ *     privilege.
  */
 record RootFolder(Optional<IdRange> ids) {
     private static final String UNPACK = "umask 022; exec tar -x --delay-directory-restore -f \"$0\" -C \"$1\" ";
@@ -46,7 +47,10 @@ record RootFolder(Optional<IdRange> ids) {
         finish(layer, partial, folder);
     }
 
-    /** Only paths that find reached, so none leads through a link. No link is then left where the layer writes. */
+    /**
+     * Lists the paths to remove before the layer is unpacked. Uses only paths that find reached, so none leads through
+     * a link. Afterwards no link remains where the layer writes.
+     */
     private static String inTheWay(Path listing, Path removed, RootArchive layer) throws IOException {
         Map<String, Boolean> isFolder = new HashMap<>();
         Stream.of(new String(Files.readAllBytes(listing), UTF_8).split("\0"))

@@ -1,6 +1,6 @@
 package io.agenticsandbox.internal.image;
 
-/** The cause of a refusal that only waiting will mend. */
+/** Marks an error as temporary: the image is still being built. */
 public final class StillBuilding extends Exception {
     private static final long serialVersionUID = 1;
 }

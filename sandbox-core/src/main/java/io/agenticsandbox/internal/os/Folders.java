@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
-/** Folders that are the server's alone, and their removal after a sandbox has written in them. */
+/** Creates the server's private folders, and deletes folders that a sandbox has written in. */
 public final class Folders {
     private static final Duration DELETE_DEADLINE = Duration.ofMinutes(10);
     private static final int MAX_SMALL_TREE_ENTRIES = 64;
@@ -69,7 +69,7 @@ public final class Folders {
                 line -> {});
     }
 
-    /** Starting rm would take a sixth of the processor time of a short-lived sandbox. */
+    /** Deletes a small tree in-process, because starting rm would take a sixth of a short-lived sandbox's CPU time. */
     private static boolean deleteIfSmall(Path tree) {
         Path absolute = tree.toAbsolutePath();
         try (DirectoryStream<Path> parent = Files.newDirectoryStream(requireNonNull(absolute.getParent()))) {

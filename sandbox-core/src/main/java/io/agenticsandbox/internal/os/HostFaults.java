@@ -7,14 +7,17 @@ import io.agenticsandbox.SandboxException;
 import java.io.IOException;
 import java.util.regex.Pattern;
 
-/** Tells a full disk, which passes once someone makes room, from the host's other failures. */
+/** Distinguishes a full disk, which is temporary, from the host's other I/O failures. */
 public final class HostFaults {
     /** The JDK gives no errno, only its text. */
     private static final Pattern FULL = Pattern.compile("No space left on device|Disk quota exceeded");
 
     private HostFaults() {}
 
-    /** The first is a clause such as "The file could not be saved", and the advice is for any other cause. */
+    /**
+     * Builds the error. {@code whatFailed} is a clause such as "The file could not be saved". The advice is added
+     * unless the disk is full.
+     */
     public static SandboxException of(String whatFailed, IOException cause, String advice) {
         return FULL.matcher(String.valueOf(cause.getMessage())).find()
                 ? new SandboxException(

@@ -30,7 +30,7 @@ public record IdRange(int first, int sharedUser, List<String> prefix) {
     private static final int COUNT = 65536;
     private static final Duration DEADLINE = Duration.ofSeconds(10);
 
-    /** Keeps the ordinary user's namespace alive. It ends with this process, which holds its input. */
+    /** Keeps the ordinary user's namespace alive. It exits when this process does, because its stdin then closes. */
     private static @Nullable Process holder;
 
     private static @Nullable IdRange subordinate;

@@ -115,7 +115,7 @@ public final class Programs {
         return outcome.output();
     }
 
-    /** The same for one that writes many files, and must not go on while a sweep deletes them. */
+    /** Like {@code check}, but ties the program to the server, so that it cannot write files during a sweep. */
     public static void checkTied(Duration deadline, String... command) throws IOException, InterruptedException {
         List<String> words = new ArrayList<>();
         find("setpriv").ifPresent(setpriv -> words.addAll(List.of(setpriv.toString(), "--pdeathsig=KILL")));

@@ -11,21 +11,21 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Removes what nobody will use again. An engine that is restarting or a disk that is full fails a removal only for a
- * while, and a server may run for months before its sweep, so a failed one is repeated in the background.
+ * Removes unused resources, and retries a failed removal in the background. A restarting engine or a full disk causes
+ * only temporary failures, and a server may run for months before its sweep.
  */
 public final class Removals {
     private static final Logger LOG = LoggerFactory.getLogger(Removals.class);
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
     private static final Duration MAX_PAUSE = Duration.ofSeconds(30);
-    /** About an hour. What is left then goes with the sweep. */
+    /** Retries for about an hour. The server's sweep removes whatever is left after that. */
     private static final int REPEATS = 128;
 
     private static final Set<Future<?>> UNDER_WAY = ConcurrentHashMap.newKeySet();
 
     private Removals() {}
 
-    /** Takes a removal off its caller's path. */
+    /** Runs a removal in the background, so that the caller does not wait. */
     @SuppressWarnings("UndefinedEquals") // A CompletableFuture is equal only to itself.
     public static void inBackground(Runnable removal) {
         CompletableFuture<Void> work = CompletableFuture.runAsync(removal, Thread::startVirtualThread);
@@ -38,7 +38,9 @@ public final class Removals {
         });
     }
 
-    /** For a server that is ending. Its sweep finds what it made itself, but not what it took over. */
+    /**
+     * Waits for background removals at shutdown. The sweep finds what this server created, but not what it took over.
+     */
     public static void awaitThoseInBackground() {
         for (Future<?> work : UNDER_WAY) {
             try {
@@ -59,7 +61,7 @@ public final class Removals {
         }
     }
 
-    /** For a removal whose first try has failed. */
+    /** Retries a removal whose first attempt has failed. */
     public static void repeat(String what, Threads.Step removal) {
         Thread.startVirtualThread(() -> {
             Duration pause = FIRST_PAUSE;

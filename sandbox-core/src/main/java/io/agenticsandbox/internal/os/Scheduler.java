@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.concurrent.Future;
 
-/** The time, and work that is due later. Tests replace it, so that they never wait. */
+/** Provides the time and schedules delayed tasks. Tests replace it, so that they never wait. */
 public interface Scheduler extends InstantSource {
     /** Runs the task on a thread of its own, unless the result is cancelled first. */
     Future<?> schedule(Duration delay, Runnable task);

@@ -19,8 +19,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A server's folder in the state folder, whose lock shows that the server lives. All that a server makes is in it or
- * bears its id, so whoever finds the lock free can remove everything.
+ * A server's folder in the state folder. Its lock shows that the server is alive. Everything that a server creates is
+ * in this folder or labelled with its id, so a process that finds the lock free can remove it all.
  */
 public final class ServerFolder implements AutoCloseable {
     private static final String LOCK = "lock";
@@ -46,7 +46,7 @@ public final class ServerFolder implements AutoCloseable {
         Folders.createPrivate(stateDir.resolve(STORAGE));
         Path path =
                 Folders.createPrivate(stateDir.resolve("servers")).toRealPath().resolve(Ids.randomHex(6));
-        // It gets its name only once it is locked, or another server could take it for a dead one's.
+        // Renames the folder only after locking it, or another server could mistake it for a dead server's.
         Path unnamed = Folders.createPrivate(path.resolveSibling("new-" + path.getFileName()));
         FileChannel lock =
                 FileChannel.open(unnamed.resolve(LOCK), StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
@@ -60,7 +60,7 @@ public final class ServerFolder implements AutoCloseable {
         return new ServerFolder(path, lock);
     }
 
-    /** Whoever sweeps a folder holds its lock too, so only a second lock tells a live server from that. */
+    /** Checks a second lock, because a process that sweeps the folder holds the main lock too. */
     public static synchronized boolean isAlive(Path path) {
         if (OWN.containsKey(path)) {
             return true;
@@ -102,7 +102,7 @@ public final class ServerFolder implements AutoCloseable {
         return requireNonNull(requireNonNull(path.getParent()).getParent());
     }
 
-    /** A name for something that goes with this server, unless the database comes to hold it. */
+    /** Returns a name for a resource that is removed with this server, unless the database records it. */
     public String newName(String kind) {
         return id() + "-" + kind + "-" + Ids.randomHex(6);
     }
@@ -116,7 +116,7 @@ public final class ServerFolder implements AutoCloseable {
         return stateDir.resolve(STORAGE).resolve(name);
     }
 
-    /** A new folder in another place, such as the cache, that goes with this server unless it is renamed. */
+    /** Creates a folder elsewhere, such as in the cache, that is removed with this server unless it is renamed. */
     public synchronized Path createPartialIn(Path parent) throws IOException {
         Set<String> places = new TreeSet<>(noted(PLACES_NOTE));
         if (places.add(parent.toAbsolutePath().toString())) {

@@ -26,7 +26,7 @@ public final class SpareUsers {
         return ALL_IDS_EXIST ? FIRST + ThreadLocalRandom.current().nextInt(COUNT) : NOBODY;
     }
 
-    /** The same for the same text. */
+    /** Derives a user id from the owner's name. The same name always gives the same id. */
     public static int of(String owner) {
         return ALL_IDS_EXIST
                 ? FIRST

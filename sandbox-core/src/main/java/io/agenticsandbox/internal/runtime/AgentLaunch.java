@@ -165,7 +165,7 @@ public final class AgentLaunch {
         return withCgroupCounters().withProxies();
     }
 
-    /** For an agent that outlasts its connection, and takes the next from whoever has the key. */
+    /** For an agent that outlives its connection, and accepts a new connection from any host that has the key. */
     public AgentLaunch inPod(String attachKey) {
         configuration.put("sidecar", true).put("attach_key", attachKey);
         return withCgroupCounters().withProxies();
@@ -186,7 +186,7 @@ public final class AgentLaunch {
         return this;
     }
 
-    /** For an agent whose Python is not its image's. The text changes when that does. */
+    /** For an agent that runs on another Python than its image's. The identity changes when that Python does. */
     public AgentLaunch withOtherPython(String identity) {
         variant = identity;
         return this;
@@ -204,14 +204,14 @@ public final class AgentLaunch {
         return AgentBundle.agent(Json.bytes(configuration), new byte[0]);
     }
 
-    /** The errors are what the machine wrote beside the channel, and explain a failed start. */
+    /** Starts the agent. {@code errors} holds the machine's output outside the channel, to explain a failed start. */
     public Agent connect(Connection connection, OutputTail errors) throws IOException, InterruptedException {
         byte[] compiled = Bytecode.of(image, variant).read();
         return connect(
                 connection, errors, () -> AgentBundle.agent(Json.bytes(configuration), compiled), compiled.length > 0);
     }
 
-    /** The same for a fork server, which has the agent's code already, and takes a line of JSON. */
+    /** Like {@link #connect}, for a fork server, which already has the agent's code and takes a line of JSON. */
     public Agent connectForked(Connection connection, OutputTail errors, JsonObject request)
             throws IOException, InterruptedException {
         return connect(
@@ -253,8 +253,8 @@ public final class AgentLaunch {
     }
 
     /**
-     * Python starts before the agent knows its sandbox's rights, and runs what it finds in places such as the user's
-     * site-packages. An image that runs as root has nothing to gain there.
+     * Whether a user's code could run at startup. Python starts before the agent knows its sandbox's rights, and runs
+     * code from places such as the user's site-packages. In an image that runs as root, such code gains nothing.
      */
     private boolean mayRunPlantedCode() {
         return !isUnused

@@ -23,8 +23,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The agent as one image's Python has compiled it, which spares later sandboxes most of their start. It comes from a
- * sandbox in which nothing of a user's has run, goes only to sandboxes of the same image, and the host never reads it.
+ * Caches the agent's bytecode for one image's Python, which saves later sandboxes most of their startup time. The
+ * bytecode comes from a sandbox that has run no user code, and goes only to sandboxes of the same image. The host
+ * never interprets it.
  */
 record Bytecode(Path file) {
     private static final Logger LOG = LoggerFactory.getLogger(Bytecode.class);

@@ -4,7 +4,7 @@ import java.io.IOException;
 
 /** A sandbox's files, which outlast its machines. */
 public interface Disk {
-    /** By which a later server can open it. */
+    /** The name by which a later server can open this disk. */
     String name();
     /** Starts a machine on this disk, which must have no other. A failed start leaves nothing behind. */
     Machine start() throws IOException, InterruptedException;

@@ -20,8 +20,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Stops, from the host, a sandbox that goes on writing past its disk's size. The agent's own watch comes first, and makes
- * writes fail. This one catches what hides from it, such as the deleted files of a process that cannot be inspected.
+ * Stops, from the host, a sandbox that keeps writing past its disk's size. The agent's own check acts first, and makes
+ * writes fail. This class catches usage that the agent cannot see, such as the deleted files of a process that cannot
+ * be inspected.
  *
  * <p>Measuring is slow, so a sandbox is measured only once its file system has lost as much space as it had left.
  */
@@ -31,7 +32,7 @@ public final class DiskWatch {
     private static final Duration MAX_MEASURE_TIME = Duration.ofMinutes(2);
     private static final long MIN_GROWTH = 16 << 20;
 
-    /** So often it must have grown while it was over its size, which leaves the agent time to act first. */
+    /** How many times a sandbox may grow while over its size, which gives the agent time to act first. */
     private static final int MAX_OVERRUNS = 3;
 
     /** Prints the size in KiB of the folders, and the inode and blocks of each deleted file. It follows no guest's link. */

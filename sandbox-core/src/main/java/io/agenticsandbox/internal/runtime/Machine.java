@@ -43,18 +43,18 @@ public interface Machine {
         return past().wasRunning();
     }
 
-    /** Such a machine goes on if it is destroyed without a flush, until its disk is started again or deleted. */
+    /** If true, destroying it without a flush leaves it running until its disk is started again or deleted. */
     default boolean outlastsServer() {
         return false;
     }
 
-    /** Gives it to this sandbox for good, before anything of a user's runs in it. */
+    /** Assigns the machine permanently to this sandbox, before any user code runs in it. */
     default void claim(String sandbox) throws IOException, InterruptedException {}
 
-    /** Has a child sandbox's machine end if this one is ended behind the server's back. */
+    /** Makes a child sandbox's machine end if something other than the server ends this machine. */
     default void own(Machine child) throws IOException, InterruptedException {}
 
-    /** Returns when nothing of it runs any more. Safe to repeat. */
+    /** Returns when all of the machine's processes have ended. Safe to repeat. */
     void destroy() throws IOException, InterruptedException;
 
     Usage usage() throws IOException, InterruptedException;
@@ -72,7 +72,10 @@ public interface Machine {
         return Optional.empty();
     }
 
-    /** Puts on the disk and the volumes what is only in the machine's memory, just before it is destroyed. It may be dead. */
+    /**
+     * Writes data that is only in the machine's memory to the disk and the volumes, just before the machine is
+     * destroyed. The machine may already be dead.
+     */
     default void flush() throws IOException, InterruptedException {}
 
     /** Whether it can go on serving calls after a successful {@link #flush}. */
@@ -80,7 +83,7 @@ public interface Machine {
         return true;
     }
 
-    /** Its memory, processes and disk as they are now, or empty if the runtime cannot. Requests in flight fail. */
+    /** Snapshots memory, processes and disk, or returns empty if the runtime cannot. Requests in flight fail. */
     default Optional<Snapshot> snapshot() throws IOException, InterruptedException {
         return Optional.empty();
     }

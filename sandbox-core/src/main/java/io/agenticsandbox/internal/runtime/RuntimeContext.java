@@ -21,7 +21,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What a runtime gets from its server. */
+/** The settings and services that a server provides to its runtimes. */
 public final class RuntimeContext {
     private final Settings settings;
     private final ServerFolder folder;
@@ -77,7 +77,7 @@ public final class RuntimeContext {
         try {
             builds.await(image, form);
         } catch (SandboxException e) {
-            // Its tag may have been corrected by the next try.
+            // Forgets a failed pull, because the tag may be corrected before the next attempt.
             images.values()
                     .removeIf(one -> one.equals(image) && one.isPulled() && !(e.getCause() instanceof StillBuilding));
             throw e;
@@ -137,7 +137,7 @@ public final class RuntimeContext {
         return diskWatch;
     }
 
-    /** Another image than the server's may lack them. */
+    /** Returns the modules to preload. Only the server's own image gets any, as other images may lack them. */
     public List<String> preloadFor(MachineConfig config) {
         return config.image().equals(settings.image()) ? settings.preload() : List.of();
     }

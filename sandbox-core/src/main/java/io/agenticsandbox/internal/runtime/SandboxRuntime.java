@@ -14,7 +14,7 @@ public interface SandboxRuntime {
     /** Finds out whether it works here, under a deadline. The other methods need a usable report first. */
     RuntimeReport probe() throws InterruptedException;
 
-    /** The same for `doctor`, with the trials that would slow a server's start. */
+    /** Like {@link #probe}, for `doctor`. Adds the checks that would slow a server's start. */
     default RuntimeReport examine() throws InterruptedException {
         return probe();
     }
@@ -36,10 +36,10 @@ public interface SandboxRuntime {
     @Nullable
     String imageVersion(MachineConfig config) throws IOException, InterruptedException;
 
-    /** Why none of its sandboxes may use root, or nothing if they may. */
+    /** Why this runtime's sandboxes may not use root, or empty if they may. */
     String rootRefusal();
 
-    /** How many sandboxes of this configuration can wait in a pool without keeping something from those in use. */
+    /** How many sandboxes of this configuration can be pooled without taking resources from those in use. */
     default int maxPooled(MachineConfig config) {
         return Integer.MAX_VALUE;
     }
@@ -68,7 +68,7 @@ public interface SandboxRuntime {
     /** A disk that was made earlier, perhaps by another server. Fails if it is gone. */
     Disk openDisk(MachineConfig config, String name) throws IOException, InterruptedException;
 
-    /** The same for a snapshot. One that no longer fits the host still gives its files. */
+    /** Opens a snapshot that was made earlier. A snapshot that no longer matches the host still provides its files. */
     default Snapshot openSnapshot(MachineConfig config, String name) throws IOException, InterruptedException {
         throw new IOException("this runtime has no snapshots");
     }

@@ -85,7 +85,7 @@ public record SharedLayer(Path folder) {
         return FileChanges.Summary.of(JsonObject.of(Json.parse(Files.readAllBytes(folder.resolve(SUMMARY)))));
     }
 
-    /** An overlay would split a hard link of its lower layer at the first write. */
+    /** Whether the layer can be mounted. An overlay would split a lower layer's hard link at the first write. */
     public boolean isMountable(long diskBytes) throws IOException {
         FileChanges.Summary summary = summary();
         return !summary.hasHardLinks() && summary.sizeBytes() <= diskBytes;

@@ -4,14 +4,14 @@ import java.io.IOException;
 
 /** A whole machine at one moment. */
 public interface Snapshot {
-    /** By which a later server can open it. */
+    /** The name by which a later server can open this snapshot. */
     String name();
-    /** A copy of the disk, whose first start goes on from that moment with random numbers of its own. */
+    /** Copies the disk. The copy's first start resumes from the snapshot, with reseeded random numbers. */
     Disk newDisk() throws IOException, InterruptedException;
 
     /** False once the host, the image or the agent has changed. A copy then starts with only the files. */
     boolean keepsMemory();
 
-    /** Machines that have started from it go on. */
+    /** Deletes the snapshot. Machines that started from it keep running. */
     void delete() throws IOException, InterruptedException;
 }

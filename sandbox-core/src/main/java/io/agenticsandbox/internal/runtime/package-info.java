@@ -1,7 +1,8 @@
 /**
- * The seam between sandboxes and the ways of isolating them. A {@link io.agenticsandbox.internal.runtime.SandboxRuntime}
- * makes {@link io.agenticsandbox.internal.runtime.Disk}s, and a disk starts
- * {@link io.agenticsandbox.internal.runtime.Machine}s. Pooling, limits and lifetimes are decided above it, once.
+ * The interface between sandboxes and the runtimes that isolate them. A
+ * {@link io.agenticsandbox.internal.runtime.SandboxRuntime} makes {@link io.agenticsandbox.internal.runtime.Disk}s,
+ * and a disk starts {@link io.agenticsandbox.internal.runtime.Machine}s. Pooling, limits and lifetimes are decided
+ * above it, once.
  */
 @NullMarked
 package io.agenticsandbox.internal.runtime;

@@ -28,7 +28,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Multiplexes exchanges on a connection. One thread reads and one writes, so a caller never blocks in I/O: an agent
- * that stops reading cannot hold it, and its interrupt cannot close the connection.
+ * that stops reading cannot block the caller, and interrupting the caller cannot close the connection.
  */
 public final class Channel implements AutoCloseable {
     private static final int BUFFER_BYTES = 16 << 10;
@@ -72,7 +72,7 @@ public final class Channel implements AutoCloseable {
         return channel;
     }
 
-    /** The greeting for an agent that already runs. It fences whoever was attached before. */
+    /** Returns the greeting for a running agent, which cuts off any host that was attached before. */
     public static byte[] attachGreeting(String key) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try {
@@ -83,12 +83,12 @@ public final class Channel implements AutoCloseable {
         return bytes.toByteArray();
     }
 
-    /** Starts a request. One with input must end it. */
+    /** Starts a request. If it has input, the caller must end that input. */
     public Exchange begin(byte[] request, boolean hasInput) throws ChannelClosedException, InterruptedException {
         return begin(request, hasInput, Frame.WINDOW);
     }
 
-    /** The same, for a request that has told the agent of a smaller window for its output. */
+    /** Starts a request that has told the agent to use a smaller output window. */
     public Exchange begin(byte[] request, boolean hasInput, int window)
             throws ChannelClosedException, InterruptedException {
         room.acquire();
@@ -142,7 +142,7 @@ public final class Channel implements AutoCloseable {
         try {
             connection.closer().close();
         } catch (IOException alreadyBroken) {
-            // Ending it was the aim.
+            // Ignored, because the connection is being closed anyway.
         }
     }
 
@@ -190,7 +190,7 @@ public final class Channel implements AutoCloseable {
                     throw new IOException("the agent sent a frame that nobody asked for");
                 }
                 if (outbox.size() > MAX_QUEUED_FRAMES) {
-                    // What it sends earns it credits and new requests, which would pile up without end.
+                    // The agent's frames cause credits and new requests, which would queue up without limit.
                     throw new IOException("its agent stopped reading");
                 }
                 exchange.receive(frame);

@@ -57,7 +57,7 @@ public final class Exchange {
         channel.send(new Frame(stream, Frame.Type.EXIT, Frame.EMPTY));
     }
 
-    /** Until its exit frame has come, or the channel has ended. */
+    /** Waits until the exit frame has arrived or the channel has closed. */
     public void awaitEnd() {
         lock.lock();
         try {

@@ -19,7 +19,7 @@ public record Entry(String path, Kind kind, int mode, long size, long time, Stri
         return kind == Kind.FILE && (mode & 0100) != 0;
     }
 
-    /** False if they surely differ. Otherwise their times, or else their contents, tell. */
+    /** False if the entries certainly differ. Otherwise the caller must compare their times or contents. */
     public boolean resembles(Entry other) {
         return kind == other.kind
                 && target.equals(other.target)

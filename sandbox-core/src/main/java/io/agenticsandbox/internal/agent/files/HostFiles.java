@@ -40,7 +40,7 @@ public final class HostFiles {
         }
     }
 
-    /** Explains a missing file whose path looks like one of the user's. Whether it exists there is not told. */
+    /** Explains a missing file whose path looks like a host path. Does not reveal whether it exists on the host. */
     public static SandboxException explained(SandboxException failure, String path) {
         boolean isHosts = USERS_OWN.matcher(path).matches();
         return isHosts && (failure.code() == NOT_FOUND || failure.code() == DENIED)
@@ -85,7 +85,7 @@ public final class HostFiles {
                 tenant, path, maxBytes, (content, limit) -> new GuestFiles(agent).download(path, content, limit));
     }
 
-    /** Saves what the server itself has made of a sandbox's work. */
+    /** Saves output that the server itself produced from a sandbox's work. */
     public Path save(String name, Archives.Packer packer, Tenant tenant) throws InterruptedException {
         return outputs.save(tenant, name, Long.MAX_VALUE, (content, limit) -> {
             packer.writeTo(content);
@@ -93,7 +93,7 @@ public final class HostFiles {
         });
     }
 
-    /** The answer for a path outside is the same whether it exists or not. */
+    /** Checks that the path may be read. The error for a forbidden path does not reveal whether it exists. */
     private Path permitted(Path asked) throws IOException {
         List<Path> folders = settings.files().readable();
         Path wanted = asked.isAbsolute() || folders.isEmpty()

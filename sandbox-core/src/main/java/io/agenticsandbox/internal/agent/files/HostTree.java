@@ -88,7 +88,7 @@ public final class HostTree {
         return bytes;
     }
 
-    /** The same with more entries, to be measured together. */
+    /** Returns a tree with these entries added, so that they are measured together. */
     public HostTree with(Collection<Entry> more) {
         HostTree both = new HostTree(root, wanted);
         both.entries.addAll(entries);

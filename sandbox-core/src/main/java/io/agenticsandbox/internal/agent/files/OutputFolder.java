@@ -143,7 +143,7 @@ final class OutputFolder {
                         + " the file over REST.");
     }
 
-    /** A name with a leading dot could be a tool's configuration, and one with a dash an option. */
+    /** Makes a name safe: a leading dot could create a tool's configuration, and a leading dash an option. */
     private static String harmlessName(String path) {
         String name = path.replaceFirst("/+$", "").replaceFirst("(?s).*/", "").replaceAll("[\\p{C}\\\\:]", "_");
         int[] letters = name.codePoints().toArray();

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** Lists one tenant's saved files that still exist. The caller holds the tenant's lock. */
 final class SavedFileLedger {
-    /** The time tells the file from a later one of the same name. */
+    /** A saved file. Its modification time distinguishes it from a later file of the same name. */
     private record Saved(String path, long size, long modified) {
         static Saved of(String path) {
             File file = new File(path);

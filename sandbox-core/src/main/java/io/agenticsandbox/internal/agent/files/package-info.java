@@ -1,4 +1,4 @@
-/** The host's files on their way into sandboxes, and sandboxes' files on their way to the user. */
+/** Copies host files into sandboxes, and saves sandboxes' files for the user. */
 @NullMarked
 package io.agenticsandbox.internal.agent.files;
 

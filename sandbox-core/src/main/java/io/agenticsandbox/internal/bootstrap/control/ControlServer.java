@@ -63,7 +63,7 @@ public final class ControlServer {
                 socket.send(new JsonObject().put("error", e.code().name()).put("message", e.getMessage()));
             }
         } catch (IOException | InterruptedException callerGone) {
-            // Nobody is left to tell.
+            // The client has disconnected, so the error cannot be reported.
         }
     }
 
@@ -80,7 +80,7 @@ public final class ControlServer {
         }
     }
 
-    /** The keys are read apart from the call, whose end would otherwise close the socket by interrupting its reader. */
+    /** Reads keys on a separate thread. Otherwise ending the call would interrupt the reader and close the socket. */
     private void shell(JsonObject request, ControlSocket socket) throws IOException, InterruptedException {
         Pipe keys = Pipe.open();
         Thread call = Thread.currentThread();
@@ -100,7 +100,7 @@ public final class ControlServer {
         }
     }
 
-    /** The end of the keys is not the end of the person: only a write that fails shows that. */
+    /** Detects a disconnect by a failed write, because the end of input does not mean that the client has left. */
     private static void interruptWhenGone(ControlSocket socket, Thread call) {
         try {
             while (true) {

@@ -124,7 +124,10 @@ public final class DockerEngine {
         });
     }
 
-    /** For what docker-java has no parameter for. What does not exist gives the engine's message, and is no error. */
+    /**
+     * Sends a raw GET, for parameters that docker-java lacks. A missing object returns the engine's message instead of
+     * throwing.
+     */
     public JsonObject get(String path) throws IOException, InterruptedException {
         return call(unused -> {
             try (DockerHttpClient.Response response = http.execute(DockerHttpClient.Request.builder()

@@ -176,7 +176,10 @@ public final class DockerImages {
         });
     }
 
-    /** The docker command adds these, and the engine does not. A build cannot reach a proxy on the host's loopback. */
+    /**
+     * Adds the proxy settings, as the docker CLI does and the engine does not. A build cannot reach a proxy on the
+     * host's loopback.
+     */
     static BuildImageCmd withProxies(BuildImageCmd build, Map<String, String> environment) {
         environment.forEach((name, value) -> {
             boolean isOnLoopback = value.matches("(?i)(\\w+://)?(.*@)?(localhost|127\\.[\\d.]+|\\[::1])(:\\d+)?/?");

@@ -8,7 +8,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** Joins the channel's writer to the Docker client, which wants a stream to read. */
+/** Pipes the channel's output to the Docker client, which needs an InputStream. */
 final class StdinPipe extends OutputStream {
     private final QueuedInput reader = new QueuedInput(16);
 

@@ -16,7 +16,7 @@ public interface Duplex extends Closeable {
     /** The other side reads to the end, and may still answer. */
     void endOutput() throws IOException;
 
-    /** Says that nobody may be waiting for the input any more, so that a long silence should end it. */
+    /** Signals that the peer may have left, so that a long idle period should end the input. */
     default void linger() {}
 
     /** Copies both ways until both have ended or either fails. Closes the far side. */
@@ -52,7 +52,7 @@ public interface Duplex extends Closeable {
         try {
             stream.close();
         } catch (IOException alreadyBroken) {
-            // Ending it was the aim.
+            // Ignored, because the stream is being closed anyway.
         }
     }
 }

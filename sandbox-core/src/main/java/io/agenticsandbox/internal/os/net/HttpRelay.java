@@ -16,7 +16,7 @@ public final class HttpRelay {
 
     private HttpRelay() {}
 
-    /** The request's body, after telling a client that waits for it to go on. */
+    /** Returns the request's body, after sending 100 Continue to a client that expects it. */
     public static InputStream body(HttpHead request, Duplex client) throws IOException {
         if (request.first("Expect").filter("100-continue"::equalsIgnoreCase).isPresent()) {
             HttpHead.response(100, "Continue").write(client.output());
@@ -104,7 +104,7 @@ public final class HttpRelay {
                 .remove(HOP_BY_HOP)
                 .set("Connection", switches ? "Upgrade" : "close")
                 .write(client.output());
-        // Not closed after a failure, which would pass a cut body off as whole.
+        // Not closed after a failure, because closing would mark a truncated body as complete.
         OutputStream target = HttpBodies.writing(response, client.output());
         if (switches) {
             scrubber.copyAtOnce(content, target);
@@ -114,7 +114,7 @@ public final class HttpRelay {
         target.close();
     }
 
-    /** Then keeps reading, to learn when the client has left. */
+    /** Sends the request's body upstream, then keeps reading to detect when the client disconnects. */
     private static void upload(
             HttpHead request, InputStream body, Duplex client, Duplex upstream, CompletableFuture<Boolean> switched) {
         OutputStream target = HttpBodies.writing(request, new OutputStream() {

@@ -8,7 +8,7 @@ import java.io.OutputStream;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Masks secrets in what comes back. A mask is as long as its secret, so that lengths in headers stay true. */
+/** Masks secrets in responses. A mask is as long as its secret, so that lengths in headers stay correct. */
 public record Scrubber(List<String> secrets) {
     public static final Scrubber NONE = new Scrubber(List.of());
 
@@ -25,12 +25,12 @@ public record Scrubber(List<String> secrets) {
         return new Scrubber(Stream.concat(secrets.stream(), Stream.of(secret)).toList());
     }
 
-    /** Holds back only an end that could be the start of a secret, so streams stream. */
+    /** Buffers only trailing bytes that could begin a secret, so that streamed responses are not delayed. */
     public void copy(InputStream source, OutputStream target) throws IOException {
         copy(source, target, true);
     }
 
-    /** Holds nothing back, for a dialogue in which the other side waits for the last byte. */
+    /** Copies without buffering, for interactive protocols in which the peer waits for the last byte. */
     void copyAtOnce(InputStream source, OutputStream target) throws IOException {
         copy(source, target, false);
     }

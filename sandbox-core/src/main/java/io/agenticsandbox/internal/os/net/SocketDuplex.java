@@ -39,7 +39,7 @@ public final class SocketDuplex implements Duplex {
         });
     }
 
-    /** Shows any stream as a socket, which is what the JDK's TLS wants to be layered on. */
+    /** Wraps any stream as a socket, because the JDK's TLS can be layered only on a socket. */
     public static Socket asSocket(Duplex stream) {
         return new Socket() {
             @Override

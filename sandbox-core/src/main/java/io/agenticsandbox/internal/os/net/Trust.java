@@ -50,7 +50,7 @@ public final class Trust {
         }
     }
 
-    /** Written anew, so that a private key in the same file never reaches a sandbox. */
+    /** Re-encodes the certificate, so that a private key in the same file never reaches a sandbox. */
     public static String pem(Certificate certificate) {
         try {
             return "-----BEGIN CERTIFICATE-----\n"

@@ -44,7 +44,7 @@ public record UpstreamProxy(Destination address, Optional<SecretValue> authoriza
         return Optional.of(new UpstreamProxy(Destination.parse(parts.group(2), 80), authorization));
     }
 
-    /** Many proxies allow no CONNECT to port 80. */
+    /** Rewrites a plain HTTP request for the proxy, because many proxies do not allow CONNECT to port 80. */
     void readdress(HttpHead request, Destination destination) {
         request.retarget("http://" + destination + request.target());
         authorization.ifPresent(value -> request.set("Proxy-Authorization", value.reveal()));

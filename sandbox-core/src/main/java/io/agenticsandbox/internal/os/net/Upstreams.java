@@ -89,17 +89,20 @@ public final class Upstreams {
         return routes.getOrDefault(destination, destination);
     }
 
-    /** For what a sandbox chose: only a route, or the very address that was checked, is dialled. A request in plain HTTP is readdressed if it has to go to the server's proxy. */
+    /**
+     * Connects to a destination that a sandbox chose. Dials only an operator's route or the exact address that was
+     * checked. A plain HTTP request is rewritten if it has to go through the server's proxy.
+     */
     public Duplex openGuarded(Destination destination, @Nullable HttpHead plainRequest) throws IOException {
         return open(destination, true, plainRequest);
     }
 
-    /** For what the operator chose, which may be private. */
+    /** Connects to a destination that the operator chose, which may be private. */
     public Duplex openTrusted(Destination destination) throws IOException {
         return open(destination, false, null);
     }
 
-    /** The same for an http or https URL, with verified TLS for the latter. */
+    /** Connects to an http or https URL that the operator chose. For https, verifies TLS. */
     public Duplex openTrusted(URI endpoint) throws IOException {
         boolean isSecure = endpoint.getScheme().equals("https");
         Destination destination =
@@ -107,7 +110,9 @@ public final class Upstreams {
         return isSecure ? secure(openTrusted(destination), destination) : openTrusted(destination);
     }
 
-    /** For a server that allows little time for the handshake: loading the authorities is slow the first time. */
+    /**
+     * Loads the certificate authorities early: the first load is slow, and a server may allow a short handshake only.
+     */
     public void prepareTls() throws IOException {
         trust.sockets();
     }

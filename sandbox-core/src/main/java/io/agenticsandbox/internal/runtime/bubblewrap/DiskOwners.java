@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 
-/** Decides which of the host's users stands for a sandbox's user under a root server. */
+/** Chooses the host user that a sandbox's user maps to when the server runs as root. */
 final class DiskOwners {
     private static final Duration MAX_CHOWN_TIME = Duration.ofMinutes(30);
 
@@ -35,11 +35,14 @@ final class DiskOwners {
         return (int) Files.getAttribute(folder, "unix:uid");
     }
 
-    /** Hands on what another stand-in for the sandbox user owns, as in a disk or volume of format 1. */
+    /**
+     * Changes the owner of files that belong to another host id for the sandbox user, as in a disk or volume of format
+     * 1.
+     */
     static void migrate(Path folder, int user) throws IOException, InterruptedException {
         int former = of(folder);
         if (former != user && SpareUsers.standsForSandboxUser(former)) {
-            // chown changes a folder after its content, so a run that is cut off is repeated.
+            // chown changes a folder after its content, so an interrupted run is detected and repeated.
             chown("--from=:" + former, ":" + user, folder.toString());
             chown("--from=" + former, Integer.toString(user), folder.toString());
         }

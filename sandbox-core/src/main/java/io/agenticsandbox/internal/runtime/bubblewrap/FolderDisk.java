@@ -70,7 +70,7 @@ final class FolderDisk implements Disk {
                 : OptionalInt.empty();
     }
 
-    /** With a fork server, its first machine comes from that. */
+    /** Creates the disk. If a fork server is given, it starts the disk's first machine. */
     static FolderDisk create(
             RuntimeContext context,
             Launcher launcher,

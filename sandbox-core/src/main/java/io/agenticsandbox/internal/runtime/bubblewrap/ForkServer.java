@@ -24,9 +24,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Starts sandboxes on one image by forking a Python that is already up, which is several times faster than bwrap and two
- * new Pythons. Its code is the guest's sandbox_fork_server. The process starts at the first need, and again if it has
- * died. It ends with its standard input, and its sandboxes do not depend on it.
+ * Starts sandboxes on one image by forking a Python that is already up, which is several times faster than bwrap and
+ * two new Pythons. Its code is the guest's sandbox_fork_server. The process starts on first use, and restarts if it
+ * has died. It exits when its standard input closes, and its sandboxes do not depend on it.
  */
 final class ForkServer {
     private static final Logger LOG = LoggerFactory.getLogger(ForkServer.class);
@@ -166,7 +166,7 @@ final class ForkServer {
             supervisor.destroyForcibly();
         }
 
-        /** One whose fork server has died may stay a zombie, which has no command line. */
+        /** Treats a process with no command line as ended: it may stay a zombie if its fork server has died. */
         private boolean isRunning() {
             return supervisor.isAlive()
                     && !Platform.kernelFile(Path.of("/proc/" + pid() + "/cmdline"))

@@ -70,7 +70,7 @@ record Launcher(
         return new Launcher(bwrap, optionsOf(bwrap), program, cgroups, true, overlay);
     }
 
-    /** Each begins a line of the help. */
+    /** Returns the options that this bwrap supports, taken from the first word of each line of its help. */
     private static Set<String> optionsOf(String bwrap) throws IOException, InterruptedException {
         Set<String> firstWords = ConcurrentHashMap.newKeySet();
         Programs.run(

@@ -96,7 +96,7 @@ record RootMounts(boolean isHost, List<Mount> mounts, Path sources) {
         return arguments;
     }
 
-    /** bwrap follows links while it makes a mount point, and at that time it still sees the host's files. */
+    /** Rejects links on the path, because bwrap follows them while it makes a mount point and still sees the host. */
     void refuseLinksOn(String mountPoint) throws IOException {
         Path place = sources;
         for (Path name : Path.of(mountPoint)) {

@@ -13,6 +13,6 @@ interface SandboxProcess {
 
     Agent connect(AgentLaunch launch) throws IOException, InterruptedException;
 
-    /** Returns when nothing of the sandbox writes to its disk any more. */
+    /** Returns when no process of the sandbox can write to its disk any more. */
     void awaitEnd() throws InterruptedException;
 }

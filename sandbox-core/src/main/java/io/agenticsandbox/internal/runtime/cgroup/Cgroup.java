@@ -27,7 +27,7 @@ public final class Cgroup {
         this.unified = unified;
     }
 
-    /** Wraps a command so that it joins before it runs, and none of its children can start outside. */
+    /** Wraps a command so that it joins the cgroup before it runs, and no child can start outside the cgroup. */
     public List<String> around(List<String> command) {
         List<String> wrapped = new ArrayList<>(List.of(
                 "/bin/sh",

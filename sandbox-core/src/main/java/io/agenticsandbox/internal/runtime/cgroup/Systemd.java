@@ -24,7 +24,7 @@ final class Systemd {
     private static final Duration POLL_INTERVAL = Duration.ofMillis(10);
     private static final int MAX_MOVE_ROUNDS = 10;
 
-    /** Held, because it ends when its input is closed. */
+    /** Keeps a reference to the process, because it exits when its stdin is closed. */
     @SuppressWarnings("unused")
     private static @Nullable Process processInLogin;
 
@@ -49,7 +49,7 @@ final class Systemd {
         enableControllers(unit, controllers);
     }
 
-    /** A service is not left, because that would escape the limits that its operator gave it. */
+    /** The server never leaves a service's cgroup, because that would escape the limits that the operator set. */
     static boolean isLoginOrApplication(Path cgroup) {
         String unit = String.valueOf(cgroup.getFileName());
         return cgroup.startsWith("user.slice") && (unit.endsWith(".scope") || unit.startsWith("app-"));

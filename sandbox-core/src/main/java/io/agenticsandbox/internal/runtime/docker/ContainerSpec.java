@@ -28,7 +28,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** All that confines a sandbox's container. The engine adds its own AppArmor profile where the host has AppArmor.
+/**
+ * Defines the isolation of a sandbox's container. The engine adds its own AppArmor profile where the host has
+ * AppArmor.
  *
  * @param tools the volume for {@link GuestLayout#TOOLS}
  * @param rootRefusal empty if the sandbox may use root
@@ -76,7 +78,7 @@ record ContainerSpec(
             throws IOException {
         Map<String, String> labels = volumeLabels(name);
         if (isPodman) {
-            // It drops the labels of volumes that it makes by itself, and a sweep finds volumes by label.
+            // The engine drops the labels of volumes that it creates implicitly, and a sweep finds volumes by label.
             volumes.keySet()
                     .forEach(volume -> client.createVolumeCmd()
                             .withName(volume)
@@ -94,7 +96,7 @@ record ContainerSpec(
                 .withHostName(GuestLayout.HOSTNAME)
                 .withWorkingDir("/")
                 .withHealthcheck(new HealthCheck().withTest(List.of("NONE")))
-                // The agent's input then ends with our connection, and the agent with its input.
+                // The agent's stdin then closes with the server's connection, which makes the agent exit.
                 .withStdinOpen(true)
                 .withStdInOnce(true)
                 .withAttachStdin(true)
@@ -103,7 +105,7 @@ record ContainerSpec(
                 .withHostConfig(hostConfig(volumes, labels));
     }
 
-    /** The same for two servers that would make the same container. */
+    /** Returns a hash that is equal on any two servers that would create the same container. */
     String fingerprint(Map<String, String> volumes) throws IOException {
         return Ids.fingerprint(DockerClientConfig.getDefaultObjectMapper()
                 .writeValueAsString(

@@ -81,7 +81,7 @@ public final class DockerRuntime implements SandboxRuntime {
         return probe(true);
     }
 
-    /** A named runtime has no fallback, so its first sandbox is its trial. */
+    /** A runtime that the settings name has no fallback, so its first sandbox serves as the trial. */
     private RuntimeReport probe(boolean isForDoctor) throws InterruptedException {
         try {
             if (System.getenv().getOrDefault("DOCKER_HOST", "").startsWith("ssh://")) {
@@ -159,7 +159,7 @@ public final class DockerRuntime implements SandboxRuntime {
                 || String.valueOf(info.getSecurityOptions()).matches(".*name=(rootless|userns).*");
         String refusal = RootPolicy.refusal(
                 context.settings(), isConfined ? RootPolicy.Exposure.CONFINED : RootPolicy.Exposure.HOST_ROOT);
-        // The host's abstract sockets would take the sandbox's root for their own.
+        // Services on the host's abstract sockets would treat the sandbox's root as the host's root.
         return refusal.isEmpty() && context.settings().network().mode() == Network.Mode.HOST
                 ? "Sandboxes on the host's network get no root, whatever --root says. The operator can choose another --network."
                 : refusal;
@@ -285,7 +285,10 @@ public final class DockerRuntime implements SandboxRuntime {
         }
     }
 
-    /** Docker takes the profile itself, and Podman a path. That is the same for every server, so containers are reused. */
+    /**
+     * Docker takes the profile's content, and Podman its path. The value is equal on all servers, so containers are
+     * reused.
+     */
     private synchronized String seccompOption() throws IOException {
         if (!isPodman) {
             return SECCOMP_PROFILE;
@@ -300,7 +303,7 @@ public final class DockerRuntime implements SandboxRuntime {
         return file.toString();
     }
 
-    /** A kept disk's container stays, unless it holds on to a volume that goes with this server. */
+    /** Keeps the container of a kept disk, unless it uses a volume that is removed with this server. */
     private static void sweep(Containers containers, Container container, Set<String> kept, String owner)
             throws IOException, InterruptedException {
         String name = container.getNames()[0].substring(1);
@@ -342,7 +345,7 @@ public final class DockerRuntime implements SandboxRuntime {
                 config,
                 requireNonNull(engineInfo),
                 config.hasMounts() ? dataMounts(config) : List.of(),
-                // On the host's network, its abstract sockets would take a build for the host's root.
+                // On the host's network, services on abstract sockets would treat a build as the host's root.
                 config.builds() && network == Network.Mode.HOST ? Network.Mode.BRIDGE : network,
                 context.preloadFor(config),
                 tools.isPresent() ? Optional.of(toolsVolume(tools.get())) : Optional.empty(),
@@ -358,7 +361,7 @@ public final class DockerRuntime implements SandboxRuntime {
         return dataMounts;
     }
 
-    /** Loading the client takes a second, which a host without Docker should not pay. */
+    /** Detects a missing Docker without loading the client, which takes a second. */
     private static boolean plainlyAbsent() {
         Map<String, String> environment = System.getenv();
         Path settings =

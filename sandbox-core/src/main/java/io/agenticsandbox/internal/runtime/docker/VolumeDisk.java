@@ -64,7 +64,7 @@ final class VolumeDisk implements Disk {
         this.isNew = isNew;
     }
 
-    /** The engine would silently make missing volumes again, empty. */
+    /** Opens a disk after checking its volumes, because the engine would silently recreate missing ones, empty. */
     static VolumeDisk open(RuntimeContext context, ContainerSpec spec, String name)
             throws IOException, InterruptedException {
         DockerEngine engine = DockerEngine.configured();
@@ -152,7 +152,7 @@ final class VolumeDisk implements Disk {
         try {
             containers.remove(container);
         } catch (IOException | InterruptedException e) {
-            // A creation whose answer was lost may still happen.
+            // A create request whose response was lost may still take effect.
             Removals.repeat("The container " + container, () -> containers.remove(container));
             throw e;
         }

@@ -39,7 +39,7 @@ record Api(VmmProcess monitor, Duration deadline) {
                 deadline, "connecting", () -> UnixSocketChannel.open(new UnixSocketAddress(socket.toFile())));
     }
 
-    /** The connection always stays open, and a 204 has no Content-Length, so nothing may be read to its end. */
+    /** Never reads to the end of the stream: the connection stays open, and a 204 has no Content-Length. */
     private static boolean exchange(ByteChannel channel, ApiRequest request) throws IOException {
         String body = request.body().toString();
         String head = request.method() + " " + request.path()

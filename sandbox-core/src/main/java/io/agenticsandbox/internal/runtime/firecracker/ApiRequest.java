@@ -39,7 +39,7 @@ sealed interface ApiRequest {
         }
     }
 
-    /** None is the root device: the initramfs mounts them. */
+    /** Adds a drive. No drive is marked as the root device, because the initramfs mounts them. */
     record Drive(String id, String file, boolean readOnly, long bytesASecond, long operationsASecond)
             implements ApiRequest {
         @Override

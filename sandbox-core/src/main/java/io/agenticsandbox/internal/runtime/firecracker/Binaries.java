@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 
 /** Firecracker and, beside it, its jailer. */
 record Binaries(Path firecracker, Optional<Path> jailer, String version) {
-    /** The first with free page reporting. */
+    /** The first version with free page reporting. */
     private static final int OLDEST_MINOR = 14;
 
     private static final int ELF_HEADERS_BYTES = 4096;

@@ -18,7 +18,7 @@ record MicroVm(VmmProcess monitor, Api api, long memoryBytes) implements Vm {
     /** A snapshot writes and syncs all of the guest's memory. A basic cloud disk that others share is this slow. */
     private static final long MIN_SNAPSHOT_BYTES_A_SECOND = 10 << 20;
 
-    /** Right after a snapshot the guest resets its connections, and may take a new one with them. */
+    /** Right after a snapshot the guest resets its connections, which can also drop a new connection. */
     @Override
     public Connection connect() throws IOException, InterruptedException {
         return monitor.connect(VSOCK, api.deadline(), socket -> {

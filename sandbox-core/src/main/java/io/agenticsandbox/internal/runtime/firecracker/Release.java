@@ -75,7 +75,9 @@ public record Release(URI archive, String sha256) {
         }
     }
 
-    /** It goes the way of the server's other connections, through the operator's proxy and with their authorities. */
+    /**
+     * Downloads like the server's other connections: through the operator's proxy, with the operator's authorities.
+     */
     private byte[] download(Upstreams upstreams) throws IOException {
         URI address = archive;
         try {

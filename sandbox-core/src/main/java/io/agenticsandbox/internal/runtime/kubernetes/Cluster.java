@@ -100,7 +100,7 @@ final class Cluster {
         }
     }
 
-    /** One that exists is left as it is, so that a request whose answer was lost can be sent again. */
+    /** Creates the object unless it exists, so that a request whose response was lost can be retried. */
     <T extends HasMetadata> T create(T object) throws IOException, InterruptedException {
         for (int attempt = 1; ; attempt++) {
             try {
@@ -134,7 +134,7 @@ final class Cluster {
                 : config.getCurrentContext().getName();
     }
 
-    /** The deepest cause that says something. */
+    /** Returns the message of the deepest cause that has one. */
     private static String rootOf(Throwable failure) {
         String reason = failure.toString();
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {

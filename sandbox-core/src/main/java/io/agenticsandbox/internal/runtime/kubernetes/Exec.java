@@ -87,7 +87,7 @@ final class Exec implements WebSocket.Listener, Closeable {
         return stdout;
     }
 
-    /** For one thread at a time. Once the command has ended it drops what it gets, and the reader learns why. */
+    /** For one thread at a time. After the command has ended, writes are discarded and the reader gets the reason. */
     OutputStream stdin() {
         return new OutputStream() {
             @Override
@@ -108,12 +108,12 @@ final class Exec implements WebSocket.Listener, Closeable {
         };
     }
 
-    /** Once its output has ended: why it did not succeed. */
+    /** Why the command failed. Valid once its output has ended. */
     Optional<String> failure() {
         return failure.join().map(reason -> (reason + " " + stderr.text()).strip());
     }
 
-    /** Its connection ended before the command did, which says nothing about the Pod. */
+    /** Whether the connection closed before the command ended. The Pod may still be running. */
     boolean wasCutOff() {
         return isBroken && !hasStatus;
     }

@@ -50,7 +50,7 @@ public final class KubernetesRuntime implements SandboxRuntime {
         this.contents = new PodContents(context);
     }
 
-    /** A kubeconfig that happens to be there is no leave to use its cluster. */
+    /** Usable only if the settings name this runtime: a kubeconfig alone is not permission to use its cluster. */
     @Override
     public RuntimeReport probe() throws InterruptedException {
         if (!context.settings().runtime().equals(Optional.of(RuntimeKind.KUBERNETES))) {
@@ -165,7 +165,7 @@ public final class KubernetesRuntime implements SandboxRuntime {
         PodDisk.erase(cluster(), name);
     }
 
-    /** The Pods of kept disks go on, for the next server to attach to. */
+    /** Leaves the Pods of kept disks running, for the next server to attach to. */
     @Override
     public void sweep(Set<String> kept) throws IOException, InterruptedException {
         List<String> noted = context.folder().noted(CLUSTER_NOTE);
@@ -203,7 +203,7 @@ public final class KubernetesRuntime implements SandboxRuntime {
         return cluster;
     }
 
-    /** Another cluster would answer that nothing is left, and the Pods would be forgotten. */
+    /** Fails if the cluster's address has changed. Another cluster would report no Pods, and they would be leaked. */
     private synchronized Cluster clusterAt(String address, String contextName, String namespace) throws IOException {
         Cluster found = cluster == null ? Cluster.open(contextName, namespace) : cluster;
         if (!found.address().equals(address)) {

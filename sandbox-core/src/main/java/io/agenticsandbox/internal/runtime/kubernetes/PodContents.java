@@ -19,7 +19,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a server works out once for all its Pods: their images, the operator's folders, and whether their network is shut. */
+/**
+ * Computes once what all of a server's Pods share: images, the operator's folders, and whether the network is blocked.
+ */
 final class PodContents {
     static final String OPEN_NETWORK =
             "The cluster does not enforce NetworkPolicy, so sandboxes reach its network past the gateway."
@@ -93,7 +95,7 @@ final class PodContents {
         }
     }
 
-    /** In the background, since a network that is shut shows it only by silence. */
+    /** Checks in the background, because a blocked network shows only as a timeout. */
     void checkNetworkOnce(Sidecar sidecar) {
         if (!isNetworkChecked.getAndSet(true)) {
             Thread.startVirtualThread(() -> {

@@ -5,8 +5,8 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * When the kubelet ends a Pod that no server has ended. A deadline can only be brought forward, so a new Pod has time for
- * its wait in the pool as well, and gives that up when it is claimed.
+ * The time at which the kubelet ends a Pod that no server has ended. A deadline can only be shortened, so a new Pod's
+ * deadline includes its wait in the pool, and is shortened when the Pod is claimed.
  *
  * @param lifetime after which its server stops a machine
  */

@@ -55,7 +55,7 @@ final class PodDisk implements Disk {
         return disk;
     }
 
-    /** Its children's Pods stay: a restored sandbox gets a new disk, and keeps its children. */
+    /** Erases the disk but not its children's Pods: a restored sandbox gets a new disk, and keeps its children. */
     static void erase(Cluster cluster, String name) throws IOException, InterruptedException {
         Pods pods = new Pods(cluster);
         for (Pod pod : pods.labelled(Labels.DISK, name)) {
@@ -135,7 +135,7 @@ final class PodDisk implements Disk {
         return launch.spec().deadline();
     }
 
-    /** Does nothing where a claim has them, or they are lost already. */
+    /** Saves the Pod's files, unless they are on a claim or already lost. */
     void saveFilesOf(String podName) throws IOException, InterruptedException {
         if (hasClaim()) {
             return;
@@ -148,7 +148,7 @@ final class PodDisk implements Disk {
         }
     }
 
-    /** Once a Pod is claimed, its files are newer. */
+    /** Deletes the archive, because a claimed Pod has newer files. */
     void dropArchive() throws IOException {
         Files.deleteIfExists(archive());
     }

@@ -15,11 +15,11 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Brings an agent into a Pod of one configuration, or finds the one that is there. */
+/** Starts an agent in a Pod of one configuration, or attaches to the agent that already runs there. */
 record PodLaunch(RuntimeContext context, Cluster cluster, SandboxPod spec, PodContents contents) {
     private static final Duration AGENT_DEADLINE = Duration.ofSeconds(30);
 
-    /** The listener hears why the Pod has ended, if its channel shows that it has. */
+    /** Starts the agent. If the channel shows that the Pod has ended, passes the reason to the listener. */
     Agent startAgent(Pod pod, Optional<Path> files, boolean isEmpty, Consumer<String> onEnd)
             throws IOException, InterruptedException {
         Sidecar sidecar = sidecarOf(pod);

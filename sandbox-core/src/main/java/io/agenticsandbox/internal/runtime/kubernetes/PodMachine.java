@@ -13,8 +13,9 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Pod and the channel to its agent. A claimed Pod may hold the only copy of its files, and a broken channel says nothing
- * about it, so it is removed only once it has been flushed. Otherwise its disk attaches to it again, or deletes it.
+ * A Pod and the channel to its agent. A claimed Pod may hold the only copy of its files, and a broken channel does not
+ * mean that the Pod has ended, so the Pod is removed only after a flush. Otherwise its disk reattaches to the Pod, or
+ * deletes it.
  */
 final class PodMachine implements Machine {
     static final Duration MAX_SYSTEM_COPY_TIME = Duration.ofMinutes(10);
@@ -134,7 +135,7 @@ final class PodMachine implements Machine {
                         null,
                         Agent.Receiver.NONE);
             } catch (SandboxException e) {
-                // If the agent is lost, the sidecar has the files all the same.
+                // Even if the agent is lost, the sidecar can still read the files.
                 if (agent.isAlive()) {
                     throw new IOException("its changes to the system could not be saved: " + e.getMessage(), e);
                 }
@@ -175,13 +176,13 @@ final class PodMachine implements Machine {
         }
     }
 
-    /** The pool passes over a machine that does not answer. */
+    /** Disconnects a Pod that has waited too long, so that the pool skips it. */
     private static void expire(Agent agent, Duration maxWait) {
         try {
             Thread.sleep(maxWait);
             agent.disconnect("its Pod has waited too long");
         } catch (InterruptedException claimed) {
-            // It has its whole lifetime left.
+            // The Pod was claimed, and has its whole lifetime left.
         }
     }
 }

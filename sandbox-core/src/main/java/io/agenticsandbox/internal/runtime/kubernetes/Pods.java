@@ -30,7 +30,10 @@ record Pods(Cluster cluster) {
     private static final Duration STATUS_DELAY = Duration.ofSeconds(3);
     private static final Duration MIN_WAIT = Duration.ofSeconds(5);
 
-    /** Returns when it runs. The cluster has the patience to find room or to mend a fault, and longer for a plain delay. */
+    /**
+     * Returns when the Pod runs. The cluster gets {@code patience} to find capacity or recover from a fault, and
+     * longer for an ordinary delay.
+     */
     Pod start(Pod wanted, Duration patience) throws IOException, InterruptedException {
         String name = cluster.create(wanted).getMetadata().getName();
         long deadline = System.nanoTime() + MAX_START_TIME.toNanos();
@@ -57,7 +60,7 @@ record Pods(Cluster cluster) {
         return cluster.call(api -> api.pods().withLabel(label, value).list().getItems());
     }
 
-    /** All of the JSON patch holds, or none. */
+    /** Applies a JSON patch atomically. */
     Pod patch(String name, List<JsonObject> operations) throws IOException, InterruptedException {
         Pod target = new io.fabric8.kubernetes.api.model.PodBuilder()
                 .withNewMetadata()
@@ -72,7 +75,7 @@ record Pods(Cluster cluster) {
         return new JsonObject().put("op", kind).put("path", path).put("value", value);
     }
 
-    /** Its status trails its streams by a moment. */
+    /** Why the Pod ended. Its status is updated shortly after its streams close. */
     Optional<String> whyEnded(String name) throws IOException, InterruptedException {
         Optional<String> known = PodStates.endOf(find(name));
         return known.isPresent()
@@ -105,7 +108,7 @@ record Pods(Cluster cluster) {
         }
     }
 
-    /** It does not fail on one that stays: a Pod on a node that is down would keep the next server from its sandboxes. */
+    /** Does not fail if a Pod remains: a Pod on a node that is down would block the next server from its sandboxes. */
     void removeAll(List<String> names) throws IOException, InterruptedException {
         for (String name : names) {
             disownChildrenOf(name);

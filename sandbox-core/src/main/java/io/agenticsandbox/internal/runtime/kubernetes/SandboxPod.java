@@ -29,7 +29,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that confines a sandbox's Pod. It meets the Pod Security level {@code restricted}, or with root {@code baseline}.
+ * Defines the isolation of a sandbox's Pod. The Pod meets the Pod Security level {@code restricted}, or with root
+ * {@code baseline}.
  *
  * @param rootRefusal empty if the sandbox may use root
  * @param dataTargets where the operator's read-only folders go
@@ -227,7 +228,7 @@ record SandboxPod(
         List<Part> parts = parts();
         List<String> makeFolders = new ArrayList<>(List.of("sh", "-c", MAKE_FOLDERS, "sh"));
         parts.forEach(part -> makeFolders.add(part.inSidecar()));
-        // So are the mount points inside another mount.
+        // Also creates the mount points that lie inside another mount.
         parts.forEach(outer -> parts.stream()
                 .filter(inner -> inner.target().startsWith(outer.target() + "/"))
                 .forEach(inner -> makeFolders.add(outer.inSidecar()
@@ -295,7 +296,7 @@ record SandboxPod(
 
     private List<Volume> volumes(Optional<String> claim) {
         List<Volume> volumes = new ArrayList<>(List.of(
-                // The agent holds the disk to its size. The kubelet evicts a sandbox that gets past that.
+                // The agent enforces the disk's size. The kubelet evicts a sandbox that exceeds it anyway.
                 claim.map(name -> claimed(DISK, name)).orElseGet(() -> empty(DISK, null, maxDiskBytes())),
                 empty(SHARED_MEMORY, "Memory", config.memoryBytes() / 2)));
         if (!dataTargets.isEmpty()) {

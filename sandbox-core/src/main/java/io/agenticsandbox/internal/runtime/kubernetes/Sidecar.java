@@ -30,7 +30,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What the server does in a Pod's sidecar, which sees the sandbox's files but none of its processes. */
+/** Runs the server's commands in a Pod's sidecar, which sees the sandbox's files but none of its processes. */
 record Sidecar(Pods pods, String pod) {
     private static final Duration MAX_COPY_TIME = Duration.ofMinutes(10);
     private static final int MAX_TEXT_LENGTH = 1 << 20;
@@ -56,7 +56,10 @@ record Sidecar(Pods pods, String pod) {
             except OSError:
                 pass""";
 
-    /** Its end is an error that gives the cluster's reason, which the listener hears too if the Pod has ended. */
+    /**
+     * Connects to the agent. When the connection ends, it throws with the cluster's reason. If the Pod has ended, the
+     * listener gets that reason too.
+     */
     Connection connect(Duration patience, Consumer<String> onPodEnded) throws IOException, InterruptedException {
         Exec exec = Exec.start(pods.cluster(), pod, AgentBundle.podSidecarCommand(patience));
         InputStream frames = new java.io.FilterInputStream(exec.stdout()) {
@@ -82,7 +85,7 @@ record Sidecar(Pods pods, String pod) {
                     InputStream.nullInputStream(),
                     Channels.newOutputStream(file),
                     maxBytes);
-            // An exec can report success for output that was cut short, and the Pod is removed on the strength of this.
+            // An exec can report success for truncated output, and the Pod is removed once this method returns.
             if (!endsAsTar(partial)) {
                 throw new IOException("the files of the Pod " + pod + " did not arrive whole.");
             }

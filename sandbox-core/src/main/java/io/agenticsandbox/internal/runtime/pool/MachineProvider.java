@@ -10,7 +10,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** Where sandboxes come from, and where those of earlier servers are found again. */
+/** Provides machines for new sandboxes, and reopens those of earlier servers. */
 public interface MachineProvider extends AutoCloseable {
     /** The configuration with its runtime filled in, or a refusal that says what is missing. */
     MachineConfig resolve(MachineConfig config) throws InterruptedException;
@@ -18,7 +18,7 @@ public interface MachineProvider extends AutoCloseable {
     /** A resolved configuration with its image's version filled in. An image that cannot be found is left to {@link #prepare}. */
     MachineConfig pin(MachineConfig config) throws InterruptedException;
 
-    /** Why no sandbox on this runtime may use root. Nothing if they may, or until the runtime has been used. */
+    /** Why sandboxes on this runtime may not use root. Empty if they may, or if the runtime has not been used yet. */
     String rootRefusal(RuntimeKind runtime);
 
     /** Waits for the configuration's runtime and image, or says what is missing. */
@@ -27,7 +27,7 @@ public interface MachineProvider extends AutoCloseable {
     /** A {@link #take} of this configuration is likely to follow at once. */
     default void expectTake(MachineConfig config) {}
 
-    /** A sandbox of a prepared configuration that nobody has used. It waits through an interrupt. */
+    /** Returns an unused sandbox of a prepared configuration. Waits uninterruptibly. */
     StartedMachine take(MachineConfig config);
 
     /** The runtime of a prepared configuration, and the configuration as that knows it. */
@@ -39,22 +39,22 @@ public interface MachineProvider extends AutoCloseable {
     /** Removes a stored disk, volume or state. */
     void erase(String name, RuntimeKind runtime) throws IOException, InterruptedException;
 
-    /** True once nothing of another server runs any more. False if it lives, or cannot be swept. */
+    /** Returns true once all of another server's machines have ended, or false if it is alive or cannot be swept. */
     boolean awaitEndOf(String server) throws InterruptedException;
 
-    /** Made at the first need. */
+    /** Returns the server's folder, which is created on first use. */
     ServerFolder folder();
 
     /** Empty until a runtime has been chosen. */
     Optional<RuntimeKind> kind();
 
-    /** What this runtime gives here, or its least until it has been used. */
+    /** The isolation that this runtime provides on this host, or its minimum until it has been used. */
     Isolation isolationOf(RuntimeKind runtime);
 
     /** Whether this runtime's machines can run on without a server. */
     boolean outlastsServers(RuntimeKind runtime);
 
-    /** Keeps so many sandboxes of this configuration waiting. */
+    /** Keeps {@code count} sandboxes of this configuration in the pool. */
     void warm(MachineConfig config, int count) throws InterruptedException;
 
     /** A caller has run JavaScript, so pooled sandboxes should have Node up for a while. */

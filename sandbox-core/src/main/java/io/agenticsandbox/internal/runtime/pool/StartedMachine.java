@@ -53,7 +53,7 @@ public record StartedMachine(Disk disk, Machine machine) {
         }
     }
 
-    /** For one that will wait in a pool anyway. A failure discards it. */
+    /** Warms up a machine that will wait in a pool anyway. A failure discards the machine. */
     public StartedMachine rehearsed(boolean startsNode) throws InterruptedException {
         try {
             machine.agent().call(Agent.request("rehearse").putIfSet("javascript", startsNode));
@@ -69,7 +69,7 @@ public record StartedMachine(Disk disk, Machine machine) {
         delete(disk);
     }
 
-    /** Never fails: what stays behind goes with the server's sweep. */
+    /** Never fails: the server's sweep removes anything that is left. */
     public static void destroy(Machine machine) {
         try {
             Threads.finish(machine::destroy);

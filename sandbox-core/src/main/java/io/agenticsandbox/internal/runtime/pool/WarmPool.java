@@ -21,16 +21,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * Started, never-used sandboxes of one configuration.
  *
- * <p>The pool holds starts, finished or not, and every take adds one. So a caller who finds none finished waits for the
- * oldest instead of beginning another, and a burst starts as many in parallel as it takes. Each such miss raises the
- * pool's size by one, up to its ceiling; each quiet time without a take halves what it has above its floor. Nothing but
- * a take begins a start, so a runtime that fails is not tried in a loop. The lock guards only the queue and the size.
+ * <p>The pool holds starts, finished or not, and every take begins a new one. A caller who finds none finished waits
+ * for the oldest, and a burst of takes starts that many sandboxes in parallel. Each such miss raises the pool's size
+ * by one, up to its ceiling. Each idle period without a take halves the excess over its floor. Only a take begins a
+ * start, so a failing runtime is not retried in a loop. The lock guards only the queue and the size.
  */
 public final class WarmPool implements AutoCloseable {
     /** A refill competes for the processor with the first call of the sandbox that it replaces. */
     private static final Duration REFILL_DELAY = Duration.ofMillis(15);
 
-    /** An older answer says too little about whether the sandbox still lives. */
+    /** An older ping does not show reliably that the sandbox is still alive. */
     private static final Duration MAX_PING_AGE = Duration.ofMillis(20);
 
     private record Ping(StartedMachine target, long sentAtNanos, CompletableFuture<Boolean> answer) {}
@@ -143,7 +143,9 @@ public final class WarmPool implements AutoCloseable {
         }));
     }
 
-    /** The first call of a server that has just started says nothing about demand. */
+    /**
+     * Counts a hit or miss. A miss on a server's first call does not grow the pool, as it does not indicate demand.
+     */
     private synchronized void count(boolean missed) {
         (missed ? misses : hits).incrementAndGet();
         wasTaken = true;
@@ -183,7 +185,7 @@ public final class WarmPool implements AutoCloseable {
                 .exceptionally(neverStarted -> null));
     }
 
-    /** A sandbox can die while it waits, a moment before its channel shows it. */
+    /** Pings the sandbox, because a pooled sandbox can die shortly before its channel closes. */
     private boolean answers(StartedMachine started) throws ExecutionException {
         Ping early = earlyPing;
         if (early != null

@@ -64,7 +64,7 @@ final class QemuArguments {
         return words;
     }
 
-    /** A write is safe from the guest's death once the host has it, and from the host's once the guest has synced. */
+    /** A write survives a guest crash once the host has it, and a host crash once the guest has synced. */
     private static List<String> drive(String file) {
         return List.of(
                 "-drive",

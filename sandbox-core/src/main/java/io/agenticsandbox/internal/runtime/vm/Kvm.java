@@ -15,7 +15,7 @@ import java.util.stream.Collectors;
 public final class Kvm {
     public static final Path DEVICE = Path.of("/dev/kvm");
 
-    /** Why KVM is not used, and what would mend that. */
+    /** Why KVM is not used, and how to fix that. */
     public record Obstacle(String reason, String remedy) {}
 
     private Kvm() {}

@@ -26,7 +26,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * All that the machines of one configuration have in common.
+ * The settings and files that all VMs of one configuration share.
  *
  * @param init the server's part of the initramfs
  */
@@ -40,7 +40,7 @@ record VmConfig(
         Path root,
         List<Path> data,
         byte[] init) {
-    /** Only the host can reach the channel, so the key has nothing to hide. */
+    /** The key need not be secret, because only the host can reach the channel. */
     static final String ATTACH_KEY = "host";
 
     private static final Duration START_DEADLINE = Duration.ofSeconds(30);
@@ -93,7 +93,7 @@ record VmConfig(
                         mounts));
     }
 
-    /** The same for a disk or a snapshot, which may come to outlast the server. */
+    /** Returns an unused path for a disk or a snapshot, which may outlive the server. */
     Path newStoredPath(String kind) {
         return context.folder().stored(context.folder().newName(kind));
     }
@@ -102,7 +102,7 @@ record VmConfig(
         return START_DEADLINE.multipliedBy(hypervisor.slowdown());
     }
 
-    /** A place in the server's folder that nothing has yet. */
+    /** Returns an unused path in the server's folder. */
     Path newPath(String kind) {
         return context.folder().path().resolve(kind + "-" + Ids.randomHex(6));
     }

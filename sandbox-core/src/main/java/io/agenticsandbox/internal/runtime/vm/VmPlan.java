@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** What to start: the first disk is the read-only root, the second the sandbox's own, and the rest volumes and data. */
 public record VmPlan(MachineConfig config, Path root, Path disk, List<Drive> data, Source source) {
-    /** The guest's disk traffic at most, so that one sandbox cannot starve the host's others. */
+    /** Limits the guest's disk throughput, so that one sandbox cannot starve the others. */
     public static final long BYTES_A_SECOND = 500L << 20;
 
     public static final long OPERATIONS_A_SECOND = 20_000;

@@ -47,7 +47,7 @@ public final class VmRuntime implements SandboxRuntime {
         return new RuntimeReport(kind, false, reason, remedy, Map.of());
     }
 
-    /** A runtime that was named has no fallback to choose, so its first sandbox is its trial. */
+    /** A runtime that the settings name has no fallback, so its first sandbox serves as the trial. */
     @Override
     public RuntimeReport probe() throws InterruptedException {
         RuntimeReport report = hypervisor.inspect();
@@ -130,7 +130,7 @@ public final class VmRuntime implements SandboxRuntime {
         return new VmSnapshot(prepared(config).vmConfig(), context.folder().stored(name), false);
     }
 
-    /** Configurations with volumes are too many to remember. */
+    /** Does not cache configurations with volumes, because there can be too many of them. */
     private Prepared prepared(MachineConfig config) throws IOException, InterruptedException {
         Prepared prepared = preparedByConfig.get(config);
         String imageKey = context.image(config).key();

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A monitor's process, with the folder that it works in, its limits and the end of its guest's console. */
+/** A VM monitor's process, with its working folder, its limits and the tail of its guest's console output. */
 public final class VmmProcess {
     public static final String DISK = "disk.ext4";
 
@@ -39,7 +39,7 @@ public final class VmmProcess {
     private static final long OWN_MEMORY = 512L << 20;
     private static final Duration PAUSE = Duration.ofMillis(2);
 
-    /** The watcher ends the process group when the pipe from the server closes, however that comes about. */
+    /** The watcher kills the process group when the pipe from the server closes, for whatever reason. */
     private static final String WATCHED =
             "exec 3<&0; { read -r _ <&3; kill -KILL -$$; } >/dev/null 2>&1 & exec \"$@\" </dev/null 3<&-";
 
@@ -166,7 +166,7 @@ public final class VmmProcess {
         }
     }
 
-    /** Moves a file that the monitor wrote out of its reach, and only then looks at what it is. */
+    /** Moves a file that the monitor wrote out of the monitor's reach, and only then checks its type. */
     public void takeFile(String name, Path target) throws IOException {
         Files.move(launch.folder().resolve(name), target);
         if (!Files.isRegularFile(target, NOFOLLOW_LINKS)) {
@@ -200,7 +200,7 @@ public final class VmmProcess {
         }
     }
 
-    /** Destroys it, and gives the failure with the console's last words. */
+    /** Destroys the process, and returns an exception that includes the last console output. */
     IOException abandon(@Nullable String reason) throws IOException, InterruptedException {
         destroy();
         consoleReader.join(1000);
@@ -227,7 +227,7 @@ public final class VmmProcess {
     void destroy() throws IOException, InterruptedException {
         destroyed = true;
         List<ProcessHandle> tree = process.descendants().toList();
-        // The monitor first, so that the wrapper above it collects it, and ends only when it has.
+        // Kills the monitor first, so that its wrapper reaps it and exits only afterwards.
         tree.forEach(ProcessHandle::destroyForcibly);
         if (launch.user().isEmpty() || !process.waitFor(5, TimeUnit.SECONDS)) {
             process.toHandle().destroyForcibly();

@@ -47,7 +47,7 @@ final class VolumeFiles {
                     line -> {});
             Files.createLink(file, Folders.readableByAll(fresh));
         } catch (FileAlreadyExistsException anotherReaderWasFirst) {
-            // Its file is as empty as ours.
+            // Another reader created the file first, and that file is equally empty.
         } finally {
             Files.deleteIfExists(fresh);
         }

@@ -1,6 +1,6 @@
 /**
- * What the runtimes with a kernel of their own share: disks, templates, snapshots and the monitor's process. Start at
- * VmRuntime. A Hypervisor supplies the rest.
+ * Code that the VM runtimes share: disks, templates, snapshots and the monitor's process. Start at VmRuntime. A
+ * Hypervisor supplies the rest.
  */
 @NullMarked
 package io.agenticsandbox.internal.runtime.vm;

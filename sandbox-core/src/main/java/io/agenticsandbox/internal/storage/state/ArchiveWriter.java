@@ -103,7 +103,7 @@ public final class ArchiveWriter {
         });
     }
 
-    /** The sandbox has started from this stored state or disk, so its next state can use that one's layer. */
+    /** Records the stored state or disk that the sandbox started from, so that the next save can reuse its layer. */
     public void startedFrom(String storage) throws InterruptedException {
         lock.lockInterruptibly();
         try {

@@ -40,7 +40,10 @@ import org.slf4j.LoggerFactory;
 public final class ProjectLayer {
     private static final Logger LOG = LoggerFactory.getLogger(ProjectLayer.class);
 
-    /** The agent's file_changes.py and file_index.py have the same two numbers. Less is copied sooner than a machine starts. */
+    /**
+     * The agent's file_changes.py and file_index.py have the same two numbers. A smaller project is copied faster than
+     * a machine starts.
+     */
     private static final long MIN_COST = 16 << 20;
 
     private static final int ENTRY_COST = 8192;

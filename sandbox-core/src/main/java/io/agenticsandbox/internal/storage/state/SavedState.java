@@ -18,7 +18,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A saved state. It counts its users, and is deleted when the last lets go. */
+/** A saved state. It is reference-counted, and deleted when the last reference is released. */
 public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
 
     private final AtomicInteger users = new AtomicInteger(1);
@@ -31,7 +31,7 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
     /** The name that it is stored under. */
     public abstract String storage();
 
-    /** A machine that {@link #fill} is then to be called on. */
+    /** Starts a machine for this state. The caller then calls {@link #fill} on it. */
     public abstract StartedMachine start(MachineProvider provider, MachineConfig config) throws InterruptedException;
 
     /** Waits until it would outlast a crash of the host. */
@@ -44,10 +44,10 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
         }
     }
 
-    /** The listener hears what this machine could not take. */
+    /** Restores the state into the machine, and reports to the listener what could not be restored. */
     public abstract void fill(Machine machine, Consumer<String> notices) throws InterruptedException;
 
-    /** Whether what ran in the background goes on in a copy. */
+    /** Whether background processes keep running in a copy. */
     public abstract boolean hasProcesses();
 
     /** What could not be saved, in sentences for the model. */
@@ -55,12 +55,12 @@ public abstract sealed class SavedState permits VmSnapshotState, ArchiveState {
 
     abstract void delete() throws IOException, InterruptedException;
 
-    /** That of its copy of the user's project. */
+    /** The baseline of this state's copy of the user's project. */
     public final @Nullable Baseline baseline() {
         return baseline;
     }
 
-    /** Only for someone who is a user already, or holds the lock that guards one. */
+    /** Adds a reference. The caller must already hold one, or hold the lock that guards one. */
     public final SavedState share() {
         users.incrementAndGet();
         return this;

@@ -29,7 +29,7 @@ public final class Variables {
      */
     public record Saved(boolean hasFile, boolean hasTemporaryFiles, List<String> modules) {}
 
-    /** The listener hears what is not in the file. */
+    /** Saves the variables, and reports those that could not be saved to the listener. */
     public static Saved save(Agent agent, Consumer<String> losses) throws InterruptedException {
         JsonObject answer = call(agent, "save_variables");
         answer.string("failure")
@@ -45,7 +45,7 @@ public final class Variables {
                 PRELOADABLE.stream().filter(answer.list("modules")::contains).toList());
     }
 
-    /** False if none could be loaded. The listener hears what is missing, and why. */
+    /** Loads the variables, and reports missing ones, with reasons, to the listener. False if none was loaded. */
     public static boolean load(Agent agent, Consumer<String> losses) throws InterruptedException {
         JsonObject answer = call(agent, "load_variables");
         answer.string("failure")

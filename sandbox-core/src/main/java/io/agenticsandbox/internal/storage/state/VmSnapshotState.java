@@ -33,7 +33,7 @@ public final class VmSnapshotState extends SavedState {
         this.config = config;
     }
 
-    /** Empty if the runtime takes none. It waits through an interrupt, since the machine is paused meanwhile. */
+    /** Takes a snapshot, or returns empty if the runtime cannot. Uninterruptible, since the machine is paused. */
     public static Optional<SavedState> of(
             Machine machine, MachineProvider provider, MachineConfig config, @Nullable Baseline baseline) {
         try {

@@ -82,7 +82,7 @@ final class ApplyJournal {
         }
     }
 
-    /** Under the project's lock, so that a recovery cannot take the new file for an abandoned one. */
+    /** Locks under the project's lock, so that a recovery cannot mistake the new lock file for an abandoned one. */
     private LockFile lockNew(String id) throws IOException, InterruptedException {
         try (LockFile project = lockProject()) {
             return LockFile.acquire(lockFile(id));
@@ -149,7 +149,7 @@ final class ApplyJournal {
         try {
             hook.beforeWrite();
             Threads.finish(() -> {
-                // The plan must be gone for good before its backups go.
+                // The plan's deletion must be durable before its backups are deleted.
                 SyncedFiles.sync(folder);
                 Folders.delete(staging);
                 Files.deleteIfExists(folder.resolve(id + ".json.new"));

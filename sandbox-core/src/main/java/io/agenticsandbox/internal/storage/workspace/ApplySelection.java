@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** The changes that a partial apply still means to write, and why it has dropped the others. */
+/** The changes that a partial apply will still write, and the reasons for those that it dropped. */
 final class ApplySelection {
     private final NavigableMap<String, Difference> remaining = new TreeMap<>();
     private final List<PartialApply.Skipped> skipped = new ArrayList<>();
@@ -39,7 +39,7 @@ final class ApplySelection {
         return skipped;
     }
 
-    /** Returns whether that dropped any. */
+    /** Drops the refused changes, and returns whether there were any. */
     boolean drop(RefusedChanges refusal) {
         int before = remaining.size();
         for (String path : refusal.paths()) {
@@ -51,7 +51,7 @@ final class ApplySelection {
         return remaining.size() < before;
     }
 
-    /** Half a rename would delete the user's only copy, so a new file takes the deletions of its size with it. */
+    /** Dropping a new file also drops deletions of the same size: half a rename would delete the user's only copy. */
     private void drop(String path, String reason) {
         Difference change = remaining.remove(path);
         if (change == null) {

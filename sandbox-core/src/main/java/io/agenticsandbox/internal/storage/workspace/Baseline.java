@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Each file of the user's project as it was when the project and a sandbox's copy last agreed on it. Immutable, so a
- * sandbox, its checkpoints and its children share one until a pull or an apply makes a new one.
+ * The state of each project file when the host and a sandbox's copy were last in sync. Immutable, so a sandbox, its
+ * checkpoints and its children share one until a pull or an apply makes a new one.
  */
 public final class Baseline {
     @JsonFormat(shape = JsonFormat.Shape.ARRAY)

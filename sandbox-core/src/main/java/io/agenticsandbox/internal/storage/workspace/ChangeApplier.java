@@ -40,7 +40,7 @@ final class ChangeApplier {
         this.guest = guest;
     }
 
-    /** Editors, git and MCP clients run what they find in dot-paths. */
+    /** Rejects dot-paths, because editors, git and MCP clients run code that they find there. */
     void requireHarmless(String path) {
         String beyondListed = project.access().applyDotPaths().stream()
                 .map(listed -> listed.replaceFirst("/+$", ""))
@@ -140,7 +140,7 @@ final class ChangeApplier {
         }
     }
 
-    /** git takes any folder with these entries for a repository, and runs what its configuration names. */
+    /** Rejects changes that would make a folder a git repository, since git runs commands from its configuration. */
     private void requireNoRepository(List<Difference> changes) {
         Set<String> written = new HashSet<>();
         Set<String> folders = new HashSet<>();

@@ -38,7 +38,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One sandbox's copy of the project, and how each file was when both sides last agreed on it. */
+/** One sandbox's copy of the project, and the state of each file when both sides were last in sync. */
 public final class Checkout {
     private static final String HOST_VERSIONS = GuestLayout.TMP + "/.host";
     private static final String REMOVE =
@@ -47,7 +47,7 @@ public final class Checkout {
 
     private static final int LARGE_PROJECT_FILES = 2000;
 
-    /** The checksum only tells a touched file from a changed one. Nothing is trusted for matching it. */
+    /** The checksum only distinguishes a touched file from a changed one. It is not a security check. */
     record Base(Entry host, int checksum) {}
 
     /** What each side has changed, by path. */
@@ -95,7 +95,7 @@ public final class Checkout {
         }
     }
 
-    /** Says once that the user has changed something. */
+    /** Returns a notice that the user has changed files, once per change. */
     public Optional<String> news() {
         return lock.isLocked() ? Optional.empty() : watch.news();
     }
@@ -232,7 +232,9 @@ public final class Checkout {
         }
     }
 
-    /** Of a new copy that nobody has used. It spares the first comparison of a large project from reading every file. */
+    /**
+     * Returns the baseline of a new, unused copy. It saves a large project's first comparison from reading every file.
+     */
     Baseline firstBaseline(Agent agent) throws InterruptedException {
         Baseline plain = baseline();
         if (base.size() < LARGE_PROJECT_FILES) {
@@ -248,7 +250,7 @@ public final class Checkout {
         return project.filter(known());
     }
 
-    /** Whether a path is of the copy, or a folder above one. */
+    /** Whether a path is a file in the copy, or a folder above such a file. */
     Predicate<String> known() {
         return baseline()::hasFileOrFolder;
     }

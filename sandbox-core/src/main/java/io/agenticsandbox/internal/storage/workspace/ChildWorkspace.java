@@ -56,7 +56,7 @@ public final class ChildWorkspace {
         }
     }
 
-    /** The folder is emptied first: a link from an earlier child would otherwise lead this one's files out of it. */
+    /** Empties the target folder first, or a link from an earlier child could redirect files outside it. */
     public static String collect(Agent parent, Agent child, String name, List<String> paths, Consumer<String> notices)
             throws InterruptedException {
         String folder = GuestLayout.WORKSPACE + "/" + COLLECTED + "/" + name;
@@ -69,7 +69,7 @@ public final class ChildWorkspace {
 
     private static boolean differs(Difference pair) {
         if (pair.after() == null) {
-            // What the parent has collected since was never the child's to delete.
+            // Files that the parent has collected since the fork do not count as deleted by the child.
             return !pair.path().startsWith(COLLECTED + "/");
         }
         return pair.before() == null || !pair.before().resembles(pair.after());

@@ -65,7 +65,7 @@ final class Comparison {
             throws InterruptedException {
         GuestTree.Listing listing = guest.list(filter, known, unchanged);
         Map<String, Entry> now = listing.files();
-        // Times tell nothing there: the copies share theirs, and mv and cp -p keep them.
+        // Timestamps are unreliable in the guest: copied files share theirs, and mv and cp -p keep them.
         Map<String, Integer> sums =
                 guest.checksums(lookingAlike(now).stream().map(Entry::path).toList());
         List<String> expected = base.keySet().stream()
@@ -101,7 +101,7 @@ final class Comparison {
         return changes(expected, now, sums);
     }
 
-    /** The files of which only the content can tell whether they changed. */
+    /** Returns the files whose content must be compared to detect a change. */
     private List<Entry> lookingAlike(Map<String, Entry> now) {
         return now.values().stream()
                 .filter(entry -> {

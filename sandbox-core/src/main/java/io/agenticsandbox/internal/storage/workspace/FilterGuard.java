@@ -81,7 +81,7 @@ final class FilterGuard {
             }
         }
         if (!refused.isEmpty()) {
-            // A deleted file may hold the real content of one of them.
+            // Also withholds deletions of filtered files, which may hold the real content of a refused file.
             List<String> withheld = new ArrayList<>(refused);
             for (String path : deleted) {
                 filterOf(path).ifPresent(filter -> withheld.add(path));

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 interface Git {
     Duration DEADLINE = Duration.ofMinutes(10);
     int MAX_TEXT_BYTES = 32 << 20;
-    /** So many of the latest commits tell the other side what it need not send. */
+    /** How many recent commits are reported, so that the other side need not send them. */
     int MAX_KNOWN_COMMITS = 2000;
 
     /** Throws with git's own message unless it succeeds. */
@@ -93,7 +93,7 @@ interface Git {
                 .collect(Collectors.joining());
     }
 
-    /** Anything else that a sandbox prints could be an option or a name to the host's git. */
+    /** Accepts only object ids, because the host's git could read other sandbox output as an option or a name. */
     private static List<String> ids(String lines) {
         return lines.lines()
                 .filter(line -> line.matches("[0-9a-f]{40}|[0-9a-f]{64}"))

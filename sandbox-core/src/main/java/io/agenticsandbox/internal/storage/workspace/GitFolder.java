@@ -117,7 +117,7 @@ record GitFolder(Path own, Path common) {
         }
     }
 
-    /** Its own, and then those that a shared or reference clone borrows from. */
+    /** Returns the repository's object folder, then those that a shared or reference clone borrows from. */
     private List<Path> objectFolders() throws IOException {
         List<Path> folders = new ArrayList<>(List.of(common.resolve("objects")));
         for (int index = 0; index < folders.size(); index++) {

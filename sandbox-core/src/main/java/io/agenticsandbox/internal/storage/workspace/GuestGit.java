@@ -9,7 +9,7 @@ import java.io.OutputStream;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** git inside a sandbox. Nothing that it says is trusted. */
+/** Runs git inside a sandbox. Its output is untrusted. */
 record GuestGit(Agent agent, String folder) implements Git {
     static GuestGit of(Agent agent, String repository) {
         return new GuestGit(agent, GuestLayout.WORKSPACE + "/" + repository);

@@ -40,7 +40,7 @@ record GuestTree(Agent agent) implements Patch.Side {
     private static final int AT_ONCE = 1000;
     private static final int MAX_VERSION_LENGTH = 100;
 
-    /** What running tools leaves behind, whether the project ignores it or not. */
+    /** Names that tools generate when they run, whether or not the project ignores them. */
     static final Set<String> LITTER =
             Set.of(".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv");
 
@@ -50,7 +50,7 @@ record GuestTree(Agent agent) implements Patch.Side {
      */
     record Listing(Map<String, Entry> files, Set<String> skipped, Map<String, UnchangedFolders.Folder> folders) {}
 
-    /** Litter counts only where it is known. */
+    /** Lists the tree. Includes {@link #LITTER} entries only if their paths are already known. */
     Listing list(Predicate<Entry> wanted, Predicate<String> known, UnchangedFolders unchanged)
             throws InterruptedException {
         Predicate<Entry> counts =

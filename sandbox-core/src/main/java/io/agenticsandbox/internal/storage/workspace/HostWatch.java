@@ -13,9 +13,9 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Looks for the user's edits to the project before a call, or beside it if the project is too large for that. */
+/** Scans for the user's edits to the project before a call, or concurrently if the project is too large. */
 final class HostWatch {
-    /** Looking may take this share of the time. */
+    /** After a slow scan, the next one starts only once this multiple of its duration has passed. */
     private static final int SCAN_SHARE = 20;
 
     private static final Duration UNNOTICEABLE = Duration.ofMillis(20);
@@ -37,7 +37,7 @@ final class HostWatch {
         this.baseline = baseline;
     }
 
-    /** Tells of each edit once. */
+    /** Reports each edit once. */
     Optional<String> news() {
         Baseline current = baseline.get();
         boolean isLarge = current.files().size() > MAX_FILES_BEFORE_CALL;

@@ -86,7 +86,7 @@ final class IgnoreRules {
             }
             return rules;
         } catch (IOException e) {
-            // Going on would copy what the file is there to keep out.
+            // Continuing would copy files that this ignore file is meant to exclude.
             throw new SandboxException(DENIED, file + " cannot be read, so the workspace is not copied.", e);
         }
     }

@@ -35,7 +35,10 @@ record IncomingCommits(GuestGit guest, String target, boolean isFastForward, Set
     /** A branch cannot be named HEAD, and git takes host/HEAD for a link. */
     private static final String DETACHED = "detached-HEAD";
 
-    /** Of the repositories whose checked-out commit is new to the sandbox. A failure is a notice, so that files still come. */
+    /**
+     * Fetches from the repositories whose checked-out commit is new to the sandbox. A failure is only a notice, so
+     * that files are still pulled.
+     */
     static List<IncomingCommits> fetchAll(Path root, Agent agent, Consumer<String> notices)
             throws IOException, InterruptedException {
         List<IncomingCommits> all = new ArrayList<>();
@@ -53,7 +56,7 @@ record IncomingCommits(GuestGit guest, String target, boolean isFastForward, Set
         return all;
     }
 
-    /** Call it once the files are there. Gives a notice. */
+    /** Call it after the files have been pulled. Returns a notice. */
     String finish() throws InterruptedException {
         String where = "The user's new commits are on " + target + " in " + Path.of(guest.folder());
         try {

@@ -41,7 +41,7 @@ import java.util.stream.Stream;
 
 /** The folder that --workspace names. */
 public final class Project {
-    /** What is to be copied, known to fit. */
+    /** The files to copy, already checked against the size limit. */
     public record Survey(HostTree tree, Map<Entry, Path> history) {}
 
     private final Path root;
@@ -171,7 +171,7 @@ public final class Project {
                         || !rules.ignores(Entry.join(prefix, entry.path()), entry.kind() == Entry.Kind.FOLDER));
     }
 
-    /** Of the repository and its submodules. An index is read again only once it has changed. */
+    /** Returns the tracked paths of the repository and its submodules. Rereads an index only after it has changed. */
     private synchronized Set<String> trackedPaths(Path top) throws IOException {
         Map<String, GitFolder> repositories = GitFolder.withSubmodules(top);
         List<Object> version = new ArrayList<>();
@@ -208,7 +208,7 @@ public final class Project {
         return git.isPresent() && git.get().composesNames();
     }
 
-    /** The folder may be a part of a larger repository, whose rules then hold, unless they leave it out altogether. */
+    /** If the folder is part of a larger repository, that repository's rules apply, unless they ignore the folder. */
     private Path topOfRepository() throws IOException {
         for (Path top = root; top != null; top = top.getParent()) {
             Optional<GitFolder> git = GitFolder.of(top);
@@ -258,7 +258,7 @@ public final class Project {
         }
     }
 
-    /** The user's own list is often the one that keeps .env out. */
+    /** Includes the user's global ignore file, which is often the one that excludes .env. */
     private static List<Path> generalIgnoreFiles(Optional<GitFolder> git) throws IOException {
         return Stream.concat(
                         git.stream().map(folder -> folder.common().resolve("info/exclude")),

@@ -11,7 +11,7 @@ final class RefusedChanges extends RuntimeException {
     private final ErrorCode code;
     private final transient List<String> paths;
 
-    /** The reason is a sentence without its end, and may name the paths. */
+    /** The reason is a sentence without final punctuation, and may name the paths. */
     RefusedChanges(ErrorCode code, List<String> paths, String reason) {
         super(reason, null, false, false);
         this.code = code;
