@@ -23,7 +23,8 @@ class StoredFormatsIT {
     @ParameterizedTest(name = "format {0}")
     @CsvSource({
         "1, sb_2c104d5300a1ce8827bcc3ac750aded9, asb_f9665413a2b3d7db06ef1b96db80f8919cc9c7488b9712e1dbc9f9bf0ea79221",
-        "2, sb_c653ec48675746a61b60a841804f4420, asb_61d9f980174d4d09d769bc0f58b45a8768ced3985c770ba441c3b4b039f34e2d"
+        "2, sb_c653ec48675746a61b60a841804f4420, asb_61d9f980174d4d09d769bc0f58b45a8768ced3985c770ba441c3b4b039f34e2d",
+        "3, sb_c653ec48675746a61b60a841804f4420, asb_61d9f980174d4d09d769bc0f58b45a8768ced3985c770ba441c3b4b039f34e2d"
     })
     void allOfEachFormatOpens(int format, String id, String billingToken) throws Exception {
         Runtimes.require("bubblewrap");
@@ -74,6 +75,9 @@ class StoredFormatsIT {
             assertThat(api.get("/volumes/data").json().get("size_bytes")).isEqualTo(32 << 20);
             assertThat(api.get("/webhooks").text()).contains("https://hooks.test/a", "sandbox.failed");
 
+            assertThat(api.get("/secrets").json().objects("secrets"))
+                    .map(secret -> secret.text("name"))
+                    .isEqualTo(format < 3 ? List.of() : List.of("KEPT"));
             Rest billing = api.as(billingToken);
             assertThat(billing.get("/sandboxes").json().objects("sandboxes")).isEmpty();
             billing.create("{}");

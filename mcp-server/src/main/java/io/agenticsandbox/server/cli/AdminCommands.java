@@ -23,8 +23,7 @@ final class AdminCommands {
                 .addSubcommand("usage", new UsageReport().withConnection());
     }
 
-    @CommandLine.Command(
-            description = "List every tenant's sandboxes with their CPU time and memory use.")
+    @CommandLine.Command(description = "List every tenant's sandboxes with their CPU time and memory use.")
     static final class Listing extends RemoteCommand {
         @CommandLine.Option(names = "--json", description = "Print JSON.")
         private boolean json;

@@ -28,8 +28,7 @@ final class ForwardCommand extends RemoteCommand {
             index = "1..*",
             arity = "1..*",
             paramLabel = "[[ADDRESS:]LOCAL:]PORT",
-            description =
-                    "Such as 15432:5432. The local address defaults to 127.0.0.1. LOCAL 0 picks a free port.")
+            description = "Such as 15432:5432. The local address defaults to 127.0.0.1. LOCAL 0 picks a free port.")
     private List<String> ports = List.of();
 
     @Override

@@ -104,8 +104,7 @@ public final class Main {
         commands.put("ssh-proxy", () -> new SshCommands.Proxy().withConnection());
         commands.put("forward", () -> new ForwardCommand().withConnection());
         commands.put("secret", () -> SecretCommands.addTo(group("Manage your own secrets on a running server.")));
-        commands.put(
-                "admin", () -> AdminCommands.addTo(group("Manage every tenant's sandboxes (operator only).")));
+        commands.put("admin", () -> AdminCommands.addTo(group("Manage every tenant's sandboxes (operator only).")));
         commands.put("token", () -> TokenCommands.addTo(group("Manage the tenants' tokens.")));
         commands.put("allow", () -> new AllowCommand().withSettings());
         commands.put("config", () -> new ConfigCommand().withSettings());

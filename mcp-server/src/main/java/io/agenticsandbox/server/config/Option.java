@@ -81,10 +81,7 @@ public enum Option {
     MAX_FAMILY_MEMORY("SIZE", "64G", "Maximum total memory of a family's sandboxes."),
     MAX_DEPTH("N", "4", "Maximum levels of descendants below a top-level sandbox."),
     MAX_CHECKPOINTS("N", "16", "Maximum checkpoints per family."),
-    UNDO(
-            "N",
-            "0",
-            "How many file-changing calls per sandbox the `checkpoint` tool's `undo` action can revert."),
+    UNDO("N", "0", "How many file-changing calls per sandbox the `checkpoint` tool's `undo` action can revert."),
     QUEUE_TIMEOUT("TIME", "30s", "How long a call waits when every sandbox is busy, or the image is being built."),
     IDLE_TIMEOUT(
             "TIME",

@@ -39,7 +39,7 @@ import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /**
- * The certificate authority that terminates TLS for hosts that have secrets. Its key exists only in this process's
+ * The certificate authority that terminates TLS for hosts that have secrets or request rules. Its key exists only in this process's
  * memory, and only sandboxes trust it.
  */
 final class Authority {

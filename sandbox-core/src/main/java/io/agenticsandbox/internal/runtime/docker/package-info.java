@@ -1,4 +1,4 @@
-/** Sandboxes as containers. Nothing is bound from the host, so the engine may be in a VM or on another machine. */
+/** Sandboxes as containers. Host folders are bound only into a local engine, so another may be in a VM or on another machine. */
 @NullMarked
 package io.agenticsandbox.internal.runtime.docker;
 
