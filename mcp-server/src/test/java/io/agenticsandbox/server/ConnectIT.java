@@ -108,19 +108,20 @@ class ConnectIT {
     @OnEveryRuntime
     void aDatabaseServesTheHostAndItsFamilyAndNobodyElse(String runtime) throws Exception {
         Path postgres = Runtimes.install("postgresql");
-        // Its programs have the path of their files built in.
-        String query = postgres + "/bin/psql -U sandbox -d postgres -Atc 'select 6 * 7' -h ";
-        try (Server server = start(runtime, "--mount", postgres + ":" + postgres)) {
+        String query = "/pg/bin/psql -U sandbox -d postgres -Atc 'select 6 * 7' -h ";
+        try (Server server = start(runtime, "--mount", postgres + ":/pg", "--root", "allow")) {
             Rest api = Rest.of(server);
             String withNetwork =
-                    "'spec': {'capabilities': ['family_network', 'spawn_children', 'expose_ports', 'write_files']}";
+                    "'spec': {'capabilities': ['family_network', 'spawn_children', 'root', 'write_files']}";
             api.create("{'name': 'head', " + withNetwork + "}");
             api.post("/sandboxes/head/children", "{'name': 'db'}").json();
             api.post("/sandboxes/head/children", "{'name': 'web'}").json();
             api.post("/sandboxes/head/children", "{'name': 'alone', 'capabilities': []}")
                     .json();
             api.create("{'name': 'stranger', " + withNetwork + "}");
-            api.shell("db", "PATH=" + postgres + "/bin:$PATH; " + """
+            // The server has the path of its installation built in.
+api.shell("db", "sudo mkdir -p " + postgres.getParent() + " && sudo ln -s /pg " + postgres);
+api.shell("db", "PATH=/pg/bin:$PATH; " + """
         initdb -N -A trust -D data > /dev/null && echo 'host all all all trust' >> data/pg_hba.conf
         echo "listen_addresses = '*'" >> data/postgresql.conf
         setsid pg_ctl -w -D data -l log start > /dev/null < /dev/null""");
@@ -139,7 +140,7 @@ class ConnectIT {
                     .inputReader()
                     .readLine()
                     .replaceFirst(".* 127.0.0.1:(\\d+) .*", "$1");
-            assertThat(shell(query + "127.0.0.1 -p " + port)).isEqualTo("42\n");
+            assertThat(shell(query.replace("/pg", postgres.toString()) + "127.0.0.1 -p " + port)).isEqualTo("42\n");
             for (String way : List.of("", "--noproxy '*'", "-x $SOCKS_PROXY")) {
                 Eventually.holds(() -> assertThat(
                                 api.shell("head", "curl -sSf " + way + " http://web.internal:8000/cgi-bin/answer"))
