@@ -273,9 +273,7 @@ class ConsoleIT {
         server.close();
         browser.awaitText("#connection", "Reconnecting");
 
-        server = Server.start(
-                "serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
-        server.url();
+        startAgain();
         shell("lasting", "echo after");
         browser.awaitText("#connection", "Live");
         browser.awaitText(".stdout", "after");
@@ -358,24 +356,26 @@ class ConsoleIT {
 
     @Test
     @Slow
-    void afterACrashThePageKeepsItsPlaceAndNoCallStillRuns() throws Exception {
-        create("first");
-        create("second");
-        browser.click(NAMES, "second");
-        agent.begin("exec", "sandbox", "second", "command", "sleep 600");
-        browser.awaitText(".run .badge", "running");
-        server.kill();
-        try {
-            browser.awaitText("#outage", "Reconnecting");
-            assertThat(browser.texts("main h2")).containsExactly("second");
-        } finally {
-            server = Server.start(
-                    "serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
-            server.url();
-        }
-        browser.awaitText(".run .badge", "interrupted");
-        assertThat(browser.texts("main h2, #outage")).containsExactly("second");
-    }
+    void duringARestartThePageSaysSoAndKeepsItsPlace() throws Exception {
+create("first"); create("second");
+browser.click(NAMES, "second");
+server.close();
+try {
+browser.awaitText("#outage", "Reconnecting");
+assertThat(browser.texts("main h2")).containsExactly("second");
+} finally { startAgain(); }
+browser.awaitText("#connection", "Live");
+assertThat(browser.texts("main h2, #outage")).containsExactly("second");
+}
+
+@Test @Slow void afterACrashNoCallStillRuns() throws Exception {
+create("crashed");
+agent.begin("exec", "sandbox", "crashed", "command", "sleep 600");
+browser.awaitText(".run .badge", "running");
+server.kill();
+startAgain();
+browser.awaitText(".run .badge", "interrupted");
+}
 
     @Test
     @Slow
@@ -521,7 +521,12 @@ class ConsoleIT {
                 () -> assertThat(tenant.get("/sandboxes/runaway").status()).isEqualTo(404));
     }
 
-    private static void openTerminal() throws Exception {
+    private static void startAgain() throws Exception {
+server = Server.start("serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
+server.url();
+}
+
+private static void openTerminal() throws Exception {
         browser.click(TAB, "Terminal");
         browser.click("button", "Open a terminal");
         browser.awaitText(SCREEN, "/workspace");

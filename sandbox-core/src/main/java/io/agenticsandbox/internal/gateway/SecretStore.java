@@ -1,5 +1,7 @@
 package io.agenticsandbox.internal.gateway;
 
+import java.util.Set;
+
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -47,6 +49,9 @@ public final class SecretStore {
 
     private final Database database;
     private final SecretCipher cipher;
+/** Spares most starts a query, which would wait for any write to the database. */
+private volatile Set<Owner> owners = Set.of();
+
 
     public SecretStore(Database database, Settings settings) {
         this.database = database;
@@ -60,7 +65,7 @@ public final class SecretStore {
             @Override
             public Info put(String name, SecretValue value, List<String> hosts) {
                 Info info = write(owner, name, value, hosts);
-                listener.accept("secret.put", name);
+                refreshOwners(); listener.accept("secret.put", name);
                 return info;
             }
 
@@ -84,7 +89,12 @@ public final class SecretStore {
         };
     }
 
-    List<Row> rowsOf(Owner owner) {
+    /** Reads again who has secrets, because another server on the state folder may have stored one. */
+public synchronized void refreshOwners() { owners = Set.copyOf(database.query(Owner.class, "SELECT DISTINCT tenant, namespace FROM secrets")); }
+
+boolean mayHaveSecrets(Owner owner) { return owners.contains(owner); }
+
+List<Row> rowsOf(Owner owner) {
         return database.query(
                 Row.class,
                 "SELECT * FROM secrets WHERE tenant = ? AND namespace = ? ORDER BY name",

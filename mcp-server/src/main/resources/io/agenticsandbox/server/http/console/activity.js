@@ -95,7 +95,8 @@ export function activity(emptyText = "Loading…") {
       append(entry, "network", entry.target ?? "", "minor").mark("refused", "bad");
     } else {
       append(entry, entry.type.replace("sandbox.", ""), entry.error ?? entry.reason ?? "", "change");
-      if (entry.type !== "sandbox.created") endWithMachine(entry.type === "sandbox.started");
+      endProcessesBefore(entry);
+      if (entry.type === "sandbox.started") interruptOpenCalls();
     }
   }
 
@@ -104,7 +105,7 @@ export function activity(emptyText = "Loading…") {
     const known = calls.get(keyOf(entry));
     const card = known && (entry.call || open.has(known)) ? known : appendCall(entry);
     open.delete(card);
-    if (entry.operation === "checkpoint.restore" && entry.outcome === "ok") endWithMachine(false);
+    if (entry.operation === "checkpoint.restore" && entry.outcome === "ok") endProcessesBefore(card.entry);
     if (ended.has(card)) return;
     card.finish(entry);
     if (entry.outcome === "running" && runsCode(entry)) background.add(card);
@@ -119,11 +120,15 @@ export function activity(emptyText = "Loading…") {
     ended.add(card);
   }
 
-  /** A server that crashed never logged the ends of its calls. @param {boolean} withCalls */
-  function endWithMachine(withCalls) {
-    background.forEach((card) => card.mark("ended with its machine", "idle"));
-    background.clear();
-    if (!withCalls) return;
+  /** @param {Entry} entry one that tells of the machine's end or replacement */
+  function endProcessesBefore(entry) {
+    for (const card of background) {
+      if (card.entry.id < entry.id && background.delete(card)) card.mark("ended with its machine", "idle");
+    }
+  }
+
+  /** A server that crashed never logged their ends. */
+  function interruptOpenCalls() {
     open.forEach((card) => card.mark("interrupted", "idle"));
     open.clear();
   }

@@ -86,7 +86,8 @@ export function showPage(server, signal, signOut) {
   showTree(false);
   fleet.addEventListener("change", oncePerFrame(render));
   tree.element.addEventListener("wanted", () => showTree(true));
-  addEventListener("hashchange", closeTree, { signal });
+  tree.element.addEventListener("chosen", closeTree);
+  links.forEach((link) => link.addEventListener("click", closeTree));
   addEventListener("hashchange", render, { signal });
   signal.addEventListener("abort", () => shown?.ending.abort());
   document.body.replaceChildren(

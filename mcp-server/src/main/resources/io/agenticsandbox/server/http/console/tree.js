@@ -85,6 +85,12 @@ export function familyTree(fleet, links, signal) {
     render();
   }
 
+  /** @param {Row} row */
+  function choose(row) {
+    location.hash = row.sandbox.id;
+    list.dispatchEvent(new Event("chosen", { bubbles: true }));
+  }
+
   /** @param {string | undefined} id */
   function focus(id) {
     items.get(id ?? "")?.focus();
@@ -99,13 +105,12 @@ export function familyTree(fleet, links, signal) {
   list.addEventListener("click", (event) => {
     const row = rowAt(event);
     if (row?.children && event.target instanceof Element && event.target.matches(".fold")) toggle(row);
-    else if (row) location.hash = row.sandbox.id;
+    else if (row) choose(row);
   });
   list.addEventListener("keydown", (event) => {
     const row = rowAt(event);
     if (!row || event.altKey || event.ctrlKey || event.metaKey) return;
     const index = rows.indexOf(row);
-    const choose = () => (location.hash = row.sandbox.id);
     /** @type {Record<string, (() => unknown) | undefined>} */
     const actions = {
       ArrowDown: () => focus(rows[index + 1]?.sandbox.id),
@@ -114,8 +119,8 @@ export function familyTree(fleet, links, signal) {
       ArrowRight: () => row.children && (row.isOpen ? focus(rows[index + 1]?.sandbox.id) : toggle(row)),
       Home: () => focus(rows[0]?.sandbox.id),
       End: () => focus(rows.at(-1)?.sandbox.id),
-      Enter: choose,
-      " ": choose,
+      Enter: () => choose(row),
+      " ": () => choose(row),
     };
     if (actions[event.key]) event.preventDefault();
     actions[event.key]?.();
