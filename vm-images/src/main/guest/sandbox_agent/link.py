@@ -128,9 +128,18 @@ class Link:
         loop.on_readable(self._input, self._read)
 
     def send(self, number: int, kind: int, payload: bytes) -> None:
-        if not self._closed:
-            self._unsent += wire.HEADER.pack(len(payload), number, kind)
-            self._unsent += payload
+        if self._closed:
+            return
+        header = wire.HEADER.pack(len(payload), number, kind)
+        written = 0
+        if len(payload) > _SMALL_FRAME and not self._unsent:  # Spares copying it to the buffer.
+            try:
+                written = os.writev(self._output, (header, payload))
+            except OSError:
+                written = 0  # _write meets the same error, and handles it.
+        self._unsent += header[written:]
+        self._unsent += memoryview(payload)[max(0, written - len(header)) :]
+        if self._unsent:
             self._write()
 
     def abandon_streams(self) -> None:

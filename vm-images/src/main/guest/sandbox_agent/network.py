@@ -64,7 +64,7 @@ async def dial(guest: Guest, stream: Stream, request: wire.Json) -> wire.Json:
         await pause(_RETRY_SECONDS)
     stream.limit_window(request["window"])
     stream.send(wire.DATA, b"{}")
-    await _carry(guest, stream, socket)
+    await _carry(guest, stream, socket, max(wire.CHUNK, request["window"] // 4))
     return {}
 
 
@@ -90,12 +90,14 @@ def _connect(guest: Guest, port: int, is_from_family: bool) -> Any:
     return None
 
 
-async def _carry(guest: Guest, stream: Stream, socket: Any) -> None:
+async def _carry(guest: Guest, stream: Stream, socket: Any, read_size: int = wire.CHUNK) -> None:
     socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
     inward = Feed(guest.loop, os.dup(socket.fileno()))
     outward = Pump(
         guest.loop, os.dup(socket.fileno()), lambda data: stream.send(wire.DATA, data), stream
     )
+
+    outward.read_size = read_size
 
     async def pass_on_end() -> None:
         await until(outward.ended)

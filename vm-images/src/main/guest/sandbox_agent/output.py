@@ -37,6 +37,7 @@ class Pump:
         self._fd = fd
         self._sink = sink
         self._throttle = throttle
+        self.read_size = wire.CHUNK
         os.set_blocking(fd, False)
         loop.on_readable(fd, self._on_readable)
 
@@ -79,7 +80,7 @@ class Pump:
 
     def _move(self) -> int:
         try:
-            data = os.read(self._fd, wire.CHUNK)
+            data = os.read(self._fd, self.read_size)
         except BlockingIOError:
             return 0
         except OSError:  # A socket that was reset.

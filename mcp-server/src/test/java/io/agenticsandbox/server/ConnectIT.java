@@ -107,7 +107,7 @@ class ConnectIT {
 
     @OnEveryRuntime
     void aDatabaseServesTheHostAndItsFamilyAndNobodyElse(String runtime) throws Exception {
-        Path postgres = Runtimes.install("postgresql");
+        Path postgres = Runtimes.install("postgresql").toRealPath();
         String query = "/pg/bin/psql -U sandbox -d postgres -Atc 'select 6 * 7' -h ";
         try (Server server = start(runtime, "--mount", postgres + ":/pg", "--root", "allow")) {
             Rest api = Rest.of(server);
@@ -120,8 +120,8 @@ class ConnectIT {
                     .json();
             api.create("{'name': 'stranger', " + withNetwork + "}");
             // The server has the path of its installation built in.
-api.shell("db", "sudo mkdir -p " + postgres.getParent() + " && sudo ln -s /pg " + postgres);
-api.shell("db", "PATH=/pg/bin:$PATH; " + """
+            api.shell("db", "sudo mkdir -p " + postgres.getParent() + " && sudo ln -s /pg " + postgres);
+            api.shell("db", "PATH=/pg/bin:$PATH; " + """
         initdb -N -A trust -D data > /dev/null && echo 'host all all all trust' >> data/pg_hba.conf
         echo "listen_addresses = '*'" >> data/postgresql.conf
         setsid pg_ctl -w -D data -l log start > /dev/null < /dev/null""");
@@ -140,7 +140,8 @@ api.shell("db", "PATH=/pg/bin:$PATH; " + """
                     .inputReader()
                     .readLine()
                     .replaceFirst(".* 127.0.0.1:(\\d+) .*", "$1");
-            assertThat(shell(query.replace("/pg", postgres.toString()) + "127.0.0.1 -p " + port)).isEqualTo("42\n");
+            assertThat(shell(query.replace("/pg", postgres.toString()) + "127.0.0.1 -p " + port))
+                    .isEqualTo("42\n");
             for (String way : List.of("", "--noproxy '*'", "-x $SOCKS_PROXY")) {
                 Eventually.holds(() -> assertThat(
                                 api.shell("head", "curl -sSf " + way + " http://web.internal:8000/cgi-bin/answer"))

@@ -357,25 +357,30 @@ class ConsoleIT {
     @Test
     @Slow
     void duringARestartThePageSaysSoAndKeepsItsPlace() throws Exception {
-create("first"); create("second");
-browser.click(NAMES, "second");
-server.close();
-try {
-browser.awaitText("#outage", "Reconnecting");
-assertThat(browser.texts("main h2")).containsExactly("second");
-} finally { startAgain(); }
-browser.awaitText("#connection", "Live");
-assertThat(browser.texts("main h2, #outage")).containsExactly("second");
-}
+        create("first");
+        create("second");
+        browser.click(NAMES, "second");
+        server.close();
+        try {
+            browser.awaitText("#outage", "Reconnecting");
+            assertThat(browser.texts("main h2")).containsExactly("second");
+        } finally {
+            startAgain();
+        }
+        browser.awaitText("#connection", "Live");
+        assertThat(browser.texts("main h2, #outage")).containsExactly("second");
+    }
 
-@Test @Slow void afterACrashNoCallStillRuns() throws Exception {
-create("crashed");
-agent.begin("exec", "sandbox", "crashed", "command", "sleep 600");
-browser.awaitText(".run .badge", "running");
-server.kill();
-startAgain();
-browser.awaitText(".run .badge", "interrupted");
-}
+    @Test
+    @Slow
+    void afterACrashNoCallStillRuns() throws Exception {
+        create("crashed");
+        agent.begin("exec", "sandbox", "crashed", "command", "sleep 600");
+        browser.awaitText(".run .badge", "running");
+        server.kill();
+        startAgain();
+        browser.awaitText(".run .badge", "interrupted");
+    }
 
     @Test
     @Slow
@@ -522,11 +527,12 @@ browser.awaitText(".run .badge", "interrupted");
     }
 
     private static void startAgain() throws Exception {
-server = Server.start("serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
-server.url();
-}
+        server = Server.start(
+                "serve", state, Map.of(), List.of("--runtime", "bubblewrap", "--port", "" + url.getPort()));
+        server.url();
+    }
 
-private static void openTerminal() throws Exception {
+    private static void openTerminal() throws Exception {
         browser.click(TAB, "Terminal");
         browser.click("button", "Open a terminal");
         browser.awaitText(SCREEN, "/workspace");

@@ -34,6 +34,11 @@ import javax.net.ssl.TrustManagerFactory;
 
 /** Calls a running server's REST API. An error response is thrown with the server's error code. */
 public final class RestClient {
+    static {
+        // With the JDK's 16 KiB, a tunnel takes twice the processor time.
+        System.getProperties().putIfAbsent("jdk.httpclient.bufsize", Integer.toString(128 << 10));
+    }
+
     private final URI server;
     private final Optional<String> token;
     private final HttpClient http;

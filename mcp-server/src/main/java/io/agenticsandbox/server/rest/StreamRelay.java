@@ -11,7 +11,6 @@ import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.web.BlockingWebSocket;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -110,10 +109,7 @@ final class StreamRelay {
         if (window != null) {
             window.acquire();
         }
-        socket.sendBytes(ByteBuffer.allocate(1 + output.bytes().length)
-                .put(output.isStderr() ? STDERR : STDOUT)
-                .put(output.bytes())
-                .flip());
+        socket.sendBytes(output.isStderr() ? STDERR : STDOUT, output.bytes());
     }
 
     private void copyInput() throws InterruptedException {

@@ -145,8 +145,10 @@ public final class BlockingWebSocket {
         await(done -> session.join().sendText(Json.text(json), done));
     }
 
-    public void sendBytes(ByteBuffer bytes) throws IOException, InterruptedException {
-        await(done -> session.join().sendBinary(bytes, done));
+    /** One message, in two frames, which spares copying the bytes behind the prefix. */
+    public void sendBytes(byte prefix, byte[] bytes) throws IOException, InterruptedException {
+        await(done -> session.join().sendPartialBinary(ByteBuffer.wrap(new byte[] {prefix}), false, done));
+        await(done -> session.join().sendPartialBinary(ByteBuffer.wrap(bytes), true, done));
     }
 
     private static void await(Consumer<Callback> operation) throws IOException, InterruptedException {

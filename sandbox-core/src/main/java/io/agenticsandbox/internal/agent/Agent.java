@@ -19,7 +19,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
@@ -32,6 +34,10 @@ public final class Agent {
 
     private static final int MAX_MESSAGE_LENGTH = 2000;
     private static final int STREAM_WINDOW = 192 << 10;
+    private static final int FAST_STREAM_WINDOW = 1 << 20;
+    private static final int MAX_FAST_STREAMS = 4;
+
+    private final Set<Exchange> fastStreams = ConcurrentHashMap.newKeySet();
     private static final int INPUT_BUFFER = 64 << 10;
 
     /** Takes a request's data frames. */
@@ -126,8 +132,23 @@ public final class Agent {
 
     /** Starts a request that carries a connection. Its window is small, because many may be open at once. */
     public Exchange beginStream(JsonObject request) throws InterruptedException {
+        return beginStream(request, STREAM_WINDOW);
+    }
+
+    /** The same for a tunnel. A few at a time get a larger window, and so larger frames, which cost less for each byte. */
+    Exchange beginFastStream(JsonObject request) throws InterruptedException {
+        fastStreams.removeIf(Exchange::isFinished);
+        if (fastStreams.size() >= MAX_FAST_STREAMS) {
+            return beginStream(request);
+        }
+        Exchange exchange = beginStream(request, FAST_STREAM_WINDOW);
+        fastStreams.add(exchange);
+        return exchange;
+    }
+
+    private Exchange beginStream(JsonObject request, int window) throws InterruptedException {
         try {
-            return channel.begin(Json.bytes(request.put("window", STREAM_WINDOW)), true, STREAM_WINDOW);
+            return channel.begin(Json.bytes(request.put("window", window)), true, window);
         } catch (ChannelClosedException e) {
             throw lost(e);
         }

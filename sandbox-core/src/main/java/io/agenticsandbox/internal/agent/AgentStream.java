@@ -28,7 +28,10 @@ public final class AgentStream implements SandboxStream {
 
     /** Returns once the agent has described the stream. */
     static AgentStream open(Agent agent, JsonObject request) throws InterruptedException {
-        Exchange exchange = agent.beginStream(request);
+        return on(agent, agent.beginStream(request));
+    }
+
+    static AgentStream on(Agent agent, Exchange exchange) throws InterruptedException {
         try {
             Frame first = agent.firstFrame(exchange);
             JsonObject description = agent.parse(first.payload());

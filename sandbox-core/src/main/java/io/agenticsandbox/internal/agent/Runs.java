@@ -121,7 +121,7 @@ public final class Runs {
     }
 
     public SandboxStream connect(int port) throws InterruptedException {
-        return AgentStream.open(agent, Agent.request("dial").put("port", port));
+        return AgentStream.on(agent, agent.beginFastStream(Agent.request("dial").put("port", port)));
     }
 
     /** Starts a command in the background, with a stream attached to it. */

@@ -1,7 +1,5 @@
 package io.agenticsandbox.internal.gateway;
 
-import java.util.Set;
-
 import static io.agenticsandbox.ErrorCode.INTERNAL;
 import static io.agenticsandbox.ErrorCode.INVALID_ARGUMENT;
 import static io.agenticsandbox.ErrorCode.NOT_FOUND;
@@ -19,6 +17,7 @@ import io.agenticsandbox.schema.Json;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 
@@ -49,9 +48,8 @@ public final class SecretStore {
 
     private final Database database;
     private final SecretCipher cipher;
-/** Spares most starts a query, which would wait for any write to the database. */
-private volatile Set<Owner> owners = Set.of();
-
+    /** Spares most starts a query, which would wait for any write to the database. */
+    private volatile Set<Owner> owners = Set.of();
 
     public SecretStore(Database database, Settings settings) {
         this.database = database;
@@ -65,7 +63,8 @@ private volatile Set<Owner> owners = Set.of();
             @Override
             public Info put(String name, SecretValue value, List<String> hosts) {
                 Info info = write(owner, name, value, hosts);
-                refreshOwners(); listener.accept("secret.put", name);
+                refreshOwners();
+                listener.accept("secret.put", name);
                 return info;
             }
 
@@ -90,11 +89,15 @@ private volatile Set<Owner> owners = Set.of();
     }
 
     /** Reads again who has secrets, because another server on the state folder may have stored one. */
-public synchronized void refreshOwners() { owners = Set.copyOf(database.query(Owner.class, "SELECT DISTINCT tenant, namespace FROM secrets")); }
+    public synchronized void refreshOwners() {
+        owners = Set.copyOf(database.query(Owner.class, "SELECT DISTINCT tenant, namespace FROM secrets"));
+    }
 
-boolean mayHaveSecrets(Owner owner) { return owners.contains(owner); }
+    boolean mayHaveSecrets(Owner owner) {
+        return owners.contains(owner);
+    }
 
-List<Row> rowsOf(Owner owner) {
+    List<Row> rowsOf(Owner owner) {
         return database.query(
                 Row.class,
                 "SELECT * FROM secrets WHERE tenant = ? AND namespace = ? ORDER BY name",

@@ -101,7 +101,8 @@ final class Secrets {
     }
 
     private Stream<SecretStore.Row> storedFor(@Nullable Owner owner, Rights rights) {
-        return owner == null || !tenants.mayHaveSecrets(owner) ? Stream.empty()
+        return owner == null || !tenants.mayHaveSecrets(owner)
+                ? Stream.empty()
                 : tenants.rowsOf(owner).stream().filter(row -> rights.holds(Rights.OWN_SECRET + row.name()));
     }
 

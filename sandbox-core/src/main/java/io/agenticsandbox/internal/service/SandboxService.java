@@ -299,7 +299,8 @@ public final class SandboxService implements Sandboxes {
 
     private void startShared() {
         provider.folder();
-        webhooks.resume();secrets.refreshOwners();
+        webhooks.resume();
+        secrets.refreshOwners();
         try {
             Folders.createPrivate(settings.stateDir().resolve(SandboxEvents.FOLDER));
         } catch (IOException e) {
@@ -307,7 +308,8 @@ public final class SandboxService implements Sandboxes {
         }
         inBackground(SqliteSandboxStore::warmUp);
         Recovery recovery = lifecycle.recovery();
-        repeat(TAKEOVER_INTERVAL, recovery::loadActive);repeat(TAKEOVER_INTERVAL, secrets::refreshOwners);
+        repeat(TAKEOVER_INTERVAL, recovery::loadActive);
+        repeat(TAKEOVER_INTERVAL, secrets::refreshOwners);
         inBackground(() -> {
             env.scheduler().sleep(UsageMeter.INTERVAL);
             repeat(UsageMeter.INTERVAL, lifecycle.meter()::sampleAll);
