@@ -390,7 +390,7 @@ class RestIT {
         Rest fuzzer = api.as(token);
         fuzzer.with("Sandbox-Namespace", "fuzzed").create("{'name': 'target'}");
         // No webhook is registered, since a generated URL could be anybody's. The second run reaches a real sandbox.
-        String waiting = "openTerminal|createWebhook";
+        String waiting = "openTerminal|watch|createWebhook";
         schemathesis(token, "", waiting);
         schemathesis(
                 token,

@@ -53,6 +53,8 @@ final class LogsCommand extends RemoteCommand {
                                 + entry.integer("exit_code")
                                         .map(code -> ", exit code " + code)
                                         .orElse("") + "\n";
+            case "process.ended" ->
+                time + "process " + entry.text("process") + ": exit code " + entry.get("exit_code") + "\n";
             case "gateway" -> time + "refused " + entry.text("target") + "\n";
             default -> (time + entry.text("type") + " " + entry.text("reason") + entry.text("error")).strip() + "\n";
         };
