@@ -43,8 +43,9 @@ public record SshProxy(RestClient server, String sandboxPath) {
     public void serve(InputStream input, OutputStream output) throws IOException, InterruptedException {
         // This stream wakes the sandbox and keeps it awake, even while the connection has no channel.
         try (RemoteStream awake = server.openStream(sandboxPath, new JsonObject());
-                Socket link = new Socket(java.net.Proxy.NO_PROXY);
-                SshServer ssh = newServer()) {
+                Socket link = new Socket(java.net.Proxy.NO_PROXY)) {
+            // It ends with the process. Closing it would race with its I/O threads, which then print a stack trace.
+            SshServer ssh = newServer();
             link.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             acceptOnly(ssh, link.getLocalSocketAddress());
             ssh.start();
