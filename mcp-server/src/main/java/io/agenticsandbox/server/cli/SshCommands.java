@@ -27,7 +27,7 @@ final class SshCommands {
     private static List<String> options(Map<Option, List<String>> flags, String sandbox) {
         Invocation proxy = Invocation.of(System.getProperties(), System.getenv())
                 .with(ConfigCommand.arguments("ssh-proxy", flags));
-        // An editor starts ssh without the shell's variables, so pass these as flags. The token is never included.
+        // An editor starts ssh without the shell's variables, so the command sets them. The token is never included.
         Stream<String> server = Stream.of(Option.STATE_DIR, Option.URL, Option.CA_FILE)
                 .map(Option::variable)
                 .filter(System.getenv()::containsKey)

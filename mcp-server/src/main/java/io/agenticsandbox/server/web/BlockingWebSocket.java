@@ -17,6 +17,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
@@ -54,7 +55,7 @@ public final class BlockingWebSocket {
     private final BooleanSupplier stillAllowed;
     private final Handler handler;
     private final CompletableFuture<Session> session = new CompletableFuture<>();
-    private final BlockingQueue<Message> inbox = new java.util.concurrent.LinkedBlockingQueue<>();
+    private final BlockingQueue<Message> inbox = new LinkedBlockingQueue<>();
     private final CountDownLatch closed = new CountDownLatch(1);
 
     private BlockingWebSocket(BooleanSupplier stillAllowed, Handler handler) {

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.InvalidKeyException;
 import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.Optional;
@@ -63,7 +64,7 @@ record SecretCipher(Path keyFile) {
     private Cipher cipher(int mode, String nonce, String context) throws IOException, GeneralSecurityException {
         String key = Files.readString(keyFile, ISO_8859_1).strip();
         if (key.length() < MIN_KEY_LENGTH) {
-            throw new java.security.InvalidKeyException();
+            throw new InvalidKeyException();
         }
         Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
         cipher.init(

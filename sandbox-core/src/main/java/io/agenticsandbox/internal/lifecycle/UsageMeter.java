@@ -12,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
@@ -28,7 +29,7 @@ public final class UsageMeter {
     /** Not yet stored, by hour and tenant. */
     private final Map<List<Object>, UsageStore.Row> pending = new ConcurrentHashMap<>();
 
-    private final Map<Machine, Sample> lastSamples = new java.util.WeakHashMap<>();
+    private final Map<Machine, Sample> lastSamples = new WeakHashMap<>();
     private final AtomicReference<Instant> disksCountedAt;
 
     UsageMeter(Environment env, Registry registry, UsageStore store) {
