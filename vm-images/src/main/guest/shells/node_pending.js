@@ -30,7 +30,12 @@ function loopEmpties(milliseconds) {
       nextTurn(resolve, isEmpty);
     };
     const onEmpty = () => end(true);
-    const timer = startTimer(end, Math.max(milliseconds, 1), false).unref();
+    // On a busy machine the timer can expire in the loop's last turn, so only a further turn shows that work is left.
+    const expire = () => {
+      nextTurn(end, false).unref();
+      timer = startTimer(expire, POLL_MILLISECONDS).unref();
+    };
+    let timer = startTimer(expire, Math.max(milliseconds, 1)).unref();
     process.on("beforeExit", onEmpty);
     requests.unref();
   });
