@@ -53,6 +53,10 @@
       </exclusions>
     </dependency>
     <dependency>
+      <groupId>org.eclipse.jetty.websocket</groupId>
+      <artifactId>jetty-websocket-jetty-client</artifactId>
+    </dependency>
+    <dependency>
       <!-- The SSH server behind `agentic-sandbox ssh`. It runs in the client's process. -->
       <groupId>org.apache.sshd</groupId>
       <artifactId>sshd-core</artifactId>

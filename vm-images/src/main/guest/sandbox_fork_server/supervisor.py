@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _socket
 import os
 import select
 import sys
@@ -22,6 +23,7 @@ def supervise(connection: int, seccomp: bytes, run_agent: Callable[[wire.Json], 
     """Tells the host its process id, and then reads one line, which is the request."""
     os.write(connection, b"%d\n" % os.getpid())
     request = _read_request(connection)
+    _enlarge_send_buffer(connection)
     for path in request["cgroups"]:
         _write(path, "0")
     linux.call("unshare", linux.CLONE_NEWPID)
@@ -61,6 +63,13 @@ def _read_request(connection: int) -> wire.Json:
         line += data
     request: wire.Json = wire.decode(line)
     return request
+
+
+def _enlarge_send_buffer(connection: int) -> None:
+    """The agent copies the part of a frame that does not fit, which slows down tunnels."""
+    socket = _socket.socket(fileno=connection)
+    socket.setsockopt(_socket.SOL_SOCKET, _socket.SO_SNDBUF, wire.WINDOW)
+    socket.detach()
 
 
 def _await_either_end(connection: int, agent: int) -> None:

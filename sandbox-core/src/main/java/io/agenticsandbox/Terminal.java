@@ -7,7 +7,9 @@ import java.io.OutputStream;
 /** A person's terminal. */
 public interface Terminal {
     /** A terminal's size in characters. */
-    record Size(int rows, int columns) {}
+    record Size(int rows, int columns) {
+        public static final Size DEFAULT = new Size(24, 80);
+    }
 
     InputStream keys();
 

@@ -63,11 +63,10 @@ class ConsoleIT {
 
     @AfterAll
     static void stop() throws Exception {
-        if (server != null) {
-            server.close();
-        }
-        if (browser != null) {
-            browser.close();
+        try (Browser closedInAnyCase = browser) {
+            if (server != null) {
+                server.close();
+            }
         }
     }
 

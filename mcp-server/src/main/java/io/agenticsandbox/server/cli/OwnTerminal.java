@@ -38,7 +38,7 @@ record OwnTerminal(Optional<String> oldMode) implements Terminal, AutoCloseable 
                 .matcher(oldMode.isPresent() ? stty("size").orElse("") : "");
         return size.matches()
                 ? new Size(Integer.parseInt(size.group(1)), Integer.parseInt(size.group(2)))
-                : new Size(24, 80);
+                : Size.DEFAULT;
     }
 
     @Override

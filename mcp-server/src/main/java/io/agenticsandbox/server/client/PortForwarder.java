@@ -3,10 +3,10 @@ package io.agenticsandbox.server.client;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
 import java.util.function.Consumer;
 
 /** Listens on a local port, and forwards each connection to a port in the sandbox. */
@@ -14,7 +14,7 @@ public final class PortForwarder implements AutoCloseable {
     private final RestClient server;
     private final String sandboxPath;
     private final int port;
-    private final ServerSocket listener;
+    private final ServerSocketChannel listener;
     private final Consumer<String> failures;
 
     public PortForwarder(
@@ -24,22 +24,22 @@ public final class PortForwarder implements AutoCloseable {
         this.sandboxPath = sandboxPath;
         this.port = port;
         this.failures = failures;
-        this.listener = new ServerSocket(local.getPort(), 0, local.getAddress());
+        this.listener = ServerSocketChannel.open().bind(local);
     }
 
     public int localPort() {
-        return listener.getLocalPort();
+        return listener.socket().getLocalPort();
     }
 
     /** Accepts connections until the forwarder is closed. */
     public void run() {
         try {
             while (true) {
-                Socket client = listener.accept();
+                SocketChannel client = listener.accept();
                 Thread.ofPlatform().daemon().start(() -> forward(client));
             }
         } catch (IOException e) {
-            if (!listener.isClosed()) {
+            if (listener.isOpen()) {
                 failures.accept(String.valueOf(e.getMessage()));
             }
         }
@@ -50,19 +50,16 @@ public final class PortForwarder implements AutoCloseable {
         listener.close();
     }
 
-    private void forward(Socket client) {
-        try (client) {
+    private void forward(SocketChannel connection) {
+        try (Socket client = connection.socket()) {
             client.setTcpNoDelay(true);
             // Reset the connection unless the stream ends cleanly, so that a truncated response does not look
             // complete.
             client.setSoLinger(true, 0);
             try (RemoteStream stream = server.openStream(sandboxPath, new JsonObject().put("port", port))) {
-                Streams.copy(
-                        stream,
-                        client.getInputStream(),
-                        client.getOutputStream(),
-                        OutputStream.nullOutputStream(),
-                        client::shutdownOutput);
+                // Closing the connection ends this thread. An interrupt would close it too early, with a reset.
+                Streams.startFeeding(client.getInputStream(), stream);
+                stream.transferTo(connection);
             }
             client.setSoLinger(false, 0);
         } catch (SandboxException e) {

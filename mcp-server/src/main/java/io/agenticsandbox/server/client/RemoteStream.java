@@ -4,26 +4,29 @@ import io.agenticsandbox.ErrorCode;
 import io.agenticsandbox.ProcessInfo;
 import io.agenticsandbox.SandboxException;
 import io.agenticsandbox.SandboxStream;
+import io.agenticsandbox.Terminal;
 import io.agenticsandbox.schema.Json;
 import io.agenticsandbox.schema.JsonObject;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.URI;
-import java.net.http.WebSocket;
 import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.eclipse.jetty.websocket.api.Callback;
+import org.eclipse.jetty.websocket.api.Session;
+import org.eclipse.jetty.websocket.client.ClientUpgradeRequest;
+import org.eclipse.jetty.websocket.client.WebSocketClient;
 import org.jspecify.annotations.Nullable;
 
 /** The client's end of a stream's WebSocket. It reads only as fast as its caller does. */
@@ -31,26 +34,28 @@ public final class RemoteStream implements SandboxStream {
     private static final byte STDERR = 2;
     private static final int MAX_MESSAGE_BYTES = 256 << 10;
     private static final int MAX_UNREAD_PIECES = 16;
-    /** The server pings each second. The JDK may miss the end of a connection that comes while nothing is requested. */
+    /** The server pings each second, so a longer silence means that the connection is broken. */
     private static final Duration MAX_SILENCE = Duration.ofSeconds(15);
 
-    /** Each is an Output, a JsonObject or a SandboxException. */
+    /** Output that is still in Jetty's buffer. The callback gives the buffer back. */
+    private record Received(ByteBuffer bytes, boolean isStderr, Callback release) {}
+
+    /** Each is a Received, a JsonObject or a SandboxException. */
     private final BlockingQueue<Object> inbox = new LinkedBlockingQueue<>();
 
-    private final ReentrantLock sending = new ReentrantLock();
+    private final AtomicInteger unreadPieces = new AtomicInteger();
     private final AtomicBoolean wasPinged = new AtomicBoolean();
-    private final CompletableFuture<WebSocket> socket = new CompletableFuture<>();
+    private final CompletableFuture<Session> socket = new CompletableFuture<>();
     private JsonObject started = new JsonObject();
 
     private RemoteStream() {}
 
     /** Returns once the server has started the process or made the connection. */
-    static RemoteStream open(WebSocket.Builder builder, URI url, JsonObject request)
+    static RemoteStream open(WebSocketClient client, ClientUpgradeRequest handshake, JsonObject request)
             throws IOException, InterruptedException {
         RemoteStream stream = new RemoteStream();
         try {
-            stream.socket.complete(
-                    builder.buildAsync(url, stream.new Listener()).get());
+            client.connect(stream.new Listener(), handshake).get();
         } catch (ExecutionException e) {
             throw new IOException("The server did not accept a WebSocket: " + e.getCause(), e);
         }
@@ -84,7 +89,31 @@ public final class RemoteStream implements SandboxStream {
                             ? new End(message.integer("exit_code").orElse(0L).intValue(), false)
                             : new Output(new byte[0], false));
         }
-        return Optional.ofNullable((Output) piece);
+        if (piece instanceof Received output) {
+            byte[] bytes = new byte[output.bytes().remaining()];
+            output.bytes().get(bytes);
+            output.release().succeed();
+            return Optional.of(new Output(bytes, output.isStderr()));
+        }
+        return Optional.empty();
+    }
+
+    /** Writes a port's output to the connection until the stream ends. Unlike {@link #next}, it makes no copy on the heap. */
+    void transferTo(SocketChannel connection) throws IOException, InterruptedException {
+        while (true) {
+            Object piece = take(Duration.ofDays(1));
+            if (piece instanceof Received output) {
+                while (output.bytes().hasRemaining()) {
+                    connection.write(output.bytes());
+                }
+                output.release().succeed();
+            } else if (piece instanceof JsonObject message) {
+                if (message.text("type").equals("exit")) {
+                    return;
+                }
+                connection.shutdownOutput();
+            }
+        }
     }
 
     @Override
@@ -92,7 +121,7 @@ public final class RemoteStream implements SandboxStream {
         boolean isOpen = true;
         for (int done = 0; done < length && isOpen; done += MAX_MESSAGE_BYTES) {
             ByteBuffer part = ByteBuffer.wrap(bytes, offset + done, Math.min(MAX_MESSAGE_BYTES, length - done));
-            isOpen = send(connection -> connection.sendBinary(part, true));
+            isOpen = send(sent -> socket.join().sendBinary(part, sent));
         }
         return isOpen;
     }
@@ -106,29 +135,26 @@ public final class RemoteStream implements SandboxStream {
         }
     }
 
-    public void resize(int rows, int columns) throws InterruptedException {
-        send(new JsonObject().put("type", "resize").put("rows", rows).put("columns", columns));
+    public void resize(Terminal.Size size) throws InterruptedException {
+        send(new JsonObject().put("type", "resize").put("rows", size.rows()).put("columns", size.columns()));
     }
 
     @Override
     public void close() {
-        socket.join().abort();
+        socket.join().disconnect();
         inbox.add(lost());
     }
 
     private void send(JsonObject message) throws InterruptedException {
-        send(connection -> connection.sendText(message.toString(), true));
+        send(sent -> socket.join().sendText(message.toString(), sent));
     }
 
-    private boolean send(Function<WebSocket, CompletableFuture<WebSocket>> operation) throws InterruptedException {
-        sending.lockInterruptibly();
+    private static boolean send(Consumer<Callback> operation) throws InterruptedException {
         try {
-            operation.apply(socket.join()).get();
+            Callback.Completable.with(operation::accept).get();
             return true;
         } catch (ExecutionException closed) {
             return false;
-        } finally {
-            sending.unlock();
         }
     }
 
@@ -147,8 +173,8 @@ public final class RemoteStream implements SandboxStream {
             inbox.add(failure);
             throw failure;
         }
-        if (piece != null) {
-            socket.join().request(1);
+        if (piece != null && unreadPieces.getAndDecrement() == MAX_UNREAD_PIECES) {
+            socket.join().demand();
         }
         return piece;
     }
@@ -159,66 +185,66 @@ public final class RemoteStream implements SandboxStream {
                 "The server closed the connection. It may have ended, or the token may be revoked.");
     }
 
-    /** The JDK hands over a long message in pieces. */
-    private final class Listener implements WebSocket.Listener {
-        private final StringBuilder text = new StringBuilder();
+    /** Reading pauses while the inbox is full, and {@link #take} resumes it. */
+    private void receive(Object piece) {
+        boolean hasRoom = unreadPieces.incrementAndGet() < MAX_UNREAD_PIECES;
+        inbox.add(piece);
+        if (hasRoom) {
+            socket.join().demand();
+        }
+    }
+
+    /** Public because Jetty calls it by reflection. */
+    public final class Listener implements Session.Listener {
         private boolean isInMessage;
         private boolean isStderr;
 
         @Override
-        public void onOpen(WebSocket connection) {
-            connection.request(MAX_UNREAD_PIECES);
+        public void onWebSocketOpen(Session opened) {
+            socket.complete(opened);
+            opened.demand();
         }
 
         @Override
-        public @Nullable CompletionStage<?> onBinary(WebSocket connection, ByteBuffer data, boolean isLast) {
+        public void onWebSocketPartialBinary(ByteBuffer data, boolean isLast, Callback callback) {
             if (!isInMessage && data.hasRemaining()) {
                 isStderr = data.get() == STDERR;
                 isInMessage = true;
             }
             isInMessage &= !isLast;
             if (data.hasRemaining()) {
-                byte[] bytes = new byte[data.remaining()];
-                data.get(bytes);
-                inbox.add(new Output(bytes, isStderr));
+                receive(new Received(data, isStderr, callback));
             } else {
-                connection.request(1);
+                callback.succeed();
+                socket.join().demand();
             }
-            return null;
         }
 
         @Override
-        public @Nullable CompletionStage<?> onText(WebSocket connection, CharSequence data, boolean isLast) {
-            text.append(data);
-            if (!isLast) {
-                connection.request(1);
-                return null;
-            }
+        public void onWebSocketText(String text) {
             try {
-                JsonObject message = JsonObject.of(Json.parse(text.toString()));
-                inbox.add(message.has("error") ? RestClient.refusalOf(message, "") : message);
+                JsonObject message = JsonObject.of(Json.parse(text));
+                receive(message.has("error") ? RestClient.refusalOf(message, "") : message);
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
-            text.setLength(0);
-            return null;
         }
 
         @Override
-        public @Nullable CompletionStage<?> onPing(WebSocket connection, ByteBuffer data) {
+        public void onWebSocketPing(ByteBuffer data) {
             wasPinged.set(true);
-            connection.request(1);
-            return null;
+            socket.join().sendPong(data, Callback.NOOP);
+            socket.join().demand();
         }
 
         @Override
-        public @Nullable CompletionStage<?> onClose(WebSocket connection, int status, String reason) {
+        public void onWebSocketClose(int status, String reason, Callback callback) {
             inbox.add(lost());
-            return null;
+            callback.succeed();
         }
 
         @Override
-        public void onError(WebSocket connection, Throwable error) {
+        public void onWebSocketError(Throwable error) {
             inbox.add(lost());
         }
     }

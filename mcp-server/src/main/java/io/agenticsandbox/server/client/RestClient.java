@@ -18,7 +18,6 @@ import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.net.http.WebSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -31,24 +30,25 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
+import org.eclipse.jetty.websocket.client.ClientUpgradeRequest;
+import org.eclipse.jetty.websocket.client.WebSocketClient;
+import org.jspecify.annotations.Nullable;
 
 /** Calls a running server's REST API. An error response is thrown with the server's error code. */
 public final class RestClient {
-    static {
-        // With the JDK's 16 KiB, a tunnel takes twice the processor time.
-        System.getProperties().putIfAbsent("jdk.httpclient.bufsize", Integer.toString(128 << 10));
-    }
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
 
     private final URI server;
     private final Optional<String> token;
     private final HttpClient http;
+    private @Nullable WebSocketClient webSockets;
 
     /** Creates a client. If certificate authorities are given, the client trusts only those. */
     public RestClient(URI server, Optional<String> token, List<Path> authorities) throws IOException {
         this.server = server;
         this.token = token;
         HttpClient.Builder builder =
-                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10));
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(CONNECT_TIMEOUT);
         this.http = (authorities.isEmpty() ? builder : builder.sslContext(trusting(authorities))).build();
     }
 
@@ -77,10 +77,11 @@ public final class RestClient {
 
     /** Opens a stream to a process or a port. The path argument is the sandbox's REST path. */
     public RemoteStream openStream(String path, JsonObject request) throws IOException, InterruptedException {
-        WebSocket.Builder builder = http.newWebSocketBuilder();
-        token.ifPresent(secret -> builder.header("Authorization", "Bearer " + secret));
+        ClientUpgradeRequest handshake =
+                new ClientUpgradeRequest(URI.create(urlOf(path + "/stream").replaceFirst("^http", "ws")));
+        token.ifPresent(secret -> handshake.setHeader("Authorization", "Bearer " + secret));
         try {
-            return RemoteStream.open(builder, URI.create(urlOf(path + "/stream").replaceFirst("^http", "ws")), request);
+            return RemoteStream.open(webSockets(), handshake, request);
         } catch (IOException e) {
             // A refused handshake has no readable body, so a plain request fetches the reason.
             call("GET", path);
@@ -95,6 +96,14 @@ public final class RestClient {
                 .findFirst()
                 .orElse(INTERNAL);
         return new SandboxException(code, error.string("message").orElse(fallback));
+    }
+
+    /** Started on first use, because most commands open no stream. */
+    private synchronized WebSocketClient webSockets() {
+        if (webSockets == null) {
+            webSockets = WebSocketClients.start(http.sslContext(), CONNECT_TIMEOUT);
+        }
+        return webSockets;
     }
 
     private String urlOf(String path) {

@@ -21,7 +21,7 @@ public final class Streams {
     public static int copy(
             SandboxStream stream, InputStream input, OutputStream stdout, OutputStream stderr, EndOfOutput end)
             throws IOException, InterruptedException {
-        Thread feeder = Thread.ofPlatform().daemon().start(() -> feed(input, stream));
+        Thread feeder = startFeeding(input, stream);
         try {
             while (true) {
                 SandboxStream.Item item = stream.next(Duration.ofDays(1)).orElse(null);
@@ -39,6 +39,11 @@ public final class Streams {
         } finally {
             feeder.interrupt();
         }
+    }
+
+    /** Copies the input on a thread of its own, until the input or the stream ends. */
+    static Thread startFeeding(InputStream input, SandboxStream stream) {
+        return Thread.ofPlatform().daemon().start(() -> feed(input, stream));
     }
 
     private static void feed(InputStream input, SandboxStream stream) {

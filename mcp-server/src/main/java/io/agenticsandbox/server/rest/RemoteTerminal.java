@@ -27,7 +27,7 @@ final class RemoteTerminal implements Terminal {
     final String sandboxId;
     private final Consumer<byte[]> screen;
     private final QueuedInput keys = new QueuedInput(MAX_WAITING);
-    private volatile Size size = new Size(24, 80);
+    private volatile Size size = Size.DEFAULT;
 
     RemoteTerminal(String sandboxId, Consumer<byte[]> screen) {
         this.sandboxId = sandboxId;

@@ -54,8 +54,8 @@ final class StreamRelay {
 
     static Terminal.Size sizeOf(JsonObject message) {
         return new Terminal.Size(
-                Math.clamp(message.integer("rows").orElse(24L), 1, 1000),
-                Math.clamp(message.integer("columns").orElse(80L), 1, 1000));
+                Math.clamp(message.integer("rows").orElse((long) Terminal.Size.DEFAULT.rows()), 1, 1000),
+                Math.clamp(message.integer("columns").orElse((long) Terminal.Size.DEFAULT.columns()), 1, 1000));
     }
 
     /** For a process that the stream started. If the client leaves first, the process gets SIGHUP, as under a terminal. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.agenticsandbox.SandboxException;
+import io.agenticsandbox.Terminal;
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.client.RemoteStream;
 import io.agenticsandbox.server.client.Streams;
@@ -76,9 +77,8 @@ final class SshCommand implements Command {
         env.keySet().removeAll(LIBRARY_VARIABLES);
         JsonObject request = new JsonObject().put("command", line).put("env", env);
         if (session.getEnv().containsKey(Environment.ENV_LINES)) {
-            request.put("tty", true)
-                    .put("rows", side(session, Environment.ENV_LINES, 24))
-                    .put("columns", side(session, Environment.ENV_COLUMNS, 80));
+            Terminal.Size size = sizeOf(session);
+            request.put("tty", true).put("rows", size.rows()).put("columns", size.columns());
         }
         try (RemoteStream stream = proxy.open(request)) {
             session.addSignalListener((channel, signal) -> resize(stream, session), Signal.WINCH);
@@ -93,10 +93,16 @@ final class SshCommand implements Command {
 
     private static void resize(RemoteStream stream, Environment session) {
         try {
-            stream.resize(side(session, Environment.ENV_LINES, 24), side(session, Environment.ENV_COLUMNS, 80));
+            stream.resize(sizeOf(session));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+    }
+
+    private static Terminal.Size sizeOf(Environment session) {
+        return new Terminal.Size(
+                side(session, Environment.ENV_LINES, Terminal.Size.DEFAULT.rows()),
+                side(session, Environment.ENV_COLUMNS, Terminal.Size.DEFAULT.columns()));
     }
 
     /** A client without a terminal of its own sends 0. */

@@ -15,16 +15,19 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.eclipse.jetty.ee10.websocket.server.JettyWebSocketServerContainer;
+import org.eclipse.jetty.io.ArrayByteBufferPool;
+import org.eclipse.jetty.io.ByteBufferPool;
+import org.eclipse.jetty.io.RetainableByteBuffer;
 import org.eclipse.jetty.websocket.api.Callback;
 import org.eclipse.jetty.websocket.api.Session;
 import org.eclipse.jetty.websocket.api.StatusCode;
@@ -40,6 +43,9 @@ public final class BlockingWebSocket {
     private static final String TOKEN_PREFIX = "bearer.";
     private static final int MAX_MESSAGE_BYTES = 1 << 20;
     private static final Duration CLOSING_TIME = Duration.ofSeconds(30);
+    private static final long MAX_POOLED_BYTES = 4 << 20;
+    private static final ByteBufferPool SEND_BUFFERS =
+            new ArrayByteBufferPool(0, 16 << 10, MAX_MESSAGE_BYTES, Integer.MAX_VALUE, 0, MAX_POOLED_BYTES);
 
     /** Runs on a thread of its own, which is interrupted when the connection ends. */
     public interface Handler {
@@ -56,7 +62,7 @@ public final class BlockingWebSocket {
     private final Handler handler;
     private final CompletableFuture<Session> session = new CompletableFuture<>();
     private final BlockingQueue<Message> inbox = new LinkedBlockingQueue<>();
-    private final CountDownLatch closed = new CountDownLatch(1);
+    private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
     private BlockingWebSocket(BooleanSupplier stillAllowed, Handler handler) {
         this.stillAllowed = stillAllowed;
@@ -101,7 +107,7 @@ public final class BlockingWebSocket {
     }
 
     public boolean isOpen() {
-        return closed.getCount() > 0;
+        return !closed.isDone();
     }
 
     /** Waits for the next message. */
@@ -136,20 +142,19 @@ public final class BlockingWebSocket {
                 // The connection has ended.
             }
         });
-        Thread.startVirtualThread(() -> {
-            awaitClose(Duration.ofDays(36_500));
-            thread.interrupt();
-        });
+        CompletableFuture<Void> unused = closed.thenRun(thread::interrupt);
     }
 
     public void send(Object json) throws IOException, InterruptedException {
         await(done -> session.join().sendText(Json.text(json), done));
     }
 
-    /** One message, in two frames, which spares copying the bytes behind the prefix. */
+    /** The JDK copies what it sends to a direct buffer anyway, so joining the two parts in one costs nothing more. */
     public void sendBytes(byte prefix, byte[] bytes) throws IOException, InterruptedException {
-        await(done -> session.join().sendPartialBinary(ByteBuffer.wrap(new byte[] {prefix}), false, done));
-        await(done -> session.join().sendPartialBinary(ByteBuffer.wrap(bytes), true, done));
+        RetainableByteBuffer buffer = SEND_BUFFERS.acquire(1 + bytes.length, true);
+        ByteBuffer message =
+                buffer.getByteBuffer().clear().put(prefix).put(bytes).flip();
+        await(done -> session.join().sendBinary(message, Callback.from(done, buffer::release)));
     }
 
     private static void await(Consumer<Callback> operation) throws IOException, InterruptedException {
@@ -178,12 +183,12 @@ public final class BlockingWebSocket {
             if (opened.isOpen() && isPinging.compareAndSet(false, true)) {
                 opened.sendPing(
                         ByteBuffer.allocate(0),
-                        Callback.from(() -> isPinging.set(false), failure -> closed.countDown()));
+                        Callback.from(() -> isPinging.set(false), failure -> closed.complete(true)));
             }
         }
         if (isOpen()) {
             opened.close(StatusCode.POLICY_VIOLATION, "The token was revoked.", Callback.NOOP);
-            closed.countDown();
+            closed.complete(true);
         }
         worker.interrupt();
         // A client that has stopped reading never answers the close.
@@ -193,8 +198,10 @@ public final class BlockingWebSocket {
 
     private boolean awaitClose(Duration time) {
         try {
-            return closed.await(time.toMillis(), TimeUnit.MILLISECONDS);
-        } catch (InterruptedException e) {
+            return closed.get(time.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException stillOpen) {
+            return false;
+        } catch (InterruptedException | ExecutionException e) {
             return true;
         }
     }
@@ -228,13 +235,13 @@ public final class BlockingWebSocket {
 
         @Override
         public void onWebSocketClose(int status, String reason, Callback callback) {
-            closed.countDown();
+            closed.complete(true);
             callback.succeed();
         }
 
         @Override
         public void onWebSocketError(Throwable cause) {
-            closed.countDown();
+            closed.complete(true);
         }
     }
 }
