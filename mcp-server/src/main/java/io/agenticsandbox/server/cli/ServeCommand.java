@@ -48,6 +48,7 @@ final class ServeCommand extends ConfiguredCommand {
         urlFile.set(UrlFile.write(configuration.settings().stateDir(), url));
         System.err.println("Serving the console at " + url + "/, REST at " + url + RestSchema.ROOT + ", and MCP at "
                 + url + "/mcp and " + url + "/sse");
+        HeapCollector.start();
         server.join();
         return 0;
     }

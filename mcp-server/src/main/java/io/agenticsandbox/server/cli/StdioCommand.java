@@ -21,6 +21,7 @@ final class StdioCommand extends ConfiguredCommand {
         Configuration configuration = Configuration.of(values, false);
         Services services = Services.of(configuration, openUntilExit(configuration.settings()));
         Conversation conversation = services.mcp().converse(configuration.ownSession(), Optional.empty());
+        HeapCollector.start();
         new StdioTransport(
                         new FileInputStream(FileDescriptor.in),
                         new FileOutputStream(FileDescriptor.out),

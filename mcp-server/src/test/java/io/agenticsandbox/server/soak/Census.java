@@ -18,11 +18,12 @@ import java.util.stream.Collectors;
 import org.assertj.core.api.SoftAssertions;
 
 /** What a server at rest holds, on the host and in its JVM. */
-record Census(Map<String, List<String>> held, long heapBytes, String histogram) {
+record Census(Map<String, List<String>> held, long heapBytes, String histogram, long peakResidentBytes) {
     /** Lazily started helpers, classes that only a fault loads and the last 1,000 events are no leaks. */
     private static final Map<String, Integer> SLACK = Map.of("threads", 4, "descriptors", 4);
 
     private static final long HEAP_SLACK_BYTES = 6 << 20;
+    private static final long MAX_RESIDENT_BYTES = 512 << 20;
     private static final Pattern IDLE_WORKER =
             Pattern.compile("ThreadPoolExecutor.getTask|ForkJoinPool.runWorker|idleJobPoll|ReservedThread");
     private static final int VOLUMES_OF_A_DISK = 3;
@@ -54,7 +55,8 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
         return new Census(
                 held,
                 Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1)),
-                histogram.lines().limit(30).collect(Collectors.joining("\n")));
+                histogram.lines().limit(30).collect(Collectors.joining("\n")),
+                peakResidentBytes(server.pid()));
     }
 
     void assertNoMoreThan(Census before) {
@@ -65,6 +67,7 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
             softly.assertThat(heapBytes)
                     .as("live heap:%n%s", histogram)
                     .isLessThan(before.heapBytes + HEAP_SLACK_BYTES);
+            softly.assertThat(peakResidentBytes).as("peak resident memory").isLessThan(MAX_RESIDENT_BYTES);
         });
     }
 
@@ -73,7 +76,12 @@ record Census(Map<String, List<String>> held, long heapBytes, String histogram) 
         return held.entrySet().stream()
                         .map(kind -> kind.getKey() + "=" + kind.getValue().size())
                         .collect(Collectors.joining(", "))
-                + ", heap KiB=" + (heapBytes >> 10);
+                + ", heap KiB=" + (heapBytes >> 10) + ", peak resident MiB=" + (peakResidentBytes >> 20);
+    }
+
+    private static long peakResidentBytes(long pid) throws Exception {
+        String status = Files.readString(Path.of("/proc/" + pid + "/status"));
+        return Long.parseLong(status.replaceFirst("(?s).*VmHWM:\\s*(\\d+) kB.*", "$1")) << 10;
     }
 
     /** Without the connections that clients keep open. One that a client has left does count. */
