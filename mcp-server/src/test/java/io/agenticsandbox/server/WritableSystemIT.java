@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
 import io.agenticsandbox.server.testing.Command;
+import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.Machines;
 import io.agenticsandbox.server.testing.OnEveryRuntime;
 import io.agenticsandbox.server.testing.Rest;
 import io.agenticsandbox.server.testing.Runtimes;
@@ -116,6 +118,34 @@ class WritableSystemIT {
             assertThat(result.text("stdout")).isEqualTo("stays\n");
             assertThat(result.strings("notices").toString()).contains("docker container prune");
             deleteAll(api);
+        }
+    }
+
+    @Test
+    void aContainerThatContainerdStillHoldsAfterACrashIsReplacedWithItsChanges() throws Exception {
+        try (Server server = serve("docker")) {
+            Rest api = Rest.of(server);
+            api.create("{'name': 'kept'}");
+            api.shell("kept", "sudo touch /installed; touch stays");
+            // The shim, which is the parent of the container's first process, works in its task's folder.
+            String task =
+                    Command.run("sh", "-ec", """
+                pid=$(docker inspect -f '{{.State.Pid}}' $(docker ps -qf label=io.agenticsandbox.server=$(ls "$0"/servers)))
+                readlink /proc/$(awk '/^PPid/ {print $2}' /proc/$pid/status)/cwd""", state.toString()).stdout().strip();
+            if (!task.contains("io.containerd.runtime")) {
+                Runtimes.skipOutsideCi("This needs root, and a Docker engine on this machine.");
+            }
+            api.post("/sandboxes/kept/stop", "{}").json();
+            Eventually.holds(() -> assertThat(Path.of(task)).doesNotExist());
+            Files.createDirectory(Path.of(task));
+            try {
+                assertThat(api.shell("kept", "ls /installed stays")).isEqualTo("/installed\nstays\n");
+                assertThat(task)
+                        .doesNotContain(Machines.of("docker", state).alive().getFirst());
+                deleteAll(api);
+            } finally {
+                Files.deleteIfExists(Path.of(task));
+            }
         }
     }
 

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A disk that is a container's own layer and three volumes, since older engines cannot mount parts of one. */
@@ -35,6 +36,10 @@ final class VolumeDisk implements Disk {
 
     private static final Map<String, String> PARTS =
             Map.of("-workspace", GuestLayout.WORKSPACE, "-home", GuestLayout.HOME, "-tmp", GuestLayout.TMP);
+    /** After a crash, containerd can keep a task or its folder under a container's id, and then refuses every start. */
+    private static final Pattern STALE_TASK =
+            Pattern.compile("^Docker at .*([0-9a-f]{64}: (already|file) exists|id already in use)");
+
     private static final int REMOVAL_ATTEMPTS = 20;
     private static final Duration REMOVAL_PAUSE = Duration.ofMillis(50);
 
@@ -89,6 +94,19 @@ final class VolumeDisk implements Disk {
 
     @Override
     public Machine start() throws IOException, InterruptedException {
+        try {
+            return startContainer();
+        } catch (IOException e) {
+            if (!STALE_TASK.matcher(String.valueOf(e.getMessage())).find()) {
+                throw e;
+            }
+            // The replacement has another id, and the same files.
+            containers.saveAndRemove(container);
+            return startContainer();
+        }
+    }
+
+    private Machine startContainer() throws IOException, InterruptedException {
         for (Attachment volume : spec.config().volumes()) {
             if (!exists(engine, PREFIX + volume.storage())) {
                 containers.fillVolume(PREFIX + volume.storage(), spec.image(), GuestLayout.WORKSPACE, spec.owner());
