@@ -6,9 +6,12 @@ import fcntl
 import os
 import resource
 
+from sandbox_common.quick import signal
+
 from . import wire
 from .guest import Guest
 from .languages import launch_first_python
+from .processes import IGNORED_BY_PYTHON
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +39,7 @@ def serve(config: wire.Json, files: dict[str, bytes], runner: Callable[[], None]
         os.closerange(3, 10)  # What the launcher gave bwrap.
     pipes = _take_standard_streams()
     _apply_limits(config.get("rlimits", {}))
+    _reset_ignored_signals()
     os.umask(0o022)  # The server's own could hide one user's files from another.
     guest = Guest(config, files)
     if "vm" not in config:
@@ -84,6 +88,13 @@ def _take_standard_streams() -> tuple[int, int]:
     os.dup2(nothing, 1)
     os.close(nothing)
     return pipes
+
+
+def _reset_ignored_signals() -> None:
+    """The user's programs would inherit what the server ignores, such as SIGHUP under nohup."""
+    for number in range(1, signal.NSIG):
+        if signal.getsignal(number) == signal.SIG_IGN and number not in IGNORED_BY_PYTHON:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _apply_limits(limits: dict[str, int]) -> None:

@@ -35,7 +35,7 @@ _FIRST_TAG = 1 << 20
 _KILL_ROUNDS = 200
 _EXEC_MILLISECONDS = 5000
 _TIOCSCTTY = 0x540E
-_INHERITED_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT)
+IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class Process:
@@ -125,7 +125,7 @@ class Processes:
                     env,
                     file_actions=[(os.POSIX_SPAWN_DUP2, ours, its) for its, ours in fds.items()],
                     setsid=True,
-                    setsigdef=_INHERITED_SIGNALS,
+                    setsigdef=IGNORED_BY_PYTHON,
                 )
         except OSError as error:
             if error.errno in (errno.EAGAIN, errno.ENOMEM):
@@ -215,7 +215,7 @@ class Processes:
     ) -> None:
         """Runs in the child."""
         signal.set_wakeup_fd(-1)
-        for number in _INHERITED_SIGNALS:
+        for number in IGNORED_BY_PYTHON:
             signal.signal(number, signal.SIG_DFL)
         os.setsid()
         os.umask(setup.umask)

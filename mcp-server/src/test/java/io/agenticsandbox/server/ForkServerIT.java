@@ -3,7 +3,9 @@ package io.agenticsandbox.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.agenticsandbox.schema.JsonObject;
+import io.agenticsandbox.server.testing.Command;
 import io.agenticsandbox.server.testing.Eventually;
+import io.agenticsandbox.server.testing.Runtimes;
 import io.agenticsandbox.server.testing.StdioClient;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -44,6 +46,22 @@ class ForkServerIT {
         assertThat(descriptions.getFirst())
                 .contains("NoNewPrivs:\\t1", "Seccomp:\\t2")
                 .isEqualTo(descriptions.getLast());
+    }
+
+    @Test
+    void programsDoNotInheritTheSignalsThatTheServerIgnores() throws Exception {
+        Runtimes.require("bubblewrap");
+        String code =
+                "import signal; print([one.name for one in signal.Signals if signal.getsignal(one) == signal.SIG_IGN])";
+        for (String coldBoot : List.of("--cold-boot=false", "--cold-boot=true")) {
+            String flags = " --runtime bubblewrap --state-dir \"$1\" " + coldBoot;
+            for (String call :
+                    List.of("echo \"$2\" | \"$0\" run -" + flags, "\"$0\" exec" + flags + " -- python3 -c \"$2\"")) {
+                Command.Outcome outcome = Command.run(
+                        "sh", "-c", "trap '' HUP INT QUIT USR1; " + call, Command.LAUNCHER, state.toString(), code);
+                assertThat(outcome.stdout()).as(outcome.toString()).isEqualTo("['SIGPIPE', 'SIGXFSZ']\n");
+            }
+        }
     }
 
     @Test
