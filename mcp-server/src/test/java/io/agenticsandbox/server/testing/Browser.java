@@ -163,7 +163,12 @@ public final class Browser implements AutoCloseable {
     @Override
     public void close() {
         try (service) {
-            driver.quit();
+            try {
+                driver.quit();
+            } finally {
+                // The service's close() leaves chromedriver running.
+                service.stop();
+            }
         }
     }
 
