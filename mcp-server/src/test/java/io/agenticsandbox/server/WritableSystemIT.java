@@ -107,13 +107,8 @@ class WritableSystemIT {
             api.create("{'name': 'kept'}");
             api.shell("kept", "sudo touch /gone; touch stays");
             api.post("/sandboxes/kept/stop", "{}").json();
-            assertThat(Command.run(
-                                    "sh",
-                                    "-c",
-                                    "docker rm $(docker ps -aqf label=io.agenticsandbox.server=$(ls \"$0\"/servers))",
-                                    state.toString())
-                            .exitCode())
-                    .isZero();
+            String container = Machines.of("docker", state).onlyContainer();
+            assertThat(Command.run("docker", "rm", container).exitCode()).isZero();
             JsonObject result = api.exec("kept", "ls stays /gone");
             assertThat(result.text("stdout")).isEqualTo("stays\n");
             assertThat(result.strings("notices").toString()).contains("docker container prune");
@@ -127,11 +122,13 @@ class WritableSystemIT {
             Rest api = Rest.of(server);
             api.create("{'name': 'kept'}");
             api.shell("kept", "sudo touch /installed; touch stays");
+            Machines machines = Machines.of("docker", state);
             // The shim, which is the parent of the container's first process, works in its task's folder.
-            String task =
-                    Command.run("sh", "-ec", """
-                pid=$(docker inspect -f '{{.State.Pid}}' $(docker ps -qf label=io.agenticsandbox.server=$(ls "$0"/servers)))
-                readlink /proc/$(awk '/^PPid/ {print $2}' /proc/$pid/status)/cwd""", state.toString()).stdout().strip();
+            String task = Command.run("sh", "-ec", """
+                pid=$(docker inspect -f '{{.State.Pid}}' "$0")
+                readlink /proc/$(awk '/^PPid/ {print $2}' /proc/$pid/status)/cwd""", machines.onlyContainer())
+                    .stdout()
+                    .strip();
             if (!task.contains("io.containerd.runtime")) {
                 Runtimes.skipOutsideCi("This needs root, and a Docker engine on this machine.");
             }
@@ -140,8 +137,7 @@ class WritableSystemIT {
             Files.createDirectory(Path.of(task));
             try {
                 assertThat(api.shell("kept", "ls /installed stays")).isEqualTo("/installed\nstays\n");
-                assertThat(task)
-                        .doesNotContain(Machines.of("docker", state).alive().getFirst());
+                assertThat(task).doesNotContain(machines.onlyContainer());
                 deleteAll(api);
             } finally {
                 Files.deleteIfExists(Path.of(task));

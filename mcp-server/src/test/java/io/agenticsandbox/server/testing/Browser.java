@@ -162,13 +162,11 @@ public final class Browser implements AutoCloseable {
 
     @Override
     public void close() {
-        try (service) {
-            try {
-                driver.quit();
-            } finally {
-                // The service's close() leaves chromedriver running.
-                service.stop();
-            }
+        try {
+            driver.quit();
+        } finally {
+            // The service's close() alone leaves chromedriver running.
+            service.stop();
         }
     }
 

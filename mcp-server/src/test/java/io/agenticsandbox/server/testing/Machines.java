@@ -29,6 +29,13 @@ public record Machines(String runtime, Path folder) {
         return found;
     }
 
+    /** The id of the server's only container, running or stopped. */
+    public String onlyContainer() throws IOException, InterruptedException {
+        List<String> containers = containers();
+        assertThat(containers).hasSize(1);
+        return containers.getFirst();
+    }
+
     public List<String> volumes() throws IOException, InterruptedException {
         return switch (runtime) {
             case "docker" -> lines("docker", "volume", "ls", "-q", "--filter", label());
